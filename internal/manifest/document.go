@@ -1,0 +1,134 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// helmSourceAnnotation is where Helm 4 names a document's template. Helm 3
+// uses a comment.
+const helmSourceAnnotation = "postrenderer.helm.sh/postrender-filename"
+
+type document struct {
+	file         string
+	marker, body []byte
+	line         int        // of the body, in the file
+	root         *yaml.Node // nil unless parsed; never modified
+	objects      []*Object
+	lists        []*Object
+	locked       bool
+}
+
+func newDocument(file string, piece []byte, line int) *document {
+	n := markerLength(piece)
+	return &document{file: file, marker: piece[:n], body: piece[n:], line: line + bytes.Count(piece[:n], []byte("\n"))}
+}
+
+// An Object is a document or an item of a List.
+type Object struct {
+	document *document
+	// Edits copy the nodes on their path, so root shares all others with parsed.
+	parsed, root *yaml.Node
+}
+
+// Root returns the object with the edits made so far.
+func (o *Object) Root() Value { return Value{object: o, node: resolve(o.root), line: o.root.Line} }
+
+// Get is short for Root().Get.
+func (o *Object) Get(path ...string) Value { return o.Root().Get(path...) }
+
+// File returns the name of the object's stream.
+func (o *Object) File() string { return o.document.file }
+
+// Source returns the chart template that the object came from, if Helm says.
+func (o *Object) Source() string {
+	if source := o.Get("metadata", "annotations", helmSourceAnnotation).Str(); source != "" {
+		return source
+	}
+	return o.document.source()
+}
+
+// source reads the comments that lead the document, and failing that Helm 4's
+// annotation as text, because it also serves documents that do not parse.
+func (d *document) source() string {
+	for line := range bytes.Lines(d.body) {
+		text := strings.TrimSpace(string(line))
+		if source, ok := strings.CutPrefix(text, "# Source: "); ok {
+			return source
+		}
+		if text != "" && text[0] != '#' {
+			break
+		}
+	}
+	if d.root != nil {
+		return ""
+	}
+	_, rest, _ := bytes.Cut(d.body, []byte(helmSourceAnnotation+": "))
+	source, _, _ := bytes.Cut(rest, []byte("\n"))
+	return string(bytes.Trim(source, whitespace+`"'`))
+}
+
+// errorAt places err at a line counted from the start of the body.
+func (d *document) errorAt(line int, err error) error {
+	where := fmt.Sprintf("%s:%d", d.file, d.line+max(line, 1)-1)
+	if source := d.source(); source != "" {
+		where += " (" + source + ")"
+	}
+	return fmt.Errorf("%s: %w", where, err)
+}
+
+func (d *document) collect(n *yaml.Node, wanted func(kind string) bool) {
+	if kindOf(resolve(n)) == Null {
+		return
+	}
+	o := &Object{document: d, parsed: n, root: n}
+	kind, items := o.Get("kind").Str(), o.Get("items")
+	switch {
+	case !wanted(kind):
+	case IsList(kind) && items.Kind() == List:
+		d.lists = append(d.lists, o)
+		for _, item := range items.node.Content {
+			d.collect(item, wanted)
+		}
+	default:
+		d.objects = append(d.objects, o)
+	}
+}
+
+// edited returns the document's root with its objects' edits in place.
+func (d *document) edited() *yaml.Node {
+	changed := map[*yaml.Node]*yaml.Node{}
+	for _, o := range slices.Concat(d.objects, d.lists) {
+		if o.root != o.parsed {
+			changed[o.parsed] = o.root
+		}
+	}
+	if len(changed) == 0 {
+		return d.root
+	}
+	return graft(d.root, changed)
+}
+
+func graft(n *yaml.Node, changed map[*yaml.Node]*yaml.Node) *yaml.Node {
+	if root, ok := changed[n]; ok {
+		return root
+	}
+	_, items := lookup(resolve(n), "items")
+	if kindOf(items) != List {
+		return n
+	}
+	grafted := shallowCopy(items)
+	for i, item := range items.Content {
+		grafted.Content[i] = graft(item, changed)
+	}
+	if slices.Equal(grafted.Content, items.Content) {
+		return n
+	}
+	list := editable(n)
+	setKey(list, "items", grafted)
+	return list
+}

@@ -1,0 +1,170 @@
+package manifest
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// This file reads parsed nodes as Kubernetes' parser would: YAML 1.1 scalars,
+// and entries taken in order, so that the last duplicate or merge wins.
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" && key.Value == "<<" }
+
+func isKey(key *yaml.Node, name string) bool { return resolve(key).Value == name && !isMerge(key) }
+
+// mergeSources returns the maps that a "<<" entry brings in, strongest first.
+func mergeSources(value *yaml.Node) []*yaml.Node {
+	if value.Kind == yaml.SequenceNode {
+		return value.Content
+	}
+	return []*yaml.Node{value}
+}
+
+// entries yields a map's keys and values, strongest first, the overridden too.
+func entries(m *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) { walkEntries(m, yield) }
+}
+
+func walkEntries(m *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
+	if m == nil || m.Kind != yaml.MappingNode {
+		return true
+	}
+	for i := len(m.Content) - 2; i >= 0; i -= 2 {
+		key, value := m.Content[i], m.Content[i+1]
+		if !isMerge(key) {
+			if !yield(key, resolve(value)) {
+				return false
+			}
+			continue
+		}
+		for _, source := range mergeSources(value) {
+			if !walkEntries(resolve(source), yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
+	for key, value := range entries(m) {
+		if isKey(key, name) {
+			return key, value
+		}
+	}
+	return nil, nil
+}
+
+type entry struct{ key, value *yaml.Node }
+
+// entriesInForce returns one entry a key, in the order written.
+func entriesInForce(m *yaml.Node) []entry {
+	var found []entry
+	seen := map[string]bool{}
+	for key, value := range entries(m) {
+		if name := keyName(key); !seen[name] {
+			seen[name] = true
+			found = append(found, entry{key, value})
+		}
+	}
+	slices.Reverse(found)
+	return found
+}
+
+func keyName(key *yaml.Node) string {
+	value := decode(key)
+	if name, ok := value.(string); ok {
+		return name
+	}
+	return fmt.Sprint(value)
+}
+
+// decode returns n as nil, bool, int64, float64, string, []any or map[string]any.
+func decode(n *yaml.Node) any {
+	switch n = resolve(n); n.Kind {
+	case yaml.MappingNode:
+		m := make(map[string]any, len(n.Content)/2)
+		for key, value := range entries(n) {
+			name := keyName(key)
+			if _, overridden := m[name]; !overridden {
+				m[name] = decode(value)
+			}
+		}
+		return m
+	case yaml.SequenceNode:
+		list := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			list[i] = decode(item)
+		}
+		return list
+	}
+	return decodeScalar(n)
+}
+
+func decodeScalar(n *yaml.Node) any {
+	if isString(n) {
+		return n.Value
+	}
+	if b, ok := yaml11Bool(n.Value); ok {
+		return b
+	}
+	var value any
+	if n.Decode(&value) != nil {
+		return n.Value
+	}
+	switch number := value.(type) {
+	case int:
+		return int64(number)
+	case float64:
+		// Kubernetes goes through JSON, where 80.0 is 80.
+		if whole := int64(number); float64(whole) == number && whole > -1<<53 && whole < 1<<53 {
+			return whole
+		}
+	}
+	return value
+}
+
+func isString(n *yaml.Node) bool {
+	if n.Kind != yaml.ScalarNode {
+		return false
+	}
+	if _, isBool := yaml11Bool(n.Value); isBool && n.Style == 0 {
+		return false
+	}
+	return n.Tag == "!!str" || n.Tag == "!!timestamp"
+}
+
+func yaml11Bool(text string) (value, ok bool) {
+	switch text {
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
+		return true, true
+	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
+		return false, true
+	}
+	return false, false
+}
+
+// child returns what a path step leads to, and the line that introduces it.
+func child(n *yaml.Node, step string) (*yaml.Node, int) {
+	if kindOf(n) == List {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(n.Content) {
+			return resolve(n.Content[i]), n.Content[i].Line
+		}
+		return nil, 0
+	}
+	if key, value := lookup(n, step); key != nil {
+		return value, key.Line
+	}
+	return nil, 0
+}

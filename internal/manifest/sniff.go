@@ -1,0 +1,50 @@
+package manifest
+
+import "bytes"
+
+// sniff judges a document by its unindented lines, without parsing it: most of
+// a release's bytes are CRDs and ConfigMaps that no rule reads.
+//
+// unwanted means that the document is empty, or states its kind and none of the
+// kinds it states is wanted. certain means that every such line was plain
+// enough to rule out a kind spelled some other way.
+func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain bool) {
+	empty, certain := true, true
+	for line := range bytes.Lines(body) {
+		if !empty && line[0] == ' ' {
+			continue
+		}
+		text := bytes.Trim(line, whitespace)
+		switch {
+		case bytes.IndexByte(text, '\r') >= 0:
+			return false, false
+		case len(text) == 0, text[0] == '#', empty && line[0] == '%', hasMarker(line, endMarker):
+			continue
+		}
+		empty = false
+
+		key, rest := cutWord(line)
+		value, isEntry := bytes.CutPrefix(rest, []byte(":"))
+		switch {
+		case isEntry && string(key) == "kind":
+			kind, rest := cutWord(bytes.Trim(value, whitespace+`"'`))
+			if len(kind) == 0 || len(rest) > 0 || wanted(string(kind)) {
+				return false, false
+			}
+			unwanted = true
+		case isEntry && len(key) > 0, bytes.HasPrefix(line, []byte("- ")):
+		default:
+			certain = false
+		}
+	}
+	return unwanted || empty, certain
+}
+
+func cutWord(text []byte) (word, rest []byte) {
+	for i, c := range text {
+		if letter := c | 0x20; (letter < 'a' || letter > 'z') && (c < '0' || c > '9') {
+			return text[:i], text[i:]
+		}
+	}
+	return text, nil
+}

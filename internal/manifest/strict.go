@@ -1,0 +1,80 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// Manifests are read leniently, because they are other people's. This file is
+// for what users write for hpafix itself, where a slip must not pass silently.
+
+// Expect returns an error if v is set and of another kind.
+func (v Value) Expect(kind Kind) error {
+	if v.IsSet() && v.Kind() != kind {
+		return v.Errorf("is %s, not %s", v.Kind(), kind)
+	}
+	return nil
+}
+
+// ExpectFields returns an error if v is set and is anything but a map with
+// some of these keys.
+func (v Value) ExpectFields(known ...string) error {
+	for name, field := range v.Fields() {
+		if !slices.Contains(known, name) {
+			return field.Errorf("%w", Unknown("key", name, known))
+		}
+	}
+	return v.Expect(Map)
+}
+
+// Unknown returns the error for a name that is not among the known ones.
+func Unknown(what, name string, known []string) error {
+	if nearest := Nearest(name, known); nearest != "" {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
+	}
+	return fmt.Errorf("unknown %s %q; expected one of: %s", what, name, strings.Join(known, ", "))
+}
+
+// Nearest returns the candidate that name is most likely a slip for, or "" if
+// none is close.
+func Nearest(name string, candidates []string) string {
+	nearest, least := "", 0
+	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
+		a, b := strings.ToLower(name), strings.ToLower(candidate)
+		distance := levenshtein.ComputeDistance(a, b)
+		near := 2*distance <= max(len(a), len(b)) || strings.Contains(a, b) || len(a) > 2 && strings.Contains(b, a)
+		if near && (nearest == "" || distance < least) {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest
+}
+
+// CheckUniqueKeys returns an error for the first key that a map in the object
+// states twice.
+func (o *Object) CheckUniqueKeys() error {
+	if key := duplicateKey(o.root); key != nil {
+		return o.document.errorAt(key.Line, fmt.Errorf("duplicate key %q", key.Value))
+	}
+	return nil
+}
+
+func duplicateKey(n *yaml.Node) *yaml.Node {
+	seen := map[string]bool{}
+	for i, inner := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 && !isMerge(inner) {
+			if seen[inner.Value] {
+				return inner
+			}
+			seen[inner.Value] = true
+		}
+		if key := duplicateKey(inner); key != nil {
+			return key
+		}
+	}
+	return nil
+}

@@ -1,0 +1,196 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A Kind is the type of a Value, worded for messages.
+type Kind string
+
+// The kinds of value.
+const (
+	Absent Kind = "missing"
+	Null   Kind = "null"
+	Bool   Kind = "a boolean"
+	Number Kind = "a number"
+	String Kind = "a string"
+	List   Kind = "a list"
+	Map    Kind = "a map"
+)
+
+func kindOf(n *yaml.Node) Kind {
+	switch {
+	case n == nil:
+		return Absent
+	case n.Kind == yaml.MappingNode:
+		return Map
+	case n.Kind == yaml.SequenceNode:
+		return List
+	case isString(n):
+		return String
+	}
+	switch decodeScalar(n).(type) {
+	case nil:
+		return Null
+	case bool:
+		return Bool
+	case string:
+		return String
+	}
+	return Number
+}
+
+// A Path leads from an object's root to a value: map keys, and list indexes in
+// decimal.
+type Path []string
+
+// String writes the path as spec.metrics[0].type.
+func (p Path) String() string {
+	var b strings.Builder
+	for i, step := range p {
+		if _, err := strconv.Atoi(step); err == nil {
+			b.WriteString("[" + step + "]")
+			continue
+		}
+		if i > 0 {
+			b.WriteByte('.')
+		}
+		b.WriteString(step)
+	}
+	return b.String()
+}
+
+// A Value is a place in an object and what stood there when it was read. Every
+// method is safe on every value: a place that does not exist is Absent, and
+// can still be set.
+type Value struct {
+	object *Object
+	path   Path
+	node   *yaml.Node
+	line   int
+}
+
+// Get follows a path from v.
+func (v Value) Get(path ...string) Value {
+	for _, step := range path {
+		var line int
+		v.node, line = child(v.node, step)
+		v.line = cmp.Or(line, v.line)
+	}
+	v.path = slices.Concat(v.path, path)
+	return v
+}
+
+// Parent returns the map or list that v belongs in, as it is now.
+func (v Value) Parent() Value { return v.object.Get(v.path[:len(v.path)-1]...) }
+
+// Items returns a list's items, and nothing for any other kind.
+func (v Value) Items() []Value {
+	if v.Kind() != List {
+		return nil
+	}
+	items := make([]Value, len(v.node.Content))
+	for i := range items {
+		items[i] = v.Get(strconv.Itoa(i))
+	}
+	return items
+}
+
+// Fields yields a map's entries as written, and nothing for any other kind.
+func (v Value) Fields() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		for _, e := range entriesInForce(v.node) {
+			name := resolve(e.key).Value
+			if !yield(name, Value{v.object, slices.Concat(v.path, Path{name}), e.value, cmp.Or(e.key.Line, v.line)}) {
+				return
+			}
+		}
+	}
+}
+
+// Kind returns the value's type.
+func (v Value) Kind() Kind { return kindOf(v.node) }
+
+// Exists reports whether the key is written, even as null.
+func (v Value) Exists() bool { return v.node != nil }
+
+// IsSet reports whether the value exists and is not null.
+func (v Value) IsSet() bool { return v.Exists() && v.Kind() != Null }
+
+// Str returns a string, and "" for any other kind.
+func (v Value) Str() string {
+	if v.node == nil || !isString(v.node) {
+		return ""
+	}
+	return v.node.Value
+}
+
+// Text returns a string, or a number or boolean as Kubernetes reads it, and ""
+// for any other kind.
+func (v Value) Text() string {
+	if v.node == nil || v.node.Kind != yaml.ScalarNode {
+		return ""
+	}
+	switch value := decodeScalar(v.node).(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+// Spelling returns a scalar as it was typed, less any quotes: 1.10, not 1.1.
+func (v Value) Spelling() string {
+	if !v.IsSet() {
+		return ""
+	}
+	return v.node.Value
+}
+
+// Int returns a whole number, quoted or not.
+func (v Value) Int() (int64, bool) {
+	n, err := strconv.ParseInt(strings.TrimSpace(v.Text()), 10, 64)
+	return n, err == nil
+}
+
+// Any returns the value as nil, bool, int64, float64, string, []any or
+// map[string]any.
+func (v Value) Any() any {
+	if v.node == nil {
+		return nil
+	}
+	return decode(v.node)
+}
+
+// Object returns the object that v is part of.
+func (v Value) Object() *Object { return v.object }
+
+// Path returns v's place in its object.
+func (v Value) Path() Path { return v.path }
+
+// Key returns the last step of the path.
+func (v Value) Key() string { return v.path[len(v.path)-1] }
+
+// Line returns the value's line in its file, or that of its nearest parent
+// that is written there.
+func (v Value) Line() int { return v.object.document.line + max(v.line, 1) - 1 }
+
+// Errorf returns an error that starts with the value's file, line and path.
+func (v Value) Errorf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if len(v.path) > 0 {
+		err = fmt.Errorf("%s: %w", v.path, err)
+	}
+	return v.object.document.errorAt(v.line, err)
+}

@@ -1,0 +1,89 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	k8syaml "sigs.k8s.io/yaml"
+)
+
+var errUnverified = errors.New("this document cannot be rewritten with certainty that nothing else changes")
+
+// write returns the document's body with its edits: spliced into the text, or
+// failing that encoded afresh. Either must read, to Kubernetes' own parser, as
+// exactly the edited tree; and the input as exactly the parsed tree, so that
+// the edits are all that lies between the two.
+func (d *document) write() ([]byte, error) {
+	edited := d.edited()
+	if edited == d.root {
+		return d.body, nil
+	}
+	if !means(d.body, d.root) {
+		return nil, errUnverified
+	}
+	for _, attempt := range []func(*yaml.Node) []byte{d.splice, d.encode} {
+		if body := attempt(edited); means(body, edited) && d.standsAlone(body) {
+			return body, nil
+		}
+	}
+	return nil, errUnverified
+}
+
+func (d *document) splice(edited *yaml.Node) []byte {
+	e := newEncoder(d.body, d.root)
+	body, unterminated := d.body, !bytes.HasSuffix(d.body, []byte("\n"))
+	if unterminated {
+		body = slices.Concat(body, []byte(e.newline))
+	}
+	s := splicer{newSource(body), e}
+	p, ok := s.within(d.root, expandStranded(edited, map[*yaml.Node]bool{}))
+	if !ok {
+		return nil
+	}
+	body = []byte(s.patched(0, len(s.text), p))
+	if unterminated {
+		body = bytes.TrimSuffix(body, []byte(e.newline))
+	}
+	return body
+}
+
+// encode keeps what stands before the root, where Helm names the template.
+func (d *document) encode(edited *yaml.Node) []byte {
+	e, s := newEncoder(d.body, d.root), newSource(d.body)
+	start, root := s.start(d.root), expand(edited)
+	var text string
+	switch {
+	case !isBlock(d.root) || len(root.Content) == 0:
+		text = s.slice(0, start) + e.inline(root) + e.newline
+	case start == 0 && len(d.marker) > 0 && isBlank(rune(d.marker[len(d.marker)-1])):
+		text = e.newline + e.block(root, 0)
+	default:
+		text = s.slice(0, s.lineStart(start)) + e.block(root, 0)
+	}
+	if end := bytes.LastIndex(d.body, []byte("\n"+endMarker)); end >= 0 && hasMarker(d.body[end+1:], endMarker) {
+		text += string(d.body[end+1:])
+	}
+	return []byte(text)
+}
+
+// standsAlone reports whether body, in the old one's place, is still one
+// document that ends where the next begins.
+func (d *document) standsAlone(body []byte) bool {
+	return len(Split(slices.Concat(d.marker, body))) == 1 &&
+		(bytes.HasSuffix(body, []byte("\n")) || !bytes.HasSuffix(d.body, []byte("\n")))
+}
+
+// decodeAsKubernetes returns canonical JSON, by the parser of Helm and kubectl.
+func decodeAsKubernetes(body []byte) ([]byte, error) { return k8syaml.YAMLToJSON(body) }
+
+func means(body []byte, tree *yaml.Node) bool {
+	got, err := decodeAsKubernetes(body)
+	if err != nil {
+		return false
+	}
+	want, err := json.Marshal(decode(tree))
+	return err == nil && bytes.Equal(got, want)
+}
