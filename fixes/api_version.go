@@ -1,0 +1,95 @@
+package fixes
+
+import (
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var apiVersion = Rule{
+	Name:    "api-version",
+	Summary: "Converts removed HPA versions and half-migrated fields to autoscaling/v2.",
+	Symptom: "`no matches for kind \"HorizontalPodAutoscaler\" in version \"autoscaling/v2beta1\"`, or `must specify a metric target type`. " +
+		"Under Helm 3, `kubectl get hpa` shows a target of 80% whatever `targetCPUUtilizationPercentage` says.",
+	Cause: "Kubernetes 1.25 removed `autoscaling/v2beta1` and 1.26 removed `v2beta2`. Many charts changed the version and kept the old fields, " +
+		"which Helm 3 drops with a warning and Helm 4 and kubectl reject.",
+	Repair: "Sets `autoscaling/v2` and converts each metric by its shape, whatever the version claims, for all five metric types. " +
+		"`targetCPUUtilizationPercentage` under v2 becomes a metric.",
+	HoldsBack: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when two statements of one target disagree, " +
+		"or when an `autoscaling.alpha.kubernetes.io` annotation holds fields that v2 would ignore.",
+	run: eachAutoscaler(checkAPIVersion),
+}
+
+const (
+	v2ServedFrom  = 23
+	v1WithMetrics = "autoscaling/v1 has no metrics or behavior, so they are rejected or ignored."
+)
+
+// removedIn gives the first minor version of Kubernetes without each API version.
+var removedIn = map[string]int{"autoscaling/v2alpha1": 8, scaling.V2beta1: 25, scaling.V2beta2: 26}
+
+func checkAPIVersion(s subject) {
+	if s.IsKEDA() {
+		return
+	}
+	if memory := s.Get("spec", "targetMemoryUtilizationPercentage"); memory.IsSet() {
+		s.report(sevError, memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
+			remedy("State it under spec.metrics, in %s.", scaling.V2)
+	}
+
+	field, stated, cluster := s.Get("apiVersion"), s.APIVersion(), s.pass.Version
+	_, isOld := removedIn[stated]
+	switch {
+	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Get("spec", "behavior").IsSet():
+	case !isOld && stated != scaling.V1 && stated != scaling.V2:
+		s.report(sevError, field, "apiVersion is %s, which no cluster serves for this kind.", show(field)).remedy("Use %s.", scaling.V2)
+	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2:
+		convert(s)
+	case stated == scaling.V2:
+		s.report(sevError, field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).remedy("Use %s.", scaling.V2beta2)
+	case stated == scaling.V1:
+		s.report(sevError, field, v1WithMetrics).remedy("Use %s.", scaling.V2beta2)
+	}
+}
+
+// convert brings an HPA to the shape of v2, and to that version where it is served.
+func convert(s subject) {
+	var m migration
+	for _, entry := range s.MetricList().Items() {
+		m.metric(entry)
+	}
+	m.cpuPercentage(s.Autoscaler)
+
+	at, stated, wanted := s.Get("apiVersion"), s.APIVersion(), currentAPIVersion(s.pass.Version)
+	var f *Finding
+	switch removed, isOld := removedIn[stated]; {
+	case isOld && stated != wanted && s.pass.Version.Minor < removed:
+		f = s.report(sevWarning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.Version)
+	case isOld && stated != wanted:
+		f = s.report(sevError, at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.Version)
+	case stated == scaling.V1:
+		f = s.report(sevError, at, v1WithMetrics)
+	case len(m.stale) > 0:
+		f = s.report(sevError, m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated, m.stale[0].Path())
+	default:
+		return
+	}
+	switch hidden := s.HiddenSpec(); {
+	case m.conflict != "":
+		f.Severity = sevError
+		f.remedy("%s: keep one, and use %s.", m.conflict, wanted)
+	case hidden.IsSet() && stated != wanted && stated != scaling.V2beta2:
+		f.remedy("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(), wanted)
+	case stated != wanted:
+		f.remedy("Convert it to %s.", wanted).by(append([]manifest.Edit{s.Get("apiVersion").Set(wanted)}, m.edits...)...)
+	default:
+		f.remedy("Convert the old fields to those of %s.", wanted).by(m.edits...)
+	}
+}
+
+// currentAPIVersion returns the newest version of the HPA that a cluster serves.
+func currentAPIVersion(cluster scaling.Version) string {
+	if cluster.Minor < v2ServedFrom {
+		return scaling.V2beta2
+	}
+	return scaling.V2
+}

@@ -1,0 +1,118 @@
+package fixes
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A migration gathers the edits that move older fields to their place in v2.
+type migration struct {
+	edits    []manifest.Edit
+	stale    []manifest.Value
+	conflict string
+}
+
+func (m *migration) drop(old manifest.Value) {
+	m.stale, m.edits = append(m.stale, old), append(m.edits, old.Delete())
+}
+
+func (m *migration) disagree(a, b manifest.Value) {
+	m.conflict = fmt.Sprintf("%s and %s disagree", a.Path(), b.Path())
+}
+
+func (m *migration) move(old, to manifest.Value) {
+	switch {
+	case !old.Exists():
+		return
+	case !old.IsSet():
+	case !to.IsSet():
+		m.edits = append(m.edits, to.Set(old.Any()))
+	case !agree(old, to):
+		m.disagree(old, to)
+	}
+	m.drop(old)
+}
+
+// agree lets 80, "80" and "80%" be the same, and 0.5 and 500m.
+func agree(a, b manifest.Value) bool {
+	x, errX := scaling.ParseQuantity(strings.TrimSuffix(a.Text(), "%"))
+	y, errY := scaling.ParseQuantity(strings.TrimSuffix(b.Text(), "%"))
+	return errX == nil && errY == nil && x.Cmp(y) == 0 || reflect.DeepEqual(a.Any(), b.Any())
+}
+
+func (m *migration) metric(entry manifest.Value) {
+	metricType := scaling.MetricTypeOf(entry)
+	if metricType == "" {
+		return
+	}
+	source := entry.Get(metricType.Field())
+	target := source.Get("target")
+	// In v2beta1 an Object metric's target was the object.
+	targetIsObject := metricType == scaling.ObjectMetric && target.Get("name").IsSet()
+	if targetIsObject {
+		m.move(target, source.Get("describedObject"))
+	}
+	if !metricType.OnResource() {
+		m.move(source.Get("metricName"), source.Get("metric", "name"))
+		m.move(source.Get("selector"), source.Get("metric", "selector"))
+		m.move(source.Get("metricSelector"), source.Get("metric", "selector"))
+	}
+	m.goal(source, targetIsObject)
+}
+
+func (m *migration) goal(source manifest.Value, wasObject bool) {
+	var stated manifest.Value
+	var statedAim scaling.Aim
+	target := source.Get("target")
+	for _, aim := range scaling.Aims {
+		if goal := target.Get(aim.Field()); goal.IsSet() {
+			stated, statedAim = goal, aim
+		}
+	}
+	for _, aim := range scaling.Aims {
+		to := target.Get(aim.Field())
+		// The second and third places are where half-done migrations leave a goal.
+		for _, old := range []manifest.Value{source.Get(aim.LegacyField()), source.Get(aim.Field()), target.Get(aim.LegacyField())} {
+			switch {
+			case !old.Exists():
+			case !old.IsSet(), wasObject && aim == scaling.Value && source.Get("averageValue").IsSet():
+				// v2beta1 demanded a targetValue even where averageValue overruled it.
+				m.drop(old)
+			case !stated.IsSet():
+				if stated, statedAim = old, aim; !target.Get("type").IsSet() {
+					m.edits = append(m.edits, target.Get("type").Set(string(aim)))
+				}
+				m.move(old, to)
+			case aim == statedAim && agree(old, stated):
+				m.drop(old)
+			default:
+				m.disagree(old, stated)
+				m.drop(old)
+			}
+		}
+	}
+}
+
+func (m *migration) cpuPercentage(a *scaling.Autoscaler) {
+	old := a.CPUPercentage()
+	if !old.Exists() {
+		return
+	}
+	m.drop(old)
+	if !old.IsSet() {
+		return
+	}
+	for _, metric := range a.Metrics() {
+		if len(a.MetricList().Items()) > 0 && metric.Type == scaling.Resource && metric.Name == scaling.CPU {
+			if metric.Aim != scaling.Utilization || !agree(old, metric.Goal) {
+				m.disagree(old, metric.Entry)
+			}
+			return
+		}
+	}
+	m.edits = append(m.edits, a.AddCPUMetric(old.Any(), "")...)
+}

@@ -1,0 +1,73 @@
+package fixes
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var averageValue = Rule{
+	Name:    "average-value",
+	Summary: "Turns a percentage written as AverageValue into Utilization.",
+	Symptom: "`kubectl get hpa` shows a target of `80` with no `%`. The workload sits at its minimum under any cpu load, or at its maximum on memory, " +
+		"and the HPA's conditions look healthy.",
+	Cause: "`averageValue` is an amount: 80 means 80 cores, or 80 bytes.",
+	Repair: "On cpu and memory, in HPAs and KEDA triggers, these become Utilization: `N%`; a bare memory integer up to 100; a bare cpu integer from 10 to 100, " +
+		"unless the pod requests or is limited to at least half that many cores. `targetType` in the config file settles a bare number either way.",
+	HoldsBack: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
+		"It reports a cpu value above the pod's limit, a bare cpu value above 100, and a memory value below 1Mi.",
+	run: eachAutoscaler(func(s subject) {
+		for _, m := range s.Metrics() {
+			if m.Measured() && m.Aim == scaling.AverageValue {
+				checkAverageValue(s, m)
+			}
+		}
+	}),
+}
+
+func checkAverageValue(s subject, m scaling.Metric) {
+	percent, isPercent := percentage(m.Goal)
+	amount, isAmount := scaling.Quantity(m.Goal)
+	_, bare := m.Goal.Int()
+	isCPU := m.Name == scaling.CPU
+
+	var request, limit resource.Quantity
+	var limited bool
+	if w := s.pods(); w != nil {
+		request, _ = w.Budget(m.Name).Total(scaling.Requests, m.Container)
+		limit, limited = w.Budget(m.Name).Total(scaling.Limits, m.Container)
+	}
+	podIsThatLarge := 2*max(request.AsApproximateFloat64(), limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
+	looksLikePercent := percent <= 100 && (!isCPU || percent >= 10 && !podIsThatLarge)
+
+	switch {
+	case hasPercentSign(m.Goal) && !isPercent:
+		s.expectPercent(m.Goal)
+	case isPercent && (bare || hasPercentSign(m.Goal)) && s.meansPercent(m.Goal, looksLikePercent):
+		s.report(sevError, m.Goal, "the %s target %s is an AverageValue, %s.", m.Name, show(m.Goal), misreading(m)).
+			remedy("Make it a Utilization of %d%%.", percent).by(m.AsUtilization(percent)...)
+	case !isAmount:
+	case amount.Sign() <= 0:
+		s.report(sevError, m.Goal, "the %s target is %s, so it is rejected.", m.Name, show(m.Goal)).remedy("State an amount above 0.")
+	case isCPU && limited && amount.Cmp(limit) > 0:
+		s.report(sevError, m.Goal, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
+			remedy("Lower it; for a percentage, set targetType: utilization in the config file.")
+	case s.override.BareNumber == scaling.AverageValue:
+	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
+		s.report(sevWarning, m.Goal, "the cpu target %s is an AverageValue, %s.", show(m.Goal), misreading(m)).
+			remedy("Write %sm for millicores; for a percentage, set targetType: utilization in the config file.", m.Goal.Text())
+	case !isCPU && amount.CmpInt64(scaling.Mebibyte) < 0:
+		s.report(sevError, m.Goal, "the memory target %s is less than 1Mi, so the workload goes straight to its maximum.", show(m.Goal)).
+			remedy("Write its unit, as in 512Mi; a lower-case m means thousandths of a byte.")
+	}
+}
+
+func misreading(m scaling.Metric) string {
+	switch {
+	case hasPercentSign(m.Goal):
+		return "which takes no percentage, so it is rejected"
+	case m.Name == scaling.CPU:
+		return "which means that many cores a pod, so it never scales up"
+	}
+	return "which means that many bytes a pod, so the workload goes straight to its maximum"
+}

@@ -1,0 +1,37 @@
+package fixes
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var bounds = Rule{
+	Name:      "bounds",
+	Summary:   "Reports a replica range that is rejected or cannot work.",
+	Symptom:   "`must be greater than or equal to minReplicas`, `must be greater than or equal to 1`, or KEDA's webhook denies the ScaledObject.",
+	Cause:     "The minimum is above the maximum, the maximum is 0, or the minimum is 0 where nothing could wake the workload. KEDA's minimum defaults to 0.",
+	HoldsBack: "A minimum equal to the maximum is fine, and so is KEDA's 0 with any trigger besides cpu and memory.",
+	run:       eachAutoscaler(checkBounds),
+}
+
+func checkBounds(s subject) {
+	least, most := s.Bounds()
+	if least.Unreadable || most.Unreadable {
+		return
+	}
+	metrics := s.Metrics()
+	canWake := len(metrics) == 0 || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return !m.Measured() })
+	switch {
+	case most.Count < 1:
+		s.report(sevError, most.Value, "%s is %s, so it is rejected.", most.Key(), show(most.Value)).remedy("Set it to 1 or more.")
+	case least.Count > most.Count:
+		s.report(sevError, least.Value, "%s is %d, above the %s of %d, so it is rejected.", least.Key(), least.Count, most.Key(), most.Count).
+			remedy("Raise the maximum or lower the minimum.")
+	case least.Count < 0, least.Count == 0 && !s.IsKEDA():
+		s.report(sevError, least.Value, "%s is %d, so it is rejected.", least.Key(), least.Count).remedy("Set it to 1 or more; KEDA can scale to zero.")
+	case least.Count == 0 && !canWake:
+		s.report(sevError, least.Value, "%s is 0 with only cpu or memory triggers, which cannot wake a workload without pods, so KEDA rejects it.", least.Key()).
+			remedy("Set it to 1 or more, or add another kind of trigger.")
+	}
+}

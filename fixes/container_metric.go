@@ -1,0 +1,122 @@
+package fixes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var containerMetric = Rule{
+	Name:    "container-metric",
+	Summary: "Scales on one named container instead of the whole pod.",
+	Symptom: "The application is saturated but the HPA sees a low average, or `FailedGetResourceMetric` names a sidecar.",
+	Cause:   "A Resource metric sums all of a pod's containers, so an idle sidecar dilutes it and one without a request breaks it.",
+	Repair: "With `--container`, Resource metrics become ContainerResource, an `autoscaling/v1` HPA becomes v2 for it, and KEDA triggers get `containerName`. " +
+		"The flag passes over workloads without that container.",
+	HoldsBack: "A container that does not exist or is a plain init container, and a flag that matches no workload, are errors. " +
+		"Below Kubernetes 1.20 hpafix refuses the option; from 1.20 to 1.26 it warns of the feature gate. A chart's own ContainerResource metrics get the same findings.",
+	run: scaleOnContainers,
+}
+
+// The minor versions of Kubernetes that brought ContainerResource, and turned it on.
+const (
+	containerMetricsFrom      = 20
+	containerMetricsByDefault = 27
+)
+
+// CheckContainer returns an error if a container is asked for and the cluster
+// cannot scale on one.
+func (s Settings) CheckContainer(rules []Rule) error {
+	asked := s.Container != "" || slices.ContainsFunc(s.Overrides, func(o Override) bool { return o.Container != "" })
+	runs := slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == containerMetric.Name })
+	if asked && runs && s.Version.Minor < containerMetricsFrom {
+		return fmt.Errorf("%s cannot scale on a container: ContainerResource metrics need 1.%d or later", s.Version, containerMetricsFrom)
+	}
+	return nil
+}
+
+func scaleOnContainers(p *pass) {
+	var passedOver []subject
+	flagMatched := false
+	for _, s := range p.subjects {
+		name, w := cmp.Or(s.override.Container, p.Container), s.pods()
+		has := name != "" && w != nil && len(w.Counted(name)) > 0
+		flagMatched = flagMatched || p.Container != "" && w != nil && len(w.Counted(p.Container)) > 0
+		converted := false
+		switch {
+		case name == "":
+		case s.override.Container == "" && !has:
+			passedOver = append(passedOver, s)
+		case w == nil || expectContainer(s, w, name, s.MetricList()):
+			converted = scaleOn(s, name)
+		}
+		checkContainerMetrics(s, converted)
+	}
+	if len(passedOver) > 0 && !flagMatched {
+		s := passedOver[0]
+		s.report(sevError, s.MetricList(), "no autoscaled workload has a container %s, so --container has no effect.", p.Container).
+			remedy("Correct the name%s.", choices(s.pods()))
+	}
+}
+
+func scaleOn(s subject, name string) bool {
+	edits := s.ScaleOn(name, currentAPIVersion(s.pass.Version))
+	if len(edits) == 0 {
+		return false
+	}
+	f := s.report(sevInfo, s.MetricList(), "it measures the whole pod, where only container %s should count.", name)
+	if hidden := s.HiddenSpec(); hidden.IsSet() && slices.ContainsFunc(edits, func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }) {
+		f.Severity = sevError
+		f.remedy("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
+		return false
+	}
+	f.remedy("Scale on that container.").by(edits...)
+	return true
+}
+
+func checkContainerMetrics(s subject, converted bool) {
+	used := converted
+	for _, m := range s.Metrics() {
+		if m.Type != scaling.ContainerResource {
+			continue
+		}
+		used = true
+		if m.Container == "" {
+			s.report(sevError, m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).remedy("Name one%s.", choices(s.pods()))
+		} else if w := s.pods(); w != nil {
+			expectContainer(s, w, m.Container, m.Entry)
+		}
+	}
+	switch cluster := s.pass.Version; {
+	case used && cluster.Minor < containerMetricsFrom:
+		s.report(sevError, s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
+			remedy("Measure the whole pod, or upgrade to 1.%d.", containerMetricsByDefault)
+	case used && cluster.Minor < containerMetricsByDefault:
+		s.report(sevWarning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster).
+			remedy("Turn the feature gate on, or upgrade to 1.%d.", containerMetricsByDefault)
+	}
+}
+
+func expectContainer(s subject, w *scaling.Workload, name string, at manifest.Value) bool {
+	// An injected sidecar is in no template, and its namespace may ask for it unseen.
+	injected := slices.ContainsFunc(injectors, func(i injector) bool { return i.container == name })
+	if injected || len(w.Counted(name)) > 0 {
+		return true
+	}
+	s.report(sevError, at, "%s runs no container %s, so a metric on it is never computed.", w, name).remedy("Correct the name%s.", choices(w))
+	return false
+}
+
+func choices(w *scaling.Workload) string {
+	if w == nil {
+		return ""
+	}
+	var names []string
+	for _, c := range w.Counted("") {
+		names = append(names, c.Name)
+	}
+	return fmt.Sprintf(": %s runs %s", w, containersNamed(names))
+}

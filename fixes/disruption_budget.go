@@ -1,0 +1,77 @@
+package fixes
+
+import (
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var disruptionBudget = Rule{
+	Name:    "disruption-budget",
+	Summary: "Reports a PodDisruptionBudget that allows no eviction at the autoscaler's floor.",
+	Symptom: "`kubectl get pdb` shows 0 allowed disruptions whenever load is low, and node drains hang.",
+	Cause:   "The budget asks for as many pods as the autoscaler's minimum leaves. Percentages round up: 60% of two pods is two.",
+	HoldsBack: "The pods of other workloads under the same budget are counted in. It is silent where their number is unknown, as for a DaemonSet, " +
+		"and for a workload at `replicas: 0`.",
+	run: checkBudgets,
+}
+
+func checkBudgets(p *pass) {
+	floors, subjects := map[*scaling.Workload]int64{}, map[*scaling.Workload][]subject{}
+	for _, a := range p.release.Autoscalers {
+		if least, _ := a.Bounds(); !least.Unreadable {
+			// With no pods there is nothing to evict; the tightest spot is one.
+			w := a.Target().Workload
+			floors[w] = max(floors[w], least.Count, 1)
+		}
+	}
+	for _, s := range p.subjects {
+		subjects[s.target.Workload] = append(subjects[s.target.Workload], s)
+	}
+	for _, pdb := range p.release.OfKind("PodDisruptionBudget") {
+		selector := pdb.Get("spec", "selector")
+		if pdb.APIVersion() == "policy/v1beta1" && !selector.Get("matchLabels").IsSet() && !selector.Get("matchExpressions").IsSet() {
+			continue // an empty selector matched nothing there
+		}
+		covered := p.release.Selected(pdb.Namespace, selector)
+		pods, known := fewestPods(covered, floors)
+		field, blocks := blocksEviction(pdb.Get("spec"), pods)
+		for _, w := range covered {
+			for _, s := range subjects[w] {
+				if known && blocks && !w.Parked() {
+					s.report(sevWarning, field, "%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(), field.Text(), s.Object, floors[w]).
+						remedy("Use maxUnavailable: 1, or keep the autoscaler's minimum above minAvailable.")
+				}
+			}
+		}
+	}
+}
+
+func fewestPods(workloads []*scaling.Workload, floors map[*scaling.Workload]int64) (pods int64, known bool) {
+	for _, w := range workloads {
+		count, stated := w.Replicas().Int()
+		switch floor, autoscaled := floors[w]; {
+		case !w.LongRunning() || w.Parked():
+		case !w.Scalable():
+			return 0, false
+		case autoscaled:
+			pods += floor
+		case stated:
+			pods += count
+		default:
+			pods++
+		}
+	}
+	return pods, true
+}
+
+func blocksEviction(spec manifest.Value, pods int64) (manifest.Value, bool) {
+	if most := spec.Get("maxUnavailable"); most.IsSet() {
+		return most, most.Text() == "0" || most.Text() == "0%"
+	}
+	least := spec.Get("minAvailable")
+	if percent, ok := percentage(least); ok && hasPercentSign(least) {
+		return least, (pods*percent+99)/100 >= pods
+	}
+	count, ok := least.Int()
+	return least, ok && count >= pods
+}

@@ -1,0 +1,88 @@
+package fixes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var duplicateAutoscaler = Rule{
+	Name:    "duplicate-autoscaler",
+	Summary: "Reports two autoscalers that pull at one workload.",
+	Symptom: "`kubectl describe hpa` shows `AmbiguousSelector` and nothing scales; or, beside a VerticalPodAutoscaler, pod count and pod size chase each other.",
+	Cause: "Kubernetes stops all HPAs that share pods, and KEDA makes an HPA of each ScaledObject. " +
+		"A VPA that changes a request moves the utilization that the HPA scales on.",
+	HoldsBack: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a ScaledObject are fine.",
+	run:       findDuplicates,
+}
+
+func findDuplicates(p *pass) {
+	// Targets that are not in the input are told apart by their reference.
+	type identity struct {
+		workload  *scaling.Workload
+		reference string
+	}
+	identify := func(o *scaling.Object, t scaling.Target) identity {
+		if t.Workload != nil {
+			return identity{workload: t.Workload}
+		}
+		return identity{reference: strings.Join([]string{o.Namespace, scaling.Group(t.APIVersion), strings.ToLower(t.Kind), t.Name}, "/")}
+	}
+	horizontal, vertical := map[identity][]*scaling.Object{}, map[identity][]*scaling.Object{}
+	for _, a := range p.release.Autoscalers {
+		id := identify(a.Object, a.Target())
+		horizontal[id] = append(horizontal[id], a.Object)
+	}
+	for _, vpa := range p.release.OfKind("VerticalPodAutoscaler") {
+		id := identify(vpa, p.release.Resolve(vpa, vpa.Get("spec", "targetRef")))
+		vertical[id] = append(vertical[id], vpa)
+	}
+
+	for _, s := range p.subjects {
+		id := identify(s.Object, s.target)
+		// The same object stated twice is still one autoscaler.
+		rival := slices.IndexFunc(horizontal[id], func(o *scaling.Object) bool { return o.Kind != s.Kind || o.Name != s.Name })
+		if rival >= 0 && s.target.Name != "" {
+			s.report(sevError, s.target.Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.target).remedy("Keep one, with the metrics of both.")
+		}
+		for _, vpa := range vertical[id] {
+			for _, m := range s.Metrics() {
+				if m.Measured() && m.Aim == scaling.Utilization && mutates(vpa, m, s.pods()) {
+					s.report(sevWarning, m.Entry, "%s changes the %s requests that its utilization is measured against, so the two chase each other.", vpa, m.Name).
+						remedy("Set the VPA's updateMode to Off, or take %s out of its controlledResources.", m.Name)
+				}
+			}
+		}
+	}
+}
+
+// mutates reports whether a VPA changes a request that the metric divides by.
+func mutates(vpa *scaling.Object, m scaling.Metric, w *scaling.Workload) bool {
+	// Unquoted, Off is YAML's false.
+	isOff := func(mode manifest.Value) bool { return mode.Str() == "Off" || mode.Any() == false }
+	if isOff(vpa.Get("spec", "updatePolicy", "updateMode")) {
+		return false
+	}
+	policies := map[string]manifest.Value{}
+	for _, policy := range vpa.Get("spec", "resourcePolicy", "containerPolicies").Items() {
+		policies[policy.Get("containerName").Text()] = policy
+	}
+	names := []string{m.Container}
+	if w != nil {
+		names = nil
+		for _, c := range w.Counted(m.Container) {
+			names = append(names, c.Name)
+		}
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		policy, ok := policies[name]
+		if !ok {
+			policy = policies["*"]
+		}
+		controlled := policy.Get("controlledResources")
+		return !isOff(policy.Get("mode")) &&
+			(!controlled.IsSet() || slices.ContainsFunc(controlled.Items(), func(v manifest.Value) bool { return v.Str() == m.Name }))
+	})
+}

@@ -1,0 +1,64 @@
+package fixes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var metricOrder = Rule{
+	Name:    "metric-order",
+	Summary: "Sorts an HPA's metrics into the order that the API server keeps.",
+	Symptom: "Argo CD or Flux shows the HPA as out of sync for ever, with cpu and memory swapped.",
+	Cause: "Before 1.27 Kubernetes stores HPAs as `autoscaling/v1`, which moves the cpu Utilization metric to the end. " +
+		"Later versions still do that on a write through v1.",
+	Repair:    "Sorts by type, then name, then container, then content, with Resource/cpu/Utilization last.",
+	HoldsBack: "Several cpu Utilization metrics keep their order, since old versions keep only the first. KEDA triggers keep theirs, since metric names hold the trigger's index.",
+	run:       eachAutoscaler(sortMetrics),
+}
+
+// v2StoredFrom is the first minor version of Kubernetes that keeps any order.
+const v2StoredFrom = 27
+
+func sortMetrics(s subject) {
+	metrics := s.Metrics()
+	if s.IsKEDA() || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" }) {
+		return
+	}
+	order := make([]int, len(metrics))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return compareMetrics(metrics[i], metrics[j]) })
+	if slices.IsSorted(order) {
+		return
+	}
+	level, problem := sevInfo, "its metrics are not in canonical order, so a chart that shuffles them shows as drift."
+	if !slices.IsSortedFunc(metrics, func(a, b scaling.Metric) int { return lastRank(a) - lastRank(b) }) {
+		problem = "cpu utilization is not its last metric, which shows as drift below Kubernetes 1.27; this is " + s.pass.Version.String() + "."
+		if s.pass.Version.Minor < v2StoredFrom {
+			level = sevWarning
+		}
+	}
+	s.report(level, s.MetricList(), "%s", problem).remedy("Sort the metrics, cpu utilization last.").by(s.MetricList().Reorder(order))
+}
+
+// lastRank is 1 for the metric that the API server moves to the end.
+func lastRank(m scaling.Metric) int {
+	if m.Type == scaling.Resource && m.Name == scaling.CPU && m.Aim == scaling.Utilization {
+		return 1
+	}
+	return 0
+}
+
+func compareMetrics(a, b scaling.Metric) int {
+	if lastRank(a)+lastRank(b) > 0 {
+		return lastRank(a) - lastRank(b)
+	}
+	if order := cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Container, b.Container)); order != 0 {
+		return order
+	}
+	return cmp.Compare(manifest.Inline(a.Entry.Any()), manifest.Inline(b.Entry.Any()))
+}

@@ -1,0 +1,159 @@
+package fixes
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+var overlay = Rule{
+	Name:    "overlay",
+	Summary: "Merges your overlays of requests and limits into workloads.",
+	Symptom: "A container's resources are wrong or missing, and the chart has no value that sets them.",
+	Cause:   "Charts often expose the resources of their main container alone.",
+	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for every regular container and native sidecar, " +
+		"and adds only what is not in force. Where overlays overlap, the later one wins.",
+	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. If the result would be an invalid pod, such as a request above its limit, " +
+		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
+	run: applyOverlays,
+}
+
+func applyOverlays(p *pass) {
+	if len(p.Overlays) == 0 {
+		return
+	}
+	owners, matching := matchOverlays(p)
+	needs := map[*scaling.Workload][]need{}
+	for _, s := range p.subjects {
+		for _, n := range s.needs() {
+			needs[n.workload.Template] = append(needs[n.workload.Template], n)
+		}
+	}
+	for _, w := range owners {
+		overlayWorkload(p, w, matching[w], needs[w])
+	}
+}
+
+// matchOverlays returns the workloads whose templates are to change, and the
+// overlays of each.
+func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.Workload][]*sizing.Overlay) {
+	matching = map[*scaling.Workload][]*sizing.Overlay{}
+	spared := map[*scaling.Workload]bool{}
+	for _, w := range p.release.Workloads {
+		spared[w.Template] = spared[w.Template] || p.spares(w)
+	}
+	for _, o := range p.Overlays {
+		found := map[string]bool{}
+		for _, w := range p.release.Workloads {
+			if w.Outside || w.Template == nil || !o.Matches(w) {
+				continue
+			}
+			found[""] = true
+			for _, c := range w.Containers() {
+				found[c.Name] = true
+			}
+			matching[w.Template] = append(matching[w.Template], o)
+		}
+		reportUnmatched(p, o, found)
+	}
+	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool { return matching[w] == nil || spared[w] }), matching
+}
+
+func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
+	if !found[""] {
+		p.report(sevWarning, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.", cmp.Or(o.Kind, "workloads named"), cmp.Or(o.Name, "*")).
+			remedy("Correct its kind or name.")
+		return
+	}
+	for _, setting := range o.Settings {
+		if !found[setting.Container] {
+			found[setting.Container] = true
+			p.report(sevWarning, o.Object.Root(), "The overlay's container %s is in no workload that it matches, so it has no effect.", setting.Container).
+				remedy("Correct the name.")
+		}
+	}
+}
+
+func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, needs []need) {
+	var edits []manifest.Edit
+	var changes []string
+	budgets := map[string]scaling.Budget{}
+	for _, c := range w.Containers() {
+		for _, setting := range settingsFor(w, c, overlays) {
+			if _, ok := budgets[setting.Resource]; !ok {
+				budgets[setting.Resource] = w.Budget(setting.Resource)
+			}
+			budgets[setting.Resource].Propose(c, setting.Side, setting.Quantity)
+			edits = append(edits, c.Stated(setting.Side, setting.Resource).Set(setting.Text))
+			changes = append(changes, fmt.Sprintf("%s.%s of %s to %s", setting.Side, setting.Resource, c.Name, setting.Text))
+		}
+	}
+	if len(edits) == 0 {
+		return
+	}
+	at := w.Pod().Get("spec", "containers")
+	f := p.report(sevInfo, at, "its resources differ from the overlay.")
+	if len(needs) > 0 {
+		f.Autoscaler = needs[0].subject.Autoscaler
+	}
+	for _, name := range slices.Sorted(maps.Keys(budgets)) {
+		if objection := budgets[name].Objection(); objection != "" {
+			f.Severity, f.Problem = sevError, fmt.Sprintf("with the overlay, %s, so no pod could start.", objection)
+			f.remedy("Correct the overlay.")
+			return
+		}
+	}
+	f.remedy("Set %s.", enumerate(changes)).by(edits...)
+	for _, n := range needs {
+		if after, changed := budgets[n.metric.Name]; changed && len(n.gaps(after)) < len(n.gaps(w.Budget(n.metric.Name))) {
+			f.Severity, f.Autoscaler, f.Problem = sevError, n.subject.Autoscaler, n.problem(n.gaps(w.Budget(n.metric.Name)))
+			f.Remedy += n.outcome(after)
+		}
+	}
+}
+
+// settingsFor returns what the overlays change in a container, requests first.
+func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Overlay) []sizing.Setting {
+	type slot struct {
+		side     scaling.Side
+		resource string
+	}
+	named, defaults := map[slot]sizing.Setting{}, map[slot]sizing.Setting{}
+	for _, o := range overlays {
+		for _, setting := range o.Settings {
+			if setting.Container == "" && c.Counted {
+				defaults[slot{setting.Side, setting.Resource}] = setting
+			} else if setting.Container != "" && setting.Container == c.Name {
+				named[slot{setting.Side, setting.Resource}] = setting
+			}
+		}
+	}
+	for at, setting := range defaults {
+		_, overridden := named[at]
+		_, limitedByName := named[slot{scaling.Limits, at.resource}]
+		if !overridden && !limitedByName && !inForce(w.Budget(at.resource), c, at.side) {
+			named[at] = setting
+		}
+	}
+	settings := slices.SortedFunc(maps.Values(named), func(a, b sizing.Setting) int {
+		return cmp.Or(cmp.Compare(b.Side, a.Side), cmp.Compare(a.Resource, b.Resource))
+	})
+	return slices.DeleteFunc(settings, func(setting sizing.Setting) bool {
+		stated, ok := scaling.Quantity(c.Stated(setting.Side, setting.Resource))
+		return ok && stated.Cmp(setting.Quantity) == 0
+	})
+}
+
+func inForce(b scaling.Budget, c scaling.Container, side scaling.Side) bool {
+	if side == scaling.Requests {
+		return !b.IsGap(c, true)
+	}
+	_, byDefault := b.Default(side)
+	_, byPod := b.PodLevel(side)
+	return byDefault || byPod || c.Stated(side, b.Resource).IsSet()
+}

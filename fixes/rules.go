@@ -1,0 +1,65 @@
+// Package fixes holds hpafix's rules, one a file. It serves package postrender
+// alone: other programs should use that package, whose API is stable.
+package fixes
+
+import (
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// A Rule finds one kind of fault. It changes nothing itself: a repair is a
+// finding's edits, which the run loop applies before the next rule reads.
+type Rule struct {
+	Name string
+	// The documentation, in Markdown. Repair is empty if the rule only reports.
+	Summary, Symptom, Cause, Repair, HoldsBack string
+
+	run func(*pass)
+}
+
+// All returns the rules in the order they run. Each may rely on the repairs of
+// those before it, but must stay safe without them.
+func All() []Rule {
+	return []Rule{
+		apiVersion,
+		fieldTypes,
+		targetRef,
+		overlay,
+		averageValue,
+		containerMetric,
+		requests,
+		replicas,
+		metricOrder,
+		sidecarRequests,
+		duplicateAutoscaler,
+		selectorOverlap,
+		bounds,
+		disruptionBudget,
+		sharedVolume,
+	}
+}
+
+// Settings are the user's options, read and checked.
+type Settings struct {
+	Sources   sizing.Sources
+	Overlays  []*sizing.Overlay
+	Container string
+	Version   scaling.Version
+	Overrides []Override
+}
+
+// An Override holds settings for the autoscalers whose name matches a glob.
+type Override struct {
+	Name      string
+	Container string
+	// BareNumber settles whether 80 is a percentage or an amount.
+	BareNumber scaling.Aim
+	Skip       []string
+}
+
+// Run returns the rule's findings.
+func (r Rule) Run(release *scaling.Release, settings Settings) []*Finding {
+	p := newPass(r.Name, release, settings)
+	r.run(p)
+	return p.findings
+}

@@ -1,0 +1,41 @@
+package fixes
+
+var sharedVolume = Rule{
+	Name:      "shared-volume",
+	Summary:   "Reports a ReadWriteOnce claim that all of a target's replicas would share.",
+	Symptom:   "New pods stay in `ContainerCreating` with `Multi-Attach error for volume`, or stay `Pending`.",
+	Cause:     "A ReadWriteOnce volume attaches to one node, and a ReadWriteOncePod volume to one pod, but every replica mounts the same claim.",
+	HoldsBack: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is judged only if it is in the input or in `--with`.",
+	run:       eachAutoscaler(checkVolumes),
+}
+
+func checkVolumes(s subject) {
+	w := s.pods()
+	_, most := s.Bounds()
+	if w == nil || most.Count <= 1 {
+		return
+	}
+	perReplica := map[string]bool{}
+	for _, template := range w.Get("spec", "volumeClaimTemplates").Items() {
+		perReplica[template.Get("metadata", "name").Text()] = true
+	}
+	for _, volume := range w.Pod().Get("spec", "volumes").Items() {
+		name := volume.Get("persistentVolumeClaim", "claimName")
+		claim := s.pass.release.Find("PersistentVolumeClaim", w.Namespace, name.Text())
+		if claim == nil || !name.IsSet() || perReplica[volume.Get("name").Text()] {
+			continue
+		}
+		modes := map[string]bool{}
+		for _, mode := range claim.Get("spec", "accessModes").Items() {
+			modes[mode.Str()] = true
+		}
+		const remedy = "Use a ReadWriteMany volume, one claim a replica, or no persistence."
+		switch {
+		case modes["ReadWriteMany"] || modes["ReadOnlyMany"]:
+		case modes["ReadWriteOncePod"]:
+			s.report(sevError, name, "its replicas share the ReadWriteOncePod claim %s, so no second pod that %s adds can start.", claim.Name, s.Object).remedy(remedy)
+		case modes["ReadWriteOnce"]:
+			s.report(sevWarning, name, "its replicas share the ReadWriteOnce claim %s, so pods that %s adds cannot start on another node.", claim.Name, s.Object).remedy(remedy)
+		}
+	}
+}

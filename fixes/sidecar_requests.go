@@ -1,0 +1,119 @@
+package fixes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var sidecarRequests = Rule{
+	Name:    "sidecar-requests",
+	Summary: "Reports an injected sidecar whose request is not stated.",
+	Symptom: "`FailedGetResourceMetric` names a container that is not in the chart, such as `linkerd-proxy`, `daprd` or `istio-proxy`.",
+	Cause: "Injected sidecars count towards a pod's utilization, and take their requests from annotations. Linkerd and Dapr have none by default. " +
+		"Istio has defaults, but setting any one of its resource annotations wipes them all.",
+	HoldsBack: "It is silent for metrics on a named container, where a LimitRange or pod-level value covers the sidecar, and for Istio with its defaults. " +
+		"Injection by namespace is seen only if the Namespace is in the input or in `--with`. A mesh-wide default cannot be seen: skip the rule if you have one.",
+	run: eachAutoscaler(checkSidecars),
+}
+
+// An injector is a webhook that adds a container to pods.
+type injector struct {
+	name, container string
+	isOn            func(pod, namespace manifest.Value) bool
+	// annotations gives those for each resource's request and limit.
+	annotations map[string][]string
+	hasDefaults bool
+	// inherits is set if a namespace's annotations apply to its pods.
+	inherits bool
+}
+
+var injectors = []injector{
+	{
+		name: "Istio", container: "istio-proxy", isOn: istioIsOn, hasDefaults: true,
+		annotations: map[string][]string{
+			scaling.CPU:    {"sidecar.istio.io/proxyCPU", "sidecar.istio.io/proxyCPULimit"},
+			scaling.Memory: {"sidecar.istio.io/proxyMemory", "sidecar.istio.io/proxyMemoryLimit"},
+		},
+	},
+	{
+		name: "Linkerd", container: "linkerd-proxy", inherits: true,
+		isOn: func(pod, namespace manifest.Value) bool {
+			mode := firstText(pod.Get("annotations", "linkerd.io/inject"), namespace.Get("annotations", "linkerd.io/inject"))
+			return mode == "enabled" || mode == "ingress"
+		},
+		annotations: map[string][]string{
+			scaling.CPU:    {"config.linkerd.io/proxy-cpu-request", "config.linkerd.io/proxy-cpu-limit"},
+			scaling.Memory: {"config.linkerd.io/proxy-memory-request", "config.linkerd.io/proxy-memory-limit"},
+		},
+	},
+	{
+		name: "Dapr", container: "daprd",
+		isOn: func(pod, _ manifest.Value) bool { return isYes(pod.Get("annotations", "dapr.io/enabled").Text()) },
+		annotations: map[string][]string{
+			scaling.CPU:    {"dapr.io/sidecar-cpu-request", "dapr.io/sidecar-cpu-limit"},
+			scaling.Memory: {"dapr.io/sidecar-memory-request", "dapr.io/sidecar-memory-limit"},
+		},
+	},
+}
+
+func istioIsOn(pod, namespace manifest.Value) bool {
+	byNamespace := namespace.Get("labels", "istio-injection").Text()
+	if byNamespace == "disabled" {
+		return false
+	}
+	if byPod := firstText(pod.Get("labels", "sidecar.istio.io/inject"), pod.Get("annotations", "sidecar.istio.io/inject")); byPod != "" {
+		return isYes(byPod)
+	}
+	return byNamespace == "enabled" || firstText(pod.Get("labels", "istio.io/rev"), namespace.Get("labels", "istio.io/rev")) != ""
+}
+
+func isYes(text string) bool {
+	return slices.Contains([]string{"true", "yes", "y", "on", "1"}, strings.ToLower(text))
+}
+
+func firstText(values ...manifest.Value) string {
+	for _, v := range values {
+		if v.Text() != "" {
+			return v.Text()
+		}
+	}
+	return ""
+}
+
+func checkSidecars(s subject) {
+	w := s.pods()
+	if w == nil {
+		return
+	}
+	pod, namespace := w.Pod().Get("metadata"), manifest.Value{}
+	if o := s.pass.release.NamespaceOf(w); o != nil {
+		namespace = o.Get("metadata")
+	}
+	for _, i := range injectors {
+		states := func(resource string) bool {
+			return slices.ContainsFunc(i.annotations[resource], func(name string) bool {
+				return pod.Get("annotations", name).Text() != "" || i.inherits && namespace.Get("annotations", name).Text() != ""
+			})
+		}
+		usesDefaults := i.hasDefaults && !states(scaling.CPU) && !states(scaling.Memory)
+		if !i.isOn(pod, namespace) || usesDefaults || len(w.Counted(i.container)) > 0 {
+			continue
+		}
+		var missing []string
+		for _, m := range s.Metrics() {
+			if m.Type != scaling.Resource || m.Aim != scaling.Utilization || !m.Measured() || states(m.Name) {
+				continue
+			}
+			if _, byDefault := w.Budget(m.Name).Default(scaling.Requests); !byDefault && !w.Budget(m.Name).HasPodLevel() {
+				missing = append(missing, i.annotations[m.Name][0])
+			}
+		}
+		if slices.Sort(missing); len(missing) > 0 {
+			s.report(sevWarning, pod.Get("annotations"), "%s injects the container %s with no request stated, so %s may be unable to compute its utilization.", i.name, i.container, s.Object).
+				remedy("Annotate the pods with %s, or scale on the application alone with --container.", enumerate(slices.Compact(missing)))
+		}
+	}
+}

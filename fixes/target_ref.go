@@ -1,0 +1,68 @@
+package fixes
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var targetRef = Rule{
+	Name:    "target-ref",
+	Summary: "Points scaleTargetRef at the workload that it was meant for.",
+	Symptom: "`kubectl describe hpa` shows `FailedGetScale`, or the HPA is rejected with `apiVersion must specify API group`.",
+	Cause:   "The chart's workload changed its kind or API group and the autoscaler did not follow. Only the group matters, not the version.",
+	Repair:  "Sets the kind and API version where exactly one scalable workload in the namespace has that name. `extensions` becomes `apps/v1`.",
+	HoldsBack: "A name that matches nothing is a warning, with the nearest one, since the workload may live elsewhere: pass it with `--with`. " +
+		"A target in another namespace is an error. A reference to a custom API group is never rewritten. " +
+		"Targets other than Deployment, StatefulSet, ReplicaSet, ReplicationController and Argo Rollout are not judged.",
+	run: eachAutoscaler(checkTargetRef),
+}
+
+func checkTargetRef(s subject) {
+	t := s.target
+	w, kind := t.Intended(), t.KnownKind()
+	groupGone := scaling.Group(t.APIVersion) == "extensions"
+	elsewhere := s.pass.release.NamespacesWith(t.Name)
+	switch {
+	case t.Name == "":
+		s.report(sevError, t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).remedy("Name the workload to scale.")
+	case t.Workload != nil && !groupGone:
+	case w != nil:
+		s.report(sevError, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
+			t.Kind, t.APIVersion, t.Name, w.Kind, scaling.APIVersion(w.Kind)).
+			remedy("Refer to that.").by(pointAt(t, w.Kind)...)
+	case kind == "" && t.Kind != "":
+		s.report(sevInfo, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
+			remedy("Check that the kind has a scale subresource; a DaemonSet or a Job has none.")
+	case slices.ContainsFunc(t.Namesakes, (*scaling.Workload).Scalable):
+		s.report(sevWarning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.Namesakes)).
+			remedy("State the kind and API version, pass --namespace, or remove the duplicate.")
+	case groupGone || !t.Means(kind):
+		s.report(sevError, t.Ref, "it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell what was meant.", t.Kind, t.APIVersion, t.Name).
+			remedy("Correct the reference, or pass the workload with --with.")
+	case len(t.Namesakes) == 0 && len(elsewhere) > 0 && s.Namespace == "":
+		s.report(sevWarning, t.Ref, "%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t, enumerate(elsewhere)).
+			remedy("Pass --namespace.")
+	case len(t.Namesakes) == 0 && len(elsewhere) > 0:
+		s.report(sevError, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t, enumerate(elsewhere), s.Namespace).
+			remedy("Put both in one namespace.")
+	default:
+		f := s.report(sevWarning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
+			remedy("Correct the name, or pass the workload with --with.")
+		if similar := s.pass.release.SimilarName(s.Namespace, t.Name); similar != "" {
+			f.remedy("Correct the name, perhaps to %s, or pass the workload with --with.", similar)
+		}
+	}
+}
+
+func pointAt(t scaling.Target, kind string) []manifest.Edit {
+	var edits []manifest.Edit
+	if apiVersion := scaling.APIVersion(kind); scaling.Group(t.APIVersion) != scaling.Group(apiVersion) {
+		edits = append(edits, t.Ref.Get("apiVersion").Set(apiVersion))
+	}
+	if t.Kind != kind {
+		edits = append(edits, t.Ref.Get("kind").Set(kind))
+	}
+	return edits
+}

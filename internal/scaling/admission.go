@@ -1,0 +1,138 @@
+package scaling
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A limitRange is one entry of a LimitRange, for one resource.
+type limitRange struct {
+	owner    *Object
+	entry    manifest.Value
+	resource string
+	perPod   bool
+}
+
+func (l limitRange) get(field string) (resource.Quantity, bool) {
+	return Quantity(l.entry.Get(field, l.resource))
+}
+
+func (r *Release) limitRanges(namespace, name string) []limitRange {
+	owners := r.inNamespace.all(namespace, "LimitRange")
+	slices.SortStableFunc(owners, func(a, b *Object) int { return strings.Compare(a.Name, b.Name) })
+	var ranges []limitRange
+	for _, o := range owners {
+		for _, entry := range o.Get("spec", "limits").Items() {
+			if per := entry.Get("type").Str(); per == "Container" || per == "Pod" {
+				ranges = append(ranges, limitRange{o, entry, name, per == "Pod"})
+			}
+		}
+	}
+	return ranges
+}
+
+// Default returns what a LimitRange gives a container that states nothing. The
+// API server derives missing defaults from the bounds, in this order.
+func (b Budget) Default(side Side) (resource.Quantity, bool) {
+	fields := []string{"defaultRequest", "default", "max", "min"}
+	if side == Limits {
+		fields = []string{"default", "max"}
+	}
+	for _, l := range b.ranges {
+		for _, field := range fields {
+			if amount, ok := l.get(field); ok && !l.perPod {
+				return amount, true
+			}
+		}
+	}
+	return resource.Quantity{}, false
+}
+
+// Objection returns why Kubernetes would refuse the pods with the proposed
+// amounts, or "" if it has no reason that it did not have before.
+func (b Budget) Objection() string {
+	before := b.workload.Budget(b.Resource).objections()
+	for _, objection := range b.objections() {
+		if !slices.Contains(before, objection) {
+			return objection
+		}
+	}
+	return ""
+}
+
+// A demand is the request and limit of a container or a pod.
+type demand struct {
+	who                  string
+	request, limit       resource.Quantity
+	hasRequest, hasLimit bool
+}
+
+func (b Budget) objections() []string {
+	var found []string
+	object := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	podLimit, hasPodLimit := b.PodLevel(Limits)
+
+	for _, c := range b.workload.Containers() {
+		d := demand{who: "container " + c.Name}
+		d.request, d.hasRequest = b.Request(c)
+		d.limit, d.hasLimit = b.Limit(c)
+		switch above := d.hasLimit && d.request.Cmp(d.limit) > 0; {
+		case above && d.limit.IsZero() && c.Stated(Limits, b.Resource).Kind() == manifest.Null:
+			object("%s would request %s %s under a null limit, which Helm submits as 0", d.who, &d.request, b.Resource)
+		case above:
+			object("%s would request %s %s, above its limit of %s", d.who, &d.request, b.Resource, &d.limit)
+		case d.hasRequest && !canOvercommit(b.Resource) && d.request.Cmp(d.limit) != 0:
+			object("%s would request %s %s without an equal limit", d.who, &d.request, b.Resource)
+		case hasPodLimit && d.limit.Cmp(podLimit) > 0:
+			object("%s would be limited to %s %s, above the pod's own limit of %s", d.who, &d.limit, b.Resource, &podLimit)
+		}
+		found = append(found, b.outOfRange(d, false)...)
+	}
+
+	pod := demand{who: "the pod"}
+	pod.request, pod.hasRequest = b.sum(Requests, "")
+	pod.limit, pod.hasLimit = b.sum(Limits, "")
+	for _, side := range []Side{Requests, Limits} {
+		if own, ok := b.PodLevel(side); ok && pod.request.Cmp(own) > 0 {
+			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, b.Resource, side, &own)
+		}
+	}
+	return append(found, b.outOfRange(pod, true)...)
+}
+
+func canOvercommit(name string) bool {
+	return !strings.Contains(name, "/") && !strings.HasPrefix(name, "hugepages-")
+}
+
+func (b Budget) outOfRange(d demand, perPod bool) []string {
+	var found []string
+	for _, l := range b.ranges {
+		if l.perPod != perPod {
+			continue
+		}
+		check := func(verb string, amount resource.Quantity) {
+			if least, ok := l.get("min"); ok && amount.Cmp(least) < 0 {
+				found = append(found, fmt.Sprintf("%s would %s %s %s, below the minimum of %s in %s", d.who, verb, &amount, b.Resource, &least, l.owner))
+			}
+			if most, ok := l.get("max"); ok && amount.Cmp(most) > 0 {
+				found = append(found, fmt.Sprintf("%s would %s %s %s, above the maximum of %s in %s", d.who, verb, &amount, b.Resource, &most, l.owner))
+			}
+		}
+		if d.hasRequest || !d.request.IsZero() {
+			check("request", d.request)
+		}
+		if !d.hasLimit {
+			continue
+		}
+		check("be limited to", d.limit)
+		if ratio, ok := l.get("maxLimitRequestRatio"); ok && d.limit.AsApproximateFloat64() > ratio.AsApproximateFloat64()*d.request.AsApproximateFloat64() {
+			found = append(found, fmt.Sprintf("%s would be limited to %s %s and request %s, past the ratio of %s in %s", d.who, &d.limit, b.Resource, &d.request, &ratio, l.owner))
+		}
+	}
+	return found
+}

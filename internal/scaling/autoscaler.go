@@ -1,0 +1,159 @@
+package scaling
+
+import (
+	"strconv"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// The API versions of HorizontalPodAutoscaler.
+const (
+	V1      = "autoscaling/v1"
+	V2      = "autoscaling/v2"
+	V2beta1 = "autoscaling/v2beta1"
+	V2beta2 = "autoscaling/v2beta2"
+)
+
+// An Autoscaler is a HorizontalPodAutoscaler of any API version, or a KEDA
+// ScaledObject.
+type Autoscaler struct {
+	*Object
+	release *Release
+}
+
+// IsKEDA reports whether the autoscaler is a ScaledObject.
+func (a *Autoscaler) IsKEDA() bool { return a.Kind == kindScaledObject }
+
+// Target follows scaleTargetRef.
+func (a *Autoscaler) Target() Target {
+	return a.release.Resolve(a.Object, a.Get("spec", "scaleTargetRef"))
+}
+
+// A Bound is the least or the most replicas that an autoscaler sets.
+type Bound struct {
+	manifest.Value
+	// Count is the stated number or the default, unless Unreadable.
+	Count      int64
+	Unreadable bool
+}
+
+// Bounds returns the autoscaler's range.
+func (a *Autoscaler) Bounds() (least, most Bound) {
+	if a.IsKEDA() {
+		return a.bound("minReplicaCount", 0), a.bound("maxReplicaCount", 100)
+	}
+	return a.bound("minReplicas", 1), a.bound("maxReplicas", 0)
+}
+
+// IdleBound returns the count at which KEDA holds an idle workload.
+func (a *Autoscaler) IdleBound() Bound { return a.bound("idleReplicaCount", 0) }
+
+func (a *Autoscaler) bound(field string, byDefault int64) Bound {
+	v := a.Get("spec", field)
+	if !v.IsSet() {
+		return Bound{Value: v, Count: byDefault}
+	}
+	count, ok := v.Int()
+	return Bound{Value: v, Count: count, Unreadable: !ok}
+}
+
+// MetricList returns spec.metrics, or KEDA's spec.triggers.
+func (a *Autoscaler) MetricList() manifest.Value {
+	if a.IsKEDA() {
+		return a.Get("spec", "triggers")
+	}
+	return a.Get("spec", "metrics")
+}
+
+// CPUPercentage returns the one metric field of autoscaling/v1.
+func (a *Autoscaler) CPUPercentage() manifest.Value {
+	return a.Get("spec", "targetCPUUtilizationPercentage")
+}
+
+// HiddenSpec returns the annotation, if any, in which an older API version
+// holds fields that it lacks. Newer versions ignore it.
+func (a *Autoscaler) HiddenSpec() manifest.Value {
+	if metrics := a.Annotation("autoscaling.alpha.kubernetes.io/metrics"); metrics.IsSet() && a.APIVersion() == V1 {
+		return metrics
+	}
+	return a.Annotation("autoscaling.alpha.kubernetes.io/behavior")
+}
+
+// Metrics returns what the autoscaler measures. An HPA that states nothing
+// measures cpu.
+func (a *Autoscaler) Metrics() []Metric {
+	var metrics []Metric
+	list := a.MetricList()
+	for _, entry := range list.Items() {
+		if a.IsKEDA() {
+			metrics = append(metrics, readTrigger(entry))
+		} else {
+			metrics = append(metrics, readMetric(entry))
+		}
+	}
+	if a.IsKEDA() || len(metrics) > 0 || list.Expect(manifest.List) != nil {
+		return metrics
+	}
+	goal := a.CPUPercentage()
+	if hidden := a.HiddenSpec(); !goal.IsSet() && hidden.IsSet() && hidden.Key() == "autoscaling.alpha.kubernetes.io/metrics" {
+		return nil
+	}
+	return []Metric{{Entry: goal, Type: Resource, Name: CPU, Aim: Utilization, Goal: goal, shape: shapeV1}}
+}
+
+// AddCPUMetric returns the edits that append a metric on cpu utilization, of
+// the named container or for "" of the whole pod.
+func (a *Autoscaler) AddCPUMetric(percent any, container string) []manifest.Edit {
+	list, metricType := a.MetricList(), Resource
+	if container != "" {
+		metricType = ContainerResource
+	}
+	count := len(list.Items())
+	entry := list.Get(strconv.Itoa(count))
+	// One edit a field, so that they are written in the customary order.
+	edits := []manifest.Edit{entry.Set(map[string]any{"type": string(metricType)})}
+	if !list.IsSet() {
+		edits[0] = list.Set([]any{edits[0].Value})
+	}
+	source := entry.Get(metricType.Field())
+	edits = append(edits, source.Get("name").Set(CPU))
+	if container != "" {
+		edits = append(edits, source.Get("container").Set(container))
+	}
+	return append(edits,
+		source.Get("target", "type").Set(string(Utilization)),
+		source.Get("target", Utilization.Field()).Set(percent))
+}
+
+// ScaleOn returns the edits that narrow every metric on the whole pod to one
+// container. apiVersion is for an HPA whose own has no such metrics.
+func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
+	var edits []manifest.Edit
+	for _, m := range a.Metrics() {
+		if m.Type != Resource {
+			continue
+		}
+		switch m.shape {
+		case shapeTrigger:
+			edits = append(edits, m.Entry.Get("metadata", "containerName").Set(container))
+		case shapeV1:
+			if a.APIVersion() == V1 || a.APIVersion() == V2beta1 {
+				edits = append(edits, a.Get("apiVersion").Set(apiVersion))
+			}
+			var percent any = int64(defaultCPUPercent)
+			if m.Goal.IsSet() {
+				percent = m.Goal.Any()
+			}
+			if m.Goal.Exists() {
+				edits = append(edits, m.Goal.Delete())
+			}
+			edits = append(edits, a.AddCPUMetric(percent, container)...)
+		default:
+			edits = append(edits,
+				m.Entry.Get("type").Set(string(ContainerResource)),
+				m.Entry.Get(Resource.Field(), "container").Set(container),
+				m.Entry.Get(Resource.Field()).Rename(ContainerResource.Field()))
+		}
+	}
+	return edits
+}

@@ -1,0 +1,142 @@
+// Package scaling reads manifests as Kubernetes' autoscaling does: which
+// autoscaler drives which workload, by which metrics, over which pods. Its
+// types are views, so they show each edit as soon as it is made.
+package scaling
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// The kinds that more than one file names.
+const (
+	kindHPA          = "HorizontalPodAutoscaler"
+	kindScaledObject = "ScaledObject"
+	kindVPA          = "VerticalPodAutoscaler"
+	kindDeployment   = "Deployment"
+	kindRollout      = "Rollout"
+)
+
+// A role is what objects of a kind are to autoscaling.
+type role int
+
+const (
+	roleOther role = iota
+	roleAutoscaler
+	roleScalable // long-running, with a scale subresource
+	roleDaemon   // long-running, without one
+	roleFinite   // runs to completion
+)
+
+// kinds lists all that hpafix reads.
+var kinds = map[string]struct {
+	apiVersion string
+	role       role
+}{
+	kindHPA:                 {"autoscaling/v2", roleAutoscaler},
+	kindScaledObject:        {"keda.sh/v1alpha1", roleAutoscaler},
+	kindDeployment:          {"apps/v1", roleScalable},
+	"StatefulSet":           {"apps/v1", roleScalable},
+	"ReplicaSet":            {"apps/v1", roleScalable},
+	"ReplicationController": {"v1", roleScalable},
+	kindRollout:             {"argoproj.io/v1alpha1", roleScalable},
+	"DaemonSet":             {"apps/v1", roleDaemon},
+	"Job":                   {"batch/v1", roleFinite},
+	"CronJob":               {"batch/v1", roleFinite},
+	"Pod":                   {"v1", roleFinite},
+	kindVPA:                 {"autoscaling.k8s.io/v1", roleOther},
+	"PodDisruptionBudget":   {"policy/v1", roleOther},
+	"PersistentVolumeClaim": {"v1", roleOther},
+	"LimitRange":            {"v1", roleOther},
+	"Namespace":             {"v1", roleOther},
+}
+
+// Matters reports whether objects of a kind can bear on autoscaling.
+func Matters(kind string) bool {
+	_, known := kinds[kind]
+	return known || manifest.IsList(kind)
+}
+
+// APIVersion returns the current API version of a kind that matters.
+func APIVersion(kind string) string { return kinds[kind].apiVersion }
+
+// TemplateKinds returns the kinds that hold a pod template.
+func TemplateKinds() []string {
+	var names []string
+	for name, kind := range kinds {
+		if kind.role >= roleScalable && name != "Pod" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Group returns the API group of an API version, "" for the core group.
+func Group(apiVersion string) string {
+	if group, _, ok := strings.Cut(apiVersion, "/"); ok {
+		return group
+	}
+	return ""
+}
+
+// isCustom relies on the dot that the group of every CRD must have.
+func isCustom(apiVersion string) bool {
+	group, _, _ := strings.Cut(apiVersion, "/")
+	return strings.Contains(group, ".")
+}
+
+// An Object is a Kubernetes object of a kind that matters.
+type Object struct {
+	*manifest.Object
+	Kind, Name string
+	// Namespace is the object's own or the release's, and "" if neither is known.
+	Namespace string
+	// Outside marks an object that is not part of the release: read, never written.
+	Outside bool
+}
+
+// newObject refuses the namesakes of known kinds, such as Volcano's Job.
+func newObject(m *manifest.Object, namespace string) (*Object, bool) {
+	o := &Object{
+		Object:    m,
+		Kind:      m.Get("kind").Str(),
+		Name:      m.Get("metadata", "name").Text(),
+		Namespace: cmp.Or(m.Get("metadata", "namespace").Text(), namespace),
+	}
+	if o.Kind == "Namespace" {
+		o.Namespace = ""
+	}
+	kind, known := kinds[o.Kind]
+	if apiVersion := o.APIVersion(); isCustom(apiVersion) || isCustom(kind.apiVersion) {
+		known = Group(apiVersion) == Group(kind.apiVersion)
+	}
+	return o, known
+}
+
+// String names the object for a message.
+func (o *Object) String() string { return o.Kind + " " + o.Name }
+
+// APIVersion returns the API version that the object states.
+func (o *Object) APIVersion() string { return o.Get("apiVersion").Str() }
+
+// Annotation returns one of the object's own annotations.
+func (o *Object) Annotation(name string) manifest.Value {
+	return o.Get("metadata", "annotations", name)
+}
+
+// Live reports whether the object was read from a cluster rather than rendered.
+func (o *Object) Live() bool {
+	return o.Get("metadata", "uid").Text() != "" || o.Get("metadata", "resourceVersion").Text() != ""
+}
+
+// controller returns the kind and name of the object that made this one.
+func (o *Object) controller() (kind, name string) {
+	for _, owner := range o.Get("metadata", "ownerReferences").Items() {
+		if owner.Get("controller").Any() == true {
+			return owner.Get("kind").Str(), owner.Get("name").Text()
+		}
+	}
+	return "", ""
+}

@@ -1,0 +1,105 @@
+package scaling
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Release is the objects to repair, with those around them in the cluster.
+// Its indexes are built once, from names and labels, which no edit changes.
+type Release struct {
+	Autoscalers []*Autoscaler
+	// Workloads holds all that runs pods, but not what a controller made from
+	// another workload.
+	Workloads []*Workload
+
+	objects     map[*manifest.Object]*Object
+	byKind      map[string][]*Object
+	inNamespace Index[*Object]   // by kind
+	named       Index[*Object]   // by kind/name
+	workloads   Index[*Workload] // by name
+	scalable    Index[string]    // names, under ""
+	pods        Index[*Workload] // by label=value, and all under ""
+}
+
+// NewRelease indexes objects. namespace is the release's, or "" if unknown.
+// An outside object gives way to the release's own of the same name.
+func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
+	r := &Release{objects: map[*manifest.Object]*Object{}, byKind: map[string][]*Object{}}
+	for i, m := range slices.Concat(inside, outside) {
+		o, known := newObject(m, namespace)
+		o.Outside = i >= len(inside)
+		if !known || o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
+			continue
+		}
+		r.objects[m] = o
+		r.byKind[o.Kind] = append(r.byKind[o.Kind], o)
+		r.inNamespace.Add(o.Namespace, o.Kind, o)
+		r.named.Add(o.Namespace, o.Kind+"/"+o.Name, o)
+		r.addView(o)
+	}
+	r.Autoscalers = slices.DeleteFunc(r.Autoscalers, func(a *Autoscaler) bool {
+		kind, name := a.controller()
+		return kind == kindScaledObject && r.Find(kind, a.Namespace, name) != nil
+	})
+	for _, w := range r.Workloads {
+		w.followWorkloadRef()
+	}
+	for _, w := range r.Workloads {
+		r.indexPods(w)
+	}
+	return r
+}
+
+func (r *Release) addView(o *Object) {
+	switch role := kinds[o.Kind].role; role {
+	case roleOther:
+	case roleAutoscaler:
+		r.Autoscalers = append(r.Autoscalers, &Autoscaler{Object: o, release: r})
+	default:
+		if owner, _ := o.controller(); owner != "" && (o.Kind == "Pod" || kinds[owner].role >= roleScalable) {
+			return
+		}
+		w := &Workload{Object: o, release: r}
+		w.Template = w
+		r.Workloads = append(r.Workloads, w)
+		r.workloads.Add(o.Namespace, o.Name, w)
+		if role == roleScalable {
+			r.scalable.Add(o.Namespace, "", o.Name)
+		}
+	}
+}
+
+// Object returns the release's view of m, or nil if m is not part of it.
+func (r *Release) Object(m *manifest.Object) *Object { return r.objects[m] }
+
+// OfKind returns the objects of one kind, in order.
+func (r *Release) OfKind(kind string) []*Object { return r.byKind[kind] }
+
+// Find returns the object of a kind and name, or nil.
+func (r *Release) Find(kind, namespace, name string) *Object {
+	if found := r.named.Best(namespace, kind+"/"+name); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// NamespaceOf returns the Namespace object of a workload, or nil.
+func (r *Release) NamespaceOf(w *Workload) *Object {
+	if w.Namespace == "" {
+		return nil
+	}
+	return r.Find("Namespace", "", w.Namespace)
+}
+
+// SimilarName returns the scalable workload that name may be a slip for.
+func (r *Release) SimilarName(namespace, name string) string {
+	// Comparing every missing name with every present one is quadratic, and
+	// among this many a hint is mostly noise.
+	const mostCandidates = 200
+	if r.scalable.count(namespace, "") > mostCandidates {
+		return ""
+	}
+	return manifest.Nearest(name, r.scalable.all(namespace, ""))
+}

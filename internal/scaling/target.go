@@ -1,0 +1,102 @@
+package scaling
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Target is a reference to a workload, and what it leads to.
+type Target struct {
+	Ref                    manifest.Value
+	APIVersion, Kind, Name string // with KEDA's defaults
+	// Workload is the one scalable workload that the reference matches, or nil.
+	Workload *Workload
+	// Namesakes are the workloads of that name in the namespace, whatever their kind.
+	Namesakes []*Workload
+}
+
+// Resolve follows a reference that from holds.
+func (r *Release) Resolve(from *Object, ref manifest.Value) Target {
+	t := Target{Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text()}
+	if from.Kind == kindScaledObject {
+		t.APIVersion, t.Kind = cmp.Or(t.APIVersion, "apps/v1"), cmp.Or(t.Kind, kindDeployment)
+	}
+	if t.Name == "" {
+		return t
+	}
+	t.Namesakes = r.workloads.all(from.Namespace, t.Name)
+	matches := slices.DeleteFunc(slices.Clone(t.Namesakes), func(w *Workload) bool { return !t.Means(w.Kind) || !w.Scalable() })
+	// Several files may each hold a release with the same names.
+	matches = prefer(matches, func(w *Workload) bool { return w.Namespace == from.Namespace })
+	matches = prefer(matches, func(w *Workload) bool { return w.File() == from.File() })
+	if len(matches) == 1 {
+		t.Workload = matches[0]
+	}
+	return t
+}
+
+func prefer(workloads []*Workload, better func(*Workload) bool) []*Workload {
+	if !slices.ContainsFunc(workloads, better) {
+		return workloads
+	}
+	return slices.DeleteFunc(workloads, func(w *Workload) bool { return !better(w) })
+}
+
+// Means reports whether the reference leads to this kind. Kubernetes ignores
+// the version and also knows each kind in lower case. The group extensions
+// counts as apps, where its kinds went.
+func (t Target) Means(kind string) bool {
+	group := Group(t.APIVersion)
+	if group == "extensions" {
+		group = "apps"
+	}
+	return group == Group(APIVersion(kind)) && (t.Kind == kind || t.Kind == strings.ToLower(kind))
+}
+
+// Custom reports whether the reference is to a custom resource's API group.
+func (t Target) Custom() bool { return isCustom(t.APIVersion) }
+
+// KnownKind returns the scalable kind that the reference names, give or take
+// its group and case, or "".
+func (t Target) KnownKind() string {
+	for name, kind := range kinds {
+		if kind.role == roleScalable && strings.EqualFold(name, t.Kind) && (!t.Custom() || t.Means(name)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Intended returns the workload that the reference matches, or else the one
+// that it was plainly meant to match, or nil.
+func (t Target) Intended() *Workload {
+	if t.Workload != nil || t.Custom() {
+		return t.Workload
+	}
+	var scalable []*Workload
+	for _, w := range t.Namesakes {
+		if w.Scalable() {
+			scalable = append(scalable, w)
+		} else if t.Means(w.Kind) {
+			return nil
+		}
+	}
+	if len(scalable) != 1 {
+		return nil
+	}
+	return scalable[0]
+}
+
+// String names the target for a message.
+func (t Target) String() string {
+	if t.Workload != nil {
+		return t.Workload.String()
+	}
+	return strings.TrimSpace(t.Kind + " " + t.Name)
+}
+
+// NamespacesWith returns the namespaces that are known to have a workload of this name.
+func (r *Release) NamespacesWith(name string) []string { return r.workloads.namespaces[name] }

@@ -1,0 +1,98 @@
+package scaling
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Workload is an object that runs pods.
+type Workload struct {
+	*Object
+	// Template is the workload that holds the pod template: this one, or the
+	// one that a Rollout's workloadRef names. It is nil if that is not here.
+	Template *Workload
+
+	release *Release
+	lent    bool // to a Rollout, which runs its pods
+}
+
+func (w *Workload) followWorkloadRef() {
+	ref := w.Get("spec", "workloadRef")
+	if w.Kind != kindRollout || !ref.IsSet() {
+		return
+	}
+	w.Template = nil
+	if lender := w.release.Resolve(w.Object, ref).Workload; lender != nil && lender.Kind != kindRollout {
+		w.Template, lender.lent = lender, true
+	}
+}
+
+// LongRunning reports whether the pods are meant to stay, unlike a Job's.
+func (w *Workload) LongRunning() bool { return kinds[w.Kind].role != roleFinite }
+
+// Scalable reports whether an autoscaler can set the workload's count.
+func (w *Workload) Scalable() bool { return kinds[w.Kind].role == roleScalable }
+
+// Replicas returns spec.replicas.
+func (w *Workload) Replicas() manifest.Value { return w.Get("spec", "replicas") }
+
+// Parked reports whether the count is 0, which also switches an HPA off.
+func (w *Workload) Parked() bool {
+	count, ok := w.Replicas().Int()
+	return ok && count == 0
+}
+
+// IsHelmTest reports whether the workload runs only under `helm test`.
+func (w *Workload) IsHelmTest() bool {
+	hooks := strings.Split(w.Annotation("helm.sh/hook").Str(), ",")
+	return !slices.ContainsFunc(hooks, func(hook string) bool { return !strings.HasPrefix(strings.TrimSpace(hook), "test") })
+}
+
+// Pod returns the pod template, with its metadata and spec.
+func (w *Workload) Pod() manifest.Value {
+	switch {
+	case w.Kind == "Pod":
+		return w.Root()
+	case w.Kind == "CronJob":
+		return w.Get("spec", "jobTemplate", "spec", "template")
+	case w.Template != nil:
+		return w.Template.Get("spec", "template")
+	}
+	return w.Get("spec", "template")
+}
+
+// A Container is one of a pod template's containers.
+type Container struct {
+	manifest.Value
+	Name string
+	// Index is the place among the pod's containers, the regular ones first.
+	Index int
+	// Init marks the entries of initContainers, and Counted the containers that
+	// the autoscaler measures: regular ones and native sidecars.
+	Init, Counted bool
+}
+
+// Containers returns all of the pod's containers, the regular ones first.
+func (w *Workload) Containers() []Container {
+	var all []Container
+	spec := w.Pod().Get("spec")
+	for _, list := range []string{"containers", "initContainers"} {
+		for _, v := range spec.Get(list).Items() {
+			if v.Kind() != manifest.Map {
+				continue
+			}
+			c := Container{Value: v, Name: v.Get("name").Text(), Index: len(all), Init: list != "containers"}
+			c.Counted = !c.Init || v.Get("restartPolicy").Str() == "Always"
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// Counted returns the containers that a metric on the named container
+// measures, or for "" a metric on the whole pod.
+func (w *Workload) Counted(name string) []Container {
+	return slices.DeleteFunc(w.Containers(), func(c Container) bool { return !c.Counted || name != "" && c.Name != name })
+}

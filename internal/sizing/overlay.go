@@ -1,0 +1,140 @@
+package sizing
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// An Overlay is a partial workload that states resources and nothing else.
+type Overlay struct {
+	Object     *manifest.Object
+	Kind, Name string
+	Settings   []Setting
+
+	namespace string
+}
+
+// A Setting is one request or limit in an overlay.
+type Setting struct {
+	// Container is "" for a default, which adds only what is not in force.
+	Container string
+	Side      scaling.Side
+	Resource  string
+	Amount
+}
+
+// Matches reports whether the overlay is meant for w.
+func (o *Overlay) Matches(w *scaling.Workload) bool {
+	named, _ := path.Match(cmp.Or(o.Name, "*"), w.Name)
+	return named &&
+		(o.Kind == w.Kind || o.Kind == "" && w.LongRunning()) &&
+		(o.namespace == "" || w.Namespace == "" || o.namespace == w.Namespace)
+}
+
+// ReadOverlays reads files of overlays, in order.
+func ReadOverlays(files []string) ([]*Overlay, error) {
+	var overlays []*Overlay
+	for _, file := range files {
+		stream, err := manifest.Open(file, manifest.AnyKind)
+		if err != nil {
+			return nil, err
+		}
+		if len(stream.Objects) == 0 {
+			return nil, fmt.Errorf("%s: holds no overlay", file)
+		}
+		for _, object := range stream.Objects {
+			overlay, err := readOverlay(object)
+			if err != nil {
+				return nil, err
+			}
+			overlays = append(overlays, overlay)
+		}
+	}
+	return overlays, nil
+}
+
+func readOverlay(object *manifest.Object) (*Overlay, error) {
+	kind, metadata := object.Get("kind"), object.Get("metadata")
+	o := &Overlay{Object: object, Kind: kind.Str(), Name: metadata.Get("name").Text(), namespace: metadata.Get("namespace").Text()}
+	if err := cmp.Or(
+		object.CheckUniqueKeys(),
+		object.Root().ExpectFields("apiVersion", "kind", "metadata", "spec"),
+		kind.Expect(manifest.String),
+		metadata.ExpectFields("name", "namespace"),
+		metadata.Get("name").Expect(manifest.String),
+	); err != nil {
+		return nil, err
+	}
+	if kinds := scaling.TemplateKinds(); o.Kind != "" && !slices.Contains(kinds, o.Kind) {
+		return nil, kind.Errorf("%w", manifest.Unknown("kind", o.Kind, slices.Sorted(slices.Values(kinds))))
+	}
+	if _, err := path.Match(o.Name, ""); err != nil {
+		return nil, metadata.Get("name").Errorf("%q is not a valid glob", o.Name)
+	}
+
+	pod, steps := object.Get("spec"), []string{"template", "spec"}
+	if o.Kind == "CronJob" && pod.Get("jobTemplate").Exists() {
+		steps = append([]string{"jobTemplate", "spec"}, steps...)
+	}
+	for _, step := range steps {
+		if err := pod.ExpectFields(step); err != nil {
+			return nil, err
+		}
+		pod = pod.Get(step)
+	}
+	if err := pod.ExpectFields("containers", "initContainers"); err != nil {
+		return nil, err
+	}
+	for _, list := range pod.Fields() {
+		if err := o.readContainers(list); err != nil {
+			return nil, err
+		}
+	}
+	if len(o.Settings) == 0 {
+		return nil, object.Root().Errorf("the overlay states no request or limit under spec.template.spec.containers")
+	}
+	return o, nil
+}
+
+func (o *Overlay) readContainers(list manifest.Value) error {
+	for _, container := range list.Items() {
+		name, resources := container.Get("name"), container.Get("resources")
+		if err := cmp.Or(
+			container.ExpectFields("name", "resources"),
+			name.Expect(manifest.String),
+			resources.ExpectFields(string(scaling.Requests), string(scaling.Limits)),
+		); err != nil {
+			return err
+		}
+		if name.Str() == "" && list.Key() == "initContainers" {
+			return container.Errorf("needs a name: a default belongs under containers")
+		}
+		for side, amounts := range resources.Fields() {
+			if err := o.readAmounts(name.Str(), scaling.Side(side), amounts); err != nil {
+				return err
+			}
+		}
+	}
+	return list.Expect(manifest.List)
+}
+
+func (o *Overlay) readAmounts(container string, side scaling.Side, amounts manifest.Value) error {
+	standard := []string{scaling.CPU, scaling.Memory, "ephemeral-storage"}
+	for name, value := range amounts.Fields() {
+		if !slices.Contains(standard, name) && !strings.Contains(name, "/") && !strings.HasPrefix(name, "hugepages-") {
+			return value.Errorf("%w", manifest.Unknown("resource", name, standard))
+		}
+		amount, err := readAmount(value, o.Object.File())
+		if err != nil {
+			return err
+		}
+		o.Settings = append(o.Settings, Setting{container, side, name, amount})
+	}
+	return amounts.Expect(manifest.Map)
+}

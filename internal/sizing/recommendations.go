@@ -1,0 +1,135 @@
+package sizing
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// krrUnknown is what KRR writes where it makes no recommendation.
+const krrUnknown = "?"
+
+// Recommendations are the requests that other manifests, VerticalPodAutoscalers
+// and KRR reports state for particular containers.
+type Recommendations struct {
+	// amounts are filed weakest first: a later file wins, and within a file a
+	// measurement wins over a manifest.
+	amounts scaling.Index[Amount]
+}
+
+func recommendationKey(kind, workload, container, name string) string {
+	return strings.Join([]string{strings.ToLower(kind), workload, container, name}, "/")
+}
+
+func (r *Recommendations) request(w *scaling.Workload, c scaling.Container, name string) Amount {
+	var withheld Amount
+	if r == nil {
+		return withheld
+	}
+	for _, owner := range []*scaling.Workload{w, w.Template} {
+		for _, amount := range slices.Backward(r.amounts.Best(owner.Namespace, recommendationKey(owner.Kind, owner.Name, c.Name, name))) {
+			if amount.Quantity.Sign() > 0 {
+				return amount
+			}
+			withheld = amount
+		}
+	}
+	return withheld
+}
+
+// ReadRecommendations reads the files of --requests-from. namespace is the
+// release's, or "".
+func ReadRecommendations(files []string, namespace string) (*Recommendations, error) {
+	r := &Recommendations{}
+	for _, file := range files {
+		stream, err := manifest.Open(file, func(kind string) bool { return kind == "" || scaling.Matters(kind) })
+		if err != nil {
+			return nil, err
+		}
+		if err := r.readManifests(scaling.NewRelease(stream.Objects, nil, namespace)); err != nil {
+			return nil, err
+		}
+		for _, object := range stream.Objects {
+			if object.Get("kind").IsSet() {
+				continue
+			}
+			if err := r.readKRR(object.Get("scans")); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return r, nil
+}
+
+func (r *Recommendations) readManifests(release *scaling.Release) error {
+	add := func(o *scaling.Object, kind, workload, container string, requests manifest.Value) error {
+		for _, name := range measured {
+			if value := requests.Get(name); value.IsSet() {
+				amount, err := readAmount(value, o.String()+" in "+o.File())
+				if err != nil {
+					return err
+				}
+				r.amounts.Add(o.Namespace, recommendationKey(kind, workload, container, name), amount)
+			}
+		}
+		return nil
+	}
+	for _, w := range release.Workloads {
+		for _, c := range w.Counted("") {
+			if err := add(w.Object, w.Kind, w.Name, c.Name, c.Get("resources", "requests")); err != nil {
+				return err
+			}
+		}
+	}
+	for _, vpa := range release.OfKind("VerticalPodAutoscaler") {
+		target := vpa.Get("spec", "targetRef")
+		for _, c := range vpa.Get("status", "recommendation", "containerRecommendations").Items() {
+			if err := add(vpa, target.Get("kind").Text(), target.Get("name").Text(), c.Get("containerName").Text(), c.Get("target")); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Recommendations) readKRR(scans manifest.Value) error {
+	if scans.Kind() != manifest.List {
+		return scans.Parent().Errorf("neither a Kubernetes object, which has a kind, nor a KRR report, which has scans")
+	}
+	origin := "KRR's " + scans.Object().File()
+	for _, scan := range scans.Items() {
+		object := scan.Get("object")
+		for _, name := range measured {
+			value := scan.Get("recommended", "requests", name, "value")
+			if !value.IsSet() {
+				continue
+			}
+			amount := Amount{Text: krrUnknown, Origin: origin}
+			if value.Str() != krrUnknown {
+				measurement, err := readAmount(value, origin)
+				if err != nil {
+					return err
+				}
+				amount = roundUp(measurement, name)
+			}
+			key := recommendationKey(object.Get("kind").Text(), object.Get("name").Text(), object.Get("container").Text(), name)
+			r.amounts.Add(object.Get("namespace").Text(), key, amount)
+		}
+	}
+	return nil
+}
+
+// roundUp turns KRR's fractions of cores and bytes into what Kubernetes can grant.
+func roundUp(a Amount, name string) Amount {
+	if name == scaling.CPU {
+		a.Quantity = *resource.NewMilliQuantity(a.Quantity.MilliValue(), resource.DecimalSI)
+	} else {
+		a.Quantity = *resource.NewQuantity(a.Quantity.Value(), resource.BinarySI)
+	}
+	a.Text = a.Quantity.String()
+	return a
+}

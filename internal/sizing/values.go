@@ -1,0 +1,93 @@
+package sizing
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// values are a chart's values, layered as Helm layers them. Helm's own code for
+// that would more than double the program's size and start-up time.
+type values struct {
+	merged map[string]any
+	files  []*manifest.Object // to give the line of a bad value
+	chart  string
+}
+
+func readValues(chartPath string, files, sets []string) (values, error) {
+	v := values{merged: map[string]any{}, chart: chartPath}
+	for _, file := range files {
+		stream, err := manifest.Open(file, manifest.AnyKind)
+		if err != nil {
+			return v, err
+		}
+		for _, document := range slices.Concat(stream.Objects, stream.Lists) {
+			layer, ok := document.Root().Any().(map[string]any)
+			if !ok {
+				return v, document.Root().Errorf("values are %s, not a map", document.Root().Kind())
+			}
+			v.merged, v.files = overlaid(v.merged, layer), append(v.files, document)
+		}
+	}
+	for _, set := range sets {
+		// The error names the key but not the value, which may be a secret.
+		if err := strvals.ParseInto(set, v.merged); err != nil {
+			return v, fmt.Errorf("--set: %w", err)
+		}
+	}
+	if chartPath != "" {
+		c, err := loader.Load(chartPath)
+		if err != nil {
+			return v, fmt.Errorf("chart %s: %w", chartPath, err)
+		}
+		v.merged = overlaid(defaults(c), v.merged)
+	}
+	return v, nil
+}
+
+// defaults returns a chart's own values, over those of its subcharts.
+func defaults(c *chart.Chart) map[string]any {
+	subcharts := map[string]any{}
+	for _, sub := range c.Dependencies() {
+		subcharts[sub.Name()] = defaults(sub)
+		for _, dependency := range c.Metadata.Dependencies {
+			if dependency.Name == sub.Name() {
+				subcharts[cmp.Or(dependency.Alias, sub.Name())] = subcharts[sub.Name()]
+			}
+		}
+	}
+	return overlaid(subcharts, c.Values)
+}
+
+// overlaid merges maps and replaces all else. A null stays, and reads as absent.
+func overlaid(base, top map[string]any) map[string]any {
+	merged := maps.Clone(base)
+	for key, value := range top {
+		below, wasMap := merged[key].(map[string]any)
+		if above, isMap := value.(map[string]any); isMap && wasMap {
+			value = overlaid(below, above)
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+// errorAt places err in the layer that most likely gave text at path.
+func (v values) errorAt(path manifest.Path, text string, err error) error {
+	for _, file := range slices.Backward(v.files) {
+		if value := file.Get(path...); value.IsSet() && (value.Text() == text || value.Text() == "") {
+			return value.Errorf("%w", err)
+		}
+	}
+	if v.chart != "" {
+		return fmt.Errorf("--set or the values of chart %s: %s: %w", v.chart, path, err)
+	}
+	return fmt.Errorf("--set: %s: %w", path, err)
+}
