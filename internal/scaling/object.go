@@ -97,22 +97,22 @@ type Object struct {
 	Outside bool
 }
 
-// newObject refuses the namesakes of known kinds, such as Volcano's Job.
-func newObject(m *manifest.Object, namespace string) (*Object, bool) {
-	o := &Object{
-		Object:    m,
-		Kind:      m.Get("kind").Str(),
-		Name:      m.Get("metadata", "name").Text(),
-		Namespace: cmp.Or(m.Get("metadata", "namespace").Text(), namespace),
+// Known reports whether m is of a kind that hpafix reads, and not a namesake
+// such as Volcano's Job.
+func Known(m *manifest.Object) bool {
+	kind, known := kinds[m.Get("kind").Str()]
+	if apiVersion := m.Get("apiVersion").Str(); isCustom(apiVersion) || isCustom(kind.apiVersion) {
+		return known && Group(apiVersion) == Group(kind.apiVersion)
 	}
-	if o.Kind == "Namespace" {
-		o.Namespace = ""
+	return known
+}
+
+func newObject(m *manifest.Object, namespace string) *Object {
+	o := &Object{Object: m, Kind: m.Get("kind").Str(), Name: m.Get("metadata", "name").Text()}
+	if o.Kind != "Namespace" {
+		o.Namespace = cmp.Or(m.Get("metadata", "namespace").Text(), namespace)
 	}
-	kind, known := kinds[o.Kind]
-	if apiVersion := o.APIVersion(); isCustom(apiVersion) || isCustom(kind.apiVersion) {
-		known = Group(apiVersion) == Group(kind.apiVersion)
-	}
-	return o, known
+	return o
 }
 
 // String names the object for a message.

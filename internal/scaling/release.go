@@ -28,9 +28,9 @@ type Release struct {
 func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	r := &Release{objects: map[*manifest.Object]*Object{}, byKind: map[string][]*Object{}}
 	for i, m := range slices.Concat(inside, outside) {
-		o, known := newObject(m, namespace)
+		o := newObject(m, namespace)
 		o.Outside = i >= len(inside)
-		if !known || o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
+		if !Known(m) || o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
 			continue
 		}
 		r.objects[m] = o

@@ -1,0 +1,99 @@
+package adopt
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const requestTimeout = 30 * time.Second
+
+// Connection holds Helm's cluster settings. What is empty comes from the kubeconfig.
+type Connection struct {
+	Kubeconfig, Context, Namespace string
+	APIServer, Token, CAFile       string
+	TLSServerName                  string
+	Insecure                       bool
+	AsUser                         string
+	AsGroups                       []string
+	// Driver is HELM_DRIVER.
+	Driver string
+}
+
+// A Cluster is where a release runs and is recorded.
+type Cluster struct {
+	Server, Namespace string
+
+	client  dynamic.Interface
+	storage string // the kind of Helm's records
+}
+
+// Connect prepares a client. It sends nothing yet.
+func Connect(c Connection) (*Cluster, error) {
+	storage, ok := map[string]string{
+		"": kindSecret, "secret": kindSecret, "secrets": kindSecret, "configmap": "ConfigMap", "configmaps": "ConfigMap",
+	}[c.Driver]
+	if !ok {
+		return nil, fmt.Errorf("HELM_DRIVER is %q: adopt can edit only the records of the secret and configmap drivers", c.Driver)
+	}
+
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.Kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.Context}
+	overrides.Context.Namespace = c.Namespace
+	overrides.ClusterInfo.Server = c.APIServer
+	overrides.ClusterInfo.CertificateAuthority = c.CAFile
+	overrides.ClusterInfo.TLSServerName = c.TLSServerName
+	overrides.ClusterInfo.InsecureSkipTLSVerify = c.Insecure
+	overrides.AuthInfo.Token = c.Token
+	overrides.AuthInfo.Impersonate = c.AsUser
+	overrides.AuthInfo.ImpersonateGroups = c.AsGroups
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.Timeout, config.QPS, config.Burst = requestTimeout, 50, 100
+	config.WarningHandler = rest.NoWarnings{}
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	return &Cluster{Server: config.Host, Namespace: namespace, client: client, storage: storage}, nil
+}
+
+// resource needs no discovery, since every kind in question has a regular plural.
+func (c *Cluster) resource(apiVersion, kind, namespace string) dynamic.ResourceInterface {
+	gvr := schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(strings.ToLower(kind) + "s")
+	return c.client.Resource(gvr).Namespace(namespace)
+}
+
+// explain names the cause of a failed request.
+func (c *Cluster) explain(doing string, err error) error {
+	_, unreachable := errors.AsType[*url.Error](err)
+	switch {
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("no permission to %s: %w", doing, err)
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the cluster at %s does not accept your credentials: %w", c.Server, err)
+	case unreachable:
+		return fmt.Errorf("cannot reach the cluster at %s: %w", c.Server, err)
+	}
+	return fmt.Errorf("cannot %s: %w", doing, err)
+}

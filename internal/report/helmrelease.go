@@ -1,0 +1,114 @@
+package report
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/postrender"
+)
+
+// HelmRelease returns the user's file with the repairs in its HelmRelease, in
+// place of any that hpafix wrote before. name picks among several, and
+// namespace is the release's; both may be "".
+func (r Run) HelmRelease(file postrender.File, name, namespace string) (postrender.RepairedFile, error) {
+	updated := postrender.RepairedFile{Name: file.Name}
+	block, err := r.postRenderers(namespace)
+	if err != nil {
+		return updated, err
+	}
+	stream, err := manifest.Read(file.Name, file.Content, func(kind string) bool { return kind == "HelmRelease" || manifest.IsList(kind) })
+	if err != nil {
+		return updated, err
+	}
+	release, err := pickHelmRelease(stream, name)
+	if err != nil {
+		return updated, err
+	}
+	list := release.Get("spec", "postRenderers")
+	if err := list.Expect(manifest.List); err != nil {
+		return updated, err
+	}
+	if err := manifest.Apply(replaceBlock(list, block)...); err != nil {
+		return updated, release.Root().Errorf("%w", err)
+	}
+	updated.Before = stream.Text
+	updated.After, err = stream.Bytes()
+	return updated, err
+}
+
+func pickHelmRelease(stream *manifest.Stream, name string) (*manifest.Object, error) {
+	var names []string
+	var picked []*manifest.Object
+	for _, o := range stream.Objects {
+		own := o.Get("metadata", "name").Text()
+		names = append(names, own)
+		if name == "" || name == own || name == ownNamespace(o)+"/"+own {
+			picked = append(picked, o)
+		}
+	}
+	switch {
+	case len(picked) == 1:
+		return picked[0], nil
+	case len(names) == 0:
+		return nil, fmt.Errorf("%s: holds no HelmRelease", stream.Name)
+	case len(picked) == 0:
+		return nil, fmt.Errorf("%s: %w", stream.Name, manifest.Unknown("HelmRelease", name, names))
+	}
+	return nil, fmt.Errorf("%s: holds the HelmReleases %s; pick one with --name [NAMESPACE/]NAME", stream.Name, strings.Join(names, ", "))
+}
+
+// replaceBlock returns the edits that leave block, which has one post-renderer
+// or none, as the only generated patches in the list.
+func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
+	var edits []manifest.Edit
+	items := list.Items()
+	first := slices.IndexFunc(items, isGenerated)
+	left := len(items)
+	for i, item := range slices.Backward(items) {
+		switch {
+		case i == first && len(block) > 0:
+			if !reflect.DeepEqual(item.Any(), block[0]) {
+				edits = append(edits, item.Set(block[0]))
+			}
+		case isGenerated(item):
+			edits, left = append(edits, item.Delete()), left-1
+		default:
+			// The user has added to a generated block: what is theirs stays.
+			for _, patch := range slices.Backward(item.Get("kustomize", "patches").Items()) {
+				if isMarked(patch) {
+					edits = append(edits, patch.Delete())
+				}
+			}
+		}
+	}
+
+	switch {
+	case len(block) == 0 && left == 0 && len(items) > 0:
+		return []manifest.Edit{list.Delete()}
+	case len(block) == 0 || first >= 0:
+		return edits
+	case len(items) == 0:
+		return []manifest.Edit{list.Set(block)}
+	}
+	// A new block goes first, since its tests expect what Helm rendered.
+	order := []int{len(items)}
+	for i := range items {
+		order = append(order, i)
+	}
+	return append(edits, list.Get(strconv.Itoa(len(items))).Set(block[0]), list.Reorder(order))
+}
+
+func isMarked(patch manifest.Value) bool {
+	return strings.HasPrefix(patch.Get("patch").Str(), patchMark)
+}
+
+// isGenerated reports whether a post-renderer holds generated patches and nothing else.
+func isGenerated(item manifest.Value) bool {
+	patches := item.Get("kustomize", "patches").Items()
+	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !isMarked(patch) }) &&
+		item.ExpectFields("kustomize") == nil && item.Get("kustomize").ExpectFields("patches") == nil
+}

@@ -1,0 +1,132 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/postrender"
+)
+
+// A patchWriter turns edits into JSON 6902 operations. Merge patches would move
+// the patched container first, or replace a Rollout's whole list. An index can
+// go stale with a new chart version, so each edit is preceded by tests of what
+// it relies on; a test for null also passes where a key is absent.
+type patchWriter struct {
+	strings.Builder
+	tested []manifest.Path
+}
+
+// jsonPatch replays the edits on object, to see what each finds there.
+func jsonPatch(object *manifest.Object, edits []postrender.Edit) (string, error) {
+	var w patchWriter
+	for _, e := range edits {
+		at := object.Get(e.Path...)
+		w.guard(at)
+		w.edit(at, e)
+		if err := manifest.Apply(manifest.Edit{Object: object, Op: manifest.Op(e.Op), Path: e.Path, Value: e.Value, Key: e.Key, Order: e.Order}); err != nil {
+			return "", err
+		}
+	}
+	return w.String(), nil
+}
+
+func (w *patchWriter) edit(at manifest.Value, e postrender.Edit) {
+	switch e.Op {
+	case postrender.Set:
+		value := e.Value
+		for ; !at.Parent().IsSet(); at = at.Parent() {
+			value = map[string]any{at.Key(): value}
+		}
+		operation := "add"
+		if at.Exists() && at.Parent().Kind() == manifest.List {
+			operation = "replace"
+		}
+		w.withValue(operation, at, value)
+	case postrender.Delete:
+		if at.Exists() {
+			fmt.Fprintf(w, "- {op: remove, path: %s}\n", pointer(at))
+		}
+		if at.Parent().Kind() == manifest.List {
+			w.forgetWithin(at.Parent())
+		}
+	case postrender.Rename:
+		w.move(at, at.Parent().Get(e.Key))
+	case postrender.Reorder:
+		current := slices.Sorted(slices.Values(e.Order))
+		for to, item := range e.Order {
+			if from := slices.Index(current, item); from != to {
+				w.move(at.Get(strconv.Itoa(from)), at.Get(strconv.Itoa(to)))
+				current = slices.Insert(slices.Delete(current, from, from+1), to, item)
+			}
+		}
+		w.forgetWithin(at)
+	}
+}
+
+// guard tests the identity of each list item on the way, and the field that
+// is about to change.
+func (w *patchWriter) guard(at manifest.Value) {
+	v, path := at.Object().Root(), at.Path()
+	for i, step := range path {
+		list := v
+		if v = v.Get(step); list.Kind() != manifest.List {
+			if !v.IsSet() {
+				break
+			}
+			continue
+		}
+		// A metric has no name to know it by.
+		if list.Key() == "metrics" || !v.Exists() {
+			w.test(list)
+			return
+		}
+		for _, identity := range []string{"name", "type"} {
+			if v.Get(identity).IsSet() {
+				w.test(v.Get(identity))
+			}
+		}
+		// The rest of a trigger's metadata may be credentials, which must not reach Git.
+		if i+1 < len(path) && path[i+1] != "metadata" {
+			w.test(v.Get(path[i+1]))
+			return
+		}
+	}
+	w.test(v)
+}
+
+func (w *patchWriter) test(v manifest.Value) {
+	if !slices.ContainsFunc(w.tested, func(tested manifest.Path) bool { return within(v.Path(), tested) }) {
+		w.tested = append(w.tested, v.Path())
+		w.withValue("test", v, v.Any())
+	}
+}
+
+// forgetWithin drops the tests of a list's items, whose indexes have moved.
+func (w *patchWriter) forgetWithin(list manifest.Value) {
+	w.tested = slices.DeleteFunc(w.tested, func(tested manifest.Path) bool {
+		return len(tested) > len(list.Path()) && within(tested, list.Path())
+	})
+}
+
+func within(path, outer manifest.Path) bool {
+	return len(path) >= len(outer) && slices.Equal(path[:len(outer)], outer)
+}
+
+func (w *patchWriter) withValue(operation string, at manifest.Value, value any) {
+	fmt.Fprintf(w, "- {op: %s, path: %s, value: %s}\n", operation, pointer(at), manifest.Inline(value))
+}
+
+func (w *patchWriter) move(from, to manifest.Value) {
+	fmt.Fprintf(w, "- {op: move, from: %s, path: %s}\n", pointer(from), pointer(to))
+}
+
+func pointer(v manifest.Value) string {
+	var b strings.Builder
+	for _, step := range v.Path() {
+		b.WriteString("/" + strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1"))
+	}
+	return manifest.Inline(b.String())
+}

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/hpafix/hpafix/postrender"
+)
+
+// The parts of SARIF 2.1.0 that hpafix writes.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		Invocations []sarifInvocation `json:"invocations"`
+		Results     []sarifResult     `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version"`
+		Rules   []sarifRule `json:"rules"`
+	}
+	sarifRule struct {
+		ID    string    `json:"id"`
+		Short sarifText `json:"shortDescription"`
+		Full  sarifText `json:"fullDescription"`
+		Help  sarifText `json:"help"`
+	}
+	sarifInvocation struct {
+		Successful    bool          `json:"executionSuccessful"`
+		Notifications []sarifResult `json:"toolExecutionNotifications,omitempty"`
+	}
+	sarifResult struct {
+		RuleID    string          `json:"ruleId,omitempty"`
+		Level     string          `json:"level"`
+		Message   sarifText       `json:"message"`
+		Locations []sarifLocation `json:"locations,omitempty"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+)
+
+var sarifLevels = map[postrender.Severity]string{postrender.Error: "error", postrender.Warning: "warning", postrender.Info: "note"}
+
+// SARIF is the report for code scanning.
+func (r Run) SARIF() ([]byte, error) {
+	run := sarifRun{Invocations: []sarifInvocation{{Successful: r.Err == nil}}, Results: []sarifResult{}}
+	if r.Err != nil {
+		run.Invocations[0].Notifications = []sarifResult{{Level: "error", Message: sarifMessage(r.Err.Error())}}
+	}
+	run.Tool.Driver = sarifDriver{Name: "hpafix", Version: r.Version}
+	for _, rule := range postrender.Rules() {
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules,
+			sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))}})
+	}
+	for _, f := range r.Findings {
+		var location sarifLocation
+		file, line := fileAndLine(f)
+		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
+		run.Results = append(run.Results, sarifResult{f.Rule, sarifLevels[r.severity(f)], sarifMessage(r.annotation(f)), []sarifLocation{location}})
+	}
+	return indented(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+// sarifMessage keeps text from reading as SARIF's placeholders and links.
+func sarifMessage(text string) sarifText {
+	if strings.Contains(text, "](") {
+		text = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(text)
+	}
+	return sarifText{strings.NewReplacer("{", "{{", "}", "}}").Replace(text)}
+}
+
+func fileURI(file string) string {
+	uri := url.URL{Path: filepath.ToSlash(file)}
+	if filepath.IsAbs(file) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+	}
+	return uri.String()
+}
