@@ -31,7 +31,7 @@ func checkTargetRef(s subject) {
 	case w != nil:
 		s.report(sevError, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
 			t.Kind, t.APIVersion, t.Name, w.Kind, scaling.APIVersion(w.Kind)).
-			remedy("Refer to that.").by(pointAt(t, w.Kind)...)
+			remedy("Point it at %s.", w).by(pointAt(t, w.Kind)...)
 	case kind == "" && t.Kind != "":
 		s.report(sevInfo, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
 			remedy("Check that the kind has a scale subresource; a DaemonSet or a Job has none.")

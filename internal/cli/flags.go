@@ -31,7 +31,7 @@ type flagGroup func(*pflag.FlagSet, *settings)
 func ruleFlags(f *pflag.FlagSet, s *settings) {
 	o := &s.options
 	f.StringVar(&s.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG); flags win over it")
-	f.StringArrayVar(&s.requests, "requests", nil, "last-resort requests, as `cpu=AMOUNT,memory=AMOUNT`")
+	f.StringArrayVar(&s.requests, "requests", nil, "a `LIST` of last-resort requests: cpu=AMOUNT,memory=AMOUNT")
 	f.StringArrayVar(&o.RequestsFrom, "requests-from", nil, "take requests from the manifests, VPAs or KRR report in this `FILE`")
 	f.StringArrayVar(&o.Overlays, "overlay", nil, "merge the requests and limits of the partial workloads in this `FILE`")
 	f.StringVar(&o.Chart, "chart", "", "take helm-toolkit's requests from the chart at this `PATH`")

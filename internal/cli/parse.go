@@ -92,7 +92,8 @@ func runHelp(in *invocation) error {
 		fmt.Fprintf(&b, "  %-32s%s\n", c.title()+" "+c.arguments, c.summary)
 	}
 	if len(in.command.flags) > 0 {
-		b.WriteString("\nFlags:\n" + newFlagSet(&settings{}, in.command.flags...).FlagUsagesWrapped(terminalStyle().Width))
+		usages := newFlagSet(&settings{}, in.command.flags...).FlagUsagesWrapped(terminalStyle().Width)
+		b.WriteString("\nFlags:\n" + strings.ReplaceAll(usages, "[=true|false]", "             "))
 	}
 	b.WriteString("\nExit status: 0 done, 1 findings at or above --fail-on, 2 bad usage or input, or a failure.\n")
 	return write([]byte(b.String()))

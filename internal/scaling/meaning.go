@@ -45,5 +45,5 @@ func (m Metric) Threshold(b Budget) string {
 	if !ok || !complete || request.IsZero() || !m.Measured() {
 		return ""
 	}
-	return fmt.Sprintf("%d%% of %s, so it scales above %s a pod", percent, &request, Share(m.Name, request, percent))
+	return fmt.Sprintf("%d%% of %s, so it scales above %s a pod", percent, Share(m.Name, request, 100), Share(m.Name, request, percent))
 }

@@ -41,8 +41,8 @@ func Share(name string, amount resource.Quantity, percent int64) string {
 	share := amount.AsApproximateFloat64() * float64(percent) / 100
 	rounded := func(x, step float64) string { return strconv.FormatFloat(math.Round(x*step)/step, 'f', -1, 64) }
 	switch {
-	case name == CPU && share >= 1:
-		return rounded(share, 1000)
+	case name == CPU && share > 1:
+		return rounded(share, 1000) + " cores"
 	case name == CPU:
 		return rounded(share*1000, 10) + "m"
 	case share >= 1024*Mebibyte:

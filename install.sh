@@ -1,0 +1,142 @@
+#!/bin/sh
+# Run by hand, installs hpafix to $PREFIX/bin (default ~/.local/bin).
+# Run by Helm, with the argument "install" or "update", sets up the plugin.
+set -eu
+
+source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
+event=${1:-}
+
+fail() {
+  printf 'hpafix: %s\n' "$*" >&2
+  exit 1
+}
+
+# After a git update, bin/hpafix is left over from the build before.
+binary_came_with_package() {
+  "$source/bin/hpafix" version >/dev/null 2>&1 || return 1
+  [ "$event" != update ] || git -C "$source" ls-files --error-unmatch bin/hpafix >/dev/null 2>&1
+}
+
+# put_program DIR: renames the program into place, so that a failure leaves the old one.
+put_program() {
+  mkdir -p "$1"
+  new=$(CDPATH='' cd -- "$1" && pwd -P)/.hpafix.new
+  if binary_came_with_package; then
+    cp "$source/bin/hpafix" "$new"
+  elif [ ! -f "$source/go.mod" ]; then
+    fail "this package has no program that runs on $(uname -sm). Install the package for this platform, or install from source with Go."
+  elif command -v go >/dev/null 2>&1; then
+    echo 'Building hpafix with Go...'
+    (cd "$source" && CGO_ENABLED=0 GOWORK=off go build -trimpath -buildvcs=false -ldflags='-s -w' -o "$new" .)
+  else
+    fail "building needs Go 1.26 or later on PATH. Install Go, or use a release package, which holds the program. Helm needs 'helm plugin uninstall hpafix' before another install."
+  fi
+  chmod 755 "$new"
+  mv -f "$new" "$1/hpafix"
+}
+
+print_path_line() {
+  # shellcheck disable=SC2016 # $PATH is for the user's shell to expand.
+  printf '\n  export PATH="%s:$PATH"\n\n' "$(printf '%s' "$1" | sed 's/[\\"$`]/\\&/g')"
+}
+
+# Helm 3 gives hooks all its variables and Helm 4 none, though a user may have
+# exported them. The helm on PATH may be another one than the caller.
+called_by_helm3() {
+  [ -n "${HELM_BIN:-}" ] && [ -n "${HELM_REPOSITORY_CACHE:-}" ] || return 1
+  case $("$HELM_BIN" version --short 2>/dev/null) in
+    v4*) return 1 ;;
+  esac
+}
+
+# Helm installs a folder as a link to it, and the user's checkout is not ours to change.
+replace_link_with_folder() {
+  [ -L "$1" ] || return 0
+  rm "$1"
+  mkdir "$1"
+  cp "$source/plugin.yaml" "$source/install.sh" "$1"
+}
+
+# Helm refuses to update a modified clone. This filter, in Helm's own clone
+# alone, makes git see the committed manifest in place of the rewritten one.
+hide_manifest_from_git() {
+  [ -d "$1/.git" ] || return 0
+  mkdir -p "$1/.git/info"
+  echo '/plugin.yaml filter=hpafix' >"$1/.git/info/attributes"
+  git -C "$1" config filter.hpafix.clean 'cat >/dev/null; git show HEAD:plugin.yaml'
+  git -C "$1" add plugin.yaml
+}
+
+# Helm 4 takes a post-renderer only in its own format, and a plugin has one
+# type: `helm hpafix` is a second plugin beside it.
+write_helm4_manifests() {
+  version=$(sed -n 's/^version: //p' "$1/plugin.yaml")
+  cat >"$1/plugin.yaml" <<MANIFEST
+# Written by install.sh.
+apiVersion: v1
+type: postrenderer/v1
+name: hpafix
+version: $version
+runtime: subprocess
+runtimeConfig:
+  platformCommand:
+    - command: \${HELM_PLUGIN_DIR}/bin/hpafix
+  platformHooks:
+    update:
+      - command: sh
+        args: [-c, 'sh "\$HELM_PLUGIN_DIR/install.sh" update']
+    # Inline, because it runs after this folder is gone.
+    delete:
+      - command: sh
+        args: [-c, 'rm -rf "\$(dirname "\$HELM_PLUGIN_DIR")/hpafix-cli"']
+MANIFEST
+  cli=$(dirname "$1")/hpafix-cli
+  mkdir -p "$cli"
+  ln -sf "../$(basename "$1")/bin/hpafix" "$cli/hpafix"
+  cat >"$cli/plugin.yaml" <<MANIFEST
+# Written by the hpafix plugin, and removed with it.
+apiVersion: v1
+type: cli/v1
+name: hpafix-cli
+version: $version
+runtime: subprocess
+config:
+  usage: hpafix
+  shortHelp: make a chart's autoscalers work
+runtimeConfig:
+  platformCommand:
+    - command: \${HELM_PLUGIN_DIR}/hpafix
+MANIFEST
+  hide_manifest_from_git "$1"
+}
+
+install_plugin() {
+  replace_link_with_folder "$1"
+  if called_by_helm3; then
+    put_program "$1/bin"
+    echo 'Helm 3 looks for a post-renderer on PATH. Add this line to your shell profile:'
+    print_path_line "$1/bin"
+  else
+    write_helm4_manifests "$1"
+    put_program "$1/bin"
+  fi
+  echo 'Use it with: helm upgrade --install RELEASE CHART --post-renderer hpafix'
+}
+
+install_program() {
+  put_program "$1"
+  printf 'Installed %s\n' "$1/hpafix"
+  case :$PATH: in
+    *:"$1":*) ;;
+    *)
+      echo 'That folder is not on PATH. Add this line to your shell profile:'
+      print_path_line "$1"
+      ;;
+  esac
+}
+
+case $event in
+  install | update) install_plugin "${HELM_PLUGIN_DIR:?is not set: only Helm passes this argument}" ;;
+  '') install_program "${PREFIX:-$HOME/.local}/bin" ;;
+  *) fail 'usage: [PREFIX=DIR] ./install.sh' ;;
+esac
