@@ -53,12 +53,7 @@ func checkAPIVersion(s subject) {
 
 // convert brings an HPA to the shape of v2, and to that version where it is served.
 func convert(s subject) {
-	var m migration
-	for _, entry := range s.MetricList().Items() {
-		m.metric(entry)
-	}
-	m.cpuPercentage(s.Autoscaler)
-
+	m := migrate(s.Autoscaler)
 	at, stated, wanted := s.Get("apiVersion"), s.APIVersion(), currentAPIVersion(s.pass.Version)
 	var f *Finding
 	switch removed, isOld := removedIn[stated]; {

@@ -16,6 +16,19 @@ type migration struct {
 	conflict string
 }
 
+func migrate(a *scaling.Autoscaler) migration {
+	var m migration
+	for _, entry := range a.MetricList().Items() {
+		m.metric(entry)
+	}
+	m.cpuPercentage(a)
+	return m
+}
+
+// contradictsItself reports whether an HPA states one target twice, differently.
+// No rule may then rewrite its metrics: that could settle the matter by accident.
+func (s subject) contradictsItself() bool { return !s.IsKEDA() && migrate(s.Autoscaler).conflict != "" }
+
 func (m *migration) drop(old manifest.Value) {
 	m.stale, m.edits = append(m.stale, old), append(m.edits, old.Delete())
 }

@@ -18,7 +18,7 @@ var averageValue = Rule{
 		"It reports a cpu value above the pod's limit, a bare cpu value above 100, and a memory value below 1Mi.",
 	run: eachAutoscaler(func(s subject) {
 		for _, m := range s.Metrics() {
-			if m.Measured() && m.Aim == scaling.AverageValue {
+			if m.Measured() && m.Aim == scaling.AverageValue && !s.contradictsItself() {
 				checkAverageValue(s, m)
 			}
 		}

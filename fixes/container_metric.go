@@ -64,7 +64,7 @@ func scaleOnContainers(p *pass) {
 
 func scaleOn(s subject, name string) bool {
 	edits := s.ScaleOn(name, currentAPIVersion(s.pass.Version))
-	if len(edits) == 0 {
+	if len(edits) == 0 || s.contradictsItself() {
 		return false
 	}
 	f := s.report(sevInfo, s.MetricList(), "it measures the whole pod, where only container %s should count.", name)

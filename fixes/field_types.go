@@ -48,7 +48,7 @@ func checkFieldTypes(s subject) {
 	if percentage := s.CPUPercentage(); percentage.IsSet() && !s.IsKEDA() {
 		checkUtilization(s, percentage)
 	}
-	if s.expect(list, manifest.List) && len(list.Items()) > 0 {
+	if s.expect(list, manifest.List) && len(list.Items()) > 0 && !s.contradictsItself() {
 		checkMetricList(s)
 	}
 	if w := s.pods(); w != nil {

@@ -115,6 +115,15 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 	}
 }
 
+// Children returns a list's items or a map's values.
+func (v Value) Children() []Value {
+	children := v.Items()
+	for _, field := range v.Fields() {
+		children = append(children, field)
+	}
+	return children
+}
+
 // Kind returns the value's type.
 func (v Value) Kind() Kind { return kindOf(v.node) }
 

@@ -100,8 +100,27 @@ func (w *patchWriter) guard(at manifest.Value) {
 func (w *patchWriter) test(v manifest.Value) {
 	if !slices.ContainsFunc(w.tested, func(tested manifest.Path) bool { return within(v.Path(), tested) }) {
 		w.tested = append(w.tested, v.Path())
+		w.testValue(v)
+	}
+}
+
+// testValue takes a value apart where kustomize could not compare it whole: it
+// panics on a null inside a list, and to it `yes` is a string.
+func (w *patchWriter) testValue(v manifest.Value) {
+	switch {
+	case slices.ContainsFunc(v.Children(), isAwkward):
+		for _, child := range v.Children() {
+			w.testValue(child)
+		}
+	case v.Kind() == manifest.Bool && isAwkward(v):
+		w.withValue("test", v, v.Spelling())
+	default:
 		w.withValue("test", v, v.Any())
 	}
+}
+
+func isAwkward(v manifest.Value) bool {
+	return !v.IsSet() || v.Kind() == manifest.Bool && !strings.EqualFold(v.Spelling(), v.Text()) || slices.ContainsFunc(v.Children(), isAwkward)
 }
 
 // forgetWithin drops the tests of a list's items, whose indexes have moved.

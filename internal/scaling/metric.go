@@ -145,6 +145,9 @@ func readTrigger(entry manifest.Value) Metric {
 		return m
 	}
 	m.Type, m.Goal, m.Aim = Resource, entry.Get("metadata", "value"), ParseAim(m.triggerAim().Str())
+	if old := entry.Get("metadata", "type"); old.IsSet() && ParseAim(old.Str()) != m.Aim {
+		m.Aim = ""
+	}
 	if m.Container = entry.Get("metadata", "containerName").Text(); m.Container != "" {
 		m.Type = ContainerResource
 	}

@@ -1,0 +1,155 @@
+package report_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	flux "github.com/fluxcd/pkg/apis/kustomize"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hpafix/hpafix/internal/report"
+	. "github.com/hpafix/hpafix/internal/testkit"
+	"github.com/hpafix/hpafix/postrender"
+)
+
+func run(t *testing.T, input []byte, container string) report.Run {
+	t.Helper()
+	renderer, err := postrender.New(postrender.Options{Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}})
+	Must(t, err)
+	result, err := renderer.Repair(postrender.File{Name: "in.yaml", Content: input})
+	Must(t, err)
+	return report.Run{Result: result}
+}
+
+// patches decodes a block strictly into Flux's types, and hands it on as Flux does.
+func patches(t *testing.T, block []byte) []types.Patch {
+	t.Helper()
+	var spec struct {
+		PostRenderers []struct {
+			Kustomize struct{ Patches []flux.Patch }
+		}
+	}
+	Must(t, yaml.UnmarshalStrict(block, &spec))
+	var all []types.Patch
+	for _, renderer := range spec.PostRenderers {
+		for _, p := range renderer.Kustomize.Patches {
+			id := resid.ResId{Gvk: resid.Gvk{Group: p.Target.Group, Version: p.Target.Version, Kind: p.Target.Kind}, Name: p.Target.Name, Namespace: p.Target.Namespace}
+			all = append(all, types.Patch{Patch: p.Patch, Target: &types.Selector{ResId: id}})
+		}
+	}
+	return all
+}
+
+// requireSameAsFilter passes both sides through kustomize, as Flux would.
+func requireSameAsFilter(t *testing.T, r report.Run) {
+	t.Helper()
+	input := r.Files[0].Before
+	if bytes.Equal(input, r.Manifests()) {
+		return
+	}
+	block, err := r.Flux("")
+	if _, refusal := Kustomize(input, nil); refusal != nil {
+		if err == nil {
+			t.Errorf("hpafix did not say that kustomize refuses the stream: %v", refusal)
+		}
+		return
+	}
+	Must(t, err)
+	want, err := Kustomize(r.Manifests(), nil)
+	Must(t, err)
+	got, err := Kustomize(input, patches(t, block))
+	if difference := Difference(want, got); err != nil || difference != "" {
+		t.Errorf("%v\n%s\n%s", err, difference, block)
+	}
+}
+
+func TestFluxArrivesAtTheFiltersResultOnTheCorpus(t *testing.T) {
+	for _, file := range Releases(t) {
+		t.Run(filepath.Base(file), func(t *testing.T) { requireSameAsFilter(t, run(t, Read(t, file), "")) })
+	}
+}
+
+func TestFluxArrivesAtTheFiltersResultForEveryRule(t *testing.T) {
+	for name, input := range ScriptInputs(t) {
+		for _, rule := range postrender.Rules() {
+			if strings.HasPrefix(name, rule.Name+"/") && !strings.HasSuffix(name, "unclear.yaml") || name == "spellings/anchors.yaml" {
+				t.Run(name, func(t *testing.T) {
+					requireSameAsFilter(t, run(t, input, ""))
+					requireSameAsFilter(t, run(t, input, "app"))
+				})
+				break
+			}
+		}
+	}
+}
+
+const rollout = `apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: a.b}
+spec:
+  replicas: 2
+  template:
+    spec:
+      containers:
+      - {name: first, resources: {requests: {cpu: 1, memory: 1Gi}}}
+      - {name: second}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: a.b}
+spec:
+  scaleTargetRef: {apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: a.b}
+  maxReplicas: 5
+  metrics:
+  - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}}
+  - {type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 70}}}
+`
+
+func TestFluxPatchesReachTheirObjectAlone(t *testing.T) {
+	workload, _, _ := strings.Cut(rollout, "---\n")
+	requireSameAsFilter(t, run(t, []byte(rollout+
+		"---\n"+strings.Replace(workload, "a.b", "a-b", 1)+
+		"---\n"+strings.Replace(workload, "a.b", "a.b, namespace: other", 1)), ""))
+}
+
+func TestStaleFluxPatchesFail(t *testing.T) {
+	block, err := run(t, []byte(rollout), "").Flux("")
+	Must(t, err)
+	for old, changed := range map[string]string{
+		"      - {name: first":   "      - {name: new}\n      - {name: first",
+		"{name: second}":         "{name: second, resources: {limits: {cpu: 2}}}",
+		"averageUtilization: 70": "averageUtilization: 60",
+		"replicas: 2":            "replicas: 0",
+	} {
+		if _, err := Kustomize([]byte(strings.Replace(rollout, old, changed, 1)), patches(t, block)); err == nil {
+			t.Errorf("the patches still applied with %q", changed)
+		}
+	}
+}
+
+func TestFluxPatchesHoldNoTriggerCredentials(t *testing.T) {
+	r := run(t, []byte(`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: a}, spec: {triggers: [
+  null, {type: rabbitmq, metadata: {host: "amqp://user:hunter2@mq", value: 20}}]}}`), "")
+	block, err := r.Flux("")
+	if err != nil || bytes.Contains(block, []byte("hunter2")) || !bytes.Contains(block, []byte(`value: "20"`)) {
+		t.Errorf("%v\n%s", err, block)
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite docs/rules.md")
+
+func TestRulesPageIsCurrent(t *testing.T) {
+	page := filepath.Join(Root(), "docs", "rules.md")
+	if *update {
+		Must(t, os.WriteFile(page, report.RulesPage(), 0o600))
+	}
+	if !bytes.Equal(Read(t, page), report.RulesPage()) {
+		t.Error("docs/rules.md is stale: go test ./internal/report -update")
+	}
+}

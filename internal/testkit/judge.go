@@ -1,0 +1,162 @@
+package testkit
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	k8sjson "k8s.io/apimachinery/pkg/util/json"
+	k8syaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+)
+
+// Documents splits a stream as kubectl does.
+func Documents(stream []byte) ([][]byte, error) {
+	var documents [][]byte
+	reader := k8syaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(stream)))
+	for {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+}
+
+// Decode reads one document as Kubernetes does.
+func Decode(document []byte) (value any, err error) {
+	text, err := yaml.YAMLToJSON(document)
+	if err != nil {
+		return nil, err
+	}
+	return value, k8sjson.Unmarshal(text, &value)
+}
+
+// Objects returns what Kubernetes sees in a stream, with Lists opened.
+func Objects(stream []byte) ([]any, error) {
+	documents, err := Documents(stream)
+	var objects []any
+	for _, document := range documents {
+		object, err := Decode(document)
+		if err != nil {
+			return nil, err
+		}
+		if items, ok := At(object, "items").([]any); ok {
+			objects = append(objects, items...)
+		} else if object != nil {
+			objects = append(objects, object)
+		}
+	}
+	return objects, err
+}
+
+// At follows a dotted path, and returns nil where it ends early.
+func At(value any, path string) any {
+	for step := range strings.SplitSeq(path, ".") {
+		list, _ := value.([]any)
+		m, _ := value.(map[string]any)
+		if i, err := strconv.Atoi(step); err == nil && i < len(list) {
+			value = list[i]
+		} else {
+			value = m[step]
+		}
+	}
+	return value
+}
+
+// ID returns Kind/name.
+func ID(object any) string { return fmt.Sprint(At(object, "kind"), "/", At(object, "metadata.name")) }
+
+// Find returns the object with an ID, or nil.
+func Find(objects []any, id string) any {
+	if i := slices.IndexFunc(objects, func(o any) bool { return ID(o) == id }); i >= 0 {
+		return objects[i]
+	}
+	return nil
+}
+
+// Difference returns how two sets of objects differ, whatever their order, or "".
+func Difference(want, got []any) string {
+	canonical := func(objects []any) string {
+		var texts []string
+		for _, object := range objects {
+			text, err := yaml.Marshal(object)
+			texts = append(texts, fmt.Sprintln(ID(object), err, string(text)))
+		}
+		slices.Sort(texts)
+		return strings.Join(texts, "")
+	}
+	return udiff.Unified("want", "got", canonical(want), canonical(got))
+}
+
+// Edited is what an edit means, on plain values. argument is the value to set,
+// the new key or the order. value is modified.
+func Edited(value any, op string, path []string, argument any) any {
+	list, isList := value.([]any)
+	if order, _ := argument.([]int); len(path) == 0 && op == "reorder" {
+		reordered := []any{}
+		for _, i := range order {
+			reordered = append(reordered, list[i])
+		}
+		return reordered
+	} else if len(path) == 0 {
+		text, _ := k8sjson.Marshal(argument)
+		var fresh any
+		_ = k8sjson.Unmarshal(text, &fresh)
+		return fresh
+	}
+
+	if i, _ := strconv.Atoi(path[0]); isList {
+		if len(path) == 1 && op == "delete" {
+			return slices.Delete(list, i, i+1)
+		} else if i == len(list) {
+			list = append(list, nil)
+		}
+		list[i] = Edited(list[i], op, path[1:], argument)
+		return list
+	}
+	m, _ := value.(map[string]any)
+	if m == nil {
+		m = map[string]any{}
+	}
+	switch {
+	case len(path) == 1 && op == "rename":
+		m[fmt.Sprint(argument)] = m[path[0]]
+		fallthrough
+	case len(path) == 1 && op == "delete":
+		delete(m, path[0])
+	default:
+		m[path[0]] = Edited(m[path[0]], op, path[1:], argument)
+	}
+	return m
+}
+
+// Kustomize patches a stream with the options that Flux's helm-controller uses.
+func Kustomize(stream []byte, patches []types.Patch) ([]any, error) {
+	kustomization, err := yaml.Marshal(types.Kustomization{Resources: []string{"release.yaml"}, Patches: patches})
+	disk := filesys.MakeFsInMemory()
+	if err := errors.Join(err, disk.WriteFile("release.yaml", stream), disk.WriteFile("kustomization.yaml", kustomization)); err != nil {
+		return nil, err
+	}
+	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	resources, err := krusty.MakeKustomizer(options).Run(disk, ".")
+	if err != nil {
+		return nil, err
+	}
+	built, err := resources.AsYaml()
+	if err != nil {
+		return nil, err
+	}
+	return Objects(built)
+}

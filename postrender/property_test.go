@@ -1,0 +1,120 @@
+package postrender_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/hpafix/hpafix/internal/report"
+	. "github.com/hpafix/hpafix/internal/testkit"
+	"github.com/hpafix/hpafix/postrender"
+)
+
+// TestMain fixes rapid's seed. Pass -rapid.seed and -rapid.checks to explore.
+func TestMain(m *testing.M) {
+	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300")
+	os.Exit(m.Run())
+}
+
+// forReleases checks a property of generated releases under generated options.
+func forReleases(t *testing.T, property func(t *rapid.T, options postrender.Options, release []any)) {
+	overlay := Write(t, t.TempDir(), "overlay.yaml",
+		[]byte("spec: {template: {spec: {containers: [{name: logs, resources: {limits: {cpu: 1}}}, {resources: {requests: {memory: 64Mi}}}]}}}"))
+	rapid.Check(t, func(t *rapid.T) {
+		property(t, postrender.Options{
+			Requests:    rapid.SampledFrom([]map[string]string{withRequests.Requests, {"cpu": "3"}, nil}).Draw(t, "requests"),
+			Overlays:    rapid.SampledFrom([][]string{nil, {overlay}}).Draw(t, "overlays"),
+			Container:   rapid.SampledFrom([]string{"", "", "app", "proxy"}).Draw(t, "container"),
+			KubeVersion: rapid.SampledFrom([]string{"", "", "1.22"}).Draw(t, "version"),
+			Skip:        rapid.SampledFrom([][]string{nil, nil, {"api-version"}, {"field-types"}, {"target-ref"}}).Draw(t, "skip"),
+		}, drawRelease(t))
+	})
+}
+
+func TestOutputIsInputPlusReportedEdits(t *testing.T) {
+	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
+		input := spell(t, release)
+		result := repair(t, options, input)
+		requireOnlyEdits(t, options, result)
+		// A blank line that a deletion moves up to a |+ scalar would join its value.
+		mayEncode := bytes.Contains(input, []byte("|+"))
+		if output := result.Manifests(); !mayEncode && bytes.Count(output, []byte(endComment)) != bytes.Count(input, []byte(endComment)) {
+			t.Fatalf("a document was not spliced:\n%s\n%s", input, output)
+		}
+	})
+}
+
+func TestRepairsDependOnNeitherSpellingNorOrder(t *testing.T) {
+	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
+		one := repair(t, options, spell(t, release))
+		other := repair(t, options, spell(t, rapid.Permutation(release).Draw(t, "order")))
+		if difference := Difference(objects(t, one.Manifests()), objects(t, other.Manifests())); difference != "" {
+			t.Fatalf("%s\n%s\n%s", difference, one.Files[0].Before, other.Files[0].Before)
+		}
+	})
+}
+
+func TestPatchOfTheDiffGivesTheOutput(t *testing.T) {
+	if _, err := exec.LookPath("patch"); err != nil && os.Getenv("HPAFIX_CORPUS") == "" {
+		t.Skip("patch is not installed")
+	}
+	outer, dir := t, t.TempDir()
+	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
+		input := spell(t, release)
+		if rapid.Bool().Draw(t, "unterminated") {
+			input = bytes.TrimRight(input[:bytes.LastIndex(input, []byte(endComment))], "\r\n")
+		}
+		result := repair(t, options, input)
+		diff, err := report.Diff(result.Files...)
+		file := Write(outer, dir, "in.yaml", input)
+		patch := exec.Command("patch", "-p1", "--binary", "--fuzz=0")
+		patch.Dir, patch.Stdin = dir, bytes.NewReader(diff)
+		if out, patchErr := patch.CombinedOutput(); err != nil || patchErr != nil || !bytes.Equal(Read(outer, file), result.Manifests()) {
+			t.Fatalf("%v, %v: %s\n%s", err, patchErr, out, diff)
+		}
+	})
+}
+
+func FuzzFilter(f *testing.F) {
+	for _, input := range ScriptInputs(f) {
+		f.Add(input, false)
+		f.Add(input, true)
+	}
+	f.Fuzz(func(t *testing.T, input []byte, onContainer bool) {
+		options := withRequests
+		if onContainer {
+			options.Container = "app"
+		}
+		renderer, err := postrender.New(options)
+		Must(t, err)
+		result, err := renderer.Repair(postrender.File{Name: "in.yaml", Content: input})
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "in.yaml:") {
+				t.Fatalf("the error does not name the file: %v", err)
+			}
+			return
+		}
+		run := report.Run{Result: result}
+		_, _ = run.Flux("") // may refuse, but not panic
+		if len(run.Text(report.Style{Width: 40})) == 0 {
+			t.Fatal("no report")
+		}
+		file := result.Files[0]
+		if !slices.ContainsFunc(result.Findings, func(f postrender.Finding) bool { return f.Fixed }) {
+			if !bytes.Equal(file.Before, file.After) {
+				t.Fatalf("changed with no repair:\n%s", file.After)
+			}
+			return
+		}
+		requireSettled(t, options, file.After)
+		if before, err := Objects(file.Before); err == nil && len(before) != len(objects(t, file.After)) {
+			t.Fatalf("the number of objects changed:\n%s", file.After)
+		}
+	})
+}
