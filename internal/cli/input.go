@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -32,7 +34,7 @@ func readInputs(args []string) ([]postrender.File, error) {
 			}
 			seen[filepath.Clean(name)] = true
 			file, err := readInput(name)
-			if size += len(file.Content); size > manifest.MaxBytes {
+			if size += len(file.Content); err == nil && size > manifest.MaxBytes {
 				err = fmt.Errorf("%s: with the files before it, %w", file.Name, manifest.ErrTooLarge)
 			}
 			if err != nil {
@@ -41,7 +43,23 @@ func readInputs(args []string) ([]postrender.File, error) {
 			files = append(files, file)
 		}
 	}
+	tuneRuntime(size)
 	return files, nil
+}
+
+// tuneRuntime fits the collector to one short, sequential job. On a small
+// release it never runs, and the tuning would cost more than it saves.
+func tuneRuntime(inputSize int) {
+	if inputSize < 64<<10 {
+		return
+	}
+	runtime.GOMAXPROCS(1) // a second thread would only spin
+	if inputSize < 16<<20 {
+		debug.SetGCPercent(200)
+	} else {
+		runtime.GC() // frees the pieces that it was read in
+		debug.SetGCPercent(40)
+	}
 }
 
 func readInput(name string) (file postrender.File, err error) {

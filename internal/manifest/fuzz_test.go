@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -14,7 +15,7 @@ func FuzzSplit(f *testing.F) {
 		f.Add(input)
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if !bytes.Equal(bytes.Join(Split(text), nil), text) {
+		if !bytes.Equal(bytes.Join(slices.Collect(Split(text)), nil), text) {
 			t.Fatal("the pieces are not the text")
 		}
 		// Sniffing may save a parse, but never hide an object.
@@ -58,7 +59,9 @@ func FuzzSplice(f *testing.F) {
 		}
 	}
 	for _, input := range testkit.ScriptInputs(f) {
-		f.Add(Split(input)[0], []byte{9, 1, 4, 2, 7, 3})
+		for document := range Split(input) {
+			f.Add(document, []byte{9, 1, 4, 2, 7, 3})
+		}
 	}
 	f.Fuzz(func(t *testing.T, text, choices []byte) {
 		s, err := Read("in", text, func(kind string) bool { return !IsList(kind) })
@@ -85,7 +88,7 @@ func FuzzSplice(f *testing.F) {
 			return // a refusal does no harm
 		}
 		got, err := testkit.Decode(out[len(s.documents[0].marker):])
-		if err != nil || !reflect.DeepEqual(got, want) || len(Split(out)) != 1 {
+		if err != nil || !reflect.DeepEqual(got, want) || len(slices.Collect(Split(out))) != 1 {
 			t.Fatalf("wrote %q (%v)\nwhich means %#v\nnot %#v", out, err, got, want)
 		}
 	})

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,9 @@ import (
 
 const (
 	// MaxBytes bounds the input.
-	MaxBytes = 256 << 20
+	MaxBytes      = 256 << 20
+	maxDocuments  = 1_000_000
+	maxSeparators = 16_000_000
 	// maxDepth and maxAliasNodes bound every walk over a parsed document, so
 	// that no other code needs a guard of its own.
 	maxDepth      = 500
@@ -22,9 +25,11 @@ var (
 	// ErrTooLarge is the refusal of more than MaxBytes.
 	ErrTooLarge = fmt.Errorf("larger than the input limit of %d MiB", MaxBytes>>20)
 
-	errTooDeep    = fmt.Errorf("deeper than the nesting limit of %d levels", maxDepth)
-	errAliasLimit = fmt.Errorf("past the alias expansion limit of %d values a file", maxAliasNodes)
-	errAliasCycle = errors.New("an alias inside its own anchor, whose expansion would never end")
+	errDocumentLimit = fmt.Errorf("past the limit of %d documents a file", maxDocuments)
+	errParseLimit    = fmt.Errorf("past the parsing limit of %d lines and commas a file", maxSeparators)
+	errTooDeep       = fmt.Errorf("deeper than the nesting limit of %d levels", maxDepth)
+	errAliasLimit    = fmt.Errorf("past the alias expansion limit of %d values a file", maxAliasNodes)
+	errAliasCycle    = errors.New("an alias inside its own anchor, whose expansion would never end")
 )
 
 // ReadAll reads r to its end, or refuses it at MaxBytes.
@@ -55,14 +60,23 @@ func Open(name string, wanted func(kind string) bool) (*Stream, error) {
 	return Read(name, data, wanted)
 }
 
-// aliasBudget is how many more nodes a stream's aliases may stand for.
-type aliasBudget int
+// A budget is what is left of a stream's limits.
+type budget struct{ aliasNodes, separators int }
+
+// admit estimates what a document would cost before it is parsed: a value
+// takes a hundred times more memory than its shortest spelling.
+func (b *budget) admit(body []byte) error {
+	if b.separators -= bytes.Count(body, []byte("\n")) + bytes.Count(body, []byte(",")); b.separators < 0 {
+		return errParseLimit
+	}
+	return nil
+}
 
 // extent measures a node with its aliases expanded.
 type extent struct{ nodes, depth int }
 
 // checkLimits takes time in proportion to the text, whatever it expands to.
-func checkLimits(root *yaml.Node, budget *aliasBudget) (line int, err error) {
+func checkLimits(root *yaml.Node, budget *budget) (line int, err error) {
 	anchors := map[*yaml.Node]extent{}
 	var measure func(n *yaml.Node, level int) (extent, error)
 	measure = func(n *yaml.Node, level int) (extent, error) {
@@ -73,7 +87,7 @@ func checkLimits(root *yaml.Node, budget *aliasBudget) (line int, err error) {
 			if size, closed = anchors[n.Alias]; !closed {
 				return size, errAliasCycle
 			}
-			if *budget -= aliasBudget(size.nodes); *budget < 0 {
+			if budget.aliasNodes -= size.nodes; budget.aliasNodes < 0 {
 				return size, errAliasLimit
 			}
 		}

@@ -83,11 +83,10 @@ func entriesInForce(m *yaml.Node) []entry {
 }
 
 func keyName(key *yaml.Node) string {
-	value := decode(key)
-	if name, ok := value.(string); ok {
-		return name
+	if key = resolve(key); isString(key) {
+		return key.Value
 	}
-	return fmt.Sprint(value)
+	return fmt.Sprint(decode(key))
 }
 
 // decode returns n as nil, bool, int64, float64, string, []any or map[string]any.
@@ -119,10 +118,22 @@ func decodeScalar(n *yaml.Node) any {
 	if b, ok := yaml11Bool(n.Value); ok {
 		return b
 	}
+	// Most are this simple, and the library is slow to ask.
+	if n.Tag == "!!null" && n.Style == 0 {
+		return nil
+	}
+	if number, err := strconv.ParseInt(n.Value, 0, 64); err == nil && n.Style == 0 {
+		return number
+	}
 	var value any
 	if n.Decode(&value) != nil {
 		return n.Value
 	}
+	return normalize(value)
+}
+
+// normalize gives each number one type.
+func normalize(value any) any {
 	switch number := value.(type) {
 	case int:
 		return int64(number)

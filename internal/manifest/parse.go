@@ -11,7 +11,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func (d *document) parse(budget *aliasBudget) error {
+func (d *document) parse(budget *budget) error {
+	if err := budget.admit(d.body); err != nil {
+		return d.errorAt(1, err)
+	}
 	if at := bytes.IndexByte(d.body, 0); at >= 0 {
 		return d.errorAt(d.lineOf(at), errors.New("NUL bytes: this is not text, or is UTF-16 without a byte order mark"))
 	}

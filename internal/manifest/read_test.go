@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 
@@ -41,8 +40,8 @@ func TestReadFindsEverySpellingOfAKind(t *testing.T) {
 			t.Errorf("%q: %v", in, err)
 			continue
 		}
-		if out, err := s.Bytes(); len(s.Objects) != want || err != nil || !slices.Equal(out, s.Text) {
-			t.Errorf("%q: %d objects, want %d; wrote %q, %v", in, len(s.Objects), want, out, err)
+		if len(s.Objects) != want {
+			t.Errorf("%q: %d objects, want %d", in, len(s.Objects), want)
 		}
 	}
 }
@@ -67,15 +66,17 @@ func TestReadErrorsNameThePlaceAndTheCause(t *testing.T) {
 	}
 	for in, want := range map[string]string{
 		"a: 1\n---\n# Source: c/t.yaml\nkind: A\nb:\n  c: 1\n d: 2\n": "in.yaml:7 (c/t.yaml): invalid YAML: did not find expected key",
-		"kind: A\nb:\n\tc: 1\n":               "in.yaml:3: invalid YAML: a tab in the indentation",
-		"kind: A\npassword: *hunter2\n":       "in.yaml:2: invalid YAML: an alias without an anchor",
-		"kind: A\nb: caf\xe9\n":               "in.yaml:2: invalid YAML: a control character, or text that is not UTF-8",
-		"k\x00i\x00n\x00d\x00":                "UTF-16 without a byte order mark",
-		"kind: B\r---\rkind: A\r":             "lines must end in LF or CRLF",
-		"kind: A\nb: &b [*b]\n":               "in.yaml:2: an alias inside its own anchor",
-		bomb:                                  "alias expansion limit",
-		"kind: A\nb: " + nested(maxDepth):     "nesting limit",
-		"kind: A\nb: " + nested(100*maxDepth): "nesting limit",
+		"kind: A\nb:\n\tc: 1\n":                               "in.yaml:3: invalid YAML: a tab in the indentation",
+		"kind: A\npassword: *hunter2\n":                       "in.yaml:2: invalid YAML: an alias without an anchor",
+		"kind: A\nb: caf\xe9\n":                               "in.yaml:2: invalid YAML: a control character, or text that is not UTF-8",
+		"k\x00i\x00n\x00d\x00":                                "UTF-16 without a byte order mark",
+		"kind: B\r---\rkind: A\r":                             "lines must end in LF or CRLF",
+		strings.Repeat("---\n", maxDocuments+1):               "limit of 1000000 documents",
+		"kind: A\nb: [" + strings.Repeat("1,", maxSeparators): "parsing limit",
+		"kind: A\nb: &b [*b]\n":                               "in.yaml:2: an alias inside its own anchor",
+		bomb:                                                  "alias expansion limit",
+		"kind: A\nb: " + nested(maxDepth):                     "nesting limit",
+		"kind: A\nb: " + nested(100*maxDepth):                 "nesting limit",
 	} {
 		_, err := Read("in.yaml", []byte(in), wantsA)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

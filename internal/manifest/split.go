@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 )
 
 const (
@@ -12,26 +13,32 @@ const (
 )
 
 // Split cuts text into documents. Joined, the pieces are the text again.
-func Split(text []byte) [][]byte {
-	var pieces [][]byte
-	start, offset := 0, 0
-	cut := func() {
-		if offset > start {
-			pieces = append(pieces, splitJSON(text[start:offset])...)
+func Split(text []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := text; len(rest) > 0; {
+			var piece []byte
+			piece, rest = cutDocument(rest)
+			for len(piece) > 0 {
+				var first []byte
+				if first, piece = cutJSON(piece); !yield(first) {
+					return
+				}
+			}
 		}
-		start = offset
 	}
+}
+
+func cutDocument(text []byte) (document, rest []byte) {
+	end := 0
 	for line := range bytes.Lines(text) {
-		if hasMarker(line, startMarker) {
-			cut()
+		if end > 0 && hasMarker(line, startMarker) {
+			break
 		}
-		offset += len(line)
-		if hasMarker(line, endMarker) {
-			cut()
+		if end += len(line); hasMarker(line, endMarker) {
+			break
 		}
 	}
-	cut()
-	return pieces
+	return text[:end], text[end:]
 }
 
 // hasMarker follows kubectl, which lets a comment touch the marker.
@@ -40,23 +47,18 @@ func hasMarker(line []byte, marker string) bool {
 	return ok && (len(rest) == 0 || bytes.IndexByte([]byte(whitespace+"#"), rest[0]) >= 0)
 }
 
-// splitJSON separates JSON objects that follow one another with no marker, as
-// jq prints them and kubectl reads them.
-func splitJSON(piece []byte) [][]byte {
-	var pieces [][]byte
-	for opensObject(piece) {
+// cutJSON separates JSON objects that follow one another with no marker, as jq
+// prints them and kubectl reads them.
+func cutJSON(piece []byte) (first, rest []byte) {
+	if opensObject(piece) {
 		decoder := json.NewDecoder(bytes.NewReader(piece))
-		if decoder.Decode(new(json.RawMessage)) != nil {
-			break
+		if decoder.Decode(new(json.RawMessage)) == nil {
+			if rest = bytes.TrimLeft(piece[decoder.InputOffset():], whitespace); opensObject(rest) {
+				return piece[:len(piece)-len(rest)], rest
+			}
 		}
-		rest := bytes.TrimLeft(piece[decoder.InputOffset():], whitespace)
-		if !opensObject(rest) {
-			break
-		}
-		pieces = append(pieces, piece[:len(piece)-len(rest)])
-		piece = rest
 	}
-	return append(pieces, piece)
+	return piece, nil
 }
 
 func opensObject(text []byte) bool {

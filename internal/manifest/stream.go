@@ -38,9 +38,12 @@ func Read(name string, data []byte, wanted func(kind string) bool) (*Stream, err
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	s := &Stream{Name: name, Text: text}
-	budget := aliasBudget(maxAliasNodes)
+	budget := budget{aliasNodes: maxAliasNodes, separators: maxSeparators}
 	line := 1
-	for _, piece := range Split(text) {
+	for piece := range Split(text) {
+		if len(s.documents) == maxDocuments {
+			return nil, fmt.Errorf("%s:%d: %w", name, line, errDocumentLimit)
+		}
 		d := newDocument(name, piece, line)
 		line += bytes.Count(piece, []byte("\n"))
 		s.documents = append(s.documents, d)
@@ -73,6 +76,9 @@ func IsList(kind string) bool { return strings.HasSuffix(kind, "List") }
 // document refuses edits from then on: after Revert, they can be made again
 // without it.
 func (s *Stream) Bytes() ([]byte, error) {
+	if !slices.ContainsFunc(slices.Concat(s.Objects, s.Lists), func(o *Object) bool { return o.root != o.parsed }) {
+		return s.Text, nil
+	}
 	var errs []error
 	pieces := make([][]byte, 0, 2*len(s.documents))
 	for _, d := range s.documents {

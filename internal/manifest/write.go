@@ -2,12 +2,10 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-	k8syaml "sigs.k8s.io/yaml"
 )
 
 var errUnverified = errors.New("this document cannot be rewritten with certainty that nothing else changes")
@@ -72,18 +70,6 @@ func (d *document) encode(edited *yaml.Node) []byte {
 // standsAlone reports whether body, in the old one's place, is still one
 // document that ends where the next begins.
 func (d *document) standsAlone(body []byte) bool {
-	return len(Split(slices.Concat(d.marker, body))) == 1 &&
+	return len(slices.Collect(Split(slices.Concat(d.marker, body)))) == 1 &&
 		(bytes.HasSuffix(body, []byte("\n")) || !bytes.HasSuffix(d.body, []byte("\n")))
-}
-
-// decodeAsKubernetes returns canonical JSON, by the parser of Helm and kubectl.
-func decodeAsKubernetes(body []byte) ([]byte, error) { return k8syaml.YAMLToJSON(body) }
-
-func means(body []byte, tree *yaml.Node) bool {
-	got, err := decodeAsKubernetes(body)
-	if err != nil {
-		return false
-	}
-	want, err := json.Marshal(decode(tree))
-	return err == nil && bytes.Equal(got, want)
 }

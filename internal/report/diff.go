@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +29,7 @@ func Diff(files ...postrender.RepairedFile) ([]byte, error) {
 // lineEdits compares document by document, because the library stops seeking a
 // short diff after about a hundred changes.
 func lineEdits(file postrender.RepairedFile) []udiff.Edit {
-	before, after := manifest.Split(file.Before), manifest.Split(file.After)
+	before, after := slices.Collect(manifest.Split(file.Before)), slices.Collect(manifest.Split(file.After))
 	if len(before) != len(after) {
 		return udiff.Lines(string(file.Before), string(file.After))
 	}
