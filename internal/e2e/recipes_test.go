@@ -1,0 +1,106 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	. "github.com/hpafix/hpafix/internal/testkit"
+)
+
+// recipe returns the code block of docs/integrations.md that holds a text.
+func recipe(t *testing.T, holding string) string {
+	t.Helper()
+	for i, part := range strings.Split(string(Read(t, filepath.Join(Root(), "docs", "integrations.md"))), "```") {
+		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
+			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)
+		}
+	}
+	t.Fatalf("no recipe holds %q", holding)
+	return ""
+}
+
+// user returns a shell in a new folder with a config file, and h as the helm on PATH.
+func user(t *testing.T, h helm) shell {
+	dir := t.TempDir()
+	Write(t, dir, "hpafix.yaml", []byte("requests: {cpu: 100m, memory: 128Mi}\n"))
+	return h.in(dir).with("PATH=" + strings.Join([]string{filepath.Dir(h.path), filepath.Dir(hpafix), filepath.Dir(tool("current", "kustomize")), os.Getenv("PATH")}, ":"))
+}
+
+func TestRecipeKustomize(t *testing.T) {
+	t.Parallel()
+	s, release := user(t, newHelm("4", t.TempDir())), Corpus(t, "reports/openstack-keystone.yaml")
+	Write(t, s.dir, "release.yaml", Read(t, release))
+	Write(t, s.dir, "function.yaml", []byte(recipe(t, "config.kubernetes.io/function")))
+	Write(t, s.dir, "kustomization.yaml", []byte("resources: [release.yaml]\ntransformers: [function.yaml]\n"))
+	built := s.run(t, tool("current", "kustomize"), "build", "--enable-alpha-plugins", "--enable-exec")
+	requireContains(t, built, "cpu: 250m")
+	if difference := Difference(objects(t, s.run(t, hpafix, "--requests=cpu=250m,memory=256Mi", release)), objects(t, built)); difference != "" {
+		t.Error(difference)
+	}
+}
+
+func TestRecipeAfterKustomize(t *testing.T) {
+	forBothHelms(t, func(t *testing.T, major string) {
+		h := newHelm(major, t.TempDir())
+		s := user(t, h)
+		script := strings.ReplaceAll(recipe(t, "# Helm "+major), "OVERLAY", "overlay --set autoscaling.enabled=false")
+		script = strings.Replace(script, "docs/kustomize-then-hpafix\n", "docs/kustomize-then-hpafix >&2\n", 1)
+		Write(t, s.dir, "overlay/hpa.yaml", []byte(h.do(t, "template", "shop", chart, "--show-only", "templates/hpa.yaml")))
+		Write(t, s.dir, "overlay/kustomization.yaml", []byte("resources: [all.yaml, hpa.yaml]\n"))
+		render := s.run(t, "sh", "-ec", script)
+		requireRepaired(t, render)
+		requireContains(t, render, "averageUtilization: 80")
+
+		Write(t, s.dir, "overlay/kustomization.yaml", []byte("resources: [missing.yaml]\n"))
+		_, _, err := s.try("sh", "-ec", script[strings.Index(script, "helm template"):])
+		requireContains(t, err, "post render")
+	})
+}
+
+func TestRecipeHelmfile(t *testing.T) {
+	forBothHelms(t, func(t *testing.T, major string) {
+		s := user(t, installed(t, major))
+		Write(t, s.dir, "helmfile.yaml", []byte(recipe(t, "postRendererArgs")))
+		requireRepaired(t, s.with("HELMFILE_UPGRADE_NOTICE_DISABLED=1").run(t, tool("current", "helmfile"), "template", "--skip-deps"))
+	})
+}
+
+func TestRecipeArgoCD(t *testing.T) {
+	forBothHelms(t, func(t *testing.T, major string) {
+		var plugin struct {
+			Spec struct {
+				Init, Generate struct{ Command, Args []string }
+			}
+		}
+		Must(t, yaml.Unmarshal([]byte(recipe(t, "ConfigManagementPlugin")), &plugin))
+		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=shop", "ARGOCD_APP_NAMESPACE=shop", "KUBE_VERSION=1.34")
+		generate := append(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args...)
+		_, _, err := s.try("env", generate...)
+		requireContains(t, err, "Chart.yaml")
+
+		Must(t, os.CopyFS(s.dir, os.DirFS(chart)))
+		s.run(t, "env", plugin.Spec.Init.Command...)
+		requireRepaired(t, s.run(t, "env", generate...))
+	})
+}
+
+func TestRecipesFluxAndCI(t *testing.T) {
+	t.Parallel()
+	s := user(t, newHelm("4", t.TempDir()))
+	Write(t, s.dir, "values.yaml", nil)
+	release := Write(t, s.dir, "release.yaml", []byte("kind: HelmRelease\nmetadata: {name: shop}\nspec:\n  interval: 1h\n"))
+	s.run(t, "sh", "-ec", recipe(t, "--helmrelease"))
+	requireContains(t, string(Read(t, release)), "postRenderers:", "op: remove")
+
+	check := recipe(t, "-o github")
+	s.run(t, "bash", "-ec", check)
+	Write(t, s.dir, "hpafix.yaml", nil)
+	_, _, err := s.try("bash", "-ec", check)
+	requireContains(t, err, "exit status 1", "::error file=shop/templates/workload.yaml")
+}
