@@ -51,7 +51,7 @@ func checkTargetRef(s subject) {
 		f := s.report(sevWarning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
 			remedy("Correct the name, or pass the workload with --with.")
 		if similar := s.pass.release.SimilarName(s.Namespace, t.Name); similar != "" {
-			f.remedy("Correct the name, perhaps to %s, or pass the workload with --with.", similar)
+			f.remedy("Correct the name (the nearest is %s), or pass the workload with --with.", similar)
 		}
 	}
 }

@@ -47,9 +47,9 @@ func (p *Plan) Empty() bool { return len(p.Revisions) == 0 }
 // workloads is a set.
 type workloads map[postrender.Object]bool
 
-// Plan reads the release, and writes nothing. filter must have the options of
+// Plan reads the release, and writes nothing. options must be those of
 // the coming upgrade, and coming may hold that upgrade's render.
-func (c *Cluster) Plan(ctx context.Context, release string, filter *postrender.Renderer, coming []postrender.File) (*Plan, error) {
+func (c *Cluster) Plan(ctx context.Context, release string, options postrender.Options, coming []postrender.File) (*Plan, error) {
 	records, err := c.records(ctx, release)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,12 @@ func (c *Cluster) Plan(ctx context.Context, release string, filter *postrender.R
 	if err != nil {
 		return nil, err
 	}
-	adopted, err := c.adopted(filter, base, coming)
+	options.Namespace = base.namespace
+	filter, err := postrender.New(options)
+	if err != nil {
+		return nil, err
+	}
+	adopted, err := adoptedWorkloads(filter, base, coming)
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +141,8 @@ func owned(result *postrender.Result) workloads {
 	return set
 }
 
-// adopted returns the workloads that the next upgrade leaves without replicas.
-func (c *Cluster) adopted(filter *postrender.Renderer, base *record, coming []postrender.File) (workloads, error) {
+// adoptedWorkloads returns those that the next upgrade leaves without replicas.
+func adoptedWorkloads(filter *postrender.Renderer, base *record, coming []postrender.File) (workloads, error) {
 	set, err := ownedCounts(filter, base.file())
 	if err != nil || len(coming) == 0 {
 		return set, err
@@ -148,19 +153,19 @@ func (c *Cluster) adopted(filter *postrender.Renderer, base *record, coming []po
 	}
 	maps.Copy(set, owned(result))
 	// Where the upgrade does state a count, a second owner would only conflict with it.
-	_, stating, err := c.statingReplicas("the coming render", result.Manifests())
+	_, stating, err := statingReplicas(postrender.File{Name: "the coming render", Content: result.Manifests()}, base.namespace)
 	for _, w := range stating {
 		delete(set, identify(w))
 	}
 	return set, err
 }
 
-func (c *Cluster) statingReplicas(name string, text []byte) (*manifest.Stream, []*scaling.Workload, error) {
-	stream, err := manifest.Read(name, text, scaling.Matters)
+func statingReplicas(file postrender.File, namespace string) (*manifest.Stream, []*scaling.Workload, error) {
+	stream, err := manifest.Read(file.Name, file.Content, scaling.Matters)
 	if err != nil {
 		return nil, nil, err
 	}
-	all := scaling.NewRelease(stream.Objects, nil, c.Namespace).Workloads
+	all := scaling.NewRelease(stream.Objects, nil, namespace).Workloads
 	return stream, slices.DeleteFunc(all, func(w *scaling.Workload) bool { return !w.Replicas().Exists() }), nil
 }
 
@@ -171,7 +176,7 @@ func identify(w *scaling.Workload) postrender.Object {
 // strip plans to take the replicas of some workloads out of a record, and
 // returns those that have any.
 func (p *Plan) strip(r *record, set workloads) ([]postrender.Object, error) {
-	stream, stating, err := p.cluster.statingReplicas(r.name(), []byte(r.manifest))
+	stream, stating, err := statingReplicas(r.file(), r.namespace)
 	if err != nil {
 		return nil, err
 	}

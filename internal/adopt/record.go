@@ -29,6 +29,8 @@ type record struct {
 	revision int
 	status   string
 	manifest string
+	// namespace is the release's, which under Flux may differ from the record's.
+	namespace string
 	// fields keeps all of the release undecoded, whichever Helm wrote it.
 	fields map[string]json.RawMessage
 }
@@ -81,15 +83,17 @@ func decodeRecord(stored *unstructured.Unstructured) (*record, error) {
 		}
 	}
 	var release struct {
-		Version  int
-		Manifest string
-		Info     struct{ Status string }
+		Version   int
+		Manifest  string
+		Namespace string
+		Info      struct{ Status string }
 	}
 	r := &record{stored: stored}
 	if json.Unmarshal(data, &release) != nil || json.Unmarshal(data, &r.fields) != nil || release.Version == 0 {
 		return nil, errors.New("it holds no release")
 	}
 	r.revision, r.status, r.manifest = release.Version, release.Info.Status, release.Manifest
+	r.namespace = cmp.Or(release.Namespace, stored.GetNamespace())
 	return r, nil
 }
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/report"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 func runAdopt(in *invocation) error {
@@ -37,12 +36,7 @@ func runAdopt(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	options.Namespace = cluster.Namespace
-	renderer, err := postrender.New(options)
-	if err != nil {
-		return err
-	}
-	plan, err := cluster.Plan(ctx, release, renderer, coming)
+	plan, err := cluster.Plan(ctx, release, options, coming)
 	if err != nil {
 		return err
 	}

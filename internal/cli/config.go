@@ -12,6 +12,11 @@ import (
 
 const configAPIVersion = "hpafix/v1"
 
+var configKeys = []string{
+	"apiVersion", "kind", "metadata", "requests", "requestsFrom", "overlays", "chart", "values", "set",
+	"with", "container", "namespace", "kubeVersion", "skip", "only", "report", "autoscalers",
+}
+
 // A config is the options that a file or a KRM functionConfig gives.
 type config struct {
 	postrender.Options
@@ -42,8 +47,7 @@ type configReader struct {
 
 func readConfig(root manifest.Value, dir string) (config, error) {
 	r := &configReader{dir: dir}
-	r.err = root.ExpectFields("apiVersion", "kind", "metadata", "requests", "requestsFrom", "overlays", "chart", "values", "set",
-		"with", "container", "namespace", "kubeVersion", "skip", "only", "report", "autoscalers")
+	r.err = root.ExpectFields(configKeys...)
 	r.oneOf(root.Get("apiVersion"), configAPIVersion)
 	r.oneOf(root.Get("kind"), "Config")
 	c := config{reportFile: r.path(root.Get("report")), Options: postrender.Options{

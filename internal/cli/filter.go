@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"os"
+	"slices"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
@@ -123,8 +124,14 @@ func check(in *invocation, _ job, run report.Run) error {
 	return cmp.Or(write(output), in.verdict(run))
 }
 
-func diff(in *invocation, _ job, run report.Run) error {
+func diff(in *invocation, j job, run report.Run) error {
 	in.console.log(unrepaired(run.Findings))
+	// patch finds a byte order mark as part of the first line.
+	for i, file := range run.Files {
+		if mark, ok := bytes.CutSuffix(j.files[i].Content, file.Before); ok && len(mark) > 0 {
+			run.Files[i].Before, run.Files[i].After = j.files[i].Content, slices.Concat(mark, file.After)
+		}
+	}
 	output, err := report.Diff(run.Files...)
 	if err != nil {
 		return err

@@ -10,21 +10,15 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-func (w *Workload) podLabels() labels.Set {
-	set := labels.Set{}
-	for name, value := range w.Pod().Get("metadata", "labels").Fields() {
-		set[name] = value.Text()
-	}
-	return set
-}
-
 func (r *Release) indexPods(w *Workload) {
 	if w.lent {
 		return
 	}
 	r.pods.Add(w.Namespace, "", w)
-	for name, value := range w.podLabels() {
-		r.pods.Add(w.Namespace, name+"="+value, w)
+	w.podLabels = labels.Set{}
+	for name, value := range w.Pod().Get("metadata", "labels").Fields() {
+		w.podLabels[name] = value.Text()
+		r.pods.Add(w.Namespace, name+"="+value.Text(), w)
 	}
 }
 
@@ -78,7 +72,7 @@ func (r *Release) selected(namespace string, terms []labels.Requirement) []*Work
 	var matches []*Workload
 	for _, key := range rarest {
 		for _, w := range r.pods.all(namespace, key) {
-			if selector.Matches(w.podLabels()) {
+			if selector.Matches(w.podLabels) {
 				matches = append(matches, w)
 			}
 		}

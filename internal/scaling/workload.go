@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -14,8 +16,9 @@ type Workload struct {
 	// one that a Rollout's workloadRef names. It is nil if that is not here.
 	Template *Workload
 
-	release *Release
-	lent    bool // to a Rollout, which runs its pods
+	release   *Release
+	podLabels labels.Set
+	lent      bool // to a Rollout, which runs its pods
 }
 
 func (w *Workload) followWorkloadRef() {

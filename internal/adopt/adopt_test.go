@@ -1,0 +1,171 @@
+package adopt
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic/fake"
+	clienttesting "k8s.io/client-go/testing"
+
+	. "github.com/hpafix/hpafix/internal/testkit"
+	"github.com/hpafix/hpafix/postrender"
+)
+
+// The end-to-end suite has the real API server. These tests are for what is
+// hard to bring about there: conflicts, interruptions and odd histories.
+
+const (
+	workload   = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  paused: false\n  replicas: 2\n"
+	autoscaler = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
+	autoscaled = workload + "---\n" + autoscaler
+	// futureField has a number that a trip through float64 would change.
+	futureField = `{"id":9007199254740993,"text":"<é>"}`
+)
+
+type revision struct{ status, manifest string }
+
+type world struct {
+	*Cluster
+	client *fake.FakeDynamicClient
+	stubs  []string
+}
+
+func newWorld(t *testing.T, revisions ...revision) *world {
+	objects := []runtime.Object{&unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "apps/v1", "kind": "Deployment", "spec": map[string]any{"replicas": int64(6)},
+		"metadata": map[string]any{"name": "web", "namespace": "shop", "resourceVersion": "7"},
+	}}}
+	for i, r := range revisions {
+		manifest, err := json.Marshal(r.manifest)
+		Must(t, err)
+		release := fmt.Sprintf(`{"namespace":"shop","version":%d,"info":{"status":%q},"manifest":%s,"future":%s}`, i+1, r.status, manifest, futureField)
+		objects = append(objects, &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"release": base64.StdEncoding.EncodeToString([]byte(release))},
+			"metadata": map[string]any{"name": fmt.Sprint("v", i+1), "namespace": "flux-system", "labels": map[string]any{"owner": "helm", "name": "shop"}},
+		}})
+	}
+	w := &world{client: fake.NewSimpleDynamicClient(runtime.NewScheme(), objects...)}
+	w.Cluster = &Cluster{Namespace: "flux-system", client: w.client, storage: "ConfigMap"}
+	w.client.PrependReactor("patch", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		w.stubs = append(w.stubs, string(action.(clienttesting.PatchAction).GetPatch()))
+		return true, objects[0], nil
+	})
+	return w
+}
+
+// fail makes the nth request with a verb fail.
+func (w *world) fail(verb string, nth int, err error) {
+	w.client.PrependReactor(verb, "*", func(clienttesting.Action) (bool, runtime.Object, error) {
+		nth--
+		return nth == 0, nil, err
+	})
+}
+
+func (w *world) plan(t *testing.T, options postrender.Options, coming ...postrender.File) (*Plan, error) {
+	return w.Plan(t.Context(), "shop", options, coming)
+}
+
+func TestPlanEditsTheRightRevisions(t *testing.T) {
+	filtered, parked := strings.Replace(autoscaled, "  replicas: 2\n", "", 1), strings.Replace(autoscaled, "replicas: 2", "replicas: 0", 1)
+	for name, c := range map[string]struct {
+		history []revision
+		options postrender.Options
+		coming  string
+		want    []int
+	}{
+		"the deployed one comes last":  {history: []revision{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {"failed", autoscaled}}, want: []int{2, 4, 3}},
+		"a failed first install":       {history: []revision{{"failed", autoscaled}}, want: []int{1}},
+		"already upgraded":             {history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1}},
+		"no longer autoscaled":         {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
+		"skipped":                      {history: []revision{{"deployed", autoscaled}}, options: postrender.Options{Skip: []string{"replicas"}}},
+		"turned on":                    {history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2}},
+		"turned on, rendered filtered": {history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1}},
+		"turned off":                   {history: []revision{{"deployed", autoscaled}}, coming: workload},
+		"woken":                        {history: []revision{{"deployed", parked}}, coming: autoscaled},
+	} {
+		var coming []postrender.File
+		if c.coming != "" {
+			coming = append(coming, postrender.File{Name: "coming", Content: []byte(c.coming)})
+		}
+		plan, err := newWorld(t, c.history...).plan(t, c.options, coming...)
+		Must(t, err)
+		var got []int
+		for _, r := range plan.Revisions {
+			got = append(got, r.Number)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: revisions %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestPendingOperationIsRefused(t *testing.T) {
+	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t, postrender.Options{})
+	if err == nil || !strings.Contains(err.Error(), "revision 2 is pending-upgrade") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInterruptedAnywhereItFinishesNextTime(t *testing.T) {
+	for _, step := range []struct {
+		verb string
+		nth  int
+	}{{"patch", 1}, {"update", 1}, {"update", 2}} {
+		w := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled})
+		before, err := w.records(t.Context(), "shop")
+		Must(t, err)
+		w.fail(step.verb, step.nth, errors.New("interrupted"))
+		for _, interrupted := range []bool{true, false} {
+			plan, err := w.plan(t, postrender.Options{})
+			Must(t, err)
+			if err := plan.Apply(t.Context()); (err != nil) != interrupted {
+				t.Fatalf("%v: %v", step, err)
+			}
+		}
+		if plan, err := w.plan(t, postrender.Options{}); err != nil || !plan.Empty() || len(w.stubs) == 0 {
+			t.Errorf("%v: left %v, %v, after the handovers %v", step, plan, err, w.stubs)
+		}
+
+		after, err := w.records(t.Context(), "shop")
+		Must(t, err)
+		for i, r := range after {
+			before[i].fields["manifest"] = r.fields["manifest"]
+			if r.manifest != strings.Replace(autoscaled, "  replicas: 2\n", "", 1) || !maps.EqualFunc(r.fields, before[i].fields, slices.Equal) {
+				t.Errorf("more than the line changed: %s", r.fields)
+			}
+		}
+	}
+}
+
+func TestHandoverIsGuardedAndRetried(t *testing.T) {
+	w := newWorld(t, revision{"deployed", autoscaled})
+	w.fail("patch", 1, apierrors.NewConflict(schema.GroupResource{}, "web", errors.New("scaled meanwhile")))
+	plan, err := w.plan(t, postrender.Options{})
+	Must(t, err)
+	Must(t, plan.Apply(t.Context()))
+	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"7"},"spec":{"replicas":6}}`
+	if len(w.stubs) != 1 || strings.TrimSpace(w.stubs[0]) != want {
+		t.Errorf("applied %q", w.stubs)
+	}
+}
+
+func TestBackupNeverOverwrites(t *testing.T) {
+	plan, err := newWorld(t, revision{"deployed", autoscaled}).plan(t, postrender.Options{})
+	Must(t, err)
+	file := filepath.Join(t.TempDir(), "backup.json")
+	Must(t, plan.Backup(file))
+	if plan.Backup(file) == nil {
+		t.Error("an earlier backup was overwritten")
+	}
+}
