@@ -81,6 +81,21 @@ func TestPatchOfTheDiffGivesTheOutput(t *testing.T) {
 	})
 }
 
+func TestFluxPatchesGiveTheOutput(t *testing.T) {
+	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
+		var input []byte
+		for _, object := range release {
+			input = append(input, "---\n"+toJSON(object)+"\n"...)
+		}
+		result := repair(t, options, input)
+		block, blockErr := report.Run{Result: result}.Flux("")
+		got, err := Flux(input, block)
+		if difference := Difference(objects(t, result.Manifests()), got); blockErr != nil || err != nil || difference != "" {
+			t.Fatalf("%v, %v\n%s\n%s\n%s", blockErr, err, input, block, difference)
+		}
+	})
+}
+
 func FuzzFilter(f *testing.F) {
 	for _, input := range ScriptInputs(f) {
 		f.Add(input, false)

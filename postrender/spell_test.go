@@ -81,10 +81,10 @@ func (s speller) pairs(m map[string]any) []pair {
 	var pairs []pair
 	merged := map[string]any{}
 	for _, key := range rapid.Permutation(slices.Sorted(maps.Keys(m))).Draw(s.t, "keys") {
-		switch {
-		case s.oneIn(15):
+		switch rapid.IntRange(1, 15).Draw(s.t, "oddity") {
+		case 15:
 			merged[key] = m[key]
-		case s.oneIn(15):
+		case 14:
 			pairs = append(pairs, pair{key, "decoy"}, pair{key, m[key]})
 		default:
 			pairs = append(pairs, pair{key, m[key]})

@@ -165,7 +165,7 @@ func TestAdoptNamesTheCause(t *testing.T) {
 		"does not accept your credentials": {"shop", "--kube-token=wrong"},
 		"cannot reach the cluster":         {"shop", "--kube-apiserver=https://" + freeAddresses(t, 1)[0]},
 	} {
-		_, _, err := s.with("HELM_NAMESPACE="+r.namespace).try(hpafix, append([]string{"adopt", "--yes"}, args...)...)
+		_, err := s.with("HELM_NAMESPACE="+r.namespace).try(hpafix, append([]string{"adopt", "--yes"}, args...)...)
 		requireContains(t, err, "exit status 2", cause)
 	}
 	_, err := r.tryHelm("4", "hpafix", "adopt", "shop", "--kube-context", "nobody")

@@ -47,7 +47,7 @@ func (h helm) installPlugin(source string) (string, error) {
 	if h.major == "4" {
 		args = append(args, "--verify=false")
 	}
-	stdout, _, err := h.try(h.path, args...)
+	stdout, err := h.try(h.path, args...)
 	return stdout, err
 }
 

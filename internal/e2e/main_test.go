@@ -49,7 +49,7 @@ func build() (err error) {
 	}
 	cleanups = append(cleanups, func() { _ = os.RemoveAll(scratch) })
 	hpafix = filepath.Join(scratch, "bin", "hpafix")
-	_, _, err = shell{env: []string{"CGO_ENABLED=0"}, dir: Root()}.try("go", "build", "-trimpath", "-ldflags=-s -w", "-o", hpafix, ".")
+	_, err = shell{env: []string{"CGO_ENABLED=0"}, dir: Root()}.try("go", "build", "-trimpath", "-ldflags=-s -w", "-o", hpafix, ".")
 	return err
 }
 
@@ -74,19 +74,19 @@ func (s shell) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s shell) try(program string, args ...string) (stdout, stderr string, err error) {
+func (s shell) try(program string, args ...string) (stdout string, err error) {
 	var out, errOut bytes.Buffer
 	cmd := s.command(program, args...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	if err = cmd.Run(); err != nil {
 		err = fmt.Errorf("%s %s: %w\n%s%s", filepath.Base(program), strings.Join(args, " "), err, &out, &errOut)
 	}
-	return out.String(), errOut.String(), err
+	return out.String(), err
 }
 
 func (s shell) run(t testing.TB, program string, args ...string) string {
 	t.Helper()
-	stdout, _, err := s.try(program, args...)
+	stdout, err := s.try(program, args...)
 	Must(t, err)
 	return stdout
 }

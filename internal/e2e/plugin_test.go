@@ -81,7 +81,7 @@ func withoutGo(t *testing.T) string {
 func TestInstallByHand(t *testing.T) {
 	t.Parallel()
 	prefix, script := t.TempDir(), filepath.Join(checkout(t), "install.sh")
-	_, _, err := shell{}.with("PREFIX="+prefix, "PATH="+withoutGo(t)).try("/bin/sh", script)
+	_, err := shell{}.with("PREFIX="+prefix, "PATH="+withoutGo(t)).try("/bin/sh", script)
 	requireContains(t, err, "needs Go")
 	requireContains(t, shell{}.with("PREFIX="+prefix).run(t, "sh", script), "export PATH=")
 	requireRepaired(t, shell{}.run(t, filepath.Join(prefix, "bin", "hpafix"), exampleRequests, filepath.Join(Root(), "testdata", "example.yaml")))

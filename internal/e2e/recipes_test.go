@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,8 @@ func TestRecipeAfterKustomize(t *testing.T) {
 		requireContains(t, render, "averageUtilization: 80")
 
 		Write(t, s.dir, "overlay/kustomization.yaml", []byte("resources: [missing.yaml]\n"))
-		_, _, err := s.try("sh", "-ec", script[strings.Index(script, "helm template"):])
+		_, arguments, _ := strings.Cut(script, "helm template")
+		_, err := s.try("sh", "-ec", "helm template"+arguments)
 		requireContains(t, err, "post render")
 	})
 }
@@ -80,8 +82,8 @@ func TestRecipeArgoCD(t *testing.T) {
 		}
 		Must(t, yaml.Unmarshal([]byte(recipe(t, "ConfigManagementPlugin")), &plugin))
 		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=shop", "ARGOCD_APP_NAMESPACE=shop", "KUBE_VERSION=1.34")
-		generate := append(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args...)
-		_, _, err := s.try("env", generate...)
+		generate := slices.Concat(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args)
+		_, err := s.try("env", generate...)
 		requireContains(t, err, "Chart.yaml")
 
 		Must(t, os.CopyFS(s.dir, os.DirFS(chart)))
@@ -101,6 +103,6 @@ func TestRecipesFluxAndCI(t *testing.T) {
 	check := recipe(t, "-o github")
 	s.run(t, "bash", "-ec", check)
 	Write(t, s.dir, "hpafix.yaml", nil)
-	_, _, err := s.try("bash", "-ec", check)
+	_, err := s.try("bash", "-ec", check)
 	requireContains(t, err, "exit status 1", "::error file=shop/templates/workload.yaml")
 }

@@ -50,7 +50,7 @@ func (r *release) shell(major string) (shell, string) {
 
 func (r *release) tryHelm(major string, args ...string) (string, error) {
 	s, path := r.shell(major)
-	stdout, _, err := s.try(path, append(args, "--namespace", r.namespace)...)
+	stdout, err := s.try(path, append(args, "--namespace", r.namespace)...)
 	return stdout, err
 }
 

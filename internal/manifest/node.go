@@ -21,7 +21,7 @@ func resolve(n *yaml.Node) *yaml.Node {
 
 func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" && key.Value == "<<" }
 
-func isKey(key *yaml.Node, name string) bool { return resolve(key).Value == name && !isMerge(key) }
+func isKey(key *yaml.Node, name string) bool { return keyName(key) == name && !isMerge(key) }
 
 // mergeSources returns the maps that a "<<" entry brings in, strongest first.
 func mergeSources(value *yaml.Node) []*yaml.Node {
@@ -82,6 +82,7 @@ func entriesInForce(m *yaml.Node) []entry {
 	return found
 }
 
+// keyName gives a key as JSON has it, where `on` is "true".
 func keyName(key *yaml.Node) string {
 	if key = resolve(key); isString(key) {
 		return key.Value

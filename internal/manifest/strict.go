@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
@@ -46,7 +47,7 @@ func Nearest(name string, candidates []string) string {
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
 		a, b := strings.ToLower(name), strings.ToLower(candidate)
 		distance := levenshtein.ComputeDistance(a, b)
-		near := 2*distance <= max(len(a), len(b)) || strings.Contains(a, b) || len(a) > 2 && strings.Contains(b, a)
+		near := 2*distance <= max(utf8.RuneCountInString(a), utf8.RuneCountInString(b)) || strings.Contains(a, b) || len(a) > 2 && strings.Contains(b, a)
 		if near && (nearest == "" || distance < least) {
 			nearest, least = candidate, distance
 		}

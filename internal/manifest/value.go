@@ -107,7 +107,7 @@ func (v Value) Items() []Value {
 func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for _, e := range entriesInForce(v.node) {
-			name := resolve(e.key).Value
+			name := keyName(e.key)
 			if !yield(name, Value{v.object, slices.Concat(v.path, Path{name}), e.value, cmp.Or(e.key.Line, v.line)}) {
 				return
 			}

@@ -13,7 +13,7 @@ import (
 // Helm and kubectl read manifests. It shares no code with the one that gives
 // this package its nodes.
 func decodeAsKubernetes(body []byte) (value any, err error) {
-	err = k8syaml.Unmarshal(body, &value)
+	err = k8syaml.Unmarshal(asYAML(body), &value)
 	return value, err
 }
 

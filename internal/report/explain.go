@@ -20,7 +20,7 @@ func sections(rule postrender.Rule) []section {
 // Explain describes one rule.
 func Explain(rule postrender.Rule, style Style) []byte {
 	p := &page{Style: style}
-	fmt.Fprintf(p, "%s: %s\n", p.paint(bold, rule.Name), rule.Summary)
+	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, rule.Name), rule.Summary)
 	for _, s := range sections(rule) {
 		p.WriteString("\n" + p.paint(bold, s.title) + "\n")
 		p.paragraph("  ", s.text)

@@ -5,13 +5,9 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-
-	flux "github.com/fluxcd/pkg/apis/kustomize"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/resid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hpafix/hpafix/internal/report"
 	. "github.com/hpafix/hpafix/internal/testkit"
@@ -27,25 +23,6 @@ func run(t *testing.T, input []byte, container string) report.Run {
 	return report.Run{Result: result}
 }
 
-// patches decodes a block strictly into Flux's types, and hands it on as Flux does.
-func patches(t *testing.T, block []byte) []types.Patch {
-	t.Helper()
-	var spec struct {
-		PostRenderers []struct {
-			Kustomize struct{ Patches []flux.Patch }
-		}
-	}
-	Must(t, yaml.UnmarshalStrict(block, &spec))
-	var all []types.Patch
-	for _, renderer := range spec.PostRenderers {
-		for _, p := range renderer.Kustomize.Patches {
-			id := resid.ResId{Gvk: resid.Gvk{Group: p.Target.Group, Version: p.Target.Version, Kind: p.Target.Kind}, Name: p.Target.Name, Namespace: p.Target.Namespace}
-			all = append(all, types.Patch{Patch: p.Patch, Target: &types.Selector{ResId: id}})
-		}
-	}
-	return all
-}
-
 // requireSameAsFilter passes both sides through kustomize, as Flux would.
 func requireSameAsFilter(t *testing.T, r report.Run) {
 	t.Helper()
@@ -54,16 +31,16 @@ func requireSameAsFilter(t *testing.T, r report.Run) {
 		return
 	}
 	block, err := r.Flux("")
-	if _, refusal := Kustomize(input, nil); refusal != nil {
+	if _, refusal := Flux(input, nil); refusal != nil {
 		if err == nil {
 			t.Errorf("hpafix did not say that kustomize refuses the stream: %v", refusal)
 		}
 		return
 	}
 	Must(t, err)
-	want, err := Kustomize(r.Manifests(), nil)
+	want, err := Flux(r.Manifests(), nil)
 	Must(t, err)
-	got, err := Kustomize(input, patches(t, block))
+	got, err := Flux(input, block)
 	if difference := Difference(want, got); err != nil || difference != "" {
 		t.Errorf("%v\n%s\n%s", err, difference, block)
 	}
@@ -77,14 +54,13 @@ func TestFluxArrivesAtTheFiltersResultOnTheCorpus(t *testing.T) {
 
 func TestFluxArrivesAtTheFiltersResultForEveryRule(t *testing.T) {
 	for name, input := range ScriptInputs(t) {
-		for _, rule := range postrender.Rules() {
-			if strings.HasPrefix(name, rule.Name+"/") && !strings.HasSuffix(name, "unclear.yaml") || name == "spellings/anchors.yaml" {
-				t.Run(name, func(t *testing.T) {
-					requireSameAsFilter(t, run(t, input, ""))
-					requireSameAsFilter(t, run(t, input, "app"))
-				})
-				break
-			}
+		// The "unclear" inputs hold objects that are not valid Kubernetes at all.
+		ofRule := func(rule postrender.Rule) bool { return strings.HasPrefix(name, rule.Name+"/") }
+		if slices.ContainsFunc(postrender.Rules(), ofRule) && !strings.HasSuffix(name, "unclear.yaml") {
+			t.Run(name, func(t *testing.T) {
+				requireSameAsFilter(t, run(t, input, ""))
+				requireSameAsFilter(t, run(t, input, "app"))
+			})
 		}
 	}
 }
@@ -127,7 +103,7 @@ func TestStaleFluxPatchesFail(t *testing.T) {
 		"averageUtilization: 70": "averageUtilization: 60",
 		"replicas: 2":            "replicas: 0",
 	} {
-		if _, err := Kustomize([]byte(strings.Replace(rollout, old, changed, 1)), patches(t, block)); err == nil {
+		if _, err := Flux([]byte(strings.Replace(rollout, old, changed, 1)), block); err == nil {
 			t.Errorf("the patches still applied with %q", changed)
 		}
 	}

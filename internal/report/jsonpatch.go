@@ -47,7 +47,7 @@ func (w *patchWriter) edit(at manifest.Value, e postrender.Edit) {
 		w.withValue(operation, at, value)
 	case postrender.Delete:
 		if at.Exists() {
-			fmt.Fprintf(w, "- {op: remove, path: %s}\n", pointer(at))
+			fmt.Fprintf(&w.Builder, "- {op: remove, path: %s}\n", pointer(at))
 		}
 		if at.Parent().Kind() == manifest.List {
 			w.forgetWithin(at.Parent())
@@ -135,11 +135,11 @@ func within(path, outer manifest.Path) bool {
 }
 
 func (w *patchWriter) withValue(operation string, at manifest.Value, value any) {
-	fmt.Fprintf(w, "- {op: %s, path: %s, value: %s}\n", operation, pointer(at), manifest.Inline(value))
+	fmt.Fprintf(&w.Builder, "- {op: %s, path: %s, value: %s}\n", operation, pointer(at), manifest.Inline(value))
 }
 
 func (w *patchWriter) move(from, to manifest.Value) {
-	fmt.Fprintf(w, "- {op: move, from: %s, path: %s}\n", pointer(from), pointer(to))
+	fmt.Fprintf(&w.Builder, "- {op: move, from: %s, path: %s}\n", pointer(from), pointer(to))
 }
 
 func pointer(v manifest.Value) string {

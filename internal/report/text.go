@@ -101,7 +101,7 @@ func (r Run) writeAutoscaler(p *page, a postrender.Autoscaler) {
 	if a.Object.Namespace != "" {
 		name = a.Object.Namespace + "/" + name
 	}
-	fmt.Fprintf(p, "%s: %s\n", p.paint(bold, a.Object.Kind+" "+name), p.paint(colours[string(a.Status)], r.status(a.Status)))
+	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Object.Kind+" "+name), p.paint(colours[string(a.Status)], r.status(a.Status)))
 	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", strings.TrimSpace(a.Target.String()), a.MinReplicas, a.MaxReplicas))
 	for _, metric := range a.Metrics {
 		p.paragraph("  ", metric)
@@ -109,7 +109,7 @@ func (r Run) writeAutoscaler(p *page, a postrender.Autoscaler) {
 }
 
 func (r Run) writeFinding(p *page, f postrender.Finding) {
-	fmt.Fprintf(p, "\n  %s %s  %s\n", p.paint(colours[string(f.Severity)], string(f.Severity)), p.paint(bold, f.Rule), p.paint(faint, place(f)))
+	fmt.Fprintf(&p.Builder, "\n  %s %s  %s\n", p.paint(colours[string(f.Severity)], string(f.Severity)), p.paint(bold, f.Rule), p.paint(faint, place(f)))
 	p.paragraph("    ", strings.TrimSuffix(f.Message(), " "+f.Remedy))
 	lead := "    To do: "
 	if f.Fixed {

@@ -13,9 +13,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	k8sjson "k8s.io/apimachinery/pkg/util/json"
 	k8syaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 )
 
@@ -140,23 +137,4 @@ func Edited(value any, op string, path []string, argument any) any {
 		m[path[0]] = Edited(m[path[0]], op, path[1:], argument)
 	}
 	return m
-}
-
-// Kustomize patches a stream with the options that Flux's helm-controller uses.
-func Kustomize(stream []byte, patches []types.Patch) ([]any, error) {
-	kustomization, err := yaml.Marshal(types.Kustomization{Resources: []string{"release.yaml"}, Patches: patches})
-	disk := filesys.MakeFsInMemory()
-	if err := errors.Join(err, disk.WriteFile("release.yaml", stream), disk.WriteFile("kustomization.yaml", kustomization)); err != nil {
-		return nil, err
-	}
-	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
-	resources, err := krusty.MakeKustomizer(options).Run(disk, ".")
-	if err != nil {
-		return nil, err
-	}
-	built, err := resources.AsYaml()
-	if err != nil {
-		return nil, err
-	}
-	return Objects(built)
 }
