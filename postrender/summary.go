@@ -43,7 +43,7 @@ func (r *Result) summarize(a *scaling.Autoscaler, findings []int, skipped bool) 
 	pods := target.Workload
 	if pods != nil {
 		summary.Target, summary.OwnsCount = identify(pods.Object), !pods.Outside && !pods.Replicas().Exists()
-		if pods.Template == nil {
+		if len(pods.Containers()) == 0 {
 			pods = nil
 		}
 	}

@@ -12,6 +12,8 @@ import (
 type splicer struct {
 	source
 	encoder
+	// unterminated is set if the text's final newline was added to the input.
+	unterminated bool
 }
 
 // A patch replaces the text between two offsets.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -50,6 +51,12 @@ func (s splicer) blockMembers(parsed *yaml.Node, before, after []member) patch {
 	// its own here, and whichever comes out first is put back behind the dash.
 	behindDash := !s.startsLine(spans[0].start)
 
+	if s.unterminated && spans[len(spans)-1].to == len(s.text) && endsInBlockScalar(parsed) && parsed.Kind == yaml.MappingNode {
+		// The newline that a further key needs would join that scalar's value.
+		if i := slices.IndexFunc(after, func(m member) bool { return m.was == len(before)-1 }); i >= 0 {
+			after = slices.Concat(after[:i], after[i+1:], after[i:i+1])
+		}
+	}
 	kept := make([]bool, len(before))
 	for _, m := range after {
 		if m.was >= 0 {
@@ -91,6 +98,10 @@ func (s splicer) blockMembers(parsed *yaml.Node, before, after []member) patch {
 		}
 	}
 	return patch{spans[0].from, spans[len(spans)-1].to, text}
+}
+
+func endsInBlockScalar(n *yaml.Node) bool {
+	return isBlockScalar(n) || isBlock(n) && endsInBlockScalar(n.Content[len(n.Content)-1])
 }
 
 // replaceValue writes a whole value, keeping the comment on the old one's line.

@@ -42,6 +42,7 @@ var spliceCases = []struct {
 	{"after a multi-line quote", "a:\n  s: \"x\nkind: y\"\nb: 2\n", set("a.x", 1), "a:\n  s: \"x\nkind: y\"\n  x: 1\nb: 2\n"},
 	{"after a multi-line plain scalar", "a:\n  s: x\n    y\n\n# c\nb: 2\n", set("a.x", 1), "a:\n  s: x\n    y\n  x: 1\n\n# c\nb: 2\n"},
 	{"no final newline", "a: 1", set("b", 2), "a: 1\nb: 2"},
+	{"a block scalar with no final newline", "l:\n- s: |\n    x", set("l.0.b", 2), "l:\n- b: 2\n  s: |\n    x"},
 	{"CRLF", "a: 1\r\nb:\r\n", set("b.c", 2), "a: 1\r\nb:\r\n  c: 2\r\n"},
 	{"wide characters and rare line breaks", "é: \"x\u2028  y\"\nb: {ü: ö, c: 1}\n", set("b.c", 2), "é: \"x\u2028  y\"\nb: {ü: ö, c: 2}\n"},
 	{"append", "l:\n- a\nb: 1\n", set("l.1", map[string]any{"k": 1, "m": 2}), "l:\n- a\n- k: 1\n  m: 2\nb: 1\n"},

@@ -36,7 +36,7 @@ func (d *document) splice(edited *yaml.Node) []byte {
 	if unterminated {
 		body = slices.Concat(body, []byte(e.newline))
 	}
-	s := splicer{newSource(body), e}
+	s := splicer{newSource(body), e, unterminated}
 	p, ok := s.within(d.root, expandStranded(edited, map[*yaml.Node]bool{}))
 	if !ok {
 		return nil

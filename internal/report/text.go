@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -102,7 +103,7 @@ func (r Run) writeAutoscaler(p *page, a postrender.Autoscaler) {
 		name = a.Object.Namespace + "/" + name
 	}
 	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Object.Kind+" "+name), p.paint(colours[string(a.Status)], r.status(a.Status)))
-	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", strings.TrimSpace(a.Target.String()), a.MinReplicas, a.MaxReplicas))
+	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", cmp.Or(strings.TrimSpace(a.Target.String()), "no target"), a.MinReplicas, a.MaxReplicas))
 	for _, metric := range a.Metrics {
 		p.paragraph("  ", metric)
 	}

@@ -43,6 +43,8 @@ func Share(name string, amount resource.Quantity, percent int64) string {
 	switch {
 	case name == CPU && share > 1:
 		return rounded(share, 1000) + " cores"
+	case name == CPU && share == 1:
+		return "1 core"
 	case name == CPU:
 		return rounded(share*1000, 10) + "m"
 	case share >= 1024*Mebibyte:
