@@ -82,7 +82,7 @@ func (d *document) errorAt(line int, err error) error {
 }
 
 func (d *document) collect(n *yaml.Node, wanted func(kind string) bool) {
-	if kindOf(resolve(n)) == Null {
+	if kind := kindOf(resolve(n)); kind == Absent || kind == Null {
 		return
 	}
 	o := &Object{document: d, parsed: n, root: n}

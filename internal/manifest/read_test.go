@@ -31,6 +31,7 @@ func TestReadFindsEverySpellingOfAKind(t *testing.T) {
 		"%YAML 1.1\n---\nkind: A\n...\n%YAML 1.1\n---\nkind: A\n":        2,
 		"kind: List\nitems:\n- kind: A\n- {kind: List, items: [{kind: A}]}\n-\n": 2,
 		"\ufeffkind: A\n---\n\ufeffkind: A\n":                                    2,
+		"# a\r# b\n---\n\ufeff\ufeff":                                            0,
 		"# only a comment\n---\n---\n":                                           0,
 		"kind: B\nbroken: [\n}{\n":                                               0,
 		utf16:                                                                    2,
