@@ -21,6 +21,8 @@ const stdinArg = "-"
 
 // readInputs reads the files and folders that args name, each file once.
 func readInputs(args []string) ([]postrender.File, error) {
+	// A release of common size is done before the collector's first cycle.
+	debug.SetGCPercent(800)
 	var files []postrender.File
 	seen, size := map[string]bool{}, 0
 	for _, arg := range args {
@@ -47,18 +49,17 @@ func readInputs(args []string) ([]postrender.File, error) {
 	return files, nil
 }
 
-// tuneRuntime fits the collector to one short, sequential job. On a small
-// release it never runs, and the tuning would cost more than it saves.
+// tuneRuntime fits the collector to one short, sequential job.
 func tuneRuntime(inputSize int) {
-	if inputSize < 64<<10 {
-		return
-	}
-	runtime.GOMAXPROCS(1) // a second thread would only spin
-	if inputSize < 16<<20 {
-		debug.SetGCPercent(200)
-	} else {
+	const roomy, tight = 200, 40
+	switch {
+	case inputSize < 64<<10:
+	case inputSize < 16<<20:
+		runtime.GOMAXPROCS(1) // a second thread would only spin
+		debug.SetGCPercent(roomy)
+	default:
+		debug.SetGCPercent(tight)
 		runtime.GC() // frees the pieces that it was read in
-		debug.SetGCPercent(40)
 	}
 }
 

@@ -85,8 +85,8 @@ func (in *invocation) readJob() (j job, err error) {
 
 // resourceList returns the input's ResourceList, if that is what it is.
 func resourceList(files []postrender.File) *manifest.Object {
-	if len(files) != 1 || !bytes.Contains(files[0].Content, []byte("kind: "+report.KindResourceList)) &&
-		!bytes.Contains(files[0].Content, []byte("config.kubernetes.io/v1")) {
+	// The search spares other inputs a second reading.
+	if len(files) != 1 || !bytes.Contains(files[0].Content, []byte("config.kubernetes.io/v1")) {
 		return nil
 	}
 	stream, err := manifest.Read(files[0].Name, files[0].Content, report.IsResourceList)

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -23,8 +24,7 @@ func measure(b *testing.B, rounds int, commands ...[]string) []cost {
 	times := make([][]time.Duration, len(commands))
 	for range rounds {
 		for i, command := range commands {
-			cmd := shell{}.command(command[0], command[1:]...)
-			Must(b, cmd.Run())
+			cmd := runWithInput(b, command)
 			times[i] = append(times[i], cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 		}
 	}
@@ -36,11 +36,24 @@ func measure(b *testing.B, rounds int, commands ...[]string) []cost {
 	return costs
 }
 
+// runWithInput takes a command that ends in "<", FILE as a shell would.
+func runWithInput(b *testing.B, command []string) *exec.Cmd {
+	cmd := shell{}.command(command[0], command[1:]...)
+	if i := slices.Index(command, "<"); i > 0 {
+		input, err := os.Open(command[i+1])
+		Must(b, err)
+		defer input.Close()
+		cmd.Args, cmd.Stdin = cmd.Args[:i], input
+	}
+	Must(b, cmd.Run())
+	return cmd
+}
+
 // peakMegabytes goes through GNU time, because on Linux a child's peak starts
 // at its parent's, and this test's is large.
 func peakMegabytes(b *testing.B, command []string) float64 {
 	report := filepath.Join(b.TempDir(), "peak")
-	Must(b, shell{}.command(tool("current", "time"), append([]string{"--format=%M", "--output=" + report}, command...)...).Run())
+	runWithInput(b, append([]string{tool("current", "time"), "--format=%M", "--output=" + report}, command...))
 	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(Read(b, report))), 64)
 	Must(b, err)
 	return kibibytes * 1024 / 1e6
@@ -69,8 +82,8 @@ patches:
     patch: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, spec: {replicas: null}}"
 `))
 			costs := measure(b, c.rounds,
-				[]string{hpafix, exampleRequests, input},
-				[]string{tool("current", "yq"), "del(.spec.replicas)", input},
+				[]string{hpafix, exampleRequests, "<", input},
+				[]string{tool("current", "yq"), "del(.spec.replicas)", "<", input},
 				[]string{tool("current", "kustomize"), "build", dir})
 			for i, name := range []string{"hpafix", "yq", "kustomize"} {
 				b.ReportMetric(costs[i].milliseconds, name+"-ms")
@@ -88,7 +101,7 @@ func BenchmarkGrowth(b *testing.B) {
 	for _, count := range counts {
 		commands = append(commands, []string{hpafix, exampleRequests, "--container=app", Write(b, b.TempDir(), "release.yaml", Workloads(b, count))})
 	}
-	costs := measure(b, 7, commands...)
+	costs := measure(b, 11, commands...)
 	for i, count := range counts {
 		b.ReportMetric(costs[i].milliseconds, fmt.Sprint(count, "-ms"))
 		b.ReportMetric(costs[i].megabytes, fmt.Sprint(count, "-MB"))

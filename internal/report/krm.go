@@ -5,11 +5,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// KindResourceList is what kustomize and kpt hand to a function.
-const KindResourceList = "ResourceList"
-
-// IsResourceList selects that kind for manifest.Read.
-func IsResourceList(kind string) bool { return kind == KindResourceList }
+// IsResourceList selects, for manifest.Read, what kustomize and kpt hand to a function.
+func IsResourceList(kind string) bool { return kind == "ResourceList" }
 
 // ResourceList is the repaired ResourceList, with the findings added to its results.
 func (r Run) ResourceList() ([]byte, error) {
