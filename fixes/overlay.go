@@ -134,9 +134,7 @@ func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Ov
 		}
 	}
 	for at, setting := range defaults {
-		_, overridden := named[at]
-		_, limitedByName := named[slot{scaling.Limits, at.resource}]
-		if !overridden && !limitedByName && !inForce(w.Budget(at.resource), c, at.side) {
+		if _, overridden := named[at]; !overridden && !inForce(w.Budget(at.resource), c, at.side) {
 			named[at] = setting
 		}
 	}

@@ -25,7 +25,7 @@ type Status string
 // The verdicts. The first that applies is given.
 const (
 	Broken    Status = "broken"     // an error is left
-	NotJudged Status = "not judged" // its pods are not in the input, or it is skipped
+	NotJudged Status = "not judged" // its pods or metrics cannot be seen, or it is skipped
 	AtRisk    Status = "at risk"    // a warning is left
 	Repaired  Status = "repaired"
 	Healthy   Status = "healthy"
@@ -60,7 +60,7 @@ func (r *Result) summarize(a *scaling.Autoscaler, findings []int, skipped bool) 
 	switch {
 	case left[Error]:
 		summary.Status = Broken
-	case pods == nil || skipped:
+	case pods == nil || len(summary.Metrics) == 0 || skipped:
 		summary.Status = NotJudged
 	case left[Warning]:
 		summary.Status = AtRisk

@@ -35,7 +35,13 @@ var faults = map[string]struct {
 		}
 	}},
 	"average-value": {withRequests, nil, func(r *release, _ string) {
-		r.awaitHPA("ValidMetricFound")
+		r.awaitPods(minReplicas)
+		eventually(r.t, func() error {
+			if hpa := r.hpa(); !computesResourceMetrics(*hpa) {
+				return fmt.Errorf("no metrics yet: %v", hpa.Status)
+			}
+			return nil
+		})
 		if status := r.hpa().Status; status.DesiredReplicas != minReplicas || status.CurrentMetrics[0].Resource.Current.AverageValue.Value() != 2 {
 			r.t.Errorf("want the minimum at twenty times the request, got %v", status)
 		}

@@ -14,10 +14,11 @@ import (
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
-// recipe returns the code block of docs/integrations.md that holds a text.
+// recipe returns the code block in the docs that holds a text.
 func recipe(t *testing.T, holding string) string {
 	t.Helper()
-	for i, part := range strings.Split(string(Read(t, filepath.Join(Root(), "docs", "integrations.md"))), "```") {
+	pages := slices.Concat(Read(t, filepath.Join(Root(), "docs", "integrations.md")), Read(t, filepath.Join(Root(), "docs", "existing-releases.md")))
+	for i, part := range strings.Split(string(pages), "```") {
 		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
 			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)
 		}
@@ -105,4 +106,23 @@ func TestRecipesFluxAndCI(t *testing.T) {
 	Write(t, s.dir, "hpafix.yaml", nil)
 	_, err := s.try("bash", "-ec", check)
 	requireContains(t, err, "exit status 1", "::error file=shop/templates/workload.yaml")
+}
+
+func TestRecipesKubectlCostNoPod(t *testing.T) {
+	for flag, script := range map[string]string{
+		"--server-side=false": recipe(t, "set-last-applied"),
+		"--server-side=true":  recipe(t, "--field-manager") + "hpafix rendered.yaml | kubectl apply --server-side -f -",
+	} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			r, h := newRelease(t, theCluster(t), "Deployment"), newHelm("4", t.TempDir())
+			s := user(t, h)
+			s = s.with("KUBECONFIG="+Write(t, s.dir, "kubeconfig", Read(t, r.cluster.kubeconfig)), "KUBECACHEDIR="+r.cluster.dir)
+			Write(t, s.dir, "rendered.yaml", []byte(h.do(t, append([]string{"template", "shop", chart}, healthy...)...)))
+			s.run(t, "sh", "-ec", "kubectl config set-context --current --namespace "+r.namespace+"; kubectl apply -f rendered.yaml "+flag)
+			r.awaitPods(minReplicas)
+			r.awaitHPA("ValidMetricFound") // by then the workload's status has settled, and its resourceVersion with it
+			r.requireUndisturbed(func() { s.run(t, "sh", "-ec", script) })
+		})
+	}
 }

@@ -72,9 +72,9 @@ type Container struct {
 	Name string
 	// Index is the place among the pod's containers, the regular ones first.
 	Index int
-	// Init marks the entries of initContainers, and Counted the containers that
-	// the autoscaler measures: regular ones and native sidecars.
-	Init, Counted bool
+	// Counted marks those that an autoscaler measures: regular containers and
+	// native sidecars.
+	Counted bool
 }
 
 // Containers returns all of the pod's containers, the regular ones first.
@@ -86,8 +86,8 @@ func (w *Workload) Containers() []Container {
 			if v.Kind() != manifest.Map {
 				continue
 			}
-			c := Container{Value: v, Name: v.Get("name").Text(), Index: len(all), Init: list != "containers"}
-			c.Counted = !c.Init || v.Get("restartPolicy").Str() == "Always"
+			c := Container{Value: v, Name: v.Get("name").Text(), Index: len(all)}
+			c.Counted = list == "containers" || v.Get("restartPolicy").Str() == "Always"
 			all = append(all, c)
 		}
 	}
