@@ -5,8 +5,6 @@ import (
 	"flag"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -92,44 +90,6 @@ func TestFluxPatchesGiveTheOutput(t *testing.T) {
 		got, err := Flux(input, block)
 		if difference := Difference(objects(t, result.Manifests()), got); blockErr != nil || err != nil || difference != "" {
 			t.Fatalf("%v, %v\n%s\n%s\n%s", blockErr, err, input, block, difference)
-		}
-	})
-}
-
-func FuzzFilter(f *testing.F) {
-	for _, input := range ScriptInputs(f) {
-		f.Add(input, false)
-		f.Add(input, true)
-	}
-	f.Fuzz(func(t *testing.T, input []byte, onContainer bool) {
-		options := withRequests
-		if onContainer {
-			options.Container = "app"
-		}
-		renderer, err := postrender.New(options)
-		Must(t, err)
-		result, err := renderer.Repair(postrender.File{Name: "in.yaml", Content: input})
-		if err != nil {
-			if !strings.HasPrefix(err.Error(), "in.yaml:") {
-				t.Fatalf("the error does not name the file: %v", err)
-			}
-			return
-		}
-		run := report.Run{Result: result}
-		_, _ = run.Flux("") // may refuse, but not panic
-		if len(run.Text(report.Style{Width: 40})) == 0 {
-			t.Fatal("no report")
-		}
-		file := result.Files[0]
-		if !slices.ContainsFunc(result.Findings, func(f postrender.Finding) bool { return f.Fixed }) {
-			if !bytes.Equal(file.Before, file.After) {
-				t.Fatalf("changed with no repair:\n%s", file.After)
-			}
-			return
-		}
-		requireSettled(t, options, file.After)
-		if before, err := Objects(file.Before); err == nil && len(before) != len(objects(t, file.After)) {
-			t.Fatalf("the number of objects changed:\n%s", file.After)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,7 +18,8 @@ import (
 func Diff(files ...postrender.RepairedFile) ([]byte, error) {
 	var out []byte
 	for _, file := range files {
-		text, err := udiff.ToUnified(label("a", file.Name), label("b", file.Name), string(file.Before), lineEdits(file), udiff.DefaultContextLines)
+		edits := lineEdits(file.Before, file.After, manifest.Split, atMetadata)
+		text, err := udiff.ToUnified(label("a", file.Name), label("b", file.Name), string(file.Before), edits, udiff.DefaultContextLines)
 		if err != nil {
 			return nil, err
 		}
@@ -26,24 +28,41 @@ func Diff(files ...postrender.RepairedFile) ([]byte, error) {
 	return out, nil
 }
 
-// lineEdits compares document by document, because the library stops seeking a
-// short diff after about a hundred changes.
-func lineEdits(file postrender.RepairedFile) []udiff.Edit {
-	before, after := slices.Collect(manifest.Split(file.Before)), slices.Collect(manifest.Split(file.After))
-	if len(before) != len(after) {
-		return udiff.Lines(string(file.Before), string(file.After))
+// lineEdits compares ever smaller pieces, as long as both sides have as many,
+// because the library stops seeking a short diff after about a hundred changes.
+func lineEdits(before, after []byte, cuts ...func([]byte) iter.Seq[[]byte]) []udiff.Edit {
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	if len(cuts) == 0 {
+		return udiff.Lines(string(before), string(after))
+	}
+	olds, news := slices.Collect(cuts[0](before)), slices.Collect(cuts[0](after))
+	if len(olds) != len(news) {
+		return lineEdits(before, after)
 	}
 	var edits []udiff.Edit
 	offset := 0
-	for i := range before {
-		if !bytes.Equal(before[i], after[i]) {
-			for _, edit := range udiff.Lines(string(before[i]), string(after[i])) {
-				edits = append(edits, udiff.Edit{Start: offset + edit.Start, End: offset + edit.End, New: edit.New})
-			}
+	for i, old := range olds {
+		for _, edit := range lineEdits(old, news[i], cuts[1:]...) {
+			edits = append(edits, udiff.Edit{Start: offset + edit.Start, End: offset + edit.End, New: edit.New})
 		}
-		offset += len(before[i])
+		offset += len(old)
 	}
 	return edits
+}
+
+// atMetadata cuts a List near each of its items, at a line that no repair touches.
+func atMetadata(document []byte) iter.Seq[[]byte] {
+	var pieces [][]byte
+	start, end := 0, 0
+	for line := range bytes.Lines(document) {
+		if bytes.HasPrefix(bytes.TrimLeft(line, ` "`), []byte("metadata")) {
+			pieces, start = append(pieces, document[start:end]), end
+		}
+		end += len(line)
+	}
+	return slices.Values(append(pieces, document[start:]))
 }
 
 func label(side, name string) string {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/hpafix/hpafix/postrender"
 )
@@ -36,22 +35,4 @@ func ListRules(style Style) []byte {
 	}
 	p.WriteString("\nThey run in this order. For more on one: hpafix explain RULE\n")
 	return []byte(p.String())
-}
-
-// RulesPage is docs/rules.md.
-func RulesPage() []byte {
-	var b strings.Builder
-	b.WriteString("<!-- Generated from fixes/ by `go test ./internal/report -update`. -->\n\n# Rules\n\n" +
-		"The rules run in this order, each on what the ones before it left. An *autoscaler* is an HPA of any API version or a KEDA ScaledObject.\n\n" +
-		"| Rule | |\n|---|---|\n")
-	for _, rule := range postrender.Rules() {
-		fmt.Fprintf(&b, "| [`%s`](#%[1]s) | %s |\n", rule.Name, rule.Summary)
-	}
-	for _, rule := range postrender.Rules() {
-		fmt.Fprintf(&b, "\n## %s\n", rule.Name)
-		for _, s := range sections(rule) {
-			fmt.Fprintf(&b, "\n**%s.** %s\n", s.title, s.text)
-		}
-	}
-	return []byte(b.String())
 }

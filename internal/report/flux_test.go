@@ -2,8 +2,6 @@ package report_test
 
 import (
 	"bytes"
-	"flag"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -115,17 +113,5 @@ func TestFluxPatchesHoldNoTriggerCredentials(t *testing.T) {
 	block, err := r.Flux("")
 	if err != nil || bytes.Contains(block, []byte("hunter2")) || !bytes.Contains(block, []byte(`value: "20"`)) {
 		t.Errorf("%v\n%s", err, block)
-	}
-}
-
-var update = flag.Bool("update", false, "rewrite docs/rules.md")
-
-func TestRulesPageIsCurrent(t *testing.T) {
-	page := filepath.Join(Root(), "docs", "rules.md")
-	if *update {
-		Must(t, os.WriteFile(page, report.RulesPage(), 0o600))
-	}
-	if !bytes.Equal(Read(t, page), report.RulesPage()) {
-		t.Error("docs/rules.md is stale: go test ./internal/report -update")
 	}
 }
