@@ -34,8 +34,9 @@ func checkAverageValue(s subject, m scaling.Metric) {
 	var request, limit resource.Quantity
 	var limited bool
 	if w := s.pods(); w != nil {
-		request, _ = w.Budget(m.Name).Total(scaling.Requests, m.Container)
-		limit, limited = w.Budget(m.Name).Total(scaling.Limits, m.Container)
+		budget := w.Budget(m.Name)
+		request, _ = budget.Total(scaling.Requests, m.Container)
+		limit, limited = budget.Total(scaling.Limits, m.Container)
 	}
 	podIsThatLarge := 2*max(request.AsApproximateFloat64(), limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
 	looksLikePercent := percent <= 100 && (!isCPU || percent >= 10 && !podIsThatLarge)

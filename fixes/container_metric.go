@@ -43,12 +43,12 @@ func scaleOnContainers(p *pass) {
 	flagMatched := false
 	for _, s := range p.subjects {
 		name, w := cmp.Or(s.override.Container, p.Container), s.pods()
-		has := name != "" && w != nil && len(w.Counted(name)) > 0
-		flagMatched = flagMatched || p.Container != "" && w != nil && len(w.Counted(p.Container)) > 0
+		hasFlagged := p.Container != "" && w != nil && len(w.Counted(p.Container)) > 0
+		flagMatched = flagMatched || hasFlagged
 		converted := false
 		switch {
 		case name == "":
-		case s.override.Container == "" && !has:
+		case s.override.Container == "" && !hasFlagged:
 			passedOver = append(passedOver, s)
 		case w == nil || expectContainer(s, w, name, s.MetricList()):
 			converted = scaleOn(s, name)

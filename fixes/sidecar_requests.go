@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ var injectors = []injector{
 	{
 		name: "Linkerd", container: "linkerd-proxy", inherits: true,
 		isOn: func(pod, namespace manifest.Value) bool {
-			mode := firstText(pod.Get("annotations", "linkerd.io/inject"), namespace.Get("annotations", "linkerd.io/inject"))
+			mode := cmp.Or(pod.Get("annotations", "linkerd.io/inject").Text(), namespace.Get("annotations", "linkerd.io/inject").Text())
 			return mode == "enabled" || mode == "ingress"
 		},
 		annotations: map[string][]string{
@@ -64,23 +65,14 @@ func istioIsOn(pod, namespace manifest.Value) bool {
 	if byNamespace == "disabled" {
 		return false
 	}
-	if byPod := firstText(pod.Get("labels", "sidecar.istio.io/inject"), pod.Get("annotations", "sidecar.istio.io/inject")); byPod != "" {
+	if byPod := cmp.Or(pod.Get("labels", "sidecar.istio.io/inject").Text(), pod.Get("annotations", "sidecar.istio.io/inject").Text()); byPod != "" {
 		return isYes(byPod)
 	}
-	return byNamespace == "enabled" || firstText(pod.Get("labels", "istio.io/rev"), namespace.Get("labels", "istio.io/rev")) != ""
+	return byNamespace == "enabled" || cmp.Or(pod.Get("labels", "istio.io/rev").Text(), namespace.Get("labels", "istio.io/rev").Text()) != ""
 }
 
 func isYes(text string) bool {
 	return slices.Contains([]string{"true", "yes", "y", "on", "1"}, strings.ToLower(text))
-}
-
-func firstText(values ...manifest.Value) string {
-	for _, v := range values {
-		if v.Text() != "" {
-			return v.Text()
-		}
-	}
-	return ""
 }
 
 func checkSidecars(s subject) {
@@ -107,7 +99,8 @@ func checkSidecars(s subject) {
 			if m.Type != scaling.Resource || m.Aim != scaling.Utilization || !m.Measured() || states(m.Name) {
 				continue
 			}
-			if _, byDefault := w.Budget(m.Name).Default(scaling.Requests); !byDefault && !w.Budget(m.Name).HasPodLevel() {
+			budget := w.Budget(m.Name)
+			if _, byDefault := budget.Default(scaling.Requests); !byDefault && !budget.HasPodLevel() {
 				missing = append(missing, i.annotations[m.Name][0])
 			}
 		}

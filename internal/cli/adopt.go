@@ -21,7 +21,11 @@ func runAdopt(in *invocation) error {
 		return errors.New("adopt needs the release's name: hpafix adopt RELEASE [FILE...]")
 	}
 	ctx, release := context.Background(), in.args[0]
-	options, err := in.resolveOptions()
+	base, err := in.loadConfig()
+	if err != nil {
+		return err
+	}
+	options, err := in.resolveOptions(base)
 	if err != nil {
 		return err
 	}

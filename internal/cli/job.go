@@ -65,7 +65,11 @@ func (in *invocation) noteUnusedOptions(options postrender.Options, result *post
 
 func (in *invocation) readJob() (j job, err error) {
 	// First, so that an error in the input reaches the config file's report.
-	if j.options, err = in.resolveOptions(); err != nil {
+	base, err := in.loadConfig()
+	if err != nil {
+		return j, err
+	}
+	if j.options, err = in.resolveOptions(base); err != nil {
 		return j, err
 	}
 	if j.files, err = readInputs(in.args); err != nil {
@@ -77,7 +81,7 @@ func (in *invocation) readJob() (j job, err error) {
 		if err != nil {
 			return j, err
 		}
-		j.options, err = in.resolveOptions(c)
+		j.options, err = in.resolveOptions(layer(base, c))
 		return j, err
 	}
 	return j, nil

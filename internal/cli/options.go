@@ -10,19 +10,16 @@ import (
 	"github.com/hpafix/hpafix/postrender"
 )
 
-// resolveOptions layers the flags over the config file and then over more
-// configs, such as a KRM function's.
-func (in *invocation) resolveOptions(more ...config) (postrender.Options, error) {
-	var base config
-	if path := in.configPath(); path != "" {
-		var err error
-		if base, err = readConfigFile(path); err != nil {
-			return postrender.Options{}, err
-		}
+// loadConfig reads the config file, if one is named.
+func (s *settings) loadConfig() (config, error) {
+	if path := s.configPath(); path != "" {
+		return readConfigFile(path)
 	}
-	for _, c := range more {
-		base = layer(base, c)
-	}
+	return config{}, nil
+}
+
+// resolveOptions layers the flags over a config.
+func (in *invocation) resolveOptions(base config) (postrender.Options, error) {
 	flags := config{in.options, in.reportFile}
 	flags.Skip, flags.Only = splitCommas(flags.Skip), splitCommas(flags.Only)
 	var err error
@@ -42,7 +39,7 @@ func layer(base, top config) config {
 	maps.Copy(requests, top.Requests)
 	if len(top.Only) > 0 {
 		base.Only = nil
-		base.Skip = slices.DeleteFunc(base.Skip, func(rule string) bool { return slices.Contains(top.Only, rule) })
+		base.Skip = slices.DeleteFunc(slices.Clone(base.Skip), func(rule string) bool { return slices.Contains(top.Only, rule) })
 	}
 	return config{reportFile: cmp.Or(top.reportFile, base.reportFile), Options: postrender.Options{
 		Requests:     requests,

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,17 +27,13 @@ func (r Run) Flux(namespace string) ([]byte, error) {
 
 // postRenderers returns one kustomize post-renderer, or none if nothing was repaired.
 func (r Run) postRenderers(namespace string) ([]any, error) {
-	var order []postrender.Object
 	rules, edits := map[postrender.Object][]string{}, map[postrender.Object][]postrender.Edit{}
 	for _, f := range r.Findings {
 		for _, e := range f.Edits {
-			if edits[e.Object] == nil {
-				order = append(order, e.Object)
-			}
 			rules[e.Object], edits[e.Object] = append(rules[e.Object], f.Rule), append(edits[e.Object], e)
 		}
 	}
-	if len(order) == 0 {
+	if len(edits) == 0 {
 		return []any{}, nil
 	}
 	input, err := readAsKustomize(r.Files, namespace)
@@ -44,7 +41,7 @@ func (r Run) postRenderers(namespace string) ([]any, error) {
 		return nil, err
 	}
 	// Sorted, so that a chart that reorders its templates leaves the block current.
-	slices.SortFunc(order, func(a, b postrender.Object) int {
+	order := slices.SortedFunc(maps.Keys(edits), func(a, b postrender.Object) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	var patches []any
@@ -85,10 +82,11 @@ func readAsKustomize(files []postrender.RepairedFile, namespace string) (kustomi
 				return input, refused(err)
 			}
 			id := identity{o.Get("apiVersion").Str(), o.Get("kind").Str(), ownNamespace(o), o.Get("metadata", "name").Text()}
-			if seen[id] && !o.Get("metadata", "annotations", "helm.sh/hook").IsSet() {
+			isHook := o.Get("metadata", "annotations", "helm.sh/hook").IsSet()
+			if seen[id] && !isHook {
 				return input, refused(o.Root().Errorf("a second %s %s", id.kind, id.name))
 			}
-			seen[id] = !o.Get("metadata", "annotations", "helm.sh/hook").IsSet()
+			seen[id] = !isHook
 			if scaling.Known(o) {
 				input.objects[postrender.Object{Kind: id.kind, Namespace: cmp.Or(id.namespace, namespace), Name: id.name}] = o
 				input.namesakes[postrender.Object{Kind: id.kind, Name: id.name}]++
