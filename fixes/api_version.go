@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -27,62 +28,62 @@ const (
 // removedIn gives the first minor version of Kubernetes without each API version.
 var removedIn = map[string]int{"autoscaling/v2alpha1": 8, scaling.V2beta1: 25, scaling.V2beta2: 26}
 
-func checkAPIVersion(s subject) {
+func checkAPIVersion(s *subject) {
 	if s.IsKEDA() {
 		return
 	}
 	if memory := s.Get("spec", "targetMemoryUtilizationPercentage"); memory.IsSet() {
-		s.report(sevError, memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
-			remedy("State it under spec.metrics, in %s.", scaling.V2)
+		s.report(finding.Error, memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
+			Advise("State it under spec.metrics, in %s.", scaling.V2)
 	}
 
-	field, stated, cluster := s.Get("apiVersion"), s.APIVersion(), s.pass.Version
+	field, stated, cluster := s.Get("apiVersion"), s.APIVersion(), s.pass.cluster()
 	_, isOld := removedIn[stated]
 	switch {
 	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Get("spec", "behavior").IsSet():
 	case !isOld && stated != scaling.V1 && stated != scaling.V2:
-		s.report(sevError, field, "apiVersion is %s, which no cluster serves for this kind.", show(field)).remedy("Use %s.", scaling.V2)
+		s.report(finding.Error, field, "apiVersion is %s, which no cluster serves for this kind.", show(field)).Advise("Use %s.", scaling.V2)
 	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2:
 		convert(s)
 	case stated == scaling.V2:
-		s.report(sevError, field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).remedy("Use %s.", scaling.V2beta2)
+		s.report(finding.Error, field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
 	case stated == scaling.V1:
-		s.report(sevError, field, v1WithMetrics).remedy("Use %s.", scaling.V2beta2)
+		s.report(finding.Error, field, v1WithMetrics).Advise("Use %s.", scaling.V2beta2)
 	}
 }
 
 // convert brings an HPA to the shape of v2, and to that version where it is served.
-func convert(s subject) {
+func convert(s *subject) {
 	m := migrate(s.Autoscaler)
-	at, stated, wanted := s.Get("apiVersion"), s.APIVersion(), currentAPIVersion(s.pass.Version)
-	var f *Finding
+	at, stated, wanted := s.Get("apiVersion"), s.APIVersion(), currentAPIVersion(s.pass.cluster())
+	var f *finding.Finding
 	switch removed, isOld := removedIn[stated]; {
 	case isOld && stated != wanted && s.pass.Version.Minor < removed:
-		f = s.report(sevWarning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.Version)
+		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.cluster())
 	case isOld && stated != wanted:
-		f = s.report(sevError, at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.Version)
+		f = s.report(finding.Error, at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
 	case stated == scaling.V1:
-		f = s.report(sevError, at, v1WithMetrics)
+		f = s.report(finding.Error, at, v1WithMetrics)
 	case len(m.stale) > 0:
-		f = s.report(sevError, m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated, m.stale[0].Path())
+		f = s.report(finding.Error, m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated, m.stale[0].Path())
 	default:
 		return
 	}
 	switch hidden := s.HiddenSpec(); {
 	case m.conflict != "":
-		f.Severity = sevError
-		f.remedy("%s: keep one, and use %s.", m.conflict, wanted)
+		f.Severity = finding.Error
+		f.Advise("%s: keep one, and use %s.", m.conflict, wanted)
 	case hidden.IsSet() && stated != wanted && stated != scaling.V2beta2:
-		f.remedy("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(), wanted)
+		f.Advise("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(), wanted)
 	case stated != wanted:
-		f.remedy("Convert it to %s.", wanted).by(append([]manifest.Edit{s.Get("apiVersion").Set(wanted)}, m.edits...)...)
+		f.Advise("Convert it to %s.", wanted).By(append([]manifest.Edit{s.Get("apiVersion").Set(wanted)}, m.edits...)...)
 	default:
-		f.remedy("Convert the old fields to those of %s.", wanted).by(m.edits...)
+		f.Advise("Convert the old fields to those of %s.", wanted).By(m.edits...)
 	}
 }
 
 // currentAPIVersion returns the newest version of the HPA that a cluster serves.
-func currentAPIVersion(cluster scaling.Version) string {
+func currentAPIVersion(cluster cluster) string {
 	if cluster.Minor < v2ServedFrom {
 		return scaling.V2beta2
 	}

@@ -27,7 +27,9 @@ func migrate(a *scaling.Autoscaler) migration {
 
 // contradictsItself reports whether an HPA states one target twice, differently.
 // No rule may then rewrite its metrics: that could settle the matter by accident.
-func (s subject) contradictsItself() bool { return !s.IsKEDA() && migrate(s.Autoscaler).conflict != "" }
+func (s *subject) contradictsItself() bool {
+	return !s.IsKEDA() && migrate(s.Autoscaler).conflict != ""
+}
 
 func (m *migration) drop(old manifest.Value) {
 	m.stale, m.edits = append(m.stale, old), append(m.edits, old.Delete())
@@ -74,33 +76,33 @@ func (m *migration) metric(entry manifest.Value) {
 		m.move(source.Get("selector"), source.Get("metric", "selector"))
 		m.move(source.Get("metricSelector"), source.Get("metric", "selector"))
 	}
-	m.goal(source, targetIsObject)
+	m.value(source, targetIsObject)
 }
 
-func (m *migration) goal(source manifest.Value, wasObject bool) {
+func (m *migration) value(source manifest.Value, wasObject bool) {
 	var stated manifest.Value
-	var statedAim scaling.Aim
+	var statedType scaling.TargetType
 	target := source.Get("target")
-	for _, aim := range scaling.Aims {
-		if goal := target.Get(aim.Field()); goal.IsSet() {
-			stated, statedAim = goal, aim
+	for _, targetType := range scaling.TargetTypes {
+		if value := target.Get(targetType.Field()); value.IsSet() {
+			stated, statedType = value, targetType
 		}
 	}
-	for _, aim := range scaling.Aims {
-		to := target.Get(aim.Field())
-		// The second and third places are where half-done migrations leave a goal.
-		for _, old := range []manifest.Value{source.Get(aim.LegacyField()), source.Get(aim.Field()), target.Get(aim.LegacyField())} {
+	for _, targetType := range scaling.TargetTypes {
+		to := target.Get(targetType.Field())
+		// The second and third places are where half-done migrations leave a target.
+		for _, old := range []manifest.Value{source.Get(targetType.LegacyField()), source.Get(targetType.Field()), target.Get(targetType.LegacyField())} {
 			switch {
 			case !old.Exists():
-			case !old.IsSet(), wasObject && aim == scaling.Value && source.Get("averageValue").IsSet():
+			case !old.IsSet(), wasObject && targetType == scaling.Value && source.Get("averageValue").IsSet():
 				// v2beta1 demanded a targetValue even where averageValue overruled it.
 				m.drop(old)
 			case !stated.IsSet():
-				if stated, statedAim = old, aim; !target.Get("type").IsSet() {
-					m.edits = append(m.edits, target.Get("type").Set(string(aim)))
+				if stated, statedType = old, targetType; !target.Get("type").IsSet() {
+					m.edits = append(m.edits, target.Get("type").Set(string(targetType)))
 				}
 				m.move(old, to)
-			case aim == statedAim && agree(old, stated):
+			case targetType == statedType && agree(old, stated):
 				m.drop(old)
 			default:
 				m.disagree(old, stated)
@@ -120,8 +122,8 @@ func (m *migration) cpuPercentage(a *scaling.Autoscaler) {
 		return
 	}
 	for _, metric := range a.Metrics() {
-		if len(a.MetricList().Items()) > 0 && metric.Type == scaling.Resource && metric.Name == scaling.CPU {
-			if metric.Aim != scaling.Utilization || !agree(old, metric.Goal) {
+		if a.MetricList().Len() > 0 && metric.Type == scaling.Resource && metric.Name == scaling.CPU {
+			if metric.TargetType != scaling.Utilization || !agree(old, metric.TargetValue) {
 				m.disagree(old, metric.Entry)
 			}
 			return

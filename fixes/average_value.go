@@ -3,6 +3,7 @@ package fixes
 import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -16,56 +17,60 @@ var averageValue = Rule{
 		"unless the pod requests or is limited to at least half that many cores. `targetType` in the config file settles a bare number either way.",
 	HoldsBack: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
 		"It reports a cpu value above the pod's limit, a bare cpu value above 100, and a memory value below 1Mi.",
-	run: eachAutoscaler(func(s subject) {
+	run: eachAutoscaler(func(s *subject) {
+		if s.contradictsItself() {
+			return
+		}
 		for _, m := range s.Metrics() {
-			if m.Measured() && m.Aim == scaling.AverageValue && !s.contradictsItself() {
+			if m.Measured() && m.TargetType == scaling.AverageValue {
 				checkAverageValue(s, m)
 			}
 		}
 	}),
 }
 
-func checkAverageValue(s subject, m scaling.Metric) {
-	percent, isPercent := percentage(m.Goal)
-	amount, isAmount := scaling.Quantity(m.Goal)
-	_, bare := m.Goal.Int()
+func checkAverageValue(s *subject, m scaling.Metric) {
+	percent, isPercent := percentage(m.TargetValue)
+	amount, isAmount := scaling.Quantity(m.TargetValue)
+	_, bare := m.TargetValue.Int()
 	isCPU := m.Name == scaling.CPU
 
 	var request, limit resource.Quantity
 	var limited bool
 	if w := s.pods(); w != nil {
-		budget := w.Budget(m.Name)
-		request, _ = budget.Total(scaling.Requests, m.Container)
-		limit, limited = budget.Total(scaling.Limits, m.Container)
+		resources := w.Resources(m.Name)
+		request, _ = resources.Total(scaling.Requests, m.Container)
+		limit, limited = resources.Total(scaling.Limits, m.Container)
 	}
+	// A pod of 32 cores may well mean 20 of them, and `averageValue: 2` means two cores anywhere.
 	podIsThatLarge := 2*max(request.AsApproximateFloat64(), limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
 	looksLikePercent := percent <= 100 && (!isCPU || percent >= 10 && !podIsThatLarge)
 
 	switch {
-	case hasPercentSign(m.Goal) && !isPercent:
-		s.expectPercent(m.Goal)
-	case isPercent && (bare || hasPercentSign(m.Goal)) && s.meansPercent(m.Goal, looksLikePercent):
-		s.report(sevError, m.Goal, "the %s target %s is an AverageValue, %s.", m.Name, show(m.Goal), misreading(m)).
-			remedy("Make it a Utilization of %d%%.", percent).by(m.AsUtilization(percent)...)
+	case hasPercentSign(m.TargetValue) && !isPercent:
+		s.expectPercent(m.TargetValue)
+	case isPercent && (bare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent):
+		s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), misreading(m)).
+			Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...)
 	case !isAmount:
 	case amount.Sign() <= 0:
-		s.report(sevError, m.Goal, "the %s target is %s, so it is rejected.", m.Name, show(m.Goal)).remedy("State an amount above 0.")
+		s.report(finding.Error, m.TargetValue, "the %s target is %s, so it is rejected.", m.Name, show(m.TargetValue)).Advise("State an amount above 0.")
 	case isCPU && limited && amount.Cmp(limit) > 0:
-		s.report(sevError, m.Goal, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
-			remedy("Lower it; for a percentage, set targetType: utilization in the config file.")
+		s.report(finding.Error, m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
+			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override.BareNumber == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
-		s.report(sevWarning, m.Goal, "the cpu target %s is an AverageValue, %s.", show(m.Goal), misreading(m)).
-			remedy("Write %sm for millicores; for a percentage, set targetType: utilization in the config file.", m.Goal.Text())
+		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue), misreading(m)).
+			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(), finding.TargetType.As("utilization"))
 	case !isCPU && amount.CmpInt64(scaling.Mebibyte) < 0:
-		s.report(sevError, m.Goal, "the memory target %s is less than 1Mi, so the workload goes straight to its maximum.", show(m.Goal)).
-			remedy("Write its unit, as in 512Mi; a lower-case m means thousandths of a byte.")
+		s.report(finding.Error, m.TargetValue, "the memory target %s is less than 1Mi, so the workload goes straight to its maximum.", show(m.TargetValue)).
+			Advise("Write its unit, as in 512Mi; a lower-case m means thousandths of a byte.")
 	}
 }
 
 func misreading(m scaling.Metric) string {
 	switch {
-	case hasPercentSign(m.Goal):
+	case hasPercentSign(m.TargetValue):
 		return "which takes no percentage, so it is rejected"
 	case m.Name == scaling.CPU:
 		return "which means that many cores a pod, so it never scales up"

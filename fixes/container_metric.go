@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -27,9 +28,8 @@ const (
 	containerMetricsByDefault = 27
 )
 
-// CheckContainer returns an error if a container is asked for and the cluster
-// cannot scale on one.
-func (s Settings) CheckContainer(rules []Rule) error {
+// Check returns an error if the settings ask the rules for what the cluster cannot do.
+func (s Settings) Check(rules []Rule) error {
 	asked := s.Container != "" || slices.ContainsFunc(s.Overrides, func(o Override) bool { return o.Container != "" })
 	runs := slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == containerMetric.Name })
 	if asked && runs && s.Version.Minor < containerMetricsFrom {
@@ -39,7 +39,7 @@ func (s Settings) CheckContainer(rules []Rule) error {
 }
 
 func scaleOnContainers(p *pass) {
-	var passedOver []subject
+	var passedOver []*subject
 	flagMatched := false
 	for _, s := range p.subjects {
 		name, w := cmp.Or(s.override.Container, p.Container), s.pods()
@@ -49,6 +49,7 @@ func scaleOnContainers(p *pass) {
 		switch {
 		case name == "":
 		case s.override.Container == "" && !hasFlagged:
+			// One flag serves a whole release, whose other workloads name their containers otherwise.
 			passedOver = append(passedOver, s)
 		case w == nil || expectContainer(s, w, name, s.MetricList()):
 			converted = scaleOn(s, name)
@@ -57,27 +58,27 @@ func scaleOnContainers(p *pass) {
 	}
 	if len(passedOver) > 0 && !flagMatched {
 		s := passedOver[0]
-		s.report(sevError, s.MetricList(), "no autoscaled workload has a container %s, so --container has no effect.", p.Container).
-			remedy("Correct the name%s.", choices(s.pods()))
+		s.report(finding.Error, s.MetricList(), "no autoscaled workload has a container %s, so %s has no effect.", p.Container, finding.Container).
+			Advise("Correct the name%s.", choices(s.pods()))
 	}
 }
 
-func scaleOn(s subject, name string) bool {
-	edits := s.ScaleOn(name, currentAPIVersion(s.pass.Version))
+func scaleOn(s *subject, name string) bool {
+	edits := s.ScaleOn(name, currentAPIVersion(s.pass.cluster()))
 	if len(edits) == 0 || s.contradictsItself() {
 		return false
 	}
-	f := s.report(sevInfo, s.MetricList(), "it measures the whole pod, where only container %s should count.", name)
+	f := s.report(finding.Info, s.MetricList(), "it measures the whole pod, where only container %s should count.", name)
 	if hidden := s.HiddenSpec(); hidden.IsSet() && slices.ContainsFunc(edits, func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }) {
-		f.Severity = sevError
-		f.remedy("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
+		f.Severity = finding.Error
+		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
 		return false
 	}
-	f.remedy("Scale on that container.").by(edits...)
+	f.Advise("Scale on that container.").By(edits...)
 	return true
 }
 
-func checkContainerMetrics(s subject, converted bool) {
+func checkContainerMetrics(s *subject, converted bool) {
 	used := converted
 	for _, m := range s.Metrics() {
 		if m.Type != scaling.ContainerResource {
@@ -85,38 +86,34 @@ func checkContainerMetrics(s subject, converted bool) {
 		}
 		used = true
 		if m.Container == "" {
-			s.report(sevError, m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).remedy("Name one%s.", choices(s.pods()))
+			s.report(finding.Error, m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).Advise("Name one%s.", choices(s.pods()))
 		} else if w := s.pods(); w != nil {
 			expectContainer(s, w, m.Container, m.Entry)
 		}
 	}
-	switch cluster := s.pass.Version; {
+	switch cluster := s.pass.cluster(); {
 	case used && cluster.Minor < containerMetricsFrom:
-		s.report(sevError, s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
-			remedy("Measure the whole pod, or upgrade to 1.%d.", containerMetricsByDefault)
+		s.report(finding.Error, s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
+			Advise("Measure the whole pod, or upgrade to 1.%d.", containerMetricsByDefault)
 	case used && cluster.Minor < containerMetricsByDefault:
-		s.report(sevWarning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster).
-			remedy("Turn the feature gate on, or upgrade to 1.%d.", containerMetricsByDefault)
+		s.report(finding.Warning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster).
+			Advise("Turn the feature gate on, or upgrade to 1.%d.", containerMetricsByDefault)
 	}
 }
 
-func expectContainer(s subject, w *scaling.Workload, name string, at manifest.Value) bool {
+func expectContainer(s *subject, w *scaling.Workload, name string, at manifest.Value) bool {
 	// An injected sidecar is in no template, and its namespace may ask for it unseen.
 	injected := slices.ContainsFunc(injectors, func(i injector) bool { return i.container == name })
 	if injected || len(w.Counted(name)) > 0 {
 		return true
 	}
-	s.report(sevError, at, "%s runs no container %s, so a metric on it is never computed.", w, name).remedy("Correct the name%s.", choices(w))
+	s.report(finding.Error, at, "%s runs no container %s, so a metric on it is never computed.", w, name).Advise("Correct the name%s.", choices(w))
 	return false
 }
 
-func choices(w *scaling.Workload) string {
+func choices(w *scaling.Workload) finding.Text {
 	if w == nil {
-		return ""
+		return finding.Text{}
 	}
-	var names []string
-	for _, c := range w.Counted("") {
-		names = append(names, c.Name)
-	}
-	return fmt.Sprintf(": %s runs %s", w, containersNamed(names))
+	return finding.Textf(": %s runs %s", w, containersNamed(w.Counted("")))
 }

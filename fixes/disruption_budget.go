@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -16,7 +17,7 @@ var disruptionBudget = Rule{
 }
 
 func checkBudgets(p *pass) {
-	floors, subjects := map[*scaling.Workload]int64{}, map[*scaling.Workload][]subject{}
+	floors, subjects := map[*scaling.Workload]int64{}, map[*scaling.Workload][]*subject{}
 	for _, a := range p.release.Autoscalers {
 		if least, _ := a.Bounds(); !least.Unreadable {
 			// With no pods there is nothing to evict; the tightest spot is one.
@@ -27,23 +28,41 @@ func checkBudgets(p *pass) {
 	for _, s := range p.subjects {
 		subjects[s.target.Workload] = append(subjects[s.target.Workload], s)
 	}
+	// Budgets that select the same pods are judged together, and the first that blocks is reported.
+	var selections []*scaling.Selection
+	budgets := map[*scaling.Selection][]*scaling.Object{}
 	for _, pdb := range p.release.OfKind("PodDisruptionBudget") {
 		selector := pdb.Get("spec", "selector")
 		if pdb.APIVersion() == "policy/v1beta1" && !selector.Get("matchLabels").IsSet() && !selector.Get("matchExpressions").IsSet() {
 			continue // an empty selector matched nothing there
 		}
-		covered := p.release.Selected(pdb.Namespace, selector)
-		pods, known := fewestPods(covered, floors)
-		field, blocks := blocksEviction(pdb.Get("spec"), pods)
-		for _, w := range covered {
+		covered := p.release.Select(pdb.Namespace, selector)
+		if budgets[covered] == nil {
+			selections = append(selections, covered)
+		}
+		budgets[covered] = append(budgets[covered], pdb)
+	}
+	for _, covered := range selections {
+		pods, known := fewestPods(covered.Workloads, floors)
+		field, blocks := firstToBlock(budgets[covered], pods)
+		for _, w := range covered.Workloads {
 			for _, s := range subjects[w] {
 				if known && blocks && !w.Parked() {
-					s.report(sevWarning, field, "%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(), field.Text(), s.Object, floors[w]).
-						remedy("Use maxUnavailable: 1, or keep the autoscaler's minimum above minAvailable.")
+					s.report(finding.Warning, field, "%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(), field.Text(), s.Object, floors[w]).
+						Advise("Use maxUnavailable: 1, or keep the autoscaler's minimum above minAvailable.")
 				}
 			}
 		}
 	}
+}
+
+func firstToBlock(budgets []*scaling.Object, pods int64) (field manifest.Value, found bool) {
+	for _, pdb := range budgets {
+		if field, found = blocksEviction(pdb.Get("spec"), pods); found {
+			break
+		}
+	}
+	return field, found
 }
 
 func fewestPods(workloads []*scaling.Workload, floors map[*scaling.Workload]int64) (pods int64, known bool) {
@@ -70,6 +89,7 @@ func blocksEviction(spec manifest.Value, pods int64) (manifest.Value, bool) {
 	}
 	least := spec.Get("minAvailable")
 	if percent, ok := percentage(least); ok && hasPercentSign(least) {
+		// Kubernetes rounds the pods that must stay upwards.
 		return least, (pods*percent+99)/100 >= pods
 	}
 	count, ok := least.Int()

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -24,7 +25,7 @@ func findDuplicates(p *pass) {
 		workload  *scaling.Workload
 		reference string
 	}
-	identify := func(o *scaling.Object, t scaling.Target) identity {
+	identify := func(o *scaling.Object, t scaling.ScaleTarget) identity {
 		if t.Workload != nil {
 			return identity{workload: t.Workload}
 		}
@@ -45,13 +46,13 @@ func findDuplicates(p *pass) {
 		// The same object stated twice is still one autoscaler.
 		rival := slices.IndexFunc(horizontal[id], func(o *scaling.Object) bool { return o.Kind != s.Kind || o.Name != s.Name })
 		if rival >= 0 && s.target.Name != "" {
-			s.report(sevError, s.target.Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.target).remedy("Keep one, with the metrics of both.")
+			s.report(finding.Error, s.target.Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.target).Advise("Keep one, with the metrics of both.")
 		}
 		for _, vpa := range vertical[id] {
 			for _, m := range s.Metrics() {
-				if m.Measured() && m.Aim == scaling.Utilization && mutates(vpa, m, s.pods()) {
-					s.report(sevWarning, m.Entry, "%s changes the %s requests that its utilization is measured against, so the two chase each other.", vpa, m.Name).
-						remedy("Set the VPA's updateMode to Off, or take %s out of its controlledResources.", m.Name)
+				if m.Measured() && m.TargetType == scaling.Utilization && mutates(vpa, m, s.pods()) {
+					s.report(finding.Warning, m.Entry, "%s changes the %s requests that its utilization is measured against, so the two chase each other.", vpa, m.Name).
+						Advise("Set the VPA's updateMode to Off, or take %s out of its controlledResources.", m.Name)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -23,15 +24,15 @@ var fieldTypes = Rule{
 	run: func(p *pass) {
 		for _, o := range skippable(p.release) {
 			if annotation := o.Annotation(skipAnnotation); annotation.Expect(manifest.String) != nil {
-				p.report(sevError, annotation, "the annotation %s is %s, so the object is rejected, and hpafix leaves it alone.", skipAnnotation, show(annotation)).
-					remedy("Write it as text, such as \"replicas,requests\".")
+				p.report(finding.Error, annotation, "the annotation %s is %s, so the object is rejected, and hpafix leaves it alone.", skipAnnotation, show(annotation)).
+					Advise("Write it as text, such as \"replicas,requests\".")
 			}
 		}
 		eachAutoscaler(checkFieldTypes)(p)
 	},
 }
 
-func checkFieldTypes(s subject) {
+func checkFieldTypes(s *subject) {
 	list := s.MetricList()
 	if !s.expect(s.Get("spec"), manifest.Map) {
 		return
@@ -39,16 +40,16 @@ func checkFieldTypes(s subject) {
 	least, most := s.Bounds()
 	for _, bound := range []scaling.Bound{least, most, s.IdleBound()} {
 		if bound.Unreadable {
-			s.report(sevError, bound.Value, "%s is %s, not a whole number, so it is rejected.", bound.Path(), show(bound.Value)).remedy("State a count.")
+			s.report(finding.Error, bound.Value, "%s is %s, not a whole number, so it is rejected.", bound.Path(), show(bound.Value)).Advise("State a count.")
 		} else if bound.Kind() == manifest.String {
-			s.report(sevError, bound.Value, "%s is the string %s, so it is rejected.", bound.Path(), show(bound.Value)).
-				remedy("Write %d.", bound.Count).by(bound.Set(bound.Count))
+			s.report(finding.Error, bound.Value, "%s is the string %s, so it is rejected.", bound.Path(), show(bound.Value)).
+				Advise("Write %d.", bound.Count).By(bound.Set(bound.Count))
 		}
 	}
 	if percentage := s.CPUPercentage(); percentage.IsSet() && !s.IsKEDA() {
 		checkUtilization(s, percentage)
 	}
-	if s.expect(list, manifest.List) && len(list.Items()) > 0 && !s.contradictsItself() {
+	if s.expect(list, manifest.List) && list.Len() > 0 && !s.contradictsItself() {
 		checkMetricList(s)
 	}
 	if w := s.pods(); w != nil {
@@ -56,7 +57,7 @@ func checkFieldTypes(s subject) {
 	}
 }
 
-func checkMetricList(s subject) {
+func checkMetricList(s *subject) {
 	for _, m := range s.Metrics() {
 		switch {
 		case !m.Entry.IsSet() || !s.expect(m.Entry, manifest.Map):
@@ -69,21 +70,21 @@ func checkMetricList(s subject) {
 	// Last to first, and after all else, so that no edit finds its index moved.
 	for _, entry := range slices.Backward(s.MetricList().Items()) {
 		if !entry.IsSet() {
-			s.report(sevError, entry, "%s is empty, so it is rejected.", entry.Path()).remedy("Drop the entry.").by(entry.Delete())
+			s.report(finding.Error, entry, "%s is empty, so it is rejected.", entry.Path()).Advise("Drop the entry.").By(entry.Delete())
 		}
 	}
 }
 
 // expect reports a field of another type than Kubernetes takes.
-func (s subject) expect(v manifest.Value, kind manifest.Kind) bool {
+func (s *subject) expect(v manifest.Value, kind manifest.Kind) bool {
 	if v.Expect(kind) == nil {
 		return true
 	}
-	s.report(sevError, v, "%s is %s, so the object is rejected.", v.Path(), v.Kind()).remedy("Make it %s.", kind)
+	s.report(finding.Error, v, "%s is %s, so the object is rejected.", v.Path(), v.Kind()).Advise("Make it %s.", kind)
 	return false
 }
 
-func checkPodTypes(s subject, w *scaling.Workload) {
+func checkPodTypes(s *subject, w *scaling.Workload) {
 	spec := w.Pod().Get("spec")
 	s.expect(w.Pod(), manifest.Map)
 	s.expect(spec, manifest.Map)
@@ -92,8 +93,8 @@ func checkPodTypes(s subject, w *scaling.Workload) {
 		for _, container := range spec.Get(name).Items() {
 			s.expect(container, manifest.Map)
 			s.expect(container.Get("resources"), manifest.Map)
-			for _, side := range []scaling.Side{scaling.Requests, scaling.Limits} {
-				amounts := container.Get("resources", string(side))
+			for _, requirement := range []scaling.Requirement{scaling.Requests, scaling.Limits} {
+				amounts := container.Get("resources", string(requirement))
 				s.expect(amounts, manifest.Map)
 				for _, amount := range amounts.Fields() {
 					s.expectQuantity(amount)
@@ -103,27 +104,27 @@ func checkPodTypes(s subject, w *scaling.Workload) {
 	}
 }
 
-func (s subject) expectQuantity(v manifest.Value) bool {
+func (s *subject) expectQuantity(v manifest.Value) bool {
 	_, ok := scaling.Quantity(v)
 	if !ok && v.IsSet() {
-		s.report(sevError, v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).remedy("Write an amount such as 250m or 128Mi.")
+		s.report(finding.Error, v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).Advise("Write an amount such as 250m or 128Mi.")
 	}
 	return ok
 }
 
 // checkUtilization is for a field that must hold an integer.
-func checkUtilization(s subject, goal manifest.Value) {
-	if percent, ok := s.expectPercent(goal); ok && goal.Kind() == manifest.String {
-		s.report(sevError, goal, "%s is the string %s, so it is rejected.", goal.Path(), show(goal)).
-			remedy("Write %d.", percent).by(goal.Set(percent))
+func checkUtilization(s *subject, value manifest.Value) {
+	if percent, ok := s.expectPercent(value); ok && value.Kind() == manifest.String {
+		s.report(finding.Error, value, "%s is the string %s, so it is rejected.", value.Path(), show(value)).
+			Advise("Write %d.", percent).By(value.Set(percent))
 	}
 }
 
-func (s subject) expectPercent(goal manifest.Value) (int64, bool) {
-	percent, ok := percentage(goal)
+func (s *subject) expectPercent(value manifest.Value) (int64, bool) {
+	percent, ok := percentage(value)
 	if !ok {
-		s.report(sevError, goal, "%s is %s, not a whole percentage above 0, so it is rejected.", goal.Path(), show(goal)).
-			remedy("Write it as one: 80, not 0.8.")
+		s.report(finding.Error, value, "%s is %s, not a whole percentage above 0, so it is rejected.", value.Path(), show(value)).
+			Advise("Write it as one: 80, not 0.8.")
 	}
 	return percent, ok
 }

@@ -3,12 +3,13 @@ package fixes
 import (
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// aimsOf lists the target types that each metric type admits.
-var aimsOf = map[scaling.MetricType][]scaling.Aim{
+// targetTypesOf lists the target types that each metric type admits.
+var targetTypesOf = map[scaling.MetricType][]scaling.TargetType{
 	scaling.Resource:          {scaling.Utilization, scaling.AverageValue},
 	scaling.ContainerResource: {scaling.Utilization, scaling.AverageValue},
 	scaling.Pods:              {scaling.AverageValue},
@@ -16,11 +17,11 @@ var aimsOf = map[scaling.MetricType][]scaling.Aim{
 	scaling.External:          {scaling.Value, scaling.AverageValue},
 }
 
-func checkMetric(s subject, m scaling.Metric) {
+func checkMetric(s *subject, m scaling.Metric) {
 	sources := slices.DeleteFunc(slices.Clone(scaling.MetricTypes), func(t scaling.MetricType) bool { return !m.Entry.Get(t.Field()).IsSet() })
 	if len(sources) != 1 {
-		s.report(sevError, m.Entry, "%s has %d sources, so it is rejected.", m.Entry.Path(), len(sources)).
-			remedy("Give it one of resource, containerResource, pods, object and external.")
+		s.report(finding.Error, m.Entry, "%s has %d sources, so it is rejected.", m.Entry.Path(), len(sources)).
+			Advise("Give it one of resource, containerResource, pods, object and external.")
 		return
 	}
 	source := m.Entry.Get(m.Type.Field())
@@ -28,62 +29,62 @@ func checkMetric(s subject, m scaling.Metric) {
 		return
 	}
 	if stated := m.Entry.Get("type"); stated.Str() != string(m.Type) {
-		s.report(sevError, stated, "%s is %s beside the field %s, so it is rejected.", stated.Path(), show(stated), source.Key()).
-			remedy("Set it to %s.", m.Type).by(stated.Set(string(m.Type)))
+		s.report(finding.Error, stated, "%s is %s beside the field %s, so it is rejected.", stated.Path(), show(stated), source.Key()).
+			Advise("Set it to %s.", m.Type).By(stated.Set(string(m.Type)))
 	}
 	if name := source.Get("name"); m.Type.OnResource() && !m.Measured() {
-		s.report(sevError, name, "%s is %s, which the metrics API does not report, so the metric is never computed.", name.Path(), show(name)).
-			remedy("Use cpu or memory, in lower case.")
+		s.report(finding.Error, name, "%s is %s, which the metrics API does not report, so the metric is never computed.", name.Path(), show(name)).
+			Advise("Use cpu or memory, in lower case.")
 	}
 	switch target := source.Get("target"); {
-	case m.Aim != "" && m.Goal.Key() == m.Aim.LegacyField():
-		if m.Aim == scaling.Utilization {
-			checkUtilization(s, m.Goal)
+	case m.TargetType != "" && m.TargetValue.Key() == m.TargetType.LegacyField():
+		if m.TargetType == scaling.Utilization {
+			checkUtilization(s, m.TargetValue)
 		}
 	case s.APIVersion() != scaling.V2beta1 && s.expect(target, manifest.Map):
 		checkTarget(s, m, target)
 	}
 }
 
-func checkTarget(s subject, m scaling.Metric, target manifest.Value) {
+func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 	stated := target.Get("type")
-	claimed := scaling.ParseAim(stated.Str())
-	percent, isPercent := percentage(m.Goal)
+	claimed := scaling.ParseTargetType(stated.Str())
+	percent, isPercent := percentage(m.TargetValue)
 	switch {
-	case m.Aim == "" && m.Type == scaling.ObjectMetric && claimed != "" && target.Get(claimed.Field()).IsSet():
+	case m.TargetType == "" && m.Type == scaling.ObjectMetric && claimed != "" && target.Get(claimed.Field()).IsSet():
 		return // an Object metric may have both values, and follows its type
-	case m.Aim == "":
-		s.report(sevError, target, "%s has no value or more than one, so it is rejected.", target.Path()).remedy("State exactly one.")
+	case m.TargetType == "":
+		s.report(finding.Error, target, "%s has no value or more than one, so it is rejected.", target.Path()).Advise("State exactly one.")
 		return
-	case m.Aim != scaling.Utilization && claimed == scaling.Utilization && m.Type.OnResource() && isPercent && s.meansPercent(m.Goal, percent >= 10):
-		s.report(sevError, m.Goal, "%s has type Utilization, but its number is under %s, where it is an amount and not %d%%.", target.Path(), m.Goal.Key(), percent).
-			remedy("Move it to averageUtilization.").by(m.AsUtilization(percent)...)
+	case m.TargetType != scaling.Utilization && claimed == scaling.Utilization && m.Type.OnResource() && isPercent && s.meansPercent(m.TargetValue, percent >= 10):
+		s.report(finding.Error, m.TargetValue, "%s has type Utilization, but its number is under %s, where it is an amount and not %d%%.", target.Path(), m.TargetValue.Key(), percent).
+			Advise("Move it to averageUtilization.").By(m.AsUtilization(percent)...)
 		return
-	case !slices.Contains(aimsOf[m.Type], m.Aim):
-		s.report(sevError, m.Goal, "a metric of type %s takes no %s, so it is rejected.", m.Type, m.Goal.Key()).
-			remedy("Use %s.", aimsOf[m.Type][0].Field())
+	case !slices.Contains(targetTypesOf[m.Type], m.TargetType):
+		s.report(finding.Error, m.TargetValue, "a metric of type %s takes no %s, so it is rejected.", m.Type, m.TargetValue.Key()).
+			Advise("Use %s.", targetTypesOf[m.Type][0].Field())
 		return
-	case m.Aim == scaling.Utilization:
-		checkUtilization(s, m.Goal)
-	case !m.Measured() || !hasPercentSign(m.Goal): // which is for average-value
-		s.expectQuantity(m.Goal)
+	case m.TargetType == scaling.Utilization:
+		checkUtilization(s, m.TargetValue)
+	case !m.Measured() || !hasPercentSign(m.TargetValue): // which is for average-value
+		s.expectQuantity(m.TargetValue)
 	}
 
-	if stated.Str() != string(m.Aim) {
-		level, consequence := sevError, "it is rejected"
+	if stated.Str() != string(m.TargetType) {
+		level, consequence := finding.Error, "it is rejected"
 		if stated.Str() == string(claimed) && claimed != "" && m.Type != scaling.ObjectMetric {
-			level, consequence = sevWarning, "the type misleads: the controller follows the field"
+			level, consequence = finding.Warning, "the type misleads: the controller follows the field"
 		}
-		s.report(level, stated, "%s is %s beside the field %s, so %s.", stated.Path(), show(stated), m.Goal.Key(), consequence).
-			remedy("Set it to %s.", m.Aim).by(stated.Set(string(m.Aim)))
+		s.report(level, stated, "%s is %s beside the field %s, so %s.", stated.Path(), show(stated), m.TargetValue.Key(), consequence).
+			Advise("Set it to %s.", m.TargetType).By(stated.Set(string(m.TargetType)))
 	}
 }
 
 // meansPercent decides on a number that could be a percentage: by its sign, the
 // user's word, or else the caller's guess.
-func (s subject) meansPercent(goal manifest.Value, guess bool) bool {
-	if s.override.BareNumber != "" && !hasPercentSign(goal) {
+func (s *subject) meansPercent(value manifest.Value, guess bool) bool {
+	if s.override.BareNumber != "" && !hasPercentSign(value) {
 		return s.override.BareNumber == scaling.Utilization
 	}
-	return guess || hasPercentSign(goal)
+	return guess || hasPercentSign(value)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -22,7 +23,7 @@ var metricOrder = Rule{
 // v2StoredFrom is the first minor version of Kubernetes that keeps any order.
 const v2StoredFrom = 27
 
-func sortMetrics(s subject) {
+func sortMetrics(s *subject) {
 	metrics := s.Metrics()
 	if s.IsKEDA() || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" }) {
 		return
@@ -31,23 +32,36 @@ func sortMetrics(s subject) {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return compareMetrics(metrics[i], metrics[j]) })
+	// Content decides only between namesakes, so it is spelled out on demand, once.
+	contents := make([]string, len(metrics))
+	content := func(i int) string {
+		if contents[i] == "" {
+			contents[i] = manifest.Inline(metrics[i].Entry.Any())
+		}
+		return contents[i]
+	}
+	slices.SortStableFunc(order, func(i, j int) int {
+		if by := compareMetrics(metrics[i], metrics[j]); by != 0 || lastRank(metrics[i]) > 0 {
+			return by
+		}
+		return cmp.Compare(content(i), content(j))
+	})
 	if slices.IsSorted(order) {
 		return
 	}
-	level, problem := sevInfo, "its metrics are not in canonical order, so a chart that shuffles them shows as drift."
+	level, problem := finding.Info, finding.Textf("its metrics are not in canonical order, so a chart that shuffles them shows as drift.")
 	if !slices.IsSortedFunc(metrics, func(a, b scaling.Metric) int { return lastRank(a) - lastRank(b) }) {
-		problem = "cpu utilization is not its last metric, which shows as drift below Kubernetes 1.27; this is " + s.pass.Version.String() + "."
+		problem = finding.Textf("cpu utilization is not its last metric, which shows as drift below Kubernetes 1.27; this is %s.", s.pass.cluster())
 		if s.pass.Version.Minor < v2StoredFrom {
-			level = sevWarning
+			level = finding.Warning
 		}
 	}
-	s.report(level, s.MetricList(), "%s", problem).remedy("Sort the metrics, cpu utilization last.").by(s.MetricList().Reorder(order))
+	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics, cpu utilization last.").By(s.MetricList().Reorder(order))
 }
 
 // lastRank is 1 for the metric that the API server moves to the end.
 func lastRank(m scaling.Metric) int {
-	if m.Type == scaling.Resource && m.Name == scaling.CPU && m.Aim == scaling.Utilization {
+	if m.Type == scaling.Resource && m.Name == scaling.CPU && m.TargetType == scaling.Utilization {
 		return 1
 	}
 	return 0
@@ -57,8 +71,5 @@ func compareMetrics(a, b scaling.Metric) int {
 	if lastRank(a)+lastRank(b) > 0 {
 		return lastRank(a) - lastRank(b)
 	}
-	if order := cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Container, b.Container)); order != 0 {
-		return order
-	}
-	return cmp.Compare(manifest.Inline(a.Entry.Any()), manifest.Inline(b.Entry.Any()))
+	return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Container, b.Container))
 }

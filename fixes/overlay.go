@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/glob"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
@@ -29,10 +31,8 @@ func applyOverlays(p *pass) {
 	}
 	owners, matching := matchOverlays(p)
 	needs := map[*scaling.Workload][]need{}
-	for _, s := range p.subjects {
-		for _, n := range s.needs() {
-			needs[n.workload.Template] = append(needs[n.workload.Template], n)
-		}
+	for _, n := range p.needs() {
+		needs[n.workload.Template] = append(needs[n.workload.Template], n)
 	}
 	for _, w := range owners {
 		overlayWorkload(p, w, matching[w], needs[w])
@@ -43,14 +43,22 @@ func applyOverlays(p *pass) {
 // overlays of each.
 func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.Workload][]*sizing.Overlay) {
 	matching = map[*scaling.Workload][]*sizing.Overlay{}
-	spared := map[*scaling.Workload]bool{}
-	for _, w := range p.release.Workloads {
-		spared[w.Template] = spared[w.Template] || p.spares(w)
-	}
+	skipped := map[*scaling.Workload]bool{}
+	var globs glob.Set
 	for _, o := range p.Overlays {
+		globs.Add(o.Glob())
+	}
+	named := make([][]*scaling.Workload, len(p.Overlays))
+	for _, w := range p.release.Workloads {
+		skipped[w.Template] = skipped[w.Template] || p.skips(w)
+		for _, i := range globs.Matching(w.Name) {
+			named[i] = append(named[i], w)
+		}
+	}
+	for i, o := range p.Overlays {
 		found := map[string]bool{}
-		for _, w := range p.release.Workloads {
-			if w.Outside || w.Template == nil || !o.Matches(w) {
+		for _, w := range named[i] {
+			if w.Outside || w.Template == nil || !o.Suits(w) {
 				continue
 			}
 			found[""] = true
@@ -61,20 +69,20 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 		}
 		reportUnmatched(p, o, found)
 	}
-	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool { return matching[w] == nil || spared[w] }), matching
+	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool { return matching[w] == nil || skipped[w] }), matching
 }
 
 func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
 	if !found[""] {
-		p.report(sevWarning, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.", cmp.Or(o.Kind, "workloads named"), cmp.Or(o.Name, "*")).
-			remedy("Correct its kind or name.")
+		p.report(finding.Warning, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.", cmp.Or(o.Kind, "workloads named"), o.Glob()).
+			Advise("Correct its kind or name.")
 		return
 	}
 	for _, setting := range o.Settings {
 		if !found[setting.Container] {
 			found[setting.Container] = true
-			p.report(sevWarning, o.Object.Root(), "The overlay's container %s is in no workload that it matches, so it has no effect.", setting.Container).
-				remedy("Correct the name.")
+			p.report(finding.Warning, o.Object.Root(), "The overlay's container %s is in no workload that it matches, so it has no effect.", setting.Container).
+				Advise("Correct the name.")
 		}
 	}
 }
@@ -82,37 +90,38 @@ func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
 func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, needs []need) {
 	var edits []manifest.Edit
 	var changes []string
-	budgets := map[string]scaling.Budget{}
+	planned := map[string]scaling.PodResources{}
 	for _, c := range w.Containers() {
 		for _, setting := range settingsFor(w, c, overlays) {
-			if _, ok := budgets[setting.Resource]; !ok {
-				budgets[setting.Resource] = w.Budget(setting.Resource)
+			if _, ok := planned[setting.Resource]; !ok {
+				planned[setting.Resource] = w.Resources(setting.Resource)
 			}
-			budgets[setting.Resource].Propose(c, setting.Side, setting.Quantity)
-			edits = append(edits, c.Stated(setting.Side, setting.Resource).Set(setting.Text))
-			changes = append(changes, fmt.Sprintf("%s.%s of %s to %s", setting.Side, setting.Resource, c.Name, setting.Text))
+			planned[setting.Resource].Propose(c, setting.Requirement, setting.Quantity)
+			edits = append(edits, c.Stated(setting.Requirement, setting.Resource).Set(setting.Text))
+			changes = append(changes, fmt.Sprintf("%s.%s of %s to %s", setting.Requirement, setting.Resource, c.Name, setting.Text))
 		}
 	}
 	if len(edits) == 0 {
 		return
 	}
 	at := w.Pod().Get("spec", "containers")
-	f := p.report(sevInfo, at, "its resources differ from the overlay.")
+	f := p.report(finding.Info, at, "its resources differ from the overlay.")
 	if len(needs) > 0 {
 		f.Autoscaler = needs[0].subject.Autoscaler
 	}
-	for _, name := range slices.Sorted(maps.Keys(budgets)) {
-		if objection := budgets[name].Objection(); objection != "" {
-			f.Severity, f.Problem = sevError, fmt.Sprintf("with the overlay, %s, so no pod could start.", objection)
-			f.remedy("Correct the overlay.")
+	for _, name := range slices.Sorted(maps.Keys(planned)) {
+		if objection := planned[name].Objection(); objection != "" {
+			f.Severity, f.Problem = finding.Error, finding.Textf("with the overlay, %s, so no pod could start.", objection)
+			f.Advise("Correct the overlay.")
 			return
 		}
 	}
-	f.remedy("Set %s.", enumerate(changes)).by(edits...)
+	f.Advise("Set %s.", enumerate(changes)).By(edits...)
+	// An overlay that closes a gap has mended an error, and not just a preference.
 	for _, n := range needs {
-		if after, changed := budgets[n.metric.Name]; changed && len(n.gaps(after)) < len(n.gaps(w.Budget(n.metric.Name))) {
-			f.Severity, f.Autoscaler, f.Problem = sevError, n.subject.Autoscaler, n.problem(n.gaps(w.Budget(n.metric.Name)))
-			f.Remedy += n.outcome(after)
+		if after, changed := planned[n.metric.Name]; changed && len(n.gaps(after)) < len(n.gaps(w.Resources(n.metric.Name))) {
+			f.Severity, f.Autoscaler, f.Problem = finding.Error, n.subject.Autoscaler, n.problem(n.gaps(w.Resources(n.metric.Name)))
+			f.Advise("%s%s", f.Remedy.Advice, n.outcome(after))
 		}
 	}
 }
@@ -120,38 +129,38 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 // settingsFor returns what the overlays change in a container, requests first.
 func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Overlay) []sizing.Setting {
 	type slot struct {
-		side     scaling.Side
-		resource string
+		requirement scaling.Requirement
+		resource    string
 	}
 	named, defaults := map[slot]sizing.Setting{}, map[slot]sizing.Setting{}
 	for _, o := range overlays {
 		for _, setting := range o.Settings {
 			if setting.Container == "" && c.Counted {
-				defaults[slot{setting.Side, setting.Resource}] = setting
+				defaults[slot{setting.Requirement, setting.Resource}] = setting
 			} else if setting.Container != "" && setting.Container == c.Name {
-				named[slot{setting.Side, setting.Resource}] = setting
+				named[slot{setting.Requirement, setting.Resource}] = setting
 			}
 		}
 	}
 	for at, setting := range defaults {
-		if _, overridden := named[at]; !overridden && !inForce(w.Budget(at.resource), c, at.side) {
+		if _, overridden := named[at]; !overridden && !inForce(w.Resources(at.resource), c, at.requirement) {
 			named[at] = setting
 		}
 	}
 	settings := slices.SortedFunc(maps.Values(named), func(a, b sizing.Setting) int {
-		return cmp.Or(cmp.Compare(b.Side, a.Side), cmp.Compare(a.Resource, b.Resource))
+		return cmp.Or(cmp.Compare(b.Requirement, a.Requirement), cmp.Compare(a.Resource, b.Resource))
 	})
 	return slices.DeleteFunc(settings, func(setting sizing.Setting) bool {
-		stated, ok := scaling.Quantity(c.Stated(setting.Side, setting.Resource))
+		stated, ok := scaling.Quantity(c.Stated(setting.Requirement, setting.Resource))
 		return ok && stated.Cmp(setting.Quantity) == 0
 	})
 }
 
-func inForce(b scaling.Budget, c scaling.Container, side scaling.Side) bool {
-	if side == scaling.Requests {
-		return !b.IsGap(c, true)
+func inForce(resources scaling.PodResources, c scaling.Container, requirement scaling.Requirement) bool {
+	if requirement == scaling.Requests {
+		return !resources.IsGap(c, true)
 	}
-	_, byDefault := b.Default(side)
-	_, byPod := b.PodLevel(side)
-	return byDefault || byPod || c.Stated(side, b.Resource).IsSet()
+	_, byDefault := resources.Default(requirement)
+	_, byPod := resources.PodLevel(requirement)
+	return byDefault || byPod || c.Stated(requirement, resources.Resource).IsSet()
 }

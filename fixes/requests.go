@@ -1,10 +1,9 @@
 package fixes
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -28,72 +27,76 @@ func fillRequests(p *pass) {
 		resource string
 	}
 	// With the requests already planned, since several metrics may count one container.
-	budgets := map[key]scaling.Budget{}
-	for _, s := range p.subjects {
-		for _, n := range s.needs() {
-			if p.spares(n.workload) || p.spares(n.workload.Template) {
-				continue
-			}
-			k := key{n.workload.Template, n.metric.Name}
-			if _, seen := budgets[k]; !seen {
-				budgets[k] = n.workload.Budget(k.resource)
-			}
-			budgets[k] = fill(n, budgets[k])
-			reportZeros(n, budgets[k])
+	planned := map[key]scaling.PodResources{}
+	for _, n := range p.needs() {
+		if p.skips(n.workload) || p.skips(n.workload.Template) {
+			continue
 		}
+		k := key{n.workload.Template, n.metric.Name}
+		if _, seen := planned[k]; !seen {
+			planned[k] = n.workload.Resources(k.resource)
+		}
+		planned[k] = fill(n, planned[k])
+		reportZeros(n, planned[k])
 	}
 }
 
-// fill reports a need's gaps, and returns the budget with those that it fills.
-func fill(n need, before scaling.Budget) scaling.Budget {
+// fill reports a need's gaps, and returns the resources with those that it fills.
+func fill(n need, before scaling.PodResources) scaling.PodResources {
 	sources, name, after := n.subject.pass.Sources, n.metric.Name, before.Clone()
 	var filled, unfilled []scaling.Container
 	var edits []manifest.Edit
-	var changes []string
-	var hint string
+	var changes []finding.Text
+	var hint finding.Text
 	for _, c := range n.gaps(before) {
-		amount, ok := sources.Request(n.workload, c, name)
-		if !ok {
-			unfilled, hint = append(unfilled, c), cmp.Or(sources.Hint(n.workload, c, name), hint)
+		answer := sources.Request(n.workload, c, name)
+		if !answer.Found() {
+			if unfilled = append(unfilled, c); !answer.Hint.IsZero() {
+				hint = finding.Textf(" %s", answer.Hint)
+			}
 			continue
 		}
-		after.Propose(c, scaling.Requests, amount.Quantity)
-		filled, edits = append(filled, c), append(edits, c.Stated(scaling.Requests, name).Set(amount.Text))
-		changes = append(changes, fmt.Sprintf("%s for %s (from %s)", amount.Text, c.Name, amount.Origin))
+		after.Propose(c, scaling.Requests, answer.Quantity)
+		filled, edits = append(filled, c), append(edits, c.Stated(scaling.Requests, name).Set(answer.Text))
+		changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))
 	}
 
 	if len(unfilled) > 0 {
-		n.subject.report(sevError, unfilled[0].Get("resources"), "%s", n.problem(unfilled)).
-			remedy("Pass --requests %s=<amount>, sized from measured use, or set it in the chart's values; the workload cannot scale up on %[1]s until then.%s", name, hint)
+		n.subject.report(finding.Error, unfilled[0].Get("resources"), "%s", n.problem(unfilled)).
+			Advise("Use %s, sized from measured use, or set it in the chart's values; the workload cannot scale up on %s until then.%s",
+				finding.Requests.As(name+"=<amount>"), name, hint)
 	}
 	if len(filled) == 0 {
 		return before
 	}
-	f := n.subject.report(sevError, filled[0].Get("resources"), "%s", n.problem(filled))
+	f := n.subject.report(finding.Error, filled[0].Get("resources"), "%s", n.problem(filled))
+	// All of a pod's gaps are filled or none: a part would roll the pods and mend nothing.
 	if objection := after.Objection(); objection != "" {
-		f.remedy("Give a request that fits: with %s, %s.", enumerate(changes), objection)
+		f.Advise("Give a request that fits: with %s, %s.", enumerate(changes), objection)
 		return before
 	}
-	f.remedy("Request %s.%s", enumerate(changes), n.outcome(after)).by(edits...)
+	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...)
 	return after
 }
 
-func reportZeros(n need, b scaling.Budget) {
-	if n.metric.Aim != scaling.Utilization || n.metric.Container == "" && b.HasPodLevel() {
+// reportZeros never repairs: a 0 is the chart's word, and may be meant to keep
+// the pod out of a quota or a LimitRange's default.
+func reportZeros(n need, resources scaling.PodResources) {
+	if n.metric.TargetType != scaling.Utilization || n.metric.Container == "" && resources.HasPodLevel() {
 		return
 	}
-	gaps := n.gaps(b)
-	total, _ := b.Total(scaling.Requests, n.metric.Container)
+	gaps := n.gaps(resources)
+	total, _ := resources.Total(scaling.Requests, n.metric.Container)
 	for _, c := range n.workload.Counted(n.metric.Container) {
-		request, ok := b.Request(c)
+		request, ok := resources.Request(c)
 		if !ok || !request.IsZero() || slices.ContainsFunc(gaps, func(gap scaling.Container) bool { return gap.Index == c.Index }) {
 			continue
 		}
-		level, consequence := sevWarning, "its use counts against the other containers' requests and inflates the utilization that %s sees"
+		level, consequence := finding.Warning, "its use counts against the other containers' requests and inflates the utilization that %s sees"
 		if total.IsZero() {
-			level, consequence = sevError, "%s cannot compute a utilization"
+			level, consequence = finding.Error, "%s cannot compute a utilization"
 		}
-		n.subject.report(level, c.Stated(scaling.Requests, b.Resource), "container %s requests 0 %s, so "+consequence+".", c.Name, b.Resource, n.subject.Object).
-			remedy("Give it a request above 0, in the chart's values or with --overlay.")
+		n.subject.report(level, c.Stated(scaling.Requests, resources.Resource), "container %s requests 0 %s, so "+consequence+".", c.Name, resources.Resource, n.subject.Object).
+			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
 	}
 }

@@ -1,5 +1,6 @@
-// Package fixes holds hpafix's rules, one a file. It serves package postrender
-// alone: other programs should use that package, whose API is stable.
+// Package fixes holds hpafix's rules, one a file. Other programs may rely on
+// [All], a [Rule]'s documentation and [CheckNames]; the rest serves the engine.
+// To run the rules, use package postrender.
 package fixes
 
 import (
@@ -53,13 +54,6 @@ type Override struct {
 	Name      string
 	Container string
 	// BareNumber settles whether 80 is a percentage or an amount.
-	BareNumber scaling.Aim
+	BareNumber scaling.TargetType
 	Skip       []string
-}
-
-// Run returns the rule's findings.
-func (r Rule) Run(release *scaling.Release, settings Settings) []*Finding {
-	p := newPass(r.Name, release, settings)
-	r.run(p)
-	return p.findings
 }

@@ -3,6 +3,7 @@ package fixes
 import (
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -16,44 +17,104 @@ var selectorOverlap = Rule{
 	run:       findOverlaps,
 }
 
+// An overlap sorts the workloads under one selector by the harm that their pods do.
+type overlap struct{ rivals, breaking, others, tests group }
+
+// A group is some workloads, counted by name so that one can be left out without a search.
+type group struct {
+	members []*scaling.Workload
+	count   map[string]int
+}
+
+func (g *group) add(w *scaling.Workload) {
+	if g.count == nil {
+		g.count = map[string]int{}
+	}
+	g.members = append(g.members, w)
+	g.count[w.String()]++
+}
+
+// beside names the members other than target, if there are any.
+func (g *group) beside(target *scaling.Workload) (finding.Text, bool) {
+	var first []*scaling.Workload
+	for _, w := range g.members {
+		if len(first) == mostEnumerated {
+			break
+		}
+		if w.RunsBeside(target) {
+			first = append(first, w)
+		}
+	}
+	if len(first) == 0 {
+		return finding.Text{}, false
+	}
+	return enumerateSome(first, len(g.members)-g.count[target.String()]), true
+}
+
 func findOverlaps(p *pass) {
 	autoscaled := map[*scaling.Workload]bool{}
 	for _, a := range p.release.Autoscalers {
 		autoscaled[a.Target().Workload] = true
 	}
+	type key struct {
+		selection   *scaling.Selection
+		cpu, memory bool
+	}
+	overlaps := map[key]*overlap{}
 	for _, s := range p.subjects {
 		w := s.target.Workload
 		if w == nil {
 			continue
 		}
-		var tests, rivals, breaking, others []*scaling.Workload
-		for _, other := range w.Bystanders() {
-			switch {
-			case other.IsHelmTest():
-				tests = append(tests, other)
-			case autoscaled[other]:
-				rivals = append(rivals, other)
-			case !other.LongRunning() && lacksRequests(s, other):
-				breaking = append(breaking, other)
-			default:
-				others = append(others, other)
+		resources := utilized(s)
+		k := key{w.Selection(), slices.Contains(resources, scaling.CPU), slices.Contains(resources, scaling.Memory)}
+		if overlaps[k] == nil {
+			overlaps[k] = sortOverlap(k.selection, autoscaled, resources)
+		}
+		report := func(level finding.Severity, matched *group, consequence string) {
+			if names, found := matched.beside(w); found {
+				s.report(level, w.Get("spec", "selector"), "its selector also matches the pods of %s, "+consequence, names, s.Object).
+					Advise("Give those pods labels that the selector does not match, or narrow the selector, which means recreating the workload.")
 			}
 		}
-		report := func(level severity, matched []*scaling.Workload, consequence string) {
-			if len(matched) > 0 {
-				s.report(level, w.Get("spec", "selector"), "its selector also matches the pods of %s, "+consequence, enumerate(matched), s.Object).
-					remedy("Give those pods labels that the selector does not match, or narrow the selector, which means recreating the workload.")
-			}
-		}
-		report(sevError, rivals, "also autoscaled, so Kubernetes stops %s as ambiguous.")
-		report(sevError, breaking, "which lack requests, so %s cannot compute its utilization while one exists.")
-		report(sevWarning, others, "so %s counts them as its own.")
-		report(sevInfo, tests, "so %s counts them as its own after a `helm test`.")
+		o := overlaps[k]
+		report(finding.Error, &o.rivals, "also autoscaled, so Kubernetes stops %s as ambiguous.")
+		report(finding.Error, &o.breaking, "which lack requests, so %s cannot compute its utilization while one exists.")
+		report(finding.Warning, &o.others, "so %s counts them as its own.")
+		report(finding.Info, &o.tests, "so %s counts them as its own after a `helm test`.")
 	}
 }
 
-func lacksRequests(s subject, w *scaling.Workload) bool {
-	return slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool {
-		return m.Type == scaling.Resource && m.Aim == scaling.Utilization && len(need{s, m, w}.gaps(w.Budget(m.Name))) > 0
-	})
+func sortOverlap(selection *scaling.Selection, autoscaled map[*scaling.Workload]bool, resources []string) *overlap {
+	o := &overlap{}
+	for _, w := range selection.Workloads {
+		switch {
+		case w.Parked():
+		case w.IsHelmTest():
+			o.tests.add(w)
+		case autoscaled[w]:
+			o.rivals.add(w)
+		case !w.LongRunning() && lacksRequests(w, resources):
+			o.breaking.add(w)
+		default:
+			o.others.add(w)
+		}
+	}
+	return o
+}
+
+// utilized returns the resources whose utilization over whole pods the
+// autoscaler measures. A metric on one container passes over pods without it.
+func utilized(s *subject) []string {
+	var resources []string
+	for _, m := range s.Metrics() {
+		if m.Measured() && m.Type == scaling.Resource && m.TargetType == scaling.Utilization && !slices.Contains(resources, m.Name) {
+			resources = append(resources, m.Name)
+		}
+	}
+	return resources
+}
+
+func lacksRequests(w *scaling.Workload, resources []string) bool {
+	return slices.ContainsFunc(resources, func(name string) bool { return len(w.Resources(name).Gaps("")) > 0 })
 }

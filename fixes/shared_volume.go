@@ -1,5 +1,7 @@
 package fixes
 
+import "github.com/hpafix/hpafix/internal/finding"
+
 var sharedVolume = Rule{
 	Name:      "shared-volume",
 	Summary:   "Reports a ReadWriteOnce claim that all of a target's replicas would share.",
@@ -9,12 +11,13 @@ var sharedVolume = Rule{
 	run:       eachAutoscaler(checkVolumes),
 }
 
-func checkVolumes(s subject) {
+func checkVolumes(s *subject) {
 	w := s.pods()
 	_, most := s.Bounds()
 	if w == nil || most.Count <= 1 {
 		return
 	}
+	// A claim template takes the place of the volume with its name.
 	perReplica := map[string]bool{}
 	for _, template := range w.Get("spec", "volumeClaimTemplates").Items() {
 		perReplica[template.Get("metadata", "name").Text()] = true
@@ -33,9 +36,9 @@ func checkVolumes(s subject) {
 		switch {
 		case modes["ReadWriteMany"] || modes["ReadOnlyMany"]:
 		case modes["ReadWriteOncePod"]:
-			s.report(sevError, name, "its replicas share the ReadWriteOncePod claim %s, so no second pod that %s adds can start.", claim.Name, s.Object).remedy(remedy)
+			s.report(finding.Error, name, "its replicas share the ReadWriteOncePod claim %s, so no second pod that %s adds can start.", claim.Name, s.Object).Advise(remedy)
 		case modes["ReadWriteOnce"]:
-			s.report(sevWarning, name, "its replicas share the ReadWriteOnce claim %s, so pods that %s adds cannot start on another node.", claim.Name, s.Object).remedy(remedy)
+			s.report(finding.Warning, name, "its replicas share the ReadWriteOnce claim %s, so pods that %s adds cannot start on another node.", claim.Name, s.Object).Advise(remedy)
 		}
 	}
 }

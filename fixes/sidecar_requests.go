@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -75,7 +76,7 @@ func isYes(text string) bool {
 	return slices.Contains([]string{"true", "yes", "y", "on", "1"}, strings.ToLower(text))
 }
 
-func checkSidecars(s subject) {
+func checkSidecars(s *subject) {
 	w := s.pods()
 	if w == nil {
 		return
@@ -96,17 +97,17 @@ func checkSidecars(s subject) {
 		}
 		var missing []string
 		for _, m := range s.Metrics() {
-			if m.Type != scaling.Resource || m.Aim != scaling.Utilization || !m.Measured() || states(m.Name) {
+			if m.Type != scaling.Resource || m.TargetType != scaling.Utilization || !m.Measured() || states(m.Name) {
 				continue
 			}
-			budget := w.Budget(m.Name)
-			if _, byDefault := budget.Default(scaling.Requests); !byDefault && !budget.HasPodLevel() {
+			resources := w.Resources(m.Name)
+			if _, byDefault := resources.Default(scaling.Requests); !byDefault && !resources.HasPodLevel() {
 				missing = append(missing, i.annotations[m.Name][0])
 			}
 		}
 		if slices.Sort(missing); len(missing) > 0 {
-			s.report(sevWarning, pod.Get("annotations"), "%s injects the container %s with no request stated, so %s may be unable to compute its utilization.", i.name, i.container, s.Object).
-				remedy("Annotate the pods with %s, or scale on the application alone with --container.", enumerate(slices.Compact(missing)))
+			s.report(finding.Warning, pod.Get("annotations"), "%s injects the container %s with no request stated, so %s may be unable to compute its utilization.", i.name, i.container, s.Object).
+				Advise("Annotate the pods with %s, or scale on the application alone with %s.", enumerate(slices.Compact(missing)), finding.Container)
 		}
 	}
 }

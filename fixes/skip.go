@@ -13,15 +13,14 @@ const (
 	skipAll        = "all"
 )
 
-func (s subject) skipList() []string {
-	names := slices.Concat(s.override.Skip, annotatedSkips(s.Object))
-	if w := s.target.Intended(); w != nil {
-		names = append(names, annotatedSkips(w.Object)...)
-	}
-	return names
+// skipsRule goes by the workload's annotation too: a chart often offers
+// annotations on only one of the two objects.
+func (c *Checker) skipsRule(a *scaling.Autoscaler, rule string) bool {
+	w := a.Target().Intended()
+	return listed(c.overrides[a].Skip, rule) || listed(c.annotated[a.Object], rule) || w != nil && listed(c.annotated[w.Object], rule)
 }
 
-func skips(names []string, rule string) bool {
+func listed(names []string, rule string) bool {
 	return slices.Contains(names, rule) || slices.Contains(names, skipAll)
 }
 
@@ -35,9 +34,7 @@ func annotatedSkips(o *scaling.Object) []string {
 }
 
 // SkipsAll reports whether the user has taken an autoscaler out of every rule.
-func (s Settings) SkipsAll(a *scaling.Autoscaler) bool {
-	return slices.Contains(subject{Autoscaler: a, target: a.Target(), override: s.overrideFor(a)}.skipList(), skipAll)
-}
+func (c *Checker) SkipsAll(a *scaling.Autoscaler) bool { return c.skipsRule(a, skipAll) }
 
 func ruleNames() []string {
 	var names []string
@@ -57,17 +54,6 @@ func CheckNames(names []string) error {
 	return nil
 }
 
-// CheckAnnotations returns an error for a skip annotation with an unknown rule:
-// to go on would make the very repair that it was meant to prevent.
-func CheckAnnotations(release *scaling.Release) error {
-	for _, o := range skippable(release) {
-		if err := CheckNames(annotatedSkips(o)); err != nil {
-			return o.Annotation(skipAnnotation).Errorf("%w", err)
-		}
-	}
-	return nil
-}
-
 func skippable(release *scaling.Release) []*scaling.Object {
 	var objects []*scaling.Object
 	for _, a := range release.Autoscalers {
@@ -80,4 +66,4 @@ func skippable(release *scaling.Release) []*scaling.Object {
 }
 
 // In reports whether a list of names, which may hold "all", has the rule.
-func (r Rule) In(names []string) bool { return skips(names, r.Name) }
+func (r Rule) In(names []string) bool { return listed(names, r.Name) }

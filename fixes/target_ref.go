@@ -3,6 +3,7 @@ package fixes
 import (
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -19,44 +20,44 @@ var targetRef = Rule{
 	run: eachAutoscaler(checkTargetRef),
 }
 
-func checkTargetRef(s subject) {
+func checkTargetRef(s *subject) {
 	t := s.target
 	w, kind := t.Intended(), t.KnownKind()
 	groupGone := scaling.Group(t.APIVersion) == "extensions"
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	switch {
 	case t.Name == "":
-		s.report(sevError, t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).remedy("Name the workload to scale.")
+		s.report(finding.Error, t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.")
 	case t.Workload != nil && !groupGone:
 	case w != nil:
-		s.report(sevError, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
+		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
 			t.Kind, t.APIVersion, t.Name, w.Kind, scaling.APIVersion(w.Kind)).
-			remedy("Point it at %s.", w).by(pointAt(t, w.Kind)...)
+			Advise("Point it at %s.", w).By(pointAt(t, w.Kind)...)
 	case kind == "" && t.Kind != "":
-		s.report(sevInfo, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
-			remedy("Check that the kind has a scale subresource; a DaemonSet or a Job has none.")
+		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
+			Advise("Check that the kind has a scale subresource; a DaemonSet or a Job has none.")
 	case slices.ContainsFunc(t.Namesakes, (*scaling.Workload).Scalable):
-		s.report(sevWarning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.Namesakes)).
-			remedy("State the kind and API version, pass --namespace, or remove the duplicate.")
+		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.Namesakes)).
+			Advise("State the kind and API version, use %s, or remove the duplicate.", finding.Namespace)
 	case groupGone || !t.Means(kind):
-		s.report(sevError, t.Ref, "it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell what was meant.", t.Kind, t.APIVersion, t.Name).
-			remedy("Correct the reference, or pass the workload with --with.")
+		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell what was meant.", t.Kind, t.APIVersion, t.Name).
+			Advise("Correct the reference, or give the workload in %s.", finding.With)
 	case len(t.Namesakes) == 0 && len(elsewhere) > 0 && s.Namespace == "":
-		s.report(sevWarning, t.Ref, "%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t, enumerate(elsewhere)).
-			remedy("Pass --namespace.")
+		s.report(finding.Warning, t.Ref, "%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t, enumerate(elsewhere)).
+			Advise("Use %s.", finding.Namespace)
 	case len(t.Namesakes) == 0 && len(elsewhere) > 0:
-		s.report(sevError, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t, enumerate(elsewhere), s.Namespace).
-			remedy("Put both in one namespace.")
+		s.report(finding.Error, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t, enumerate(elsewhere), s.Namespace).
+			Advise("Put both in one namespace.")
 	default:
-		f := s.report(sevWarning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
-			remedy("Correct the name, or pass the workload with --with.")
+		f := s.report(finding.Warning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
+			Advise("Correct the name, or give the workload in %s.", finding.With)
 		if similar := s.pass.release.SimilarName(s.Namespace, t.Name); similar != "" {
-			f.remedy("Correct the name (the nearest is %s), or pass the workload with --with.", similar)
+			f.Advise("Correct the name (the nearest is %s), or give the workload in %s.", similar, finding.With)
 		}
 	}
 }
 
-func pointAt(t scaling.Target, kind string) []manifest.Edit {
+func pointAt(t scaling.ScaleTarget, kind string) []manifest.Edit {
 	var edits []manifest.Edit
 	if apiVersion := scaling.APIVersion(kind); scaling.Group(t.APIVersion) != scaling.Group(apiVersion) {
 		edits = append(edits, t.Ref.Get("apiVersion").Set(apiVersion))

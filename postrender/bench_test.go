@@ -1,7 +1,8 @@
 package postrender_test
 
 import (
-	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
@@ -22,7 +23,10 @@ func BenchmarkRepair(b *testing.B) {
 	for _, name := range []string{"reports/bitnami-apache-11.2.17", "reports/openstack-nova", "charts/kube-prometheus-stack-2026-none"} {
 		run(name, func(b *testing.B) []byte { return Read(b, Corpus(b, name+".yaml")) })
 	}
-	for _, count := range []int{300, 3000} {
-		run(fmt.Sprint("workloads/", count), func(b *testing.B) []byte { return Workloads(b, count) })
+	for _, name := range slices.Sorted(maps.Keys(Shapes)) {
+		run(name, func(b *testing.B) []byte {
+			release, _ := Shapes[name](b, 1000)
+			return release
+		})
 	}
 }

@@ -98,7 +98,7 @@ func TestCorpusIndexerPercentagesBecomeUtilization(t *testing.T) {
 		}
 		return messages
 	}
-	if left := errorsLeft(repair(t, postrender.Options{}, input)); len(left) != 2 || !strings.Contains(left[0], "--requests cpu=") {
+	if left := errorsLeft(repair(t, postrender.Options{}, input)); len(left) != 2 || !strings.Contains(left[0], "Options.Requests = cpu=") {
 		t.Errorf("without requests: %q", left)
 	}
 	if left := errorsLeft(repair(t, withRequests, input)); len(left) > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/report"
 	. "github.com/hpafix/hpafix/internal/testkit"
 	"github.com/hpafix/hpafix/postrender"
@@ -76,8 +77,8 @@ func FuzzFilter(f *testing.F) {
 			}
 			return
 		}
-		run := report.Run{Result: result}
-		_, _ = run.Flux("") // may refuse, but not panic
+		run := report.Run{Outcome: outcomeOf(t, options, input)}
+		_, _ = flux.Block(run.Outcome) // may refuse, but not panic
 		if len(run.Text(report.Style{Width: 40})) == 0 {
 			t.Fatal("no report")
 		}

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/report"
 	. "github.com/hpafix/hpafix/internal/testkit"
 	"github.com/hpafix/hpafix/postrender"
@@ -68,7 +69,7 @@ func TestPatchOfTheDiffGivesTheOutput(t *testing.T) {
 		if rapid.Bool().Draw(t, "unterminated") {
 			input = bytes.TrimRight(input[:bytes.LastIndex(input, []byte(endComment))], "\r\n")
 		}
-		result := repair(t, options, input)
+		result := outcomeOf(t, options, input)
 		diff, err := report.Diff(result.Files...)
 		file := Write(outer, dir, "in.yaml", input)
 		patch := exec.Command("patch", "-p1", "--binary", "--fuzz=0")
@@ -85,8 +86,8 @@ func TestFluxPatchesGiveTheOutput(t *testing.T) {
 		for _, object := range release {
 			input = append(input, "---\n"+toJSON(object)+"\n"...)
 		}
-		result := repair(t, options, input)
-		block, blockErr := report.Run{Result: result}.Flux("")
+		result := outcomeOf(t, options, input)
+		block, blockErr := flux.Block(result)
 		got, err := Flux(input, block)
 		if difference := Difference(objects(t, result.Manifests()), got); blockErr != nil || err != nil || difference != "" {
 			t.Fatalf("%v, %v\n%s\n%s\n%s", blockErr, err, input, block, difference)

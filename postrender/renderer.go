@@ -1,5 +1,6 @@
 // Package postrender repairs the autoscalers in rendered Kubernetes manifests.
-// A [Renderer] is a PostRenderer for the Go SDK of Helm 3 and Helm 4.
+// A [Renderer] is a PostRenderer for the Go SDK of Helm 3 and Helm 4, and a
+// filter for kyaml's pipelines.
 //
 // Only the repairs change: every other byte leaves as it came, and a second run
 // changes nothing. No request is invented, and nothing here reaches a network.
@@ -7,142 +8,67 @@ package postrender
 
 import (
 	"bytes"
-	"fmt"
-	"slices"
 
-	"github.com/hpafix/hpafix/fixes"
+	helm "helm.sh/helm/v3/pkg/postrender"
+	"sigs.k8s.io/kustomize/kyaml/kio"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // A Renderer repairs releases. It is safe for concurrent use.
 type Renderer struct {
-	rules     []fixes.Rule
-	settings  fixes.Settings
-	outside   []*manifest.Object
-	namespace string
+	engine *engine.Engine
 }
+
+// Helm 4's interface has the same one method.
+var (
+	_ helm.PostRenderer = (*Renderer)(nil)
+	_ kio.Filter        = (*Renderer)(nil)
+)
 
 // New checks the options and reads the files that they name.
 func New(options Options) (*Renderer, error) {
-	r := &Renderer{namespace: options.Namespace}
-	var err error
-	if r.rules, err = options.rules(); err != nil {
+	e, err := engine.New(options, finding.Library)
+	if err != nil {
 		return nil, err
 	}
-	if r.settings, err = options.settings(); err != nil {
-		return nil, err
-	}
-	if err := r.settings.CheckContainer(r.rules); err != nil {
-		return nil, err
-	}
-	for _, file := range options.With {
-		stream, err := manifest.Open(file, scaling.Matters)
-		if err != nil {
-			return nil, err
-		}
-		r.outside = append(r.outside, stream.Objects...)
-	}
-	return r, nil
+	return &Renderer{e}, nil
 }
 
 // Run implements Helm's PostRenderer. It fails only on input that it cannot
 // read; use [Renderer.Repair] to see the findings too.
 func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	result, err := r.Repair(File{Name: "manifests", Content: rendered.Bytes()})
+	outcome, err := r.engine.Repair(File{Name: "manifests", Content: rendered.Bytes()})
 	if err != nil {
 		return nil, err
 	}
-	return bytes.NewBuffer(result.Manifests()), nil
+	return bytes.NewBuffer(outcome.Manifests()), nil
+}
+
+// Filter implements kio.Filter. It repairs the resources in place and returns
+// them; on an error it has changed none. It works on the nodes alone, so what
+// kio's own reader and writer do to a stream is not hpafix's to promise.
+func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
+	stream, err := new(manifest.Reader).FromNodes("resources", resources, scaling.Matters)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.engine.Run(&engine.Input{Streams: []*manifest.Stream{stream}}); err != nil {
+		return nil, err
+	}
+	stream.Commit()
+	return resources, nil
 }
 
 // Repair runs the rules over the files, which together are one release.
 func (r *Renderer) Repair(files ...File) (*Result, error) {
-	var streams []*manifest.Stream
-	var objects []*manifest.Object
-	size := 0
-	for _, file := range files {
-		if size += len(file.Content); size > manifest.MaxBytes {
-			return nil, fmt.Errorf("%s: %w", file.Name, manifest.ErrTooLarge)
-		}
-		stream, err := manifest.Read(file.Name, file.Content, scaling.Matters)
-		if err != nil {
-			return nil, err
-		}
-		streams, objects = append(streams, stream), append(objects, stream.Objects...)
-	}
-	release := scaling.NewRelease(objects, r.outside, r.namespace)
-	if err := fixes.CheckAnnotations(release); err != nil {
+	outcome, err := r.engine.Repair(files...)
+	if err != nil {
 		return nil, err
 	}
-
-	// A document that fails verification refuses edits from then on. Starting
-	// over keeps each finding whole, and each rule's view true. Every round
-	// locks another document, so this ends.
-	for {
-		result := r.runRules(release)
-		if result.write(streams) {
-			return result, nil
-		}
-		for _, stream := range streams {
-			stream.Revert()
-		}
-	}
-}
-
-func (r *Renderer) runRules(release *scaling.Release) *Result {
-	result := &Result{}
-	concerning := map[*scaling.Autoscaler][]int{}
-	for _, rule := range r.rules {
-		for _, found := range rule.Run(release, r.settings) {
-			concerning[found.Autoscaler] = append(concerning[found.Autoscaler], len(result.Findings))
-			result.Findings = append(result.Findings, repair(release, rule.Name, found))
-		}
-	}
-	for _, a := range release.Autoscalers {
-		result.Autoscalers = append(result.Autoscalers, result.summarize(a, concerning[a], r.settings.SkipsAll(a)))
-	}
-	return result
-}
-
-// repair applies a finding's edits, if it has any and they can all be made.
-func repair(release *scaling.Release, rule string, found *fixes.Finding) Finding {
-	f := Finding{
-		Rule: rule, Severity: Severity(found.Severity),
-		File: found.At.Object().File(), Source: found.At.Object().Source(), Line: found.At.Line(),
-		Problem: found.Problem, Remedy: found.Remedy,
-	}
-	if o := release.Object(found.At.Object()); o != nil {
-		f.Object = identify(o)
-	}
-	if len(found.Edits) == 0 {
-		return f
-	}
-	if slices.ContainsFunc(found.Edits, func(e manifest.Edit) bool { return release.Object(e.Object).Outside }) {
-		f.Remedy += " hpafix cannot: the object is not part of the release."
-		return f
-	}
-	if err := manifest.Apply(found.Edits...); err != nil {
-		f.Remedy += fmt.Sprintf(" hpafix cannot: %v.", err)
-		return f
-	}
-	f.Fixed = true
-	for _, e := range found.Edits {
-		f.Edits = append(f.Edits, Edit{
-			Object: identify(release.Object(e.Object)), Op: Op(e.Op), Path: e.Path,
-			Value: e.Value, Key: e.Key, Order: e.Order,
-		})
-	}
-	return f
-}
-
-// write reports whether every stream could be written.
-func (r *Result) write(streams []*manifest.Stream) bool {
-	verified := true
-	for _, stream := range streams {
-		repaired, err := stream.Bytes()
-		verified = verified && err == nil
-		r.Files = append(r.Files, RepairedFile{Name: stream.Name, Before: stream.Text, After: repaired})
-	}
-	return verified
+	return newResult(outcome), nil
 }

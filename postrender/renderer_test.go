@@ -12,6 +12,8 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	. "github.com/hpafix/hpafix/internal/testkit"
 	"github.com/hpafix/hpafix/postrender"
 )
@@ -158,4 +160,18 @@ func TestFilesAsWindowsSavesThemGiveTheSameResult(t *testing.T) {
 			t.Errorf("%s gave:\n%s", name, got)
 		}
 	}
+}
+
+// outcomeOf is repair for the tests that go on to a diff, a report or patches.
+func outcomeOf(t failer, options postrender.Options, input []byte) *engine.Outcome {
+	t.Helper()
+	e, err := engine.New(options, finding.Shell)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	outcome, err := e.Repair(postrender.File{Name: "in.yaml", Content: input})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, input)
+	}
+	return outcome
 }

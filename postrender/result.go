@@ -1,15 +1,14 @@
 package postrender
 
 import (
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A File is a stream of YAML or JSON documents. Its name is used in messages.
-type File struct {
-	Name    string
-	Content []byte
-}
+// A File is a stream of YAML or JSON documents. Its Name is used in
+// messages, and Content holds the bytes.
+type File = engine.File
 
 // A Result is the outcome of one run.
 type Result struct {
@@ -40,21 +39,17 @@ type Object struct {
 	Kind, Namespace, Name string
 }
 
-func identify(o *scaling.Object) Object {
-	return Object{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
-}
-
 // String returns the kind and the name.
 func (o Object) String() string { return o.Kind + " " + o.Name }
 
 // A Severity says how bad a fault is, as long as it is not repaired.
-type Severity string
+type Severity = finding.Severity
 
 // The severities.
 const (
-	Error   Severity = "error"   // rejected, or cannot scale as meant
-	Warning Severity = "warning" // scales, but is fought or at risk
-	Info    Severity = "info"
+	Error   = finding.Error   // rejected, or cannot scale as meant
+	Warning = finding.Warning // scales, but is fought or at risk
+	Info    = finding.Info
 )
 
 // A Finding is one fault in the input.
@@ -84,25 +79,28 @@ func (f Finding) Message() string {
 }
 
 // An Op is what an Edit does.
-type Op string
+type Op = manifest.Op
 
 // The operations.
 const (
 	// Set writes Value, making any missing or null maps on the way. One past
 	// the end of a list, it appends.
-	Set Op = "set"
+	Set = manifest.Set
 	// Delete removes a key or a list item.
-	Delete Op = "delete"
+	Delete = manifest.Delete
 	// Rename gives a value the new key Key.
-	Rename Op = "rename"
+	Rename = manifest.Rename
 	// Reorder puts a list's item Order[i] in place i.
-	Reorder Op = "reorder"
+	Reorder = manifest.Reorder
 )
 
 // An Edit is one change to an object, as the edits before it left the object.
 type Edit struct {
 	Object Object
-	Op     Op
+	// Position is the File, Line and Column at which the object starts. It tells
+	// two objects of one name apart.
+	Position Position
+	Op       Op
 	// Path holds map keys, and list indexes in decimal.
 	Path []string
 	// Value is nil, a bool, int64, float64 or string, []any or map[string]any.
@@ -110,3 +108,33 @@ type Edit struct {
 	Key   string
 	Order []int
 }
+
+// A Position is a place in the input.
+type Position = manifest.Position
+
+// An Autoscaler sums up an HPA or ScaledObject as it is after the repairs.
+type Autoscaler struct {
+	Object Object
+	Target Object
+	// OwnsCount reports that the target is part of the release and, as
+	// repaired, states no replicas.
+	OwnsCount                bool
+	MinReplicas, MaxReplicas int64
+	// Metrics says of each metric when it scales, in words.
+	Metrics []string
+	Status  Status
+	// Findings holds indexes into [Result.Findings].
+	Findings []int
+}
+
+// A Status is the verdict on an autoscaler.
+type Status = engine.Status
+
+// The verdicts. The first that applies is given.
+const (
+	Broken    = engine.Broken    // an error is left
+	NotJudged = engine.NotJudged // its pods or metrics cannot be seen, or it is skipped
+	AtRisk    = engine.AtRisk    // a warning is left
+	Repaired  = engine.Repaired
+	Healthy   = engine.Healthy
+)

@@ -1,10 +1,13 @@
 package adopt
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,14 +15,18 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	. "github.com/hpafix/hpafix/internal/testkit"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 // The end-to-end suite has the real API server. These tests are for what is
@@ -36,7 +43,7 @@ const (
 type revision struct{ status, manifest string }
 
 type world struct {
-	*Cluster
+	*cluster.Cluster
 	client *fake.FakeDynamicClient
 	stubs  []string
 }
@@ -56,7 +63,7 @@ func newWorld(t *testing.T, revisions ...revision) *world {
 		}})
 	}
 	w := &world{client: fake.NewSimpleDynamicClient(runtime.NewScheme(), objects...)}
-	w.Cluster = &Cluster{Namespace: "flux-system", client: w.client, storage: "ConfigMap"}
+	w.Cluster = &cluster.Cluster{Namespace: "flux-system", Client: w.client, Storage: "ConfigMap"}
 	w.client.PrependReactor("patch", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		w.stubs = append(w.stubs, string(action.(clienttesting.PatchAction).GetPatch()))
 		return true, objects[0], nil
@@ -72,15 +79,46 @@ func (w *world) fail(verb string, nth int, err error) {
 	})
 }
 
-func (w *world) plan(t *testing.T, options postrender.Options, coming ...postrender.File) (*Plan, error) {
-	return w.Plan(t.Context(), "shop", options, coming)
+func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File) (*Plan, error) {
+	release, err := Open(t.Context(), w.Cluster, "shop")
+	if err != nil {
+		return nil, err
+	}
+	options.Namespace = release.Base.Namespace
+	filter, err := engine.New(options, finding.Shell)
+	Must(t, err)
+	var outcome *engine.Outcome
+	if len(coming) > 0 {
+		outcome, err = filter.Repair(coming...)
+		Must(t, err)
+	}
+	return release.Plan(t.Context(), filter, outcome)
+}
+
+// stored returns each record's fields, decoded without the code under test.
+func (w *world) stored(t *testing.T) (records []map[string]json.RawMessage) {
+	list, err := w.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).List(t.Context(), metav1.ListOptions{})
+	Must(t, err)
+	for _, item := range list.Items {
+		data, err := base64.StdEncoding.DecodeString(fmt.Sprint(At(item.Object, "data.release")))
+		Must(t, err)
+		var content io.Reader = bytes.NewReader(data)
+		if data[0] != '{' {
+			content, err = gzip.NewReader(content)
+			Must(t, err)
+		}
+		var fields map[string]json.RawMessage
+		Must(t, json.NewDecoder(content).Decode(&fields))
+		records = append(records, fields)
+	}
+	return records
 }
 
 func TestPlanEditsTheRightRevisions(t *testing.T) {
 	filtered, parked := strings.Replace(autoscaled, "  replicas: 2\n", "", 1), strings.Replace(autoscaled, "replicas: 2", "replicas: 0", 1)
 	for name, c := range map[string]struct {
 		history []revision
-		options postrender.Options
+		options config.Options
 		coming  string
 		want    []int
 	}{
@@ -88,21 +126,21 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 		"a failed first install":       {history: []revision{{"failed", autoscaled}}, want: []int{1}},
 		"already upgraded":             {history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1}},
 		"no longer autoscaled":         {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
-		"skipped":                      {history: []revision{{"deployed", autoscaled}}, options: postrender.Options{Skip: []string{"replicas"}}},
+		"skipped":                      {history: []revision{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}}},
 		"turned on":                    {history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2}},
 		"turned on, rendered filtered": {history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1}},
 		"turned off":                   {history: []revision{{"deployed", autoscaled}}, coming: workload},
 		"woken":                        {history: []revision{{"deployed", parked}}, coming: autoscaled},
 	} {
-		var coming []postrender.File
+		var coming []engine.File
 		if c.coming != "" {
-			coming = append(coming, postrender.File{Name: "coming", Content: []byte(c.coming)})
+			coming = append(coming, engine.File{Name: "coming", Content: []byte(c.coming)})
 		}
 		plan, err := newWorld(t, c.history...).plan(t, c.options, coming...)
 		Must(t, err)
 		var got []int
 		for _, r := range plan.Revisions {
-			got = append(got, r.Number)
+			got = append(got, r.Revision)
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: revisions %v, want %v", name, got, c.want)
@@ -111,7 +149,7 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 }
 
 func TestPendingOperationIsRefused(t *testing.T) {
-	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t, postrender.Options{})
+	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t, config.Options{})
 	if err == nil || !strings.Contains(err.Error(), "revision 2 is pending-upgrade") {
 		t.Errorf("got %v", err)
 	}
@@ -123,26 +161,24 @@ func TestInterruptedAnywhereItFinishesNextTime(t *testing.T) {
 		nth  int
 	}{{"patch", 1}, {"update", 1}, {"update", 2}} {
 		w := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled})
-		before, err := w.records(t.Context(), "shop")
-		Must(t, err)
+		before := w.stored(t)
 		w.fail(step.verb, step.nth, errors.New("interrupted"))
 		for _, interrupted := range []bool{true, false} {
-			plan, err := w.plan(t, postrender.Options{})
+			plan, err := w.plan(t, config.Options{})
 			Must(t, err)
 			if err := plan.Apply(t.Context()); (err != nil) != interrupted {
 				t.Fatalf("%v: %v", step, err)
 			}
 		}
-		if plan, err := w.plan(t, postrender.Options{}); err != nil || !plan.Empty() || len(w.stubs) == 0 {
+		if plan, err := w.plan(t, config.Options{}); err != nil || !plan.Empty() || len(w.stubs) == 0 {
 			t.Errorf("%v: left %v, %v, after the handovers %v", step, plan, err, w.stubs)
 		}
 
-		after, err := w.records(t.Context(), "shop")
-		Must(t, err)
-		for i, r := range after {
-			before[i].fields["manifest"] = r.fields["manifest"]
-			if r.manifest != strings.Replace(autoscaled, "  replicas: 2\n", "", 1) || !maps.EqualFunc(r.fields, before[i].fields, slices.Equal) {
-				t.Errorf("more than the line changed: %s", r.fields)
+		for i, after := range w.stored(t) {
+			var err error
+			before[i]["manifest"], err = json.Marshal(strings.Replace(autoscaled, "  replicas: 2\n", "", 1))
+			if err != nil || !maps.EqualFunc(after, before[i], slices.Equal) {
+				t.Errorf("more than the line changed: %s", after)
 			}
 		}
 	}
@@ -151,7 +187,7 @@ func TestInterruptedAnywhereItFinishesNextTime(t *testing.T) {
 func TestHandoverIsGuardedAndRetried(t *testing.T) {
 	w := newWorld(t, revision{"deployed", autoscaled})
 	w.fail("patch", 1, apierrors.NewConflict(schema.GroupResource{}, "web", errors.New("scaled meanwhile")))
-	plan, err := w.plan(t, postrender.Options{})
+	plan, err := w.plan(t, config.Options{})
 	Must(t, err)
 	Must(t, plan.Apply(t.Context()))
 	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"7"},"spec":{"replicas":6}}`
@@ -161,7 +197,7 @@ func TestHandoverIsGuardedAndRetried(t *testing.T) {
 }
 
 func TestBackupNeverOverwrites(t *testing.T) {
-	plan, err := newWorld(t, revision{"deployed", autoscaled}).plan(t, postrender.Options{})
+	plan, err := newWorld(t, revision{"deployed", autoscaled}).plan(t, config.Options{})
 	Must(t, err)
 	file := filepath.Join(t.TempDir(), "backup.json")
 	Must(t, plan.Backup(file))

@@ -7,24 +7,19 @@ import (
 	"os"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"github.com/hpafix/hpafix/internal/cluster"
 )
 
 // Backup writes the records that the plan edits, as they are, to a new file
-// that only the user can read. It is a v1 List for `kubectl replace`.
+// that only the user can read.
 func (p *Plan) Backup(name string) error {
-	var items []any
+	var records []*cluster.Record
 	for _, revision := range p.Revisions {
-		original := revision.record.stored.DeepCopy()
-		// With these the replacement would be refused as stale.
-		original.SetResourceVersion("")
-		original.SetUID("")
-		original.SetManagedFields(nil)
-		items = append(items, original.Object)
+		records = append(records, revision.Record)
 	}
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
-		err = errors.Join(writeJSON(f, map[string]any{"apiVersion": "v1", "kind": "List", "items": items}), f.Sync(), f.Close())
+		err = errors.Join(cluster.WriteRecords(f, records), f.Sync(), f.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the original records, so nothing was changed: %w", err)
@@ -34,27 +29,23 @@ func (p *Plan) Backup(name string) error {
 
 // Apply carries the plan out. Each step is harmless alone.
 func (p *Plan) Apply(ctx context.Context) error {
-	c := p.cluster
+	r := p.release
 	// The user may have taken a while to answer.
-	current, err := c.records(ctx, p.Release)
+	current, err := r.cluster.Records(ctx, r.Name)
 	if err != nil {
 		return err
 	}
-	if !slices.EqualFunc(current, p.records, func(a, b *record) bool { return a.stored.GetResourceVersion() == b.stored.GetResourceVersion() }) {
-		return fmt.Errorf("release %s has changed since the plan was made", p.Release)
+	if !slices.EqualFunc(r.records, current, (*cluster.Record).Unchanged) {
+		return fmt.Errorf("release %s has changed since the plan was made", r.Name)
 	}
 	for _, h := range p.Handovers {
-		if err := c.handOver(ctx, h.Workload); err != nil {
+		if err := r.cluster.HandOver(ctx, h.Workload); err != nil {
 			return err
 		}
 	}
 	for _, revision := range p.Revisions {
-		edited, err := revision.record.withManifest(revision.manifest)
-		if err != nil {
+		if err := r.cluster.ReplaceManifest(ctx, revision.Record, revision.stripped); err != nil {
 			return err
-		}
-		if _, err := c.resource("v1", c.storage, c.Namespace).Update(ctx, edited, metav1.UpdateOptions{}); err != nil {
-			return c.explain(fmt.Sprintf("update %s %s", c.storage, edited.GetName()), err)
 		}
 	}
 	return nil

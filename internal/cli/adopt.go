@@ -8,59 +8,59 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-func runAdopt(in *invocation) error {
-	if len(in.args) == 0 {
+// adoptJob is `hpafix adopt`.
+type adoptJob struct {
+	*ruleFlags
+	connection  *cluster.Connection
+	dryRun, yes bool
+	backup      string
+}
+
+func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
+	j := &adoptJob{ruleFlags: declareRuleFlags(in, f)}
+	f.BoolVar(&j.dryRun, "dry-run", false, "show the plan and write nothing")
+	f.BoolVarP(&j.yes, "yes", "y", false, "do not ask; required without a terminal")
+	f.StringVar(&j.backup, "backup", "", "save the original records to this new `FILE` (default hpafix-adopt-RELEASE-TIME.json)")
+	j.connection = declareConnection(f)
+	return j.run
+}
+
+func (j *adoptJob) run() error {
+	if len(j.in.args) == 0 {
 		return errors.New("adopt needs the release's name: hpafix adopt RELEASE [FILE...]")
 	}
-	ctx, release := context.Background(), in.args[0]
-	base, err := in.loadConfig()
+	ctx, name := context.Background(), j.in.args[0]
+	c, plan, err := j.plan(ctx, name, j.in.args[1:])
 	if err != nil {
 		return err
 	}
-	options, err := in.resolveOptions(base)
-	if err != nil {
-		return err
-	}
-	coming, err := readInputs(in.args[1:])
-	if err != nil {
-		return err
-	}
-	if len(coming) > 0 && isEmpty(coming) {
-		return errors.New("the coming render is empty")
-	}
-	cluster, err := adopt.Connect(in.clusterConnection(options.Namespace))
-	if err != nil {
-		return err
-	}
-	plan, err := cluster.Plan(ctx, release, options, coming)
-	if err != nil {
-		return err
-	}
-
-	where := fmt.Sprintf("Release %s in namespace %s at %s", release, cluster.Namespace, cluster.Server)
+	where := fmt.Sprintf("Release %s in namespace %s at %s", name, c.Namespace, c.Server)
 	if plan.Empty() {
-		return in.print(where + ": nothing to do.")
+		return j.print(where + ": nothing to do.")
 	}
-	if !in.dryRun && !in.yes && (!isTerminal(os.Stdin) || slices.Contains(in.args, stdinArg)) {
+	if !j.dryRun && !j.yes && (!isTerminal(os.Stdin) || slices.Contains(j.in.args, stdinArg)) {
 		return errors.New("there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
 	}
-	backup := cmp.Or(in.backup, fmt.Sprintf("hpafix-adopt-%s-%s.json", release, time.Now().UTC().Format("20060102T150405.000")))
-	in.quiet = in.quiet && in.yes && !in.dryRun
-	if err := in.print(describe(where, plan, backup)...); err != nil {
+	backup := cmp.Or(j.backup, fmt.Sprintf("hpafix-adopt-%s-%s.json", name, time.Now().UTC().Format("20060102T150405.000")))
+	if err := j.print(describe(where, plan, backup)...); err != nil {
 		return err
 	}
-	if in.dryRun {
-		return in.print("Dry run: nothing was written.")
+	if j.dryRun {
+		return j.print("Dry run: nothing was written.")
 	}
-	if !in.yes && !confirmed() {
+	if !j.yes && !confirmed() {
 		return errors.New("not confirmed, so nothing was changed")
 	}
 	if err := plan.Backup(backup); err != nil {
@@ -69,44 +69,66 @@ func runAdopt(in *invocation) error {
 	if err := plan.Apply(ctx); err != nil {
 		return fmt.Errorf("%w; it is safe to run adopt again", err)
 	}
-	return in.print("Done. Make the next upgrade with --post-renderer hpafix and the same options.")
+	return j.print("Done. Make the next upgrade with --post-renderer hpafix and the same options.")
 }
 
-// clusterConnection completes the flags from Helm's variables, which is also
-// how `helm hpafix` passes its own flags on.
-func (in *invocation) clusterConnection(configuredNamespace string) adopt.Connection {
-	c := in.connection
-	c.Namespace = cmp.Or(in.options.Namespace, os.Getenv("HELM_NAMESPACE"), configuredNamespace)
-	c.Context = cmp.Or(c.Context, os.Getenv("HELM_KUBECONTEXT"))
-	c.APIServer = cmp.Or(c.APIServer, os.Getenv("HELM_KUBEAPISERVER"))
-	c.Token = cmp.Or(c.Token, os.Getenv("HELM_KUBETOKEN"))
-	c.CAFile = cmp.Or(c.CAFile, os.Getenv("HELM_KUBECAFILE"))
-	c.TLSServerName = cmp.Or(c.TLSServerName, os.Getenv("HELM_KUBETLS_SERVER_NAME"))
-	c.AsUser = cmp.Or(c.AsUser, os.Getenv("HELM_KUBEASUSER"))
-	if len(c.AsGroups) == 0 {
-		c.AsGroups = splitCommas([]string{os.Getenv("HELM_KUBEASGROUPS")})
+func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) (*cluster.Cluster, *adopt.Plan, error) {
+	layers, err := j.read()
+	if err != nil {
+		return nil, nil, err
 	}
-	insecure, _ := strconv.ParseBool(os.Getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
-	c.Insecure = c.Insecure || insecure
-	c.Driver = os.Getenv("HELM_DRIVER")
-	return c
+	input, err := readInputs(comingFiles)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(comingFiles) > 0 && input.IsBlank() {
+		return nil, nil, errors.New("the coming render is empty")
+	}
+	connection := withHelmVariables(*j.connection, layers)
+	if err := connection.CheckDriver(); err != nil {
+		return nil, nil, err
+	}
+	c, err := cluster.Connect(connection)
+	if err != nil {
+		return nil, nil, err
+	}
+	release, err := adopt.Open(ctx, c, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := layers.merged().Options
+	options.Namespace = release.Base.Namespace
+	filter, err := engine.New(options, finding.Shell)
+	if err != nil {
+		return nil, nil, err
+	}
+	var coming *engine.Outcome
+	if len(comingFiles) > 0 {
+		if coming, err = filter.Run(input); err != nil {
+			return nil, nil, err
+		}
+	}
+	plan, err := release.Plan(ctx, filter, coming)
+	return c, plan, err
 }
 
 func describe(where string, plan *adopt.Plan, backup string) []string {
 	lines := []string{where + ":", "  save the original records to " + backup}
 	for _, h := range plan.Handovers {
-		lines = append(lines, fmt.Sprintf("  hand spec.replicas of %s (now %d) to the field manager %s", h.Workload, h.Replicas, adopt.Manager))
+		lines = append(lines, fmt.Sprintf("  hand spec.replicas of %s %s (now %d) to the field manager %s",
+			h.Workload.Kind, h.Workload.Name, h.Replicas, cluster.HandoverManager))
 	}
 	for _, revision := range plan.Revisions {
 		for _, w := range revision.Workloads {
-			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s from revision %d (%s)", w, revision.Number, revision.Status))
+			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name, revision.Record, revision.Status))
 		}
 	}
 	return append(lines, "No pod is touched.")
 }
 
-func (in *invocation) print(lines ...string) error {
-	if in.quiet {
+// print heeds --quiet, unless the user has a plan to read.
+func (j *adoptJob) print(lines ...string) error {
+	if j.in.console.quiet && j.yes && !j.dryRun {
 		return nil
 	}
 	for i, line := range lines {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,8 @@ import (
 	"github.com/mitchellh/go-ps"
 	"golang.org/x/term"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/report"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 // A console tells the user what happened, on standard error. Helm 3 shows a
@@ -24,10 +25,9 @@ type console struct {
 	terminal io.Writer // nil unless Helm hides standard error
 }
 
-func newConsole(quiet, isFilter bool) console {
-	c := console{quiet: quiet}
-	if quiet || !isFilter || !stderrIsCaptured() {
-		return c
+func (c *console) open(isFilter bool) {
+	if c.quiet || !isFilter || !stderrIsCaptured() {
+		return
 	}
 	device := "/dev/tty"
 	if runtime.GOOS == "windows" {
@@ -36,7 +36,6 @@ func newConsole(quiet, isFilter bool) console {
 	if terminal, err := os.OpenFile(device, os.O_WRONLY, 0); err == nil && (underHelm4() || startedByHelm()) {
 		c.terminal = terminal
 	}
-	return c
 }
 
 // stderrIsCaptured rules out a terminal, a file, and 2>&1.
@@ -82,35 +81,41 @@ func (c console) notice(text string) {
 	}
 }
 
-func (c console) log(findings []postrender.Finding) {
-	for _, f := range findings {
-		if !c.quiet {
-			say(os.Stderr, report.Line(f))
-		}
+func (c console) log(findings []*finding.Finding, host finding.Host) {
+	if c.quiet {
+		return
 	}
+	buffered := bufio.NewWriter(os.Stderr)
+	for _, f := range findings {
+		say(buffered, report.Line(f, host))
+	}
+	_ = buffered.Flush()
 }
 
-// getPastHelm shows what matters of a run that succeeded.
-func (c console) getPastHelm(findings []postrender.Finding) {
-	for _, f := range unrepaired(findings) {
-		if f.Severity == postrender.Error {
-			say(c.terminal, report.Line(f))
+// showOnTerminal shows what matters of a run that succeeded, which Helm would hide.
+func (c console) showOnTerminal(run report.Run) {
+	if c.terminal == nil {
+		return
+	}
+	for _, f := range run.Unrepaired() {
+		if f.Severity == finding.Error {
+			say(c.terminal, report.Line(f, run.Host))
 		}
 	}
-	if warning := dipWarning(findings); warning != "" {
+	if warning := resetWarning(run); warning != "" {
 		say(c.terminal, warning)
 	}
 }
 
-func (c console) warnOfDip(findings []postrender.Finding) {
-	if warning := dipWarning(findings); warning != "" {
+func (c console) warnOfReset(run report.Run) {
+	if warning := resetWarning(run); warning != "" {
 		c.notice(warning)
 	}
 }
 
-func dipWarning(findings []postrender.Finding) string {
+func resetWarning(run report.Run) string {
 	var workloads []string
-	for _, f := range findings {
+	for _, f := range run.Findings {
 		if f.Rule == "replicas" && f.Fixed {
 			workloads = append(workloads, f.Object.String())
 		}
@@ -121,7 +126,8 @@ func dipWarning(findings []postrender.Finding) string {
 	if len(workloads) > 3 {
 		workloads = []string{fmt.Sprintf("%d workloads", len(workloads))}
 	}
-	return "dropped replicas from " + strings.Join(workloads, ", ") + ". A running release resets to one pod, once, unless `hpafix adopt` ran first."
+	return fmt.Sprintf("dropped replicas from %s. A running release resets to one pod, once, unless %s ran first.",
+		strings.Join(workloads, ", "), finding.Command("adopt").For(run.Host))
 }
 
 func (c console) fail(err error) {
@@ -133,8 +139,8 @@ func (c console) fail(err error) {
 		return
 	}
 	stopped, _ := errors.AsType[findingsError](err)
-	for _, f := range stopped.failing {
-		say(c.terminal, report.Line(f))
+	for _, line := range stopped.failing {
+		say(c.terminal, line)
 	}
 	say(c.terminal, err.Error())
 }

@@ -1,60 +1,53 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
-	"slices"
 
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/krm"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-func filter(in *invocation, j job, run report.Run) error {
-	in.console.log(run.Findings)
-	if err := in.verdict(run); err != nil {
-		return err
-	}
-	output := run.Manifests()
-	switch {
-	case j.isResourceList:
-		var err error
-		if output, err = run.ResourceList(); err != nil {
+func filterCommand(in *invocation, f *pflag.FlagSet) func() error {
+	j := declareJob(in, f)
+	return func() error {
+		run, err := j.run()
+		if err != nil {
 			return err
 		}
-	case isEmpty(j.files):
-		in.console.notice("the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir.")
-		if underHelm4() { // which takes empty output for a failure
-			output = append(output, "# hpafix: no manifests\n"...)
+		in.console.log(run.Findings, run.Host)
+		verdict := j.verdict(run)
+		if j.resourceList != nil {
+			return answer(j.resourceList, run, verdict)
 		}
+		if verdict != nil {
+			return verdict
+		}
+		output := run.Manifests()
+		if j.input.IsBlank() {
+			in.console.notice("the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir.")
+			if underHelm4() { // which takes empty output for a failure
+				output = append(output, "# hpafix: no manifests\n"...)
+			}
+		}
+		if err := write(output); err != nil {
+			return err
+		}
+		in.console.showOnTerminal(run)
+		return nil
 	}
-	if err := write(output); err != nil {
-		return err
-	}
-	in.console.getPastHelm(run.Findings)
-	return nil
 }
 
-func check(in *invocation, _ job, run report.Run) error {
-	if in.quiet && in.format == "text" {
-		return in.verdict(run)
+// answer writes a ResourceList even on failure: its results are how a function says why.
+func answer(list *krm.ResourceList, run report.Run, verdict error) error {
+	respond := list.Answer
+	if verdict != nil {
+		respond = list.Refuse
 	}
-	output, err := render(run, in.format, terminalStyle())
+	output, err := respond(run)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(write(output), in.verdict(run))
-}
-
-func diff(in *invocation, j job, run report.Run) error {
-	in.console.log(unrepaired(run.Findings))
-	// patch finds a byte order mark as part of the first line.
-	for i, file := range run.Files {
-		if mark, ok := bytes.CutSuffix(j.files[i].Content, file.Before); ok && len(mark) > 0 {
-			run.Files[i].Before, run.Files[i].After = j.files[i].Content, slices.Concat(mark, file.After)
-		}
-	}
-	output, err := report.Diff(run.Files...)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(write(output), in.verdict(run))
+	return cmp.Or(write(output), verdict)
 }

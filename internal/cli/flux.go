@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/flux"
+
 	"bytes"
 	"cmp"
 	"errors"
@@ -11,53 +15,73 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-func flux(in *invocation, j job, run report.Run) error {
-	switch {
-	case in.helmRelease == "" && (in.checkOnly || in.helmReleaseName != ""):
+// fluxJob is `hpafix flux`.
+type fluxJob struct {
+	*job
+	helmRelease, name string
+	checkOnly         bool
+}
+
+func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
+	j := &fluxJob{job: declareJob(in, f)}
+	f.StringVar(&j.helmRelease, "helmrelease", "", "write the block into the HelmRelease in this `FILE`")
+	f.StringVar(&j.name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
+	f.BoolVar(&j.checkOnly, "check", false, "with --helmrelease: write nothing, and exit 1 with a diff if the block is stale")
+	return j.writePatches
+}
+
+func (j *fluxJob) writePatches() error {
+	if j.helmRelease == "" && (j.checkOnly || j.name != "") {
 		return errors.New("--check and --name need --helmrelease FILE")
-	case in.helmRelease != "" && isEmpty(j.files):
-		// Most likely `helm template` failed, earlier in the pipe.
-		return fmt.Errorf("the input is empty, so %s is left as it is", in.helmRelease)
 	}
-	in.console.log(unrepaired(run.Findings))
-	if err := in.verdict(run); err != nil {
-		return err
-	}
-	if in.helmRelease != "" {
-		return updateHelmRelease(in, j, run)
-	}
-	output, err := run.Flux(j.options.Namespace)
+	run, err := j.run()
 	if err != nil {
 		return err
 	}
-	in.console.warnOfDip(run.Findings)
+	if j.helmRelease != "" && j.input.IsBlank() {
+		// Most likely `helm template` failed, earlier in the pipe.
+		return fmt.Errorf("the input is empty, so %s is left as it is", j.helmRelease)
+	}
+	j.in.console.log(run.Unrepaired(), run.Host)
+	if err := j.verdict(run); err != nil {
+		return err
+	}
+	if j.helmRelease != "" {
+		return j.updateHelmRelease(run)
+	}
+	output, err := flux.Block(run.Outcome)
+	if err != nil {
+		return err
+	}
+	j.in.console.warnOfReset(run)
 	return write(output)
 }
 
-func updateHelmRelease(in *invocation, j job, run report.Run) error {
-	file, err := readInput(in.helmRelease)
+func (j *fluxJob) updateHelmRelease(run report.Run) error {
+	console := j.in.console
+	file, err := readInput(j.helmRelease)
 	if err != nil {
 		return err
 	}
-	updated, err := run.HelmRelease(file, in.helmReleaseName, j.options.Namespace)
+	updated, err := flux.Update(file, j.name, run.Outcome)
 	switch {
 	case err != nil:
 		return err
-	case bytes.Equal(updated.Before, updated.After):
-		in.console.notice(in.helmRelease + " is up to date.")
+	case bytes.Equal(updated.Text, updated.Repaired):
+		console.notice(j.helmRelease + " is up to date.")
 		return nil
-	case in.checkOnly:
+	case j.checkOnly:
 		output, err := report.Diff(updated)
 		if err != nil {
 			return err
 		}
-		return cmp.Or[error](write(output), findingsError{message: "the block in " + in.helmRelease + " is stale; run this again without --check"})
+		return cmp.Or[error](write(output), findingsError{message: "the block in " + j.helmRelease + " is stale; run this again without --check"})
 	}
-	if err := replaceFile(in.helmRelease, updated.After); err != nil {
+	if err := replaceFile(j.helmRelease, updated.Repaired); err != nil {
 		return err
 	}
-	in.console.notice("updated " + in.helmRelease + ".")
-	in.console.warnOfDip(run.Findings)
+	console.notice("updated " + j.helmRelease + ".")
+	console.warnOfReset(run)
 	return nil
 }
 

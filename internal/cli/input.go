@@ -1,30 +1,24 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 const stdinArg = "-"
 
 // readInputs reads the files and folders that args name, each file once.
-func readInputs(args []string) ([]postrender.File, error) {
-	// A release of common size is done before the collector's first cycle.
-	debug.SetGCPercent(800)
-	var files []postrender.File
-	seen, size := map[string]bool{}, 0
+func readInputs(args []string) (*engine.Input, error) {
+	input, seen := &engine.Input{}, map[string]bool{}
 	for _, arg := range args {
 		names, err := expand(arg)
 		if err != nil {
@@ -36,40 +30,24 @@ func readInputs(args []string) ([]postrender.File, error) {
 			}
 			seen[filepath.Clean(name)] = true
 			file, err := readInput(name)
-			if size += len(file.Content); err == nil && size > manifest.MaxBytes {
-				err = fmt.Errorf("%s: with the files before it, %w", file.Name, manifest.ErrTooLarge)
+			if err == nil {
+				err = input.Add(file)
 			}
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, file)
 		}
 	}
-	tuneRuntime(size)
-	return files, nil
+	return input, nil
 }
 
-// tuneRuntime fits the collector to one short, sequential job.
-func tuneRuntime(inputSize int) {
-	const roomy, tight = 200, 40
-	switch {
-	case inputSize < 64<<10:
-	case inputSize < 16<<20:
-		runtime.GOMAXPROCS(1) // a second thread would only spin
-		debug.SetGCPercent(roomy)
-	default:
-		debug.SetGCPercent(tight)
-		runtime.GC() // frees the pieces that it was read in
-	}
-}
-
-func readInput(name string) (file postrender.File, err error) {
+func readInput(name string) (file engine.File, err error) {
 	if name == stdinArg {
 		file.Name = report.Stdin
 		file.Content, err = manifest.ReadAll(file.Name, os.Stdin)
 	} else {
 		file.Name = name
-		file.Content, err = manifest.ReadFile(name)
+		file.Content, err = new(manifest.Reader).ReadFile(name)
 	}
 	return file, err
 }
@@ -118,8 +96,4 @@ func notFound(arg string) error {
 		return fmt.Errorf("%s: no such file, folder or command; did you mean %q?", arg, nearest)
 	}
 	return fmt.Errorf("%s: no such file or folder", arg)
-}
-
-func isEmpty(files []postrender.File) bool {
-	return !slices.ContainsFunc(files, func(f postrender.File) bool { return len(bytes.TrimSpace(f.Content)) > 0 })
 }

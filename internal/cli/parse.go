@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,39 +11,62 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// parse takes flags before and after the command's name. It reads on past an
-// unknown flag, so that --report and --quiet also apply to that error.
-func (in *invocation) parse(args []string) error {
-	flags := newFlagSet(&in.settings, ruleFlags, findingFlags, checkFlags, fluxFlags, adoptFlags)
-	flags.ParseErrorsAllowlist.UnknownFlags = true
-	help, version := flags.BoolP("help", "h", false, ""), flags.Bool("version", false, "")
-	if err := flags.Parse(args); err != nil {
-		return err
+func newFlagSet() *pflag.FlagSet {
+	f := pflag.NewFlagSet("hpafix", pflag.ContinueOnError)
+	f.SortFlags = false
+	return f
+}
+
+// flags returns the command's flags, bound to nothing.
+func (c command) flags() *pflag.FlagSet {
+	f := newFlagSet()
+	c.declare(&invocation{}, f)
+	return f
+}
+
+func (c command) title() string { return strings.TrimSpace("hpafix " + c.name) }
+
+// parse takes flags before and after the command's name, and returns what to run.
+func (in *invocation) parse(args []string) (run func() error, err error) {
+	// To find the name, it must know which flags take a value. This reading goes
+	// on past an unknown flag, so that --report and --quiet apply to that error.
+	all, known := commands(), newFlagSet()
+	for _, c := range all {
+		known.AddFlagSet(c.flags())
 	}
-	in.args = flags.Args()
-	named := func() bool { return len(in.args) > 0 && flags.ArgsLenAtDash() != 0 }
+	known.ParseErrorsAllowlist.UnknownFlags = true
+	help, version := known.BoolP("help", "h", false, ""), known.Bool("version", false, "")
+	err = known.Parse(args)
+	defer func() {
+		if err != nil {
+			in.reportFile, _ = known.GetString("report")
+			in.console.quiet, _ = known.GetBool("quiet")
+		}
+	}()
+	if err != nil {
+		return nil, err
+	}
+
+	in.command, in.args = all[0], known.Args()
+	named := func() bool { return len(in.args) > 0 && known.ArgsLenAtDash() != 0 }
 	if named() && in.args[0] == "help" {
 		*help, in.args = true, in.args[1:]
 	}
-	all := commands()
-	in.command = all[0]
 	if i := slices.IndexFunc(all, func(c command) bool { return named() && c.name == in.args[0] }); i > 0 {
 		in.command, in.args = all[i], in.args[1:]
 	}
 	switch {
 	case *help:
-		in.command.run = runHelp
-		return nil
+		return in.help, nil
 	case *version:
-		in.command.run = runVersion
-		return nil
+		return in.printVersion, nil
 	}
-	return cmp.Or(in.command.checkFlags(args), in.checkChoices())
+	own := newFlagSet()
+	run = in.command.declare(in, own)
+	return run, in.command.explainFlagError(own, own.Parse(args))
 }
 
-func (c command) checkFlags(args []string) error {
-	own := newFlagSet(&settings{}, c.flags...)
-	err := own.Parse(args)
+func (c command) explainFlagError(own *pflag.FlagSet, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
@@ -66,38 +87,10 @@ func (c command) checkFlags(args []string) error {
 	return fmt.Errorf("unknown flag %s; see `%s --help`", name, c.title())
 }
 
-func (in *invocation) checkChoices() error {
-	if levels := []string{"error", "warning", "never"}; in.failOn != "" && !slices.Contains(levels, in.failOn) {
-		return fmt.Errorf("--fail-on: %w", manifest.Unknown("level", in.failOn, levels))
-	}
-	if !slices.Contains(formats, in.format) {
-		return fmt.Errorf("--output: %w", manifest.Unknown("format", in.format, formats))
+// checkChoice returns an error unless a flag is unset or has one of some values.
+func checkChoice(flag, what, value string, choices []string) error {
+	if value != "" && !slices.Contains(choices, value) {
+		return fmt.Errorf("%s: %w", flag, manifest.Unknown(what, value, choices))
 	}
 	return nil
 }
-
-func (c command) title() string { return strings.TrimSpace("hpafix " + c.name) }
-
-func runHelp(in *invocation) error {
-	var b strings.Builder
-	shown := []command{in.command}
-	if in.command.name == "" {
-		b.WriteString("hpafix makes a Helm chart's autoscalers work, without forking the chart.\n\n" +
-			"  helm upgrade --install RELEASE CHART --post-renderer hpafix\n" +
-			"  helm template RELEASE CHART | hpafix check\n\n")
-		shown = commands()
-	}
-	b.WriteString("Usage:\n")
-	for _, c := range shown {
-		fmt.Fprintf(&b, "  %-32s%s\n", c.title()+" "+c.arguments, c.summary)
-	}
-	if len(in.command.flags) > 0 {
-		usages := newFlagSet(&settings{}, in.command.flags...).FlagUsagesWrapped(terminalStyle().Width)
-		b.WriteString("\nFlags:\n" + strings.ReplaceAll(usages, "[=true|false]", "             "))
-	}
-	b.WriteString("\nExit status: 0 done, 1 findings at or above --fail-on, 2 bad usage or input, or a failure.\n")
-	return write([]byte(b.String()))
-}
-
-// configPath is never found implicitly: an upgrade must not depend on the working directory.
-func (s *settings) configPath() string { return cmp.Or(s.configFile, os.Getenv("HPAFIX_CONFIG")) }

@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,15 +39,14 @@ func measure(b *testing.B, rounds int, commands ...[]string) []cost {
 	return costs
 }
 
-// runWithInput takes a command that ends in "<", FILE as a shell would.
+// runWithInput takes a command that ends in "<", FILE. Input and output are
+// pipes, as under Helm: yq colours what it writes to /dev/null, at twice the cost.
 func runWithInput(b *testing.B, command []string) *exec.Cmd {
 	cmd := shell{}.command(command[0], command[1:]...)
 	if i := slices.Index(command, "<"); i > 0 {
-		input, err := os.Open(command[i+1])
-		Must(b, err)
-		defer input.Close()
-		cmd.Args, cmd.Stdin = cmd.Args[:i], input
+		cmd.Args, cmd.Stdin = cmd.Args[:i], bytes.NewReader(Read(b, command[i+1]))
 	}
+	cmd.Stdout, cmd.Stderr = io.Discard, io.Discard
 	Must(b, cmd.Run())
 	return cmd
 }
@@ -59,57 +61,62 @@ func peakMegabytes(b *testing.B, command []string) float64 {
 	return kibibytes * 1024 / 1e6
 }
 
-func BenchmarkBesidePeers(b *testing.B) {
-	for _, c := range []struct {
-		name   string
-		files  []string
-		rounds int
-	}{
-		{"apache", []string{"reports/bitnami-apache-11.2.17.yaml"}, 201},
-		{"nova", []string{"reports/openstack-nova.yaml"}, 41},
-		{"prometheus+nova", []string{"charts/kube-prometheus-stack-2026-none.yaml", "reports/openstack-nova.yaml"}, 7},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			var stream []byte
-			for _, file := range c.files {
+func BenchmarkBesideYq(b *testing.B) {
+	corpus := func(files ...string) func(*testing.B) []byte {
+		return func(b *testing.B) (stream []byte) {
+			for _, file := range files {
 				stream = slices.Concat(stream, []byte("---\n"), Read(b, Corpus(b, file)))
 			}
-			dir := b.TempDir()
-			input := Write(b, dir, "release.yaml", stream)
-			Write(b, dir, "kustomization.yaml", []byte(`resources: [release.yaml]
-patches:
-  - target: {kind: Deployment}
-    patch: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, spec: {replicas: null}}"
-`))
-			costs := measure(b, c.rounds,
-				[]string{hpafix, exampleRequests, "<", input},
-				[]string{tool("current", "yq"), "del(.spec.replicas)", "<", input},
-				[]string{tool("current", "kustomize"), "build", dir})
-			for i, name := range []string{"hpafix", "yq", "kustomize"} {
+			return stream
+		}
+	}
+	for _, c := range []struct {
+		name   string
+		stream func(*testing.B) []byte
+		rounds int
+	}{
+		{"apache", corpus("reports/bitnami-apache-11.2.17.yaml"), 201},
+		{"nova", corpus("reports/openstack-nova.yaml"), 41},
+		{"prometheus+nova", corpus("charts/kube-prometheus-stack-2026-none.yaml", "reports/openstack-nova.yaml"), 11},
+		{"1000-workloads", func(b *testing.B) []byte { return Workloads(b, 1000) }, 11},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			input := Write(b, b.TempDir(), "release.yaml", c.stream(b))
+			costs := measure(b, c.rounds, []string{hpafix, exampleRequests, "<", input}, []string{tool("current", "yq"), "del(.spec.replicas)", "<", input})
+			for i, name := range []string{"hpafix", "yq"} {
 				b.ReportMetric(costs[i].milliseconds, name+"-ms")
 				b.ReportMetric(costs[i].megabytes, name+"-MB")
 			}
-			b.ReportMetric(min(costs[1].milliseconds, costs[2].milliseconds)/costs[0].milliseconds, "times-faster")
+			b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "times-faster")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
 }
 
 func BenchmarkGrowth(b *testing.B) {
-	var commands [][]string
 	counts := []int{300, 3000}
-	for _, count := range counts {
-		commands = append(commands, []string{hpafix, exampleRequests, "--container=app", Write(b, b.TempDir(), "release.yaml", Workloads(b, count))})
+	for _, name := range slices.Sorted(maps.Keys(Shapes)) {
+		b.Run(name, func(b *testing.B) {
+			var commands [][]string
+			for _, count := range counts {
+				dir := b.TempDir()
+				release, config := Shapes[name](b, count)
+				commands = append(commands, []string{hpafix, exampleRequests, "--config", Write(b, dir, "config.yaml", config), "<", Write(b, dir, "in.yaml", release)})
+			}
+			costs := measure(b, 5, commands...)
+			for i, count := range counts {
+				b.ReportMetric(costs[i].milliseconds, fmt.Sprint(count, "-ms"))
+				b.ReportMetric(costs[i].megabytes, fmt.Sprint(count, "-MB"))
+			}
+			b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "times-the-time")
+			b.ReportMetric(0, "ns/op")
+		})
 	}
-	costs := measure(b, 11, commands...)
-	for i, count := range counts {
-		b.ReportMetric(costs[i].milliseconds, fmt.Sprint(count, "-ms"))
-		b.ReportMetric(costs[i].megabytes, fmt.Sprint(count, "-MB"))
-	}
-	b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "times-the-time")
-	b.ReportMetric(costs[1].megabytes/costs[0].megabytes, "times-the-memory")
+}
+
+func BenchmarkProgramSize(b *testing.B) {
 	program, err := os.Stat(hpafix)
 	Must(b, err)
-	b.ReportMetric(float64(program.Size())/1e6, "binary-MB")
+	b.ReportMetric(float64(program.Size())/1e6, "MB")
 	b.ReportMetric(0, "ns/op")
 }

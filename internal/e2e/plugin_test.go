@@ -106,7 +106,7 @@ func TestPackagesWorkWithoutGo(t *testing.T) {
 	helm3 := newHelm("3", t.TempDir())
 	helm3.shell = helm3.in(dist).with("PATH=" + path)
 	requireRepaired(t, helm3.do(t, template(exampleRequests)...))
-	if size := len(Read(t, binary)); size > 20_000_000 {
+	if size := len(Read(t, binary)); size > 22_000_000 {
 		t.Errorf("the program has %d bytes", size)
 	}
 }

@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // helmSourceAnnotation is where Helm 4 names a document's template. Helm 3
@@ -20,6 +19,7 @@ type document struct {
 	root         *yaml.Node // nil unless parsed; never modified
 	objects      []*Object
 	lists        []*Object
+	hasAnchors   bool
 	locked       bool
 }
 
@@ -28,40 +28,14 @@ func newDocument(file string, piece []byte, line int) *document {
 	return &document{file: file, marker: piece[:n], body: piece[n:], line: line + bytes.Count(piece[:n], []byte("\n"))}
 }
 
-// An Object is a document or an item of a List.
-type Object struct {
-	document *document
-	// Edits copy the nodes on their path, so root shares all others with parsed.
-	parsed, root *yaml.Node
-}
-
-// Root returns the object with the edits made so far.
-func (o *Object) Root() Value { return Value{object: o, node: resolve(o.root), line: o.root.Line} }
-
-// Get is short for Root().Get.
-func (o *Object) Get(path ...string) Value { return o.Root().Get(path...) }
-
-// File returns the name of the object's stream.
-func (o *Object) File() string { return o.document.file }
-
-// Source returns the chart template that the object came from, if Helm says.
-func (o *Object) Source() string {
-	if source := o.Get("metadata", "annotations", helmSourceAnnotation).Str(); source != "" {
-		return source
-	}
-	return o.document.source()
-}
-
 // source reads the comments that lead the document, and failing that Helm 4's
 // annotation as text, because it also serves documents that do not parse.
 func (d *document) source() string {
-	for line := range bytes.Lines(d.body) {
-		text := strings.TrimSpace(string(line))
-		if source, ok := strings.CutPrefix(text, "# Source: "); ok {
-			return source
-		}
-		if text != "" && text[0] != '#' {
-			break
+	for rest := bytes.TrimLeft(d.body, whitespace); bytes.HasPrefix(rest, []byte("#")); rest = bytes.TrimLeft(rest, whitespace) {
+		var comment []byte
+		comment, rest, _ = bytes.Cut(rest, []byte("\n"))
+		if source, ok := bytes.CutPrefix(comment, []byte("# Source: ")); ok {
+			return string(bytes.TrimSpace(source))
 		}
 	}
 	if d.root != nil {
@@ -103,7 +77,7 @@ func (d *document) collect(n *yaml.Node, wanted func(kind string) bool) {
 func (d *document) edited() *yaml.Node {
 	changed := map[*yaml.Node]*yaml.Node{}
 	for _, o := range slices.Concat(d.objects, d.lists) {
-		if o.root != o.parsed {
+		if o.edited() {
 			changed[o.parsed] = o.root
 		}
 	}
@@ -115,7 +89,7 @@ func (d *document) edited() *yaml.Node {
 
 func graft(n *yaml.Node, changed map[*yaml.Node]*yaml.Node) *yaml.Node {
 	if root, ok := changed[n]; ok {
-		return root
+		n = root
 	}
 	_, items := lookup(resolve(n), "items")
 	if kindOf(items) != List {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // This file reads parsed nodes as Kubernetes' parser would: YAML 1.1 scalars,
@@ -19,7 +19,7 @@ func resolve(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" && key.Value == "<<" }
+func isMerge(key *yaml.Node) bool { return key.Tag == yaml.MergeTag && key.Value == "<<" }
 
 func isKey(key *yaml.Node, name string) bool { return keyName(key) == name && !isMerge(key) }
 
@@ -57,10 +57,22 @@ func walkEntries(m *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
 	return true
 }
 
+// lookup is a search of entries, written out because most reading is spent here.
 func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
-	for key, value := range entries(m) {
-		if isKey(key, name) {
-			return key, value
+	if m == nil || m.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	for i := len(m.Content) - 2; i >= 0; i -= 2 {
+		if !isMerge(m.Content[i]) {
+			if keyName(m.Content[i]) == name {
+				return m.Content[i], resolve(m.Content[i+1])
+			}
+			continue
+		}
+		for _, source := range mergeSources(m.Content[i+1]) {
+			if key, value = lookup(resolve(source), name); key != nil {
+				return key, value
+			}
 		}
 	}
 	return nil, nil
@@ -70,7 +82,10 @@ type entry struct{ key, value *yaml.Node }
 
 // entriesInForce returns one entry a key, in the order written.
 func entriesInForce(m *yaml.Node) []entry {
-	var found []entry
+	if m == nil || m.Kind != yaml.MappingNode {
+		return nil
+	}
+	found := make([]entry, 0, len(m.Content)/2)
 	seen := map[string]bool{}
 	for key, value := range entries(m) {
 		if name := keyName(key); !seen[name] {
@@ -120,7 +135,7 @@ func decodeScalar(n *yaml.Node) any {
 		return b
 	}
 	// Most are this simple, and the library is slow to ask.
-	if n.Tag == "!!null" && n.Style == 0 {
+	if n.Tag == yaml.NodeTagNull && n.Style == 0 {
 		return nil
 	}
 	if number, err := strconv.ParseInt(n.Value, 0, 64); err == nil && n.Style == 0 {
@@ -154,7 +169,10 @@ func isString(n *yaml.Node) bool {
 	if _, isBool := yaml11Bool(n.Value); isBool && n.Style == 0 {
 		return false
 	}
-	return n.Tag == "!!str" || n.Tag == "!!timestamp"
+	if n.Tag == "" { // a node that a program made
+		return n.ShortTag() == yaml.NodeTagString
+	}
+	return n.Tag == yaml.NodeTagString || n.Tag == "!!timestamp"
 }
 
 func yaml11Bool(text string) (value, ok bool) {
@@ -169,7 +187,7 @@ func yaml11Bool(text string) (value, ok bool) {
 
 // child returns what a path step leads to, and the line that introduces it.
 func child(n *yaml.Node, step string) (*yaml.Node, int) {
-	if kindOf(n) == List {
+	if n != nil && n.Kind == yaml.SequenceNode {
 		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(n.Content) {
 			return resolve(n.Content[i]), n.Content[i].Line
 		}

@@ -9,11 +9,11 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-func (d *document) parse(budget *budget) error {
-	if err := budget.admit(d.body); err != nil {
+func (d *document) parse(r *Reader) error {
+	if err := r.Admit(d.body); err != nil {
 		return d.errorAt(1, err)
 	}
 	if at := bytes.IndexByte(d.body, 0); at >= 0 {
@@ -33,12 +33,7 @@ func (d *document) parse(budget *budget) error {
 	case !errors.Is(err, io.EOF):
 		return d.syntaxError(err)
 	}
-	root := parsed.Content[0]
-	if line, err := checkLimits(root, budget); err != nil {
-		return d.errorAt(line, err)
-	}
-	d.root = root
-	return nil
+	return d.setRoot(parsed.Content[0], r)
 }
 
 // asYAML respells the two escapes that JSON has and YAML parsers lack, \/ and

@@ -72,15 +72,16 @@ func TestReadErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"kind: A\nb: caf\xe9\n":                               "in.yaml:2: invalid YAML: a control character, or text that is not UTF-8",
 		"k\x00i\x00n\x00d\x00":                                "UTF-16 without a byte order mark",
 		"kind: B\r---\rkind: A\r":                             "lines must end in LF or CRLF",
-		strings.Repeat("---\n", maxDocuments+1):               "limit of 1000000 documents",
-		"kind: A\nb: [" + strings.Repeat("1,", maxSeparators): "parsing limit",
-		"kind: A\nb:\n  c:\u00a01\n  d: 2\n":                  "in.yaml:3: invalid YAML: a no-break space",
-		"```yaml\nkind: A\n```\n":                             "in.yaml:1: invalid YAML: a Markdown fence",
-		"// why\n{\"kind\": \"A\"}\n":                         "in.yaml:1: invalid YAML: a // comment",
-		"kind: A\nb: &b [*b]\n":                               "in.yaml:2: an alias inside its own anchor",
-		bomb:                                                  "alias expansion limit",
-		"kind: A\nb: " + nested(maxDepth):                     "nesting limit",
-		"kind: A\nb: " + nested(100*maxDepth):                 "nesting limit",
+		strings.Repeat("---\n", maxDocuments+1):               "limit of 100000 documents",
+		"kind: A\nb: [" + strings.Repeat("1,", maxIndicators): "parsing limit",
+		"kind: A\nb:\n" + strings.Repeat(strings.Repeat("- ", 400)+"\n", maxIndicators/400): "parsing limit",
+		"kind: A\nb:\n  c:\u00a01\n  d: 2\n":                                                "in.yaml:3: invalid YAML: a no-break space",
+		"```yaml\nkind: A\n```\n":                                                           "in.yaml:1: invalid YAML: a Markdown fence",
+		"// why\n{\"kind\": \"A\"}\n":                                                       "in.yaml:1: invalid YAML: a // comment",
+		"kind: A\nb: &b [*b]\n":                                                             "in.yaml:2: an alias inside its own anchor",
+		bomb:                                                                                "alias expansion limit",
+		"kind: A\nb: " + nested(maxDepth):                                                   "nesting limit",
+		"kind: A\nb: " + nested(100*maxDepth):                                               "nesting limit",
 	} {
 		_, err := Read("in.yaml", []byte(in), wantsA)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -96,10 +97,10 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestReadAllStopsAtTheLimit(t *testing.T) {
-	if _, err := ReadAll("in", endless{}); !errors.Is(err, ErrTooLarge) {
+	if _, err := ReadAll("in", endless{}); !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
 	}
-	if data, err := ReadAll("in", io.LimitReader(endless{}, MaxBytes)); err != nil || len(data) != MaxBytes {
+	if data, err := ReadAll("in", io.LimitReader(endless{}, maxBytes)); err != nil || len(data) != maxBytes {
 		t.Errorf("got %d bytes, %v", len(data), err)
 	}
 }
@@ -108,5 +109,16 @@ func TestJoinKeepsDocumentsApart(t *testing.T) {
 	got := Join([]byte("a: 1"), nil, []byte("b: 2\n"), []byte("---\nc: 3\n"))
 	if want := "a: 1\n---\nb: 2\n---\nc: 3\n"; string(got) != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestLimitsHoldAcrossFiles(t *testing.T) {
+	var r Reader
+	half := []byte(strings.Repeat("---\n", maxDocuments/2+1))
+	if _, err := r.Read("a.yaml", half, wantsA); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.Read("b.yaml", half, wantsA); !errors.Is(err, errDocumentLimit) {
+		t.Errorf("got %v", err)
 	}
 }

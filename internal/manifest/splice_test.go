@@ -123,3 +123,35 @@ func TestUnverifiableDocumentRefusesEdits(t *testing.T) {
 		t.Errorf("got %q, %v", out, err)
 	}
 }
+
+func TestFailedEditsLeaveTheirBatchAsItWas(t *testing.T) {
+	s := read(t, "l: [a, b]\nk: text\n")
+	o, batch := s.Objects[0], Batch{}
+	before := o.Get("l")
+	for i, edits := range [][]Edit{
+		{set("l.0", "x")(o)},
+		{set("l.1", "lost")(o), set("k.inner", 1)(o)},
+		{set("l.2", "z")(o)},
+	} {
+		if err := batch.Apply(edits...); (err != nil) != (i == 1) {
+			t.Fatalf("edits %d: %v", i, err)
+		}
+	}
+	if got, err := s.Bytes(); err != nil || string(got) != "l: [x, b, z]\nk: text\n" || Inline(before.Any()) != "[a, b]" {
+		t.Errorf("got %q, %v; the value read before is now %v", got, err, before.Any())
+	}
+}
+
+// The edit removes the value that Kubernetes reads otherwise, so only the check
+// of the input can notice it.
+func TestInputThatKubernetesReadsOtherwiseIsNotEdited(t *testing.T) {
+	for _, in := range []string{"a: .nan\nb: 1\n", "a: {~: x}\nb: 1\n", "a: {1: x, \"1\": z}\nb: 1\n"} {
+		s := read(t, in)
+		if err := Apply(del("a")(s.Objects[0])); err != nil {
+			t.Fatal(err)
+		}
+		if out, err := s.Bytes(); err == nil {
+			t.Errorf("%q became %q", in, out)
+		}
+	}
+}

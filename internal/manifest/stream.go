@@ -1,19 +1,15 @@
-// Package manifest turns a YAML stream into objects and edited objects back
-// into the same stream. It reads YAML as Kubernetes does, keeps every byte
-// that no edit concerns, and checks what it writes with the parser that
-// Kubernetes uses. Of Kubernetes it knows only that objects have a kind and
-// come in Lists.
+// Package manifest turns a YAML stream into objects on kyaml's nodes, and edited
+// objects back into the same stream. It reads YAML as Kubernetes does, keeps
+// every byte that no edit concerns, and checks what it writes with the parser
+// that Kubernetes uses. Of Kubernetes it knows only that objects have a kind
+// and come in Lists.
 package manifest
 
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // A Stream is one file of YAML or JSON documents.
@@ -21,52 +17,39 @@ type Stream struct {
 	Name string
 	// Text is the file as UTF-8, before any edit.
 	Text []byte
+	// ByteOrderMark is what stood before Text in a UTF-8 file.
+	ByteOrderMark []byte
 	// Objects holds the parsed documents in order, a List's items in its place.
 	Objects []*Object
-	// Lists holds the Lists themselves. Edit a List or its items, not both.
+	// Lists holds the Lists themselves.
 	Lists []*Object
 
 	documents []*document
+	reader    *Reader
 }
 
-// Read parses the documents whose kind is wanted, and any whose kind only a
-// parser can tell. The others are carried along unread, even if broken.
-// Lists are opened if their own kind is wanted.
-func Read(name string, data []byte, wanted func(kind string) bool) (*Stream, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	s := &Stream{Name: name, Text: text}
-	budget := budget{aliasNodes: maxAliasNodes, separators: maxSeparators}
-	line := 1
-	for piece := range Split(text) {
-		if len(s.documents) == maxDocuments {
-			return nil, fmt.Errorf("%s:%d: %w", name, line, errDocumentLimit)
-		}
-		d := newDocument(name, piece, line)
-		line += bytes.Count(piece, []byte("\n"))
-		s.documents = append(s.documents, d)
+func (s *Stream) collect(d *document, wanted func(kind string) bool) {
+	d.collect(d.root, wanted)
+	s.Objects = append(s.Objects, d.objects...)
+	s.Lists = append(s.Lists, d.lists...)
+}
 
-		unwanted, certain := sniff(d.body, wanted)
-		if unwanted && certain {
-			continue
-		}
-		if err := d.parse(&budget); err != nil {
-			if unwanted {
-				continue
+// Everything returns the objects of every kind, as they were before any edit.
+// It parses only the documents that Read passed over.
+func (s *Stream) Everything() ([]*Object, error) {
+	var all []*Object
+	for _, d := range s.documents {
+		whole := &document{file: d.file, body: d.body, line: d.line, root: d.root}
+		if d.root == nil {
+			if err := whole.parse(s.reader); err != nil {
+				return nil, err
 			}
-			return nil, err
 		}
-		d.collect(d.root, wanted)
-		s.Objects = append(s.Objects, d.objects...)
-		s.Lists = append(s.Lists, d.lists...)
+		whole.collect(whole.root, AnyKind)
+		all = append(all, whole.objects...)
 	}
-	return s, nil
+	return all, nil
 }
-
-// AnyKind makes Read parse every document.
-func AnyKind(string) bool { return true }
 
 // IsList reports whether objects of this kind hold other objects as items.
 func IsList(kind string) bool { return strings.HasSuffix(kind, "List") }
@@ -76,7 +59,7 @@ func IsList(kind string) bool { return strings.HasSuffix(kind, "List") }
 // document refuses edits from then on: after Revert, they can be made again
 // without it.
 func (s *Stream) Bytes() ([]byte, error) {
-	if !slices.ContainsFunc(slices.Concat(s.Objects, s.Lists), func(o *Object) bool { return o.root != o.parsed }) {
+	if !slices.ContainsFunc(slices.Concat(s.Objects, s.Lists), (*Object).edited) || s.Text == nil {
 		return s.Text, nil
 	}
 	var errs []error
@@ -98,7 +81,7 @@ func (s *Stream) Bytes() ([]byte, error) {
 // Revert undoes every edit.
 func (s *Stream) Revert() {
 	for _, o := range slices.Concat(s.Objects, s.Lists) {
-		o.root = o.parsed
+		o.setRoot(o.parsed)
 	}
 }
 

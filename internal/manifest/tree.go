@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // This file makes edited nodes. A parsed node is never modified, so an edit
@@ -26,10 +26,13 @@ func editable(n *yaml.Node) *yaml.Node {
 	return shallowCopy(n)
 }
 
-// inPlaceOf gives n, which must be a copy or new, the position of old.
+// inPlaceOf gives n, which must be a copy or new, the position and comments of old.
 func inPlaceOf(old, n *yaml.Node) *yaml.Node {
 	if old != nil {
 		n.Line, n.Column = old.Line, old.Column
+		if n.Kind == old.Kind { // kyaml's encoder would misplace a scalar's on a map
+			n.HeadComment, n.LineComment, n.FootComment = old.HeadComment, old.LineComment, old.FootComment
+		}
 	}
 	return n
 }
@@ -65,9 +68,13 @@ func build(value any) *yaml.Node {
 		}
 		return list
 	case string:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
+		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagString, Value: value}
+		if !fitsPlain(value) {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
 	case nil:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagNull, Value: "null"}
 	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 }
@@ -117,6 +124,9 @@ func deleteOwnKeys(m *yaml.Node, name string) {
 func deleteKey(m *yaml.Node, name string) {
 	deleteOwnKeys(m, name)
 	for i := 0; i < len(m.Content); i += 2 {
+		if !isMerge(m.Content[i]) {
+			continue
+		}
 		merge := &yaml.Node{Kind: yaml.MappingNode, Content: m.Content[i : i+2]}
 		if key, _ := lookup(merge, name); key != nil {
 			merged := expand(merge)

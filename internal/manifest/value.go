@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // A Kind is the type of a Value, worded for messages.
@@ -72,35 +71,49 @@ func (p Path) String() string {
 // can still be set.
 type Value struct {
 	object *Object
-	path   Path
+	last   *step
 	node   *yaml.Node
 	line   int
 }
 
+// A step links a place to its parent, so that going deeper copies no path.
+type step struct {
+	parent *step
+	key    string
+}
+
 // Get follows a path from v.
 func (v Value) Get(path ...string) Value {
-	for _, step := range path {
+	steps := make([]step, len(path))
+	for i, key := range path {
 		var line int
-		v.node, line = child(v.node, step)
-		v.line = cmp.Or(line, v.line)
+		v.node, line = child(v.node, key)
+		steps[i] = step{v.last, key}
+		v.last, v.line = &steps[i], cmp.Or(line, v.line)
 	}
-	v.path = slices.Concat(v.path, path)
 	return v
 }
 
 // Parent returns the map or list that v belongs in, as it is now.
-func (v Value) Parent() Value { return v.object.Get(v.path[:len(v.path)-1]...) }
+func (v Value) Parent() Value { return v.object.Get(v.last.parent.path()...) }
 
 // Items returns a list's items, and nothing for any other kind.
 func (v Value) Items() []Value {
-	if v.Kind() != List {
-		return nil
-	}
-	items := make([]Value, len(v.node.Content))
+	items, steps := make([]Value, v.Len()), make([]step, v.Len())
 	for i := range items {
-		items[i] = v.Get(strconv.Itoa(i))
+		item := v.node.Content[i]
+		steps[i] = step{v.last, strconv.Itoa(i)}
+		items[i] = Value{v.object, &steps[i], resolve(item), cmp.Or(item.Line, v.line)}
 	}
 	return items
+}
+
+// Len returns the number of a list's items, and 0 for any other kind.
+func (v Value) Len() int {
+	if v.node == nil || v.node.Kind != yaml.SequenceNode {
+		return 0
+	}
+	return len(v.node.Content)
 }
 
 // Fields yields a map's entries as written, and nothing for any other kind.
@@ -108,7 +121,7 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for _, e := range entriesInForce(v.node) {
 			name := keyName(e.key)
-			if !yield(name, Value{v.object, slices.Concat(v.path, Path{name}), e.value, cmp.Or(e.key.Line, v.line)}) {
+			if !yield(name, Value{v.object, &step{v.last, name}, e.value, cmp.Or(e.key.Line, v.line)}) {
 				return
 			}
 		}
@@ -147,6 +160,9 @@ func (v Value) Text() string {
 	if v.node == nil || v.node.Kind != yaml.ScalarNode {
 		return ""
 	}
+	if isString(v.node) {
+		return v.node.Value
+	}
 	switch value := decodeScalar(v.node).(type) {
 	case nil:
 		return ""
@@ -169,6 +185,9 @@ func (v Value) Spelling() string {
 
 // Int returns a whole number, quoted or not.
 func (v Value) Int() (int64, bool) {
+	if !v.Exists() {
+		return 0, false
+	}
 	n, err := strconv.ParseInt(strings.TrimSpace(v.Text()), 10, 64)
 	return n, err == nil
 }
@@ -186,10 +205,23 @@ func (v Value) Any() any {
 func (v Value) Object() *Object { return v.object }
 
 // Path returns v's place in its object.
-func (v Value) Path() Path { return v.path }
+func (v Value) Path() Path { return v.last.path() }
+
+func (s *step) path() Path {
+	depth := 0
+	for at := s; at != nil; at = at.parent {
+		depth++
+	}
+	path := make(Path, depth)
+	for at := s; at != nil; at = at.parent {
+		depth--
+		path[depth] = at.key
+	}
+	return path
+}
 
 // Key returns the last step of the path.
-func (v Value) Key() string { return v.path[len(v.path)-1] }
+func (v Value) Key() string { return v.last.key }
 
 // Line returns the value's line in its file, or that of its nearest parent
 // that is written there.
@@ -198,8 +230,8 @@ func (v Value) Line() int { return v.object.document.line + max(v.line, 1) - 1 }
 // Errorf returns an error that starts with the value's file, line and path.
 func (v Value) Errorf(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
-	if len(v.path) > 0 {
-		err = fmt.Errorf("%s: %w", v.path, err)
+	if v.last != nil {
+		err = fmt.Errorf("%s: %w", v.Path(), err)
 	}
 	return v.object.document.errorAt(v.line, err)
 }

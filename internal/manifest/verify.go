@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	k8syaml "go.yaml.in/yaml/v2"
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // decodeAsKubernetes uses the parser inside sigs.k8s.io/yaml, which is how
@@ -20,32 +20,50 @@ func decodeAsKubernetes(body []byte) (value any, err error) {
 // means reports whether Kubernetes reads body as exactly tree.
 func means(body []byte, tree *yaml.Node) bool {
 	value, err := decodeAsKubernetes(body)
-	return err == nil && equal(value, decode(tree))
+	return err == nil && equal(value, tree)
 }
 
 // equal compares as JSON, which is what Kubernetes makes of YAML next. A value
-// that has no JSON equals nothing.
-func equal(theirs, ours any) bool {
+// that has no JSON equals nothing. theirs is used up.
+func equal(theirs any, ours *yaml.Node) bool {
+	ours = resolve(ours)
 	switch theirs := theirs.(type) {
 	case map[any]any:
-		m, ok := ours.(map[string]any)
-		for key, value := range theirs {
-			name, isString := key.(string)
-			if !isString {
-				name = fmt.Sprint(key)
-			}
-			if own, found := m[name]; key == nil || !found || !equal(value, own) {
-				return false
-			}
-			// So that 1 and "1" cannot both match one key.
-			delete(m, name)
-		}
-		return ok && len(m) == 0
+		return ours.Kind == yaml.MappingNode && keysAsJSON(theirs) && equalEntries(theirs, ours)
 	case []any:
-		list, ok := ours.([]any)
-		return ok && slices.EqualFunc(theirs, list, equal)
+		return ours.Kind == yaml.SequenceNode && slices.EqualFunc(theirs, ours.Content, equal)
+	case string:
+		if isString(ours) {
+			return theirs == ours.Value
+		}
 	case float64:
-		return !math.IsInf(theirs, 0) && normalize(theirs) == ours
+		if math.IsInf(theirs, 0) {
+			return false
+		}
 	}
-	return normalize(theirs) == ours
+	return ours.Kind == yaml.ScalarNode && normalize(theirs) == decodeScalar(ours)
+}
+
+// keysAsJSON makes every key a string. It fails on null, and where 1 and "1" are both keys.
+func keysAsJSON(m map[any]any) bool {
+	for key, value := range m {
+		if _, isString := key.(string); isString {
+			continue
+		}
+		name := fmt.Sprint(key)
+		if _, taken := m[name]; taken || key == nil {
+			return false
+		}
+		delete(m, key)
+		m[name] = value
+	}
+	return true
+}
+
+func equalEntries(theirs map[any]any, ours *yaml.Node) bool {
+	inForce := entriesInForce(ours)
+	return len(theirs) == len(inForce) && !slices.ContainsFunc(inForce, func(e entry) bool {
+		value, found := theirs[keyName(e.key)]
+		return !found || !equal(value, e.value)
+	})
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 var errUnverified = errors.New("this document cannot be rewritten with certainty that nothing else changes")
@@ -37,7 +37,10 @@ func (d *document) splice(edited *yaml.Node) []byte {
 		body = slices.Concat(body, []byte(e.newline))
 	}
 	s := splicer{newSource(body), e, unterminated}
-	p, ok := s.within(d.root, expandStranded(edited, map[*yaml.Node]bool{}))
+	if d.hasAnchors {
+		edited = expandStranded(edited, map[*yaml.Node]bool{})
+	}
+	p, ok := s.within(d.root, edited)
 	if !ok {
 		return nil
 	}

@@ -10,16 +10,18 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 // Diff is a unified diff of the files, for `patch -p1` or `git apply`.
-func Diff(files ...postrender.RepairedFile) ([]byte, error) {
+func Diff(files ...engine.OutputFile) ([]byte, error) {
 	var out []byte
 	for _, file := range files {
-		edits := lineEdits(file.Before, file.After, manifest.Split, atMetadata)
-		text, err := udiff.ToUnified(label("a", file.Name), label("b", file.Name), string(file.Before), edits, udiff.DefaultContextLines)
+		// patch finds a byte order mark as part of the first line.
+		before, after := slices.Concat(file.ByteOrderMark, file.Text), slices.Concat(file.ByteOrderMark, file.Repaired)
+		edits := lineEdits(before, after, manifest.Split, atMetadata)
+		text, err := udiff.ToUnified(label("a", file.Name), label("b", file.Name), string(before), edits, udiff.DefaultContextLines)
 		if err != nil {
 			return nil, err
 		}

@@ -5,13 +5,20 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/report"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
 func TestDiffOfManyRepairsStaysShort(t *testing.T) {
 	changedLines := func(input []byte) int {
-		diff, err := report.Diff(run(t, input, "").Files...)
+		e, err := engine.New(config.Options{Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}}, finding.Shell)
+		Must(t, err)
+		outcome, err := e.Repair(engine.File{Name: "in.yaml", Content: input})
+		Must(t, err)
+		diff, err := report.Diff(outcome.Files...)
 		Must(t, err)
 		return len(regexp.MustCompile(`(?m)^[-+] `).FindAll(diff, -1))
 	}

@@ -3,12 +3,12 @@ package report
 import (
 	"fmt"
 
-	"github.com/hpafix/hpafix/postrender"
+	"github.com/hpafix/hpafix/fixes"
 )
 
 type section struct{ title, text string }
 
-func sections(rule postrender.Rule) []section {
+func sections(rule fixes.Rule) []section {
 	repair := rule.Repair
 	if repair == "" {
 		repair = "None: this rule only reports."
@@ -17,7 +17,7 @@ func sections(rule postrender.Rule) []section {
 }
 
 // Explain describes one rule.
-func Explain(rule postrender.Rule, style Style) []byte {
+func Explain(rule fixes.Rule, style Style) []byte {
 	p := &page{Style: style}
 	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, rule.Name), rule.Summary)
 	for _, s := range sections(rule) {
@@ -30,7 +30,7 @@ func Explain(rule postrender.Rule, style Style) []byte {
 // ListRules gives a line to each rule.
 func ListRules(style Style) []byte {
 	p := &page{Style: style}
-	for _, rule := range postrender.Rules() {
+	for _, rule := range fixes.All() {
 		p.paragraph(fmt.Sprintf("%-22s", rule.Name), rule.Summary)
 	}
 	p.WriteString("\nThey run in this order. For more on one: hpafix explain RULE\n")

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hpafix/hpafix/postrender"
+	"github.com/hpafix/hpafix/internal/finding"
 )
 
-var githubCommands = map[postrender.Severity]string{postrender.Error: "error", postrender.Warning: "warning", postrender.Info: "notice"}
+var githubCommands = map[finding.Severity]string{finding.Error: "error", finding.Warning: "warning", finding.Info: "notice"}
 
 // GitHub is the report as workflow commands, which GitHub Actions shows as annotations.
 func (r Run) GitHub() []byte {
@@ -17,11 +17,11 @@ func (r Run) GitHub() []byte {
 	var b bytes.Buffer
 	for _, f := range r.Findings {
 		file, line := fileAndLine(f)
-		fmt.Fprintf(&b, "::%s file=%s,", githubCommands[r.severity(f)], Printable(property.Replace(file)))
+		fmt.Fprintf(&b, "::%s file=%s,", githubCommands[r.Severity(f)], Printable(property.Replace(file)))
 		if line > 0 {
 			fmt.Fprintf(&b, "line=%d,", line)
 		}
-		fmt.Fprintf(&b, "title=hpafix %s::%s\n", f.Rule, Printable(message.Replace(r.annotation(f))))
+		fmt.Fprintf(&b, "title=hpafix %s::%s\n", f.Rule, Printable(message.Replace(r.Annotation(f))))
 	}
 	return b.Bytes()
 }

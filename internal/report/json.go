@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/hpafix/hpafix/postrender"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 )
 
 // The JSON report is a promise to programs: fields may be added, and no more.
@@ -20,8 +23,8 @@ type (
 		Name      string `json:"name"`
 	}
 	jsonFinding struct {
-		Rule     string              `json:"rule"`
-		Severity postrender.Severity `json:"severity"`
+		Rule     string           `json:"rule"`
+		Severity finding.Severity `json:"severity"`
 		jsonObject
 		Source  string `json:"source"`
 		File    string `json:"file"`
@@ -31,11 +34,11 @@ type (
 	}
 	jsonAutoscaler struct {
 		jsonObject
-		Target      jsonObject        `json:"target"`
-		MinReplicas int64             `json:"minReplicas"`
-		MaxReplicas int64             `json:"maxReplicas"`
-		Metrics     []string          `json:"metrics"`
-		Status      postrender.Status `json:"status"`
+		Target      jsonObject    `json:"target"`
+		MinReplicas int64         `json:"minReplicas"`
+		MaxReplicas int64         `json:"maxReplicas"`
+		Metrics     []string      `json:"metrics"`
+		Status      engine.Status `json:"status"`
 	}
 )
 
@@ -46,14 +49,19 @@ func (r Run) JSON() ([]byte, error) {
 		report.Error = r.Err.Error()
 	}
 	for _, f := range r.Findings {
-		report.Findings = append(report.Findings, jsonFinding{f.Rule, f.Severity, jsonObject(f.Object), f.Source, f.File, f.Line, f.Message(), f.Fixed})
+		o := f.At.Object()
+		report.Findings = append(report.Findings,
+			jsonFinding{f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), o.File(), f.At.Line(), f.Message(r.Host), f.Fixed})
 	}
-	for _, a := range r.Autoscalers {
-		metrics := append([]string{}, a.Metrics...)
-		report.Autoscalers = append(report.Autoscalers, jsonAutoscaler{jsonObject(a.Object), jsonObject(a.Target), a.MinReplicas, a.MaxReplicas, metrics, a.Status})
+	for _, v := range r.Verdicts {
+		least, most := v.Bounds()
+		report.Autoscalers = append(report.Autoscalers,
+			jsonAutoscaler{identify(v.ID()), identify(v.TargetID()), least.Count, most.Count, append([]string{}, v.Thresholds()...), v.Status})
 	}
 	return indented(report)
 }
+
+func identify(id resid.ResId) jsonObject { return jsonObject{id.Kind, id.Namespace, id.Name} }
 
 func indented[T any](report T) ([]byte, error) {
 	var b bytes.Buffer

@@ -1,16 +1,15 @@
-// Package report writes the views of one result: text, JSON, SARIF, GitHub
-// annotations, a diff, Flux patches and KRM results. Whatever came from the
-// input stays text in each of them.
+// Package report writes the views of one outcome: text, JSON, SARIF, GitHub
+// annotations and a diff. Whatever came from the input stays text in each of them.
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/hpafix/hpafix/postrender"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 )
 
 // Stdin is the file name that stands for standard input.
@@ -18,8 +17,8 @@ const Stdin = "stdin"
 
 // A Run is what a report is about.
 type Run struct {
-	// Result is empty if Err is set.
-	*postrender.Result
+	// Outcome is empty if Err is set.
+	*engine.Outcome
 	Err error
 	// Checking is set if the repairs were only tried, not handed on.
 	Checking bool
@@ -28,6 +27,9 @@ type Run struct {
 
 // Printable escapes what could move a terminal's cursor or start a new line.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var b strings.Builder
 	for _, r := range text {
 		if unicode.IsPrint(r) {
@@ -40,43 +42,63 @@ func Printable(text string) string {
 }
 
 // place prefers the chart's template, where the fault can be mended for good.
-func place(f postrender.Finding) string {
-	return cmp.Or(f.Source, fmt.Sprintf("%s:%d", f.File, f.Line))
+func place(f *finding.Finding) string {
+	if source := f.At.Object().Source(); source != "" {
+		return source
+	}
+	return fmt.Sprintf("%s:%d", f.At.Object().File(), f.At.Line())
 }
 
 // Line returns a finding as one line of a log.
-func Line(f postrender.Finding) string {
+func Line(f *finding.Finding, host finding.Host) string {
 	state := string(f.Severity)
 	if f.Fixed {
 		state = "repaired"
 	}
-	return Printable(fmt.Sprintf("%s [%s] %s (%s)", state, f.Rule, f.Message(), place(f)))
+	return Printable(fmt.Sprintf("%s [%s] %s (%s)", state, f.Rule, f.Message(host), place(f)))
 }
 
-// annotation returns a finding's message for a view with no field for Fixed.
-func (r Run) annotation(f postrender.Finding) string {
+// Annotation returns a finding's message for a view with no field for Fixed.
+func (r Run) Annotation(f *finding.Finding) string {
 	switch {
 	case !f.Fixed:
-		return f.Message()
+		return f.Message(r.Host)
 	case r.Checking:
-		return f.Message() + " The hpafix filter does this."
+		return f.Message(r.Host) + " The hpafix filter does this."
 	}
-	return f.Message() + " hpafix has done this."
+	return f.Message(r.Host) + " hpafix has done this."
 }
 
-// severity returns how much a finding still matters.
-func (r Run) severity(f postrender.Finding) postrender.Severity {
+// Severity returns how much a finding still matters.
+func (r Run) Severity(f *finding.Finding) finding.Severity {
 	if f.Fixed && !r.Checking {
-		return postrender.Info
+		return finding.Info
 	}
 	return f.Severity
 }
 
 // fileAndLine returns the place for tools that open files. A line of the
 // rendered stream means nothing in a template, so there it is 0.
-func fileAndLine(f postrender.Finding) (string, int) {
-	if f.File == Stdin && f.Source != "" {
-		return f.Source, 0
+func fileAndLine(f *finding.Finding) (string, int) {
+	o := f.At.Object()
+	if o.File() == Stdin && o.Source() != "" {
+		return o.Source(), 0
 	}
-	return f.File, f.Line
+	return o.File(), f.At.Line()
+}
+
+// Formats lists what Render can write.
+var Formats = []string{"text", "json", "sarif", "github"}
+
+// Render writes the report in one of the Formats, and otherwise as text.
+func (r Run) Render(format string, style Style) ([]byte, error) {
+	switch format {
+	case "json":
+		return r.JSON()
+	case "sarif":
+		return r.SARIF()
+	case "github":
+		return r.GitHub(), nil
+	}
+	return r.Text(style), nil
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpafix/hpafix/fixes"
 	. "github.com/hpafix/hpafix/internal/testkit"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/rules.md")
@@ -31,10 +31,10 @@ func rulesPage() []byte {
 	b.WriteString("<!-- Generated from fixes/ by `go test ./internal/report -update`. -->\n\n# Rules\n\n" +
 		"The rules run in this order, each on what the ones before it left. An *autoscaler* is an HPA of any API version or a KEDA ScaledObject.\n\n" +
 		"| Rule | |\n|---|---|\n")
-	for _, rule := range postrender.Rules() {
+	for _, rule := range fixes.All() {
 		fmt.Fprintf(&b, "| [`%s`](#%[1]s) | %s |\n", rule.Name, rule.Summary)
 	}
-	for _, rule := range postrender.Rules() {
+	for _, rule := range fixes.All() {
 		fmt.Fprintf(&b, "\n## %s\n", rule.Name)
 		for _, s := range sections(rule) {
 			fmt.Fprintf(&b, "\n**%s.** %s\n", s.title, s.text)

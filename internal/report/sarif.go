@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hpafix/hpafix/postrender"
+	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/finding"
 )
 
 // The parts of SARIF 2.1.0 that hpafix writes.
@@ -58,7 +59,7 @@ type (
 	}
 )
 
-var sarifLevels = map[postrender.Severity]string{postrender.Error: "error", postrender.Warning: "warning", postrender.Info: "note"}
+var sarifLevels = map[finding.Severity]string{finding.Error: "error", finding.Warning: "warning", finding.Info: "note"}
 
 // SARIF is the report for code scanning.
 func (r Run) SARIF() ([]byte, error) {
@@ -67,7 +68,7 @@ func (r Run) SARIF() ([]byte, error) {
 		run.Invocations[0].Notifications = []sarifResult{{Level: "error", Message: sarifMessage(r.Err.Error())}}
 	}
 	run.Tool.Driver = sarifDriver{Name: "hpafix", Version: r.Version}
-	for _, rule := range postrender.Rules() {
+	for _, rule := range fixes.All() {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules,
 			sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))}})
 	}
@@ -75,7 +76,7 @@ func (r Run) SARIF() ([]byte, error) {
 		var location sarifLocation
 		file, line := fileAndLine(f)
 		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
-		run.Results = append(run.Results, sarifResult{f.Rule, sarifLevels[r.severity(f)], sarifMessage(r.annotation(f)), []sarifLocation{location}})
+		run.Results = append(run.Results, sarifResult{f.Rule, sarifLevels[r.Severity(f)], sarifMessage(r.Annotation(f)), []sarifLocation{location}})
 	}
 	return indented(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }

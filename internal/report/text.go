@@ -6,7 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/hpafix/hpafix/postrender"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 )
 
 // A Style adapts text to a terminal. The zero value is for a file.
@@ -26,9 +27,9 @@ const (
 )
 
 var colours = map[string]string{
-	string(postrender.Error): red, string(postrender.Warning): yellow, string(postrender.Info): cyan,
-	string(postrender.Broken): red, string(postrender.AtRisk): yellow, string(postrender.NotJudged): cyan,
-	string(postrender.Repaired): green, string(postrender.Healthy): green,
+	string(finding.Error): red, string(finding.Warning): yellow, string(finding.Info): cyan,
+	string(engine.Broken): red, string(engine.AtRisk): yellow, string(engine.NotJudged): cyan,
+	string(engine.Repaired): green, string(engine.Healthy): green,
 }
 
 type page struct {
@@ -72,7 +73,7 @@ func (r Run) Text(style Style) []byte {
 	}
 	p := &page{Style: style}
 	shown := make([]bool, len(r.Findings))
-	for _, a := range r.Autoscalers {
+	for _, a := range r.Verdicts {
 		r.writeAutoscaler(p, a)
 		for _, i := range a.Findings {
 			r.writeFinding(p, r.Findings[i])
@@ -80,7 +81,7 @@ func (r Run) Text(style Style) []byte {
 		}
 		p.WriteByte('\n')
 	}
-	var others []postrender.Finding
+	var others []*finding.Finding
 	for i, f := range r.Findings {
 		if !shown[i] {
 			others = append(others, f)
@@ -97,52 +98,53 @@ func (r Run) Text(style Style) []byte {
 	return []byte(p.String())
 }
 
-func (r Run) writeAutoscaler(p *page, a postrender.Autoscaler) {
-	name := a.Object.Name
-	if a.Object.Namespace != "" {
-		name = a.Object.Namespace + "/" + name
+func (r Run) writeAutoscaler(p *page, a engine.Verdict) {
+	name := a.Name
+	if a.Namespace != "" {
+		name = a.Namespace + "/" + name
 	}
-	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Object.Kind+" "+name), p.paint(colours[string(a.Status)], r.status(a.Status)))
-	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", cmp.Or(strings.TrimSpace(a.Target.String()), "no target"), a.MinReplicas, a.MaxReplicas))
-	for _, metric := range a.Metrics {
+	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+name), p.paint(colours[string(a.Status)], r.status(a.Status)))
+	least, most := a.Bounds()
+	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", cmp.Or(a.Target().String(), "no target"), least.Count, most.Count))
+	for _, metric := range a.Thresholds() {
 		p.paragraph("  ", metric)
 	}
 }
 
-func (r Run) writeFinding(p *page, f postrender.Finding) {
+func (r Run) writeFinding(p *page, f *finding.Finding) {
 	fmt.Fprintf(&p.Builder, "\n  %s %s  %s\n", p.paint(colours[string(f.Severity)], string(f.Severity)), p.paint(bold, f.Rule), p.paint(faint, place(f)))
-	p.paragraph("    ", strings.TrimSuffix(f.Message(), " "+f.Remedy))
+	p.paragraph("    ", f.Fault(r.Host))
 	lead := "    To do: "
 	if f.Fixed {
 		lead = "    Repair: "
 	}
-	p.paragraph(lead, f.Remedy)
+	p.paragraph(lead, f.Remedy.Advice.For(r.Host))
 }
 
-func (r Run) status(status postrender.Status) string {
-	if status == postrender.Repaired && r.Checking {
+func (r Run) status(status engine.Status) string {
+	if status == engine.Repaired && r.Checking {
 		return "repaired by the filter"
 	}
 	return string(status)
 }
 
 func (r Run) tally() string {
-	if len(r.Autoscalers) == 0 {
+	if len(r.Verdicts) == 0 {
 		return "No autoscalers in the input."
 	}
-	counts := map[postrender.Status]int{}
-	for _, a := range r.Autoscalers {
+	counts := map[engine.Status]int{}
+	for _, a := range r.Verdicts {
 		counts[a.Status]++
 	}
 	var parts []string
-	for _, status := range []postrender.Status{postrender.Healthy, postrender.Repaired, postrender.AtRisk, postrender.Broken, postrender.NotJudged} {
-		if status != postrender.AtRisk || counts[status] > 0 {
+	for _, status := range []engine.Status{engine.Healthy, engine.Repaired, engine.AtRisk, engine.Broken, engine.NotJudged} {
+		if status != engine.AtRisk || counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
 		}
 	}
 	noun := "autoscalers"
-	if len(r.Autoscalers) == 1 {
+	if len(r.Verdicts) == 1 {
 		noun = "autoscaler"
 	}
-	return fmt.Sprintf("%d %s: %s.", len(r.Autoscalers), noun, strings.Join(parts, ", "))
+	return fmt.Sprintf("%d %s: %s.", len(r.Verdicts), noun, strings.Join(parts, ", "))
 }

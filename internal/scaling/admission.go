@@ -23,6 +23,9 @@ func (l limitRange) get(field string) (resource.Quantity, bool) {
 }
 
 func (r *Release) limitRanges(namespace, name string) []limitRange {
+	if len(r.byKind["LimitRange"]) == 0 {
+		return nil
+	}
 	owners := r.inNamespace.all(namespace, "LimitRange")
 	slices.SortStableFunc(owners, func(a, b *Object) int { return strings.Compare(a.Name, b.Name) })
 	var ranges []limitRange
@@ -38,12 +41,12 @@ func (r *Release) limitRanges(namespace, name string) []limitRange {
 
 // Default returns what a LimitRange gives a container that states nothing. The
 // API server derives missing defaults from the bounds, in this order.
-func (b Budget) Default(side Side) (resource.Quantity, bool) {
+func (p PodResources) Default(requirement Requirement) (resource.Quantity, bool) {
 	fields := []string{"defaultRequest", "default", "max", "min"}
-	if side == Limits {
+	if requirement == Limits {
 		fields = []string{"default", "max"}
 	}
-	for _, l := range b.ranges {
+	for _, l := range p.ranges {
 		for _, field := range fields {
 			if amount, ok := l.get(field); ok && !l.perPod {
 				return amount, true
@@ -55,9 +58,13 @@ func (b Budget) Default(side Side) (resource.Quantity, bool) {
 
 // Objection returns why Kubernetes would refuse the pods with the proposed
 // amounts, or "" if it has no reason that it did not have before.
-func (b Budget) Objection() string {
-	before := b.workload.Budget(b.Resource).objections()
-	for _, objection := range b.objections() {
+func (p PodResources) Objection() string {
+	after := p.objections()
+	if len(after) == 0 {
+		return ""
+	}
+	before := p.workload.Resources(p.Resource).objections()
+	for _, objection := range after {
 		if !slices.Contains(before, objection) {
 			return objection
 		}
@@ -72,55 +79,55 @@ type demand struct {
 	hasRequest, hasLimit bool
 }
 
-func (b Budget) objections() []string {
+func (p PodResources) objections() []string {
 	var found []string
 	object := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
-	podLimit, hasPodLimit := b.PodLevel(Limits)
+	podLimit, hasPodLimit := p.PodLevel(Limits)
 
-	for _, c := range b.workload.Containers() {
+	for _, c := range p.workload.Containers() {
 		d := demand{who: "container " + c.Name}
-		d.request, d.hasRequest = b.Request(c)
-		d.limit, d.hasLimit = b.Limit(c)
+		d.request, d.hasRequest = p.Request(c)
+		d.limit, d.hasLimit = p.Limit(c)
 		switch above := d.hasLimit && d.request.Cmp(d.limit) > 0; {
-		case above && d.limit.IsZero() && c.Stated(Limits, b.Resource).Kind() == manifest.Null:
-			object("%s would request %s %s under a null limit, which Helm submits as 0", d.who, &d.request, b.Resource)
+		case above && d.limit.IsZero() && c.Stated(Limits, p.Resource).Kind() == manifest.Null:
+			object("%s would request %s %s under a null limit, which Helm submits as 0", d.who, &d.request, p.Resource)
 		case above:
-			object("%s would request %s %s, above its limit of %s", d.who, &d.request, b.Resource, &d.limit)
-		case d.hasRequest && !canOvercommit(b.Resource) && d.request.Cmp(d.limit) != 0:
-			object("%s would request %s %s without an equal limit", d.who, &d.request, b.Resource)
+			object("%s would request %s %s, above its limit of %s", d.who, &d.request, p.Resource, &d.limit)
+		case d.hasRequest && !canOvercommit(p.Resource) && d.request.Cmp(d.limit) != 0:
+			object("%s would request %s %s without an equal limit", d.who, &d.request, p.Resource)
 		case hasPodLimit && d.limit.Cmp(podLimit) > 0:
-			object("%s would be limited to %s %s, above the pod's own limit of %s", d.who, &d.limit, b.Resource, &podLimit)
+			object("%s would be limited to %s %s, above the pod's own limit of %s", d.who, &d.limit, p.Resource, &podLimit)
 		}
-		found = append(found, b.outOfRange(d, false)...)
+		found = append(found, p.outOfRange(d, false)...)
 	}
 
 	pod := demand{who: "the pod"}
-	pod.request, pod.hasRequest = b.sum(Requests, "")
-	pod.limit, pod.hasLimit = b.sum(Limits, "")
-	for _, side := range []Side{Requests, Limits} {
-		if own, ok := b.PodLevel(side); ok && pod.request.Cmp(own) > 0 {
-			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, b.Resource, side, &own)
+	pod.request, pod.hasRequest = p.sum(Requests, "")
+	pod.limit, pod.hasLimit = p.sum(Limits, "")
+	for _, requirement := range []Requirement{Requests, Limits} {
+		if own, ok := p.PodLevel(requirement); ok && pod.request.Cmp(own) > 0 {
+			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, p.Resource, requirement, &own)
 		}
 	}
-	return append(found, b.outOfRange(pod, true)...)
+	return append(found, p.outOfRange(pod, true)...)
 }
 
 func canOvercommit(name string) bool {
 	return !strings.Contains(name, "/") && !strings.HasPrefix(name, "hugepages-")
 }
 
-func (b Budget) outOfRange(d demand, perPod bool) []string {
+func (p PodResources) outOfRange(d demand, perPod bool) []string {
 	var found []string
-	for _, l := range b.ranges {
+	for _, l := range p.ranges {
 		if l.perPod != perPod {
 			continue
 		}
 		check := func(verb string, amount resource.Quantity) {
 			if least, ok := l.get("min"); ok && amount.Cmp(least) < 0 {
-				found = append(found, fmt.Sprintf("%s would %s %s %s, below the minimum of %s in %s", d.who, verb, &amount, b.Resource, &least, l.owner))
+				found = append(found, fmt.Sprintf("%s would %s %s %s, below the minimum of %s in %s", d.who, verb, &amount, p.Resource, &least, l.owner))
 			}
 			if most, ok := l.get("max"); ok && amount.Cmp(most) > 0 {
-				found = append(found, fmt.Sprintf("%s would %s %s %s, above the maximum of %s in %s", d.who, verb, &amount, b.Resource, &most, l.owner))
+				found = append(found, fmt.Sprintf("%s would %s %s %s, above the maximum of %s in %s", d.who, verb, &amount, p.Resource, &most, l.owner))
 			}
 		}
 		if d.hasRequest || !d.request.IsZero() {
@@ -131,7 +138,7 @@ func (b Budget) outOfRange(d demand, perPod bool) []string {
 		}
 		check("be limited to", d.limit)
 		if ratio, ok := l.get("maxLimitRequestRatio"); ok && d.limit.AsApproximateFloat64() > ratio.AsApproximateFloat64()*d.request.AsApproximateFloat64() {
-			found = append(found, fmt.Sprintf("%s would be limited to %s %s and request %s, past the ratio of %s in %s", d.who, &d.limit, b.Resource, &d.request, &ratio, l.owner))
+			found = append(found, fmt.Sprintf("%s would be limited to %s %s and request %s, past the ratio of %s in %s", d.who, &d.limit, p.Resource, &d.request, &ratio, l.owner))
 		}
 	}
 	return found

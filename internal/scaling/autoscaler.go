@@ -1,6 +1,8 @@
 package scaling
 
 import (
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"strconv"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -19,14 +21,16 @@ const (
 type Autoscaler struct {
 	*Object
 	release *Release
+	target  memo[ScaleTarget]
+	metrics memo[[]Metric]
 }
 
 // IsKEDA reports whether the autoscaler is a ScaledObject.
 func (a *Autoscaler) IsKEDA() bool { return a.Kind == kindScaledObject }
 
 // Target follows scaleTargetRef.
-func (a *Autoscaler) Target() Target {
-	return a.release.Resolve(a.Object, a.Get("spec", "scaleTargetRef"))
+func (a *Autoscaler) Target() ScaleTarget {
+	return a.target.get(a.Object, func() ScaleTarget { return a.release.Resolve(a.Object, a.Get("spec", "scaleTargetRef")) })
 }
 
 // A Bound is the least or the most replicas that an autoscaler sets.
@@ -80,10 +84,12 @@ func (a *Autoscaler) HiddenSpec() manifest.Value {
 }
 
 // Metrics returns what the autoscaler measures. An HPA that states nothing
-// measures cpu.
-func (a *Autoscaler) Metrics() []Metric {
-	var metrics []Metric
+// measures cpu. The slice is shared.
+func (a *Autoscaler) Metrics() []Metric { return a.metrics.get(a.Object, a.readMetrics) }
+
+func (a *Autoscaler) readMetrics() []Metric {
 	list := a.MetricList()
+	metrics := make([]Metric, 0, list.Len())
 	for _, entry := range list.Items() {
 		if a.IsKEDA() {
 			metrics = append(metrics, readTrigger(entry))
@@ -94,11 +100,11 @@ func (a *Autoscaler) Metrics() []Metric {
 	if a.IsKEDA() || len(metrics) > 0 || list.Expect(manifest.List) != nil {
 		return metrics
 	}
-	goal := a.CPUPercentage()
-	if hidden := a.HiddenSpec(); !goal.IsSet() && hidden.IsSet() && hidden.Key() == "autoscaling.alpha.kubernetes.io/metrics" {
+	value := a.CPUPercentage()
+	if hidden := a.HiddenSpec(); !value.IsSet() && hidden.IsSet() && hidden.Key() == "autoscaling.alpha.kubernetes.io/metrics" {
 		return nil
 	}
-	return []Metric{{Entry: goal, Type: Resource, Name: CPU, Aim: Utilization, Goal: goal, shape: shapeV1}}
+	return []Metric{{Entry: value, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: value, shape: shapeV1}}
 }
 
 // AddCPUMetric returns the edits that append a metric on cpu utilization, of
@@ -108,7 +114,7 @@ func (a *Autoscaler) AddCPUMetric(percent any, container string) []manifest.Edit
 	if container != "" {
 		metricType = ContainerResource
 	}
-	count := len(list.Items())
+	count := list.Len()
 	entry := list.Get(strconv.Itoa(count))
 	// One edit a field, so that they are written in the customary order.
 	edits := []manifest.Edit{entry.Set(map[string]any{"type": string(metricType)})}
@@ -141,11 +147,11 @@ func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 				edits = append(edits, a.Get("apiVersion").Set(apiVersion))
 			}
 			var percent any = int64(defaultCPUPercent)
-			if m.Goal.IsSet() {
-				percent = m.Goal.Any()
+			if m.TargetValue.IsSet() {
+				percent = m.TargetValue.Any()
 			}
-			if m.Goal.Exists() {
-				edits = append(edits, m.Goal.Delete())
+			if m.TargetValue.Exists() {
+				edits = append(edits, m.TargetValue.Delete())
 			}
 			edits = append(edits, a.AddCPUMetric(percent, container)...)
 		default:
@@ -156,4 +162,13 @@ func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 		}
 	}
 	return edits
+}
+
+// TargetID names the workload that the autoscaler scales, or failing that what its reference states.
+func (a *Autoscaler) TargetID() resid.ResId {
+	t := a.Target()
+	if t.Workload != nil {
+		return t.Workload.ID()
+	}
+	return resid.NewResIdWithNamespace(resid.Gvk{Group: Group(t.APIVersion), Kind: t.Kind}, t.Name, a.Namespace)
 }

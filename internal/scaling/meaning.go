@@ -18,30 +18,30 @@ func (m Metric) Meaning(w *Workload) string {
 	case isPercent && w == nil:
 		return fmt.Sprintf("%s: %d%% of the request", label, percent)
 	case isPercent:
-		if threshold := m.Threshold(w.Budget(m.Name)); threshold != "" {
+		if threshold := m.Threshold(w.Resources(m.Name)); threshold != "" {
 			return label + ": " + threshold
 		}
 		return fmt.Sprintf("%s: %d%% of a request that is missing", label, percent)
 	}
-	goal, ok := Quantity(m.Goal)
+	value, ok := Quantity(m.TargetValue)
 	switch {
-	case !ok || m.Aim == "" || m.Aim == Utilization:
+	case !ok || m.TargetType == "" || m.TargetType == Utilization:
 		return label + ": no valid target"
-	case m.Aim == Value:
-		return fmt.Sprintf("%s: scales above %s in all", label, &goal)
+	case m.TargetType == Value:
+		return fmt.Sprintf("%s: scales above %s in all", label, &value)
 	}
 	unit := ""
-	if _, bare := m.Goal.Int(); bare && m.Measured() {
+	if _, bare := m.TargetValue.Int(); bare && m.Measured() {
 		unit = map[string]string{CPU: " cores", Memory: " bytes"}[m.Name]
 	}
-	return fmt.Sprintf("%s: scales above %s%s a pod", label, m.Goal.Text(), unit)
+	return fmt.Sprintf("%s: scales above %s%s a pod", label, m.TargetValue.Text(), unit)
 }
 
-// Threshold says at what use a Utilization metric scales pods with this budget,
+// Threshold says at what use a Utilization metric scales pods with these resources,
 // or "" if that cannot be computed.
-func (m Metric) Threshold(b Budget) string {
+func (m Metric) Threshold(p PodResources) string {
 	percent, ok := m.Percent()
-	request, complete := b.Total(Requests, m.Container)
+	request, complete := p.Total(Requests, m.Container)
 	if !ok || !complete || request.IsZero() || !m.Measured() {
 		return ""
 	}

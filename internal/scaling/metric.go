@@ -31,37 +31,45 @@ const (
 var MetricTypes = []MetricType{ContainerResource, External, ObjectMetric, Pods, Resource}
 
 // Field returns the key that describes a metric of this type.
-func (t MetricType) Field() string { return strings.ToLower(string(t[:1])) + string(t[1:]) }
+func (t MetricType) Field() string { return metricFields[t] }
+
+var metricFields = map[MetricType]string{
+	ContainerResource: "containerResource", External: "external", ObjectMetric: "object", Pods: "pods", Resource: "resource",
+}
 
 // OnResource reports whether metrics of this type measure cpu or memory.
 func (t MetricType) OnResource() bool { return t == Resource || t == ContainerResource }
 
-// An Aim says what a metric's goal is a goal for: Kubernetes' target type.
-type Aim string
+// A TargetType says how a metric's target value is meant.
+type TargetType string
 
 // The target types.
 const (
-	Utilization  Aim = "Utilization"
-	AverageValue Aim = "AverageValue"
-	Value        Aim = "Value"
+	Utilization  TargetType = "Utilization"
+	AverageValue TargetType = "AverageValue"
+	Value        TargetType = "Value"
 )
 
-// Aims lists the target types.
-var Aims = []Aim{Utilization, AverageValue, Value}
+// TargetTypes lists the target types.
+var TargetTypes = []TargetType{Utilization, AverageValue, Value}
 
-// Field returns the key that holds a goal with this aim.
-func (a Aim) Field() string {
-	return map[Aim]string{Utilization: "averageUtilization", AverageValue: "averageValue", Value: "value"}[a]
+var targetFields = map[TargetType]struct{ current, legacy string }{
+	Utilization:  {"averageUtilization", "targetAverageUtilization"},
+	AverageValue: {"averageValue", "targetAverageValue"},
+	Value:        {"value", "targetValue"},
 }
 
-// LegacyField returns the key that held it in autoscaling/v2beta1.
-func (a Aim) LegacyField() string { return "target" + strings.ToUpper(a.Field()[:1]) + a.Field()[1:] }
+// Field returns the key that holds a target value of this type.
+func (t TargetType) Field() string { return targetFields[t].current }
 
-// ParseAim reads a target type in any case, or returns "".
-func ParseAim(text string) Aim {
-	for _, aim := range Aims {
-		if strings.EqualFold(text, string(aim)) {
-			return aim
+// LegacyField returns the key that held it in autoscaling/v2beta1.
+func (t TargetType) LegacyField() string { return targetFields[t].legacy }
+
+// ParseTargetType reads a target type in any case, or returns "".
+func ParseTargetType(text string) TargetType {
+	for _, targetType := range TargetTypes {
+		if strings.EqualFold(text, string(targetType)) {
+			return targetType
 		}
 	}
 	return ""
@@ -84,11 +92,11 @@ type Metric struct {
 	Entry manifest.Value
 	Type  MetricType
 	// Name is the resource's or the metric's, or the type of a KEDA trigger.
-	Name      string
-	Container string
-	Aim       Aim
-	// Goal is the field with the number. For the default metric it is not set.
-	Goal manifest.Value
+	Name       string
+	Container  string
+	TargetType TargetType
+	// TargetValue is the field with the number. For the default metric it is not set.
+	TargetValue manifest.Value
 
 	shape shape
 }
@@ -96,7 +104,7 @@ type Metric struct {
 // MetricTypeOf returns the type that an entry's one source field implies, or
 // among several the one that it claims, or "".
 func MetricTypeOf(entry manifest.Value) MetricType {
-	var present []MetricType
+	present := make([]MetricType, 0, 5)
 	for _, t := range MetricTypes {
 		if entry.Get(t.Field()).IsSet() {
 			if strings.EqualFold(entry.Get("type").Str(), string(t)) {
@@ -125,16 +133,16 @@ func readMetric(entry manifest.Value) Metric {
 	} else if m.Name = source.Get("metric", "name").Text(); m.Name == "" {
 		m.Name = source.Get("metricName").Text()
 	}
-	goals := 0
-	for _, aim := range Aims {
-		if goal := source.Get("target", aim.Field()); goal.IsSet() {
-			m.Aim, m.Goal, m.shape, goals = aim, goal, shapeV2, goals+1
-		} else if goal := source.Get(aim.LegacyField()); goal.IsSet() {
-			m.Aim, m.Goal, m.shape, goals = aim, goal, shapeV2beta1, goals+1
+	target, values := source.Get("target"), 0
+	for _, targetType := range TargetTypes {
+		if value := target.Get(targetType.Field()); value.IsSet() {
+			m.TargetType, m.TargetValue, m.shape, values = targetType, value, shapeV2, values+1
+		} else if value := source.Get(targetType.LegacyField()); value.IsSet() {
+			m.TargetType, m.TargetValue, m.shape, values = targetType, value, shapeV2beta1, values+1
 		}
 	}
-	if goals > 1 {
-		m.Aim, m.Goal = "", manifest.Value{}
+	if values > 1 {
+		m.TargetType, m.TargetValue = "", manifest.Value{}
 	}
 	return m
 }
@@ -144,9 +152,9 @@ func readTrigger(entry manifest.Value) Metric {
 	if m.Name != CPU && m.Name != Memory {
 		return m
 	}
-	m.Type, m.Goal, m.Aim = Resource, entry.Get("metadata", "value"), ParseAim(m.triggerAim().Str())
-	if old := entry.Get("metadata", "type"); old.IsSet() && ParseAim(old.Str()) != m.Aim {
-		m.Aim = ""
+	m.Type, m.TargetValue, m.TargetType = Resource, entry.Get("metadata", "value"), ParseTargetType(m.triggerTargetType().Str())
+	if old := entry.Get("metadata", "type"); old.IsSet() && ParseTargetType(old.Str()) != m.TargetType {
+		m.TargetType = ""
 	}
 	if m.Container = entry.Get("metadata", "containerName").Text(); m.Container != "" {
 		m.Type = ContainerResource
@@ -154,8 +162,8 @@ func readTrigger(entry manifest.Value) Metric {
 	return m
 }
 
-// triggerAim returns metricType, or the field it replaced if only that is set.
-func (m Metric) triggerAim() manifest.Value {
+// triggerTargetType returns metricType, or the field it replaced if only that is set.
+func (m Metric) triggerTargetType() manifest.Value {
 	current, old := m.Entry.Get("metricType"), m.Entry.Get("metadata", "type")
 	if !current.IsSet() && old.IsSet() {
 		return old
@@ -166,33 +174,33 @@ func (m Metric) triggerAim() manifest.Value {
 // Measured reports whether the metric is on cpu or memory.
 func (m Metric) Measured() bool { return m.Type.OnResource() && (m.Name == CPU || m.Name == Memory) }
 
-// Percent returns the goal of a Utilization metric.
+// Percent returns the target of a Utilization metric.
 func (m Metric) Percent() (int64, bool) {
-	if m.shape == shapeV1 && !m.Goal.IsSet() {
+	if m.shape == shapeV1 && !m.TargetValue.IsSet() {
 		return defaultCPUPercent, true
 	}
-	percent, ok := m.Goal.Int()
-	return percent, ok && percent > 0 && m.Aim == Utilization
+	percent, ok := m.TargetValue.Int()
+	return percent, ok && percent > 0 && m.TargetType == Utilization
 }
 
-// AsUtilization returns the edits that make the goal a percentage of the request.
+// AsUtilization returns the edits that make the target a percentage of the request.
 func (m Metric) AsUtilization(percent int64) []manifest.Edit {
 	switch m.shape {
 	case shapeTrigger:
-		edits := []manifest.Edit{m.triggerAim().Set(string(Utilization))}
-		if text := strconv.FormatInt(percent, 10); m.Goal.Str() != text {
-			edits = append(edits, m.Goal.Set(text))
+		edits := []manifest.Edit{m.triggerTargetType().Set(string(Utilization))}
+		if text := strconv.FormatInt(percent, 10); m.TargetValue.Str() != text {
+			edits = append(edits, m.TargetValue.Set(text))
 		}
 		return edits
 	case shapeV2beta1:
-		return []manifest.Edit{m.Goal.Set(percent), m.Goal.Rename(Utilization.LegacyField())}
+		return []manifest.Edit{m.TargetValue.Set(percent), m.TargetValue.Rename(Utilization.LegacyField())}
 	}
 	var edits []manifest.Edit
-	if aim := m.Goal.Parent().Get("type"); aim.Str() != string(Utilization) {
-		edits = append(edits, aim.Set(string(Utilization)))
+	if stated := m.TargetValue.Parent().Get("type"); stated.Str() != string(Utilization) {
+		edits = append(edits, stated.Set(string(Utilization)))
 	}
-	if m.Goal.Any() != percent {
-		edits = append(edits, m.Goal.Set(percent))
+	if m.TargetValue.Any() != percent {
+		edits = append(edits, m.TargetValue.Set(percent))
 	}
-	return append(edits, m.Goal.Rename(Utilization.Field()))
+	return append(edits, m.TargetValue.Rename(Utilization.Field()))
 }

@@ -4,6 +4,8 @@
 package scaling
 
 import (
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"cmp"
 	"strings"
 
@@ -75,10 +77,8 @@ func TemplateKinds() []string {
 
 // Group returns the API group of an API version, "" for the core group.
 func Group(apiVersion string) string {
-	if group, _, ok := strings.Cut(apiVersion, "/"); ok {
-		return group
-	}
-	return ""
+	group, _ := resid.ParseGroupVersion(apiVersion)
+	return group
 }
 
 // isCustom relies on the dot that the group of every CRD must have.
@@ -117,6 +117,11 @@ func newObject(m *manifest.Object, namespace string) *Object {
 
 // String names the object for a message.
 func (o *Object) String() string { return o.Kind + " " + o.Name }
+
+// ID names the object as a cluster does, in every API version and every revision of a release.
+func (o *Object) ID() resid.ResId {
+	return resid.NewResIdWithNamespace(resid.Gvk{Group: Group(APIVersion(o.Kind)), Kind: o.Kind}, o.Name, o.Namespace)
+}
 
 // APIVersion returns the API version that the object states.
 func (o *Object) APIVersion() string { return o.Get("apiVersion").Str() }

@@ -16,17 +16,22 @@ type Release struct {
 
 	objects     map[*manifest.Object]*Object
 	byKind      map[string][]*Object
-	inNamespace Index[*Object]   // by kind
-	named       Index[*Object]   // by kind/name
-	workloads   Index[*Workload] // by name
-	scalable    Index[string]    // names, under ""
-	pods        Index[*Workload] // by label=value, and all under ""
+	inNamespace Index[*Object]           // by kind
+	named       Index[*Object]           // by kind/name
+	workloads   Index[*Workload]         // by name
+	scalable    Index[string]            // names, under ""
+	pods        Index[*Workload]         // by label=value, and all under ""
+	labelsInUse map[string]bool          // by pods: label, and label=value
+	selections  map[[2]string]*Selection // by namespace and selector
 }
 
 // NewRelease indexes objects. namespace is the release's, or "" if unknown.
 // An outside object gives way to the release's own of the same name.
 func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
-	r := &Release{objects: map[*manifest.Object]*Object{}, byKind: map[string][]*Object{}}
+	r := &Release{
+		objects: map[*manifest.Object]*Object{}, byKind: map[string][]*Object{},
+		labelsInUse: map[string]bool{}, selections: map[[2]string]*Selection{},
+	}
 	for i, m := range slices.Concat(inside, outside) {
 		o := newObject(m, namespace)
 		o.Outside = i >= len(inside)

@@ -2,29 +2,30 @@ package scaling
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A Side is one half of a resources block.
-type Side string
+// A Requirement is one half of a container's resources.
+type Requirement string
 
-// The two sides.
+// The two requirements.
 const (
-	Requests Side = "requests"
-	Limits   Side = "limits"
+	Requests Requirement = "requests"
+	Limits   Requirement = "limits"
 )
 
 // Stated returns the container's own request or limit for a resource.
-func (c Container) Stated(side Side, name string) manifest.Value {
-	return c.Get("resources", string(side), name)
+func (c Container) Stated(requirement Requirement, name string) manifest.Value {
+	return c.Get("resources", string(requirement), name)
 }
 
-// A Budget is what a workload's pods request and may use of one resource, once
+// PodResources is what a workload's pods request and may use of one resource, once
 // Kubernetes has applied its defaults.
-type Budget struct {
+type PodResources struct {
 	Resource string
 
 	workload *Workload
@@ -33,32 +34,32 @@ type Budget struct {
 }
 
 type slot struct {
-	container int
-	side      Side
+	container   int
+	requirement Requirement
 }
 
-// Budget returns the workload's budget for a resource.
-func (w *Workload) Budget(name string) Budget {
-	return Budget{Resource: name, workload: w, ranges: w.release.limitRanges(w.Namespace, name), proposed: map[slot]resource.Quantity{}}
+// PodResources returns what the workload's pods have of a resource.
+func (w *Workload) Resources(name string) PodResources {
+	return PodResources{Resource: name, workload: w, ranges: w.release.limitRanges(w.Namespace, name), proposed: map[slot]resource.Quantity{}}
 }
 
-// Propose makes this budget, and no other, read as if the container stated an amount.
-func (b Budget) Propose(c Container, side Side, amount resource.Quantity) {
-	b.proposed[slot{c.Index, side}] = amount
+// Propose makes this value, and no other, read as if the container stated an amount.
+func (p PodResources) Propose(c Container, requirement Requirement, amount resource.Quantity) {
+	p.proposed[slot{c.Index, requirement}] = amount
 }
 
-// Clone returns a budget that takes further proposals on its own.
-func (b Budget) Clone() Budget {
-	b.proposed = maps.Clone(b.proposed)
-	return b
+// Clone returns a copy that takes further proposals on its own.
+func (p PodResources) Clone() PodResources {
+	p.proposed = maps.Clone(p.proposed)
+	return p
 }
 
 // own reads null as 0, as the API server does.
-func (b Budget) own(c Container, side Side) (resource.Quantity, bool) {
-	if amount, ok := b.proposed[slot{c.Index, side}]; ok {
+func (p PodResources) own(c Container, requirement Requirement) (resource.Quantity, bool) {
+	if amount, ok := p.proposed[slot{c.Index, requirement}]; ok {
 		return amount, true
 	}
-	stated := c.Stated(side, b.Resource)
+	stated := c.Stated(requirement, p.Resource)
 	if stated.Kind() == manifest.Null {
 		return resource.Quantity{}, true
 	}
@@ -67,62 +68,62 @@ func (b Budget) own(c Container, side Side) (resource.Quantity, bool) {
 
 // Request returns the container's request: its own, or its own limit, or a
 // LimitRange's default.
-func (b Budget) Request(c Container) (resource.Quantity, bool) {
-	for _, side := range []Side{Requests, Limits} {
-		if amount, ok := b.own(c, side); ok {
+func (p PodResources) Request(c Container) (resource.Quantity, bool) {
+	for _, requirement := range []Requirement{Requests, Limits} {
+		if amount, ok := p.own(c, requirement); ok {
 			return amount, true
 		}
 	}
-	return b.Default(Requests)
+	return p.Default(Requests)
 }
 
 // Limit returns the container's limit: its own, or a LimitRange's default.
-func (b Budget) Limit(c Container) (resource.Quantity, bool) {
-	if amount, ok := b.own(c, Limits); ok {
+func (p PodResources) Limit(c Container) (resource.Quantity, bool) {
+	if amount, ok := p.own(c, Limits); ok {
 		return amount, true
 	}
-	return b.Default(Limits)
+	return p.Default(Limits)
 }
 
 // PodLevel returns what the pod states for all of its containers together.
-func (b Budget) PodLevel(side Side) (resource.Quantity, bool) {
-	return Quantity(b.workload.Pod().Get("spec", "resources", string(side), b.Resource))
+func (p PodResources) PodLevel(requirement Requirement) (resource.Quantity, bool) {
+	return Quantity(p.workload.Pod().Get("spec", "resources", string(requirement), p.Resource))
 }
 
 // HasPodLevel reports whether the pod states a request or a limit of its own.
-func (b Budget) HasPodLevel() bool {
-	_, request := b.PodLevel(Requests)
-	_, limit := b.PodLevel(Limits)
+func (p PodResources) HasPodLevel() bool {
+	_, request := p.PodLevel(Requests)
+	_, limit := p.PodLevel(Limits)
 	return request || limit
 }
 
 // IsGap reports whether the container has no request in force. Pod-level
 // values serve only a metric on the whole pod.
-func (b Budget) IsGap(c Container, wholePod bool) bool {
-	if _, proposed := b.proposed[slot{c.Index, Requests}]; proposed || wholePod && b.HasPodLevel() {
+func (p PodResources) IsGap(c Container, wholePod bool) bool {
+	if _, proposed := p.proposed[slot{c.Index, Requests}]; proposed || wholePod && p.HasPodLevel() {
 		return false
 	}
-	if request := c.Stated(Requests, b.Resource); request.Exists() {
+	if request := c.Stated(Requests, p.Resource); request.Exists() {
 		return !request.IsSet()
 	}
-	if _, proposed := b.proposed[slot{c.Index, Limits}]; proposed {
+	if _, proposed := p.proposed[slot{c.Index, Limits}]; proposed {
 		return false
 	}
-	if limit := c.Stated(Limits, b.Resource); limit.Exists() {
+	if limit := c.Stated(Limits, p.Resource); limit.Exists() {
 		return !limit.IsSet()
 	}
-	_, defaulted := b.Default(Requests)
+	_, defaulted := p.Default(Requests)
 	return !defaulted
 }
 
 // Total returns the request or limit of the named container, or for "" of the
 // whole pod. complete is false if a container has none.
-func (b Budget) Total(side Side, container string) (total resource.Quantity, complete bool) {
-	if amount, ok := b.PodLevel(side); ok && container == "" {
+func (p PodResources) Total(requirement Requirement, container string) (total resource.Quantity, complete bool) {
+	if amount, ok := p.PodLevel(requirement); ok && container == "" {
 		return amount, true
 	}
-	total, complete = b.sum(side, container)
-	if limit, ok := b.PodLevel(Limits); ok && container == "" && side == Requests {
+	total, complete = p.sum(requirement, container)
+	if limit, ok := p.PodLevel(Limits); ok && container == "" && requirement == Requests {
 		if total.IsZero() {
 			return limit, true
 		}
@@ -131,12 +132,12 @@ func (b Budget) Total(side Side, container string) (total resource.Quantity, com
 	return total, complete
 }
 
-func (b Budget) sum(side Side, container string) (total resource.Quantity, complete bool) {
-	inForce := b.Request
-	if side == Limits {
-		inForce = b.Limit
+func (p PodResources) sum(requirement Requirement, container string) (total resource.Quantity, complete bool) {
+	inForce := p.Request
+	if requirement == Limits {
+		inForce = p.Limit
 	}
-	counted := b.workload.Counted(container)
+	counted := p.workload.Counted(container)
 	complete = len(counted) > 0
 	for _, c := range counted {
 		amount, ok := inForce(c)
@@ -144,4 +145,10 @@ func (b Budget) sum(side Side, container string) (total resource.Quantity, compl
 		complete = complete && ok
 	}
 	return total, complete
+}
+
+// Gaps returns the containers without a request that a metric on the named
+// container counts, or for "" a metric on the whole pod.
+func (p PodResources) Gaps(container string) []Container {
+	return slices.DeleteFunc(p.workload.Counted(container), func(c Container) bool { return !p.IsGap(c, container == "") })
 }

@@ -11,20 +11,36 @@ import (
 )
 
 func (r *Release) indexPods(w *Workload) {
-	if w.lent {
+	if w.referenced {
 		return
 	}
 	r.pods.Add(w.Namespace, "", w)
 	w.podLabels = labels.Set{}
 	for name, value := range w.Pod().Get("metadata", "labels").Fields() {
-		w.podLabels[name] = value.Text()
-		r.pods.Add(w.Namespace, name+"="+value.Text(), w)
+		label := name + "=" + value.Text()
+		w.podLabels[name], r.labelsInUse[name], r.labelsInUse[label] = value.Text(), true, true
+		r.pods.Add(w.Namespace, label, w)
 	}
 }
 
-// Bystanders returns the other workloads whose pods w's selector matches. An
-// autoscaler on w measures those pods too.
-func (w *Workload) Bystanders() []*Workload {
+// A Selection is the workloads whose pods a selector matches. Equal selectors
+// give the same Selection, so that a rule can judge each once.
+type Selection struct {
+	Workloads []*Workload
+}
+
+var noSelection = &Selection{}
+
+// Selection returns what w's selector matches, w included. An autoscaler on w
+// measures all of those pods.
+func (w *Workload) Selection() *Selection {
+	if w.selection == nil {
+		w.selection = w.readSelection()
+	}
+	return w.selection
+}
+
+func (w *Workload) readSelection() *Selection {
 	stated := w.Get("spec", "selector")
 	if !stated.IsSet() && w.Template != nil {
 		stated = w.Template.Get("spec", "selector")
@@ -35,25 +51,43 @@ func (w *Workload) Bystanders() []*Workload {
 	}
 	terms, ok := readSelector(matchLabels, stated.Get("matchExpressions"))
 	if !ok || len(terms) == 0 {
-		return nil
+		return noSelection
 	}
-	return slices.DeleteFunc(w.release.selected(w.Namespace, terms), func(other *Workload) bool {
-		return other.Kind == w.Kind && other.Name == w.Name || other == w.Template || other.Scalable() && other.Parked()
-	})
+	return w.release.selection(w.Namespace, terms)
 }
 
-// Selected returns the workloads whose pods a label selector matches. An empty
-// selector matches all in the namespace.
-func (r *Release) Selected(namespace string, selector manifest.Value) []*Workload {
+// Select returns what a label selector matches. An empty one matches all in the namespace.
+func (r *Release) Select(namespace string, selector manifest.Value) *Selection {
 	terms, ok := readSelector(selector.Get("matchLabels"), selector.Get("matchExpressions"))
 	if !ok || selector.Kind() != manifest.Map {
-		return nil
+		return noSelection
 	}
-	return r.selected(namespace, terms)
+	return r.selection(namespace, terms)
+}
+
+func (r *Release) selection(namespace string, terms []labels.Requirement) *Selection {
+	// A term that excludes what no pod has does not make a selector another.
+	terms = slices.DeleteFunc(terms, r.excludesNothing)
+	selector := labels.NewSelector().Add(terms...)
+	key := [2]string{namespace, selector.String()}
+	if r.selections[key] == nil {
+		r.selections[key] = &Selection{r.selected(namespace, selector, terms)}
+	}
+	return r.selections[key]
+}
+
+func (r *Release) excludesNothing(term labels.Requirement) bool {
+	switch term.Operator() {
+	case selection.DoesNotExist:
+		return !r.labelsInUse[term.Key()]
+	case selection.NotIn:
+		return !slices.ContainsFunc(term.ValuesUnsorted(), func(value string) bool { return r.labelsInUse[term.Key()+"="+value] })
+	}
+	return false
 }
 
 // selected tests only the pods that meet the selector's rarest term.
-func (r *Release) selected(namespace string, terms []labels.Requirement) []*Workload {
+func (r *Release) selected(namespace string, selector labels.Selector, terms []labels.Requirement) []*Workload {
 	rarest, fewest := []string{""}, r.pods.count(namespace, "")
 	for _, term := range terms {
 		if term.Operator() != selection.In {
@@ -68,7 +102,6 @@ func (r *Release) selected(namespace string, terms []labels.Requirement) []*Work
 			rarest, fewest = keys, count
 		}
 	}
-	selector := labels.NewSelector().Add(terms...)
 	var matches []*Workload
 	for _, key := range rarest {
 		for _, w := range r.pods.all(namespace, key) {
@@ -105,4 +138,10 @@ func readSelector(matchLabels, matchExpressions manifest.Value) (terms []labels.
 		add(expression.Get("key").Text(), operators[strings.ToLower(expression.Get("operator").Str())], values)
 	}
 	return terms, ok
+}
+
+// RunsBeside reports whether w has pods that are not target's own. The same
+// object stated twice is one workload, and a parked one has no pods.
+func (w *Workload) RunsBeside(target *Workload) bool {
+	return (w.Kind != target.Kind || w.Name != target.Name) && !w.Parked()
 }

@@ -12,14 +12,15 @@ const assumedMinor = 34
 
 // A Version is the cluster's Kubernetes release.
 type Version struct {
-	Minor   int
-	assumed bool
+	Minor int
+	// Assumed is set if nobody has told us the version.
+	Assumed bool
 }
 
 // ParseVersion reads 1.29 or v1.29.4-gke.1. For "" it assumes a current release.
 func ParseVersion(text string) (Version, error) {
 	if text == "" {
-		return Version{Minor: assumedMinor, assumed: true}, nil
+		return Version{Minor: assumedMinor, Assumed: true}, nil
 	}
 	match := regexp.MustCompile(`^[vV]?1\.(\d{1,3})([.+-].*)?$`).FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
@@ -29,10 +30,5 @@ func ParseVersion(text string) (Version, error) {
 	return Version{Minor: minor}, err
 }
 
-// String names the version for a message, and says if it is a guess.
-func (v Version) String() string {
-	if v.assumed {
-		return fmt.Sprintf("Kubernetes 1.%d (assumed; see --kube-version)", v.Minor)
-	}
-	return fmt.Sprintf("Kubernetes 1.%d", v.Minor)
-}
+// String names the version for a message.
+func (v Version) String() string { return fmt.Sprintf("Kubernetes 1.%d", v.Minor) }

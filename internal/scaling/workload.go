@@ -16,9 +16,11 @@ type Workload struct {
 	// one that a Rollout's workloadRef names. It is nil if that is not here.
 	Template *Workload
 
-	release   *Release
-	podLabels labels.Set
-	lent      bool // to a Rollout, which runs its pods
+	release    *Release
+	podLabels  labels.Set
+	referenced bool // by the workloadRef of a Rollout, which runs its pods
+	containers memo[[]Container]
+	selection  *Selection
 }
 
 func (w *Workload) followWorkloadRef() {
@@ -27,8 +29,8 @@ func (w *Workload) followWorkloadRef() {
 		return
 	}
 	w.Template = nil
-	if lender := w.release.Resolve(w.Object, ref).Workload; lender != nil && lender.Kind != kindRollout {
-		w.Template, lender.lent = lender, true
+	if template := w.release.Resolve(w.Object, ref).Workload; template != nil && template.Kind != kindRollout {
+		w.Template, template.referenced = template, true
 	}
 }
 
@@ -44,7 +46,7 @@ func (w *Workload) Replicas() manifest.Value { return w.Get("spec", "replicas") 
 // Parked reports whether the count is 0, which also switches an HPA off.
 func (w *Workload) Parked() bool {
 	count, ok := w.Replicas().Int()
-	return ok && count == 0
+	return ok && count == 0 && w.Scalable()
 }
 
 // IsHelmTest reports whether the workload runs only under `helm test`.
@@ -77,8 +79,15 @@ type Container struct {
 	Counted bool
 }
 
-// Containers returns all of the pod's containers, the regular ones first.
+// Containers returns all of the pod's containers, the regular ones first. The slice is shared.
 func (w *Workload) Containers() []Container {
+	if w.Template != nil && w.Template != w {
+		return w.Template.Containers()
+	}
+	return w.containers.get(w.Object, w.readContainers)
+}
+
+func (w *Workload) readContainers() []Container {
 	var all []Container
 	spec := w.Pod().Get("spec")
 	for _, list := range []string{"containers", "initContainers"} {
@@ -97,5 +106,5 @@ func (w *Workload) Containers() []Container {
 // Counted returns the containers that a metric on the named container
 // measures, or for "" a metric on the whole pod.
 func (w *Workload) Counted(name string) []Container {
-	return slices.DeleteFunc(w.Containers(), func(c Container) bool { return !c.Counted || name != "" && c.Name != name })
+	return slices.DeleteFunc(slices.Clone(w.Containers()), func(c Container) bool { return !c.Counted || name != "" && c.Name != name })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -23,25 +24,26 @@ type Overlay struct {
 // A Setting is one request or limit in an overlay.
 type Setting struct {
 	// Container is "" for a default, which adds only what is not in force.
-	Container string
-	Side      scaling.Side
-	Resource  string
+	Container   string
+	Requirement scaling.Requirement
+	Resource    string
 	Amount
 }
 
-// Matches reports whether the overlay is meant for w.
-func (o *Overlay) Matches(w *scaling.Workload) bool {
-	named, _ := path.Match(cmp.Or(o.Name, "*"), w.Name)
-	return named &&
-		(o.Kind == w.Kind || o.Kind == "" && w.LongRunning()) &&
+// Glob returns the pattern for the names of the overlay's workloads.
+func (o *Overlay) Glob() string { return cmp.Or(o.Name, "*") }
+
+// Suits reports whether the overlay is meant for w's kind and namespace.
+func (o *Overlay) Suits(w *scaling.Workload) bool {
+	return (o.Kind == w.Kind || o.Kind == "" && w.LongRunning()) &&
 		(o.namespace == "" || w.Namespace == "" || o.namespace == w.Namespace)
 }
 
 // ReadOverlays reads files of overlays, in order.
-func ReadOverlays(files []string) ([]*Overlay, error) {
+func ReadOverlays(reader *manifest.Reader, files []string) ([]*Overlay, error) {
 	var overlays []*Overlay
 	for _, file := range files {
-		stream, err := manifest.Open(file, manifest.AnyKind)
+		stream, err := reader.Open(file, manifest.AnyKind)
 		if err != nil {
 			return nil, err
 		}
@@ -115,8 +117,8 @@ func (o *Overlay) readContainers(list manifest.Value) error {
 		if name.Str() == "" && list.Key() == "initContainers" {
 			return container.Errorf("needs a name: a default belongs under containers")
 		}
-		for side, amounts := range resources.Fields() {
-			if err := o.readAmounts(name.Str(), scaling.Side(side), amounts); err != nil {
+		for requirement, amounts := range resources.Fields() {
+			if err := o.readAmounts(name.Str(), scaling.Requirement(requirement), amounts); err != nil {
 				return err
 			}
 		}
@@ -124,17 +126,17 @@ func (o *Overlay) readContainers(list manifest.Value) error {
 	return list.Expect(manifest.List)
 }
 
-func (o *Overlay) readAmounts(container string, side scaling.Side, amounts manifest.Value) error {
+func (o *Overlay) readAmounts(container string, requirement scaling.Requirement, amounts manifest.Value) error {
 	standard := []string{scaling.CPU, scaling.Memory, "ephemeral-storage"}
 	for name, value := range amounts.Fields() {
 		if !slices.Contains(standard, name) && !strings.Contains(name, "/") && !strings.HasPrefix(name, "hugepages-") {
 			return value.Errorf("%w", manifest.Unknown("resource", name, standard))
 		}
-		amount, err := readAmount(value, o.Object.File())
+		amount, err := readAmount(value, finding.Textf("%s", o.Object.File()))
 		if err != nil {
 			return err
 		}
-		o.Settings = append(o.Settings, Setting{container, side, name, amount})
+		o.Settings = append(o.Settings, Setting{container, requirement, name, amount})
 	}
 	return amounts.Expect(manifest.Map)
 }

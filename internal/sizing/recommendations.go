@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -18,24 +19,22 @@ const krrUnknown = "?"
 type Recommendations struct {
 	// amounts are filed weakest first: a later file wins, and within a file a
 	// measurement wins over a manifest.
-	amounts scaling.Index[Amount]
+	amounts scaling.Index[Answer]
 }
 
 func recommendationKey(kind, workload, container, name string) string {
 	return strings.Join([]string{strings.ToLower(kind), workload, container, name}, "/")
 }
 
-func (r *Recommendations) request(w *scaling.Workload, c scaling.Container, name string) Amount {
-	var withheld Amount
-	if r == nil {
-		return withheld
-	}
+// Request implements Source.
+func (r *Recommendations) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
+	var withheld Answer
 	for _, owner := range []*scaling.Workload{w, w.Template} {
-		for _, amount := range slices.Backward(r.amounts.Best(owner.Namespace, recommendationKey(owner.Kind, owner.Name, c.Name, name))) {
-			if amount.Quantity.Sign() > 0 {
-				return amount
+		for _, answer := range slices.Backward(r.amounts.Best(owner.Namespace, recommendationKey(owner.Kind, owner.Name, c.Name, name))) {
+			if answer.Found() {
+				return answer
 			}
-			withheld = amount
+			withheld = answer
 		}
 	}
 	return withheld
@@ -43,10 +42,10 @@ func (r *Recommendations) request(w *scaling.Workload, c scaling.Container, name
 
 // ReadRecommendations reads the files of --requests-from. namespace is the
 // release's, or "".
-func ReadRecommendations(files []string, namespace string) (*Recommendations, error) {
+func ReadRecommendations(reader *manifest.Reader, files []string, namespace string) (*Recommendations, error) {
 	r := &Recommendations{}
 	for _, file := range files {
-		stream, err := manifest.Open(file, func(kind string) bool { return kind == "" || scaling.Matters(kind) })
+		stream, err := reader.Open(file, func(kind string) bool { return kind == "" || scaling.Matters(kind) })
 		if err != nil {
 			return nil, err
 		}
@@ -69,11 +68,11 @@ func (r *Recommendations) readManifests(release *scaling.Release) error {
 	add := func(o *scaling.Object, kind, workload, container string, requests manifest.Value) error {
 		for _, name := range measured {
 			if value := requests.Get(name); value.IsSet() {
-				amount, err := readAmount(value, o.String()+" in "+o.File())
+				amount, err := readAmount(value, finding.Textf("%s in %s", o, o.File()))
 				if err != nil {
 					return err
 				}
-				r.amounts.Add(o.Namespace, recommendationKey(kind, workload, container, name), amount)
+				r.amounts.Add(o.Namespace, recommendationKey(kind, workload, container, name), Answer{Amount: amount})
 			}
 		}
 		return nil
@@ -100,7 +99,7 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 	if scans.Kind() != manifest.List {
 		return scans.Parent().Errorf("neither a Kubernetes object, which has a kind, nor a KRR report, which has scans")
 	}
-	origin := "KRR's " + scans.Object().File()
+	origin := finding.Textf("KRR's %s", scans.Object().File())
 	for _, scan := range scans.Items() {
 		object := scan.Get("object")
 		for _, name := range measured {
@@ -108,16 +107,16 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 			if !value.IsSet() {
 				continue
 			}
-			amount := Amount{Text: krrUnknown, Origin: origin}
+			answer := Answer{Hint: finding.Textf("%s has %q for it, as KRR gives under an HPA unless run with --allow-hpa.", origin, krrUnknown)}
 			if value.Str() != krrUnknown {
 				measurement, err := readAmount(value, origin)
 				if err != nil {
 					return err
 				}
-				amount = roundUp(measurement, name)
+				answer = Answer{Amount: roundUp(measurement, name)}
 			}
 			key := recommendationKey(object.Get("kind").Text(), object.Get("name").Text(), object.Get("container").Text(), name)
-			r.amounts.Add(object.Get("namespace").Text(), key, amount)
+			r.amounts.Add(object.Get("namespace").Text(), key, answer)
 		}
 	}
 	return nil

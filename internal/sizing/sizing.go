@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -22,10 +23,10 @@ type Amount struct {
 	Quantity resource.Quantity
 	// Text is the amount as its author spelled it.
 	Text   string
-	Origin string
+	Origin finding.Text
 }
 
-func parseAmount(text, origin string) (Amount, error) {
+func parseAmount(text string, origin finding.Text) (Amount, error) {
 	q, err := scaling.ParseQuantity(text)
 	if err == nil && q.Sign() < 0 {
 		err = fmt.Errorf("%s is negative", text)
@@ -33,7 +34,7 @@ func parseAmount(text, origin string) (Amount, error) {
 	return Amount{Quantity: q, Text: strings.TrimSpace(text), Origin: origin}, err
 }
 
-func readAmount(v manifest.Value, origin string) (Amount, error) {
+func readAmount(v manifest.Value, origin finding.Text) (Amount, error) {
 	if kind := v.Kind(); kind != manifest.String && kind != manifest.Number {
 		return Amount{}, v.Errorf("is %s, not a quantity", kind)
 	}
@@ -44,40 +45,55 @@ func readAmount(v manifest.Value, origin string) (Amount, error) {
 	return amount, nil
 }
 
-// Sources are the places that fill a missing request. The zero value has none.
-type Sources struct {
-	Recommendations *Recommendations
-	Toolkit         *Toolkit
-	LastResort      map[string]Amount
+// A Source knows the requests of some containers.
+type Source interface {
+	Request(w *scaling.Workload, c scaling.Container, resource string) Answer
 }
 
-// Request returns a container's request from the first source that has one.
-func (s Sources) Request(w *scaling.Workload, c scaling.Container, name string) (Amount, bool) {
-	for _, amount := range []Amount{s.Recommendations.request(w, c, name), s.Toolkit.request(w, c, name), s.LastResort[name]} {
-		if amount.Quantity.Sign() > 0 {
-			return amount, true
+// An Answer is a source's word on one request. The zero value is "I do not know".
+type Answer struct {
+	Amount
+	// Hint says why a source that knows the container has no amount, in a sentence.
+	Hint finding.Text
+}
+
+// Found reports whether the answer has an amount that a request can be.
+func (a Answer) Found() bool { return a.Quantity.Sign() > 0 }
+
+// Sources is a Source that asks others in turn.
+type Sources []Source
+
+// Request returns the first amount, or failing that the first hint.
+func (s Sources) Request(w *scaling.Workload, c scaling.Container, resource string) Answer {
+	var none Answer
+	for _, source := range s {
+		answer := source.Request(w, c, resource)
+		if answer.Found() {
+			return answer
+		}
+		if none.Hint.IsZero() {
+			none.Hint = answer.Hint
 		}
 	}
-	return Amount{}, false
+	return none
 }
 
-// Hint says why a source that knows the container had no request for it, as
-// a sentence to append, or "".
-func (s Sources) Hint(w *scaling.Workload, c scaling.Container, name string) string {
-	if withheld := s.Recommendations.request(w, c, name); withheld.Text == krrUnknown {
-		return fmt.Sprintf(" %s has %q for it, as KRR gives under an HPA unless run with --allow-hpa.", withheld.Origin, krrUnknown)
-	}
-	return ""
+// LastResort is a Source with the same request, by resource, for every container.
+type LastResort map[string]Amount
+
+// Request implements Source.
+func (l LastResort) Request(_ *scaling.Workload, _ scaling.Container, resource string) Answer {
+	return Answer{Amount: l[resource]}
 }
 
-// ParseLastResort reads the requests of --requests.
-func ParseLastResort(requests map[string]string) (map[string]Amount, error) {
-	amounts := map[string]Amount{}
+// ParseLastResort reads amounts by resource.
+func ParseLastResort(requests map[string]string) (LastResort, error) {
+	amounts := LastResort{}
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		if !slices.Contains(measured, name) {
 			return nil, manifest.Unknown("resource", name, measured)
 		}
-		amount, err := parseAmount(requests[name], "--requests")
+		amount, err := parseAmount(requests[name], finding.Textf("%s", finding.Requests))
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -21,8 +22,8 @@ type Toolkit struct {
 type blocks map[string]map[string]Amount
 
 // ReadToolkit layers values as Helm does and finds helm-toolkit's among them.
-func ReadToolkit(chart string, files, sets []string) (*Toolkit, error) {
-	v, err := readValues(chart, files, sets)
+func ReadToolkit(reader *manifest.Reader, chart string, files, sets []string) (*Toolkit, error) {
+	v, err := readValues(reader, chart, files, sets)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,7 @@ func readBlock(v values, block map[string]any, path manifest.Path) (map[string]A
 			continue
 		}
 		text := fmt.Sprint(requests[name])
-		amount, err := parseAmount(text, "the chart's "+path.String())
+		amount, err := parseAmount(text, finding.Textf("the chart's %s", path))
 		if err != nil {
 			return nil, v.errorAt(slices.Concat(path, manifest.Path{"requests", name}), text, err)
 		}
@@ -101,17 +102,15 @@ func readBlock(v values, block map[string]any, path manifest.Path) (map[string]A
 	return amounts, nil
 }
 
-func (t *Toolkit) request(w *scaling.Workload, c scaling.Container, name string) Amount {
-	if t == nil {
-		return Amount{}
-	}
+// Request implements Source.
+func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
 	found := t.charts[subchartOf(w.Template.Source())]
 	for _, key := range candidateKeys(w.Template.Name, c) {
 		if amounts, ok := found[key]; ok {
-			return amounts[name]
+			return Answer{Amount: amounts[name]}
 		}
 	}
-	return Amount{}
+	return Answer{}
 }
 
 // subchartOf turns top/charts/a/charts/b/templates/x.yaml into a/b.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -21,10 +20,10 @@ type values struct {
 	chart  string
 }
 
-func readValues(chartPath string, files, sets []string) (values, error) {
+func readValues(reader *manifest.Reader, chartPath string, files, sets []string) (values, error) {
 	v := values{merged: map[string]any{}, chart: chartPath}
 	for _, file := range files {
-		stream, err := manifest.Open(file, manifest.AnyKind)
+		stream, err := reader.Open(file, manifest.AnyKind)
 		if err != nil {
 			return v, err
 		}
@@ -39,11 +38,11 @@ func readValues(chartPath string, files, sets []string) (values, error) {
 	for _, set := range sets {
 		// The error names the key but not the value, which may be a secret.
 		if err := strvals.ParseInto(set, v.merged); err != nil {
-			return v, fmt.Errorf("--set: %w", err)
+			return v, fmt.Errorf("a value to set: %w", err)
 		}
 	}
 	if chartPath != "" {
-		c, err := loader.Load(chartPath)
+		c, err := loadChart(reader, chartPath)
 		if err != nil {
 			return v, fmt.Errorf("chart %s: %w", chartPath, err)
 		}
@@ -87,7 +86,7 @@ func (v values) errorAt(path manifest.Path, text string, err error) error {
 		}
 	}
 	if v.chart != "" {
-		return fmt.Errorf("--set or the values of chart %s: %s: %w", v.chart, path, err)
+		return fmt.Errorf("a value to set, or the values of chart %s: %s: %w", v.chart, path, err)
 	}
-	return fmt.Errorf("--set: %s: %w", path, err)
+	return fmt.Errorf("a value to set: %s: %w", path, err)
 }

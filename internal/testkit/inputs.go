@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -87,15 +86,4 @@ func ScriptInputs(t testing.TB) map[string][]byte {
 		}
 	}
 	return inputs
-}
-
-// Workloads returns a release of many workloads, each with the example's faults.
-func Workloads(t testing.TB, count int) []byte {
-	t.Helper()
-	example := string(Read(t, filepath.Join(Root(), "testdata", "example.yaml")))
-	var release []byte
-	for i := range count {
-		release = append(release, strings.ReplaceAll(example, "shop", "shop-"+strconv.Itoa(i))...)
-	}
-	return release
 }

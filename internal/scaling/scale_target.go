@@ -8,8 +8,8 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A Target is a reference to a workload, and what it leads to.
-type Target struct {
+// A ScaleTarget is a reference to a workload, and what it leads to.
+type ScaleTarget struct {
 	Ref                    manifest.Value
 	APIVersion, Kind, Name string // with KEDA's defaults
 	// Workload is the one scalable workload that the reference matches, or nil.
@@ -19,8 +19,8 @@ type Target struct {
 }
 
 // Resolve follows a reference that from holds.
-func (r *Release) Resolve(from *Object, ref manifest.Value) Target {
-	t := Target{Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text()}
+func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
+	t := ScaleTarget{Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text()}
 	if from.Kind == kindScaledObject {
 		t.APIVersion, t.Kind = cmp.Or(t.APIVersion, "apps/v1"), cmp.Or(t.Kind, kindDeployment)
 	}
@@ -48,7 +48,7 @@ func prefer(workloads []*Workload, better func(*Workload) bool) []*Workload {
 // Means reports whether the reference leads to this kind. Kubernetes ignores
 // the version and also knows each kind in lower case. The group extensions
 // counts as apps, where its kinds went.
-func (t Target) Means(kind string) bool {
+func (t ScaleTarget) Means(kind string) bool {
 	group := Group(t.APIVersion)
 	if group == "extensions" {
 		group = "apps"
@@ -57,11 +57,11 @@ func (t Target) Means(kind string) bool {
 }
 
 // Custom reports whether the reference is to a custom resource's API group.
-func (t Target) Custom() bool { return isCustom(t.APIVersion) }
+func (t ScaleTarget) Custom() bool { return isCustom(t.APIVersion) }
 
 // KnownKind returns the scalable kind that the reference names, give or take
 // its group and case, or "".
-func (t Target) KnownKind() string {
+func (t ScaleTarget) KnownKind() string {
 	for name, kind := range kinds {
 		if kind.role == roleScalable && strings.EqualFold(name, t.Kind) && (!t.Custom() || t.Means(name)) {
 			return name
@@ -72,7 +72,7 @@ func (t Target) KnownKind() string {
 
 // Intended returns the workload that the reference matches, or else the one
 // that it was plainly meant to match, or nil.
-func (t Target) Intended() *Workload {
+func (t ScaleTarget) Intended() *Workload {
 	if t.Workload != nil || t.Custom() {
 		return t.Workload
 	}
@@ -91,7 +91,7 @@ func (t Target) Intended() *Workload {
 }
 
 // String names the target for a message.
-func (t Target) String() string {
+func (t ScaleTarget) String() string {
 	if t.Workload != nil {
 		return t.Workload.String()
 	}

@@ -1,4 +1,4 @@
-package report
+package flux
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 // A patchWriter turns edits into JSON 6902 operations. Merge patches would move
@@ -20,22 +19,24 @@ type patchWriter struct {
 }
 
 // jsonPatch replays the edits on object, to see what each finds there.
-func jsonPatch(object *manifest.Object, edits []postrender.Edit) (string, error) {
+func jsonPatch(object *manifest.Object, edits []manifest.Edit) (string, error) {
 	var w patchWriter
+	var batch manifest.Batch
 	for _, e := range edits {
 		at := object.Get(e.Path...)
 		w.guard(at)
 		w.edit(at, e)
-		if err := manifest.Apply(manifest.Edit{Object: object, Op: manifest.Op(e.Op), Path: e.Path, Value: e.Value, Key: e.Key, Order: e.Order}); err != nil {
+		e.Object = object
+		if err := batch.Apply(e); err != nil {
 			return "", err
 		}
 	}
 	return w.String(), nil
 }
 
-func (w *patchWriter) edit(at manifest.Value, e postrender.Edit) {
+func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 	switch e.Op {
-	case postrender.Set:
+	case manifest.Set:
 		value := e.Value
 		for ; !at.Parent().IsSet(); at = at.Parent() {
 			value = map[string]any{at.Key(): value}
@@ -45,16 +46,16 @@ func (w *patchWriter) edit(at manifest.Value, e postrender.Edit) {
 			operation = "replace"
 		}
 		w.withValue(operation, at, value)
-	case postrender.Delete:
+	case manifest.Delete:
 		if at.Exists() {
 			fmt.Fprintf(&w.Builder, "- {op: remove, path: %s}\n", pointer(at))
 		}
 		if at.Parent().Kind() == manifest.List {
 			w.forgetWithin(at.Parent())
 		}
-	case postrender.Rename:
+	case manifest.Rename:
 		w.move(at, at.Parent().Get(e.Key))
-	case postrender.Reorder:
+	case manifest.Reorder:
 		current := slices.Sorted(slices.Values(e.Order))
 		for to, item := range e.Order {
 			if from := slices.Index(current, item); from != to {

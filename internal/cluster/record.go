@@ -1,4 +1,4 @@
-package adopt
+package cluster
 
 import (
 	"bytes"
@@ -21,42 +21,42 @@ import (
 
 const kindSecret = "Secret"
 
-// A record is one revision of a release, as Helm stores it: JSON, gzipped, in
+// A Record is one revision of a release, as Helm stores it: JSON, gzipped, in
 // base64, and in a Secret in base64 again. It holds the release's values and
 // Secrets, so no error may quote it.
-type record struct {
+type Record struct {
 	stored   *unstructured.Unstructured
-	revision int
-	status   string
-	manifest string
-	// namespace is the release's, which under Flux may differ from the record's.
-	namespace string
+	Revision int
+	Status   string
+	Manifest string
+	// Namespace is the release's, which under Flux may differ from the record's.
+	Namespace string
 	// fields keeps all of the release undecoded, whichever Helm wrote it.
 	fields map[string]json.RawMessage
 }
 
-// records returns a release's revisions, oldest first.
-func (c *Cluster) records(ctx context.Context, release string) ([]*record, error) {
+// Records returns a release's revisions, oldest first.
+func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error) {
 	selector, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": release})
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a release's name", release)
 	}
-	list, err := c.resource("v1", c.storage, c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	list, err := c.resource("v1", c.Storage, c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
-		return nil, c.explain(fmt.Sprintf("list Helm's %ss in namespace %s", c.storage, c.Namespace), err)
+		return nil, c.explain(fmt.Sprintf("list Helm's %ss in namespace %s", c.Storage, c.Namespace), err)
 	}
 	if len(list.Items) == 0 {
-		return nil, fmt.Errorf("release %s not found in the %ss of namespace %s at %s; check --namespace and HELM_DRIVER", release, c.storage, c.Namespace, c.Server)
+		return nil, fmt.Errorf("release %s not found in the %ss of namespace %s at %s; check --namespace and HELM_DRIVER", release, c.Storage, c.Namespace, c.Server)
 	}
-	var records []*record
+	var records []*Record
 	for i := range list.Items {
 		r, err := decodeRecord(&list.Items[i])
 		if err != nil {
-			return nil, fmt.Errorf("%s %s is not a Helm record: %w", c.storage, list.Items[i].GetName(), err)
+			return nil, fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, list.Items[i].GetName(), err)
 		}
 		records = append(records, r)
 	}
-	slices.SortFunc(records, func(a, b *record) int { return cmp.Compare(a.revision, b.revision) })
+	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Revision, b.Revision) })
 	return records, nil
 }
 
@@ -67,7 +67,7 @@ func encodings(stored *unstructured.Unstructured) int {
 	return 1
 }
 
-func decodeRecord(stored *unstructured.Unstructured) (*record, error) {
+func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 	text, _, _ := unstructured.NestedString(stored.Object, "data", "release")
 	data := []byte(text)
 	for range encodings(stored) {
@@ -88,17 +88,17 @@ func decodeRecord(stored *unstructured.Unstructured) (*record, error) {
 		Namespace string
 		Info      struct{ Status string }
 	}
-	r := &record{stored: stored}
+	r := &Record{stored: stored}
 	if json.Unmarshal(data, &release) != nil || json.Unmarshal(data, &r.fields) != nil || release.Version == 0 {
 		return nil, errors.New("it holds no release")
 	}
-	r.revision, r.status, r.manifest = release.Version, release.Info.Status, release.Manifest
-	r.namespace = cmp.Or(release.Namespace, stored.GetNamespace())
+	r.Revision, r.Status, r.Manifest = release.Version, release.Info.Status, release.Manifest
+	r.Namespace = cmp.Or(release.Namespace, stored.GetNamespace())
 	return r, nil
 }
 
 // withManifest returns the stored object with another manifest, and all else as it was.
-func (r *record) withManifest(text []byte) (*unstructured.Unstructured, error) {
+func (r *Record) withManifest(text []byte) (*unstructured.Unstructured, error) {
 	var err error
 	if r.fields["manifest"], err = json.Marshal(string(text)); err != nil {
 		return nil, err
@@ -126,4 +126,36 @@ func writeJSON[T any](w io.Writer, value T) error {
 	return encoder.Encode(value)
 }
 
-func (r *record) name() string { return fmt.Sprintf("revision %d", r.revision) }
+// String names the record for a message.
+func (r *Record) String() string { return fmt.Sprintf("revision %d", r.Revision) }
+
+// Unchanged reports whether other is a later reading of this record, with no write in between.
+func (r *Record) Unchanged(other *Record) bool {
+	return r.stored.GetResourceVersion() == other.stored.GetResourceVersion()
+}
+
+// ReplaceManifest stores another manifest in a record, unless that was written to since it was read.
+func (c *Cluster) ReplaceManifest(ctx context.Context, r *Record, text []byte) error {
+	edited, err := r.withManifest(text)
+	if err != nil {
+		return err
+	}
+	if _, err := c.resource("v1", c.Storage, c.Namespace).Update(ctx, edited, metav1.UpdateOptions{}); err != nil {
+		return c.explain(fmt.Sprintf("update %s %s", c.Storage, edited.GetName()), err)
+	}
+	return nil
+}
+
+// WriteRecords writes records as they are stored, as a v1 List for `kubectl replace`.
+func WriteRecords(w io.Writer, records []*Record) error {
+	var items []any
+	for _, r := range records {
+		original := r.stored.DeepCopy()
+		// With these the replacement would be refused as stale.
+		original.SetResourceVersion("")
+		original.SetUID("")
+		original.SetManagedFields(nil)
+		items = append(items, original.Object)
+	}
+	return writeJSON(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+}

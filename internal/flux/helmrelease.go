@@ -1,4 +1,4 @@
-package report
+package flux
 
 import (
 	"fmt"
@@ -7,24 +7,22 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/postrender"
 )
 
-// HelmRelease returns the user's file with the repairs in its HelmRelease, in
-// place of any that hpafix wrote before. name picks among several, and
-// namespace is the release's; both may be "".
-func (r Run) HelmRelease(file postrender.File, name, namespace string) (postrender.RepairedFile, error) {
-	updated := postrender.RepairedFile{Name: file.Name}
-	block, err := r.postRenderers(namespace)
+// Update returns the user's file with the repairs in its HelmRelease, in place
+// of any that hpafix wrote before. name picks among several, and may be "".
+func Update(file engine.File, name string, outcome *engine.Outcome) (updated engine.OutputFile, err error) {
+	block, err := postRenderers(outcome)
 	if err != nil {
 		return updated, err
 	}
-	stream, err := manifest.Read(file.Name, file.Content, func(kind string) bool { return kind == "HelmRelease" || manifest.IsList(kind) })
+	updated.Stream, err = manifest.Read(file.Name, file.Content, func(kind string) bool { return kind == "HelmRelease" || manifest.IsList(kind) })
 	if err != nil {
 		return updated, err
 	}
-	release, err := pickHelmRelease(stream, name)
+	release, err := pickHelmRelease(updated.Stream, name)
 	if err != nil {
 		return updated, err
 	}
@@ -35,8 +33,7 @@ func (r Run) HelmRelease(file postrender.File, name, namespace string) (postrend
 	if err := manifest.Apply(replaceBlock(list, block)...); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
-	updated.Before = stream.Text
-	updated.After, err = stream.Bytes()
+	updated.Repaired, err = updated.Bytes()
 	return updated, err
 }
 
@@ -46,7 +43,7 @@ func pickHelmRelease(stream *manifest.Stream, name string) (*manifest.Object, er
 	for _, o := range stream.Objects {
 		own := o.Get("metadata", "name").Text()
 		names = append(names, own)
-		if name == "" || name == own || name == ownNamespace(o)+"/"+own {
+		if name == "" || name == own || name == identify(o).Namespace+"/"+own {
 			picked = append(picked, o)
 		}
 	}

@@ -1,4 +1,4 @@
-package cli
+package config
 
 import (
 	"cmp"
@@ -6,34 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/hpafix/hpafix/postrender"
 )
 
-// loadConfig reads the config file, if one is named.
-func (s *settings) loadConfig() (config, error) {
-	if path := s.configPath(); path != "" {
-		return readConfigFile(path)
-	}
-	return config{}, nil
-}
-
-// resolveOptions layers the flags over a config.
-func (in *invocation) resolveOptions(base config) (postrender.Options, error) {
-	flags := config{in.options, in.reportFile}
-	flags.Skip, flags.Only = splitCommas(flags.Skip), splitCommas(flags.Only)
-	var err error
-	if flags.Requests, err = parseRequests(in.requests); err != nil {
-		err = fmt.Errorf("--requests: %w", err)
-	}
-	resolved := layer(base, flags)
-	in.reportFile = resolved.reportFile
-	return resolved.Options, err
-}
-
-// layer lets top win. Lists add up, with top's entries last, where they take
+// Layer lets top win. Lists add up, with top's entries last, where they take
 // precedence: to skip one more rule must not switch another back on.
-func layer(base, top config) config {
+func Layer(base, top Config) Config {
 	requests := map[string]string{}
 	maps.Copy(requests, base.Requests)
 	maps.Copy(requests, top.Requests)
@@ -41,7 +18,7 @@ func layer(base, top config) config {
 		base.Only = nil
 		base.Skip = slices.DeleteFunc(slices.Clone(base.Skip), func(rule string) bool { return slices.Contains(top.Only, rule) })
 	}
-	return config{reportFile: cmp.Or(top.reportFile, base.reportFile), Options: postrender.Options{
+	return Config{Report: cmp.Or(top.Report, base.Report), Options: Options{
 		Requests:     requests,
 		RequestsFrom: slices.Concat(base.RequestsFrom, top.RequestsFrom),
 		Overlays:     slices.Concat(base.Overlays, top.Overlays),
@@ -58,7 +35,8 @@ func layer(base, top config) config {
 	}}
 }
 
-func splitCommas(lists []string) []string {
+// SplitCommas returns the words of some comma-separated lists.
+func SplitCommas(lists []string) []string {
 	var words []string
 	for _, list := range lists {
 		for word := range strings.SplitSeq(list, ",") {
@@ -70,9 +48,10 @@ func splitCommas(lists []string) []string {
 	return words
 }
 
-func parseRequests(lists []string) (map[string]string, error) {
+// ParseRequests reads lists such as cpu=100m,memory=128Mi.
+func ParseRequests(lists []string) (map[string]string, error) {
 	requests := map[string]string{}
-	for _, pair := range splitCommas(lists) {
+	for _, pair := range SplitCommas(lists) {
 		name, amount, ok := strings.Cut(pair, "=")
 		if !ok {
 			return nil, fmt.Errorf("%q is not of the form cpu=AMOUNT or memory=AMOUNT", pair)

@@ -1,4 +1,4 @@
-package cli
+package config
 
 import (
 	"bytes"
@@ -10,22 +10,22 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hpafix/hpafix/fixes"
 	. "github.com/hpafix/hpafix/internal/testkit"
-	"github.com/hpafix/hpafix/postrender"
 )
 
 func TestSchemaAgreesWithTheProgram(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(Root(), "docs", "config.schema.json"))
 	Must(t, err)
-	if keys := slices.Sorted(maps.Keys(schema.Properties)); !slices.Equal(keys, slices.Sorted(slices.Values(configKeys))) {
-		t.Errorf("the schema has the keys %v", keys)
+	if inSchema := slices.Sorted(maps.Keys(schema.Properties)); !slices.Equal(inSchema, slices.Sorted(slices.Values(keys))) {
+		t.Errorf("the schema has the keys %v", inSchema)
 	}
 
 	valid := []string{
 		string(ScriptInputs(t)["config/ops/hpafix.yaml"]), "", "requests: cpu=1,memory=1Gi", "requests: {cpu: 0.5}", "overlays: one.yaml",
 		"{chart: c, values: [a, b], set: [a=b], with: [w], only: all, container: app}", "kubeVersion: v1.29.4-gke.1", "{skip: null, autoscalers: null}",
 	}
-	for _, rule := range postrender.Rules() {
+	for _, rule := range fixes.All() {
 		valid = append(valid, "skip: ["+rule.Name+"]", "only: bounds, "+rule.Name)
 	}
 	invalid := []string{
@@ -38,7 +38,7 @@ func TestSchemaAgreesWithTheProgram(t *testing.T) {
 		Must(t, err)
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
 		Must(t, err)
-		_, programErr := readConfigFile(Write(t, t.TempDir(), "config.yaml", []byte(text)))
+		_, programErr := ReadFile(Write(t, t.TempDir(), "config.yaml", []byte(text)))
 		if want, schemaErr := slices.Contains(valid, text), schema.Validate(value); (programErr == nil) != want || (schemaErr == nil) != want {
 			t.Errorf("%q: valid is %v, but the program says %v and the schema %v", text, want, programErr, schemaErr)
 		}

@@ -1,4 +1,4 @@
-package report_test
+package flux_test
 
 import (
 	"bytes"
@@ -7,36 +7,42 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpafix/hpafix/internal/report"
+	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/flux"
 	. "github.com/hpafix/hpafix/internal/testkit"
-	"github.com/hpafix/hpafix/postrender"
 )
 
-func run(t *testing.T, input []byte, container string) report.Run {
+func run(t *testing.T, input []byte, container string) *engine.Outcome {
 	t.Helper()
-	renderer, err := postrender.New(postrender.Options{Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}})
+	e, err := engine.New(config.Options{Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}}, finding.Shell)
 	Must(t, err)
-	result, err := renderer.Repair(postrender.File{Name: "in.yaml", Content: input})
+	outcome, err := e.Repair(engine.File{Name: "in.yaml", Content: input})
 	Must(t, err)
-	return report.Run{Result: result}
+	return outcome
 }
 
 // requireSameAsFilter passes both sides through kustomize, as Flux would.
-func requireSameAsFilter(t *testing.T, r report.Run) {
+func requireSameAsFilter(t *testing.T, outcome *engine.Outcome) {
 	t.Helper()
-	input := r.Files[0].Before
-	if bytes.Equal(input, r.Manifests()) {
+	input := outcome.Files[0].Text
+	block, err := flux.Block(outcome)
+	if bytes.Equal(input, outcome.Manifests()) {
+		if err != nil || string(block) != "postRenderers: []\n" {
+			t.Errorf("nothing was repaired, yet: %v\n%s", err, block)
+		}
 		return
 	}
-	block, err := r.Flux("")
 	if _, refusal := Flux(input, nil); refusal != nil {
-		if err == nil {
-			t.Errorf("hpafix did not say that kustomize refuses the stream: %v", refusal)
+		if err == nil || !strings.Contains(err.Error(), "kustomize refuses") {
+			t.Errorf("hpafix says %v, where kustomize refuses the stream: %v", err, refusal)
 		}
 		return
 	}
 	Must(t, err)
-	want, err := Flux(r.Manifests(), nil)
+	want, err := Flux(outcome.Manifests(), nil)
 	Must(t, err)
 	got, err := Flux(input, block)
 	if difference := Difference(want, got); err != nil || difference != "" {
@@ -53,8 +59,8 @@ func TestFluxArrivesAtTheFiltersResultOnTheCorpus(t *testing.T) {
 func TestFluxArrivesAtTheFiltersResultForEveryRule(t *testing.T) {
 	for name, input := range ScriptInputs(t) {
 		// The "unclear" inputs hold objects that are not valid Kubernetes at all.
-		ofRule := func(rule postrender.Rule) bool { return strings.HasPrefix(name, rule.Name+"/") }
-		if slices.ContainsFunc(postrender.Rules(), ofRule) && !strings.HasSuffix(name, "unclear.yaml") {
+		ofRule := func(rule fixes.Rule) bool { return strings.HasPrefix(name, rule.Name+"/") }
+		if slices.ContainsFunc(fixes.All(), ofRule) && !strings.HasSuffix(name, "unclear.yaml") {
 			t.Run(name, func(t *testing.T) {
 				requireSameAsFilter(t, run(t, input, ""))
 				requireSameAsFilter(t, run(t, input, "app"))
@@ -93,7 +99,7 @@ func TestFluxPatchesReachTheirObjectAlone(t *testing.T) {
 }
 
 func TestStaleFluxPatchesFail(t *testing.T) {
-	block, err := run(t, []byte(rollout), "").Flux("")
+	block, err := flux.Block(run(t, []byte(rollout), ""))
 	Must(t, err)
 	for old, changed := range map[string]string{
 		"      - {name: first":   "      - {name: new}\n      - {name: first",
@@ -110,7 +116,7 @@ func TestStaleFluxPatchesFail(t *testing.T) {
 func TestFluxPatchesHoldNoTriggerCredentials(t *testing.T) {
 	r := run(t, []byte(`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: a}, spec: {triggers: [
   null, {type: rabbitmq, metadata: {host: "amqp://user:hunter2@mq", value: 20}}]}}`), "")
-	block, err := r.Flux("")
+	block, err := flux.Block(r)
 	if err != nil || bytes.Contains(block, []byte("hunter2")) || !bytes.Contains(block, []byte(`value: "20"`)) {
 		t.Errorf("%v\n%s", err, block)
 	}

@@ -1,56 +1,60 @@
-package cli
+package config
 
 import (
 	"cmp"
-	"errors"
 	"path/filepath"
 	"slices"
 
+	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/postrender"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-const configAPIVersion = "hpafix/v1"
+const apiVersion = "hpafix/v1"
 
-var configKeys = []string{
+var keys = []string{
 	"apiVersion", "kind", "metadata", "requests", "requestsFrom", "overlays", "chart", "values", "set",
 	"with", "container", "namespace", "kubeVersion", "skip", "only", "report", "autoscalers",
 }
 
-// A config is the options that a file or a KRM functionConfig gives.
-type config struct {
-	postrender.Options
-	reportFile string
+// A Config is the options that a file or a KRM functionConfig gives.
+type Config struct {
+	Options
+	// Report names the file that findings are also written to.
+	Report string
 }
 
-func readConfigFile(name string) (config, error) {
-	stream, err := manifest.Open(name, manifest.AnyKind)
+// ReadFile reads a config file.
+func ReadFile(name string) (Config, error) {
+	stream, err := new(manifest.Reader).Open(name, manifest.AnyKind)
 	switch {
 	case err != nil:
-		return config{}, err
+		return Config{}, err
 	case len(stream.Objects) == 0:
-		return config{}, nil
+		return Config{}, nil
 	case len(stream.Objects) > 1:
-		return config{}, stream.Objects[1].Root().Errorf("a config file holds one document")
+		return Config{}, stream.Objects[1].Root().Errorf("a config file holds one document")
 	}
 	if err := stream.Objects[0].CheckUniqueKeys(); err != nil {
-		return config{}, err
+		return Config{}, err
 	}
-	return readConfig(stream.Objects[0].Root(), filepath.Dir(name))
+	return FromValue(stream.Objects[0].Root(), filepath.Dir(name))
 }
 
-// A configReader keeps the first error, so that reading a key takes one line.
-type configReader struct {
+// A reader keeps the first error, so that reading a key takes one line.
+type reader struct {
 	dir string
 	err error
 }
 
-func readConfig(root manifest.Value, dir string) (config, error) {
-	r := &configReader{dir: dir}
-	r.err = root.ExpectFields(configKeys...)
-	r.oneOf(root.Get("apiVersion"), configAPIVersion)
+// FromValue reads a config whose paths are relative to dir.
+func FromValue(root manifest.Value, dir string) (Config, error) {
+	r := &reader{dir: dir}
+	r.err = root.ExpectFields(keys...)
+	r.oneOf(root.Get("apiVersion"), apiVersion)
 	r.oneOf(root.Get("kind"), "Config")
-	c := config{reportFile: r.path(root.Get("report")), Options: postrender.Options{
+	c := Config{Report: r.path(root.Get("report")), Options: Options{
 		Requests:     r.requests(root.Get("requests")),
 		RequestsFrom: r.each(root.Get("requestsFrom"), r.path),
 		Overlays:     r.each(root.Get("overlays"), r.path),
@@ -64,45 +68,46 @@ func readConfig(root manifest.Value, dir string) (config, error) {
 		Skip:         r.rules(root.Get("skip")),
 		Only:         r.rules(root.Get("only")),
 	}}
-	r.check(root.Get("kubeVersion"), postrender.Options{KubeVersion: c.KubeVersion})
+	_, err := scaling.ParseVersion(c.KubeVersion)
+	r.failAt(root.Get("kubeVersion"), err)
 	r.fail(root.Get("autoscalers").Expect(manifest.List))
 	for _, v := range root.Get("autoscalers").Items() {
 		r.fail(v.ExpectFields("name", "container", "targetType", "skip"))
 		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
-		a := postrender.AutoscalerOptions{
+		a := AutoscalerOptions{
 			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")),
 			TargetType: r.text(v.Get("targetType")), Skip: r.rules(v.Get("skip")),
 		}
-		r.check(v, postrender.Options{Autoscalers: []postrender.AutoscalerOptions{a}})
+		_, err := Override(a)
+		r.failAt(v, err)
 		c.Autoscalers = append(c.Autoscalers, a)
 	}
 	return c, r.err
 }
 
-func (r *configReader) fail(err error) { r.err = cmp.Or(r.err, err) }
+func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
-// check tries one option alone, so that its error can give the line.
-func (r *configReader) check(v manifest.Value, option postrender.Options) {
-	if _, err := postrender.New(option); err != nil {
-		r.fail(v.Errorf("%w", cmp.Or(errors.Unwrap(err), err)))
+func (r *reader) failAt(v manifest.Value, err error) {
+	if err != nil {
+		r.fail(v.Errorf("%w", err))
 	}
 }
 
 // text keeps the spelling, so that kubeVersion: 1.30 is not 1.3.
-func (r *configReader) text(v manifest.Value) string {
+func (r *reader) text(v manifest.Value) string {
 	if v.Kind() == manifest.Map || v.Kind() == manifest.List {
 		r.fail(v.Expect(manifest.String))
 	}
 	return v.Spelling()
 }
 
-func (r *configReader) oneOf(v manifest.Value, choices ...string) {
+func (r *reader) oneOf(v manifest.Value, choices ...string) {
 	if text := r.text(v); v.IsSet() && !slices.Contains(choices, text) {
 		r.fail(v.Errorf("%w", manifest.Unknown("value", text, choices)))
 	}
 }
 
-func (r *configReader) path(v manifest.Value) string {
+func (r *reader) path(v manifest.Value) string {
 	path := r.text(v)
 	if path == "" || filepath.IsAbs(path) {
 		return path
@@ -111,7 +116,7 @@ func (r *configReader) path(v manifest.Value) string {
 }
 
 // each reads a list, or a lone value as a list of one.
-func (r *configReader) each(v manifest.Value, read func(manifest.Value) string) []string {
+func (r *reader) each(v manifest.Value, read func(manifest.Value) string) []string {
 	items := v.Items()
 	if v.Kind() != manifest.List {
 		items = []manifest.Value{v}
@@ -125,26 +130,26 @@ func (r *configReader) each(v manifest.Value, read func(manifest.Value) string) 
 	return texts
 }
 
-func (r *configReader) rules(v manifest.Value) []string {
-	names := splitCommas(r.each(v, r.text))
-	r.check(v, postrender.Options{Skip: names})
+func (r *reader) rules(v manifest.Value) []string {
+	names := SplitCommas(r.each(v, r.text))
+	r.failAt(v, fixes.CheckNames(names))
 	return names
 }
 
-func (r *configReader) requests(v manifest.Value) map[string]string {
+func (r *reader) requests(v manifest.Value) map[string]string {
 	if v.Kind() == manifest.String {
-		requests, err := parseRequests([]string{v.Str()})
-		if err != nil {
-			r.fail(v.Errorf("%w", err))
-		}
-		r.check(v, postrender.Options{Requests: requests})
+		requests, err := ParseRequests([]string{v.Str()})
+		r.failAt(v, err)
+		_, err = sizing.ParseLastResort(requests)
+		r.failAt(v, err)
 		return requests
 	}
 	r.fail(v.Expect(manifest.Map))
 	requests := map[string]string{}
 	for name, amount := range v.Fields() {
 		requests[name] = r.text(amount)
-		r.check(amount, postrender.Options{Requests: map[string]string{name: requests[name]}})
+		_, err := sizing.ParseLastResort(map[string]string{name: requests[name]})
+		r.failAt(amount, err)
 	}
 	return requests
 }

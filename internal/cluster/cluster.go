@@ -1,4 +1,5 @@
-package adopt
+// Package cluster is the only code in hpafix that reaches a Kubernetes cluster.
+package cluster
 
 import (
 	"errors"
@@ -31,20 +32,26 @@ type Connection struct {
 // A Cluster is where a release runs and is recorded.
 type Cluster struct {
 	Server, Namespace string
+	Client            dynamic.Interface
+	// Storage is the kind of Helm's records, or "" if they are not kept in the cluster.
+	Storage string
+}
 
-	client  dynamic.Interface
-	storage string // the kind of Helm's records
+// storageKinds gives the kind of Helm's records for each HELM_DRIVER that has any.
+var storageKinds = map[string]string{
+	"": kindSecret, "secret": kindSecret, "secrets": kindSecret, "configmap": "ConfigMap", "configmaps": "ConfigMap",
+}
+
+// CheckDriver returns an error if Helm's records are out of reach.
+func (c Connection) CheckDriver() error {
+	if storageKinds[c.Driver] == "" {
+		return fmt.Errorf("HELM_DRIVER is %q: adopt can edit only the records of the secret and configmap drivers", c.Driver)
+	}
+	return nil
 }
 
 // Connect prepares a client. It sends nothing yet.
 func Connect(c Connection) (*Cluster, error) {
-	storage, ok := map[string]string{
-		"": kindSecret, "secret": kindSecret, "secrets": kindSecret, "configmap": "ConfigMap", "configmaps": "ConfigMap",
-	}[c.Driver]
-	if !ok {
-		return nil, fmt.Errorf("HELM_DRIVER is %q: adopt can edit only the records of the secret and configmap drivers", c.Driver)
-	}
-
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = c.Kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.Context}
@@ -75,13 +82,13 @@ func Connect(c Connection) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	return &Cluster{Server: config.Host, Namespace: namespace, client: client, storage: storage}, nil
+	return &Cluster{Server: config.Host, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver]}, nil
 }
 
 // resource needs no discovery, since every kind in question has a regular plural.
 func (c *Cluster) resource(apiVersion, kind, namespace string) dynamic.ResourceInterface {
 	gvr := schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(strings.ToLower(kind) + "s")
-	return c.client.Resource(gvr).Namespace(namespace)
+	return c.Client.Resource(gvr).Namespace(namespace)
 }
 
 // explain names the cause of a failed request.

@@ -1,0 +1,67 @@
+package fixes
+
+import (
+	"cmp"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/glob"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A Checker runs rules over one release. It holds what no edit changes.
+type Checker struct {
+	Settings
+	release   *scaling.Release
+	overrides map[*scaling.Autoscaler]Override
+	// annotated has the rules that each object's own annotation skips.
+	annotated map[*scaling.Object][]string
+	// Unused names the overrides that match no autoscaler.
+	Unused []string
+}
+
+// NewChecker fails on a skip annotation with an unknown rule: to go on would
+// make the very repair that it was meant to prevent.
+func NewChecker(release *scaling.Release, settings Settings) (*Checker, error) {
+	c := &Checker{Settings: settings, release: release, annotated: map[*scaling.Object][]string{}}
+	for _, o := range skippable(release) {
+		if names := annotatedSkips(o); len(names) > 0 {
+			if err := CheckNames(names); err != nil {
+				return nil, o.Annotation(skipAnnotation).Errorf("%w", err)
+			}
+			c.annotated[o] = names
+		}
+	}
+	c.matchOverrides()
+	return c, nil
+}
+
+// matchOverrides merges those of each autoscaler; the later one wins.
+func (c *Checker) matchOverrides() {
+	var globs glob.Set
+	for _, o := range c.Overrides {
+		globs.Add(o.Name)
+	}
+	used := make([]bool, len(c.Overrides))
+	c.overrides = map[*scaling.Autoscaler]Override{}
+	for _, a := range c.release.Autoscalers {
+		for _, i := range globs.Matching(a.Name) {
+			merged, o := c.overrides[a], c.Overrides[i]
+			merged.Container = cmp.Or(o.Container, merged.Container)
+			merged.BareNumber = cmp.Or(o.BareNumber, merged.BareNumber)
+			merged.Skip = append(merged.Skip, o.Skip...)
+			c.overrides[a], used[i] = merged, true
+		}
+	}
+	for i, o := range c.Overrides {
+		if !used[i] && len(c.release.Autoscalers) > 0 {
+			c.Unused = append(c.Unused, o.Name)
+		}
+	}
+}
+
+// Run returns a rule's findings in the release as it now is.
+func (c *Checker) Run(rule Rule) []*finding.Finding {
+	p := c.newPass(rule.Name)
+	rule.run(p)
+	return p.findings
+}

@@ -1,0 +1,50 @@
+// Package adopt readies a running Helm release for losing its replicas.
+//
+// Dropping the field would reset a workload to one pod, for two reasons. A
+// client-side upgrade deletes what the last stored manifest had, so the field
+// is taken out of Helm's records. A server-side upgrade deletes what Helm alone
+// owns, so the live field is given a second owner.
+package adopt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/cluster"
+)
+
+// A Release is a Helm release's history, as it was when it was opened.
+type Release struct {
+	Name string
+	// Base is the revision that Helm will compare an upgrade with: the deployed
+	// one, even if a newer one failed.
+	Base *cluster.Record
+
+	cluster *cluster.Cluster
+	records []*cluster.Record
+}
+
+// Open reads a release's records. It refuses one that Helm is working on.
+func Open(ctx context.Context, c *cluster.Cluster, name string) (*Release, error) {
+	records, err := c.Records(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	last := records[len(records)-1]
+	switch {
+	case strings.HasPrefix(last.Status, "pending-") || last.Status == "uninstalling":
+		return nil, fmt.Errorf("release %s has an operation pending: %s is %s; let it finish, or roll it back", name, last, last.Status)
+	case last.Status == "uninstalled":
+		return nil, fmt.Errorf("release %s is uninstalled", name)
+	}
+	r := &Release{Name: name, Base: last, cluster: c, records: records}
+	for _, record := range slices.Backward(records) {
+		if record.Status == "deployed" {
+			r.Base = record
+			break
+		}
+	}
+	return r, nil
+}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/report"
+)
+
+func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
+	return func() error {
+		if len(in.args) == 0 {
+			return write(report.ListRules(terminalStyle()))
+		}
+		var names []string
+		for _, rule := range fixes.All() {
+			names = append(names, rule.Name)
+		}
+		var pages [][]byte
+		for _, name := range in.args {
+			i := slices.Index(names, name)
+			if i < 0 {
+				return manifest.Unknown("rule", name, names)
+			}
+			pages = append(pages, report.Explain(fixes.All()[i], terminalStyle()))
+		}
+		return write(bytes.Join(pages, []byte("\n")))
+	}
+}

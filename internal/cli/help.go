@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+func versionCommand(in *invocation, _ *pflag.FlagSet) func() error { return in.printVersion }
+
+func (in *invocation) printVersion() error { return write([]byte("hpafix " + in.version + "\n")) }
+
+func (in *invocation) help() error {
+	var b strings.Builder
+	shown := []command{in.command}
+	if in.command.name == "" {
+		b.WriteString("hpafix makes a Helm chart's autoscalers work, without forking the chart.\n\n" +
+			"  helm install RELEASE CHART --post-renderer hpafix\n" +
+			"  helm template RELEASE CHART | hpafix check\n\n")
+		shown = commands()
+	}
+	b.WriteString("Usage:\n")
+	for _, c := range shown {
+		fmt.Fprintf(&b, "  %-32s%s\n", c.title()+" "+c.arguments, c.summary)
+	}
+	if flags := in.command.flags(); flags.HasFlags() {
+		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(terminalStyle().Width), "[=true|false]", "             "))
+	}
+	b.WriteString("\nExit status: 0 done, 1 findings at or above --fail-on, 2 bad usage or input, or a failure.\n")
+	return write([]byte(b.String()))
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/config"
+)
+
+// ruleFlags are those of every command that runs the rules.
+type ruleFlags struct {
+	in         *invocation
+	options    config.Options
+	requests   []string
+	configFile string
+}
+
+func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
+	r := &ruleFlags{in: in}
+	o := &r.options
+	f.StringVar(&r.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG); flags win over it")
+	f.StringArrayVar(&r.requests, "requests", nil, "a `LIST` of last-resort requests: cpu=AMOUNT,memory=AMOUNT")
+	f.StringArrayVar(&o.RequestsFrom, "requests-from", nil, "take requests from the manifests, VPAs or KRR report in this `FILE`")
+	f.StringArrayVar(&o.Overlays, "overlay", nil, "merge the requests and limits of the partial workloads in this `FILE`")
+	f.StringVar(&o.Chart, "chart", "", "take helm-toolkit's requests from the chart at this `PATH`")
+	f.StringArrayVarP(&o.Values, "values", "f", nil, "layer this values `FILE` over the chart's")
+	f.StringArrayVar(&o.Set, "set", nil, "layer `KEY=VALUE` over the values files")
+	f.StringArrayVar(&o.With, "with", nil, "also read the objects in this `FILE`, which live outside the chart")
+	f.StringVar(&o.Container, "container", "", "scale on the container with this `NAME` alone")
+	f.StringVarP(&o.Namespace, "namespace", "n", "", "the release's `NAMESPACE`")
+	f.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.29 (default: a current one)")
+	f.StringArrayVar(&o.Skip, "skip", nil, "do not run these `RULES`, separated by commas")
+	f.StringArrayVar(&o.Only, "only", nil, "run only these `RULES`")
+	f.BoolVarP(&in.console.quiet, "quiet", "q", false, "print no findings")
+	return r
+}
+
+// layers are the sources of options, weakest first.
+type layers struct{ file, function, flags config.Config }
+
+func (l layers) merged() config.Config {
+	return config.Layer(config.Layer(l.file, l.function), l.flags)
+}
+
+// read reads the flags and the config file. That is never found implicitly: an
+// upgrade must not depend on the working directory.
+func (r *ruleFlags) read() (l layers, err error) {
+	if name := cmp.Or(r.configFile, os.Getenv("HPAFIX_CONFIG")); name != "" {
+		if l.file, err = config.ReadFile(name); err != nil {
+			return l, err
+		}
+	}
+	l.flags = config.Config{Options: r.options, Report: r.in.reportFile}
+	l.flags.Skip, l.flags.Only = config.SplitCommas(r.options.Skip), config.SplitCommas(r.options.Only)
+	r.in.reportFile = l.merged().Report
+	if l.flags.Requests, err = config.ParseRequests(r.requests); err != nil {
+		return l, fmt.Errorf("--requests: %w", err)
+	}
+	return l, nil
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A File is a stream of YAML or JSON documents. Its name is used in messages.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// An Input is one release, parsed. The zero value is empty.
+type Input struct {
+	Streams []*manifest.Stream
+	reader  manifest.Reader
+}
+
+// Read parses files that together are one release.
+func Read(files ...File) (*Input, error) {
+	in := &Input{}
+	for _, file := range files {
+		if err := in.Add(file); err != nil {
+			return nil, err
+		}
+	}
+	return in, nil
+}
+
+// Add parses one more file.
+func (in *Input) Add(file File) error {
+	stream, err := in.reader.Read(file.Name, file.Content, scaling.Matters)
+	if err == nil {
+		in.Streams = append(in.Streams, stream)
+	}
+	return err
+}
+
+// IsBlank reports whether the input holds nothing but white space.
+func (in *Input) IsBlank() bool {
+	return !slices.ContainsFunc(in.Streams, func(s *manifest.Stream) bool { return len(bytes.TrimSpace(s.Text)) > 0 })
+}
+
+func (in *Input) objects() []*manifest.Object {
+	var objects []*manifest.Object
+	for _, stream := range in.Streams {
+		objects = append(objects, stream.Objects...)
+	}
+	return objects
+}

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// An Outcome is all that a run found and did. It keeps the objects, so that
+// nothing downstream has to parse them again.
+type Outcome struct {
+	// Release shows the objects as repaired.
+	Release *scaling.Release
+	Files   []OutputFile
+	// Findings are in the order in which their edits were applied.
+	Findings []*finding.Finding
+	Verdicts []Verdict
+	// Notices are about the options, and not the release.
+	Notices []string
+	Host    finding.Host
+}
+
+// An OutputFile is one stream of the input, and its repaired text.
+type OutputFile struct {
+	*manifest.Stream
+	Repaired []byte
+}
+
+// Manifests returns all the repaired files as one stream.
+func (o *Outcome) Manifests() []byte {
+	var texts [][]byte
+	for _, file := range o.Files {
+		texts = append(texts, file.Repaired)
+	}
+	return manifest.Join(texts...)
+}
+
+// Unrepaired returns the findings that the output still has.
+func (o *Outcome) Unrepaired() []*finding.Finding {
+	var left []*finding.Finding
+	for _, f := range o.Findings {
+		if !f.Fixed {
+			left = append(left, f)
+		}
+	}
+	return left
+}

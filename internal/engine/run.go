@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// maxFindings keeps a report within memory.
+const maxFindings = 100_000
+
+// Repair is Read followed by Run.
+func (e *Engine) Repair(files ...File) (*Outcome, error) {
+	in, err := Read(files...)
+	if err != nil {
+		return nil, err
+	}
+	return e.Run(in)
+}
+
+// Run repairs the input's objects, in place.
+//
+// A document that fails verification refuses edits from then on. Starting over
+// keeps each finding whole, and each rule's view true. Every round locks
+// another document, so this ends.
+func (e *Engine) Run(in *Input) (*Outcome, error) {
+	for {
+		outcome, err := e.runRules(in)
+		if err != nil || outcome.write(in.Streams) {
+			return outcome, err
+		}
+		for _, stream := range in.Streams {
+			stream.Revert()
+		}
+	}
+}
+
+func (e *Engine) runRules(in *Input) (*Outcome, error) {
+	o := &Outcome{Host: e.Host, Release: scaling.NewRelease(in.objects(), e.Outside, e.Namespace)}
+	checker, err := fixes.NewChecker(o.Release, e.Settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range e.rules {
+		var batch manifest.Batch
+		for _, f := range checker.Run(rule) {
+			if len(o.Findings) == maxFindings {
+				return nil, f.At.Errorf("past the limit of %d findings", maxFindings)
+			}
+			o.repair(f, &batch)
+			o.Findings = append(o.Findings, f)
+		}
+	}
+	// A slip in a name would silently undo a skip. It is no finding, since one
+	// config may serve many releases.
+	for _, name := range checker.Unused {
+		o.Notices = append(o.Notices, fmt.Sprintf("the config's entry for %q matches no autoscaler.", name))
+	}
+	o.judge(checker)
+	return o, nil
+}
+
+// repair applies a finding's edits, if it has any and they can all be made.
+func (o *Outcome) repair(f *finding.Finding, batch *manifest.Batch) {
+	edits := f.Remedy.Edits
+	if len(edits) == 0 {
+		return
+	}
+	var obstacle string
+	if slices.ContainsFunc(edits, func(e manifest.Edit) bool { return o.Release.Object(e.Object).Outside }) {
+		obstacle = "the object is not part of the release"
+	} else if err := batch.Apply(edits...); err != nil {
+		obstacle = err.Error()
+	}
+	if f.Fixed = obstacle == ""; !f.Fixed {
+		f.Remedy = finding.Remedy{Advice: finding.Textf("%s hpafix cannot: %s.", f.Remedy.Advice, obstacle)}
+	}
+}
+
+// write reports whether every stream could be written.
+func (o *Outcome) write(streams []*manifest.Stream) bool {
+	verified := true
+	for _, stream := range streams {
+		repaired, err := stream.Bytes()
+		verified = verified && err == nil
+		o.Files = append(o.Files, OutputFile{stream, repaired})
+	}
+	return verified
+}

@@ -1,0 +1,74 @@
+// Package finding holds what a rule says about a release: a fault, where it
+// is, and its remedy as data, which each host of hpafix words in its own way.
+package finding
+
+import (
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A Severity says how bad a fault is, as long as it is not repaired.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // rejected, or cannot scale as meant
+	Warning Severity = "warning" // scales, but is fought or at risk
+	Info    Severity = "info"
+)
+
+// A Finding is one fault, with its repair if there is a safe one.
+type Finding struct {
+	Rule     string
+	Severity Severity
+	// At is the faulty field.
+	At manifest.Value
+	// Object holds At. It is the object itself, since a release may hold two of
+	// one name. It is nil for a fault in a file of the user's, such as an overlay.
+	Object *scaling.Object
+	// Autoscaler is the one that suffers, or nil.
+	Autoscaler *scaling.Autoscaler
+	// Problem gives the fault and its consequence.
+	Problem Text
+	Remedy  Remedy
+	// Fixed reports that the remedy's edits were made.
+	Fixed bool
+}
+
+// A Remedy is what mends a fault.
+type Remedy struct {
+	// Advice is an instruction, which reads right whether hpafix or the user carries it out.
+	Advice Text
+	// Edits land whole or not at all. Without them the remedy is the user's to make.
+	Edits []manifest.Edit
+}
+
+// Advise gives the finding its remedy in words.
+func (f *Finding) Advise(format string, args ...any) *Finding {
+	f.Remedy.Advice = Textf(format, args...)
+	return f
+}
+
+// By gives the edits that carry the advice out.
+func (f *Finding) By(edits ...manifest.Edit) { f.Remedy.Edits = edits }
+
+// ObjectID names the object, and is empty if there is none.
+func (f *Finding) ObjectID() resid.ResId {
+	if f.Object == nil {
+		return resid.ResId{}
+	}
+	return f.Object.ID()
+}
+
+// Fault names the object and the problem.
+func (f *Finding) Fault(host Host) string {
+	if f.Object == nil {
+		return f.Problem.For(host)
+	}
+	return f.Object.String() + ": " + f.Problem.For(host)
+}
+
+// Message names the object, the problem and the remedy.
+func (f *Finding) Message(host Host) string { return f.Fault(host) + " " + f.Remedy.Advice.For(host) }

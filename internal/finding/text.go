@@ -1,0 +1,117 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Host is what runs hpafix. It decides how the user would give an option.
+type Host int
+
+// The hosts.
+const (
+	Shell        Host = iota // flags
+	PostRenderer             // Helm, which takes each flag as --post-renderer-args
+	Function                 // kustomize or kpt, which take config keys
+	Library                  // a Go program, which takes postrender.Options
+)
+
+// A phrase is an argument of Textf that depends on the host.
+type phrase interface{ For(Host) string }
+
+// A Text is a sentence that may name options and commands.
+type Text struct {
+	format string
+	args   []any
+}
+
+// Textf is fmt.Sprintf, put off until the host is known. An argument may be an
+// Option, a Command or another Text.
+func Textf(format string, args ...any) Text {
+	if false {
+		_ = fmt.Sprintf(format, args...) // makes go vet check the callers
+	}
+	return Text{format, args}
+}
+
+// For words the text for a host.
+func (t Text) For(host Host) string {
+	args := slices.Clone(t.args)
+	for i, arg := range args {
+		if p, ok := arg.(phrase); ok {
+			args[i] = p.For(host)
+		}
+	}
+	return fmt.Sprintf(t.format, args...)
+}
+
+func (t Text) String() string { return t.For(Shell) }
+
+// IsZero reports whether the text says nothing.
+func (t Text) IsZero() bool { return t.format == "" }
+
+// An Option is one of hpafix's settings, with or without a value.
+type Option struct {
+	flag  string // "" for one that exists only under autoscalers
+	key   string
+	value string
+}
+
+// The options that messages name.
+var (
+	Chart        = Option{flag: "chart", key: "chart"}
+	Container    = Option{flag: "container", key: "container"}
+	KubeVersion  = Option{flag: "kube-version", key: "kubeVersion"}
+	Namespace    = Option{flag: "namespace", key: "namespace"}
+	Overlay      = Option{flag: "overlay", key: "overlays"}
+	Requests     = Option{flag: "requests", key: "requests"}
+	RequestsFrom = Option{flag: "requests-from", key: "requestsFrom"}
+	Set          = Option{flag: "set", key: "set"}
+	Skip         = Option{flag: "skip", key: "skip"}
+	TargetType   = Option{key: "targetType"}
+	With         = Option{flag: "with", key: "with"}
+)
+
+// As returns the option with a value.
+func (o Option) As(value string) Option {
+	o.value = value
+	return o
+}
+
+// For words the option as the user would give it to a host.
+func (o Option) For(host Host) string {
+	valued := func(name, separator string) string {
+		if o.value == "" {
+			return name
+		}
+		return name + separator + o.value
+	}
+	field := strings.ToUpper(o.key[:1]) + o.key[1:]
+	switch {
+	case host == Library && o.flag == "":
+		return valued("AutoscalerOptions."+field, " = ")
+	case host == Library:
+		return valued("Options."+field, " = ")
+	case o.flag == "":
+		return "`" + valued(o.key, ": ") + "` under `autoscalers` in the config"
+	case host == Function:
+		return "`" + valued(o.key, ": ") + "` in the config"
+	case host == PostRenderer && o.value != "":
+		return "--post-renderer-args " + valued("--"+o.flag, "=")
+	}
+	return valued("--"+o.flag, " ")
+}
+
+func (o Option) String() string { return o.For(Shell) }
+
+// A Command is one of hpafix's commands, with its arguments.
+type Command string
+
+// For words the command as the user of a host would run it.
+func (c Command) For(host Host) string {
+	if host == PostRenderer {
+		return "`helm hpafix " + string(c) + "`"
+	}
+	return "`hpafix " + string(c) + "`"
+}

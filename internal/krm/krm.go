@@ -1,0 +1,107 @@
+// Package krm lets hpafix serve as a KRM function, which kustomize and kpt hand
+// a ResourceList and expect one from.
+package krm
+
+import (
+	"strconv"
+
+	"sigs.k8s.io/kustomize/kyaml/fn/framework"
+	"sigs.k8s.io/kustomize/kyaml/kio"
+	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/report"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A ResourceList is a function's input, and once answered its output.
+type ResourceList struct {
+	list   *manifest.Object
+	stream *manifest.Stream
+}
+
+// Find returns the input's ResourceList, if that is what it is, or nil.
+func Find(in *engine.Input) *ResourceList {
+	if len(in.Streams) != 1 || len(in.Streams[0].Lists) == 0 {
+		return nil
+	}
+	list := in.Streams[0].Lists[0]
+	if list.Get("kind").Str() != kio.ResourceListKind || scaling.Group(list.Get("apiVersion").Str()) != scaling.Group(kio.ResourceListAPIVersion) {
+		return nil
+	}
+	return &ResourceList{list, in.Streams[0]}
+}
+
+// Config reads functionConfig. It also takes a ConfigMap, which is how kpt passes key=value.
+func (l *ResourceList) Config() (config.Config, error) {
+	v := l.list.Get("functionConfig")
+	if v.Get("kind").Str() == "ConfigMap" {
+		v = v.Get("data")
+	}
+	return config.FromValue(v, ".")
+}
+
+// Answer returns the list with its items repaired, and the findings added to its results.
+func (l *ResourceList) Answer(run report.Run) ([]byte, error) {
+	if len(run.Findings) == 0 {
+		return run.Manifests(), nil
+	}
+	field := l.list.Get("results")
+	results, _ := field.Any().([]any)
+	for _, f := range run.Findings {
+		var plain yaml.Node
+		if err := plain.Encode(newResult(run, f)); err != nil {
+			return nil, err
+		}
+		results = append(results, manifest.Decode(&plain))
+	}
+	if err := manifest.Apply(field.Set(results)); err != nil {
+		return nil, err
+	}
+	return l.stream.Bytes()
+}
+
+// Refuse is Answer for a run that fails: its items are as they came, since
+// repairs land all or not at all.
+func (l *ResourceList) Refuse(run report.Run) ([]byte, error) {
+	l.stream.Revert()
+	run.Checking = true
+	return l.Answer(run)
+}
+
+// newResult gives no field's value, which may be a trigger's credentials.
+func newResult(run report.Run, f *finding.Finding) framework.Result {
+	result := framework.Result{Message: run.Annotation(f), Severity: framework.Severity(run.Severity(f)), Tags: map[string]string{"rule": f.Rule}}
+	if f.Object == nil || f.Object.Outside {
+		result.File = &framework.File{Path: f.At.Object().File()}
+	} else {
+		result.File = origin(f.Object)
+	}
+	if o := f.Object; o != nil {
+		// As the item stands in the answer, so that the caller can find it there.
+		result.ResourceRef = &yaml.ResourceIdentifier{
+			TypeMeta: yaml.TypeMeta{APIVersion: o.APIVersion(), Kind: o.Get("kind").Str()},
+			NameMeta: yaml.NameMeta{Name: o.Get("metadata", "name").Text(), Namespace: o.Get("metadata", "namespace").Text()},
+		}
+	}
+	if path := f.At.Path(); len(path) > 0 {
+		result.Field = &framework.Field{Path: path.String()}
+	}
+	return result
+}
+
+// origin returns the file that the caller read an item from, if it says.
+func origin(o *scaling.Object) *framework.File {
+	//nolint:staticcheck // older callers set only the legacy annotations
+	for _, keys := range [][2]string{{kioutil.PathAnnotation, kioutil.IndexAnnotation}, {kioutil.LegacyPathAnnotation, kioutil.LegacyIndexAnnotation}} {
+		if path := o.Annotation(keys[0]).Str(); path != "" {
+			index, _ := strconv.Atoi(o.Annotation(keys[1]).Text())
+			return &framework.File{Path: path, Index: index}
+		}
+	}
+	return nil
+}

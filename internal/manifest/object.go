@@ -1,0 +1,52 @@
+package manifest
+
+import "sigs.k8s.io/kustomize/kyaml/yaml"
+
+// An Object is a document or an item of a List.
+type Object struct {
+	document *document
+	// Edits copy the nodes on their path, so root shares all others with parsed.
+	parsed, root *yaml.Node
+	revision     int
+}
+
+// Root returns the object with the edits made so far.
+func (o *Object) Root() Value { return Value{object: o, node: resolve(o.root), line: o.root.Line} }
+
+// Get is short for Root().Get.
+func (o *Object) Get(path ...string) Value { return o.Root().Get(path...) }
+
+// Unedited returns a separate object that is as this one was parsed. Its edits
+// are never written.
+func (o *Object) Unedited() *Object {
+	return &Object{document: o.document, parsed: o.parsed, root: o.parsed}
+}
+
+// Revision changes with every edit, so that what was read can be kept until then.
+func (o *Object) Revision() int { return o.revision }
+
+func (o *Object) setRoot(root *yaml.Node) { o.root, o.revision = root, o.revision+1 }
+
+func (o *Object) edited() bool { return o.root != o.parsed }
+
+// File returns the name of the object's stream.
+func (o *Object) File() string { return o.document.file }
+
+// Source returns the chart template that the object came from, if Helm says.
+func (o *Object) Source() string {
+	if source := o.Get("metadata", "annotations", helmSourceAnnotation).Str(); source != "" {
+		return source
+	}
+	return o.document.source()
+}
+
+// A Position is where an object starts. Unlike its name, it is unique within a release.
+type Position struct {
+	File         string
+	Line, Column int
+}
+
+// Position returns where the object starts in its file.
+func (o *Object) Position() Position {
+	return Position{o.File(), o.document.line + max(o.parsed.Line, 1) - 1, o.parsed.Column}
+}

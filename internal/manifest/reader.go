@@ -1,0 +1,94 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A Reader reads streams that count against the limits together. The zero value is ready.
+type Reader struct {
+	// Files holds content by name, which takes the place of a file of that name.
+	Files map[string][]byte
+
+	bytes, documents, indicators, aliasNodes int
+}
+
+// ReadAll reads r to its end, or refuses it at the input limit.
+func ReadAll(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err == nil && len(data) > maxBytes {
+		err = fmt.Errorf("%s: %w", name, errTooLarge)
+	}
+	return data, err
+}
+
+// ReadFile is ReadAll for a file.
+func (r *Reader) ReadFile(name string) ([]byte, error) {
+	if content, ok := r.Files[name]; ok {
+		return content, nil
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadAll(name, f)
+}
+
+// Open is ReadFile followed by Read.
+func (r *Reader) Open(name string, wanted func(kind string) bool) (*Stream, error) {
+	data, err := r.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return r.Read(name, data, wanted)
+}
+
+// Read is Reader.Read for a stream that has the limits to itself.
+func Read(name string, data []byte, wanted func(kind string) bool) (*Stream, error) {
+	return new(Reader).Read(name, data, wanted)
+}
+
+// Read parses the documents whose kind is wanted, and any whose kind only a
+// parser can tell. The others are carried along unread, even if broken.
+// Lists are opened if their own kind is wanted.
+func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (*Stream, error) {
+	if r.bytes += len(data); r.bytes > maxBytes {
+		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	s := &Stream{Name: name, Text: text, reader: r}
+	if mark, ok := bytes.CutSuffix(data, text); ok {
+		s.ByteOrderMark = bytes.Clone(mark)
+	}
+	line := 1
+	for piece := range Split(text) {
+		if r.documents++; r.documents > maxDocuments {
+			return nil, fmt.Errorf("%s:%d: %w", name, line, errDocumentLimit)
+		}
+		d := newDocument(name, piece, line)
+		line += bytes.Count(piece, []byte("\n"))
+		s.documents = append(s.documents, d)
+
+		unwanted, certain := sniff(d.body, wanted)
+		if unwanted && certain {
+			continue
+		}
+		if err := d.parse(r); err != nil && !unwanted {
+			return nil, err
+		}
+		s.collect(d, wanted)
+	}
+	return s, nil
+}
+
+// AnyKind makes Read parse every document.
+func AnyKind(string) bool { return true }
