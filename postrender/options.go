@@ -5,14 +5,59 @@ import (
 	"github.com/hpafix/hpafix/internal/config"
 )
 
-// Options are the keys of the config file, as fields: Requests, RequestsFrom,
-// Overlays, Chart, Values, Set, With, Container, Namespace, KubeVersion, Skip,
-// Only and Autoscalers. Files can hold the content of any file that they name.
-// The zero value runs every rule, and has no source of requests.
-type Options = config.Options
+// Options mirror the command's flags. The zero value runs every rule, and has
+// no source of requests.
+type Options struct {
+	// Requests are the last resort for a missing request: {"cpu": "100m"}.
+	Requests map[string]string
+	// RequestsFrom names files of manifests, VerticalPodAutoscalers or KRR reports.
+	RequestsFrom []string
+	// Overlays names files of partial workloads.
+	Overlays []string
+	// Chart (a folder or a .tgz), Values (files) and Set (key=value) give the
+	// chart's values, for the requests that helm-toolkit drops.
+	Chart  string
+	Values []string
+	Set    []string
+	// With names files of objects that live outside the chart. They are read,
+	// and never written.
+	With []string
+	// Files holds the content of files that the options above name, for those
+	// that are not to be read from disk.
+	Files map[string][]byte
 
-// AutoscalerOptions apply to the autoscalers whose Name matches a glob.
-type AutoscalerOptions = config.AutoscalerOptions
+	// Container makes autoscalers scale on this container alone.
+	Container string
+	// Namespace is the release's.
+	Namespace string
+	// KubeVersion is the cluster's, such as "1.29". A current one is the default.
+	KubeVersion string
+	// Skip and Only select rules by name.
+	Skip, Only []string
+	// Autoscalers holds options for some autoscalers. Of several that match,
+	// the later one wins.
+	Autoscalers []AutoscalerOptions
+}
+
+// AutoscalerOptions apply to the autoscalers whose name matches a glob.
+type AutoscalerOptions struct {
+	Name      string
+	Container string
+	// TargetType settles what a bare number means: "utilization" or "averageValue".
+	TargetType string
+	Skip       []string
+}
+
+func (o Options) internal() config.Options {
+	options := config.Options{
+		Requests: o.Requests, RequestsFrom: o.RequestsFrom, Overlays: o.Overlays, Chart: o.Chart, Values: o.Values, Set: o.Set,
+		With: o.With, Files: o.Files, Container: o.Container, Namespace: o.Namespace, KubeVersion: o.KubeVersion, Skip: o.Skip, Only: o.Only,
+	}
+	for _, a := range o.Autoscalers {
+		options.Autoscalers = append(options.Autoscalers, config.AutoscalerOptions(a))
+	}
+	return options
+}
 
 // A Rule documents one kind of fault, in Markdown.
 type Rule struct {

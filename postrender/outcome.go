@@ -11,7 +11,7 @@ import (
 func newResult(o *engine.Outcome) *Result {
 	result := &Result{}
 	for _, file := range o.Files {
-		result.Files = append(result.Files, RepairedFile{Name: file.Name, Before: file.Text, After: file.Repaired})
+		result.Files = append(result.Files, RepairedFile{Name: file.Name, Before: file.Text, After: file.Repaired()})
 	}
 	for _, f := range o.Findings {
 		result.Findings = append(result.Findings, newFinding(o, f))
@@ -21,7 +21,7 @@ func newResult(o *engine.Outcome) *Result {
 		result.Autoscalers = append(result.Autoscalers, Autoscaler{
 			Object: identify(v.ID()), Target: identify(v.TargetID()), OwnsCount: v.OwnsCount(),
 			MinReplicas: least.Count, MaxReplicas: most.Count,
-			Metrics: v.Thresholds(), Status: v.Status, Findings: v.Findings,
+			Metrics: v.Thresholds(), Status: Status(v.Status), Findings: v.Findings,
 		})
 	}
 	return result
@@ -29,14 +29,14 @@ func newResult(o *engine.Outcome) *Result {
 
 func newFinding(o *engine.Outcome, f *finding.Finding) Finding {
 	public := Finding{
-		Rule: f.Rule, Severity: f.Severity, Object: identify(f.ObjectID()),
+		Rule: f.Rule, Severity: Severity(f.Severity), Object: identify(f.ObjectID()),
 		File: f.At.Object().File(), Source: f.At.Object().Source(), Line: f.At.Line(),
 		Problem: f.Problem.For(o.Host), Remedy: f.Remedy.Advice.For(o.Host), Fixed: f.Fixed,
 	}
 	for _, e := range f.Remedy.Edits {
 		public.Edits = append(public.Edits, Edit{
-			Object: identify(o.Release.Object(e.Object).ID()), Position: e.Object.Position(),
-			Op: e.Op, Path: e.Path, Value: e.Value, Key: e.Key, Order: e.Order,
+			Object: identify(o.Release.Object(e.Object).ID()), Position: Position(e.Object.Position()),
+			Op: Op(e.Op), Path: e.Path, Value: e.Value, Key: e.Key, Order: e.Order,
 		})
 	}
 	return public

@@ -32,7 +32,7 @@ var (
 
 // New checks the options and reads the files that they name.
 func New(options Options) (*Renderer, error) {
-	e, err := engine.New(options, finding.Library)
+	e, err := engine.New(options.internal(), finding.Library)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func New(options Options) (*Renderer, error) {
 // Run implements Helm's PostRenderer. It fails only on input that it cannot
 // read; use [Renderer.Repair] to see the findings too.
 func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	outcome, err := r.engine.Repair(File{Name: "manifests", Content: rendered.Bytes()})
+	outcome, err := r.engine.Repair(engine.File{Name: "manifests", Content: rendered.Bytes()})
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,13 @@ func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
 
 // Repair runs the rules over the files, which together are one release.
 func (r *Renderer) Repair(files ...File) (*Result, error) {
-	outcome, err := r.engine.Repair(files...)
+	input := &engine.Input{}
+	for _, file := range files {
+		if err := input.Add(engine.File(file)); err != nil {
+			return nil, err
+		}
+	}
+	outcome, err := r.engine.Run(input)
 	if err != nil {
 		return nil, err
 	}

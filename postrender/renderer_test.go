@@ -165,11 +165,11 @@ func TestFilesAsWindowsSavesThemGiveTheSameResult(t *testing.T) {
 // outcomeOf is repair for the tests that go on to a diff, a report or patches.
 func outcomeOf(t failer, options postrender.Options, input []byte) *engine.Outcome {
 	t.Helper()
-	e, err := engine.New(options, finding.Shell)
+	e, err := engine.New(postrender.Internal(options), finding.Shell)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	outcome, err := e.Repair(postrender.File{Name: "in.yaml", Content: input})
+	outcome, err := e.Repair(engine.File{Name: "in.yaml", Content: input})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, input)
 	}

@@ -1,14 +1,19 @@
 package postrender
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
+// Types are defined on the engine's, and are not aliases of them: to apidiff, and
+// to reflection, a type that moves to another package is another type.
+
 // A File is a stream of YAML or JSON documents. Its Name is used in
 // messages, and Content holds the bytes.
-type File = engine.File
+type File engine.File
 
 // A Result is the outcome of one run.
 type Result struct {
@@ -26,11 +31,11 @@ type RepairedFile struct {
 
 // Manifests returns all the repaired files as one stream.
 func (r *Result) Manifests() []byte {
-	var texts [][]byte
+	var streams [][][]byte
 	for _, file := range r.Files {
-		texts = append(texts, file.After)
+		streams = append(streams, [][]byte{file.After})
 	}
-	return manifest.Join(texts...)
+	return slices.Concat(manifest.Join(streams...)...)
 }
 
 // An Object identifies a Kubernetes object. Namespace is the object's own or
@@ -43,13 +48,13 @@ type Object struct {
 func (o Object) String() string { return o.Kind + " " + o.Name }
 
 // A Severity says how bad a fault is, as long as it is not repaired.
-type Severity = finding.Severity
+type Severity finding.Severity
 
 // The severities.
 const (
-	Error   = finding.Error   // rejected, or cannot scale as meant
-	Warning = finding.Warning // scales, but is fought or at risk
-	Info    = finding.Info
+	Error   = Severity(finding.Error)   // rejected, or cannot scale as meant
+	Warning = Severity(finding.Warning) // scales, but is fought or at risk
+	Info    = Severity(finding.Info)
 )
 
 // A Finding is one fault in the input.
@@ -79,19 +84,19 @@ func (f Finding) Message() string {
 }
 
 // An Op is what an Edit does.
-type Op = manifest.Op
+type Op manifest.Op
 
 // The operations.
 const (
 	// Set writes Value, making any missing or null maps on the way. One past
 	// the end of a list, it appends.
-	Set = manifest.Set
+	Set = Op(manifest.Set)
 	// Delete removes a key or a list item.
-	Delete = manifest.Delete
+	Delete = Op(manifest.Delete)
 	// Rename gives a value the new key Key.
-	Rename = manifest.Rename
+	Rename = Op(manifest.Rename)
 	// Reorder puts a list's item Order[i] in place i.
-	Reorder = manifest.Reorder
+	Reorder = Op(manifest.Reorder)
 )
 
 // An Edit is one change to an object, as the edits before it left the object.
@@ -110,7 +115,7 @@ type Edit struct {
 }
 
 // A Position is a place in the input.
-type Position = manifest.Position
+type Position manifest.Position
 
 // An Autoscaler sums up an HPA or ScaledObject as it is after the repairs.
 type Autoscaler struct {
@@ -128,13 +133,13 @@ type Autoscaler struct {
 }
 
 // A Status is the verdict on an autoscaler.
-type Status = engine.Status
+type Status engine.Status
 
 // The verdicts. The first that applies is given.
 const (
-	Broken    = engine.Broken    // an error is left
-	NotJudged = engine.NotJudged // its pods or metrics cannot be seen, or it is skipped
-	AtRisk    = engine.AtRisk    // a warning is left
-	Repaired  = engine.Repaired
-	Healthy   = engine.Healthy
+	Broken    = Status(engine.Broken)    // an error is left
+	NotJudged = Status(engine.NotJudged) // its pods or metrics cannot be seen, or it is skipped
+	AtRisk    = Status(engine.AtRisk)    // a warning is left
+	Repaired  = Status(engine.Repaired)
+	Healthy   = Status(engine.Healthy)
 )

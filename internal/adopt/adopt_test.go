@@ -205,3 +205,14 @@ func TestBackupNeverOverwrites(t *testing.T) {
 		t.Error("an earlier backup was overwritten")
 	}
 }
+
+// Users restore backups with kubectl, so the format is all that there is to keep.
+func TestBackupIsWhatTheFirstReleaseWrote(t *testing.T) {
+	plan, err := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled}).plan(t, config.Options{})
+	Must(t, err)
+	file := filepath.Join(t.TempDir(), "backup.json")
+	Must(t, plan.Backup(file))
+	if got, want := Read(t, file), Read(t, filepath.Join(Root(), "testdata", "released", "7de0fea", "backup.json")); !bytes.Equal(got, want) {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -50,7 +51,7 @@ type invocation struct {
 
 // Main runs hpafix and returns its exit status.
 func Main(version string, args []string) int {
-	tuneCollector()
+	tuneRuntime()
 	in := &invocation{version: version}
 	run, err := in.parse(args)
 	in.console.open(in.command.name == "")
@@ -74,9 +75,16 @@ func Main(version string, args []string) int {
 }
 
 // write is how anything reaches standard output: once, and whole.
-func write(output []byte) error {
-	if _, err := os.Stdout.Write(output); err != nil {
+func write(pieces ...[]byte) error {
+	out := bufio.NewWriterSize(os.Stdout, pipeSize)
+	for _, piece := range pieces {
+		_, _ = out.Write(piece) // Flush returns the first error
+	}
+	if err := out.Flush(); err != nil {
 		return fmt.Errorf("the output is incomplete: %w", err)
 	}
 	return nil
 }
+
+// pipeSize is what a pipe takes in one write.
+const pipeSize = 64 << 10

@@ -85,7 +85,7 @@ func (c console) log(findings []*finding.Finding, host finding.Host) {
 	if c.quiet {
 		return
 	}
-	buffered := bufio.NewWriter(os.Stderr)
+	buffered := bufio.NewWriterSize(os.Stderr, pipeSize)
 	for _, f := range findings {
 		say(buffered, report.Line(f, host))
 	}

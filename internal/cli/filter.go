@@ -24,14 +24,14 @@ func filterCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if verdict != nil {
 			return verdict
 		}
-		output := run.Manifests()
+		output := run.Pieces()
 		if j.input.IsBlank() {
 			in.console.notice("the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir.")
 			if underHelm4() { // which takes empty output for a failure
-				output = append(output, "# hpafix: no manifests\n"...)
+				output = append(output, []byte("# hpafix: no manifests\n"))
 			}
 		}
-		if err := write(output); err != nil {
+		if err := write(output...); err != nil {
 			return err
 		}
 		in.console.showOnTerminal(run)

@@ -67,7 +67,7 @@ func (j *fluxJob) updateHelmRelease(run report.Run) error {
 	switch {
 	case err != nil:
 		return err
-	case bytes.Equal(updated.Text, updated.Repaired):
+	case bytes.Equal(updated.Text, updated.Repaired()):
 		console.notice(j.helmRelease + " is up to date.")
 		return nil
 	case j.checkOnly:
@@ -77,7 +77,7 @@ func (j *fluxJob) updateHelmRelease(run report.Run) error {
 		}
 		return cmp.Or[error](write(output), findingsError{message: "the block in " + j.helmRelease + " is stale; run this again without --check"})
 	}
-	if err := replaceFile(j.helmRelease, updated.Repaired); err != nil {
+	if err := replaceFile(j.helmRelease, updated.Repaired()); err != nil {
 		return err
 	}
 	console.notice("updated " + j.helmRelease + ".")

@@ -14,7 +14,11 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-const stdinArg = "-"
+const (
+	stdinArg = "-"
+	// largeRelease is more than the largest public charts render.
+	largeRelease = 8 << 20
+)
 
 // readInputs reads the files and folders that args name, each file once.
 func readInputs(args []string) (*engine.Input, error) {
@@ -44,7 +48,7 @@ func readInputs(args []string) (*engine.Input, error) {
 func readInput(name string) (file engine.File, err error) {
 	if name == stdinArg {
 		file.Name = report.Stdin
-		file.Content, err = manifest.ReadAll(file.Name, os.Stdin)
+		file.Content, err = manifest.ReadAll(file.Name, os.Stdin, largeRelease)
 	} else {
 		file.Name = name
 		file.Content, err = new(manifest.Reader).ReadFile(name)

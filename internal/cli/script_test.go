@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -38,6 +39,16 @@ func TestRules(t *testing.T) {
 }
 
 func TestCommands(t *testing.T) { runScripts(t, "../../testdata/commands") }
+
+func TestWhatReleasesStoredStillOpens(t *testing.T) {
+	releases, err := filepath.Glob("../../testdata/released/*")
+	if err != nil || len(releases) == 0 {
+		t.Fatalf("found %v, %v", releases, err)
+	}
+	for _, dir := range releases {
+		testscript.Run(t, testscript.Params{Dir: dir, RequireExplicitExec: true})
+	}
+}
 
 func runScripts(t *testing.T, dir string) {
 	testscript.Run(t, testscript.Params{

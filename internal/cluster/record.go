@@ -78,7 +78,7 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 	}
 	// Helm still reads the records from before it compressed them.
 	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = manifest.ReadAll("its content", unzipped); err != nil {
+		if data, err = manifest.ReadAll("its content", unzipped, int64(len(data))); err != nil {
 			return nil, err
 		}
 	}

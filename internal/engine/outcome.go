@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -23,17 +25,23 @@ type Outcome struct {
 // An OutputFile is one stream of the input, and its repaired text.
 type OutputFile struct {
 	*manifest.Stream
-	Repaired []byte
+	Pieces [][]byte
 }
 
-// Manifests returns all the repaired files as one stream.
-func (o *Outcome) Manifests() []byte {
-	var texts [][]byte
+// Repaired returns the repaired text.
+func (f OutputFile) Repaired() []byte { return slices.Concat(f.Pieces...) }
+
+// Pieces returns all the repaired files as one stream, in pieces.
+func (o *Outcome) Pieces() [][]byte {
+	var streams [][][]byte
 	for _, file := range o.Files {
-		texts = append(texts, file.Repaired)
+		streams = append(streams, file.Pieces)
 	}
-	return manifest.Join(texts...)
+	return manifest.Join(streams...)
 }
+
+// Manifests is Pieces, joined.
+func (o *Outcome) Manifests() []byte { return slices.Concat(o.Pieces()...) }
 
 // Unrepaired returns the findings that the output still has.
 func (o *Outcome) Unrepaired() []*finding.Finding {

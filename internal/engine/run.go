@@ -10,8 +10,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// maxFindings keeps a report within memory.
-const maxFindings = 100_000
+// maxChanges bounds the findings and edits of one run, which cost far more memory than their causes.
+const maxChanges = 250_000
 
 // Repair is Read followed by Run.
 func (e *Engine) Repair(files ...File) (*Outcome, error) {
@@ -45,11 +45,12 @@ func (e *Engine) runRules(in *Input) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	changes := 0
 	for _, rule := range e.rules {
 		var batch manifest.Batch
 		for _, f := range checker.Run(rule) {
-			if len(o.Findings) == maxFindings {
-				return nil, f.At.Errorf("past the limit of %d findings", maxFindings)
+			if changes += 1 + len(f.Remedy.Edits); changes > maxChanges {
+				return nil, f.At.Errorf("past the limit of %d findings and edits", maxChanges)
 			}
 			o.repair(f, &batch)
 			o.Findings = append(o.Findings, f)
@@ -85,7 +86,7 @@ func (o *Outcome) repair(f *finding.Finding, batch *manifest.Batch) {
 func (o *Outcome) write(streams []*manifest.Stream) bool {
 	verified := true
 	for _, stream := range streams {
-		repaired, err := stream.Bytes()
+		repaired, err := stream.Pieces()
 		verified = verified && err == nil
 		o.Files = append(o.Files, OutputFile{stream, repaired})
 	}

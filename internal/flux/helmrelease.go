@@ -33,7 +33,7 @@ func Update(file engine.File, name string, outcome *engine.Outcome) (updated eng
 	if err := manifest.Apply(replaceBlock(list, block)...); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
-	updated.Repaired, err = updated.Bytes()
+	updated.Pieces, err = updated.Stream.Pieces()
 	return updated, err
 }
 

@@ -5,7 +5,6 @@ package krm
 import (
 	"strconv"
 
-	"sigs.k8s.io/kustomize/kyaml/fn/framework"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -73,35 +72,50 @@ func (l *ResourceList) Refuse(run report.Run) ([]byte, error) {
 	return l.Answer(run)
 }
 
+// A result is kyaml's framework.Result, against which it is tested. To import
+// that package would add a fifth to the start-up of every run.
+type result struct {
+	Message     string                   `yaml:"message"`
+	Severity    finding.Severity         `yaml:"severity"`
+	ResourceRef *yaml.ResourceIdentifier `yaml:"resourceRef,omitempty"`
+	Field       place                    `yaml:"field,omitempty"`
+	File        place                    `yaml:"file,omitempty"`
+	Tags        map[string]string        `yaml:"tags"`
+}
+
+// A place is a field in an object, or a document in a file.
+type place struct {
+	Path  string `yaml:"path"`
+	Index int    `yaml:"index,omitempty"`
+}
+
 // newResult gives no field's value, which may be a trigger's credentials.
-func newResult(run report.Run, f *finding.Finding) framework.Result {
-	result := framework.Result{Message: run.Annotation(f), Severity: framework.Severity(run.Severity(f)), Tags: map[string]string{"rule": f.Rule}}
-	if f.Object == nil || f.Object.Outside {
-		result.File = &framework.File{Path: f.At.Object().File()}
-	} else {
-		result.File = origin(f.Object)
+func newResult(run report.Run, f *finding.Finding) result {
+	r := result{
+		Message: run.Annotation(f), Severity: run.Severity(f), Tags: map[string]string{"rule": f.Rule},
+		Field: place{Path: f.At.Path().String()}, File: place{Path: f.At.Object().File()},
+	}
+	if f.Object != nil && !f.Object.Outside {
+		r.File = origin(f.Object)
 	}
 	if o := f.Object; o != nil {
 		// As the item stands in the answer, so that the caller can find it there.
-		result.ResourceRef = &yaml.ResourceIdentifier{
+		r.ResourceRef = &yaml.ResourceIdentifier{
 			TypeMeta: yaml.TypeMeta{APIVersion: o.APIVersion(), Kind: o.Get("kind").Str()},
 			NameMeta: yaml.NameMeta{Name: o.Get("metadata", "name").Text(), Namespace: o.Get("metadata", "namespace").Text()},
 		}
 	}
-	if path := f.At.Path(); len(path) > 0 {
-		result.Field = &framework.Field{Path: path.String()}
-	}
-	return result
+	return r
 }
 
 // origin returns the file that the caller read an item from, if it says.
-func origin(o *scaling.Object) *framework.File {
+func origin(o *scaling.Object) place {
 	//nolint:staticcheck // older callers set only the legacy annotations
 	for _, keys := range [][2]string{{kioutil.PathAnnotation, kioutil.IndexAnnotation}, {kioutil.LegacyPathAnnotation, kioutil.LegacyIndexAnnotation}} {
 		if path := o.Annotation(keys[0]).Str(); path != "" {
 			index, _ := strconv.Atoi(o.Annotation(keys[1]).Text())
-			return &framework.File{Path: path, Index: index}
+			return place{path, index}
 		}
 	}
-	return nil
+	return place{}
 }

@@ -75,6 +75,9 @@ func (d *document) collect(n *yaml.Node, wanted func(kind string) bool) {
 
 // edited returns the document's root with its objects' edits in place.
 func (d *document) edited() *yaml.Node {
+	if len(d.lists) == 0 && len(d.objects) == 1 {
+		return d.objects[0].root
+	}
 	changed := map[*yaml.Node]*yaml.Node{}
 	for _, o := range slices.Concat(d.objects, d.lists) {
 		if o.edited() {

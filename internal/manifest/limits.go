@@ -12,7 +12,8 @@ import (
 const (
 	maxBytes      = 64 << 20
 	maxDocuments  = 100_000
-	maxIndicators = 1_200_000
+	maxIndicators = 1_000_000
+	maxLines      = 4_000_000
 	// maxDepth and maxAliasNodes bound every walk over a parsed document, so
 	// that no other code needs a guard of its own.
 	maxDepth      = 500
@@ -22,7 +23,7 @@ const (
 var (
 	errTooLarge      = fmt.Errorf("past the input limit of %d MiB", maxBytes>>20)
 	errDocumentLimit = fmt.Errorf("past the limit of %d documents", maxDocuments)
-	errParseLimit    = fmt.Errorf("past the parsing limit of %d keys and list items", maxIndicators)
+	errParseLimit    = fmt.Errorf("past the parsing limit of %d keys and list items, on %d lines", maxIndicators, maxLines)
 	errTooDeep       = fmt.Errorf("deeper than the nesting limit of %d levels", maxDepth)
 	errAliasLimit    = fmt.Errorf("past the alias expansion limit of %d values", maxAliasNodes)
 	errAliasCycle    = errors.New("an alias inside its own anchor, whose expansion would never end")
@@ -32,21 +33,25 @@ var (
 // value takes a hundred times more memory than its shortest spelling. No value
 // can be written without one of the characters counted here.
 func (r *Reader) Admit(text []byte) error {
-	count := 0
+	count, lines := 0, 0
 	for i, c := range text {
 		switch c {
-		case ':', ',', '[', '{', '?':
+		case '\n':
+			lines++
+		case ':', ',', '[', '{':
 			count++
+		case '?':
+			count += 2 // a map, its key and its value
 		case '-':
 			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] > '~' {
 				count++
 			}
 		}
 	}
-	if r.indicators+count > maxIndicators {
+	if r.indicators+count > maxIndicators || r.lines+lines > maxLines {
 		return errParseLimit
 	}
-	r.indicators += count
+	r.indicators, r.lines = r.indicators+count, r.lines+lines
 	return nil
 }
 

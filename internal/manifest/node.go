@@ -102,7 +102,10 @@ func keyName(key *yaml.Node) string {
 	if key = resolve(key); isString(key) {
 		return key.Value
 	}
-	return fmt.Sprint(decode(key))
+	if key.Kind != yaml.ScalarNode {
+		return "?" // JSON has no such key, so Kubernetes refuses the document
+	}
+	return fmt.Sprint(decodeScalar(key))
 }
 
 // decode returns n as nil, bool, int64, float64, string, []any or map[string]any.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -74,14 +75,14 @@ func TestReadErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"kind: B\r---\rkind: A\r":                             "lines must end in LF or CRLF",
 		strings.Repeat("---\n", maxDocuments+1):               "limit of 100000 documents",
 		"kind: A\nb: [" + strings.Repeat("1,", maxIndicators): "parsing limit",
-		"kind: A\nb:\n" + strings.Repeat(strings.Repeat("- ", 400)+"\n", maxIndicators/400): "parsing limit",
-		"kind: A\nb:\n  c:\u00a01\n  d: 2\n":                                                "in.yaml:3: invalid YAML: a no-break space",
-		"```yaml\nkind: A\n```\n":                                                           "in.yaml:1: invalid YAML: a Markdown fence",
-		"// why\n{\"kind\": \"A\"}\n":                                                       "in.yaml:1: invalid YAML: a // comment",
-		"kind: A\nb: &b [*b]\n":                                                             "in.yaml:2: an alias inside its own anchor",
-		bomb:                                                                                "alias expansion limit",
-		"kind: A\nb: " + nested(maxDepth):                                                   "nesting limit",
-		"kind: A\nb: " + nested(100*maxDepth):                                               "nesting limit",
+		"kind: A\nb:\n" + strings.Repeat(strings.Repeat("- ", 400)+"\n", maxIndicators/400+1): "parsing limit",
+		"kind: A\nb:\n  c:\u00a01\n  d: 2\n":                                                  "in.yaml:3: invalid YAML: a no-break space",
+		"```yaml\nkind: A\n```\n":                                                             "in.yaml:1: invalid YAML: a Markdown fence",
+		"// why\n{\"kind\": \"A\"}\n":                                                         "in.yaml:1: invalid YAML: a // comment",
+		"kind: A\nb: &b [*b]\n":                                                               "in.yaml:2: an alias inside its own anchor",
+		bomb:                                                                                  "alias expansion limit",
+		"kind: A\nb: " + nested(maxDepth):                                                     "nesting limit",
+		"kind: A\nb: " + nested(100*maxDepth):                                                 "nesting limit",
 	} {
 		_, err := Read("in.yaml", []byte(in), wantsA)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -97,16 +98,16 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestReadAllStopsAtTheLimit(t *testing.T) {
-	if _, err := ReadAll("in", endless{}); !errors.Is(err, errTooLarge) {
+	if _, err := ReadAll("in", endless{}, 0); !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
 	}
-	if data, err := ReadAll("in", io.LimitReader(endless{}, maxBytes)); err != nil || len(data) != maxBytes {
+	if data, err := ReadAll("in", io.LimitReader(endless{}, maxBytes), 0); err != nil || len(data) != maxBytes {
 		t.Errorf("got %d bytes, %v", len(data), err)
 	}
 }
 
 func TestJoinKeepsDocumentsApart(t *testing.T) {
-	got := Join([]byte("a: 1"), nil, []byte("b: 2\n"), []byte("---\nc: 3\n"))
+	got := bytes.Join(Join([][]byte{[]byte("a: 1"), nil}, nil, [][]byte{nil, []byte("b: 2\n")}, [][]byte{[]byte("---\nc: 3\n")}), nil)
 	if want := "a: 1\n---\nb: 2\n---\nc: 3\n"; string(got) != want {
 		t.Errorf("got %q", got)
 	}

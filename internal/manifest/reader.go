@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,16 +16,18 @@ type Reader struct {
 	// Files holds content by name, which takes the place of a file of that name.
 	Files map[string][]byte
 
-	bytes, documents, indicators, aliasNodes int
+	bytes, documents, indicators, lines, aliasNodes int
 }
 
-// ReadAll reads r to its end, or refuses it at the input limit.
-func ReadAll(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
-	if err == nil && len(data) > maxBytes {
+// ReadAll reads r to its end, or refuses it at the input limit. It makes room
+// for the expected size at once, which costs nothing until it is filled.
+func ReadAll(name string, r io.Reader, expected int64) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, min(expected, maxBytes)+bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(r, maxBytes+1))
+	if err == nil && data.Len() > maxBytes {
 		err = fmt.Errorf("%s: %w", name, errTooLarge)
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // ReadFile is ReadAll for a file.
@@ -37,7 +40,11 @@ func (r *Reader) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return ReadAll(name, f)
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return ReadAll(name, f, info.Size())
 }
 
 // Open is ReadFile followed by Read.
@@ -61,16 +68,18 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 	if r.bytes += len(data); r.bytes > maxBytes {
 		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	s := &Stream{Name: name, Text: text, reader: r}
-	if mark, ok := bytes.CutSuffix(data, text); ok {
-		s.ByteOrderMark = bytes.Clone(mark)
+	s := &Stream{Name: name, Text: data, reader: r}
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // spares megabytes a copy
+		var err error
+		if s.Text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if mark, ok := bytes.CutSuffix(data, s.Text); ok {
+			s.ByteOrderMark = bytes.Clone(mark)
+		}
 	}
 	line := 1
-	for piece := range Split(text) {
+	for piece := range Split(s.Text) {
 		if r.documents++; r.documents > maxDocuments {
 			return nil, fmt.Errorf("%s:%d: %w", name, line, errDocumentLimit)
 		}

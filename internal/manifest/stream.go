@@ -54,28 +54,41 @@ func (s *Stream) Everything() ([]*Object, error) {
 // IsList reports whether objects of this kind hold other objects as items.
 func IsList(kind string) bool { return strings.HasSuffix(kind, "List") }
 
-// Bytes returns the stream with the edits made so far. If a document cannot be
-// written so that it means exactly that, Bytes returns an error and the
-// document refuses edits from then on: after Revert, they can be made again
-// without it.
-func (s *Stream) Bytes() ([]byte, error) {
-	if !slices.ContainsFunc(slices.Concat(s.Objects, s.Lists), (*Object).edited) || s.Text == nil {
-		return s.Text, nil
+// Pieces returns the stream with the edits made so far, in pieces so that what
+// is untouched is not copied. If a document cannot be written so that it means
+// exactly that, Pieces returns an error and the document refuses edits from
+// then on: after Revert, they can be made again without it.
+func (s *Stream) Pieces() ([][]byte, error) {
+	if s.Text == nil {
+		return nil, nil
 	}
 	var errs []error
-	pieces := make([][]byte, 0, 2*len(s.documents))
+	var pieces [][]byte
+	copied, offset := 0, 0
 	for _, d := range s.documents {
-		body, err := d.write()
+		start := offset + len(d.marker)
+		offset = start + len(d.body)
+		edited := d.edited()
+		if edited == d.root {
+			continue
+		}
+		body, err := d.write(edited)
 		if err != nil {
 			d.locked = true
 			errs = append(errs, d.errorAt(1, err))
 		}
-		pieces = append(pieces, d.marker, body)
+		pieces, copied = append(pieces, s.Text[copied:start], body), offset
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	return bytes.Join(pieces, nil), nil
+	return append(pieces, s.Text[copied:]), nil
+}
+
+// Bytes is Pieces, joined.
+func (s *Stream) Bytes() ([]byte, error) {
+	pieces, err := s.Pieces()
+	return slices.Concat(pieces...), err
 }
 
 // Revert undoes every edit.
@@ -85,23 +98,20 @@ func (s *Stream) Revert() {
 	}
 }
 
-// Join makes one stream of several, adding only the markers that keep their
-// documents apart.
-func Join(texts ...[]byte) []byte {
-	if len(texts) == 1 {
-		return texts[0]
-	}
-	var out []byte
-	for _, text := range texts {
-		if len(out) > 0 && len(text) > 0 {
-			if out[len(out)-1] != '\n' {
-				out = append(out, '\n')
+// Join makes one stream of several, each in pieces. It adds only the markers
+// that keep their documents apart.
+func Join(streams ...[][]byte) (joined [][]byte) {
+	for _, pieces := range streams {
+		pieces = slices.DeleteFunc(slices.Clone(pieces), func(piece []byte) bool { return len(piece) == 0 })
+		if len(joined) > 0 && len(pieces) > 0 {
+			if !bytes.HasSuffix(joined[len(joined)-1], []byte("\n")) {
+				joined = append(joined, []byte("\n"))
 			}
-			if !hasMarker(text, startMarker) {
-				out = append(out, startMarker+"\n"...)
+			if !hasMarker(pieces[0], startMarker) {
+				joined = append(joined, []byte(startMarker+"\n"))
 			}
 		}
-		out = append(out, text...)
+		joined = append(joined, pieces...)
 	}
-	return out
+	return joined
 }

@@ -14,11 +14,7 @@ var errUnverified = errors.New("this document cannot be rewritten with certainty
 // failing that encoded afresh. Either must read, to Kubernetes' own parser, as
 // exactly the edited tree; and the input as exactly the parsed tree, so that
 // the edits are all that lies between the two.
-func (d *document) write() ([]byte, error) {
-	edited := d.edited()
-	if edited == d.root {
-		return d.body, nil
-	}
+func (d *document) write(edited *yaml.Node) ([]byte, error) {
 	if !means(d.body, d.root) {
 		return nil, errUnverified
 	}

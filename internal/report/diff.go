@@ -19,7 +19,7 @@ func Diff(files ...engine.OutputFile) ([]byte, error) {
 	var out []byte
 	for _, file := range files {
 		// patch finds a byte order mark as part of the first line.
-		before, after := slices.Concat(file.ByteOrderMark, file.Text), slices.Concat(file.ByteOrderMark, file.Repaired)
+		before, after := slices.Concat(file.ByteOrderMark, file.Text), slices.Concat(file.ByteOrderMark, file.Repaired())
 		edits := lineEdits(before, after, manifest.Split, atMetadata)
 		text, err := udiff.ToUnified(label("a", file.Name), label("b", file.Name), string(before), edits, udiff.DefaultContextLines)
 		if err != nil {

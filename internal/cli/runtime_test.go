@@ -1,0 +1,16 @@
+package cli
+
+import (
+	"runtime/debug"
+	"testing"
+)
+
+func TestTheUsersCollectorSettingsStand(t *testing.T) {
+	t.Setenv("GOMAXPROCS", "2")
+	t.Setenv("GOGC", "77")
+	before := debug.SetGCPercent(77)
+	tuneRuntime()
+	if got := debug.SetGCPercent(before); got != 77 {
+		t.Errorf("GOGC became %d", got)
+	}
+}
