@@ -110,6 +110,25 @@ MANIFEST
   hide_manifest_from_git "$1"
 }
 
+# A manifest in Helm 4's format stops Helm 3 from loading any plugin in the folder.
+warn_of_helm3() {
+  plugins=$(dirname "$1")
+  affected=
+  for manifest in "$plugins"/*/plugin.yaml; do
+    if [ -f "$manifest" ] && [ -z "$(sed -n '/^apiVersion:/p' "$manifest")" ]; then
+      affected="$affected $(basename "$(dirname "$manifest")")"
+    fi
+  done
+  for program in helm helm3; do
+    case $("$program" version --short 2>/dev/null) in
+      v3*) affected="${affected:- any that you install}" ;;
+    esac
+  done
+  [ -z "$affected" ] || printf '%s\n' \
+    "hpafix: warning: from now on Helm 3 cannot load the plugins in $plugins:$affected." \
+    "If you also use Helm 3, give it a folder of its own with HELM_PLUGINS." >&2
+}
+
 install_plugin() {
   replace_link_with_folder "$1"
   if called_by_helm3; then
@@ -118,6 +137,7 @@ install_plugin() {
     print_path_line "$1/bin"
   else
     write_helm4_manifests "$1"
+    warn_of_helm3 "$1"
     put_program "$1/bin"
   fi
   echo 'Use it with: helm upgrade --install RELEASE CHART --post-renderer hpafix'

@@ -2,7 +2,6 @@ package fixes
 
 import (
 	"github.com/hpafix/hpafix/internal/finding"
-	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -33,7 +32,7 @@ func checkAPIVersion(s *subject) {
 		return
 	}
 	if memory := s.Get("spec", "targetMemoryUtilizationPercentage"); memory.IsSet() {
-		s.report(finding.Error, memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
+		s.refuse(memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
 			Advise("State it under spec.metrics, in %s.", scaling.V2)
 	}
 
@@ -42,11 +41,11 @@ func checkAPIVersion(s *subject) {
 	switch {
 	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Get("spec", "behavior").IsSet():
 	case !isOld && stated != scaling.V1 && stated != scaling.V2:
-		s.report(finding.Error, field, "apiVersion is %s, which no cluster serves for this kind.", show(field)).Advise("Use %s.", scaling.V2)
+		s.refuse(field, "apiVersion is %s, which no cluster serves for this kind.", show(field)).Advise("Use %s.", scaling.V2)
 	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2:
 		convert(s)
 	case stated == scaling.V2:
-		s.report(finding.Error, field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
+		s.refuse(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
 	case stated == scaling.V1:
 		s.report(finding.Error, field, v1WithMetrics).Advise("Use %s.", scaling.V2beta2)
 	}
@@ -61,7 +60,7 @@ func convert(s *subject) {
 	case isOld && stated != wanted && s.pass.Version.Minor < removed:
 		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.cluster())
 	case isOld && stated != wanted:
-		f = s.report(finding.Error, at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
+		f = s.refuse(at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
 	case stated == scaling.V1:
 		f = s.report(finding.Error, at, v1WithMetrics)
 	case len(m.stale) > 0:
@@ -76,9 +75,13 @@ func convert(s *subject) {
 	case hidden.IsSet() && stated != wanted && stated != scaling.V2beta2:
 		f.Advise("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(), wanted)
 	case stated != wanted:
-		f.Advise("Convert it to %s.", wanted).By(append([]manifest.Edit{s.Get("apiVersion").Set(wanted)}, m.edits...)...)
+		f.Advise("Convert it to %s.", wanted).By(append(s.SetAPIVersion(wanted), m.edits...)...)
 	default:
 		f.Advise("Convert the old fields to those of %s.", wanted).By(m.edits...)
+		// Helm 3 drops this one field, and the HPA runs on its other metrics.
+		if len(m.stale) == 1 && m.stale[0].Key() == s.CPUPercentage().Key() && s.MetricList().Len() > 0 {
+			f.Unless(s.harmOfNewMetric(scaling.CPU))
+		}
 	}
 }
 

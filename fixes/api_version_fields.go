@@ -28,7 +28,10 @@ func migrate(a *scaling.Autoscaler) migration {
 // contradictsItself reports whether an HPA states one target twice, differently.
 // No rule may then rewrite its metrics: that could settle the matter by accident.
 func (s *subject) contradictsItself() bool {
-	return !s.IsKEDA() && migrate(s.Autoscaler).conflict != ""
+	if s.contradiction == nil {
+		s.contradiction = new(!s.IsKEDA() && migrate(s.Autoscaler).conflict != "")
+	}
+	return *s.contradiction
 }
 
 func (m *migration) drop(old manifest.Value) {

@@ -16,17 +16,17 @@ var averageValue = Rule{
 	Repair: "On cpu and memory, in HPAs and KEDA triggers, these become Utilization: `N%`; a bare memory integer up to 100; a bare cpu integer from 10 to 100, " +
 		"unless the pod requests or is limited to at least half that many cores. `targetType` in the config file settles a bare number either way.",
 	HoldsBack: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
+		"A cpu value stays if its request is missing and another metric works, since a metric that cannot be computed blocks scaling down. " +
 		"It reports a cpu value above the pod's limit, a bare cpu value above 100, and a memory value below 1Mi.",
-	run: eachAutoscaler(func(s *subject) {
-		if s.contradictsItself() {
-			return
+	run: eachAutoscaler(checkAverageValues),
+}
+
+func checkAverageValues(s *subject) {
+	for _, m := range s.Metrics() {
+		if m.Measured() && m.TargetType == scaling.AverageValue && !s.contradictsItself() {
+			checkAverageValue(s, m)
 		}
-		for _, m := range s.Metrics() {
-			if m.Measured() && m.TargetType == scaling.AverageValue {
-				checkAverageValue(s, m)
-			}
-		}
-	}),
+	}
 }
 
 func checkAverageValue(s *subject, m scaling.Metric) {
@@ -50,11 +50,12 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.expectPercent(m.TargetValue)
 	case isPercent && (bare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent):
-		s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), misreading(m)).
-			Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...)
+		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), misreading(m))
+		f.Refused = hasPercentSign(m.TargetValue) && !s.IsKEDA()
+		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).Unless(s.harmOfPercentage(m))
 	case !isAmount:
 	case amount.Sign() <= 0:
-		s.report(finding.Error, m.TargetValue, "the %s target is %s, so it is rejected.", m.Name, show(m.TargetValue)).Advise("State an amount above 0.")
+		s.refuse(m.TargetValue, "the %s target is %s, so it is rejected.", m.Name, show(m.TargetValue)).Advise("State an amount above 0.")
 	case isCPU && limited && amount.Cmp(limit) > 0:
 		s.report(finding.Error, m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))

@@ -3,7 +3,6 @@ package fixes
 import (
 	"slices"
 
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -25,14 +24,14 @@ func checkBounds(s *subject) {
 	canWake := len(metrics) == 0 || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return !m.Measured() })
 	switch {
 	case most.Count < 1:
-		s.report(finding.Error, most.Value, "%s is %s, so it is rejected.", most.Key(), show(most.Value)).Advise("Set it to 1 or more.")
+		s.refuse(most.Value, "%s is %s, so it is rejected.", most.Key(), show(most.Value)).Advise("Set it to 1 or more.")
 	case least.Count > most.Count:
-		s.report(finding.Error, least.Value, "%s is %d, above the %s of %d, so it is rejected.", least.Key(), least.Count, most.Key(), most.Count).
+		s.refuse(least.Value, "%s is %d, above the %s of %d, so it is rejected.", least.Key(), least.Count, most.Key(), most.Count).
 			Advise("Raise the maximum or lower the minimum.")
 	case least.Count < 0, least.Count == 0 && !s.IsKEDA():
-		s.report(finding.Error, least.Value, "%s is %d, so it is rejected.", least.Key(), least.Count).Advise("Set it to 1 or more; KEDA can scale to zero.")
+		s.refuse(least.Value, "%s is %d, so it is rejected.", least.Key(), least.Count).Advise("Set it to 1 or more; KEDA can scale to zero.")
 	case least.Count == 0 && !canWake:
-		s.report(finding.Error, least.Value, "%s is 0 with only cpu or memory triggers, which cannot wake a workload without pods, so KEDA rejects it.", least.Key()).
+		s.refuse(least.Value, "%s is 0 with only cpu or memory triggers, which cannot wake a workload without pods, so KEDA rejects it.", least.Key()).
 			Advise("Set it to 1 or more, or add another kind of trigger.")
 	}
 }

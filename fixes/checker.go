@@ -8,13 +8,15 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Checker runs rules over one release. It holds what no edit changes.
+// A Checker runs rules over one release. It holds what outlasts one rule.
 type Checker struct {
 	Settings
 	release   *scaling.Release
 	overrides map[*scaling.Autoscaler]Override
 	// annotated has the rules that each object's own annotation skips.
 	annotated map[*scaling.Object][]string
+	// dead holds the autoscalers that did nothing as they came.
+	dead map[*scaling.Autoscaler]bool
 	// Unused names the overrides that match no autoscaler.
 	Unused []string
 }
@@ -22,7 +24,7 @@ type Checker struct {
 // NewChecker fails on a skip annotation with an unknown rule: to go on would
 // make the very repair that it was meant to prevent.
 func NewChecker(release *scaling.Release, settings Settings) (*Checker, error) {
-	c := &Checker{Settings: settings, release: release, annotated: map[*scaling.Object][]string{}}
+	c := &Checker{Settings: settings, release: release, annotated: map[*scaling.Object][]string{}, dead: map[*scaling.Autoscaler]bool{}}
 	for _, o := range skippable(release) {
 		if names := annotatedSkips(o); len(names) > 0 {
 			if err := CheckNames(names); err != nil {
@@ -48,6 +50,7 @@ func (c *Checker) matchOverrides() {
 			merged, o := c.overrides[a], c.Overrides[i]
 			merged.Container = cmp.Or(o.Container, merged.Container)
 			merged.BareNumber = cmp.Or(o.BareNumber, merged.BareNumber)
+			merged.DropReplicas = cmp.Or(o.DropReplicas, merged.DropReplicas)
 			merged.Skip = append(merged.Skip, o.Skip...)
 			c.overrides[a], used[i] = merged, true
 		}
@@ -63,5 +66,10 @@ func (c *Checker) matchOverrides() {
 func (c *Checker) Run(rule Rule) []*finding.Finding {
 	p := c.newPass(rule.Name)
 	rule.run(p)
+	for _, f := range p.findings {
+		if f.Refused && f.Remedy.Harm == nil {
+			f.Unless(c.harmOfWaking(f.Autoscaler))
+		}
+	}
 	return p.findings
 }

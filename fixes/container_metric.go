@@ -74,7 +74,7 @@ func scaleOn(s *subject, name string) bool {
 		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
 		return false
 	}
-	f.Advise("Scale on that container.").By(edits...)
+	f.Advise("Scale on that container.").By(edits...).Unless(s.harmOfNarrowing())
 	return true
 }
 
@@ -86,14 +86,14 @@ func checkContainerMetrics(s *subject, converted bool) {
 		}
 		used = true
 		if m.Container == "" {
-			s.report(finding.Error, m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).Advise("Name one%s.", choices(s.pods()))
+			s.refuse(m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).Advise("Name one%s.", choices(s.pods()))
 		} else if w := s.pods(); w != nil {
 			expectContainer(s, w, m.Container, m.Entry)
 		}
 	}
 	switch cluster := s.pass.cluster(); {
 	case used && cluster.Minor < containerMetricsFrom:
-		s.report(finding.Error, s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
+		s.refuse(s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
 			Advise("Measure the whole pod, or upgrade to 1.%d.", containerMetricsByDefault)
 	case used && cluster.Minor < containerMetricsByDefault:
 		s.report(finding.Warning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster).
@@ -101,10 +101,13 @@ func checkContainerMetrics(s *subject, converted bool) {
 	}
 }
 
+// runsContainer allows for an injected sidecar, which is in no template, and which a namespace may ask for unseen.
+func runsContainer(w *scaling.Workload, name string) bool {
+	return len(w.Counted(name)) > 0 || slices.ContainsFunc(injectors, func(i injector) bool { return i.container == name })
+}
+
 func expectContainer(s *subject, w *scaling.Workload, name string, at manifest.Value) bool {
-	// An injected sidecar is in no template, and its namespace may ask for it unseen.
-	injected := slices.ContainsFunc(injectors, func(i injector) bool { return i.container == name })
-	if injected || len(w.Counted(name)) > 0 {
+	if runsContainer(w, name) {
 		return true
 	}
 	s.report(finding.Error, at, "%s runs no container %s, so a metric on it is never computed.", w, name).Advise("Correct the name%s.", choices(w))

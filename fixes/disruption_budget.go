@@ -17,14 +17,7 @@ var disruptionBudget = Rule{
 }
 
 func checkBudgets(p *pass) {
-	floors, subjects := map[*scaling.Workload]int64{}, map[*scaling.Workload][]*subject{}
-	for _, a := range p.release.Autoscalers {
-		if least, _ := a.Bounds(); !least.Unreadable {
-			// With no pods there is nothing to evict; the tightest spot is one.
-			w := a.Target().Workload
-			floors[w] = max(floors[w], least.Count, 1)
-		}
-	}
+	subjects := map[*scaling.Workload][]*subject{}
 	for _, s := range p.subjects {
 		subjects[s.target.Workload] = append(subjects[s.target.Workload], s)
 	}
@@ -43,12 +36,12 @@ func checkBudgets(p *pass) {
 		budgets[covered] = append(budgets[covered], pdb)
 	}
 	for _, covered := range selections {
-		pods, known := fewestPods(covered.Workloads, floors)
+		pods, known := fewestPods(covered.Workloads, p.survey())
 		field, blocks := firstToBlock(budgets[covered], pods)
 		for _, w := range covered.Workloads {
 			for _, s := range subjects[w] {
-				if known && blocks && !w.Parked() {
-					s.report(finding.Warning, field, "%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(), field.Text(), s.Object, floors[w]).
+				if least, _ := s.Bounds(); known && blocks && !w.Parked() && !least.Unreadable {
+					s.report(finding.Warning, field, "%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(), field.Text(), s.Object, p.survey().Floor(w)).
 						Advise("Use maxUnavailable: 1, or keep the autoscaler's minimum above minAvailable.")
 				}
 			}
@@ -65,22 +58,15 @@ func firstToBlock(budgets []*scaling.Object, pods int64) (field manifest.Value, 
 	return field, found
 }
 
-func fewestPods(workloads []*scaling.Workload, floors map[*scaling.Workload]int64) (pods int64, known bool) {
+// fewestPods takes an autoscaler's minimum of 0 for 1: with no pods there is nothing to evict.
+func fewestPods(workloads []*scaling.Workload, survey *scaling.Survey) (count int64, known bool) {
 	for _, w := range workloads {
-		count, stated := w.Replicas().Int()
-		switch floor, autoscaled := floors[w]; {
-		case !w.LongRunning() || w.Parked():
-		case !w.Scalable():
+		if w.LongRunning() && !w.Scalable() {
 			return 0, false
-		case autoscaled:
-			pods += floor
-		case stated:
-			pods += count
-		default:
-			pods++
 		}
+		count += survey.Floor(w)
 	}
-	return pods, true
+	return count, true
 }
 
 func blocksEviction(spec manifest.Value, pods int64) (manifest.Value, bool) {

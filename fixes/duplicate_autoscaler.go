@@ -15,7 +15,7 @@ var duplicateAutoscaler = Rule{
 	Symptom: "`kubectl describe hpa` shows `AmbiguousSelector` and nothing scales; or, beside a VerticalPodAutoscaler, pod count and pod size chase each other.",
 	Cause: "Kubernetes stops all HPAs that share pods, and KEDA makes an HPA of each ScaledObject. " +
 		"A VPA that changes a request moves the utilization that the HPA scales on.",
-	HoldsBack: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a ScaledObject are fine.",
+	HoldsBack: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a ScaledObject, or takes over, are fine.",
 	run:       findDuplicates,
 }
 
@@ -31,10 +31,11 @@ func findDuplicates(p *pass) {
 		}
 		return identity{reference: strings.Join([]string{o.Namespace, scaling.Group(t.APIVersion), strings.ToLower(t.Kind), t.Name}, "/")}
 	}
-	horizontal, vertical := map[identity][]*scaling.Object{}, map[identity][]*scaling.Object{}
+	horizontal, vertical := map[identity][]*scaling.Autoscaler{}, map[identity][]*scaling.Object{}
 	for _, a := range p.release.Autoscalers {
-		id := identify(a.Object, a.Target())
-		horizontal[id] = append(horizontal[id], a.Object)
+		if id := identify(a.Object, a.Target()); a.Lasts() {
+			horizontal[id] = append(horizontal[id], a)
+		}
 	}
 	for _, vpa := range p.release.OfKind("VerticalPodAutoscaler") {
 		id := identify(vpa, p.release.Resolve(vpa, vpa.Get("spec", "targetRef")))
@@ -43,8 +44,7 @@ func findDuplicates(p *pass) {
 
 	for _, s := range p.subjects {
 		id := identify(s.Object, s.target)
-		// The same object stated twice is still one autoscaler.
-		rival := slices.IndexFunc(horizontal[id], func(o *scaling.Object) bool { return o.Kind != s.Kind || o.Name != s.Name })
+		rival := slices.IndexFunc(horizontal[id], s.IsRivalOf)
 		if rival >= 0 && s.target.Name != "" {
 			s.report(finding.Error, s.target.Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.target).Advise("Keep one, with the metrics of both.")
 		}

@@ -40,9 +40,9 @@ func checkFieldTypes(s *subject) {
 	least, most := s.Bounds()
 	for _, bound := range []scaling.Bound{least, most, s.IdleBound()} {
 		if bound.Unreadable {
-			s.report(finding.Error, bound.Value, "%s is %s, not a whole number, so it is rejected.", bound.Path(), show(bound.Value)).Advise("State a count.")
+			s.refuse(bound.Value, "%s is %s, not a whole number, so it is rejected.", bound.Path(), show(bound.Value)).Advise("State a count.")
 		} else if bound.Kind() == manifest.String {
-			s.report(finding.Error, bound.Value, "%s is the string %s, so it is rejected.", bound.Path(), show(bound.Value)).
+			s.refuse(bound.Value, "%s is the string %s, so it is rejected.", bound.Path(), show(bound.Value)).
 				Advise("Write %d.", bound.Count).By(bound.Set(bound.Count))
 		}
 	}
@@ -70,7 +70,7 @@ func checkMetricList(s *subject) {
 	// Last to first, and after all else, so that no edit finds its index moved.
 	for _, entry := range slices.Backward(s.MetricList().Items()) {
 		if !entry.IsSet() {
-			s.report(finding.Error, entry, "%s is empty, so it is rejected.", entry.Path()).Advise("Drop the entry.").By(entry.Delete())
+			s.refuse(entry, "%s is empty, so it is rejected.", entry.Path()).Advise("Drop the entry.").By(entry.Delete())
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (s *subject) expect(v manifest.Value, kind manifest.Kind) bool {
 	if v.Expect(kind) == nil {
 		return true
 	}
-	s.report(finding.Error, v, "%s is %s, so the object is rejected.", v.Path(), v.Kind()).Advise("Make it %s.", kind)
+	s.refuse(v, "%s is %s, so the object is rejected.", v.Path(), v.Kind()).Advise("Make it %s.", kind)
 	return false
 }
 
@@ -107,7 +107,7 @@ func checkPodTypes(s *subject, w *scaling.Workload) {
 func (s *subject) expectQuantity(v manifest.Value) bool {
 	_, ok := scaling.Quantity(v)
 	if !ok && v.IsSet() {
-		s.report(finding.Error, v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).Advise("Write an amount such as 250m or 128Mi.")
+		s.refuse(v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).Advise("Write an amount such as 250m or 128Mi.")
 	}
 	return ok
 }
@@ -115,7 +115,7 @@ func (s *subject) expectQuantity(v manifest.Value) bool {
 // checkUtilization is for a field that must hold an integer.
 func checkUtilization(s *subject, value manifest.Value) {
 	if percent, ok := s.expectPercent(value); ok && value.Kind() == manifest.String {
-		s.report(finding.Error, value, "%s is the string %s, so it is rejected.", value.Path(), show(value)).
+		s.refuse(value, "%s is the string %s, so it is rejected.", value.Path(), show(value)).
 			Advise("Write %d.", percent).By(value.Set(percent))
 	}
 }
@@ -123,7 +123,7 @@ func checkUtilization(s *subject, value manifest.Value) {
 func (s *subject) expectPercent(value manifest.Value) (int64, bool) {
 	percent, ok := percentage(value)
 	if !ok {
-		s.report(finding.Error, value, "%s is %s, not a whole percentage above 0, so it is rejected.", value.Path(), show(value)).
+		s.refuse(value, "%s is %s, not a whole percentage above 0, so it is rejected.", value.Path(), show(value)).
 			Advise("Write it as one: 80, not 0.8.")
 	}
 	return percent, ok

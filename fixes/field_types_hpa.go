@@ -20,7 +20,7 @@ var targetTypesOf = map[scaling.MetricType][]scaling.TargetType{
 func checkMetric(s *subject, m scaling.Metric) {
 	sources := slices.DeleteFunc(slices.Clone(scaling.MetricTypes), func(t scaling.MetricType) bool { return !m.Entry.Get(t.Field()).IsSet() })
 	if len(sources) != 1 {
-		s.report(finding.Error, m.Entry, "%s has %d sources, so it is rejected.", m.Entry.Path(), len(sources)).
+		s.refuse(m.Entry, "%s has %d sources, so it is rejected.", m.Entry.Path(), len(sources)).
 			Advise("Give it one of resource, containerResource, pods, object and external.")
 		return
 	}
@@ -29,7 +29,7 @@ func checkMetric(s *subject, m scaling.Metric) {
 		return
 	}
 	if stated := m.Entry.Get("type"); stated.Str() != string(m.Type) {
-		s.report(finding.Error, stated, "%s is %s beside the field %s, so it is rejected.", stated.Path(), show(stated), source.Key()).
+		s.refuse(stated, "%s is %s beside the field %s, so it is rejected.", stated.Path(), show(stated), source.Key()).
 			Advise("Set it to %s.", m.Type).By(stated.Set(string(m.Type)))
 	}
 	if name := source.Get("name"); m.Type.OnResource() && !m.Measured() {
@@ -54,14 +54,14 @@ func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 	case m.TargetType == "" && m.Type == scaling.ObjectMetric && claimed != "" && target.Get(claimed.Field()).IsSet():
 		return // an Object metric may have both values, and follows its type
 	case m.TargetType == "":
-		s.report(finding.Error, target, "%s has no value or more than one, so it is rejected.", target.Path()).Advise("State exactly one.")
+		s.refuse(target, "%s has no value or more than one, so it is rejected.", target.Path()).Advise("State exactly one.")
 		return
 	case m.TargetType != scaling.Utilization && claimed == scaling.Utilization && m.Type.OnResource() && isPercent && s.meansPercent(m.TargetValue, percent >= 10):
 		s.report(finding.Error, m.TargetValue, "%s has type Utilization, but its number is under %s, where it is an amount and not %d%%.", target.Path(), m.TargetValue.Key(), percent).
-			Advise("Move it to averageUtilization.").By(m.AsUtilization(percent)...)
+			Advise("Move it to averageUtilization.").By(m.AsUtilization(percent)...).Unless(s.harmOfPercentage(m))
 		return
 	case !slices.Contains(targetTypesOf[m.Type], m.TargetType):
-		s.report(finding.Error, m.TargetValue, "a metric of type %s takes no %s, so it is rejected.", m.Type, m.TargetValue.Key()).
+		s.refuse(m.TargetValue, "a metric of type %s takes no %s, so it is rejected.", m.Type, m.TargetValue.Key()).
 			Advise("Use %s.", targetTypesOf[m.Type][0].Field())
 		return
 	case m.TargetType == scaling.Utilization:
@@ -76,7 +76,7 @@ func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 			level, consequence = finding.Warning, "the type misleads: the controller follows the field"
 		}
 		s.report(level, stated, "%s is %s beside the field %s, so %s.", stated.Path(), show(stated), m.TargetValue.Key(), consequence).
-			Advise("Set it to %s.", m.TargetType).By(stated.Set(string(m.TargetType)))
+			Advise("Set it to %s.", m.TargetType).By(stated.Set(string(m.TargetType))).Refused = level == finding.Error
 	}
 }
 

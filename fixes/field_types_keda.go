@@ -22,7 +22,7 @@ func checkTrigger(s *subject, m scaling.Metric) {
 			s.expect(field, manifest.String)
 			continue
 		}
-		s.report(finding.Error, field, "%s is %s, but KEDA takes only strings, so it is rejected.", field.Path(), field.Kind()).
+		s.refuse(field, "%s is %s, but KEDA takes only strings, so it is rejected.", field.Path(), field.Kind()).
 			Advise("Quote it.").By(field.Set(quotedText(field)))
 	}
 
@@ -30,7 +30,7 @@ func checkTrigger(s *subject, m scaling.Metric) {
 	if m.Measured() {
 		checkResourceTrigger(s, m, stated, metadata.Get("type"))
 	} else if targetType := scaling.ParseTargetType(stated.Str()); targetType != "" && stated.Str() != string(targetType) {
-		s.report(finding.Error, stated, "%s is %s, so it is rejected.", stated.Path(), show(stated)).Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
+		s.refuse(stated, "%s is %s, so it is rejected.", stated.Path(), show(stated)).Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
 	}
 }
 

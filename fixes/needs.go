@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -12,20 +14,14 @@ type need struct {
 	workload *scaling.Workload
 }
 
-// A measurement is one resource of the pods that a selector matches.
-type measurement struct {
-	selection           *scaling.Selection
-	resource, container string
-}
-
 // needs returns where the autoscalers must find requests: in their targets, and
-// in the long-running workloads that a target's selector also matches. Jobs are
-// left to selector-overlap, because their templates are immutable.
+// in the other pods that a target's selector matches. A Job's template is
+// immutable, so it is left to selector-overlap, unless it is a hook, which Helm makes afresh.
 func (p *pass) needs() []need {
 	var needs []need
 	// Of many autoscalers with one selector, the first speaks for all. Each is
 	// reported by selector-overlap in any case.
-	seen := map[measurement]bool{}
+	seen := map[scaling.Measurement]bool{}
 	for _, s := range p.subjects {
 		target := s.pods()
 		for _, m := range s.Metrics() {
@@ -34,13 +30,13 @@ func (p *pass) needs() []need {
 				continue
 			}
 			needs = append(needs, need{s, m, target})
-			key := measurement{target.Selection(), m.Name, m.Container}
+			key := scaling.Measurement{Selection: target.Selection(), Resource: m.Name, Container: m.Container}
 			if m.TargetType != scaling.Utilization || seen[key] {
 				continue
 			}
 			seen[key] = !target.Parked()
-			for _, w := range key.selection.Workloads {
-				if w.RunsBeside(target) && w.LongRunning() && w.Template != nil {
+			for _, w := range key.Selection.Workloads {
+				if w.RunsBeside(target) && (w.LongRunning() || w.IsHook()) && w.Template != nil {
 					needs = append(needs, need{s, m, w})
 				}
 			}
@@ -49,16 +45,57 @@ func (p *pass) needs() []need {
 	return needs
 }
 
-// gaps returns the containers that the metric counts and that have no request.
+// gaps returns the containers that lack the request.
 func (n need) gaps(resources scaling.PodResources) []scaling.Container {
-	return resources.Gaps(n.metric.Container)
+	var measured []scaling.Container
+	if n.metric.TargetType == scaling.Utilization {
+		measured = resources.Gaps(n.metric.Container)
+	}
+	if len(measured) > 0 || n.workload != n.subject.pods() {
+		return measured
+	}
+	return n.subject.webhookGaps(n.metric, resources)
+}
+
+// webhookGaps returns the containers for which KEDA's webhook refuses a cpu or
+// memory trigger. It reads the regular containers of two kinds, and no pod-level value.
+func (s *subject) webhookGaps(m scaling.Metric, resources scaling.PodResources) []scaling.Container {
+	w := s.pods()
+	if !s.IsKEDA() || !m.Measured() || w == nil || w.Kind != "Deployment" && w.Kind != "StatefulSet" {
+		return nil
+	}
+	return slices.DeleteFunc(w.Counted(m.Container), func(c scaling.Container) bool { return c.Init || !resources.IsGap(c) })
+}
+
+func (s *subject) lacksWebhookRequest(m scaling.Metric) bool {
+	return s.pods() != nil && len(s.webhookGaps(m, s.pods().Resources(m.Name))) > 0
+}
+
+// inHook reports whether the pods are those of a hook that runs to completion.
+func (n need) inHook() bool { return n.workload.IsHook() && !n.workload.LongRunning() }
+
+// severity follows how long the pods stay.
+func (n need) severity() finding.Severity {
+	switch {
+	case !n.inHook():
+		return finding.Error
+	case n.workload.DeletedOnSuccess():
+		return finding.Info
+	}
+	return finding.Warning
 }
 
 func (n need) problem(gaps []scaling.Container) finding.Text {
 	consequence := "%s cannot compute its utilization"
 	switch {
-	case n.metric.TargetType != scaling.Utilization:
+	case n.workload == n.subject.pods() && n.subject.lacksWebhookRequest(n.metric):
 		consequence = "KEDA rejects %s"
+	case n.inHook() && n.workload.DeletedOnSuccess():
+		consequence = "%s, which counts this hook's pod, cannot compute its utilization while the hook runs"
+	case n.inHook() && n.workload.IsHelmTest():
+		consequence = "after one `helm test` the finished pod stays and stops the metric of %s"
+	case n.inHook():
+		consequence = "once the hook has run, its finished pod stays and stops the metric of %s"
 	case n.workload != n.subject.pods():
 		consequence = "%s, whose target's selector matches these pods too, cannot compute its utilization"
 	}
@@ -68,6 +105,9 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 // outcome gives the use at which the pods will scale, as a sentence to append:
 // too small a request pins a service at its maximum.
 func (n need) outcome(resources scaling.PodResources) finding.Text {
+	if n.inHook() {
+		return finding.Textf(" Helm 3 hides hooks from a post-renderer: there, delete the finished pod, or set the request in the chart.")
+	}
 	if threshold := n.metric.Threshold(resources); threshold != "" {
 		return finding.Textf(" The %s target is then %s.", n.metric.Name, threshold)
 	}

@@ -21,7 +21,7 @@ var overlay = Rule{
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for every regular container and native sidecar, " +
 		"and adds only what is not in force. Where overlays overlap, the later one wins.",
 	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. If the result would be an invalid pod, such as a request above its limit, " +
-		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
+		"or a quota would refuse it, the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
 	run: applyOverlays,
 }
 
@@ -116,7 +116,7 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 			return
 		}
 	}
-	f.Advise("Set %s.", enumerate(changes)).By(edits...)
+	f.Advise("Set %s.", enumerate(changes)).By(edits...).Unless(p.harmOfResources(w))
 	// An overlay that closes a gap has mended an error, and not just a preference.
 	for _, n := range needs {
 		if after, changed := planned[n.metric.Name]; changed && len(n.gaps(after)) < len(n.gaps(w.Resources(n.metric.Name))) {
@@ -158,7 +158,7 @@ func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Ov
 
 func inForce(resources scaling.PodResources, c scaling.Container, requirement scaling.Requirement) bool {
 	if requirement == scaling.Requests {
-		return !resources.IsGap(c, true)
+		return resources.HasPodLevel() || !resources.IsGap(c)
 	}
 	_, byDefault := resources.Default(requirement)
 	_, byPod := resources.PodLevel(requirement)

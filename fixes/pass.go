@@ -17,14 +17,16 @@ type pass struct {
 	rule     string
 	skipped  map[*scaling.Object]bool // the workloads of those that do
 	findings []*finding.Finding
+	surveyed *scaling.Survey
 }
 
 // A subject is an autoscaler under a rule, with its target and its own settings.
 type subject struct {
 	*scaling.Autoscaler
-	target   scaling.ScaleTarget
-	override Override
-	pass     *pass
+	target        scaling.ScaleTarget
+	override      Override
+	pass          *pass
+	contradiction *bool // once asked
 }
 
 func (c *Checker) newPass(rule string) *pass {
@@ -40,7 +42,14 @@ func (c *Checker) newPass(rule string) *pass {
 }
 
 func (p *pass) subject(a *scaling.Autoscaler) *subject {
-	return &subject{a, a.Target(), p.overrides[a], p}
+	return &subject{Autoscaler: a, target: a.Target(), override: p.overrides[a], pass: p}
+}
+
+func (p *pass) survey() *scaling.Survey {
+	if p.surveyed == nil {
+		p.surveyed = p.release.Survey()
+	}
+	return p.surveyed
 }
 
 // eachAutoscaler makes a rule of a check on one autoscaler.
@@ -61,6 +70,13 @@ func (p *pass) report(level finding.Severity, at manifest.Value, format string, 
 func (s *subject) report(level finding.Severity, at manifest.Value, format string, args ...any) *finding.Finding {
 	f := s.pass.report(level, at, format, args...)
 	f.Autoscaler = s.Autoscaler
+	return f
+}
+
+// refuse reports a fault for which the API server or KEDA refuses the autoscaler.
+func (s *subject) refuse(at manifest.Value, format string, args ...any) *finding.Finding {
+	f := s.report(finding.Error, at, format, args...)
+	f.Refused = at.Object() == s.Object.Object
 	return f
 }
 

@@ -1,6 +1,9 @@
 package fixes
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -10,12 +13,32 @@ var replicas = Rule{
 	Name:    "replicas",
 	Summary: "Drops spec.replicas from a workload whose count an autoscaler owns.",
 	Symptom: "Every upgrade resets the pod count, Argo CD or Flux reports drift on `replicas`, " +
-		"or a server-requirement apply fails with a conflict with `kube-controller-manager` on `.spec.replicas`.",
+		"or a server-side apply fails with a conflict with `kube-controller-manager` on `.spec.replicas`.",
 	Cause: "The manifest and the autoscaler both set the count.",
 	Repair: "Deletes every `spec.replicas` key of the target, null ones too, which reset the count on each upgrade. " +
 		"The first upgrade of a running release then resets it to one pod, once: run `hpafix adopt` before it.",
-	HoldsBack: "`replicas: 0` stays, because it parks the workload. An object read from a cluster always has `replicas`, which is no fault there.",
-	run:       dropReplicas,
+	HoldsBack: "The count stays if the autoscaler would leave fewer pods for good: it computes no metric and its minimum is lower, or it is a hook that does not last. " +
+		"hpafix stops for a StatefulSet that deletes volumes when it shrinks, and under Helm for an autoscaler with a slip that would leave the workload at one pod. " +
+		"`--drop-replicas always` overrules all of that. Under an HPA, `replicas: 0` stays, because it parks the workload. " +
+		"An object read from a cluster always has `replicas`, which is no fault there.",
+	run: dropReplicas,
+}
+
+// A DropPolicy says whether the replicas rule may hold back. "" is DropSafe.
+type DropPolicy string
+
+// The policies.
+const (
+	DropSafe   DropPolicy = "safe"
+	DropAlways DropPolicy = "always"
+)
+
+// ParseDropPolicy reads a policy's name, or "".
+func ParseDropPolicy(name string) (DropPolicy, error) {
+	if policies := []string{string(DropSafe), string(DropAlways)}; name != "" && !slices.Contains(policies, name) {
+		return "", manifest.Unknown("value", name, policies)
+	}
+	return DropPolicy(name), nil
 }
 
 func dropReplicas(p *pass) {
@@ -25,16 +48,41 @@ func dropReplicas(p *pass) {
 		if w == nil || seen[w] || p.skips(w) || w.Live() || !w.Replicas().Exists() {
 			continue
 		}
-		seen[w] = true
-		count := w.Replicas()
-		switch _, isCount := count.Int(); {
-		case w.Parked():
-			s.report(finding.Info, count, "replicas: 0 parks it, which switches an HPA off.").Advise("Remove it to let %s scale.", s.Object)
-		case isCount || count.Kind() == manifest.Null:
-			s.report(finding.Warning, count, "it states replicas: %s, so every upgrade fights %s for the count.", show(count), s.Object).
-				Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt")).By(count.Delete())
-		default:
-			s.report(finding.Error, count, "spec.replicas is %s, not a count, so it is rejected.", show(count)).Advise("Remove it: %s owns the count.", s.Object)
+		// A hook that is soon gone has no say beside an autoscaler that stays.
+		if s.Lasts() || len(p.survey().Autoscalers(w)) == 0 {
+			seen[w] = true
+			judgeReplicas(s, w)
 		}
 	}
+}
+
+func judgeReplicas(s *subject, w *scaling.Workload) {
+	field := w.Replicas()
+	count, isCount := field.Int()
+	switch {
+	case w.Parked():
+		s.report(finding.Info, field, "replicas: 0 parks it, which switches an HPA off.").Advise("Remove it to let %s scale.", s.Object)
+		return
+	case !isCount && field.Kind() != manifest.Null:
+		s.report(finding.Error, field, "spec.replicas is %s, not a count, so it is rejected.", show(field)).Advise("Remove it: %s owns the count.", s.Object)
+		return
+	}
+
+	f := s.report(finding.Warning, field, "it states replicas: %s, so every upgrade fights %s for the count.%s", show(field), s.Object, guessedNamespace(s, w))
+	if isCount && cmp.Or(s.override.DropReplicas, s.pass.DropReplicas) != DropAlways && holdBack(s, w, count, f) {
+		return
+	}
+	f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt")).By(field.Delete())
+	if annotation, paused := s.Pause(); paused {
+		s.report(finding.Warning, annotation, "it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
+			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Command("adopt"))
+	}
+}
+
+func guessedNamespace(s *subject, w *scaling.Workload) finding.Text {
+	if s.Namespace == w.Namespace {
+		return finding.Text{}
+	}
+	return finding.Textf(" Only one of the two states a namespace, so hpafix guesses that the release is in %s; say so with %s.",
+		cmp.Or(s.Namespace, w.Namespace), finding.Namespace)
 }

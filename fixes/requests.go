@@ -6,6 +6,7 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 var requests = Rule{
@@ -15,10 +16,19 @@ var requests = Rule{
 	Cause: "Utilization is use divided by request, over every regular container and native sidecar of every pod that the target's selector matches. " +
 		"One container without a request breaks the metric. Many charts ship none, and helm-toolkit drops them unless `pod.resources.enabled` is set.",
 	Repair: "Adds the request, never a limit, from the first source that has one: `--requests-from`, helm-toolkit values, then `--requests`. " +
-		"A limit, a pod-level value or a LimitRange default already counts as a request, and is left. The finding gives the use at which the pods will scale.",
-	HoldsBack: "No source has a value; or the request would pass a limit, the pod's own resources or a LimitRange's bounds. " +
-		"An explicit `0` is reported and left. Jobs, CronJobs and bare Pods are never filled.",
+		"A recommendation for memory is a use, so it is divided by the memory target. A limit, a pod-level value or a LimitRange default already counts as a request, and is left. The finding gives the use at which the pods will scale.",
+	HoldsBack: "No source has a value; the chart states the request at the wrong indent; or the request would pass a limit, " +
+		"the pod's own resources, a LimitRange's bounds or a quota. An explicit `0` is reported and left. " +
+		"Jobs, CronJobs and bare Pods are filled only if they are Helm hooks, which Helm 3 does not show to a post-renderer.",
 	run: fillRequests,
+}
+
+// A plan is one resource of one pod template, with the requests filled so far,
+// since several metrics may count one container.
+type plan struct {
+	resources scaling.PodResources
+	// lowestTarget is the least percentage, up to 100, that any metric aims at.
+	lowestTarget int64
 }
 
 func fillRequests(p *pass) {
@@ -26,63 +36,95 @@ func fillRequests(p *pass) {
 		template *scaling.Workload
 		resource string
 	}
-	// With the requests already planned, since several metrics may count one container.
-	planned := map[key]scaling.PodResources{}
-	for _, n := range p.needs() {
-		if p.skips(n.workload) || p.skips(n.workload.Template) {
-			continue
-		}
+	needs := slices.DeleteFunc(p.needs(), func(n need) bool { return p.skips(n.workload) || p.skips(n.workload.Template) })
+	plans := map[key]*plan{}
+	for _, n := range needs {
 		k := key{n.workload.Template, n.metric.Name}
-		if _, seen := planned[k]; !seen {
-			planned[k] = n.workload.Resources(k.resource)
+		if plans[k] == nil {
+			plans[k] = &plan{n.workload.Resources(k.resource), 100}
 		}
-		planned[k] = fill(n, planned[k])
-		reportZeros(n, planned[k])
+		if percent, ok := n.metric.Percent(); ok {
+			plans[k].lowestTarget = min(plans[k].lowestTarget, percent)
+		}
+	}
+	for _, n := range needs {
+		planned := plans[key{n.workload.Template, n.metric.Name}]
+		planned.fill(n)
+		reportZeros(n, planned.resources)
+	}
+	if len(p.release.Autoscalers) == 0 {
+		return
+	}
+	for _, file := range p.Recommendations.Unmatched(p.release.Workloads) {
+		p.report(finding.Warning, file, "%s has no request for any container of this release, so it has no effect.", file.Object().File()).
+			Advise("Check that its kinds, namespaces and names are those of the release.")
 	}
 }
 
-// fill reports a need's gaps, and returns the resources with those that it fills.
-func fill(n need, before scaling.PodResources) scaling.PodResources {
-	sources, name, after := n.subject.pass.Sources, n.metric.Name, before.Clone()
+// answer asks the sources. Memory does not spread over more pods, so a request
+// that equals its use would hold a target below 100% exceeded at any count.
+func (p *plan) answer(n need, c scaling.Container) sizing.Answer {
+	answer := n.subject.pass.Sources.Request(n.workload, c, n.metric.Name)
+	if answer.Found() && answer.IsUse && n.metric.Name == scaling.Memory && p.lowestTarget < 100 {
+		answer.Amount = answer.ForTarget(p.lowestTarget)
+	}
+	return answer
+}
+
+// fill reports a need's gaps, and adds those that it fills to the plan.
+func (p *plan) fill(n need) {
+	name, after := n.metric.Name, p.resources.Clone()
 	var filled, unfilled []scaling.Container
 	var edits []manifest.Edit
 	var changes []finding.Text
-	var hint finding.Text
-	for _, c := range n.gaps(before) {
-		answer := sources.Request(n.workload, c, name)
-		if !answer.Found() {
+	var hint, doubt finding.Text
+	for _, c := range n.gaps(p.resources) {
+		answer := p.answer(n, c)
+		switch stray, isStray := c.Stray(name); {
+		case isStray:
+			n.subject.report(n.severity(), stray, "%s", n.problem([]scaling.Container{c})).
+				Advise("Move %s: %s, which Kubernetes does not read there, under resources.requests. No other request may take its place.", stray.Path(), stray.Text())
+		case !answer.Found():
 			if unfilled = append(unfilled, c); !answer.Hint.IsZero() {
 				hint = finding.Textf(" %s", answer.Hint)
 			}
-			continue
+		default:
+			after.Propose(c, scaling.Requests, answer.Quantity)
+			filled, edits, doubt = append(filled, c), append(edits, c.Stated(scaling.Requests, name).Set(answer.Text)), answer.Doubt
+			changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))
 		}
-		after.Propose(c, scaling.Requests, answer.Quantity)
-		filled, edits = append(filled, c), append(edits, c.Stated(scaling.Requests, name).Set(answer.Text))
-		changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))
 	}
 
 	if len(unfilled) > 0 {
-		n.subject.report(finding.Error, unfilled[0].Get("resources"), "%s", n.problem(unfilled)).
-			Advise("Use %s, sized from measured use, or set it in the chart's values; the workload cannot scale up on %s until then.%s",
-				finding.Requests.As(name+"=<amount>"), name, hint)
+		reportUnfilled(n, unfilled, hint)
 	}
 	if len(filled) == 0 {
-		return before
+		return
 	}
-	f := n.subject.report(finding.Error, filled[0].Get("resources"), "%s", n.problem(filled))
-	// All of a pod's gaps are filled or none: a part would roll the pods and mend nothing.
+	f := n.subject.report(n.severity(), filled[0].Get("resources"), "%s", n.problem(filled))
 	if objection := after.Objection(); objection != "" {
 		f.Advise("Give a request that fits: with %s, %s.", enumerate(changes), objection)
-		return before
+		return
 	}
-	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...)
-	return after
+	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...).Unless(n.subject.pass.harmOfResources(n.workload))
+	if p.resources = after; !doubt.IsZero() {
+		n.subject.report(finding.Warning, f.At, "its new %s request may be more than any node has.", name).Advise("%s", doubt)
+	}
+}
+
+func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
+	f, option := n.subject.report(n.severity(), unfilled[0].Get("resources"), "%s", n.problem(unfilled)), finding.Requests.As(n.metric.Name+"=<amount>")
+	if n.inHook() {
+		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
+		return
+	}
+	f.Advise("Use %s, sized from measured use, or set it in the chart's values; the workload cannot scale up on %s until then.%s", option, n.metric.Name, hint)
 }
 
 // reportZeros never repairs: a 0 is the chart's word, and may be meant to keep
 // the pod out of a quota or a LimitRange's default.
 func reportZeros(n need, resources scaling.PodResources) {
-	if n.metric.TargetType != scaling.Utilization || n.metric.Container == "" && resources.HasPodLevel() {
+	if n.metric.TargetType != scaling.Utilization || n.inHook() || n.metric.Container == "" && resources.HasPodLevel() {
 		return
 	}
 	gaps := n.gaps(resources)

@@ -29,7 +29,6 @@ func All() []Rule {
 		averageValue,
 		containerMetric,
 		requests,
-		replicas,
 		metricOrder,
 		sidecarRequests,
 		duplicateAutoscaler,
@@ -37,16 +36,25 @@ func All() []Rule {
 		bounds,
 		disruptionBudget,
 		sharedVolume,
+		replicas, // last, since it judges the autoscaler as all the others leave it
 	}
 }
 
 // Settings are the user's options, read and checked.
 type Settings struct {
-	Sources   sizing.Sources
-	Overlays  []*sizing.Overlay
-	Container string
-	Version   scaling.Version
-	Overrides []Override
+	Sources sizing.Sources
+	// Recommendations is among the Sources too. It may be nil.
+	Recommendations *sizing.Recommendations
+	Overlays        []*sizing.Overlay
+	Container       string
+	Version         scaling.Version
+	DropReplicas    DropPolicy
+	Overrides       []Override
+
+	// UnderHelm is set if Helm applies the output, workloads first.
+	UnderHelm bool
+	// Adopts is set if the host readies a running release for losing its counts.
+	Adopts bool
 }
 
 // An Override holds settings for the autoscalers whose name matches a glob.
@@ -54,6 +62,7 @@ type Override struct {
 	Name      string
 	Container string
 	// BareNumber settles whether 80 is a percentage or an amount.
-	BareNumber scaling.TargetType
-	Skip       []string
+	BareNumber   scaling.TargetType
+	DropReplicas DropPolicy
+	Skip         []string
 }

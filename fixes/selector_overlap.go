@@ -13,12 +13,12 @@ var selectorOverlap = Rule{
 	Symptom: "`FailedGetResourceMetric` names a pod of another workload or a Job, the utilization is off, or two HPAs show `AmbiguousSelector`.",
 	Cause: "An autoscaler measures every pod that its target's selector matches, whoever owns it. " +
 		"A Job's pod without a request breaks a Utilization metric even after it has finished.",
-	HoldsBack: "A Helm test is `info`, since it runs only on demand. A workload at `replicas: 0`, and the Deployment that a Rollout takes its template from, are not counted.",
+	HoldsBack: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, and the Deployment that a Rollout takes its template from, are not counted.",
 	run:       findOverlaps,
 }
 
 // An overlap sorts the workloads under one selector by the harm that their pods do.
-type overlap struct{ rivals, breaking, others, tests group }
+type overlap struct{ rivals, breaking, others, hooks group }
 
 // A group is some workloads, counted by name so that one can be left out without a search.
 type group struct {
@@ -52,10 +52,6 @@ func (g *group) beside(target *scaling.Workload) (finding.Text, bool) {
 }
 
 func findOverlaps(p *pass) {
-	autoscaled := map[*scaling.Workload]bool{}
-	for _, a := range p.release.Autoscalers {
-		autoscaled[a.Target().Workload] = true
-	}
 	type key struct {
 		selection   *scaling.Selection
 		cpu, memory bool
@@ -69,7 +65,7 @@ func findOverlaps(p *pass) {
 		resources := utilized(s)
 		k := key{w.Selection(), slices.Contains(resources, scaling.CPU), slices.Contains(resources, scaling.Memory)}
 		if overlaps[k] == nil {
-			overlaps[k] = sortOverlap(k.selection, autoscaled, resources)
+			overlaps[k] = sortOverlap(k.selection, p.survey(), resources)
 		}
 		report := func(level finding.Severity, matched *group, consequence string) {
 			if names, found := matched.beside(w); found {
@@ -79,20 +75,27 @@ func findOverlaps(p *pass) {
 		}
 		o := overlaps[k]
 		report(finding.Error, &o.rivals, "also autoscaled, so Kubernetes stops %s as ambiguous.")
+		// The overlap may be the other selector's doing, and stops this autoscaler all the same.
+		if _, named := o.rivals.beside(w); !named {
+			if rivals := p.survey().Rivals(s.Autoscaler); len(rivals) > 0 && rivals[0].Target().Workload != w {
+				s.report(finding.Error, w.Get("spec", "selector"), "the selector of %s matches pods that %s measures, so Kubernetes stops both autoscalers as ambiguous.",
+					rivals[0].Target().Workload, s.Object).Advise("Narrow that selector, which means recreating its workload.")
+			}
+		}
 		report(finding.Error, &o.breaking, "which lack requests, so %s cannot compute its utilization while one exists.")
 		report(finding.Warning, &o.others, "so %s counts them as its own.")
-		report(finding.Info, &o.tests, "so %s counts them as its own after a `helm test`.")
+		report(finding.Info, &o.hooks, "so %s counts them as its own once that hook has run.")
 	}
 }
 
-func sortOverlap(selection *scaling.Selection, autoscaled map[*scaling.Workload]bool, resources []string) *overlap {
+func sortOverlap(selection *scaling.Selection, survey *scaling.Survey, resources []string) *overlap {
 	o := &overlap{}
 	for _, w := range selection.Workloads {
 		switch {
 		case w.Parked():
-		case w.IsHelmTest():
-			o.tests.add(w)
-		case autoscaled[w]:
+		case w.IsHelmTest(), w.IsHook() && !w.LongRunning():
+			o.hooks.add(w)
+		case len(survey.Autoscalers(w)) > 0:
 			o.rivals.add(w)
 		case !w.LongRunning() && lacksRequests(w, resources):
 			o.breaking.add(w)

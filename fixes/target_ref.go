@@ -15,7 +15,7 @@ var targetRef = Rule{
 	Cause:   "The chart's workload changed its kind or API group and the autoscaler did not follow. Only the group matters, not the version.",
 	Repair:  "Sets the kind and API version where exactly one scalable workload in the namespace has that name. `extensions` becomes `apps/v1`.",
 	HoldsBack: "A name that matches nothing is a warning, with the nearest one, since the workload may live elsewhere: pass it with `--with`. " +
-		"A target in another namespace is an error. A reference to a custom API group is never rewritten. " +
+		"A reference stays if another autoscaler already measures those pods. A target in another namespace is an error. A reference to a custom API group is never rewritten. " +
 		"Targets other than Deployment, StatefulSet, ReplicaSet, ReplicationController and Argo Rollout are not judged.",
 	run: eachAutoscaler(checkTargetRef),
 }
@@ -27,12 +27,12 @@ func checkTargetRef(s *subject) {
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	switch {
 	case t.Name == "":
-		s.report(finding.Error, t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.")
+		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.")
 	case t.Workload != nil && !groupGone:
 	case w != nil:
 		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
 			t.Kind, t.APIVersion, t.Name, w.Kind, scaling.APIVersion(w.Kind)).
-			Advise("Point it at %s.", w).By(pointAt(t, w.Kind)...)
+			Advise("Point it at %s.", w).By(pointAt(t, w.Kind)...).Unless(s.pass.harmOfWaking(s.Autoscaler))
 	case kind == "" && t.Kind != "":
 		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
 			Advise("Check that the kind has a scale subresource; a DaemonSet or a Job has none.")

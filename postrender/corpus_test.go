@@ -37,8 +37,8 @@ func TestCorpusChangesOnlyWhereRepaired(t *testing.T) {
 				}
 				for _, e := range f.Edits {
 					edited[e.Object.Kind+"/"+e.Object.Name] = true
-					if !mayChange[e.Object.String()] {
-						t.Errorf("%s is neither an autoscaler nor a target", e.Object)
+					if !mayChange[e.Object.String()] && (e.Object.Kind != "Pod" || !strings.Contains(f.Problem, "hook") && !strings.Contains(f.Problem, "helm test")) {
+						t.Errorf("%s is neither an autoscaler, a target nor a hook", e.Object)
 					}
 				}
 			}

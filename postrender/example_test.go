@@ -72,5 +72,5 @@ func ExampleRenderer_Repair() {
 	}
 	// Output:
 	// error requests Deployment web fixed: false
-	// warning replicas Deployment web fixed: true
+	// warning replicas Deployment web fixed: false
 }

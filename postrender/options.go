@@ -32,6 +32,9 @@ type Options struct {
 	Namespace string
 	// KubeVersion is the cluster's, such as "1.29". A current one is the default.
 	KubeVersion string
+	// DropReplicas is "safe", the default, or "always", which drops replicas even
+	// where that may cost pods or volumes.
+	DropReplicas string
 	// Skip and Only select rules by name.
 	Skip, Only []string
 	// Autoscalers holds options for some autoscalers. Of several that match,
@@ -44,14 +47,16 @@ type AutoscalerOptions struct {
 	Name      string
 	Container string
 	// TargetType settles what a bare number means: "utilization" or "averageValue".
-	TargetType string
-	Skip       []string
+	TargetType   string
+	Skip         []string
+	DropReplicas string
 }
 
 func (o Options) internal() config.Options {
 	options := config.Options{
 		Requests: o.Requests, RequestsFrom: o.RequestsFrom, Overlays: o.Overlays, Chart: o.Chart, Values: o.Values, Set: o.Set,
 		With: o.With, Files: o.Files, Container: o.Container, Namespace: o.Namespace, KubeVersion: o.KubeVersion, Skip: o.Skip, Only: o.Only,
+		DropReplicas: o.DropReplicas,
 	}
 	for _, a := range o.Autoscalers {
 		options.Autoscalers = append(options.Autoscalers, config.AutoscalerOptions(a))

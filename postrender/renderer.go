@@ -8,6 +8,7 @@ package postrender
 
 import (
 	"bytes"
+	"errors"
 
 	helm "helm.sh/helm/v3/pkg/postrender"
 	"sigs.k8s.io/kustomize/kyaml/kio"
@@ -39,11 +40,14 @@ func New(options Options) (*Renderer, error) {
 	return &Renderer{e}, nil
 }
 
-// Run implements Helm's PostRenderer. It fails only on input that it cannot
-// read; use [Renderer.Repair] to see the findings too.
+// Run implements Helm's PostRenderer. It fails on input that it cannot read, and
+// where an upgrade could cost pods or volumes whether replicas stays or goes.
+// Use [Renderer.Repair] to see the findings too.
 func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	outcome, err := r.engine.Repair(engine.File{Name: "manifests", Content: rendered.Bytes()})
-	if err != nil {
+	underHelm := *r.engine
+	underHelm.UnderHelm = true
+	outcome, err := underHelm.Repair(engine.File{Name: "manifests", Content: rendered.Bytes()})
+	if err = stopped(outcome, err); err != nil {
 		return nil, err
 	}
 	return bytes.NewBuffer(outcome.Manifests()), nil
@@ -57,7 +61,7 @@ func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.engine.Run(&engine.Input{Streams: []*manifest.Stream{stream}}); err != nil {
+	if err := stopped(r.engine.Run(&engine.Input{Streams: []*manifest.Stream{stream}})); err != nil {
 		return nil, err
 	}
 	stream.Commit()
@@ -77,4 +81,16 @@ func (r *Renderer) Repair(files ...File) (*Result, error) {
 		return nil, err
 	}
 	return newResult(outcome), nil
+}
+
+// stopped adds to a run's own error the findings that stop the release.
+func stopped(outcome *engine.Outcome, err error) error {
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, f := range outcome.Stopping() {
+		errs = append(errs, errors.New(f.Message(outcome.Host)))
+	}
+	return errors.Join(errs...)
 }

@@ -72,6 +72,9 @@ type Finding struct {
 	// Fixed reports that the output has the remedy, which Edits spell out.
 	Fixed bool
 	Edits []Edit
+	// Stops reports that the output should not be applied until the user has chosen
+	// what becomes of a count. [Renderer.Run] and [Renderer.Filter] fail on it.
+	Stops bool
 }
 
 // Message names the object, the consequence and the remedy.

@@ -36,6 +36,8 @@ const (
 	workload   = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  paused: false\n  replicas: 2\n"
 	autoscaler = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
 	autoscaled = workload + "---\n" + autoscaler
+	// hooksFollow and damaged tell newWorld how to store a manifest.
+	hooksFollow, damaged = "# hooks\n", "damaged"
 	// futureField has a number that a trip through float64 would change.
 	futureField = `{"id":9007199254740993,"text":"<é>"}`
 )
@@ -54,9 +56,16 @@ func newWorld(t *testing.T, revisions ...revision) *world {
 		"metadata": map[string]any{"name": "web", "namespace": "shop", "resourceVersion": "7"},
 	}}}
 	for i, r := range revisions {
-		manifest, err := json.Marshal(r.manifest)
+		own, hook, hasHook := strings.Cut(r.manifest, hooksFollow)
+		manifest, err := json.Marshal(own)
 		Must(t, err)
+		if hasHook {
+			manifest = fmt.Appendf(manifest, `,"hooks":[{"manifest":%q}]`, strings.Replace(hook, "{name: web}", "{name: web, annotations: {helm.sh/hook: post-install}}", 1))
+		}
 		release := fmt.Sprintf(`{"namespace":"shop","version":%d,"info":{"status":%q},"manifest":%s,"future":%s}`, i+1, r.status, manifest, futureField)
+		if r.manifest == damaged {
+			release = damaged
+		}
 		objects = append(objects, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"release": base64.StdEncoding.EncodeToString([]byte(release))},
 			"metadata": map[string]any{"name": fmt.Sprint("v", i+1), "namespace": "flux-system", "labels": map[string]any{"owner": "helm", "name": "shop"}},
@@ -122,15 +131,18 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 		coming  string
 		want    []int
 	}{
-		"the deployed one comes last":  {history: []revision{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {"failed", autoscaled}}, want: []int{2, 4, 3}},
-		"a failed first install":       {history: []revision{{"failed", autoscaled}}, want: []int{1}},
-		"already upgraded":             {history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1}},
-		"no longer autoscaled":         {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
-		"skipped":                      {history: []revision{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}}},
-		"turned on":                    {history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2}},
-		"turned on, rendered filtered": {history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1}},
-		"turned off":                   {history: []revision{{"deployed", autoscaled}}, coming: workload},
-		"woken":                        {history: []revision{{"deployed", parked}}, coming: autoscaled},
+		"the deployed one comes last":   {history: []revision{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {"failed", autoscaled}}, want: []int{2, 4, 3}},
+		"a failed first install":        {history: []revision{{"failed", autoscaled}}, want: []int{1}},
+		"already upgraded":              {history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1}},
+		"no longer autoscaled":          {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
+		"skipped":                       {history: []revision{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}}},
+		"turned on":                     {history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2}},
+		"turned on, rendered filtered":  {history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1}},
+		"turned off":                    {history: []revision{{"deployed", autoscaled}}, coming: workload},
+		"turned on by a failed upgrade": {history: []revision{{"deployed", workload}, {"failed", autoscaled}}, want: []int{2, 1}},
+		"the autoscaler is a hook":      {history: []revision{{"deployed", workload + hooksFollow + autoscaler}}, want: []int{1}},
+		"a damaged old record":          {history: []revision{{"superseded", damaged}, {"superseded", "kind: Deployment\n]["}, {"deployed", autoscaled}}, want: []int{3}},
+		"woken":                         {history: []revision{{"deployed", parked}}, coming: autoscaled},
 	} {
 		var coming []engine.File
 		if c.coming != "" {
@@ -203,6 +215,9 @@ func TestBackupNeverOverwrites(t *testing.T) {
 	Must(t, plan.Backup(file))
 	if plan.Backup(file) == nil {
 		t.Error("an earlier backup was overwritten")
+	}
+	if next := FreeName(file); filepath.Base(next) != "backup.2.json" || plan.Backup(next) != nil {
+		t.Errorf("the second backup is %s", next)
 	}
 }
 

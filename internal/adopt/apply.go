@@ -5,14 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/cluster"
 )
 
+// FreeName returns name, or if that file exists the first free one like
+// name.2.json. An earlier backup may be the only copy of a record as it was.
+func FreeName(name string) string {
+	free, extension := name, filepath.Ext(name)
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(free); err != nil {
+			return free
+		}
+		free = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(name, extension), n, extension)
+	}
+}
+
 // Backup writes the records that the plan edits, as they are, to a new file
 // that only the user can read.
 func (p *Plan) Backup(name string) error {
+	if len(p.Revisions) == 0 {
+		return nil
+	}
 	var records []*cluster.Record
 	for _, revision := range p.Revisions {
 		records = append(records, revision.Record)

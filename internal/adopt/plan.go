@@ -2,7 +2,10 @@ package adopt
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
@@ -17,6 +20,11 @@ type Plan struct {
 	// Revisions has the deployed one last. While that has the field, the next
 	// plan takes the work up again, wherever it was interrupted.
 	Revisions []Revision
+
+	// Skipped says why each old revision that cannot be edited is left.
+	Skipped []error
+	// Autoscaled is false if no workload is to lose its count.
+	Autoscaled bool
 
 	release *Release
 }
@@ -36,7 +44,7 @@ type Revision struct {
 }
 
 // Empty reports whether there is nothing to do.
-func (p *Plan) Empty() bool { return len(p.Revisions) == 0 }
+func (p *Plan) Empty() bool { return len(p.Revisions) == 0 && len(p.Handovers) == 0 }
 
 // workloads is a set.
 type workloads map[resid.ResId]bool
@@ -44,45 +52,61 @@ type workloads map[resid.ResId]bool
 // Plan writes nothing. filter must be that of the coming upgrade, and coming
 // may be its outcome on that upgrade's render.
 func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engine.Outcome) (*Plan, error) {
-	base, err := filter.Repair(manifestOf(r.Base))
+	base, err := Repair(filter, r.Base)
 	if err != nil {
 		return nil, err
 	}
-	adopted := adoptedWorkloads(base, coming)
-	p := &Plan{release: r}
+	adopted, err := r.adoptedWorkloads(filter, base, coming)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{release: r, Autoscaled: len(adopted) > 0}
 	for _, record := range r.records {
-		if record == r.Base || len(adopted) == 0 {
-			continue
-		}
-		outcome, err := filter.Repair(manifestOf(record))
-		if err != nil {
-			return nil, err
-		}
-		// A revision without the autoscaler keeps its count, for a rollback to it.
-		autoscaled := owned(outcome)
-		maps.DeleteFunc(autoscaled, func(id resid.ResId, _ bool) bool { return !adopted[id] })
-		if _, err := p.strip(record, outcome, autoscaled); err != nil {
-			return nil, err
+		if record != r.Base && p.Autoscaled {
+			if err := p.stripOther(filter, record, adopted); err != nil {
+				p.Skipped = append(p.Skipped, fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
+			}
 		}
 	}
 	stripped, err := p.strip(r.Base, base, adopted)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range stripped {
+	for _, id := range slices.SortedFunc(maps.Keys(adopted), func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }) {
 		replicas, err := r.cluster.Replicas(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		if replicas != nil && !replicas.HandedOver() {
+		// A failed upgrade may have left Helm the owner of a count that the deployed revision does not state.
+		if replicas != nil && !replicas.HandedOver() && (slices.Contains(stripped, id) || replicas.AtRisk() && replicas.Count > 0) {
 			p.Handovers = append(p.Handovers, Handover{id, replicas.Count})
 		}
 	}
 	return p, nil
 }
 
-func manifestOf(r *cluster.Record) engine.File {
-	return engine.File{Name: r.String(), Content: []byte(r.Manifest)}
+// Repair runs the filter on a revision. Its hooks count, since the autoscaler may be one.
+func Repair(filter *engine.Engine, r *cluster.Record) (*engine.Outcome, error) {
+	if r.Damage != nil {
+		return nil, r.Damage
+	}
+	return filter.Repair(
+		engine.File{Name: r.String(), Content: []byte(r.Manifest)},
+		engine.File{Name: "the hooks of " + r.String(), Content: []byte(strings.Join(r.Hooks, "\n---\n"))})
+}
+
+// stripOther leaves the count in a revision without the autoscaler, for a rollback to it.
+func (p *Plan) stripOther(filter *engine.Engine, record *cluster.Record, adopted workloads) error {
+	outcome, err := Repair(filter, record)
+	if err != nil {
+		return err
+	}
+	autoscaled := workloads{}
+	for _, v := range outcome.Verdicts {
+		autoscaled[v.TargetID()] = autoscaled[v.TargetID()] || adopted[v.TargetID()] && v.Lasts()
+	}
+	_, err = p.strip(record, outcome, autoscaled)
+	return err
 }
 
 // owned returns the workloads that come out of the filter autoscaled and without replicas.
@@ -97,10 +121,18 @@ func owned(outcome *engine.Outcome) workloads {
 }
 
 // adoptedWorkloads returns those that the next upgrade leaves without replicas.
-func adoptedWorkloads(base, coming *engine.Outcome) workloads {
+func (r *Release) adoptedWorkloads(filter *engine.Engine, base, coming *engine.Outcome) (workloads, error) {
 	set := owned(base)
 	if coming == nil {
-		return set
+		// After a failed upgrade, the next is most likely another try at it.
+		if last := r.records[len(r.records)-1]; last != r.Base {
+			failed, err := Repair(filter, last)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(set, owned(failed))
+		}
+		return set, nil
 	}
 	maps.Copy(set, owned(coming))
 	// Where the upgrade does state a count, a second owner would only conflict with it.
@@ -109,18 +141,20 @@ func adoptedWorkloads(base, coming *engine.Outcome) workloads {
 			delete(set, w.ID())
 		}
 	}
-	return set
+	return set, nil
 }
 
 // strip plans to take the replicas of some workloads out of a record, and
 // returns those that have any. It takes the outcome's other repairs back.
 func (p *Plan) strip(record *cluster.Record, outcome *engine.Outcome, set workloads) ([]resid.ResId, error) {
 	stream := outcome.Files[0].Stream
-	stream.Revert()
+	for _, file := range outcome.Files {
+		file.Revert()
+	}
 	revision := Revision{Record: record}
 	for _, w := range outcome.Release.Workloads {
 		// Adopted, a parked workload would stay at 0 when the upgrade means to wake it.
-		if w.Outside || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
+		if w.Outside || w.IsHook() || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
 			continue
 		}
 		if err := manifest.Apply(w.Replicas().Delete()); err != nil {

@@ -7,6 +7,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,5 +47,6 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*Release, error
 			break
 		}
 	}
-	return r, nil
+	// An old record that is damaged only cannot be rolled back to.
+	return r, cmp.Or(r.Base.Damage, last.Damage)
 }

@@ -32,7 +32,7 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &adoptJob{ruleFlags: declareRuleFlags(in, f)}
 	f.BoolVar(&j.dryRun, "dry-run", false, "show the plan and write nothing")
 	f.BoolVarP(&j.yes, "yes", "y", false, "do not ask; required without a terminal")
-	f.StringVar(&j.backup, "backup", "", "save the original records to this new `FILE` (default hpafix-adopt-RELEASE-TIME.json)")
+	f.StringVar(&j.backup, "backup", "", "save the original records to this `FILE`, numbered if it exists (default hpafix-adopt-RELEASE-TIME.json)")
 	j.connection = declareConnection(f)
 	return j.run
 }
@@ -47,13 +47,21 @@ func (j *adoptJob) run() error {
 		return err
 	}
 	where := fmt.Sprintf("Release %s in namespace %s at %s", name, c.Namespace, c.Server)
+	for _, err := range plan.Skipped {
+		j.in.console.notice(err.Error())
+	}
+	if !plan.Autoscaled && len(j.in.args) == 1 {
+		return j.print(where+": nothing to do, since no workload in it would lose its replicas.",
+			"If the next upgrade turns autoscaling on, pass the coming render:",
+			fmt.Sprintf("  helm template %[1]s CHART -n %[2]s -f VALUES > coming.yaml && hpafix adopt %[1]s coming.yaml -n %[2]s", name, c.Namespace))
+	}
 	if plan.Empty() {
 		return j.print(where + ": nothing to do.")
 	}
 	if !j.dryRun && !j.yes && (!isTerminal(os.Stdin) || slices.Contains(j.in.args, stdinArg)) {
 		return errors.New("there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
 	}
-	backup := cmp.Or(j.backup, fmt.Sprintf("hpafix-adopt-%s-%s.json", name, time.Now().UTC().Format("20060102T150405.000")))
+	backup := adopt.FreeName(cmp.Or(j.backup, backupName(name)))
 	if err := j.print(describe(where, plan, backup)...); err != nil {
 		return err
 	}
@@ -77,7 +85,7 @@ func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) 
 	if err != nil {
 		return nil, nil, err
 	}
-	input, err := readInputs(comingFiles)
+	input, err := j.in.readInputs(comingFiles)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,6 +110,7 @@ func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) 
 	if err != nil {
 		return nil, nil, err
 	}
+	filter.Adopts = true
 	var coming *engine.Outcome
 	if len(comingFiles) > 0 {
 		if coming, err = filter.Run(input); err != nil {
@@ -112,8 +121,15 @@ func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) 
 	return c, plan, err
 }
 
+func backupName(release string) string {
+	return fmt.Sprintf("hpafix-adopt-%s-%s.json", release, time.Now().UTC().Format("20060102T150405.000"))
+}
+
 func describe(where string, plan *adopt.Plan, backup string) []string {
-	lines := []string{where + ":", "  save the original records to " + backup}
+	lines := []string{where + ":"}
+	if len(plan.Revisions) > 0 {
+		lines = append(lines, "  save the original records to "+backup)
+	}
 	for _, h := range plan.Handovers {
 		lines = append(lines, fmt.Sprintf("  hand spec.replicas of %s %s (now %d) to the field manager %s",
 			h.Workload.Kind, h.Workload.Name, h.Replicas, cluster.HandoverManager))

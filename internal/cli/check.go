@@ -10,6 +10,7 @@ import (
 
 func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := declareJob(in, f)
+	j.needsObject = true
 	format := f.StringP("output", "o", "text", "the report's `FORMAT`: text, json, sarif or github")
 	return func() error {
 		if err := checkChoice("--output", "format", *format, report.Formats); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
@@ -47,6 +48,9 @@ type invocation struct {
 	console console
 	// reportFile is known here because a fatal error goes there too.
 	reportFile string
+	// named holds every word that may be the name of an input.
+	named []string
+	host  finding.Host
 }
 
 // Main runs hpafix and returns its exit status.
@@ -54,7 +58,10 @@ func Main(version string, args []string) int {
 	tuneRuntime()
 	in := &invocation{version: version}
 	run, err := in.parse(args)
-	in.console.open(in.command.name == "")
+	if in.command.name == "" && isPostRenderer() {
+		in.host = finding.PostRenderer
+		in.console.openTerminal()
+	}
 	if err == nil {
 		err = run()
 	}

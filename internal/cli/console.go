@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"runtime"
 	"strings"
 
-	"github.com/mitchellh/go-ps"
 	"golang.org/x/term"
 
 	"github.com/hpafix/hpafix/internal/finding"
@@ -25,46 +23,17 @@ type console struct {
 	terminal io.Writer // nil unless Helm hides standard error
 }
 
-func (c *console) open(isFilter bool) {
-	if c.quiet || !isFilter || !stderrIsCaptured() {
-		return
-	}
+func (c *console) openTerminal() {
 	device := "/dev/tty"
 	if runtime.GOOS == "windows" {
 		device = "CONOUT$"
 	}
-	if terminal, err := os.OpenFile(device, os.O_WRONLY, 0); err == nil && (underHelm4() || startedByHelm()) {
+	if c.quiet || !stderrIsCaptured() {
+		return
+	}
+	if terminal, err := os.OpenFile(device, os.O_WRONLY, 0); err == nil {
 		c.terminal = terminal
 	}
-}
-
-// stderrIsCaptured rules out a terminal, a file, and 2>&1.
-func stderrIsCaptured() bool {
-	stderr, err := os.Stderr.Stat()
-	if err != nil || stderr.Mode()&fs.ModeNamedPipe == 0 {
-		return false
-	}
-	stdout, err := os.Stdout.Stat()
-	return err == nil && (runtime.GOOS == "windows" || !os.SameFile(stdout, stderr))
-}
-
-// underHelm4 relies on Helm 4 running post-renderers as plugins.
-func underHelm4() bool { return os.Getenv("HELM_PLUGIN_DIR") != "" }
-
-// startedByHelm looks past a wrapper script or two. Helm 3 leaves no other trace.
-func startedByHelm() bool {
-	pid := os.Getppid()
-	for range 3 {
-		parent, err := ps.FindProcess(pid)
-		if err != nil || parent == nil {
-			return false
-		}
-		if strings.Contains(parent.Executable(), "helm") {
-			return true
-		}
-		pid = parent.PPid()
-	}
-	return false
 }
 
 // say ignores errors: there is nowhere left to report them.
@@ -98,7 +67,8 @@ func (c console) showOnTerminal(run report.Run) {
 		return
 	}
 	for _, f := range run.Unrepaired() {
-		if f.Severity == finding.Error {
+		// These warnings are about what this very upgrade does to the pods.
+		if f.Severity == finding.Error || f.Severity == finding.Warning && (f.Rule == "replicas" || f.Rule == "requests") {
 			say(c.terminal, report.Line(f, run.Host))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -24,6 +23,7 @@ type fluxJob struct {
 
 func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &fluxJob{job: declareJob(in, f)}
+	j.needsObject = true
 	f.StringVar(&j.helmRelease, "helmrelease", "", "write the block into the HelmRelease in this `FILE`")
 	f.StringVar(&j.name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
 	f.BoolVar(&j.checkOnly, "check", false, "with --helmrelease: write nothing, and exit 1 with a diff if the block is stale")
@@ -37,10 +37,6 @@ func (j *fluxJob) writePatches() error {
 	run, err := j.run()
 	if err != nil {
 		return err
-	}
-	if j.helmRelease != "" && j.input.IsBlank() {
-		// Most likely `helm template` failed, earlier in the pipe.
-		return fmt.Errorf("the input is empty, so %s is left as it is", j.helmRelease)
 	}
 	j.in.console.log(run.Unrepaired(), run.Host)
 	if err := j.verdict(run); err != nil {
@@ -71,11 +67,7 @@ func (j *fluxJob) updateHelmRelease(run report.Run) error {
 		console.notice(j.helmRelease + " is up to date.")
 		return nil
 	case j.checkOnly:
-		output, err := report.Diff(updated)
-		if err != nil {
-			return err
-		}
-		return cmp.Or[error](write(output), findingsError{message: "the block in " + j.helmRelease + " is stale; run this again without --check"})
+		return cmp.Or[error](write([]byte(updated.Diff)), findingsError{message: "the block in " + j.helmRelease + " is stale; run this again without --check"})
 	}
 	if err := replaceFile(j.helmRelease, updated.Repaired()); err != nil {
 		return err

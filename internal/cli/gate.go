@@ -41,6 +41,13 @@ func (g *gate) verdict(run report.Run) error {
 		findings, level = run.Findings, cmp.Or(g.level, "warning")
 	}
 	var failing []string
+	if stopping := run.Stopping(); len(stopping) > 0 && !run.Checking {
+		for _, f := range stopping {
+			failing = append(failing, report.Line(f, run.Host))
+		}
+		// Under --quiet this is all that the user sees.
+		return findingsError{"stopped: " + stopping[0].Message(run.Host), failing[1:]}
+	}
 	for _, f := range findings {
 		if level != "never" && (f.Severity == finding.Error || string(f.Severity) == level) {
 			if run.Checking {

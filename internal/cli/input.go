@@ -21,28 +21,90 @@ const (
 )
 
 // readInputs reads the files and folders that args name, each file once.
-func readInputs(args []string) (*engine.Input, error) {
-	input, seen := &engine.Input{}, map[string]bool{}
+func (in *invocation) readInputs(args []string) (*engine.Input, error) {
+	r := inputReader{input: &engine.Input{}, seen: map[string]bool{}, console: in.console}
 	for _, arg := range args {
-		names, err := expand(arg)
-		if err != nil {
+		if err := r.readArg(arg); err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			if seen[filepath.Clean(name)] {
-				continue
-			}
-			seen[filepath.Clean(name)] = true
-			file, err := readInput(name)
-			if err == nil {
-				err = input.Add(file)
-			}
-			if err != nil {
-				return nil, err
-			}
+	}
+	return r.input, nil
+}
+
+type inputReader struct {
+	input   *engine.Input
+	seen    map[string]bool // by real path, which also ends a loop of links
+	console console
+}
+
+func (r inputReader) readArg(arg string) error {
+	info, err := os.Stat(arg)
+	switch {
+	case arg == stdinArg, err == nil && !info.IsDir():
+		return r.readFile(arg, r.input.Add)
+	case errors.Is(err, fs.ErrNotExist):
+		return notFound(arg)
+	case err != nil:
+		return err
+	case isChart(arg):
+		return fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix", arg)
+	}
+	found, err := r.readFolder(arg)
+	if err == nil && !found {
+		err = fmt.Errorf("%s: holds no .yaml, .yml or .json file", arg)
+	}
+	return err
+}
+
+func (r inputReader) isNew(name string) bool {
+	if target, err := filepath.EvalSymlinks(name); err == nil && name != stdinArg {
+		name, _ = filepath.Abs(target)
+	}
+	isNew := !r.seen[name]
+	r.seen[name] = true
+	return isNew
+}
+
+func (r inputReader) readFile(name string, add func(engine.File) error) error {
+	if !r.isNew(name) {
+		return nil
+	}
+	file, err := readInput(name)
+	if err != nil {
+		return err
+	}
+	return add(file)
+}
+
+// readFolder follows links, and passes over hidden files and unrendered charts.
+func (r inputReader) readFolder(dir string) (found bool, err error) {
+	if !r.isNew(dir) {
+		return true, nil
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		info, statErr := os.Stat(path)
+		switch isFolder := statErr == nil && info.IsDir(); {
+		case err != nil:
+			return false, err
+		case strings.HasPrefix(entry.Name(), "."):
+		case isFolder && isChart(path):
+			r.console.notice(path + " is a chart, and is left out; render it with `helm template` to have it judged.")
+		case isFolder:
+			var below bool
+			below, err = r.readFolder(path)
+			found = found || below
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+			found, err = true, r.readFile(path, r.input.AddIfManifest)
 		}
 	}
-	return input, nil
+	return found, err
+}
+
+func isChart(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "Chart.yaml"))
+	return err == nil
 }
 
 func readInput(name string) (file engine.File, err error) {
@@ -54,41 +116,6 @@ func readInput(name string) (file engine.File, err error) {
 		file.Content, err = new(manifest.Reader).ReadFile(name)
 	}
 	return file, err
-}
-
-// expand turns a folder into the manifests in it, hidden ones aside.
-func expand(arg string) ([]string, error) {
-	if arg == stdinArg {
-		return []string{arg}, nil
-	}
-	info, err := os.Stat(arg)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, notFound(arg)
-	case err != nil || !info.IsDir():
-		return []string{arg}, err
-	}
-	if _, err := os.Stat(filepath.Join(arg, "Chart.yaml")); err == nil {
-		return nil, fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix", arg)
-	}
-	var names []string
-	err = fs.WalkDir(os.DirFS(arg), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", arg, err)
-		case path != "." && strings.HasPrefix(entry.Name(), "."):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			names = append(names, filepath.Join(arg, path))
-		}
-		return nil
-	})
-	if err == nil && len(names) == 0 {
-		err = fmt.Errorf("%s: holds no .yaml, .yml or .json file", arg)
-	}
-	return names, err
 }
 
 func notFound(arg string) error {

@@ -19,7 +19,9 @@ var errNoInput = errors.New("no input")
 type job struct {
 	*ruleFlags
 	*gate
-	input *engine.Input
+	// needsObject refuses input without one. Most likely `helm template` failed, earlier in the pipe.
+	needsObject bool
+	input       *engine.Input
 	// resourceList is set if hpafix was called as a KRM function.
 	resourceList *krm.ResourceList
 }
@@ -45,15 +47,21 @@ func (j *job) run() (report.Run, error) {
 	if err != nil {
 		return report.Run{}, err
 	}
-	if j.input, err = readInputs(in.args); err != nil {
+	if j.input, err = in.readInputs(in.args); err != nil {
 		return report.Run{}, err
 	}
-	host := finding.Shell
+	if j.needsObject {
+		if err := j.input.ExpectObject(); err != nil {
+			return report.Run{}, err
+		}
+	}
+	host := in.host
 	if j.resourceList = krm.Find(j.input); j.resourceList != nil {
 		if layers.function, err = j.resourceList.Config(); err != nil {
 			return report.Run{}, err
 		}
-		host, in.reportFile = finding.Function, layers.merged().Report
+		host = finding.Function
+		in.settle(layers)
 	}
 	e, err := engine.New(layers.merged().Options, host)
 	if err != nil {

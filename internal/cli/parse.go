@@ -37,6 +37,14 @@ func (in *invocation) parse(args []string) (run func() error, err error) {
 	known.ParseErrorsAllowlist.UnknownFlags = true
 	help, version := known.BoolP("help", "h", false, ""), known.Bool("version", false, "")
 	err = known.Parse(args)
+	in.named = known.Args()
+	known.Visit(func(f *pflag.Flag) {
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			in.named = slices.Concat(in.named, list.GetSlice())
+		} else if f.Name != "report" {
+			in.named = slices.Concat(in.named, []string{f.Value.String()})
+		}
+	})
 	defer func() {
 		if err != nil {
 			in.reportFile, _ = known.GetString("report")

@@ -32,6 +32,7 @@ func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	f.StringVar(&o.Container, "container", "", "scale on the container with this `NAME` alone")
 	f.StringVarP(&o.Namespace, "namespace", "n", "", "the release's `NAMESPACE`")
 	f.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.29 (default: a current one)")
+	f.StringVar(&o.DropReplicas, "drop-replicas", "", "`WHEN` to drop replicas: safe (the default), or always, even where that may cost pods")
 	f.StringArrayVar(&o.Skip, "skip", nil, "do not run these `RULES`, separated by commas")
 	f.StringArrayVar(&o.Only, "only", nil, "run only these `RULES`")
 	f.BoolVarP(&in.console.quiet, "quiet", "q", false, "print no findings")
@@ -49,15 +50,22 @@ func (l layers) merged() config.Config {
 // upgrade must not depend on the working directory.
 func (r *ruleFlags) read() (l layers, err error) {
 	if name := cmp.Or(r.configFile, os.Getenv("HPAFIX_CONFIG")); name != "" {
+		r.in.named = append(r.in.named, name)
 		if l.file, err = config.ReadFile(name); err != nil {
 			return l, err
 		}
 	}
 	l.flags = config.Config{Options: r.options, Report: r.in.reportFile}
 	l.flags.Skip, l.flags.Only = config.SplitCommas(r.options.Skip), config.SplitCommas(r.options.Only)
-	r.in.reportFile = l.merged().Report
+	r.in.settle(l)
 	if l.flags.Requests, err = config.ParseRequests(r.requests); err != nil {
 		return l, fmt.Errorf("--requests: %w", err)
 	}
 	return l, nil
+}
+
+// settle notes where the report goes, and the files that it must not overwrite.
+func (in *invocation) settle(l layers) {
+	merged := l.merged()
+	in.reportFile, in.named = merged.Report, append(in.named, merged.Paths()...)
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,6 +30,10 @@ type Record struct {
 	Revision int
 	Status   string
 	Manifest string
+	// Hooks holds the manifests of the hooks, which Helm keeps apart.
+	Hooks []string
+	// Damage is why the record cannot be read. Its revision and status then come from its labels.
+	Damage error
 	// Namespace is the release's, which under Flux may differ from the record's.
 	Namespace string
 	// fields keeps all of the release undecoded, whichever Helm wrote it.
@@ -52,7 +57,9 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 	for i := range list.Items {
 		r, err := decodeRecord(&list.Items[i])
 		if err != nil {
-			return nil, fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, list.Items[i].GetName(), err)
+			stored := &list.Items[i]
+			r = &Record{stored: stored, Status: stored.GetLabels()["status"], Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err)}
+			r.Revision, _ = strconv.Atoi(stored.GetLabels()["version"])
 		}
 		records = append(records, r)
 	}
@@ -86,6 +93,7 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 		Version   int
 		Manifest  string
 		Namespace string
+		Hooks     []struct{ Manifest string }
 		Info      struct{ Status string }
 	}
 	r := &Record{stored: stored}
@@ -93,6 +101,9 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 		return nil, errors.New("it holds no release")
 	}
 	r.Revision, r.Status, r.Manifest = release.Version, release.Info.Status, release.Manifest
+	for _, hook := range release.Hooks {
+		r.Hooks = append(r.Hooks, hook.Manifest)
+	}
 	r.Namespace = cmp.Or(release.Namespace, stored.GetNamespace())
 	return r, nil
 }

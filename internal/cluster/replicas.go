@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -72,4 +73,21 @@ func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
 			return c.explain(fmt.Sprintf("hand over the count of %s %s", id.Kind, id.Name), err)
 		}
 	}
+}
+
+// AtRisk reports whether the count was last set by an apply, and not through the
+// scale subresource. A server-side apply without the field would then delete it.
+func (r *Replicas) AtRisk() bool {
+	owned := false
+	for _, m := range r.live.GetManagedFields() {
+		var fields map[string]map[string]json.RawMessage
+		if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) != nil || fields["f:spec"]["f:replicas"] == nil {
+			continue
+		}
+		if m.Subresource == "scale" {
+			return false
+		}
+		owned = true
+	}
+	return owned && r.Count != 1
 }

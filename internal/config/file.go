@@ -15,7 +15,7 @@ const apiVersion = "hpafix/v1"
 
 var keys = []string{
 	"apiVersion", "kind", "metadata", "requests", "requestsFrom", "overlays", "chart", "values", "set",
-	"with", "container", "namespace", "kubeVersion", "skip", "only", "report", "autoscalers",
+	"with", "container", "namespace", "kubeVersion", "dropReplicas", "skip", "only", "report", "autoscalers",
 }
 
 // A Config is the options that a file or a KRM functionConfig gives.
@@ -65,6 +65,7 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 		Container:    r.text(root.Get("container")),
 		Namespace:    r.text(root.Get("namespace")),
 		KubeVersion:  r.text(root.Get("kubeVersion")),
+		DropReplicas: r.dropPolicy(root.Get("dropReplicas")),
 		Skip:         r.rules(root.Get("skip")),
 		Only:         r.rules(root.Get("only")),
 	}}
@@ -72,11 +73,11 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 	r.failAt(root.Get("kubeVersion"), err)
 	r.fail(root.Get("autoscalers").Expect(manifest.List))
 	for _, v := range root.Get("autoscalers").Items() {
-		r.fail(v.ExpectFields("name", "container", "targetType", "skip"))
+		r.fail(v.ExpectFields("name", "container", "targetType", "dropReplicas", "skip"))
 		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
 		a := AutoscalerOptions{
 			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")),
-			TargetType: r.text(v.Get("targetType")), Skip: r.rules(v.Get("skip")),
+			TargetType: r.text(v.Get("targetType")), DropReplicas: r.dropPolicy(v.Get("dropReplicas")), Skip: r.rules(v.Get("skip")),
 		}
 		_, err := Override(a)
 		r.failAt(v, err)
@@ -152,4 +153,10 @@ func (r *reader) requests(v manifest.Value) map[string]string {
 		r.failAt(amount, err)
 	}
 	return requests
+}
+
+func (r *reader) dropPolicy(v manifest.Value) string {
+	_, err := fixes.ParseDropPolicy(r.text(v))
+	r.failAt(v, err)
+	return r.text(v)
 }

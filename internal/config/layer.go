@@ -29,6 +29,7 @@ func Layer(base, top Config) Config {
 		Container:    cmp.Or(top.Container, base.Container),
 		Namespace:    cmp.Or(top.Namespace, base.Namespace),
 		KubeVersion:  cmp.Or(top.KubeVersion, base.KubeVersion),
+		DropReplicas: cmp.Or(top.DropReplicas, base.DropReplicas),
 		Skip:         slices.Concat(base.Skip, top.Skip),
 		Only:         slices.Concat(base.Only, top.Only),
 		Autoscalers:  slices.Concat(base.Autoscalers, top.Autoscalers),

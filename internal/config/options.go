@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/fixes"
@@ -22,15 +23,16 @@ type Options struct {
 	Values, Set                  []string
 	Files                        map[string][]byte
 
-	Container, Namespace, KubeVersion string
-	Skip, Only                        []string
-	Autoscalers                       []AutoscalerOptions
+	Container, Namespace, KubeVersion, DropReplicas string
+	Skip, Only                                      []string
+	Autoscalers                                     []AutoscalerOptions
 }
 
 // AutoscalerOptions apply to the autoscalers whose name matches a glob.
 type AutoscalerOptions struct {
 	Name, Container, TargetType string
 	Skip                        []string
+	DropReplicas                string
 }
 
 // Override checks one autoscaler's options, and gives them as the rules take them.
@@ -42,5 +44,12 @@ func Override(a AutoscalerOptions) (fixes.Override, error) {
 	if a.TargetType != "" && cmp.Or(override.BareNumber, scaling.Value) == scaling.Value {
 		return override, manifest.Unknown("targetType", a.TargetType, []string{"utilization", "averageValue"})
 	}
-	return override, fixes.CheckNames(a.Skip)
+	var err error
+	override.DropReplicas, err = fixes.ParseDropPolicy(a.DropReplicas)
+	return override, cmp.Or(err, fixes.CheckNames(a.Skip))
+}
+
+// Paths returns every file that the options name.
+func (o Options) Paths() []string {
+	return slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Values, []string{o.Chart})
 }

@@ -24,6 +24,7 @@ func TestSchemaAgreesWithTheProgram(t *testing.T) {
 	valid := []string{
 		string(ScriptInputs(t)["config/ops/hpafix.yaml"]), "", "requests: cpu=1,memory=1Gi", "requests: {cpu: 0.5}", "overlays: one.yaml",
 		"{chart: c, values: [a, b], set: [a=b], with: [w], only: all, container: app}", "kubeVersion: v1.29.4-gke.1", "{skip: null, autoscalers: null}",
+		"{dropReplicas: always, autoscalers: [{name: a, dropReplicas: safe}]}",
 	}
 	for _, rule := range fixes.All() {
 		valid = append(valid, "skip: ["+rule.Name+"]", "only: bounds, "+rule.Name)
@@ -31,7 +32,7 @@ func TestSchemaAgreesWithTheProgram(t *testing.T) {
 	invalid := []string{
 		"[a]", "request: {}", "apiVersion: hpafix/v2", "kind: Deployment", "requests: {gpu: 1}", "requests: {cpu: lots}", "requests: {cpu: 0}",
 		"requests: {cpu: null}", "requests: 100m", "requests: [cpu]", "skip: [replica]", "skip: {replicas: true}", "chart: [a]", "set: {a: b}", "kubeVersion: latest",
-		"kubeVersion: 2", "autoscalers: {name: a}", "autoscalers: [{container: a}]", "autoscalers: [{name: a, targetType: percent}]", "autoscalers: [{name: a, only: []}]",
+		"dropReplicas: never", "kubeVersion: 2", "autoscalers: {name: a}", "autoscalers: [{container: a}]", "autoscalers: [{name: a, targetType: percent}]", "autoscalers: [{name: a, only: []}]",
 	}
 	for _, text := range slices.Concat(valid, invalid) {
 		asJSON, err := yaml.YAMLToJSON([]byte(text))

@@ -35,6 +35,7 @@ type cluster struct {
 	dynamic         *dynamic.DynamicClient
 	dir, kubeconfig string
 	load            sync.Map // namespace to millicores, for each container named app
+	memory          sync.Map // namespace to a quantity, likewise
 }
 
 var current *cluster
@@ -47,7 +48,7 @@ func theCluster(t *testing.T) *cluster {
 	if current == nil {
 		c := startAPIServer(t, "current")
 		c.start(t, tool("current", "kube-controller-manager"), "--kubeconfig="+c.kubeconfig, "--secure-port=0", "--leader-elect=false",
-			"--controllers=deployment,replicaset,statefulset,horizontalpodautoscaling", "--horizontal-pod-autoscaler-sync-period=2s",
+			"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling", "--horizontal-pod-autoscaler-sync-period=2s",
 			"--kube-api-qps=200", "--kube-api-burst=400")
 		c.playKubelet()
 		c.playMetricsAPI(t)

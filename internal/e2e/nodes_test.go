@@ -113,6 +113,9 @@ func (c *cluster) podMetrics(r *http.Request) (any, error) {
 			if load, ok := c.load.Load(namespace); ok && container.Name == "app" {
 				usage["cpu"] = fmt.Sprint(load, "m")
 			}
+			if use, ok := c.memory.Load(namespace); ok && container.Name == "app" {
+				usage["memory"] = fmt.Sprint(use)
+			}
 			containers = append(containers, map[string]any{"name": container.Name, "usage": usage})
 		}
 		items = append(items, map[string]any{

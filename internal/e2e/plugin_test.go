@@ -119,10 +119,10 @@ func TestAPersonSeesWhatMattersOnce(t *testing.T) {
 			fails bool
 			seen  map[string]int
 		}{
-			{nil, false, map[string]int{"--requests cpu=": 1, "dropped replicas": 1, "average-value": 0}},
+			{nil, false, map[string]int{"--requests=cpu=": 1, "dropped replicas": 1, "average-value": 0}},
 			{[]string{"--quiet"}, false, map[string]int{"hpafix:": 0}},
 			{[]string{"--requests=cpu=lots"}, true, map[string]int{"is not a quantity": 1}},
-			{[]string{"--fail-on=error"}, true, map[string]int{"--requests cpu=": 1, "stopped by --fail-on": 1}},
+			{[]string{"--fail-on=error"}, true, map[string]int{"--requests=cpu=": 1, "stopped by --fail-on": 1}},
 		} {
 			screen, err := h.onTerminal(t, "", h.path, template(c.flags...)...)
 			for text, times := range c.seen {
@@ -171,4 +171,13 @@ func TestLostOutputIsAFailure(t *testing.T) {
 			t.Errorf("exit status 0 on %s", output.Name())
 		}
 	}
+}
+
+func TestHelm4WarnsBeforeItLocksHelm3Out(t *testing.T) {
+	t.Parallel()
+	h := newHelm("4", t.TempDir())
+	Write(t, h.plugins, "other/plugin.yaml", []byte("name: other\nversion: 1.0.0\ncommand: echo\n"))
+	screen, err := h.onTerminal(t, "", h.path, "plugin", "install", checkout(t), "--verify=false")
+	Must(t, err)
+	requireContains(t, screen, "Helm 3 cannot load the plugins in", ": other.", "HELM_PLUGINS")
 }

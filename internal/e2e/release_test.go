@@ -30,17 +30,17 @@ var (
 
 // A release is the test chart, named shop, in a namespace of its own.
 type release struct {
-	t         *testing.T
-	cluster   *cluster
-	namespace string
-	kind      string
-	values    []string
-	env       []string
-	dir       string
+	t           *testing.T
+	cluster     *cluster
+	namespace   string
+	chart, kind string
+	values      []string
+	env         []string
+	dir         string
 }
 
 func newRelease(t *testing.T, c *cluster, kind string, values ...string) *release {
-	return &release{t: t, cluster: c, namespace: c.newNamespace(t), kind: kind, values: values, dir: t.TempDir()}
+	return &release{t: t, cluster: c, namespace: c.newNamespace(t), chart: chart, kind: kind, values: values, dir: t.TempDir()}
 }
 
 func (r *release) shell(major string) (shell, string) {
@@ -62,7 +62,7 @@ func (r *release) helm(major string, args ...string) string {
 }
 
 func (r *release) upgradeArgs(flags ...string) []string {
-	return slices.Concat([]string{"upgrade", "--install", "shop", chart, "--set", "kind=" + r.kind}, r.values, flags)
+	return slices.Concat([]string{"upgrade", "--install", "shop", r.chart, "--set", "kind=" + r.kind}, r.values, flags)
 }
 
 func (r *release) upgrade(major string, flags ...string) {

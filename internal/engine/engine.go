@@ -4,6 +4,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -37,6 +38,14 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 	e := &Engine{Namespace: o.Namespace, Host: host, Settings: fixes.Settings{Container: o.Container}}
 	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool { return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only) })
 	var err error
+	if e.DropReplicas, err = fixes.ParseDropPolicy(o.DropReplicas); err != nil {
+		return nil, fmt.Errorf("%s: %w", finding.DropReplicas.For(host), err)
+	}
+	// Whoever asks for this rule alone has withheld the repairs that the judgement rests on.
+	if len(e.rules) == 1 && slices.Contains(o.Only, "replicas") {
+		e.DropReplicas = cmp.Or(e.DropReplicas, fixes.DropAlways)
+	}
+	e.UnderHelm = host == finding.PostRenderer
 	if e.Version, err = scaling.ParseVersion(o.KubeVersion); err != nil {
 		return nil, fmt.Errorf("%s: %w", finding.KubeVersion.For(host), err)
 	}
@@ -71,6 +80,7 @@ func (e *Engine) readFiles(o config.Options) (err error) {
 	if err != nil {
 		return err
 	}
+	e.Recommendations = recommendations
 	e.Sources = sizing.Sources{recommendations, toolkit}
 	for _, file := range o.With {
 		stream, err := reader.Open(file, scaling.Matters)

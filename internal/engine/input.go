@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -51,4 +52,29 @@ func (in *Input) objects() []*manifest.Object {
 		objects = append(objects, stream.Objects...)
 	}
 	return objects
+}
+
+// ExpectObject returns an error unless the input holds a Kubernetes object, of any kind.
+func (in *Input) ExpectObject() error {
+	switch {
+	case in.IsBlank():
+		return errors.New("the input is empty; did the command before this one fail?")
+	case !slices.ContainsFunc(in.Streams, (*manifest.Stream).HasObject):
+		return errors.New("the input holds no Kubernetes object; did the command before this one fail?")
+	}
+	return nil
+}
+
+// AddIfManifest is Add for a file that may be another tool's: one that holds no
+// object is left out, and so is a broken one that does not even mention a kind.
+func (in *Input) AddIfManifest(file File) error {
+	err := in.Add(file)
+	if last := len(in.Streams) - 1; err == nil && !in.Streams[last].HasObject() {
+		in.Streams = in.Streams[:last]
+	}
+	// Without its NULs, UTF-16 reads as ASCII.
+	if err != nil && !bytes.Contains(bytes.ReplaceAll(file.Content, []byte{0}, nil), []byte("kind")) {
+		return nil
+	}
+	return err
 }

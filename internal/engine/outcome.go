@@ -53,3 +53,8 @@ func (o *Outcome) Unrepaired() []*finding.Finding {
 	}
 	return left
 }
+
+// Stopping returns the findings for which the release must not go on.
+func (o *Outcome) Stopping() []*finding.Finding {
+	return slices.DeleteFunc(slices.Clone(o.Findings), func(f *finding.Finding) bool { return !f.Stops })
+}

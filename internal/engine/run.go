@@ -24,13 +24,15 @@ func (e *Engine) Repair(files ...File) (*Outcome, error) {
 
 // Run repairs the input's objects, in place.
 //
-// A document that fails verification refuses edits from then on. Starting over
-// keeps each finding whole, and each rule's view true. Every round locks
-// another document, so this ends.
+// A repair can be judged only when all are made: it may prove harmful, or its
+// document may fail verification. Starting over without it keeps each finding
+// whole, and each rule's view true. Every round holds back another repair or
+// locks another document, so this ends.
 func (e *Engine) Run(in *Input) (*Outcome, error) {
+	held := heldBack{}
 	for {
-		outcome, err := e.runRules(in)
-		if err != nil || outcome.write(in.Streams) {
+		outcome, err := e.runRules(in, held)
+		if err != nil || !held.addHarmful(outcome) && outcome.write(in.Streams) {
 			return outcome, err
 		}
 		for _, stream := range in.Streams {
@@ -39,8 +41,9 @@ func (e *Engine) Run(in *Input) (*Outcome, error) {
 	}
 }
 
-func (e *Engine) runRules(in *Input) (*Outcome, error) {
+func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
 	o := &Outcome{Host: e.Host, Release: scaling.NewRelease(in.objects(), e.Outside, e.Namespace)}
+	o.Release.Version = e.Version
 	checker, err := fixes.NewChecker(o.Release, e.Settings)
 	if err != nil {
 		return nil, err
@@ -52,6 +55,7 @@ func (e *Engine) runRules(in *Input) (*Outcome, error) {
 			if changes += 1 + len(f.Remedy.Edits); changes > maxChanges {
 				return nil, f.At.Errorf("past the limit of %d findings and edits", maxChanges)
 			}
+			held.withhold(f)
 			o.repair(f, &batch)
 			o.Findings = append(o.Findings, f)
 		}

@@ -35,6 +35,10 @@ type Finding struct {
 	Remedy  Remedy
 	// Fixed reports that the remedy's edits were made.
 	Fixed bool
+	// Refused is set if the API server or KEDA is certain to refuse the autoscaler for this fault.
+	Refused bool
+	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.
+	Stops bool
 }
 
 // A Remedy is what mends a fault.
@@ -43,7 +47,13 @@ type Remedy struct {
 	Advice Text
 	// Edits land whole or not at all. Without them the remedy is the user's to make.
 	Edits []manifest.Edit
+	// Harm, if set, is asked once all repairs are made whether this one has left
+	// the release worse off. If it gives a reason, the run starts over without the edits.
+	Harm Harm
 }
+
+// A Harm returns why a repair must be held back, in whole sentences, or nothing.
+type Harm func(repaired *scaling.Survey) Text
 
 // Advise gives the finding its remedy in words.
 func (f *Finding) Advise(format string, args ...any) *Finding {
@@ -52,7 +62,13 @@ func (f *Finding) Advise(format string, args ...any) *Finding {
 }
 
 // By gives the edits that carry the advice out.
-func (f *Finding) By(edits ...manifest.Edit) { f.Remedy.Edits = edits }
+func (f *Finding) By(edits ...manifest.Edit) *Finding {
+	f.Remedy.Edits = edits
+	return f
+}
+
+// Unless makes the edits depend on their doing no harm.
+func (f *Finding) Unless(harm Harm) { f.Remedy.Harm = harm }
 
 // ObjectID names the object, and is empty if there is none.
 func (f *Finding) ObjectID() resid.ResId {

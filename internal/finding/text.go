@@ -62,6 +62,7 @@ type Option struct {
 var (
 	Chart        = Option{flag: "chart", key: "chart"}
 	Container    = Option{flag: "container", key: "container"}
+	DropReplicas = Option{flag: "drop-replicas", key: "dropReplicas"}
 	KubeVersion  = Option{flag: "kube-version", key: "kubeVersion"}
 	Namespace    = Option{flag: "namespace", key: "namespace"}
 	Overlay      = Option{flag: "overlay", key: "overlays"}
@@ -99,6 +100,8 @@ func (o Option) For(host Host) string {
 		return "`" + valued(o.key, ": ") + "` in the config"
 	case host == PostRenderer && o.value != "":
 		return "--post-renderer-args " + valued("--"+o.flag, "=")
+	case o == Namespace && host == Shell:
+		return "--namespace (-n)"
 	}
 	return valued("--"+o.flag, " ")
 }

@@ -1,6 +1,8 @@
 package flux
 
 import (
+	"github.com/aymanbagabas/go-udiff"
+
 	"fmt"
 	"reflect"
 	"slices"
@@ -11,9 +13,16 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
+// Updated is the user's file with new patches.
+type Updated struct {
+	engine.OutputFile
+	// Diff compares hpafix's own patches alone: around them are the user's values.
+	Diff string
+}
+
 // Update returns the user's file with the repairs in its HelmRelease, in place
 // of any that hpafix wrote before. name picks among several, and may be "".
-func Update(file engine.File, name string, outcome *engine.Outcome) (updated engine.OutputFile, err error) {
+func Update(file engine.File, name string, outcome *engine.Outcome) (updated Updated, err error) {
 	block, err := postRenderers(outcome)
 	if err != nil {
 		return updated, err
@@ -33,6 +42,7 @@ func Update(file engine.File, name string, outcome *engine.Outcome) (updated eng
 	if err := manifest.Apply(replaceBlock(list, block)...); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
+	updated.Diff = udiff.Unified(file.Name+" (stored)", file.Name+" (current)", ownPatches(list), ownPatches(release.Get("spec", "postRenderers")))
 	updated.Pieces, err = updated.Stream.Pieces()
 	return updated, err
 }
@@ -108,4 +118,17 @@ func isGenerated(item manifest.Value) bool {
 	patches := item.Get("kustomize", "patches").Items()
 	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !isMarked(patch) }) &&
 		item.ExpectFields("kustomize") == nil && item.Get("kustomize").ExpectFields("patches") == nil
+}
+
+// ownPatches spells out the generated patches among some post-renderers.
+func ownPatches(list manifest.Value) string {
+	var patches []any
+	for _, item := range list.Items() {
+		for _, patch := range item.Get("kustomize", "patches").Items() {
+			if isMarked(patch) {
+				patches = append(patches, patch.Any())
+			}
+		}
+	}
+	return string(manifest.Marshal(patches))
 }

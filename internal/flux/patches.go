@@ -63,8 +63,8 @@ func postRenderers(outcome *engine.Outcome) ([]any, error) {
 
 // identify gives an object's identity as kustomize sees it, with no namespace but its own.
 func identify(o *manifest.Object) resid.ResId {
-	group, version := resid.ParseGroupVersion(o.Get("apiVersion").Str())
-	return resid.NewResIdWithNamespace(resid.Gvk{Group: group, Version: version, Kind: o.Get("kind").Str()},
+	group, version := resid.ParseGroupVersion(o.APIVersion())
+	return resid.NewResIdWithNamespace(resid.Gvk{Group: group, Version: version, Kind: o.Kind()},
 		o.Get("metadata", "name").Text(), o.Get("metadata", "namespace").Text())
 }
 

@@ -101,7 +101,7 @@ func newResult(run report.Run, f *finding.Finding) result {
 	if o := f.Object; o != nil {
 		// As the item stands in the answer, so that the caller can find it there.
 		r.ResourceRef = &yaml.ResourceIdentifier{
-			TypeMeta: yaml.TypeMeta{APIVersion: o.APIVersion(), Kind: o.Get("kind").Str()},
+			TypeMeta: yaml.TypeMeta{APIVersion: o.APIVersion(), Kind: o.Object.Kind()},
 			NameMeta: yaml.NameMeta{Name: o.Get("metadata", "name").Text(), Namespace: o.Get("metadata", "namespace").Text()},
 		}
 	}

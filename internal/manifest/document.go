@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,8 +20,12 @@ type document struct {
 	root         *yaml.Node // nil unless parsed; never modified
 	objects      []*Object
 	lists        []*Object
-	hasAnchors   bool
-	locked       bool
+	// secrets are the Secrets among the items of a List.
+	secrets []*yaml.Node
+	// hasObject is set if the document holds an object of any kind, wanted or not.
+	hasObject  bool
+	hasAnchors bool
+	locked     bool
 }
 
 func newDocument(file string, piece []byte, line int) *document {
@@ -55,22 +60,44 @@ func (d *document) errorAt(line int, err error) error {
 	return fmt.Errorf("%s: %w", where, err)
 }
 
-func (d *document) collect(n *yaml.Node, wanted func(kind string) bool) {
+// collect gathers the wanted objects at n, which may be an item of list.
+func (d *document) collect(n *yaml.Node, list *Object, wanted func(kind string) bool) {
 	if kind := kindOf(resolve(n)); kind == Absent || kind == Null {
 		return
 	}
-	o := &Object{document: d, parsed: n, root: n}
-	kind, items := o.Get("kind").Str(), o.Get("items")
+	o := &Object{document: d, parsed: n, root: n, list: list}
+	kind, items := o.Kind(), itemsOf(n)
+	isList := items != nil && (IsList(kind) || kind == "" && items == n && holdsObjects(items))
+	d.hasObject = d.hasObject || kind != "" && !IsList(kind)
 	switch {
-	case !wanted(kind):
-	case IsList(kind) && items.Kind() == List:
+	case isList && wanted(cmp.Or(kind, "List")):
 		d.lists = append(d.lists, o)
-		for _, item := range items.node.Content {
-			d.collect(item, wanted)
+		for _, item := range items.Content {
+			d.collect(item, o, wanted)
 		}
-	default:
+	case wanted(kind):
 		d.objects = append(d.objects, o)
+	case kind == "Secret":
+		d.secrets = append(d.secrets, n)
 	}
+}
+
+// itemsOf returns a List's items, or n itself if it is a bare array, or nil.
+func itemsOf(n *yaml.Node) *yaml.Node {
+	if n.Kind != yaml.SequenceNode {
+		_, n = lookup(resolve(n), "items")
+	}
+	if kindOf(n) != List {
+		return nil
+	}
+	return n
+}
+
+func holdsObjects(array *yaml.Node) bool {
+	return slices.ContainsFunc(array.Content, func(item *yaml.Node) bool {
+		key, _ := lookup(resolve(item), "kind")
+		return key != nil
+	})
 }
 
 // edited returns the document's root with its objects' edits in place.
@@ -94,8 +121,8 @@ func graft(n *yaml.Node, changed map[*yaml.Node]*yaml.Node) *yaml.Node {
 	if root, ok := changed[n]; ok {
 		n = root
 	}
-	_, items := lookup(resolve(n), "items")
-	if kindOf(items) != List {
+	items := itemsOf(n)
+	if items == nil {
 		return n
 	}
 	grafted := shallowCopy(items)
@@ -104,6 +131,9 @@ func graft(n *yaml.Node, changed map[*yaml.Node]*yaml.Node) *yaml.Node {
 	}
 	if slices.Equal(grafted.Content, items.Content) {
 		return n
+	}
+	if items == n {
+		return grafted
 	}
 	list := editable(n)
 	setKey(list, "items", grafted)

@@ -1,6 +1,10 @@
 package manifest
 
-import "sigs.k8s.io/kustomize/kyaml/yaml"
+import (
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
 
 // An Object is a document or an item of a List.
 type Object struct {
@@ -8,6 +12,8 @@ type Object struct {
 	// Edits copy the nodes on their path, so root shares all others with parsed.
 	parsed, root *yaml.Node
 	revision     int
+	// list is the typed List that the object is an item of, or nil.
+	list *Object
 }
 
 // Root returns the object with the edits made so far.
@@ -16,10 +22,31 @@ func (o *Object) Root() Value { return Value{object: o, node: resolve(o.root), l
 // Get is short for Root().Get.
 func (o *Object) Get(path ...string) Value { return o.Root().Get(path...) }
 
+// Kind returns the object's kind. An API server leaves it out of the items of a
+// typed List, such as a HorizontalPodAutoscalerList.
+func (o *Object) Kind() string {
+	if o.takesTypeFromList() {
+		return strings.TrimSuffix(o.list.Kind(), "List")
+	}
+	return o.Get("kind").Str()
+}
+
+// APIVersion returns the object's API version, or that of its typed List.
+func (o *Object) APIVersion() string {
+	if o.takesTypeFromList() {
+		return o.list.APIVersion()
+	}
+	return o.Get("apiVersion").Str()
+}
+
+func (o *Object) takesTypeFromList() bool {
+	return o.list != nil && !o.Get("kind").IsSet() && !o.Get("apiVersion").IsSet()
+}
+
 // Unedited returns a separate object that is as this one was parsed. Its edits
 // are never written.
 func (o *Object) Unedited() *Object {
-	return &Object{document: o.document, parsed: o.parsed, root: o.parsed}
+	return &Object{document: o.document, parsed: o.parsed, root: o.parsed, list: o.list}
 }
 
 // Revision changes with every edit, so that what was read can be kept until then.

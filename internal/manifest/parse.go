@@ -33,6 +33,9 @@ func (d *document) parse(r *Reader) error {
 	case !errors.Is(err, io.EOF):
 		return d.syntaxError(err)
 	}
+	if err := d.checkOneObject(parsed.Content[0]); err != nil {
+		return err
+	}
 	return d.setRoot(parsed.Content[0], r)
 }
 

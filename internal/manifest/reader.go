@@ -78,6 +78,9 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 			s.ByteOrderMark = bytes.Clone(mark)
 		}
 	}
+	if err := checkNotHelmsReport(s.Text); err != nil {
+		return nil, fmt.Errorf("%s:1: %w", name, err)
+	}
 	line := 1
 	for piece := range Split(s.Text) {
 		if r.documents++; r.documents > maxDocuments {
@@ -87,7 +90,8 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 		line += bytes.Count(piece, []byte("\n"))
 		s.documents = append(s.documents, d)
 
-		unwanted, certain := sniff(d.body, wanted)
+		unwanted, certain, empty := sniff(d.body, wanted)
+		d.hasObject = unwanted && !empty
 		if unwanted && certain {
 			continue
 		}

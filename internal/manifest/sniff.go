@@ -8,8 +8,8 @@ import "bytes"
 // unwanted means that the document is empty, or states its kind and none of the
 // kinds it states is wanted. certain means that every such line was plain
 // enough to rule out a kind spelled some other way.
-func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain bool) {
-	empty, certain := true, true
+func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain, empty bool) {
+	empty, certain = true, true
 	for line := range bytes.Lines(body) {
 		if !empty && line[0] == ' ' {
 			continue
@@ -17,7 +17,7 @@ func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain bool) 
 		text := bytes.Trim(line, whitespace)
 		switch {
 		case bytes.IndexByte(text, '\r') >= 0:
-			return false, false
+			return false, false, false
 		case len(text) == 0, text[0] == '#', empty && line[0] == '%', hasMarker(line, endMarker):
 			continue
 		}
@@ -29,7 +29,7 @@ func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain bool) 
 		case isEntry && string(key) == "kind":
 			kind, rest := cutWord(bytes.Trim(value, whitespace+`"'`))
 			if len(kind) == 0 || len(rest) > 0 || wanted(string(kind)) {
-				return false, false
+				return false, false, false
 			}
 			unwanted = true
 		case isEntry && len(key) > 0, bytes.HasPrefix(line, []byte("- ")):
@@ -37,7 +37,7 @@ func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain bool) 
 			certain = false
 		}
 	}
-	return unwanted || empty, certain
+	return unwanted || empty, certain, empty
 }
 
 func cutWord(text []byte) (word, rest []byte) {

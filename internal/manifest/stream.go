@@ -29,9 +29,20 @@ type Stream struct {
 }
 
 func (s *Stream) collect(d *document, wanted func(kind string) bool) {
-	d.collect(d.root, wanted)
+	d.collect(d.root, nil, wanted)
 	s.Objects = append(s.Objects, d.objects...)
 	s.Lists = append(s.Lists, d.lists...)
+}
+
+// HasObject reports whether the stream holds an object of any kind.
+func (s *Stream) HasObject() bool {
+	return slices.ContainsFunc(s.documents, func(d *document) bool { return d.hasObject })
+}
+
+// Top returns a place at the start of the file, for what is said of it as a whole.
+func (s *Stream) Top() Value {
+	nothing := build(nil)
+	return (&Object{document: &document{file: s.Name, line: 1, root: nothing}, parsed: nothing, root: nothing}).Root()
 }
 
 // Everything returns the objects of every kind, as they were before any edit.
@@ -45,7 +56,7 @@ func (s *Stream) Everything() ([]*Object, error) {
 				return nil, err
 			}
 		}
-		whole.collect(whole.root, AnyKind)
+		whole.collect(whole.root, nil, AnyKind)
 		all = append(all, whole.objects...)
 	}
 	return all, nil

@@ -56,6 +56,8 @@ func knownSlip(line string) string {
 		return "a Markdown fence; remove it"
 	case strings.HasPrefix(text, "//"):
 		return "a // comment, which neither YAML nor JSON has; use #"
+	case isLogLine(line):
+		return "a message from Helm or kubectl; do not send their standard error here with 2>&1"
 	case strings.HasPrefix(text, "{{"):
 		return "an unrendered template; run it through `helm template`"
 	}

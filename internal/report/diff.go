@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -14,20 +15,23 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// Diff is a unified diff of the files, for `patch -p1` or `git apply`.
+// Diff is a unified diff of the files, for `patch -p1` or `git apply`. Its
+// context stops short of whatever may be a Secret.
 func Diff(files ...engine.OutputFile) ([]byte, error) {
-	var out []byte
+	var out bytes.Buffer
 	for _, file := range files {
 		// patch finds a byte order mark as part of the first line.
 		before, after := slices.Concat(file.ByteOrderMark, file.Text), slices.Concat(file.ByteOrderMark, file.Repaired())
 		edits := lineEdits(before, after, manifest.Split, atMetadata)
-		text, err := udiff.ToUnified(label("a", file.Name), label("b", file.Name), string(before), edits, udiff.DefaultContextLines)
-		if err != nil {
-			return nil, err
+		if len(edits) == 0 {
+			continue
 		}
-		out = append(out, text...)
+		fmt.Fprintf(&out, "--- %s\n+++ %s\n", label("a", file.Name), label("b", file.Name))
+		if err := newHunks(before, len(file.ByteOrderMark), file.Private()).write(&out, edits); err != nil {
+			return nil, fmt.Errorf("%s:%w", file.Name, err)
+		}
 	}
-	return out, nil
+	return out.Bytes(), nil
 }
 
 // lineEdits compares ever smaller pieces, as long as both sides have as many,

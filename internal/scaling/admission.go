@@ -102,13 +102,14 @@ func (p PodResources) objections() []string {
 	}
 
 	pod := demand{who: "the pod"}
-	pod.request, pod.hasRequest = p.sum(Requests, "")
-	pod.limit, pod.hasLimit = p.sum(Limits, "")
+	pod.request, _ = p.sum(Requests, "")
 	for _, requirement := range []Requirement{Requests, Limits} {
 		if own, ok := p.PodLevel(requirement); ok && pod.request.Cmp(own) > 0 {
 			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, p.Resource, requirement, &own)
 		}
 	}
+	pod.request, pod.hasRequest = p.effective(Requests)
+	pod.limit, pod.hasLimit = p.effective(Limits)
 	return append(found, p.outOfRange(pod, true)...)
 }
 

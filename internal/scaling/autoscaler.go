@@ -144,7 +144,7 @@ func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 			edits = append(edits, m.Entry.Get("metadata", "containerName").Set(container))
 		case shapeV1:
 			if a.APIVersion() == V1 || a.APIVersion() == V2beta1 {
-				edits = append(edits, a.Get("apiVersion").Set(apiVersion))
+				edits = append(edits, a.SetAPIVersion(apiVersion)...)
 			}
 			var percent any = int64(defaultCPUPercent)
 			if m.TargetValue.IsSet() {

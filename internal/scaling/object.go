@@ -18,6 +18,7 @@ const (
 	kindScaledObject = "ScaledObject"
 	kindVPA          = "VerticalPodAutoscaler"
 	kindDeployment   = "Deployment"
+	kindQuota        = "ResourceQuota"
 	kindRollout      = "Rollout"
 )
 
@@ -52,6 +53,7 @@ var kinds = map[string]struct {
 	"PodDisruptionBudget":   {"policy/v1", roleOther},
 	"PersistentVolumeClaim": {"v1", roleOther},
 	"LimitRange":            {"v1", roleOther},
+	kindQuota:               {"v1", roleOther},
 	"Namespace":             {"v1", roleOther},
 }
 
@@ -100,15 +102,15 @@ type Object struct {
 // Known reports whether m is of a kind that hpafix reads, and not a namesake
 // such as Volcano's Job.
 func Known(m *manifest.Object) bool {
-	kind, known := kinds[m.Get("kind").Str()]
-	if apiVersion := m.Get("apiVersion").Str(); isCustom(apiVersion) || isCustom(kind.apiVersion) {
+	kind, known := kinds[m.Kind()]
+	if apiVersion := m.APIVersion(); isCustom(apiVersion) || isCustom(kind.apiVersion) {
 		return known && Group(apiVersion) == Group(kind.apiVersion)
 	}
 	return known
 }
 
 func newObject(m *manifest.Object, namespace string) *Object {
-	o := &Object{Object: m, Kind: m.Get("kind").Str(), Name: m.Get("metadata", "name").Text()}
+	o := &Object{Object: m, Kind: m.Kind(), Name: m.Get("metadata", "name").Text()}
 	if o.Kind != "Namespace" {
 		o.Namespace = cmp.Or(m.Get("metadata", "namespace").Text(), namespace)
 	}
@@ -123,8 +125,15 @@ func (o *Object) ID() resid.ResId {
 	return resid.NewResIdWithNamespace(resid.Gvk{Group: Group(APIVersion(o.Kind)), Kind: o.Kind}, o.Name, o.Namespace)
 }
 
-// APIVersion returns the API version that the object states.
-func (o *Object) APIVersion() string { return o.Get("apiVersion").Str() }
+// SetAPIVersion returns the edits that give the object another API version. An
+// item of a typed List takes its kind and version from the List only if it states neither.
+func (o *Object) SetAPIVersion(apiVersion string) []manifest.Edit {
+	edits := []manifest.Edit{o.Get("apiVersion").Set(apiVersion)}
+	if kind := o.Get("kind"); !kind.IsSet() {
+		edits = append(edits, kind.Set(o.Kind))
+	}
+	return edits
+}
 
 // Annotation returns one of the object's own annotations.
 func (o *Object) Annotation(name string) manifest.Value {

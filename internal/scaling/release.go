@@ -13,6 +13,8 @@ type Release struct {
 	// Workloads holds all that runs pods, but not what a controller made from
 	// another workload.
 	Workloads []*Workload
+	// Version is the cluster's, which decides whether pod-level resources count.
+	Version Version
 
 	objects     map[*manifest.Object]*Object
 	byKind      map[string][]*Object
@@ -29,6 +31,7 @@ type Release struct {
 // An outside object gives way to the release's own of the same name.
 func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	r := &Release{
+		Version: Version{Minor: assumedMinor, Assumed: true},
 		objects: map[*manifest.Object]*Object{}, byKind: map[string][]*Object{},
 		labelsInUse: map[string]bool{}, selections: map[[2]string]*Selection{},
 	}
@@ -53,6 +56,11 @@ func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	}
 	for _, w := range r.Workloads {
 		r.indexPods(w)
+	}
+	for _, a := range r.Autoscalers {
+		if w := a.Target().Intended(); w != nil && a.IsKEDA() && a.Lasts() {
+			w.underKEDA = true
+		}
 	}
 	return r
 }

@@ -87,7 +87,23 @@ func (p PodResources) Limit(c Container) (resource.Quantity, bool) {
 
 // PodLevel returns what the pod states for all of its containers together.
 func (p PodResources) PodLevel(requirement Requirement) (resource.Quantity, bool) {
-	return Quantity(p.workload.Pod().Get("spec", "resources", string(requirement), p.Resource))
+	return Quantity(p.workload.podLevel().Get(string(requirement), p.Resource))
+}
+
+// PodLevelFrom is the first minor version of Kubernetes that keeps a pod's own resources by default.
+const PodLevelFrom = 34
+
+// podLevel returns the pod's own resources, or nothing where the cluster drops them.
+func (w *Workload) podLevel() manifest.Value {
+	if w.release.Version.Minor < PodLevelFrom {
+		return manifest.Value{}
+	}
+	return w.Pod().Get("spec", "resources")
+}
+
+// hasPodLevelBlock reports whether the pod states any cpu or memory of its own.
+func (w *Workload) hasPodLevelBlock() bool {
+	return w.podLevel().IsSet() && (w.Resources(CPU).HasPodLevel() || w.Resources(Memory).HasPodLevel())
 }
 
 // HasPodLevel reports whether the pod states a request or a limit of its own.
@@ -97,10 +113,9 @@ func (p PodResources) HasPodLevel() bool {
 	return request || limit
 }
 
-// IsGap reports whether the container has no request in force. Pod-level
-// values serve only a metric on the whole pod.
-func (p PodResources) IsGap(c Container, wholePod bool) bool {
-	if _, proposed := p.proposed[slot{c.Index, Requests}]; proposed || wholePod && p.HasPodLevel() {
+// IsGap reports whether the container itself has no request in force.
+func (p PodResources) IsGap(c Container) bool {
+	if _, proposed := p.proposed[slot{c.Index, Requests}]; proposed {
 		return false
 	}
 	if request := c.Stated(Requests, p.Resource); request.Exists() {
@@ -129,26 +144,58 @@ func (p PodResources) Total(requirement Requirement, container string) (total re
 		}
 		return total, true
 	}
-	return total, complete
+	return total, complete || container == "" && requirement == Requests && p.workload.hasPodLevelBlock() && !total.IsZero()
+}
+
+func (p PodResources) inForce(c Container, requirement Requirement) (resource.Quantity, bool) {
+	if requirement == Limits {
+		return p.Limit(c)
+	}
+	return p.Request(c)
 }
 
 func (p PodResources) sum(requirement Requirement, container string) (total resource.Quantity, complete bool) {
-	inForce := p.Request
-	if requirement == Limits {
-		inForce = p.Limit
-	}
 	counted := p.workload.Counted(container)
 	complete = len(counted) > 0
 	for _, c := range counted {
-		amount, ok := inForce(c)
+		amount, ok := p.inForce(c, requirement)
 		total.Add(amount)
 		complete = complete && ok
 	}
 	return total, complete
 }
 
+// effective returns what admission charges the pod: its own value, or what its
+// containers need together, or what an init container needs beside the sidecars
+// that started before it, if that is more.
+func (p PodResources) effective(requirement Requirement) (most resource.Quantity, complete bool) {
+	most, complete = p.Total(requirement, "")
+	var sidecars resource.Quantity
+	for _, c := range p.workload.Containers() {
+		amount, _ := p.inForce(c, requirement)
+		if c.Init && c.Counted {
+			sidecars.Add(amount)
+		} else if amount.Add(sidecars); c.Init && amount.Cmp(most) > 0 {
+			most = amount
+		}
+	}
+	return most, complete
+}
+
 // Gaps returns the containers without a request that a metric on the named
 // container counts, or for "" a metric on the whole pod.
 func (p PodResources) Gaps(container string) []Container {
-	return slices.DeleteFunc(p.workload.Counted(container), func(c Container) bool { return !p.IsGap(c, container == "") })
+	// Beside any pod-level value, the controller adds up what requests there are.
+	if container == "" && p.workload.hasPodLevelBlock() {
+		if sum, _ := p.sum(Requests, ""); p.HasPodLevel() || !sum.IsZero() {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(p.workload.Counted(container), func(c Container) bool { return !p.IsGap(c) })
+}
+
+// lacksRequest reports whether there is no request to divide the pod's use by.
+func (p PodResources) lacksRequest(container string) bool {
+	total, _ := p.Total(Requests, container)
+	return len(p.Gaps(container)) > 0 || total.IsZero() && len(p.workload.Counted(container)) > 0
 }

@@ -2,7 +2,6 @@ package scaling
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -19,6 +18,7 @@ type Workload struct {
 	release    *Release
 	podLabels  labels.Set
 	referenced bool // by the workloadRef of a Rollout, which runs its pods
+	underKEDA  bool
 	containers memo[[]Container]
 	selection  *Selection
 }
@@ -43,16 +43,11 @@ func (w *Workload) Scalable() bool { return kinds[w.Kind].role == roleScalable }
 // Replicas returns spec.replicas.
 func (w *Workload) Replicas() manifest.Value { return w.Get("spec", "replicas") }
 
-// Parked reports whether the count is 0, which also switches an HPA off.
+// Parked reports whether a count of 0 keeps the workload without pods. That
+// switches an HPA off, but KEDA wakes a workload from it.
 func (w *Workload) Parked() bool {
 	count, ok := w.Replicas().Int()
-	return ok && count == 0 && w.Scalable()
-}
-
-// IsHelmTest reports whether the workload runs only under `helm test`.
-func (w *Workload) IsHelmTest() bool {
-	hooks := strings.Split(w.Annotation("helm.sh/hook").Str(), ",")
-	return !slices.ContainsFunc(hooks, func(hook string) bool { return !strings.HasPrefix(strings.TrimSpace(hook), "test") })
+	return ok && count == 0 && w.Scalable() && !w.underKEDA
 }
 
 // Pod returns the pod template, with its metadata and spec.
@@ -77,6 +72,7 @@ type Container struct {
 	// Counted marks those that an autoscaler measures: regular containers and
 	// native sidecars.
 	Counted bool
+	Init    bool
 }
 
 // Containers returns all of the pod's containers, the regular ones first. The slice is shared.
@@ -95,8 +91,8 @@ func (w *Workload) readContainers() []Container {
 			if v.Kind() != manifest.Map {
 				continue
 			}
-			c := Container{Value: v, Name: v.Get("name").Text(), Index: len(all)}
-			c.Counted = list == "containers" || v.Get("restartPolicy").Str() == "Always"
+			c := Container{Value: v, Name: v.Get("name").Text(), Index: len(all), Init: list == "initContainers"}
+			c.Counted = !c.Init || v.Get("restartPolicy").Str() == "Always"
 			all = append(all, c)
 		}
 	}

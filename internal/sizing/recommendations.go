@@ -19,7 +19,43 @@ const krrUnknown = "?"
 type Recommendations struct {
 	// amounts are filed weakest first: a later file wins, and within a file a
 	// measurement wins over a manifest.
-	amounts scaling.Index[Answer]
+	amounts scaling.Index[recommendation]
+	files   []manifest.Value
+}
+
+// A recommendation is an answer, with the index of its file.
+type recommendation struct {
+	Answer
+	file int
+}
+
+func (r *Recommendations) add(namespace, key string, answer Answer) {
+	r.amounts.Add(namespace, key, recommendation{answer, len(r.files) - 1})
+}
+
+func (r *Recommendations) find(w *scaling.Workload, c scaling.Container, name string) []recommendation {
+	return r.amounts.Best(w.Namespace, recommendationKey(w.Kind, w.Name, c.Name, name))
+}
+
+// Unmatched returns the top of each file that knows no container of these workloads.
+func (r *Recommendations) Unmatched(workloads []*scaling.Workload) (files []manifest.Value) {
+	if r == nil || len(r.files) == 0 {
+		return nil
+	}
+	matched := map[int]bool{}
+	for _, w := range workloads {
+		for _, c := range w.Containers() {
+			for _, found := range slices.Concat(r.find(w, c, scaling.CPU), r.find(w, c, scaling.Memory)) {
+				matched[found.file] = true
+			}
+		}
+	}
+	for i, file := range r.files {
+		if !matched[i] {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 func recommendationKey(kind, workload, container, name string) string {
@@ -30,11 +66,11 @@ func recommendationKey(kind, workload, container, name string) string {
 func (r *Recommendations) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
 	var withheld Answer
 	for _, owner := range []*scaling.Workload{w, w.Template} {
-		for _, answer := range slices.Backward(r.amounts.Best(owner.Namespace, recommendationKey(owner.Kind, owner.Name, c.Name, name))) {
-			if answer.Found() {
-				return answer
+		for _, found := range slices.Backward(r.find(owner, c, name)) {
+			if found.Found() {
+				return found.Answer
 			}
-			withheld = answer
+			withheld = found.Answer
 		}
 	}
 	return withheld
@@ -49,11 +85,12 @@ func ReadRecommendations(reader *manifest.Reader, files []string, namespace stri
 		if err != nil {
 			return nil, err
 		}
+		r.files = append(r.files, stream.Top())
 		if err := r.readManifests(scaling.NewRelease(stream.Objects, nil, namespace)); err != nil {
 			return nil, err
 		}
 		for _, object := range stream.Objects {
-			if object.Get("kind").IsSet() {
+			if object.Kind() != "" {
 				continue
 			}
 			if err := r.readKRR(object.Get("scans")); err != nil {
@@ -72,7 +109,7 @@ func (r *Recommendations) readManifests(release *scaling.Release) error {
 				if err != nil {
 					return err
 				}
-				r.amounts.Add(o.Namespace, recommendationKey(kind, workload, container, name), Answer{Amount: amount})
+				r.add(o.Namespace, recommendationKey(kind, workload, container, name), Answer{Amount: amount, IsUse: o.Kind == "VerticalPodAutoscaler"})
 			}
 		}
 		return nil
@@ -113,10 +150,10 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 				if err != nil {
 					return err
 				}
-				answer = Answer{Amount: roundUp(measurement, name)}
+				answer = Answer{Amount: roundUp(measurement, name), IsUse: true}
 			}
 			key := recommendationKey(object.Get("kind").Text(), object.Get("name").Text(), object.Get("container").Text(), name)
-			r.amounts.Add(object.Get("namespace").Text(), key, answer)
+			r.add(object.Get("namespace").Text(), key, answer)
 		}
 	}
 	return nil

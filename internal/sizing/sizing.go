@@ -5,7 +5,9 @@ package sizing
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -53,6 +55,10 @@ type Source interface {
 // An Answer is a source's word on one request. The zero value is "I do not know".
 type Answer struct {
 	Amount
+	// IsUse marks a measurement of what a container uses, as against a request that someone chose.
+	IsUse bool
+	// Doubt says why the amount may be a slip, in a sentence.
+	Doubt finding.Text
 	// Hint says why a source that knows the container has no amount, in a sentence.
 	Hint finding.Text
 }
@@ -83,7 +89,12 @@ type LastResort map[string]Amount
 
 // Request implements Source.
 func (l LastResort) Request(_ *scaling.Workload, _ scaling.Container, resource string) Answer {
-	return Answer{Amount: l[resource]}
+	answer := Answer{Amount: l[resource]}
+	// No one gives every container that lacks a request ten cores.
+	if cores, err := strconv.Atoi(answer.Text); err == nil && resource == scaling.CPU && cores >= 10 {
+		answer.Doubt = finding.Textf("%s means %d whole cores; for millicores write %dm.", finding.Requests.As("cpu="+answer.Text), cores, cores)
+	}
+	return answer
 }
 
 // ParseLastResort reads amounts by resource.
@@ -105,4 +116,11 @@ func ParseLastResort(requests map[string]string) (LastResort, error) {
 		amounts[name] = amount
 	}
 	return amounts, nil
+}
+
+// ForTarget returns the request of which this use is a percentage, in whole mebibytes.
+func (a Amount) ForTarget(percent int64) Amount {
+	mebibytes := int64(math.Ceil(a.Quantity.AsApproximateFloat64() * 100 / float64(percent) / scaling.Mebibyte))
+	request := resource.NewQuantity(mebibytes*scaling.Mebibyte, resource.BinarySI)
+	return Amount{*request, request.String(), finding.Textf("%s: its %s is a use, so it is divided by the target of %d%%", a.Origin, a.Text, percent)}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/strvals"
@@ -36,9 +37,10 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 		}
 	}
 	for _, set := range sets {
-		// The error names the key but not the value, which may be a secret.
-		if err := strvals.ParseInto(set, v.merged); err != nil {
-			return v, fmt.Errorf("a value to set: %w", err)
+		// Helm's error would quote what follows a comma, which may be part of a password.
+		if strvals.ParseInto(set, v.merged) != nil {
+			key, _, _ := strings.Cut(set, "=")
+			return v, fmt.Errorf("cannot set %.60q: write KEY=VALUE, with a backslash before each comma in the value", key)
 		}
 	}
 	if chartPath != "" {

@@ -1,0 +1,33 @@
+package scaling
+
+import (
+	"slices"
+	"strings"
+)
+
+// annotatedWords reads one of Helm's comma-separated annotations.
+func (o *Object) annotatedWords(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(o.Annotation(name).Str()), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// IsHook reports whether Helm makes the object afresh at some event, and does not upgrade it.
+func (o *Object) IsHook() bool { return o.Annotation("helm.sh/hook").Str() != "" }
+
+// IsHelmTest reports whether the object exists only from a `helm test` on.
+func (o *Object) IsHelmTest() bool {
+	return o.IsHook() && !slices.ContainsFunc(o.annotatedWords("helm.sh/hook"), func(event string) bool { return !strings.HasPrefix(event, "test") })
+}
+
+// DeletedOnSuccess reports whether the object is a hook that Helm deletes once it has run.
+func (o *Object) DeletedOnSuccess() bool {
+	return o.IsHook() && slices.Contains(o.annotatedWords("helm.sh/hook-delete-policy"), "hook-succeeded")
+}
+
+// Lasts reports whether the object is there from the install on.
+func (o *Object) Lasts() bool {
+	if !o.IsHook() {
+		return true
+	}
+	events := o.annotatedWords("helm.sh/hook")
+	return !o.DeletedOnSuccess() && (slices.Contains(events, "pre-install") || slices.Contains(events, "post-install"))
+}

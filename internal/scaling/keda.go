@@ -1,0 +1,39 @@
+package scaling
+
+import (
+	"strconv"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// Pause returns the annotation that pauses a ScaledObject, if one does. KEDA
+// takes any word but a false one for true, and a count wins over that word.
+func (a *Autoscaler) Pause() (annotation manifest.Value, paused bool) {
+	if count := a.Annotation("autoscaling.keda.sh/paused-replicas"); count.Exists() {
+		return count, a.IsKEDA()
+	}
+	annotation = a.Annotation("autoscaling.keda.sh/paused")
+	paused, err := strconv.ParseBool(annotation.Text())
+	return annotation, a.IsKEDA() && annotation.Exists() && (paused || err != nil)
+}
+
+// HPAConfig returns what a ScaledObject says of the HPA that KEDA makes from it.
+func (a *Autoscaler) HPAConfig() manifest.Value {
+	return a.Get("spec", "advanced", "horizontalPodAutoscalerConfig")
+}
+
+// HPAName returns the name of the HPA: the autoscaler's own, or the one that KEDA gives.
+func (a *Autoscaler) HPAName() string {
+	if !a.IsKEDA() {
+		return a.Name
+	}
+	if name := a.HPAConfig().Get("name").Text(); name != "" {
+		return name
+	}
+	return "keda-hpa-" + a.Name
+}
+
+// takesOver reports whether KEDA makes an existing HPA this ScaledObject's own.
+func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {
+	return a.IsKEDA() && !hpa.IsKEDA() && a.HPAName() == hpa.Name && a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
+}

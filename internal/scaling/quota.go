@@ -1,0 +1,135 @@
+package scaling
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Room is how many pods of a workload the quotas admit, with every other workload at its floor.
+type Room struct {
+	// Pods is math.MaxInt64 if no quota bounds them.
+	Pods int64
+	// Reason names the quota, as a clause.
+	Reason string
+	// At is the quota's entry.
+	At manifest.Value
+}
+
+type quotaKey struct {
+	quota *Object
+	key   string
+}
+
+// HasQuotas reports whether any ResourceQuota is in sight.
+func (r *Release) HasQuotas() bool { return len(r.byKind[kindQuota]) > 0 }
+
+// Room goes by the quotas' limits alone. What a live quota says is used may or
+// may not include this release's own pods.
+func (s *Survey) Room(w *Workload) Room {
+	room := Room{Pods: math.MaxInt64}
+	for _, quota := range s.release.inNamespace.all(w.Namespace, kindQuota) {
+		if !w.inScope(quota) {
+			continue
+		}
+		for key, entry := range quota.Get("spec", "hard").Fields() {
+			hard, ok := Quantity(entry)
+			each, lacking := w.charge(key)
+			if lacking != "" {
+				return Room{0, fmt.Sprintf("%s wants %s on every container, and %s has none", quota, key, lacking), entry}
+			}
+			if !ok || each == 0 {
+				continue
+			}
+			left := hard.AsApproximateFloat64() - s.usedAtFloor(quota, key) + each*float64(s.Floor(w))
+			// The margin is for binary fractions: 0.3 holds 0.1 three times.
+			if pods := int64(min(max(left/each+1e-9, 0), math.MaxInt32)); pods < room.Pods {
+				room = Room{pods, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, pods), entry}
+			}
+		}
+	}
+	return room
+}
+
+func (s *Survey) usedAtFloor(quota *Object, key string) float64 {
+	if _, known := s.used[quotaKey{quota, key}]; !known {
+		used := 0.0
+		for _, w := range s.release.pods.all(quota.Namespace, "") {
+			if w.inScope(quota) {
+				each, _ := w.charge(key)
+				used += each * float64(s.Floor(w))
+			}
+		}
+		s.used[quotaKey{quota, key}] = used
+	}
+	return s.used[quotaKey{quota, key}]
+}
+
+// charge returns what one pod takes of a quota's entry. A quota on cpu or
+// memory refuses a pod unless all of its containers state it; lacking names one that does not.
+func (w *Workload) charge(key string) (each float64, lacking string) {
+	if key == "pods" || key == "count/pods" {
+		return 1, ""
+	}
+	prefix, name, qualified := strings.Cut(key, ".")
+	requirement := Requirement(prefix)
+	if !qualified {
+		requirement, name = Requests, key
+	}
+	if name != CPU && name != Memory || requirement != Requests && requirement != Limits {
+		return 0, ""
+	}
+	resources := w.Resources(name)
+	for _, c := range w.Containers() {
+		if _, stated := resources.inForce(c, requirement); !stated && !w.hasPodLevelBlock() {
+			return 0, "container " + c.Name
+		}
+	}
+	amount, _ := resources.effective(requirement)
+	return amount.AsApproximateFloat64(), ""
+}
+
+// inScope is false for a scope that it does not know, since a false alarm costs more than a miss.
+func (w *Workload) inScope(quota *Object) bool {
+	for _, scope := range quota.Get("spec", "scopes").Items() {
+		if !w.hasScope(scope.Str()) {
+			return false
+		}
+	}
+	for _, term := range quota.Get("spec", "scopeSelector", "matchExpressions").Items() {
+		scope, class := term.Get("scopeName").Str(), w.priorityClass()
+		listed := slices.ContainsFunc(term.Get("values").Items(), func(v manifest.Value) bool { return class != "" && v.Text() == class })
+		matches := map[string]bool{"Exists": w.hasScope(scope), "DoesNotExist": class == "", "In": listed, "NotIn": !listed}
+		if !matches[term.Get("operator").Str()] {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *Workload) hasScope(scope string) bool {
+	terminating := w.Pod().Get("spec", "activeDeadlineSeconds").IsSet()
+	switch scope {
+	case "BestEffort", "NotBestEffort":
+		return w.isBestEffort() == (scope == "BestEffort")
+	case "Terminating", "NotTerminating":
+		return terminating == (scope == "Terminating")
+	}
+	return scope == "PriorityClass" && w.priorityClass() != ""
+}
+
+func (w *Workload) priorityClass() string { return w.Pod().Get("spec", "priorityClassName").Str() }
+
+func (w *Workload) isBestEffort() bool {
+	for _, name := range []string{CPU, Memory} {
+		for _, requirement := range []Requirement{Requests, Limits} {
+			if amount, _ := w.Resources(name).effective(requirement); !amount.IsZero() {
+				return false
+			}
+		}
+	}
+	return true
+}

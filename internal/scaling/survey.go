@@ -1,0 +1,146 @@
+package scaling
+
+import "slices"
+
+// A Survey answers the questions that take the whole release to answer. It
+// keeps what it works out, so it is true only until the next edit.
+type Survey struct {
+	release  *Release
+	scaledBy map[*Workload][]*Autoscaler
+	rivals   map[*Selection][]*Autoscaler
+	blockers map[Measurement]*Workload
+	used     map[quotaKey]float64
+}
+
+// Survey returns a new survey of the release as it now is.
+func (r *Release) Survey() *Survey {
+	s := &Survey{release: r, scaledBy: map[*Workload][]*Autoscaler{}, blockers: map[Measurement]*Workload{}, used: map[quotaKey]float64{}}
+	for _, a := range r.Autoscalers {
+		if w := a.Target().Workload; w != nil && a.Lasts() {
+			s.scaledBy[w] = append(s.scaledBy[w], a)
+		}
+	}
+	return s
+}
+
+// Autoscalers returns the lasting autoscalers of a workload.
+func (s *Survey) Autoscalers(w *Workload) []*Autoscaler { return s.scaledBy[w] }
+
+// Floor returns the fewest pods that a workload has while it has any. Even
+// autoscalers that compute nothing hold their minimum.
+func (s *Survey) Floor(w *Workload) int64 {
+	if !w.LongRunning() || w.Parked() {
+		return 0
+	}
+	floor := int64(1)
+	if count, stated := w.Replicas().Int(); stated && len(s.scaledBy[w]) == 0 {
+		floor = count
+	}
+	for _, a := range s.scaledBy[w] {
+		least, _ := a.Bounds()
+		floor = max(floor, least.Count)
+	}
+	return floor
+}
+
+// IsRivalOf reports whether the two are different HPAs in the cluster. The same
+// object stated twice is one, and so is an HPA that a ScaledObject takes over.
+func (a *Autoscaler) IsRivalOf(other *Autoscaler) bool {
+	return (a.Kind != other.Kind || a.Name != other.Name) && !a.takesOver(other) && !other.takesOver(a)
+}
+
+// Rivals returns a few other lasting autoscalers that measure some of a's pods.
+// Kubernetes stops all of them as ambiguous.
+func (s *Survey) Rivals(a *Autoscaler) (rivals []*Autoscaler) {
+	w := a.Target().Workload
+	if w == nil || !a.Lasts() {
+		return nil
+	}
+	if s.rivals == nil {
+		s.findRivals()
+	}
+	for _, other := range slices.Concat(s.scaledBy[w][:min(len(s.scaledBy[w]), few)], s.rivals[w.Selection()]) {
+		if a.IsRivalOf(other) {
+			rivals = append(rivals, other)
+		}
+	}
+	return rivals
+}
+
+// few autoscalers are enough that one is left beside the asker and the HPA that it takes over.
+const few = 4
+
+// findRivals notes, for each selector, a few of the autoscalers that watch any of its pods.
+func (s *Survey) findRivals() {
+	some := func(known, more []*Autoscaler) []*Autoscaler {
+		for _, a := range more {
+			if len(known) < few && !slices.ContainsFunc(known, func(k *Autoscaler) bool { return k.Kind == a.Kind && k.Name == a.Name }) {
+				known = append(known, a)
+			}
+		}
+		return known
+	}
+	var selections []*Selection
+	users := map[*Selection][]*Autoscaler{}
+	for _, w := range s.release.Workloads {
+		if len(s.scaledBy[w]) > 0 && !w.Parked() {
+			if users[w.Selection()] == nil {
+				selections = append(selections, w.Selection())
+			}
+			users[w.Selection()] = some(users[w.Selection()], s.scaledBy[w])
+		}
+	}
+	watchers := map[*Workload][]*Autoscaler{}
+	for _, selection := range selections {
+		for _, w := range selection.Workloads {
+			if w.keepsPods() {
+				watchers[w] = some(watchers[w], users[selection])
+			}
+		}
+	}
+	s.rivals = map[*Selection][]*Autoscaler{}
+	for _, selection := range selections {
+		for _, w := range selection.Workloads {
+			s.rivals[selection] = some(s.rivals[selection], watchers[w])
+		}
+	}
+}
+
+// keepsPods reports whether the workload's pods are a lasting part of the
+// release. A Job's stay after it has finished, unless it has a time to live.
+func (w *Workload) keepsPods() bool {
+	job := w.Get("spec")
+	if w.Kind == "CronJob" {
+		job = job.Get("jobTemplate", "spec")
+	}
+	return !w.Parked() && (w.LongRunning() || !w.IsHook() && !job.Get("ttlSecondsAfterFinished").IsSet())
+}
+
+// A Measurement is one resource of the pods that a selector matches.
+type Measurement struct {
+	Selection           *Selection
+	Resource, Container string
+}
+
+// Blocker returns a workload whose lasting pods lack the request that a's
+// metric divides by, or nil. Hook pods and injected sidecars are not considered.
+func (s *Survey) Blocker(a *Autoscaler, m Metric) *Workload {
+	w := a.Target().Workload
+	if w == nil || w.Template == nil || !m.Measured() || m.TargetType != Utilization {
+		return nil
+	}
+	if w.Resources(m.Name).lacksRequest(m.Container) {
+		return w
+	}
+	key := Measurement{w.Selection(), m.Name, m.Container}
+	if _, known := s.blockers[key]; !known {
+		s.blockers[key] = nil
+		for _, other := range key.Selection.Workloads {
+			if other.keepsPods() && len(other.Resources(m.Name).Gaps(m.Container)) > 0 {
+				s.blockers[key] = other
+				break
+			}
+		}
+	}
+	return s.blockers[key]
+}
