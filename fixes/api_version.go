@@ -2,6 +2,7 @@ package fixes
 
 import (
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -13,7 +14,7 @@ var apiVersion = Rule{
 	Cause: "Kubernetes 1.25 removed `autoscaling/v2beta1` and 1.26 removed `v2beta2`. Many charts changed the version and kept the old fields, " +
 		"which Helm 3 drops with a warning and Helm 4 and kubectl reject.",
 	Repair: "Sets `autoscaling/v2` and converts each metric by its shape, whatever the version claims, for all five metric types. " +
-		"`targetCPUUtilizationPercentage` under v2 becomes a metric.",
+		"`targetCPUUtilizationPercentage` under v2 becomes a metric. A misspelt `kind` and an `apiVersion` that never existed are corrected.",
 	HoldsBack: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when two statements of one target disagree, " +
 		"or when an `autoscaling.alpha.kubernetes.io` annotation holds fields that v2 would ignore.",
 	run: eachAutoscaler(checkAPIVersion),
@@ -28,7 +29,13 @@ const (
 var removedIn = map[string]int{"autoscaling/v2alpha1": 8, scaling.V2beta1: 25, scaling.V2beta2: 26}
 
 func checkAPIVersion(s *subject) {
+	if kind := s.Get("kind"); s.Object.Object.Kind() != s.Kind {
+		s.refuse(kind, "kind is %s, which no cluster knows, so it is rejected.", show(kind)).Advise("Write %s.", s.Kind).By(kind.Set(s.Kind))
+	}
 	if s.IsKEDA() {
+		if field, only := s.Get("apiVersion"), scaling.APIVersion(s.Kind); s.APIVersion() != only && !s.IsHTTP() {
+			s.refuse(field, "apiVersion is %s, which KEDA does not serve, so it is rejected.", show(field)).Advise("Use %s.", only).By(s.SetAPIVersion(only)...)
+		}
 		return
 	}
 	if memory := s.Get("spec", "targetMemoryUtilizationPercentage"); memory.IsSet() {
@@ -37,12 +44,14 @@ func checkAPIVersion(s *subject) {
 	}
 
 	field, stated, cluster := s.Get("apiVersion"), s.APIVersion(), s.pass.cluster()
-	_, isOld := removedIn[stated]
 	switch {
-	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Get("spec", "behavior").IsSet():
-	case !isOld && stated != scaling.V1 && stated != scaling.V2:
-		s.refuse(field, "apiVersion is %s, which no cluster serves for this kind.", show(field)).Advise("Use %s.", scaling.V2)
-	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2:
+	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Behavior().IsSet():
+		for _, empty := range []manifest.Value{s.MetricList(), s.Behavior()} {
+			if empty.Exists() {
+				s.report(finding.Error, empty, v1WithMetrics).Advise("Drop the empty field.").By(empty.Delete())
+			}
+		}
+	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2 || !isAPIVersion(stated):
 		convert(s)
 	case stated == scaling.V2:
 		s.refuse(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
@@ -61,6 +70,8 @@ func convert(s *subject) {
 		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.cluster())
 	case isOld && stated != wanted:
 		f = s.refuse(at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
+	case !isAPIVersion(stated):
+		f = s.refuse(at, "apiVersion is %s, which no cluster serves for this kind.", show(at))
 	case stated == scaling.V1:
 		f = s.report(finding.Error, at, v1WithMetrics)
 	case len(m.stale) > 0:
@@ -83,6 +94,11 @@ func convert(s *subject) {
 			f.Unless(s.harmOfNewMetric(scaling.CPU))
 		}
 	}
+}
+
+func isAPIVersion(stated string) bool {
+	_, isOld := removedIn[stated]
+	return isOld || stated == scaling.V1 || stated == scaling.V2
 }
 
 // currentAPIVersion returns the newest version of the HPA that a cluster serves.

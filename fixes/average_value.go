@@ -48,16 +48,14 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 
 	switch {
 	case hasPercentSign(m.TargetValue) && !isPercent:
-		s.expectPercent(m.TargetValue)
+		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
 	case isPercent && (bare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent):
 		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), misreading(m))
 		f.Refused = hasPercentSign(m.TargetValue) && !s.IsKEDA()
 		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).Unless(s.harmOfPercentage(m))
-	case !isAmount:
-	case amount.Sign() <= 0:
-		s.refuse(m.TargetValue, "the %s target is %s, so it is rejected.", m.Name, show(m.TargetValue)).Advise("State an amount above 0.")
+	case !isAmount || amount.Sign() <= 0: // which is for field-types
 	case isCPU && limited && amount.Cmp(limit) > 0:
-		s.report(finding.Error, m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
+		s.report(s.severityOfDead(), m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override.BareNumber == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
@@ -72,7 +70,7 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 func misreading(m scaling.Metric) string {
 	switch {
 	case hasPercentSign(m.TargetValue):
-		return "which takes no percentage, so it is rejected"
+		return "which takes no percentage, so no HPA is made"
 	case m.Name == scaling.CPU:
 		return "which means that many cores a pod, so it never scales up"
 	}

@@ -11,9 +11,12 @@ var bounds = Rule{
 	Summary:   "Reports a replica range that is rejected or cannot work.",
 	Symptom:   "`must be greater than or equal to minReplicas`, `must be greater than or equal to 1`, or KEDA's webhook denies the ScaledObject.",
 	Cause:     "The minimum is above the maximum, the maximum is 0, or the minimum is 0 where nothing could wake the workload. KEDA's minimum defaults to 0.",
-	HoldsBack: "A minimum equal to the maximum is fine, and so is KEDA's 0 with any trigger besides cpu and memory.",
+	HoldsBack: "A minimum equal to the maximum is fine, and so is KEDA's 0 with any trigger besides cpu and memory. From Kubernetes 1.37 an HPA may have 0 with an Object or External metric.",
 	run:       eachAutoscaler(checkBounds),
 }
+
+// scaleToZeroFrom is the first minor version of Kubernetes whose HPAs take a minimum of 0 by default.
+const scaleToZeroFrom = 37
 
 func checkBounds(s *subject) {
 	least, most := s.Bounds()
@@ -28,8 +31,15 @@ func checkBounds(s *subject) {
 	case least.Count > most.Count:
 		s.refuse(least.Value, "%s is %d, above the %s of %d, so it is rejected.", least.Key(), least.Count, most.Key(), most.Count).
 			Advise("Raise the maximum or lower the minimum.")
-	case least.Count < 0, least.Count == 0 && !s.IsKEDA():
-		s.refuse(least.Value, "%s is %d, so it is rejected.", least.Key(), least.Count).Advise("Set it to 1 or more; KEDA can scale to zero.")
+	case least.Count < 0:
+		s.refuse(least.Value, "%s is %d, so it is rejected.", least.Key(), least.Count).Advise("Set it to 1 or more.")
+	case least.Count == 0 && !s.IsKEDA() && s.pass.Version.Minor < scaleToZeroFrom:
+		s.refuse(least.Value, "%s is 0, so %s rejects it.", least.Key(), s.pass.cluster()).Advise("Set it to 1 or more; KEDA can scale to zero.")
+	case least.Count == 0 && !s.IsKEDA():
+		if !slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == scaling.ObjectMetric || m.Type == scaling.External }) {
+			s.refuse(least.Value, "%s is 0 with no Object or External metric to wake the workload, so it is rejected.", least.Key()).
+				Advise("Set it to 1 or more, or add such a metric.")
+		}
 	case least.Count == 0 && !canWake:
 		s.refuse(least.Value, "%s is 0 with only cpu or memory triggers, which cannot wake a workload without pods, so KEDA rejects it.", least.Key()).
 			Advise("Set it to 1 or more, or add another kind of trigger.")

@@ -2,6 +2,7 @@ package fixes
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/glob"
@@ -44,13 +45,14 @@ func (c *Checker) matchOverrides() {
 		globs.Add(o.Name)
 	}
 	used := make([]bool, len(c.Overrides))
-	c.overrides = map[*scaling.Autoscaler]Override{}
+	c.overrides, c.Unused = map[*scaling.Autoscaler]Override{}, nil
 	for _, a := range c.release.Autoscalers {
-		for _, i := range globs.Matching(a.Name) {
+		for _, i := range globs.Matching(cmp.Or(a.Name, a.Target().Name)) {
 			merged, o := c.overrides[a], c.Overrides[i]
 			merged.Container = cmp.Or(o.Container, merged.Container)
 			merged.BareNumber = cmp.Or(o.BareNumber, merged.BareNumber)
 			merged.DropReplicas = cmp.Or(o.DropReplicas, merged.DropReplicas)
+			merged.Target = cmp.Or(o.Target, merged.Target)
 			merged.Skip = append(merged.Skip, o.Skip...)
 			c.overrides[a], used[i] = merged, true
 		}
@@ -67,9 +69,24 @@ func (c *Checker) Run(rule Rule) []*finding.Finding {
 	p := c.newPass(rule.Name)
 	rule.run(p)
 	for _, f := range p.findings {
+		if f.Autoscaler != nil && f.Object == nil {
+			placeInAnnotation(f)
+		}
 		if f.Refused && f.Remedy.Harm == nil {
 			f.Unless(c.harmOfWaking(f.Autoscaler))
 		}
 	}
 	return p.findings
+}
+
+// Repaired takes note of a rule's findings once their edits are made, and reports whether the rule must run again.
+func (c *Checker) Repaired(rule Rule, findings []*finding.Finding) (again bool) {
+	if !slices.ContainsFunc(findings, func(f *finding.Finding) bool { return f.Fixed }) {
+		return false
+	}
+	if rule.renames {
+		c.release.Refresh()
+		c.matchOverrides()
+	}
+	return rule.repeats
 }

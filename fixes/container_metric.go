@@ -74,7 +74,7 @@ func scaleOn(s *subject, name string) bool {
 		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
 		return false
 	}
-	f.Advise("Scale on that container.").By(edits...).Unless(s.harmOfNarrowing())
+	f.Advise("Scale on that container.").By(edits...).Unless(s.harmOfOtherMetrics())
 	return true
 }
 

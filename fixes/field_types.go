@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
 	"slices"
 	"strings"
 
@@ -11,16 +13,16 @@ import (
 
 var fieldTypes = Rule{
 	Name:    "field-types",
-	Summary: "Repairs fields of the wrong type, and types at odds with their fields.",
+	Summary: "Repairs fields of the wrong type, and reports values that the API server refuses.",
 	Symptom: "`cannot unmarshal string into Go struct field ... of type int32`, `must specify a metric source type`, " +
 		"or `must be either Utilization, Value, or AverageValue`. Or no error, and a target of 80 cores.",
 	Cause: "Templates quote numbers, leave empty list entries and mix up fields. The controller follows the field that is set, not `type`: " +
 		"`type: Utilization` with `averageValue: 80` is accepted and means 80 cores.",
-	Repair: "Unquotes utilizations and bounds, drops `%` signs and null list entries, and sets a `type` that is missing, miscased or at odds with the one field set. " +
-		"A bare integer of 10 or more under `type: Utilization` is a percentage, up to a million. " +
-		"For KEDA, `metadata.type` moves to `metricType` and trigger metadata become strings.",
-	HoldsBack: "Both value fields set, or neither; a fractional utilization; a KEDA trigger whose two types disagree, or with a bare number and no type. " +
-		"Any other field of an unexpected type, in an autoscaler or its pods, is reported and left.",
+	Repair: "Adds or removes quotes, drops `%` signs and null list entries, corrects the letter case of a choice such as `Pods`, " +
+		"and sets a `type` that is missing or at odds with the one field set. " +
+		"A bare integer of 10 or more under `type: Utilization` is a percentage, up to a million. For KEDA, `metadata.type` moves to `metricType`.",
+	HoldsBack: "A value out of range, a missing one, both value fields set, or a fractional utilization is reported and left. " +
+		"So is a KEDA trigger whose two types disagree, a fault in an `autoscaling/v1` annotation, and a wrong type in the pods' resources.",
 	run: func(p *pass) {
 		for _, o := range skippable(p.release) {
 			if annotation := o.Annotation(skipAnnotation); annotation.Expect(manifest.String) != nil {
@@ -30,47 +32,57 @@ var fieldTypes = Rule{
 		}
 		eachAutoscaler(checkFieldTypes)(p)
 	},
+	repeats: true,
+	renames: true,
 }
 
 func checkFieldTypes(s *subject) {
-	list := s.MetricList()
-	if !s.expect(s.Get("spec"), manifest.Map) {
-		return
-	}
-	least, most := s.Bounds()
-	for _, bound := range []scaling.Bound{least, most, s.IdleBound()} {
-		if bound.Unreadable {
-			s.refuse(bound.Value, "%s is %s, not a whole number, so it is rejected.", bound.Path(), show(bound.Value)).Advise("State a count.")
-		} else if bound.Kind() == manifest.String {
-			s.refuse(bound.Value, "%s is the string %s, so it is rejected.", bound.Path(), show(bound.Value)).
-				Advise("Write %d.", bound.Count).By(bound.Set(bound.Count))
-		}
-	}
-	if percentage := s.CPUPercentage(); percentage.IsSet() && !s.IsKEDA() {
-		checkUtilization(s, percentage)
-	}
-	if s.expect(list, manifest.List) && list.Len() > 0 && !s.contradictsItself() {
-		checkMetricList(s)
-	}
 	if w := s.pods(); w != nil {
 		checkPodTypes(s, w)
+	}
+	if s.schema() == nil {
+		return
+	}
+	checkLabels(s)
+	if !s.IsKEDA() {
+		checkAnnotatedSpec(s)
+	}
+	before := len(s.pass.findings)
+	s.checkValue(s.Root(), s.schema())
+	// A repair may delete an entry, or change a field that the checks below would
+	// move. They then wait for the rule's next run, unless the object is not ours to repair.
+	hasRepair := func(f *finding.Finding) bool { return len(f.Remedy.Edits) > 0 }
+	if s.Outside || !slices.ContainsFunc(s.pass.findings[before:], hasRepair) {
+		checkMetricList(s)
 	}
 }
 
 func checkMetricList(s *subject) {
+	if s.MetricList().Len() == 0 || s.contradictsItself() {
+		return
+	}
 	for _, m := range s.Metrics() {
 		switch {
-		case !m.Entry.IsSet() || !s.expect(m.Entry, manifest.Map):
+		case m.Entry.Kind() != manifest.Map:
 		case s.IsKEDA():
 			checkTrigger(s, m)
 		default:
 			checkMetric(s, m)
 		}
 	}
-	// Last to first, and after all else, so that no edit finds its index moved.
-	for _, entry := range slices.Backward(s.MetricList().Items()) {
-		if !entry.IsSet() {
-			s.refuse(entry, "%s is empty, so it is rejected.", entry.Path()).Advise("Drop the entry.").By(entry.Delete())
+}
+
+func checkLabels(s *subject) {
+	for _, field := range []string{"labels", "annotations"} {
+		for key, value := range s.Get("metadata", field).Fields() {
+			if field == "annotations" {
+				key = strings.ToLower(key)
+			}
+			if len(content.IsLabelKey(key)) > 0 {
+				s.refuse(value, "%q is no valid key for %s, so it is rejected.", value.Key(), field).Advise("Use a name such as example.com/team.")
+			} else if field == "labels" && len(content.IsLabelValue(value.Text())) > 0 {
+				s.refuse(value, "the label %s is %s, so it is rejected.", key, show(value)).Advise("Use at most 63 letters, digits, dots, dashes and underscores.")
+			}
 		}
 	}
 }
@@ -110,14 +122,6 @@ func (s *subject) expectQuantity(v manifest.Value) bool {
 		s.refuse(v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).Advise("Write an amount such as 250m or 128Mi.")
 	}
 	return ok
-}
-
-// checkUtilization is for a field that must hold an integer.
-func checkUtilization(s *subject, value manifest.Value) {
-	if percent, ok := s.expectPercent(value); ok && value.Kind() == manifest.String {
-		s.refuse(value, "%s is the string %s, so it is rejected.", value.Path(), show(value)).
-			Advise("Write %d.", percent).By(value.Set(percent))
-	}
 }
 
 func (s *subject) expectPercent(value manifest.Value) (int64, bool) {

@@ -2,20 +2,12 @@ package fixes
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
-
-// targetTypesOf lists the target types that each metric type admits.
-var targetTypesOf = map[scaling.MetricType][]scaling.TargetType{
-	scaling.Resource:          {scaling.Utilization, scaling.AverageValue},
-	scaling.ContainerResource: {scaling.Utilization, scaling.AverageValue},
-	scaling.Pods:              {scaling.AverageValue},
-	scaling.ObjectMetric:      {scaling.Value, scaling.AverageValue},
-	scaling.External:          {scaling.Value, scaling.AverageValue},
-}
 
 func checkMetric(s *subject, m scaling.Metric) {
 	sources := slices.DeleteFunc(slices.Clone(scaling.MetricTypes), func(t scaling.MetricType) bool { return !m.Entry.Get(t.Field()).IsSet() })
@@ -25,58 +17,79 @@ func checkMetric(s *subject, m scaling.Metric) {
 		return
 	}
 	source := m.Entry.Get(m.Type.Field())
-	if !s.expect(source, manifest.Map) {
+	if source.Kind() != manifest.Map {
 		return
 	}
 	if stated := m.Entry.Get("type"); stated.Str() != string(m.Type) {
 		s.refuse(stated, "%s is %s beside the field %s, so it is rejected.", stated.Path(), show(stated), source.Key()).
 			Advise("Set it to %s.", m.Type).By(stated.Set(string(m.Type)))
 	}
-	if name := source.Get("name"); m.Type.OnResource() && !m.Measured() {
-		s.report(finding.Error, name, "%s is %s, which the metrics API does not report, so the metric is never computed.", name.Path(), show(name)).
-			Advise("Use cpu or memory, in lower case.")
-	}
-	switch target := source.Get("target"); {
-	case m.TargetType != "" && m.TargetValue.Key() == m.TargetType.LegacyField():
-		if m.TargetType == scaling.Utilization {
-			checkUtilization(s, m.TargetValue)
-		}
-	case s.APIVersion() != scaling.V2beta1 && s.expect(target, manifest.Map):
+	checkSource(s, m, source)
+	isLegacy := s.APIVersion() == scaling.V2beta1 || m.TargetType != "" && m.TargetValue.Key() == m.TargetType.LegacyField()
+	if target := source.Get("target"); !isLegacy && target.Expect(manifest.Map) == nil {
 		checkTarget(s, m, target)
+	}
+}
+
+// checkSource is for what a metric measures.
+func checkSource(s *subject, m scaling.Metric, source manifest.Value) {
+	name := source.Get("name")
+	if !m.Type.OnResource() {
+		name = source.Get("metric", "name")
+	}
+	switch lower := strings.ToLower(m.Name); {
+	case m.Name == "":
+		s.refuse(name, "%s is missing or empty, so it is rejected.", name.Path()).Advise("Name what to measure.")
+	case m.Type.OnResource() && !m.Measured():
+		f := s.report(finding.Error, name, "%s is %s, which the metrics API does not report, so the metric is never computed.", name.Path(), show(name)).
+			Advise("Use cpu or memory, in lower case.")
+		if lower == scaling.CPU || lower == scaling.Memory {
+			f.By(name.Set(lower))
+		}
+	}
+	if selector := source.Get("metric", "selector"); scaling.SelectorFault(selector) != "" {
+		s.report(finding.Error, selector, "%s is no valid label selector, so the metric is never computed: %s.", selector.Path(), scaling.SelectorFault(selector)).
+			Advise("Use keys, values and operators that a label selector can have.")
+	}
+	if m.Type != scaling.ObjectMetric || source.Get("target", "name").IsSet() { // as v2beta1 names the object
+		return
+	}
+	for _, key := range []string{"kind", "name"} {
+		if field := source.Get("describedObject", key); field.Text() == "" {
+			s.refuse(field, "%s is missing or empty, so it is rejected.", field.Path()).Advise("Name the object that the metric describes.")
+		}
 	}
 }
 
 func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 	stated := target.Get("type")
 	claimed := scaling.ParseTargetType(stated.Str())
+	if m.Type == scaling.ObjectMetric && slices.Contains(m.Type.Takes(), claimed) && target.Get(claimed.Field()).IsSet() {
+		m.TargetType, m.TargetValue = claimed, target.Get(claimed.Field()) // it may have both values, and follows its type
+	}
 	percent, isPercent := percentage(m.TargetValue)
 	switch {
-	case m.TargetType == "" && m.Type == scaling.ObjectMetric && claimed != "" && target.Get(claimed.Field()).IsSet():
-		return // an Object metric may have both values, and follows its type
+	case m.TargetType == "" && m.Type == scaling.ObjectMetric && stated.Str() == string(scaling.Utilization):
+		s.report(finding.Error, stated, "an Object metric has no utilization, so it is never computed.").Advise("Set the type to Value or AverageValue.")
 	case m.TargetType == "":
 		s.refuse(target, "%s has no value or more than one, so it is rejected.", target.Path()).Advise("State exactly one.")
-		return
 	case m.TargetType != scaling.Utilization && claimed == scaling.Utilization && m.Type.OnResource() && isPercent && s.meansPercent(m.TargetValue, percent >= 10):
 		s.report(finding.Error, m.TargetValue, "%s has type Utilization, but its number is under %s, where it is an amount and not %d%%.", target.Path(), m.TargetValue.Key(), percent).
 			Advise("Move it to averageUtilization.").By(m.AsUtilization(percent)...).Unless(s.harmOfPercentage(m))
-		return
-	case !slices.Contains(targetTypesOf[m.Type], m.TargetType):
-		s.refuse(m.TargetValue, "a metric of type %s takes no %s, so it is rejected.", m.Type, m.TargetValue.Key()).
-			Advise("Use %s.", targetTypesOf[m.Type][0].Field())
-		return
-	case m.TargetType == scaling.Utilization:
-		checkUtilization(s, m.TargetValue)
-	case !m.Measured() || !hasPercentSign(m.TargetValue): // which is for average-value
-		s.expectQuantity(m.TargetValue)
-	}
-
-	if stated.Str() != string(m.TargetType) {
-		level, consequence := finding.Error, "it is rejected"
-		if stated.Str() == string(claimed) && claimed != "" && m.Type != scaling.ObjectMetric {
-			level, consequence = finding.Warning, "the type misleads: the controller follows the field"
+	case !slices.Contains(m.Type.Takes(), m.TargetType):
+		s.refuse(m.TargetValue, "a metric of type %s takes no %s, so it is rejected.", m.Type, m.TargetValue.Key()).Advise("Use %s.", m.Type.Takes()[0].Field())
+	case stated.Str() != string(m.TargetType):
+		const mismatch = "%s is %s beside the field %s, so %s."
+		var f *finding.Finding
+		switch {
+		case stated.Str() != string(claimed) || claimed == "":
+			f = s.refuse(stated, mismatch, stated.Path(), show(stated), m.TargetValue.Key(), "it is rejected")
+		case m.Type == scaling.ObjectMetric:
+			f = s.report(finding.Error, stated, mismatch, stated.Path(), show(stated), m.TargetValue.Key(), "the metric is never computed")
+		default:
+			f = s.report(finding.Warning, stated, mismatch, stated.Path(), show(stated), m.TargetValue.Key(), "the type misleads: the controller follows the field")
 		}
-		s.report(level, stated, "%s is %s beside the field %s, so %s.", stated.Path(), show(stated), m.TargetValue.Key(), consequence).
-			Advise("Set it to %s.", m.TargetType).By(stated.Set(string(m.TargetType))).Refused = level == finding.Error
+		f.Advise("Set it to %s.", m.TargetType).By(stated.Set(string(m.TargetType)))
 	}
 }
 

@@ -11,45 +11,36 @@ import (
 )
 
 // Trigger metadata often hold credentials: no message here shows their values,
-// but for the target of a cpu or memory trigger.
+// but for the target of a cpu or memory trigger. KEDA admits all of these faults,
+// and then fails to build the scaler.
 func checkTrigger(s *subject, m scaling.Metric) {
-	metadata := m.Entry.Get("metadata")
-	if !s.expect(metadata, manifest.Map) {
-		return
+	scaler, stated := m.Entry.Get("type"), m.Entry.Get("metricType")
+	switch targetType := scaling.ParseTargetType(stated.Str()); {
+	case scaler.Kind() == manifest.String && m.Name == "":
+		s.refuse(scaler, "%s is empty, so it is rejected.", scaler.Path()).Advise("Name a scaler.")
+	case m.Name != strings.ToLower(m.Name):
+		s.report(finding.Error, scaler, "%s is %s, but KEDA's scalers have lower-case names, so it makes no HPA.", scaler.Path(), show(scaler)).
+			Advise("Write %s.", strings.ToLower(m.Name)).By(scaler.Set(strings.ToLower(m.Name)))
+	case m.Entry.Get("metadata").Kind() != manifest.Map:
+	case m.Measured():
+		checkResourceTrigger(s, m, stated, m.Entry.Get("metadata", "type"))
+	case stated.Str() == "" || stated.Str() == string(targetType) && targetType != scaling.Utilization:
+	case targetType == "" || targetType == scaling.Utilization:
+		s.report(finding.Error, stated, "%s is %s, which a trigger of type %s cannot have, so KEDA makes no HPA.", stated.Path(), show(stated), m.Name).
+			Advise("Use AverageValue or Value; only cpu and memory have a utilization.")
+	default:
+		s.report(finding.Error, stated, "%s is %s, so KEDA makes no HPA.", stated.Path(), show(stated)).
+			Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
 	}
-	for _, field := range metadata.Fields() {
-		if kind := field.Kind(); kind != manifest.Number && kind != manifest.Bool {
-			s.expect(field, manifest.String)
-			continue
-		}
-		s.refuse(field, "%s is %s, but KEDA takes only strings, so it is rejected.", field.Path(), field.Kind()).
-			Advise("Quote it.").By(field.Set(quotedText(field)))
-	}
-
-	stated := m.Entry.Get("metricType")
-	if m.Measured() {
-		checkResourceTrigger(s, m, stated, metadata.Get("type"))
-	} else if targetType := scaling.ParseTargetType(stated.Str()); targetType != "" && stated.Str() != string(targetType) {
-		s.refuse(stated, "%s is %s, so it is rejected.", stated.Path(), show(stated)).Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
-	}
-}
-
-// quotedText keeps 1.10 as typed, but not 1e+06, which is how Helm prints a
-// million and which KEDA cannot read as an integer.
-func quotedText(v manifest.Value) string {
-	if v.Kind() == manifest.Number && strings.Trim(v.Spelling(), "-.0123456789") == "" {
-		return v.Spelling()
-	}
-	return v.Text()
 }
 
 func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Value) {
 	if old.IsSet() && stated.IsSet() && !strings.EqualFold(old.Text(), stated.Text()) {
-		s.report(finding.Error, old, "%s is %s but metricType is %s, and KEDA rejects the pair.", old.Path(), show(old), show(stated)).
+		s.report(finding.Error, old, "%s is %s but metricType is %s, so KEDA cannot use the trigger.", old.Path(), show(old), show(stated)).
 			Advise("Keep the right one, as metricType.")
 		return
 	}
-	_, isQuantity := scaling.Quantity(m.TargetValue)
+	amount, isQuantity := scaling.Quantity(m.TargetValue)
 	hasUnit := isQuantity && strings.ContainsFunc(m.TargetValue.Text(), unicode.IsLetter)
 	targetType := m.TargetType
 	switch {
@@ -61,29 +52,33 @@ func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Val
 	case s.override.BareNumber != "":
 		targetType = s.override.BareNumber
 	default:
-		s.report(finding.Error, stated, "%s is %s, so KEDA rejects the trigger, and %s could be a percentage or an amount.", stated.Path(), show(stated), show(m.TargetValue)).
+		s.report(finding.Error, stated, "%s is %s, so KEDA cannot use the trigger, and %s could be a percentage or an amount.", stated.Path(), show(stated), show(m.TargetValue)).
 			Advise("Set it to Utilization or AverageValue, or set %s.", finding.TargetType)
 		return
 	}
 
 	switch {
 	case old.Exists():
-		s.report(finding.Error, old, "%s gave way to metricType in KEDA 2.7 and is rejected from 2.18.", old.Path()).
+		s.report(finding.Error, old, "%s gave way to metricType in KEDA 2.7 and fails from 2.18.", old.Path()).
 			Advise("Move it to metricType: %s.", targetType).By(stated.Set(string(targetType)), old.Delete())
 	case stated.Str() != string(targetType):
-		s.report(finding.Error, stated, "%s is %s for the value %s, so KEDA rejects the trigger.", stated.Path(), show(stated), show(m.TargetValue)).
+		s.report(finding.Error, stated, "%s is %s for the value %s, so KEDA cannot use the trigger.", stated.Path(), show(stated), show(m.TargetValue)).
 			Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
 	}
 
 	switch {
 	case targetType == scaling.Utilization:
-		if percent, ok := s.expectPercent(m.TargetValue); ok && m.TargetValue.Spelling() != strconv.FormatInt(percent, 10) {
+		if percent, ok := percentage(m.TargetValue); !ok {
+			s.report(finding.Error, m.TargetValue, "%s is %s, not a whole percentage above 0, so KEDA cannot use the trigger.", m.TargetValue.Path(), show(m.TargetValue)).
+				Advise("Write it as one: \"80\", not 0.8.")
+		} else if m.TargetValue.Spelling() != strconv.FormatInt(percent, 10) {
 			s.report(finding.Error, m.TargetValue, "%s is %s, which KEDA cannot read as an integer.", m.TargetValue.Path(), show(m.TargetValue)).
 				Advise("Write \"%d\".", percent).By(m.TargetValue.Set(strconv.FormatInt(percent, 10)))
 		}
 	case !m.TargetValue.IsSet():
-		s.report(finding.Error, m.TargetValue, "%s is missing, so KEDA rejects the trigger.", m.TargetValue.Path()).Advise("State the amount to scale at.")
-	case !hasPercentSign(m.TargetValue):
-		s.expectQuantity(m.TargetValue)
+		s.report(finding.Error, m.TargetValue, "%s is missing, so KEDA cannot use the trigger.", m.TargetValue.Path()).Advise("State the amount to scale at.")
+	case !hasPercentSign(m.TargetValue) && (!isQuantity || amount.Sign() <= 0):
+		s.report(finding.Error, m.TargetValue, "%s is %s, not an amount above 0, so KEDA cannot use the trigger.", m.TargetValue.Path(), show(m.TargetValue)).
+			Advise("Write an amount such as 250m or 128Mi.")
 	}
 }

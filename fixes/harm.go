@@ -45,8 +45,9 @@ func (s *subject) harmOfNewMetric(resource string) finding.Harm {
 	}
 }
 
-// harmOfNarrowing is for scaling on one container, which pod-level resources do not serve.
-func (s *subject) harmOfNarrowing() finding.Harm {
+// harmOfOtherMetrics is for a repair that replaces what the autoscaler measures,
+// as with one container, which pod-level resources do not serve.
+func (s *subject) harmOfOtherMetrics() finding.Harm {
 	a := s.Autoscaler
 	if _, isBlocked := blocked(s.pass.survey(), a, ""); isBlocked {
 		return nil
@@ -56,8 +57,8 @@ func (s *subject) harmOfNarrowing() finding.Harm {
 		if !isBlocked {
 			return finding.Text{}
 		}
-		return finding.Textf("that container has no %s request of its own, so a metric that works would stop. With %s it makes the repair.",
-			m.Name, finding.Requests.As(m.Name+"=<amount>"))
+		return finding.Textf("%s has no %s request for the new metric, where the present ones work. With %s it makes the repair.",
+			repaired.Blocker(a, m), m.Name, finding.Requests.As(m.Name+"=<amount>"))
 	}
 }
 
@@ -81,8 +82,7 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 	if !p.release.HasQuotas() {
 		return nil
 	}
-	stated, _ := w.Replicas().Int()
-	running := min(p.survey().Room(w).Pods, max(p.survey().Floor(w), stated, 1))
+	running := min(p.survey().Room(w).Pods, mostPods(p.survey(), w))
 	return func(repaired *scaling.Survey) finding.Text {
 		room := repaired.Room(w)
 		if room.Pods >= running {
@@ -90,4 +90,29 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 		}
 		return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that fit it with %s.", room.Reason, finding.Overlay)
 	}
+}
+
+// harmOfMovedRequests adds the objections that a new request is checked for before it is made.
+func (p *pass) harmOfMovedRequests(w *scaling.Workload) finding.Harm {
+	ofQuotas, wasAdmitted := p.harmOfResources(w), w.Refusal() == ""
+	return func(repaired *scaling.Survey) finding.Text {
+		if refusal := w.Refusal(); refusal != "" && wasAdmitted {
+			return finding.Textf("%s.", refusal)
+		} else if ofQuotas != nil {
+			return ofQuotas(repaired)
+		}
+		return finding.Text{}
+	}
+}
+
+// mostPods returns how many pods a workload may be running as it is.
+func mostPods(survey *scaling.Survey, w *scaling.Workload) int64 {
+	stated, _ := w.Replicas().Int()
+	count := max(survey.Floor(w), stated, 1)
+	for _, a := range survey.Autoscalers(w) {
+		if _, most := a.Bounds(); slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return survey.Blocker(a, m) == nil }) {
+			count = max(count, most.Count)
+		}
+	}
+	return count
 }

@@ -25,7 +25,7 @@ const v2StoredFrom = 27
 
 func sortMetrics(s *subject) {
 	metrics := s.Metrics()
-	if s.IsKEDA() || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" }) {
+	if s.IsKEDA() || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" || m.InAnnotation() }) {
 		return
 	}
 	order := make([]int, len(metrics))

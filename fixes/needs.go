@@ -1,8 +1,6 @@
 package fixes
 
 import (
-	"slices"
-
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -57,20 +55,6 @@ func (n need) gaps(resources scaling.PodResources) []scaling.Container {
 	return n.subject.webhookGaps(n.metric, resources)
 }
 
-// webhookGaps returns the containers for which KEDA's webhook refuses a cpu or
-// memory trigger. It reads the regular containers of two kinds, and no pod-level value.
-func (s *subject) webhookGaps(m scaling.Metric, resources scaling.PodResources) []scaling.Container {
-	w := s.pods()
-	if !s.IsKEDA() || !m.Measured() || w == nil || w.Kind != "Deployment" && w.Kind != "StatefulSet" {
-		return nil
-	}
-	return slices.DeleteFunc(w.Counted(m.Container), func(c scaling.Container) bool { return c.Init || !resources.IsGap(c) })
-}
-
-func (s *subject) lacksWebhookRequest(m scaling.Metric) bool {
-	return s.pods() != nil && len(s.webhookGaps(m, s.pods().Resources(m.Name))) > 0
-}
-
 // inHook reports whether the pods are those of a hook that runs to completion.
 func (n need) inHook() bool { return n.workload.IsHook() && !n.workload.LongRunning() }
 
@@ -99,7 +83,11 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 	case n.workload != n.subject.pods():
 		consequence = "%s, whose target's selector matches these pods too, cannot compute its utilization"
 	}
-	return finding.Textf("there is no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps), n.subject.Object)
+	problem := finding.Textf("there is no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps), n.subject.Object)
+	if cluster := n.subject.pass.cluster(); cluster.Minor < scaling.PodLevelFrom && n.workload.Pod().Get("spec", "resources").IsSet() {
+		return finding.Textf("%s The pod's own resources do not count on %s.", problem, cluster)
+	}
+	return problem
 }
 
 // outcome gives the use at which the pods will scale, as a sentence to append:

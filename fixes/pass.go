@@ -23,10 +23,11 @@ type pass struct {
 // A subject is an autoscaler under a rule, with its target and its own settings.
 type subject struct {
 	*scaling.Autoscaler
-	target        scaling.ScaleTarget
-	override      Override
-	pass          *pass
-	contradiction *bool // once asked
+	target   scaling.ScaleTarget
+	override Override
+	pass     *pass
+	// These are worked out once asked, since each looks at every metric.
+	contradiction, canScaleUp *bool
 }
 
 func (c *Checker) newPass(rule string) *pass {
@@ -76,7 +77,7 @@ func (s *subject) report(level finding.Severity, at manifest.Value, format strin
 // refuse reports a fault for which the API server or KEDA refuses the autoscaler.
 func (s *subject) refuse(at manifest.Value, format string, args ...any) *finding.Finding {
 	f := s.report(finding.Error, at, format, args...)
-	f.Refused = at.Object() == s.Object.Object
+	f.Refused = f.Object == nil || f.Object == s.Object
 	return f
 }
 

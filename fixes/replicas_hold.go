@@ -68,6 +68,10 @@ func (s *subject) standstill() (why finding.Text, until string) {
 			why, until = finding.Textf("%s names a resource or container that the pods do not have", s.Object), untilMended
 		}
 	}
+	// The request may be missing only because a slip has left the HPA on its default metric.
+	if len(s.pass.reconsider(s.Autoscaler, func(s *subject) { mover{s, map[placeKey]bool{}}.checkAutoscaler() })) > 0 && until != "" {
+		return finding.Textf("%s has an unknown field and computes no metric", s.Object), untilMended
+	}
 	return why, until
 }
 
@@ -76,24 +80,29 @@ func (s *subject) misnames(m scaling.Metric) bool {
 	return m.Type.OnResource() && (!m.Measured() || m.Container != "" && s.pods() != nil && !runsContainer(s.pods(), m.Container))
 }
 
-// refusal names an autoscaler of w that is certain to be refused, with the
-// cause. It asks the rules again, skipped ones too, now that their repairs are made.
+// refusal names an autoscaler of w that is certain to be refused, with the cause.
 func (s *subject) refusal(w *scaling.Workload) finding.Text {
 	for _, a := range s.pass.survey().Autoscalers(w) {
 		if a.Outside {
 			continue
 		}
-		scratch := &pass{Checker: s.pass.Checker, surveyed: s.pass.survey()}
-		judged := scratch.subject(a)
-		for _, check := range []func(*subject){checkAPIVersion, checkFieldTypes, checkAverageValues, checkBounds} {
-			check(judged)
+		findings := s.pass.reconsider(a, checkAPIVersion, checkFieldTypes, checkAverageValues, checkBounds, checkScaledObject)
+		if i := slices.IndexFunc(findings, func(f *finding.Finding) bool { return f.Refused }); i >= 0 {
+			return finding.Textf("%s, for its %s", a.Object, findings[i].At.Path())
 		}
-		if i := slices.IndexFunc(scratch.findings, func(f *finding.Finding) bool { return f.Refused }); i >= 0 {
-			return finding.Textf("%s, for its %s", a.Object, scratch.findings[i].At.Path())
-		}
-		if slices.ContainsFunc(a.Metrics(), judged.lacksWebhookRequest) {
+		if slices.ContainsFunc(a.Metrics(), s.pass.subject(a).lacksWebhookRequest) {
 			return finding.Textf("%s, which KEDA refuses without a request", a.Object)
 		}
 	}
 	return finding.Text{}
+}
+
+// reconsider runs other rules' checks again, skipped ones too, now that their repairs are made.
+func (p *pass) reconsider(a *scaling.Autoscaler, checks ...func(*subject)) []*finding.Finding {
+	scratch := &pass{Checker: p.Checker, surveyed: p.survey()}
+	s := scratch.subject(a)
+	for _, check := range checks {
+		check(s)
+	}
+	return scratch.findings
 }

@@ -124,21 +124,33 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 // reportZeros never repairs: a 0 is the chart's word, and may be meant to keep
 // the pod out of a quota or a LimitRange's default.
 func reportZeros(n need, resources scaling.PodResources) {
-	if n.metric.TargetType != scaling.Utilization || n.inHook() || n.metric.Container == "" && resources.HasPodLevel() {
+	s, wholePod := n.subject, n.metric.Container == ""
+	zero := func(level finding.Severity, at manifest.Value, who, consequence string) {
+		s.report(level, at, "%s requests 0 %s, so "+consequence+".", who, resources.Resource, s.Object).
+			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
+	}
+	if denied := s.webhookZeros(n.metric, resources); len(denied) > 0 && n.workload == s.pods() {
+		zero(finding.Error, denied[0].Stated(scaling.Requests, resources.Resource), "container "+denied[0].Name, "KEDA rejects %s")
 		return
 	}
-	gaps := n.gaps(resources)
+	if n.metric.TargetType != scaling.Utilization || n.inHook() {
+		return
+	}
 	total, _ := resources.Total(scaling.Requests, n.metric.Container)
-	for _, c := range n.workload.Counted(n.metric.Container) {
-		request, ok := resources.Request(c)
-		if !ok || !request.IsZero() || slices.ContainsFunc(gaps, func(gap scaling.Container) bool { return gap.Index == c.Index }) {
-			continue
-		}
-		level, consequence := finding.Warning, "its use counts against the other containers' requests and inflates the utilization that %s sees"
+	if wholePod && resources.HasPodLevel() {
 		if total.IsZero() {
-			level, consequence = finding.Error, "%s cannot compute a utilization"
+			zero(finding.Error, n.workload.Pod().Get("spec", "resources"), "the pod", "%s cannot compute a utilization")
 		}
-		n.subject.report(level, c.Stated(scaling.Requests, resources.Resource), "container %s requests 0 %s, so "+consequence+".", c.Name, resources.Resource, n.subject.Object).
-			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
+		return
+	}
+	for _, c := range n.workload.Counted(n.metric.Container) {
+		switch request, ok := resources.Request(c); {
+		case !ok || !request.IsZero() || resources.IsGap(c):
+		case total.IsZero():
+			zero(finding.Error, c.Stated(scaling.Requests, resources.Resource), "container "+c.Name, "%s cannot compute a utilization")
+		default:
+			zero(finding.Warning, c.Stated(scaling.Requests, resources.Resource), "container "+c.Name,
+				"its use counts against the other containers' requests and inflates the utilization that %s sees")
+		}
 	}
 }

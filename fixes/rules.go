@@ -16,15 +16,21 @@ type Rule struct {
 	Summary, Symptom, Cause, Repair, HoldsBack string
 
 	run func(*pass)
+	// repeats is set if a repair of this rule can uncover more for it.
+	repeats bool
+	// renames is set if a repair can change an autoscaler's name or target.
+	renames bool
 }
 
 // All returns the rules in the order they run. Each may rely on the repairs of
 // those before it, but must stay safe without them.
 func All() []Rule {
 	return []Rule{
+		fieldNames,
 		apiVersion,
 		fieldTypes,
 		targetRef,
+		objectName,
 		overlay,
 		averageValue,
 		containerMetric,
@@ -34,6 +40,9 @@ func All() []Rule {
 		duplicateAutoscaler,
 		selectorOverlap,
 		bounds,
+		scaledObject,
+		unreachableTarget,
+		podAdmission,
 		disruptionBudget,
 		sharedVolume,
 		replicas, // last, since it judges the autoscaler as all the others leave it
@@ -61,6 +70,8 @@ type Settings struct {
 type Override struct {
 	Name      string
 	Container string
+	// Target names the workload that a dangling reference meant.
+	Target string
 	// BareNumber settles whether 80 is a percentage or an amount.
 	BareNumber   scaling.TargetType
 	DropReplicas DropPolicy

@@ -66,10 +66,15 @@ func istioIsOn(pod, namespace manifest.Value) bool {
 	if byNamespace == "disabled" {
 		return false
 	}
-	if byPod := cmp.Or(pod.Get("labels", "sidecar.istio.io/inject").Text(), pod.Get("annotations", "sidecar.istio.io/inject").Text()); byPod != "" {
-		return isYes(byPod)
+	if byLabel := pod.Get("labels", "sidecar.istio.io/inject").Text(); byLabel != "" {
+		return isYes(byLabel)
 	}
-	return byNamespace == "enabled" || cmp.Or(pod.Get("labels", "istio.io/rev").Text(), namespace.Get("labels", "istio.io/rev").Text()) != ""
+	selected := byNamespace == "enabled" || cmp.Or(pod.Get("labels", "istio.io/rev").Text(), namespace.Get("labels", "istio.io/rev").Text()) != ""
+	// Only labels call the webhook. An annotation speaks for a namespace that is out of sight.
+	if byAnnotation := pod.Get("annotations", "sidecar.istio.io/inject").Text(); byAnnotation != "" {
+		return isYes(byAnnotation) && (selected || !namespace.Exists())
+	}
+	return selected
 }
 
 func isYes(text string) bool {

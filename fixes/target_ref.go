@@ -14,10 +14,12 @@ var targetRef = Rule{
 	Symptom: "`kubectl describe hpa` shows `FailedGetScale`, or the HPA is rejected with `apiVersion must specify API group`.",
 	Cause:   "The chart's workload changed its kind or API group and the autoscaler did not follow. Only the group matters, not the version.",
 	Repair:  "Sets the kind and API version where exactly one scalable workload in the namespace has that name. `extensions` becomes `apps/v1`.",
-	HoldsBack: "A name that matches nothing is a warning, with the nearest one, since the workload may live elsewhere: pass it with `--with`. " +
-		"A reference stays if another autoscaler already measures those pods. A target in another namespace is an error. A reference to a custom API group is never rewritten. " +
-		"Targets other than Deployment, StatefulSet, ReplicaSet, ReplicationController and Argo Rollout are not judged.",
-	run: eachAutoscaler(checkTargetRef),
+	HoldsBack: "A name that matches nothing is a warning, since the workload may live elsewhere: pass it with `--with`. " +
+		"The warning names the likely workload, and the `target` line of the config that points the reference there. " +
+		"A reference stays if another autoscaler already measures those pods. A target in another namespace, a DaemonSet and a Job are errors. " +
+		"A reference to a custom API group is never rewritten, and only an Argo Rollout is judged.",
+	run:     eachAutoscaler(checkTargetRef),
+	renames: true,
 }
 
 func checkTargetRef(s *subject) {
@@ -26,16 +28,20 @@ func checkTargetRef(s *subject) {
 	groupGone := scaling.Group(t.APIVersion) == "extensions"
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	switch {
+	case w == nil && s.override.Target != "" && !t.Custom():
+		retarget(s)
 	case t.Name == "":
-		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.")
-	case t.Workload != nil && !groupGone:
+		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.%s", suggestTarget(s))
+	case t.Workload != nil && !groupGone && !s.needsExactVersion(w.Kind):
+	case w == nil && t.Unscalable():
+		s.report(finding.Error, t.Ref, "%s has no count that could be set, so it is never scaled.", t).Advise("Scale a Deployment or StatefulSet, or remove the autoscaler.")
 	case w != nil:
 		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
 			t.Kind, t.APIVersion, t.Name, w.Kind, scaling.APIVersion(w.Kind)).
-			Advise("Point it at %s.", w).By(pointAt(t, w.Kind)...).Unless(s.pass.harmOfWaking(s.Autoscaler))
+			Advise("Point it at %s.", w).By(pointAt(s, w)...).Unless(s.pass.harmOfWaking(s.Autoscaler))
 	case kind == "" && t.Kind != "":
 		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
-			Advise("Check that the kind has a scale subresource; a DaemonSet or a Job has none.")
+			Advise("Check that the kind has a scale subresource.")
 	case slices.ContainsFunc(t.Namesakes, (*scaling.Workload).Scalable):
 		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.Namesakes)).
 			Advise("State the kind and API version, use %s, or remove the duplicate.", finding.Namespace)
@@ -49,21 +55,49 @@ func checkTargetRef(s *subject) {
 		s.report(finding.Error, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t, enumerate(elsewhere), s.Namespace).
 			Advise("Put both in one namespace.")
 	default:
-		f := s.report(finding.Warning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
-			Advise("Correct the name, or give the workload in %s.", finding.With)
-		if similar := s.pass.release.SimilarName(s.Namespace, t.Name); similar != "" {
-			f.Advise("Correct the name (the nearest is %s), or give the workload in %s.", similar, finding.With)
-		}
+		s.report(finding.Warning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
+			Advise("Correct the name, or give the workload in %s.%s", finding.With, suggestTarget(s))
 	}
 }
 
-func pointAt(t scaling.ScaleTarget, kind string) []manifest.Edit {
+// needsExactVersion is for KEDA, which unlike the HPA controller looks the version up.
+func (s *subject) needsExactVersion(kind string) bool {
+	return s.IsKEDA() && !s.target.Custom() && s.target.APIVersion != scaling.APIVersion(kind)
+}
+
+// suggestTarget only suggests: a workload that is missing from the input may well be in the cluster.
+func suggestTarget(s *subject) finding.Text {
+	w := s.pass.survey().LikelyTarget(s.Autoscaler)
+	if w == nil || s.Name == "" {
+		return finding.Text{}
+	}
+	return finding.Textf(" If it means %s, set %s.", w, finding.Target{Autoscaler: s.Name, Workload: w.Name})
+}
+
+// retarget follows the user's word on what a dangling reference meant.
+func retarget(s *subject) {
+	f := s.report(finding.Error, s.target.Ref, "it refers to %q, which is not in the input, and the config says that it means %s.", s.target.String(), s.override.Target)
+	switch w := s.pass.release.Scalable(s.Namespace, s.override.Target); {
+	case w == nil:
+		f.Advise("Correct that setting: the input has no one workload of that name.")
+	case s.pass.skips(w):
+		f.Advise("Point it at %s, which skips this rule.", w)
+	default:
+		f.Advise("Point it at %s.", w).By(pointAt(s, w)...).Unless(s.pass.harmOfWaking(s.Autoscaler))
+	}
+}
+
+func pointAt(s *subject, w *scaling.Workload) []manifest.Edit {
 	var edits []manifest.Edit
-	if apiVersion := scaling.APIVersion(kind); scaling.Group(t.APIVersion) != scaling.Group(apiVersion) {
+	t := s.target
+	if apiVersion := scaling.APIVersion(w.Kind); scaling.Group(t.APIVersion) != scaling.Group(apiVersion) || s.needsExactVersion(w.Kind) {
 		edits = append(edits, t.Ref.Get("apiVersion").Set(apiVersion))
 	}
-	if t.Kind != kind {
-		edits = append(edits, t.Ref.Get("kind").Set(kind))
+	if t.Kind != w.Kind {
+		edits = append(edits, t.Ref.Get("kind").Set(w.Kind))
+	}
+	if t.Name != w.Name {
+		edits = append(edits, t.Ref.Get("name").Set(w.Name))
 	}
 	return edits
 }

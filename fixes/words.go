@@ -2,6 +2,7 @@ package fixes
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -76,4 +77,13 @@ func pods(count int64) string {
 		return "1 pod"
 	}
 	return fmt.Sprintf("%d pods", count)
+}
+
+// alternatives writes "a or b".
+func alternatives[T any](items []T, word func(T) string) string {
+	var words []string
+	for _, item := range items[:min(len(items), mostEnumerated)] {
+		words = append(words, word(item))
+	}
+	return strings.Join(words, " or ")
 }

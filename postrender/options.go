@@ -50,6 +50,8 @@ type AutoscalerOptions struct {
 	TargetType   string
 	Skip         []string
 	DropReplicas string
+	// Target names the workload that a dangling scaleTargetRef meant.
+	Target string
 }
 
 func (o Options) internal() config.Options {

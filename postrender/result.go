@@ -141,6 +141,7 @@ type Status engine.Status
 // The verdicts. The first that applies is given.
 const (
 	Broken    = Status(engine.Broken)    // an error is left
+	Paused    = Status(engine.Paused)    // a ScaledObject that is told not to scale
 	NotJudged = Status(engine.NotJudged) // its pods or metrics cannot be seen, or it is skipped
 	AtRisk    = Status(engine.AtRisk)    // a warning is left
 	Repaired  = Status(engine.Repaired)

@@ -73,10 +73,10 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 	r.failAt(root.Get("kubeVersion"), err)
 	r.fail(root.Get("autoscalers").Expect(manifest.List))
 	for _, v := range root.Get("autoscalers").Items() {
-		r.fail(v.ExpectFields("name", "container", "targetType", "dropReplicas", "skip"))
+		r.fail(v.ExpectFields("name", "container", "target", "targetType", "dropReplicas", "skip"))
 		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
 		a := AutoscalerOptions{
-			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")),
+			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")), Target: r.text(v.Get("target")),
 			TargetType: r.text(v.Get("targetType")), DropReplicas: r.dropPolicy(v.Get("dropReplicas")), Skip: r.rules(v.Get("skip")),
 		}
 		_, err := Override(a)

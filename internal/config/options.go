@@ -32,12 +32,12 @@ type Options struct {
 type AutoscalerOptions struct {
 	Name, Container, TargetType string
 	Skip                        []string
-	DropReplicas                string
+	DropReplicas, Target        string
 }
 
 // Override checks one autoscaler's options, and gives them as the rules take them.
 func Override(a AutoscalerOptions) (fixes.Override, error) {
-	override := fixes.Override{Name: a.Name, Container: a.Container, BareNumber: scaling.ParseTargetType(a.TargetType), Skip: a.Skip}
+	override := fixes.Override{Name: a.Name, Container: a.Container, BareNumber: scaling.ParseTargetType(a.TargetType), Skip: a.Skip, Target: a.Target}
 	if _, err := path.Match(a.Name, ""); err != nil || strings.TrimSpace(a.Name) == "" {
 		return override, fmt.Errorf("name must be an autoscaler's name or a glob, such as %q", "web-*")
 	}

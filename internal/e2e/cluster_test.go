@@ -57,7 +57,7 @@ func theCluster(t *testing.T) *cluster {
 	return current
 }
 
-func startAPIServer(t *testing.T, toolSet string) *cluster {
+func startAPIServer(t *testing.T, toolSet string, flags ...string) *cluster {
 	t.Helper()
 	dir, err := os.MkdirTemp(scratch, "cluster-")
 	Must(t, err)
@@ -78,10 +78,10 @@ users: [{name: admin, user: {token: %s}}, {name: nobody, user: {token: %s}}]
 
 	c.start(t, tool("current", "etcd"), "--data-dir="+filepath.Join(dir, "etcd"), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer, "--unsafe-no-fsync")
-	c.start(t, tool(toolSet, "kube-apiserver"), "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
+	c.start(t, tool(toolSet, "kube-apiserver"), append(flags, "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
 		"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass", "--allow-privileged",
 		"--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile, "--token-auth-file="+tokens, "--authorization-mode=RBAC",
-		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile, "--service-account-issuer="+server)
+		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile, "--service-account-issuer="+server)...)
 
 	config := &rest.Config{Host: server, BearerToken: adminToken, QPS: -1, WarningHandler: rest.NoWarnings{}, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}}
 	c.Clientset, c.dynamic = kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)

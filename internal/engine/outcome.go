@@ -20,6 +20,8 @@ type Outcome struct {
 	// Notices are about the options, and not the release.
 	Notices []string
 	Host    finding.Host
+
+	changes int // findings and edits so far
 }
 
 // An OutputFile is one stream of the input, and its repaired text.

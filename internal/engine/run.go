@@ -48,16 +48,9 @@ func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes := 0
 	for _, rule := range e.rules {
-		var batch manifest.Batch
-		for _, f := range checker.Run(rule) {
-			if changes += 1 + len(f.Remedy.Edits); changes > maxChanges {
-				return nil, f.At.Errorf("past the limit of %d findings and edits", maxChanges)
-			}
-			held.withhold(f)
-			o.repair(f, &batch)
-			o.Findings = append(o.Findings, f)
+		if err := o.apply(checker, rule, held); err != nil {
+			return nil, err
 		}
 	}
 	// A slip in a name would silently undo a skip. It is no finding, since one
@@ -67,6 +60,29 @@ func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
 	}
 	o.judge(checker)
 	return o, nil
+}
+
+// apply runs one rule and makes its repairs. A rule that goes by the structure
+// runs until it repairs nothing more, since one repair may uncover the next.
+func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack) error {
+	for again := true; again; {
+		var batch manifest.Batch
+		findings := checker.Run(rule)
+		for _, f := range findings {
+			if o.changes += 1 + len(f.Remedy.Edits); o.changes > maxChanges {
+				return f.At.Errorf("past the limit of %d findings and edits", maxChanges)
+			}
+			held.withhold(f)
+			o.repair(f, &batch)
+		}
+		again = checker.Repaired(rule, findings)
+		for _, f := range findings {
+			if f.Fixed || !again { // the others are found again
+				o.Findings = append(o.Findings, f)
+			}
+		}
+	}
+	return nil
 }
 
 // repair applies a finding's edits, if it has any and they can all be made.

@@ -12,6 +12,7 @@ type Status string
 // The verdicts. The first that applies is given.
 const (
 	Broken    Status = "broken"     // an error is left
+	Paused    Status = "paused"     // a ScaledObject that is told not to scale
 	NotJudged Status = "not judged" // its pods or metrics cannot be seen, or it is skipped
 	AtRisk    Status = "at risk"    // a warning is left
 	Repaired  Status = "repaired"
@@ -68,9 +69,12 @@ func (o *Outcome) status(v Verdict, skipped bool) Status {
 		left[f.Severity] = left[f.Severity] || !f.Fixed
 		repaired = repaired || f.Fixed
 	}
+	_, paused := v.Pause()
 	switch {
 	case left[finding.Error]:
 		return Broken
+	case paused:
+		return Paused
 	case v.pods() == nil || len(v.Metrics()) == 0 || skipped:
 		return NotJudged
 	case left[finding.Warning]:

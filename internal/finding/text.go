@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // A Host is what runs hpafix. It decides how the user would give an option.
@@ -107,6 +109,19 @@ func (o Option) For(host Host) string {
 }
 
 func (o Option) String() string { return o.For(Shell) }
+
+// A Target is the setting that gives a dangling autoscaler its workload.
+type Target struct{ Autoscaler, Workload string }
+
+// For words the setting as a whole line of the config, or of Go.
+func (t Target) For(host Host) string {
+	if host == Library {
+		return fmt.Sprintf("AutoscalerOptions{Name: %q, Target: %q}", t.Autoscaler, t.Workload)
+	}
+	return "`autoscalers: [" + manifest.Inline(map[string]any{"name": t.Autoscaler, "target": t.Workload}) + "]` in the config"
+}
+
+func (t Target) String() string { return t.For(Shell) }
 
 // A Command is one of hpafix's commands, with its arguments.
 type Command string

@@ -22,10 +22,21 @@ type patchWriter struct {
 func jsonPatch(object *manifest.Object, edits []manifest.Edit) (string, error) {
 	var w patchWriter
 	var batch manifest.Batch
+	moved := false
 	for _, e := range edits {
-		at := object.Get(e.Path...)
-		w.guard(at)
-		w.edit(at, e)
+		// A block that only changes its place is not spelled out: it may hold credentials.
+		switch at := object.Get(e.Path...); {
+		case moved:
+		case e.From != nil:
+			w.guard(at, true)
+			w.makeParents(at)
+			w.move(object.Get(e.From...), at)
+			w.forgetWithin(object.Root())
+		default:
+			w.guard(at, e.Op != manifest.Rename || len(at.Children()) == 0)
+			w.edit(at, e)
+		}
+		moved = e.From != nil
 		e.Object = object
 		if err := batch.Apply(e); err != nil {
 			return "", err
@@ -67,9 +78,15 @@ func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 	}
 }
 
-// guard tests the identity of each list item on the way, and the field that
-// is about to change.
-func (w *patchWriter) guard(at manifest.Value) {
+func (w *patchWriter) makeParents(at manifest.Value) {
+	if parent := at.Parent(); !parent.IsSet() {
+		w.edit(parent, parent.Set(map[string]any{}))
+	}
+}
+
+// guard tests the identity of each list item on the way, and if asked the field
+// that is about to change.
+func (w *patchWriter) guard(at manifest.Value, withValue bool) {
 	v, path := at.Object().Root(), at.Path()
 	for i, step := range path {
 		list := v
@@ -90,12 +107,14 @@ func (w *patchWriter) guard(at manifest.Value) {
 			}
 		}
 		// The rest of a trigger's metadata may be credentials, which must not reach Git.
-		if i+1 < len(path) && path[i+1] != "metadata" {
+		if i+1 < len(path) && path[i+1] != "metadata" && withValue {
 			w.test(v.Get(path[i+1]))
 			return
 		}
 	}
-	w.test(v)
+	if withValue {
+		w.test(v)
+	}
 }
 
 func (w *patchWriter) test(v manifest.Value) {

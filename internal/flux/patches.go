@@ -82,6 +82,9 @@ func readAsKustomize(files []engine.OutputFile) (namesakes map[resid.ResId]int, 
 				return nil, err
 			}
 			id, isHook := identify(o), o.Get("metadata", "annotations", "helm.sh/hook").IsSet()
+			if id.Kind == "" || id.Name == "" && !manifest.IsList(id.Kind) {
+				return nil, o.Root().Errorf("an object without a kind or a name")
+			}
 			if seen[id] && !isHook {
 				return nil, o.Root().Errorf("a second %s %s", id.Kind, id.Name)
 			}

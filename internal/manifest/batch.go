@@ -90,6 +90,9 @@ func (b *Batch) apply(e Edit, n *yaml.Node, depth int) (*yaml.Node, error) {
 	kind := kindOf(resolve(n))
 	switch {
 	case depth == len(e.Path) && e.Op == Set:
+		if moved := e.Object.Get(e.From...); e.From != nil && moved.Exists() {
+			return expand(moved.node), nil // which keeps the order of its keys
+		}
 		return build(e.Value), nil
 	case depth == len(e.Path) && e.Op == Reorder && kind == List:
 		return reorderItems(e, b.editable(n))

@@ -17,6 +17,7 @@ type Edit struct {
 	Op     Op
 	Path   Path
 	Value  any    // Set: the value, in the types of Value.Any
+	From   Path   // Set: where Value stands now, if the next edit deletes it there
 	Key    string // Rename: the new key
 	Order  []int  // Reorder: the items' present indexes, in their new order
 }
@@ -38,4 +39,11 @@ func (v Value) Rename(key string) Edit {
 // Reorder returns the edit that permutes this list.
 func (v Value) Reorder(order []int) Edit {
 	return Edit{Object: v.object, Op: Reorder, Path: v.Path(), Order: order}
+}
+
+// MoveTo returns the edits that put this value in another place of its object.
+func (v Value) MoveTo(place Value) []Edit {
+	set := place.Set(v.Any())
+	set.From = v.Path()
+	return []Edit{set, v.Delete()}
 }

@@ -79,3 +79,21 @@ func duplicateKey(n *yaml.Node) *yaml.Node {
 	}
 	return nil
 }
+
+// Slip returns the one candidate that name is near, and whether it is so near
+// that nothing else can be meant: other letter case, or a letter or two off.
+func Slip(name string, candidates []string) (meant string, certain bool) {
+	plain := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
+	least, tied := 0, false
+	for _, candidate := range candidates {
+		distance := levenshtein.ComputeDistance(plain, strings.ToLower(candidate))
+		switch {
+		case distance > max(len(plain), len(candidate))/3+1 || distance >= len(candidate)/2+1:
+		case meant == "" || distance < least:
+			meant, least, tied = candidate, distance, false
+		case distance == least:
+			tied = true
+		}
+	}
+	return meant, meant != "" && !tied && least <= min(len(meant)/5, 2)
+}

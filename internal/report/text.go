@@ -28,7 +28,7 @@ const (
 
 var colours = map[string]string{
 	string(finding.Error): red, string(finding.Warning): yellow, string(finding.Info): cyan,
-	string(engine.Broken): red, string(engine.AtRisk): yellow, string(engine.NotJudged): cyan,
+	string(engine.Broken): red, string(engine.AtRisk): yellow, string(engine.NotJudged): cyan, string(engine.Paused): cyan,
 	string(engine.Repaired): green, string(engine.Healthy): green,
 }
 
@@ -137,8 +137,8 @@ func (r Run) tally() string {
 		counts[a.Status]++
 	}
 	var parts []string
-	for _, status := range []engine.Status{engine.Healthy, engine.Repaired, engine.AtRisk, engine.Broken, engine.NotJudged} {
-		if status != engine.AtRisk || counts[status] > 0 {
+	for _, status := range []engine.Status{engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged} {
+		if status != engine.AtRisk && status != engine.Paused || counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
 		}
 	}

@@ -72,6 +72,16 @@ func (p PodResources) Objection() string {
 	return ""
 }
 
+// Refusal returns why Kubernetes refuses the workload's pods as they are, quotas aside, or "".
+func (w *Workload) Refusal() string {
+	for _, name := range []string{CPU, Memory} {
+		if objections := w.Resources(name).objections(); len(objections) > 0 {
+			return objections[0]
+		}
+	}
+	return ""
+}
+
 // A demand is the request and limit of a container or a pod.
 type demand struct {
 	who                  string
@@ -108,8 +118,11 @@ func (p PodResources) objections() []string {
 			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, p.Resource, requirement, &own)
 		}
 	}
-	pod.request, pod.hasRequest = p.effective(Requests)
-	pod.limit, pod.hasLimit = p.effective(Limits)
+	if len(p.ranges) == 0 {
+		return found
+	}
+	pod.request, pod.limit = p.effective(Requests), p.effective(Limits)
+	pod.hasRequest, pod.hasLimit = !pod.request.IsZero(), !pod.limit.IsZero()
 	return append(found, p.outOfRange(pod, true)...)
 }
 
@@ -131,10 +144,16 @@ func (p PodResources) outOfRange(d demand, perPod bool) []string {
 				found = append(found, fmt.Sprintf("%s would %s %s %s, above the maximum of %s in %s", d.who, verb, &amount, p.Resource, &most, l.owner))
 			}
 		}
-		if d.hasRequest || !d.request.IsZero() {
+		if _, ok := l.get("min"); ok && !d.hasRequest {
+			found = append(found, fmt.Sprintf("%s would request no %s, which %s demands", d.who, p.Resource, l.owner))
+		}
+		if d.hasRequest {
 			check("request", d.request)
 		}
 		if !d.hasLimit {
+			if l.entry.Get("max", p.Resource).IsSet() || l.entry.Get("maxLimitRequestRatio", p.Resource).IsSet() {
+				found = append(found, fmt.Sprintf("%s would have no %s limit, which %s demands", d.who, p.Resource, l.owner))
+			}
 			continue
 		}
 		check("be limited to", d.limit)

@@ -17,7 +17,7 @@ const (
 )
 
 // An Autoscaler is a HorizontalPodAutoscaler of any API version, or a KEDA
-// ScaledObject.
+// ScaledObject or HTTPScaledObject.
 type Autoscaler struct {
 	*Object
 	release *Release
@@ -25,8 +25,12 @@ type Autoscaler struct {
 	metrics memo[[]Metric]
 }
 
-// IsKEDA reports whether the autoscaler is a ScaledObject.
-func (a *Autoscaler) IsKEDA() bool { return a.Kind == kindScaledObject }
+// IsKEDA reports whether KEDA makes the HPA.
+func (a *Autoscaler) IsKEDA() bool { return a.Kind != kindHPA }
+
+// IsHTTP reports whether the autoscaler is an HTTPScaledObject, from which
+// KEDA's HTTP add-on makes a ScaledObject. Of it, only the target and range are read.
+func (a *Autoscaler) IsHTTP() bool { return a.Kind == kindHTTP }
 
 // Target follows scaleTargetRef.
 func (a *Autoscaler) Target() ScaleTarget {
@@ -43,17 +47,20 @@ type Bound struct {
 
 // Bounds returns the autoscaler's range.
 func (a *Autoscaler) Bounds() (least, most Bound) {
-	if a.IsKEDA() {
-		return a.bound("minReplicaCount", 0), a.bound("maxReplicaCount", 100)
+	switch spec := a.Get("spec"); a.Kind {
+	case kindHTTP:
+		return bound(spec.Get("replicas", "min"), 0), bound(spec.Get("replicas", "max"), 100)
+	case kindScaledObject:
+		return bound(spec.Get("minReplicaCount"), 0), bound(spec.Get("maxReplicaCount"), 100)
+	default:
+		return bound(spec.Get("minReplicas"), 1), bound(spec.Get("maxReplicas"), 0)
 	}
-	return a.bound("minReplicas", 1), a.bound("maxReplicas", 0)
 }
 
 // IdleBound returns the count at which KEDA holds an idle workload.
-func (a *Autoscaler) IdleBound() Bound { return a.bound("idleReplicaCount", 0) }
+func (a *Autoscaler) IdleBound() Bound { return bound(a.Get("spec", "idleReplicaCount"), 0) }
 
-func (a *Autoscaler) bound(field string, byDefault int64) Bound {
-	v := a.Get("spec", field)
+func bound(v manifest.Value, byDefault int64) Bound {
 	if !v.IsSet() {
 		return Bound{Value: v, Count: byDefault}
 	}
@@ -74,13 +81,12 @@ func (a *Autoscaler) CPUPercentage() manifest.Value {
 	return a.Get("spec", "targetCPUUtilizationPercentage")
 }
 
-// HiddenSpec returns the annotation, if any, in which an older API version
-// holds fields that it lacks. Newer versions ignore it.
-func (a *Autoscaler) HiddenSpec() manifest.Value {
-	if metrics := a.Annotation("autoscaling.alpha.kubernetes.io/metrics"); metrics.IsSet() && a.APIVersion() == V1 {
-		return metrics
+// Behavior returns the rules for how fast the count may change.
+func (a *Autoscaler) Behavior() manifest.Value {
+	if a.IsKEDA() {
+		return a.HPAConfig().Get("behavior")
 	}
-	return a.Annotation("autoscaling.alpha.kubernetes.io/behavior")
+	return a.Get("spec", "behavior")
 }
 
 // Metrics returns what the autoscaler measures. An HPA that states nothing
@@ -89,22 +95,30 @@ func (a *Autoscaler) Metrics() []Metric { return a.metrics.get(a.Object, a.readM
 
 func (a *Autoscaler) readMetrics() []Metric {
 	list := a.MetricList()
+	if a.IsHTTP() {
+		return []Metric{{Entry: a.Get("spec"), Type: External, Name: "HTTP traffic", shape: shapeTrigger}}
+	}
 	metrics := make([]Metric, 0, list.Len())
 	for _, entry := range list.Items() {
 		if a.IsKEDA() {
 			metrics = append(metrics, readTrigger(entry))
 		} else {
-			metrics = append(metrics, readMetric(entry))
+			metrics = append(metrics, ReadMetric(entry))
 		}
 	}
 	if a.IsKEDA() || len(metrics) > 0 || list.Expect(manifest.List) != nil {
 		return metrics
 	}
-	value := a.CPUPercentage()
-	if hidden := a.HiddenSpec(); !value.IsSet() && hidden.IsSet() && hidden.Key() == "autoscaling.alpha.kubernetes.io/metrics" {
-		return nil
+	annotated, _ := a.AnnotatedMetrics()
+	for _, entry := range annotated.Items() {
+		m := ReadMetric(entry)
+		m.shape = shapeAnnotation
+		metrics = append(metrics, m)
 	}
-	return []Metric{{Entry: value, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: value, shape: shapeV1}}
+	if percent := a.CPUPercentage(); percent.IsSet() || len(metrics) == 0 {
+		metrics = append(metrics, Metric{Entry: percent, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: percent, shape: shapeV1})
+	}
+	return metrics
 }
 
 // AddCPUMetric returns the edits that append a metric on cpu utilization, of
@@ -136,7 +150,7 @@ func (a *Autoscaler) AddCPUMetric(percent any, container string) []manifest.Edit
 func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 	var edits []manifest.Edit
 	for _, m := range a.Metrics() {
-		if m.Type != Resource {
+		if m.Type != Resource || m.shape == shapeAnnotation {
 			continue
 		}
 		switch m.shape {

@@ -6,13 +6,16 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
+// PausedAnnotation stops a ScaledObject from scaling.
+const PausedAnnotation = "autoscaling.keda.sh/paused"
+
 // Pause returns the annotation that pauses a ScaledObject, if one does. KEDA
 // takes any word but a false one for true, and a count wins over that word.
 func (a *Autoscaler) Pause() (annotation manifest.Value, paused bool) {
-	if count := a.Annotation("autoscaling.keda.sh/paused-replicas"); count.Exists() {
+	if count := a.Annotation(PausedAnnotation + "-replicas"); count.Exists() {
 		return count, a.IsKEDA()
 	}
-	annotation = a.Annotation("autoscaling.keda.sh/paused")
+	annotation = a.Annotation(PausedAnnotation)
 	paused, err := strconv.ParseBool(annotation.Text())
 	return annotation, a.IsKEDA() && annotation.Exists() && (paused || err != nil)
 }
@@ -36,4 +39,9 @@ func (a *Autoscaler) HPAName() string {
 // takesOver reports whether KEDA makes an existing HPA this ScaledObject's own.
 func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {
 	return a.IsKEDA() && !hpa.IsKEDA() && a.HPAName() == hpa.Name && a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
+}
+
+// leavesScalingToAnother reports whether an HTTPScaledObject only routes, beside a ScaledObject of the user's.
+func (a *Autoscaler) leavesScalingToAnother() bool {
+	return a.IsHTTP() && a.Annotation("httpscaledobject.keda.sh/skip-scaledobject-creation").Text() == "true"
 }

@@ -40,6 +40,17 @@ var metricFields = map[MetricType]string{
 // OnResource reports whether metrics of this type measure cpu or memory.
 func (t MetricType) OnResource() bool { return t == Resource || t == ContainerResource }
 
+// Takes returns the target types that metrics of this type can have.
+func (t MetricType) Takes() []TargetType {
+	switch {
+	case t.OnResource():
+		return TargetTypes[:2]
+	case t == Pods:
+		return TargetTypes[1:2]
+	}
+	return TargetTypes[1:]
+}
+
 // A TargetType says how a metric's target value is meant.
 type TargetType string
 
@@ -82,6 +93,7 @@ const (
 	shapeV2 shape = iota
 	shapeV2beta1
 	shapeV1
+	shapeAnnotation
 	shapeTrigger
 )
 
@@ -119,7 +131,8 @@ func MetricTypeOf(entry manifest.Value) MetricType {
 	return present[0]
 }
 
-func readMetric(entry manifest.Value) Metric {
+// ReadMetric reads one entry of an HPA's metrics.
+func ReadMetric(entry manifest.Value) Metric {
 	m := Metric{Entry: entry, Type: MetricTypeOf(entry)}
 	if m.Type == "" {
 		return m
@@ -133,19 +146,31 @@ func readMetric(entry manifest.Value) Metric {
 	} else if m.Name = source.Get("metric", "name").Text(); m.Name == "" {
 		m.Name = source.Get("metricName").Text()
 	}
-	target, values := source.Get("target"), 0
-	for _, targetType := range TargetTypes {
-		if value := target.Get(targetType.Field()); value.IsSet() {
-			m.TargetType, m.TargetValue, m.shape, values = targetType, value, shapeV2, values+1
-		} else if value := source.Get(targetType.LegacyField()); value.IsSet() {
-			m.TargetType, m.TargetValue, m.shape, values = targetType, value, shapeV2beta1, values+1
+	// The controller passes over a value that the metric's type does not take.
+	if m.readTarget(source, m.Type.Takes()) == 0 {
+		m.readTarget(source, TargetTypes)
+	}
+	return m
+}
+
+// readTarget returns how many values of some types are set, and notes one that stands alone.
+func (m *Metric) readTarget(source manifest.Value, types []TargetType) (values int) {
+	target := source.Get("target")
+	for _, t := range types {
+		if value := target.Get(t.Field()); value.IsSet() {
+			m.TargetType, m.TargetValue, m.shape, values = t, value, shapeV2, values+1
+		} else if value := source.Get(t.LegacyField()); value.IsSet() {
+			m.TargetType, m.TargetValue, m.shape, values = t, value, shapeV2beta1, values+1
 		}
 	}
 	if values > 1 {
 		m.TargetType, m.TargetValue = "", manifest.Value{}
 	}
-	return m
+	return values
 }
+
+// InAnnotation reports whether the metric stands in an annotation's JSON, where no edit reaches.
+func (m Metric) InAnnotation() bool { return m.shape == shapeAnnotation }
 
 func readTrigger(entry manifest.Value) Metric {
 	m := Metric{Entry: entry, Type: External, Name: entry.Get("type").Str(), shape: shapeTrigger}

@@ -16,6 +16,7 @@ import (
 const (
 	kindHPA          = "HorizontalPodAutoscaler"
 	kindScaledObject = "ScaledObject"
+	kindHTTP         = "HTTPScaledObject"
 	kindVPA          = "VerticalPodAutoscaler"
 	kindDeployment   = "Deployment"
 	kindQuota        = "ResourceQuota"
@@ -40,6 +41,7 @@ var kinds = map[string]struct {
 }{
 	kindHPA:                 {"autoscaling/v2", roleAutoscaler},
 	kindScaledObject:        {"keda.sh/v1alpha1", roleAutoscaler},
+	kindHTTP:                {"http.keda.sh/v1alpha1", roleAutoscaler},
 	kindDeployment:          {"apps/v1", roleScalable},
 	"StatefulSet":           {"apps/v1", roleScalable},
 	"ReplicaSet":            {"apps/v1", roleScalable},
@@ -60,7 +62,7 @@ var kinds = map[string]struct {
 // Matters reports whether objects of a kind can bear on autoscaling.
 func Matters(kind string) bool {
 	_, known := kinds[kind]
-	return known || manifest.IsList(kind)
+	return known || kind == "" || manifest.IsList(kind) || misspeltKind(kind) != ""
 }
 
 // APIVersion returns the current API version of a kind that matters.
@@ -101,24 +103,60 @@ type Object struct {
 
 // Known reports whether m is of a kind that hpafix reads, and not a namesake
 // such as Volcano's Job.
-func Known(m *manifest.Object) bool {
-	kind, known := kinds[m.Kind()]
-	if apiVersion := m.APIVersion(); isCustom(apiVersion) || isCustom(kind.apiVersion) {
-		return known && Group(apiVersion) == Group(kind.apiVersion)
+func Known(m *manifest.Object) bool { return kindOf(m) != "" }
+
+// kindOf returns the kind that m is, or that an autoscaler with a slip in its type was meant to be, or "".
+func kindOf(m *manifest.Object) string {
+	name, apiVersion := m.Kind(), m.APIVersion()
+	if name == "" && m.Get("spec", "scaleTargetRef").IsSet() {
+		name = map[string]string{"autoscaling": kindHPA, "keda.sh": kindScaledObject}[Group(apiVersion)]
 	}
-	return known
+	name = cmp.Or(misspeltKind(name), name)
+	kind, known := kinds[name]
+	switch {
+	case !known:
+		return ""
+	case Group(apiVersion) == Group(kind.apiVersion):
+		return name
+	case kind.role == roleAutoscaler:
+		// A VPA's group is a common slip. Only a group with a dot can be someone else's.
+		_, isSlip := manifest.Slip(Group(apiVersion), []string{Group(kind.apiVersion), "autoscaling.k8s.io"})
+		known = isSlip || !isCustom(apiVersion)
+	default:
+		known = !isCustom(apiVersion) && !isCustom(kind.apiVersion)
+	}
+	if !known {
+		return ""
+	}
+	return name
+}
+
+func misspeltKind(kind string) string {
+	for _, name := range []string{kindHPA, kindScaledObject} {
+		// The length spares most documents the comparison.
+		if longer := len(kind) - len(name); kind != name && longer >= -2 && longer <= 2 {
+			if _, certain := manifest.Slip(kind, []string{name}); certain {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 func newObject(m *manifest.Object, namespace string) *Object {
-	o := &Object{Object: m, Kind: m.Kind(), Name: m.Get("metadata", "name").Text()}
-	if o.Kind != "Namespace" {
-		o.Namespace = cmp.Or(m.Get("metadata", "namespace").Text(), namespace)
-	}
+	o := &Object{Object: m, Kind: kindOf(m)}
+	o.readName(namespace)
 	return o
 }
 
+func (o *Object) readName(namespace string) {
+	if o.Name = o.Get("metadata", "name").Text(); o.Kind != "Namespace" {
+		o.Namespace = cmp.Or(o.Get("metadata", "namespace").Text(), namespace)
+	}
+}
+
 // String names the object for a message.
-func (o *Object) String() string { return o.Kind + " " + o.Name }
+func (o *Object) String() string { return strings.TrimSpace(o.Kind + " " + o.Name) }
 
 // ID names the object as a cluster does, in every API version and every revision of a release.
 func (o *Object) ID() resid.ResId {
@@ -129,7 +167,7 @@ func (o *Object) ID() resid.ResId {
 // item of a typed List takes its kind and version from the List only if it states neither.
 func (o *Object) SetAPIVersion(apiVersion string) []manifest.Edit {
 	edits := []manifest.Edit{o.Get("apiVersion").Set(apiVersion)}
-	if kind := o.Get("kind"); !kind.IsSet() {
+	if kind := o.Get("kind"); !kind.IsSet() && o.Object.Kind() != "" {
 		edits = append(edits, kind.Set(o.Kind))
 	}
 	return edits

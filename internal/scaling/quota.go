@@ -15,8 +15,6 @@ type Room struct {
 	Pods int64
 	// Reason names the quota, as a clause.
 	Reason string
-	// At is the quota's entry.
-	At manifest.Value
 }
 
 type quotaKey struct {
@@ -39,7 +37,7 @@ func (s *Survey) Room(w *Workload) Room {
 			hard, ok := Quantity(entry)
 			each, lacking := w.charge(key)
 			if lacking != "" {
-				return Room{0, fmt.Sprintf("%s wants %s on every container, and %s has none", quota, key, lacking), entry}
+				return Room{0, fmt.Sprintf("%s wants %s on every container, and %s has none", quota, key, lacking)}
 			}
 			if !ok || each == 0 {
 				continue
@@ -47,7 +45,7 @@ func (s *Survey) Room(w *Workload) Room {
 			left := hard.AsApproximateFloat64() - s.usedAtFloor(quota, key) + each*float64(s.Floor(w))
 			// The margin is for binary fractions: 0.3 holds 0.1 three times.
 			if pods := int64(min(max(left/each+1e-9, 0), math.MaxInt32)); pods < room.Pods {
-				room = Room{pods, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, pods), entry}
+				room = Room{pods, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, pods)}
 			}
 		}
 	}
@@ -88,7 +86,7 @@ func (w *Workload) charge(key string) (each float64, lacking string) {
 			return 0, "container " + c.Name
 		}
 	}
-	amount, _ := resources.effective(requirement)
+	amount := resources.effective(requirement)
 	return amount.AsApproximateFloat64(), ""
 }
 
@@ -126,7 +124,7 @@ func (w *Workload) priorityClass() string { return w.Pod().Get("spec", "priority
 func (w *Workload) isBestEffort() bool {
 	for _, name := range []string{CPU, Memory} {
 		for _, requirement := range []Requirement{Requests, Limits} {
-			if amount, _ := w.Resources(name).effective(requirement); !amount.IsZero() {
+			if amount := w.Resources(name).effective(requirement); !amount.IsZero() {
 				return false
 			}
 		}

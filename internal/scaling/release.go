@@ -2,12 +2,13 @@ package scaling
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // A Release is the objects to repair, with those around them in the cluster.
-// Its indexes are built once, from names and labels, which no edit changes.
+// Its indexes are built once, from the workloads' names and labels, which no edit changes.
 type Release struct {
 	Autoscalers []*Autoscaler
 	// Workloads holds all that runs pods, but not what a controller made from
@@ -16,12 +17,13 @@ type Release struct {
 	// Version is the cluster's, which decides whether pod-level resources count.
 	Version Version
 
+	namespace   string
 	objects     map[*manifest.Object]*Object
 	byKind      map[string][]*Object
 	inNamespace Index[*Object]           // by kind
 	named       Index[*Object]           // by kind/name
 	workloads   Index[*Workload]         // by name
-	scalable    Index[string]            // names, under ""
+	scalable    Index[*Workload]         // all under ""
 	pods        Index[*Workload]         // by label=value, and all under ""
 	labelsInUse map[string]bool          // by pods: label, and label=value
 	selections  map[[2]string]*Selection // by namespace and selector
@@ -31,14 +33,14 @@ type Release struct {
 // An outside object gives way to the release's own of the same name.
 func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	r := &Release{
-		Version: Version{Minor: assumedMinor, Assumed: true},
+		Version: Version{Minor: assumedMinor, Assumed: true}, namespace: namespace,
 		objects: map[*manifest.Object]*Object{}, byKind: map[string][]*Object{},
 		labelsInUse: map[string]bool{}, selections: map[[2]string]*Selection{},
 	}
 	for i, m := range slices.Concat(inside, outside) {
 		o := newObject(m, namespace)
 		o.Outside = i >= len(inside)
-		if !Known(m) || o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
+		if o.Kind == "" || o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
 			continue
 		}
 		r.objects[m] = o
@@ -49,7 +51,7 @@ func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	}
 	r.Autoscalers = slices.DeleteFunc(r.Autoscalers, func(a *Autoscaler) bool {
 		kind, name := a.controller()
-		return kind == kindScaledObject && r.Find(kind, a.Namespace, name) != nil
+		return kinds[kind].role == roleAutoscaler && r.Find(kind, a.Namespace, name) != nil || a.leavesScalingToAnother()
 	})
 	for _, w := range r.Workloads {
 		w.followWorkloadRef()
@@ -57,12 +59,19 @@ func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	for _, w := range r.Workloads {
 		r.indexPods(w)
 	}
+	r.Refresh()
+	return r
+}
+
+// Refresh reads the autoscalers' names and targets again, which a repair may have changed.
+func (r *Release) Refresh() {
 	for _, a := range r.Autoscalers {
+		a.readName(r.namespace)
+		a.target = memo[ScaleTarget]{}
 		if w := a.Target().Intended(); w != nil && a.IsKEDA() && a.Lasts() {
 			w.underKEDA = true
 		}
 	}
-	return r
 }
 
 func (r *Release) addView(o *Object) {
@@ -79,7 +88,7 @@ func (r *Release) addView(o *Object) {
 		r.Workloads = append(r.Workloads, w)
 		r.workloads.Add(o.Namespace, o.Name, w)
 		if role == roleScalable {
-			r.scalable.Add(o.Namespace, "", o.Name)
+			r.scalable.Add(o.Namespace, "", w)
 		}
 	}
 }
@@ -106,13 +115,37 @@ func (r *Release) NamespaceOf(w *Workload) *Object {
 	return r.Find("Namespace", "", w.Namespace)
 }
 
-// SimilarName returns the scalable workload that name may be a slip for.
-func (r *Release) SimilarName(namespace, name string) string {
+// LikelyTarget returns the workload that a dangling reference most likely
+// meant, or nil: among those without an autoscaler, the one named like the
+// autoscaler, or the only one, or the one with the nearest name.
+func (s *Survey) LikelyTarget(a *Autoscaler) *Workload {
+	isFree := func(w *Workload) bool { return w.Scalable() && !w.referenced && len(s.scaledBy[w]) == 0 }
+	for _, name := range []string{a.Name, strings.TrimSuffix(a.Name, "-hpa")} {
+		if named := s.release.workloads.all(a.Namespace, name); len(named) == 1 && isFree(named[0]) {
+			return named[0]
+		}
+	}
 	// Comparing every missing name with every present one is quadratic, and
 	// among this many a hint is mostly noise.
 	const mostCandidates = 200
-	if r.scalable.count(namespace, "") > mostCandidates {
-		return ""
+	if s.release.scalable.count(a.Namespace, "") > mostCandidates {
+		return nil
 	}
-	return manifest.Nearest(name, r.scalable.all(namespace, ""))
+	var names []string
+	free := slices.DeleteFunc(s.release.scalable.all(a.Namespace, ""), func(w *Workload) bool { return !isFree(w) })
+	for _, w := range free {
+		names = append(names, w.Name)
+	}
+	if len(free) == 1 && s.release.scalable.count(a.Namespace, "") == 1 {
+		return free[0]
+	}
+	if i := slices.Index(names, manifest.Nearest(a.Target().Name, names)); i >= 0 {
+		return free[i]
+	}
+	return nil
+}
+
+// Scalable returns the one scalable workload of a name, or nil.
+func (r *Release) Scalable(namespace, name string) *Workload {
+	return ScaleTarget{Namesakes: r.workloads.all(namespace, name)}.Intended()
 }

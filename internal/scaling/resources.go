@@ -168,8 +168,8 @@ func (p PodResources) sum(requirement Requirement, container string) (total reso
 // effective returns what admission charges the pod: its own value, or what its
 // containers need together, or what an init container needs beside the sidecars
 // that started before it, if that is more.
-func (p PodResources) effective(requirement Requirement) (most resource.Quantity, complete bool) {
-	most, complete = p.Total(requirement, "")
+func (p PodResources) effective(requirement Requirement) resource.Quantity {
+	most, _ := p.Total(requirement, "")
 	var sidecars resource.Quantity
 	for _, c := range p.workload.Containers() {
 		amount, _ := p.inForce(c, requirement)
@@ -179,7 +179,7 @@ func (p PodResources) effective(requirement Requirement) (most resource.Quantity
 			most = amount
 		}
 	}
-	return most, complete
+	return most
 }
 
 // Gaps returns the containers without a request that a metric on the named

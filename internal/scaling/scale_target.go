@@ -21,7 +21,7 @@ type ScaleTarget struct {
 // Resolve follows a reference that from holds.
 func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
 	t := ScaleTarget{Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text()}
-	if from.Kind == kindScaledObject {
+	if from.Kind == kindScaledObject || from.Kind == kindHTTP {
 		t.APIVersion, t.Kind = cmp.Or(t.APIVersion, "apps/v1"), cmp.Or(t.Kind, kindDeployment)
 	}
 	if t.Name == "" {
@@ -68,6 +68,16 @@ func (t ScaleTarget) KnownKind() string {
 		}
 	}
 	return ""
+}
+
+// Unscalable reports whether the reference is to a built-in kind that has no count to set.
+func (t ScaleTarget) Unscalable() bool {
+	for name, kind := range kinds {
+		if kind.role > roleScalable && strings.EqualFold(name, t.Kind) {
+			return !t.Custom()
+		}
+	}
+	return t.Kind == "Service" && !t.Custom()
 }
 
 // Intended returns the workload that the reference matches, or else the one

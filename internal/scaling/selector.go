@@ -1,6 +1,13 @@
 package scaling
 
 import (
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"slices"
 	"strings"
 
@@ -144,4 +151,20 @@ func readSelector(matchLabels, matchExpressions manifest.Value) (terms []labels.
 // object stated twice is one workload, and a parked one has no pods.
 func (w *Workload) RunsBeside(target *Workload) bool {
 	return (w.Kind != target.Kind || w.Name != target.Name) && !w.Parked()
+}
+
+// SelectorFault returns why a metric's selector cannot be used, or "". The API server does not check it.
+func SelectorFault(selector manifest.Value) string {
+	if !selector.IsSet() {
+		return ""
+	}
+	var typed metav1.LabelSelector
+	if text, err := json.Marshal(selector.Any()); err != nil || json.Unmarshal(text, &typed) != nil {
+		return "" // a wrong type, which is reported as such
+	}
+	if faults := validation.ValidateLabelSelector(&typed, validation.LabelSelectorValidationOptions{}, nil); len(faults) > 0 {
+		slices.SortFunc(faults, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+		return fmt.Sprintf("%s has %q", faults[0].Field, fmt.Sprint(faults[0].BadValue))
+	}
+	return ""
 }

@@ -3,6 +3,7 @@ package sizing
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -85,7 +86,7 @@ func (b blocks) read(v values, resources map[string]any, base, key []string) err
 
 func spell(key []string) string { return strings.ReplaceAll(strings.Join(key, "-"), "_", "-") }
 
-func readBlock(v values, block map[string]any, path manifest.Path) (map[string]Amount, error) {
+func readBlock(v values, block map[string]any, at manifest.Path) (map[string]Amount, error) {
 	amounts := map[string]Amount{}
 	requests, _ := block["requests"].(map[string]any)
 	for _, name := range measured {
@@ -93,9 +94,9 @@ func readBlock(v values, block map[string]any, path manifest.Path) (map[string]A
 			continue
 		}
 		text := fmt.Sprint(requests[name])
-		amount, err := parseAmount(text, finding.Textf("the chart's %s", path))
+		amount, err := parseAmount(text, finding.Textf("the chart's %s", at))
 		if err != nil {
-			return nil, v.errorAt(slices.Concat(path, manifest.Path{"requests", name}), text, err)
+			return nil, v.errorAt(slices.Concat(at, manifest.Path{"requests", name}), text, err)
 		}
 		amounts[name] = amount
 	}
@@ -105,7 +106,7 @@ func readBlock(v values, block map[string]any, path manifest.Path) (map[string]A
 // Request implements Source.
 func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
 	found := t.charts[subchartOf(w.Template.Source())]
-	for _, key := range candidateKeys(w.Template.Name, c) {
+	for _, key := range candidateKeys(w.Template, c) {
 		if amounts, ok := found[key]; ok {
 			return Answer{Amount: amounts[name]}
 		}
@@ -123,19 +124,41 @@ func subchartOf(template string) string {
 	return strings.Join(names, "/")
 }
 
-// candidateKeys lists the keys that a chart may use for a container, likeliest
-// first. The workload's name comes before the container's: a chart may reuse
-// one container name in several workloads, each with its own key.
-func candidateKeys(workload string, c scaling.Container) []string {
-	prefix, unprefixed, _ := strings.Cut(workload, "-")
+// candidateKeys lists the keys that a chart may use for a container, likeliest first.
+func candidateKeys(w *scaling.Workload, c scaling.Container) []string {
+	prefix, unprefixed, _ := strings.Cut(w.Name, "-")
 	own := []string{c.Name, strings.TrimPrefix(c.Name, prefix+"-")}
-	if c.Index > 0 {
+	if c.Index != application(w).Index {
 		return own
 	}
-	keys := append([]string{workload, unprefixed}, own...)
+	// A chart may reuse its application's container name in several workloads, each with its own key.
+	keys := append([]string{w.Name, unprefixed}, own...)
+	if !sharesAWord(w, c) {
+		keys = append(own, keys[:2]...)
+	}
 	for i := strings.LastIndex(unprefixed, "-"); i > 0; i = strings.LastIndex(unprefixed, "-") {
 		unprefixed = unprefixed[:i]
 		keys = append(keys, unprefixed)
 	}
+	// A chart with one service, named after the chart, calls it the server.
+	chart := path.Base(strings.Split(w.Source(), "/templates/")[0])
+	if strings.HasSuffix(w.Name, chart) || prefix == w.Name {
+		keys = append(keys, "server")
+	}
 	return keys
+}
+
+// application returns the container that the workload is named after. That is
+// not always the first: a proxy may be listed before it.
+func application(w *scaling.Workload) scaling.Container {
+	for _, c := range w.Containers() {
+		if !c.Init && sharesAWord(w, c) {
+			return c
+		}
+	}
+	return w.Containers()[0]
+}
+
+func sharesAWord(w *scaling.Workload, c scaling.Container) bool {
+	return slices.ContainsFunc(strings.Split(c.Name, "-"), func(word string) bool { return slices.Contains(strings.Split(w.Name, "-"), word) })
 }

@@ -1,0 +1,52 @@
+package fixes
+
+import (
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// checkAnnotatedSpec gives the JSON in an old HPA's annotations the checks that its fields would get.
+func checkAnnotatedSpec(s *subject) {
+	passedOver := func(name string, err error) {
+		if err != nil {
+			s.report(finding.Error, s.Annotation(name), "the API server ignores the annotation %s, or part of it: %s.", name, strings.TrimPrefix(err.Error(), "json: ")).
+				Advise("Correct it, or state it under spec in %s.", scaling.V2)
+		}
+	}
+	spec := s.schema().Get("spec")
+
+	metrics, err := s.AnnotatedMetrics()
+	passedOver(scaling.MetricsAnnotation, err)
+	var toV2 migration
+	for _, entry := range metrics.Items() {
+		toV2.metric(entry)
+	}
+	if metrics.Len() > 0 && manifest.Apply(toV2.edits...) == nil {
+		metrics = metrics.Object().Get(metrics.Path()...)
+		s.checkValue(metrics, spec.Get("metrics"))
+		for _, entry := range metrics.Items() {
+			checkMetric(s, scaling.ReadMetric(entry))
+		}
+	}
+
+	behavior, err := s.AnnotatedBehavior()
+	passedOver(scaling.BehaviorAnnotation, err)
+	s.checkValue(behavior, spec.Get("behavior"))
+	for _, rules := range behavior.Fields() {
+		// Only the field gets default policies.
+		if policies := rules.Get("policies"); !policies.IsSet() {
+			s.refuse(policies, "%s is missing, so it is rejected.", policies.Path()).Advise("State at least one policy.")
+		}
+	}
+}
+
+// placeInAnnotation moves a finding about an annotation's JSON, which is parsed
+// as a file of the annotation's name, to that annotation. No edit reaches into it.
+func placeInAnnotation(f *finding.Finding) {
+	name := f.At.Object().File()
+	f.At, f.Object, f.Remedy.Edits = f.Autoscaler.Annotation(name), f.Autoscaler.Object, nil
+	f.Problem = finding.Textf("in the annotation %s, %s", name, f.Problem)
+}

@@ -1,0 +1,190 @@
+package fixes
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/schema"
+)
+
+var fieldNames = Rule{
+	Name:    "field-names",
+	Summary: "Repairs fields that are misspelt or at the wrong indent.",
+	Symptom: "Helm 4 and kubectl fail with `unknown field` or `field not declared in schema`. Helm 3 only warns, and the setting has no effect.",
+	Cause:   "A template spells a key its own way, or indents a block one level off. Kubernetes knows neither.",
+	Repair: "Renames a key that is miscased or a letter or two off, and moves a block whose proper place is empty. " +
+		"Drops a `scaleTargetRef.namespace` that is the autoscaler's own, and `{}` where a list belongs. Moves a container's outdented `requests` under `resources`.",
+	HoldsBack: "A field with more than one reading is an error that names the right places. One that is near no known field is a warning, since a newer release may have added it. " +
+		"A container's misplaced `limits` stay, because they would start to bite. So do a misplaced `namespace` and `annotations`.",
+	run:     checkAllFieldNames,
+	repeats: true,
+	renames: true,
+}
+
+// A place is a value with the description of what belongs there.
+type place struct {
+	manifest.Value
+	field *schema.Field
+}
+
+// A mover finds the proper places of unknown fields, and gives each to one of them.
+type mover struct {
+	*subject
+	taken map[placeKey]bool
+}
+
+type placeKey struct {
+	object *manifest.Object
+	path   string
+}
+
+func checkAllFieldNames(p *pass) {
+	taken := map[placeKey]bool{}
+	for _, s := range p.subjects {
+		m := mover{s, taken}
+		m.checkAutoscaler()
+		if w := s.pods(); w != nil && !p.skips(w.Template) {
+			m.checkContainers(w)
+		}
+	}
+}
+
+// schema returns nil for a kind whose fields are not checked.
+func (s *subject) schema() *schema.Field {
+	switch {
+	case s.IsHTTP():
+		return nil
+	case s.IsKEDA():
+		return schema.ScaledObject()
+	}
+	return schema.HPA()
+}
+
+func (m mover) checkAutoscaler() {
+	if root := m.schema(); root != nil {
+		m.walk(place{m.Root(), root}, make([]place, 0, 8))
+	}
+}
+
+// claim reports whether a place is empty, and keeps it for the caller.
+func (m mover) claim(to manifest.Value) bool {
+	key := placeKey{to.Object(), to.Path().String()}
+	free := isEmpty(to) && !m.taken[key]
+	m.taken[key] = true
+	return free
+}
+
+func isEmpty(v manifest.Value) bool {
+	return !v.IsSet() || (v.Kind() == manifest.Map || v.Kind() == manifest.List) && len(v.Children()) == 0
+}
+
+// walk checks the keys at and below a place. above holds the maps around it, outermost first.
+func (m mover) walk(at place, above []place) {
+	switch kind, wanted := at.Kind(), at.field.Kind; {
+	case kind == manifest.List && wanted == schema.List:
+		for _, item := range at.Items() {
+			m.walk(place{item, at.field.Item}, above)
+		}
+	case kind == manifest.Map && wanted == schema.Object:
+		above = append(above, at)
+		for name, value := range at.Fields() {
+			if field := at.field.Get(name); field == nil {
+				m.unknown(value, above)
+			} else if !m.mendShape(place{value, field}) {
+				m.walk(place{value, field}, above)
+			}
+		}
+	case kind == manifest.Map && wanted == schema.Strings && len(above) > 1:
+		m.checkTriggerMetadata(at.Value, above[len(above)-1])
+	}
+}
+
+// mendShape is for a map where a list belongs, and the reverse.
+func (m mover) mendShape(at place) bool {
+	wantsList, wantsMap := at.field.Kind == schema.List, at.field.Kind == schema.Object || at.field.Kind == schema.Strings
+	if !(wantsList && at.Kind() == manifest.Map || wantsMap && at.Kind() == manifest.List) {
+		return false
+	}
+	refuse := func() *finding.Finding {
+		return m.refuse(at.Value, "%s is %s, not %s, so it is rejected.", at.Path(), at.Kind(), at.field.Kind)
+	}
+	switch {
+	case isEmpty(at.Value):
+		refuse().Advise("Drop it.").By(at.Delete())
+	case wantsList && at.Get("type").IsSet() && at.Key() != "triggers": // whose credentials a Flux patch would have to spell out
+		refuse().Advise("Put a dash before it.").By(at.Set([]any{at.Any()}))
+	}
+	return true
+}
+
+// checkTriggerMetadata is for a trigger's own fields, which KEDA would take for a scaler's parameters.
+func (m mover) checkTriggerMetadata(metadata manifest.Value, trigger place) {
+	scaler := trigger.Get("type").Str()
+	for name, stray := range metadata.Fields() {
+		isStray := name == "metricType" && (scaler == "cpu" || scaler == "memory") || stray.Kind() == manifest.Map
+		if isStray && trigger.field.Get(name) != nil && m.claim(trigger.Get(name)) {
+			m.report(finding.Error, stray, "%s is a field of the trigger, and has no effect there.", stray.Path()).
+				Advise("Move it to %s.", trigger.Get(name).Path()).By(stray.MoveTo(trigger.Get(name))...)
+		}
+	}
+}
+
+func (m mover) unknown(v manifest.Value, above []place) {
+	parent := above[len(above)-1]
+	f := m.report(finding.Error, v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
+	if v.Key() == "namespace" && len(above) == 3 && parent.Key() == "scaleTargetRef" {
+		m.targetNamespace(v, f)
+		return
+	}
+	places := properPlaces(v, above)
+	if len(places) == 1 && mayFill(places[0].Value) && m.claim(places[0].Value) {
+		f.Advise("Move it to %s.", places[0].Path()).By(v.MoveTo(places[0].Value)...).Unless(m.harmOfFilling(places[0].Value))
+		return
+	}
+
+	var known []string
+	for _, field := range parent.field.Fields {
+		known = append(known, field.Name)
+	}
+	meant, certain := manifest.Slip(v.Key(), known)
+	elsewhere := above[0].field.Paths(v.Key())
+	switch to := parent.Get(meant); {
+	case certain && fits(v, parent.field.Get(meant)) && mayFill(to) && m.claim(to):
+		f.Advise("Write %s.", meant).By(v.Rename(meant)).Unless(m.harmOfFilling(to))
+	case len(places) > 0:
+		f.Advise("Move it to %s.", alternatives(places, func(p place) string { return p.Path().String() }))
+	case len(elsewhere) > 0 && !certain:
+		f.Advise("It belongs at %s.", alternatives(elsewhere, func(path string) string { return path[1:] }))
+	case meant != "" && to.IsSet():
+		f.Advise("The field is %s, which is stated too: keep one.", meant)
+	case meant != "":
+		f.Advise("The field is %s.", meant)
+	default:
+		f.Severity = finding.Warning
+		f.Problem = finding.Textf("%s is no field that hpafix knows. Unless a newer release has it, Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
+		f.Advise("Check it with `kubectl explain`, or remove it.")
+	}
+}
+
+// targetNamespace is for a reference's namespace, which Kubernetes has never read.
+func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
+	if v.Text() == m.Namespace || !v.IsSet() || m.Namespace == "" && m.target.Workload != nil {
+		f.Advise("Drop it: an autoscaler scales within its own namespace.").By(v.Delete())
+		return
+	}
+	f.Advise("An autoscaler scales only within its own namespace: put it in %s, and drop the field.", v.Text())
+}
+
+// mayFill rules out what would take the object to another namespace, or make it a hook or pause it.
+func mayFill(to manifest.Value) bool {
+	return !slices.Contains([]string{"metadata.namespace", "metadata.annotations", "status"}, to.Path().String())
+}
+
+// harmOfFilling is for stating the metrics of an HPA that has run on its default.
+func (m mover) harmOfFilling(to manifest.Value) finding.Harm {
+	if to.Key() == "metrics" {
+		return m.harmOfOtherMetrics()
+	}
+	return m.pass.harmOfWaking(m.Autoscaler)
+}

@@ -1,0 +1,199 @@
+package fixes
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/schema"
+)
+
+// toleranceFrom is the first minor version of Kubernetes that keeps an HPA's tolerance by default.
+const toleranceFrom = 35
+
+// checkValue checks a value, and all below it, against its field.
+func (s *subject) checkValue(v manifest.Value, field *schema.Field) {
+	if !v.IsSet() {
+		return
+	}
+	switch field.Kind {
+	case schema.Object:
+		s.checkObject(v, field)
+	case schema.List:
+		s.checkList(v, field)
+	case schema.Strings:
+		s.expect(v, manifest.Map)
+		for _, entry := range v.Fields() {
+			s.checkQuotes(entry)
+		}
+	case schema.String:
+		if s.checkQuotes(v) {
+			s.checkString(v, field)
+		}
+	case schema.Integer:
+		s.checkInteger(v, field)
+	case schema.Boolean:
+		s.checkBoolean(v)
+	case schema.Quantity:
+		s.checkQuantity(v)
+	}
+}
+
+func (s *subject) checkObject(v manifest.Value, field *schema.Field) {
+	if !s.expect(v, manifest.Map) {
+		return
+	}
+	for name, value := range v.Fields() {
+		if inner := field.Get(name); inner != nil {
+			s.checkValue(value, inner)
+		}
+	}
+	for _, inner := range field.Fields {
+		if inner.Required && !v.Get(inner.Name).IsSet() {
+			s.refuse(v.Get(inner.Name), "%s is missing, so it is rejected.", v.Get(inner.Name).Path()).Advise("State it.")
+		}
+	}
+}
+
+func (s *subject) checkList(v manifest.Value, field *schema.Field) {
+	if !s.expect(v, manifest.List) {
+		return
+	}
+	items := v.Items()
+	for _, item := range items {
+		s.checkValue(item, field.Item)
+	}
+	if len(items) == 0 && field.Name == "policies" && !s.IsKEDA() {
+		s.refuse(v, "%s is empty, so it is rejected.", v.Path()).Advise("Drop it, which gives the default policies.").By(v.Delete())
+	}
+	// Last to first, and after all else, so that no edit finds its index moved.
+	for _, item := range slices.Backward(items) {
+		switch {
+		case item.IsSet() || field.Item.Kind != schema.Object:
+		case field.Name == "matchExpressions": // which the API server does not look into
+			s.report(finding.Error, item, "%s is empty, so the metric is never computed.", item.Path()).Advise("Drop the entry.").By(item.Delete())
+		default:
+			s.refuse(item, "%s is empty, so it is rejected.", item.Path()).Advise("Drop the entry.").By(item.Delete())
+		}
+	}
+}
+
+// checkQuotes never shows the value, which in a trigger's metadata may be a password.
+func (s *subject) checkQuotes(v manifest.Value) (isString bool) {
+	if kind := v.Kind(); kind != manifest.Number && kind != manifest.Bool {
+		return s.expect(v, manifest.String)
+	}
+	s.refuse(v, "%s is %s, where only a string is taken, so it is rejected.", v.Path(), v.Kind()).Advise("Quote it.").By(v.Set(quotedText(v)))
+	return false
+}
+
+// quotedText keeps 1.10 as typed, but not 1e+06, which is how Helm prints a
+// million and which KEDA cannot read as an integer.
+func quotedText(v manifest.Value) string {
+	if v.Kind() == manifest.Number && strings.Trim(v.Spelling(), "-.0123456789") == "" {
+		return v.Spelling()
+	}
+	return v.Text()
+}
+
+// invalid reports a value that an HPA's validation refuses. KEDA's CRD does not
+// know that validation, and admits a ScaledObject that it then makes no HPA from.
+func (s *subject) invalid(v manifest.Value, ofHPA bool, rule string) *finding.Finding {
+	if s.IsKEDA() && ofHPA {
+		return s.report(finding.Error, v, "%s is %s, but %s, so KEDA cannot make its HPA.", v.Path(), show(v), rule)
+	}
+	return s.refuse(v, "%s is %s, but %s, so it is rejected.", v.Path(), show(v), rule)
+}
+
+// goesToHPA reports whether KEDA hands a value on to the HPA that it makes.
+func goesToHPA(v manifest.Value) bool {
+	path := v.Path()
+	return slices.Contains(path, "horizontalPodAutoscalerConfig") || slices.Contains(path, "scaleTargetRef")
+}
+
+func (s *subject) checkString(v manifest.Value, field *schema.Field) {
+	text := v.Str()
+	if field.Enum != nil && !slices.Contains(field.Enum, text) {
+		f := s.invalid(v, goesToHPA(v), "must be "+strings.Join(field.Enum, " or ")).Advise("Choose one.")
+		if i := slices.IndexFunc(field.Enum, func(choice string) bool { return strings.EqualFold(choice, text) }); i >= 0 {
+			f.Advise("Write %s.", field.Enum[i]).By(v.Set(field.Enum[i]))
+		}
+	}
+	if field.Check != nil && text != "" {
+		if faults := field.Check(text); len(faults) > 0 {
+			// Upstream's sentence names the format first, and ends in a regular expression.
+			rule, _, _ := strings.Cut(faults[0], " (e.g.")
+			rule = rule[max(strings.Index(rule, "must"), 0):]
+			s.invalid(v, goesToHPA(v), rule).Advise("Correct it.")
+		}
+	}
+}
+
+func (s *subject) checkInteger(v manifest.Value, field *schema.Field) {
+	number, ok := v.Int()
+	if strings.Contains(field.Name, "Utilization") {
+		if number, ok = s.expectPercent(v); !ok {
+			return
+		}
+	}
+	switch {
+	case !ok || number > math.MaxInt32 && v.Path()[0] == "spec":
+		s.refuse(v, "%s is %s, not a whole number of 32 bits, so it is rejected.", v.Path(), show(v)).Advise("State one, without a unit.")
+	case v.Kind() == manifest.String:
+		s.refuse(v, "%s is the string %s, so it is rejected.", v.Path(), show(v)).Advise("Write %d.", number).By(v.Set(number))
+	case field.Max != 0 && number < field.Min:
+		s.invalid(v, goesToHPA(v), "must be at least "+strconv.FormatInt(field.Min, 10)).Advise("Raise it.")
+	case field.Max != 0 && number > field.Max:
+		s.invalid(v, goesToHPA(v), "must be at most "+strconv.FormatInt(field.Max, 10)).Advise("Lower it.")
+	}
+}
+
+func (s *subject) checkBoolean(v manifest.Value) {
+	if v.Kind() == manifest.Bool {
+		return
+	}
+	f := s.refuse(v, "%s is %s, not true or false, so it is rejected.", v.Path(), show(v)).Advise("Write one of them, without quotes.")
+	if text := strings.ToLower(v.Str()); text == "true" || text == "false" {
+		f.By(v.Set(text == "true"))
+	}
+}
+
+// checkQuantity is for a metric's target and for a tolerance, which are all the quantities there are.
+func (s *subject) checkQuantity(v manifest.Value) {
+	if hasPercentSign(v) && isMeasuredTarget(v) || !s.expectQuantity(v) {
+		return // a percentage is for checkTarget and average-value
+	}
+	amount, _ := scaling.Quantity(v)
+	_, isWhole := v.Int()
+	switch {
+	case v.Key() != "tolerance":
+		if amount.Sign() <= 0 {
+			s.invalid(v, false, "must be above 0").Advise("Raise it.")
+		}
+	case s.IsKEDA() && v.Kind() == manifest.Number && !isWhole:
+		s.refuse(v, "%s is a fraction, which KEDA takes only as a string, so it is rejected.", v.Path()).Advise("Quote it.").By(v.Set(v.Text()))
+	case s.pass.Version.Minor < toleranceFrom:
+		level := finding.Warning
+		if s.pass.Version.Assumed {
+			level = finding.Info
+		}
+		s.report(level, v, "%s has no effect on %s, which keeps the tolerance of 10%%.", v.Path(), s.pass.cluster()).Advise("Remove it, or upgrade to 1.%d.", toleranceFrom)
+	case amount.Sign() < 0:
+		s.invalid(v, true, "must not be negative").Advise("Raise it.")
+	}
+}
+
+// isMeasuredTarget reports whether v is the target value of a metric on cpu or memory.
+func isMeasuredTarget(v manifest.Value) bool {
+	const entry = 3 // spec.metrics[i]
+	path := v.Path()
+	if len(path) <= entry {
+		return false
+	}
+	m := scaling.ReadMetric(v.Object().Get(path[:entry]...))
+	return m.Measured() && m.TargetType == scaling.AverageValue && slices.Equal(m.TargetValue.Path(), path)
+}

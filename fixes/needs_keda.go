@@ -1,0 +1,39 @@
+package fixes
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// webhookReads returns the containers on which KEDA's webhook wants a request for
+// a cpu or memory trigger: the regular ones, of two kinds. It reads no pod-level value.
+func (s *subject) webhookReads(m scaling.Metric) []scaling.Container {
+	w := s.pods()
+	if !s.IsKEDA() || !m.Measured() || w == nil || w.Kind != "Deployment" && w.Kind != "StatefulSet" {
+		return nil
+	}
+	return slices.DeleteFunc(w.Counted(m.Container), func(c scaling.Container) bool { return c.Init })
+}
+
+func (s *subject) webhookGaps(m scaling.Metric, resources scaling.PodResources) []scaling.Container {
+	return slices.DeleteFunc(s.webhookReads(m), func(c scaling.Container) bool { return !resources.IsGap(c) })
+}
+
+// webhookZeros returns those that state 0, which the webhook takes for nothing.
+func (s *subject) webhookZeros(m scaling.Metric, resources scaling.PodResources) []scaling.Container {
+	return slices.DeleteFunc(s.webhookReads(m), func(c scaling.Container) bool {
+		request, _ := resources.Request(c)
+		limit, _ := resources.Limit(c)
+		_, byDefault := resources.Default(scaling.Requests)
+		return resources.IsGap(c) || byDefault || !request.IsZero() || !limit.IsZero()
+	})
+}
+
+func (s *subject) lacksWebhookRequest(m scaling.Metric) bool {
+	if len(s.webhookReads(m)) == 0 {
+		return false
+	}
+	resources := s.pods().Resources(m.Name)
+	return len(s.webhookGaps(m, resources))+len(s.webhookZeros(m, resources)) > 0
+}

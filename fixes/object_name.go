@@ -1,0 +1,50 @@
+package fixes
+
+import (
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var objectName = Rule{
+	Name:    "object-name",
+	Summary: "Names an autoscaler that has no name, and reports two of one name.",
+	Symptom: "`resource name may not be empty`, or `already exists`. Under Helm 4 the second of two succeeds, and the first workload is left without an autoscaler.",
+	Cause:   "A template takes the name from a value that is not set, or a loop gives every autoscaler the same name.",
+	Repair:  "An autoscaler without a name takes that of its target.",
+	HoldsBack: "That name is taken. Two of one name are an error, also where KEDA would give its HPA the name of another. " +
+		"The same object in two input files is not.",
+	run:     checkNames,
+	renames: true,
+}
+
+// A nameKey is a name within one file, since several files may each hold a release.
+type nameKey struct{ file, namespace, kind, name string }
+
+func checkNames(p *pass) {
+	key := func(a *scaling.Autoscaler, kind, name string) nameKey {
+		return nameKey{a.File(), a.Namespace, kind, name}
+	}
+	named := map[nameKey][]*scaling.Autoscaler{}
+	for _, a := range p.release.Autoscalers {
+		if a.Name == "" || !a.Lasts() {
+			continue
+		}
+		named[key(a, a.Kind, a.Name)] = append(named[key(a, a.Kind, a.Name)], a)
+		named[key(a, "", a.HPAName())] = append(named[key(a, "", a.HPAName())], a)
+	}
+	for _, s := range p.subjects {
+		field := s.Get("metadata", "name")
+		if s.Name == "" && !s.Get("metadata", "generateName").IsSet() {
+			f := s.refuse(field, "it has no name, so it is rejected.").Advise("Give it one.")
+			if wanted := key(s.Autoscaler, s.Kind, s.target.Name); wanted.name != "" && named[wanted] == nil {
+				named[wanted] = append(named[wanted], s.Autoscaler)
+				f.Advise("Name it %s, after its target.", wanted.name).By(field.Set(wanted.name))
+			}
+		} else if len(named[key(s.Autoscaler, s.Kind, s.Name)]) > 1 {
+			s.report(finding.Error, field, "another %s has the same name, so Helm 3 fails, and under Helm 4 only the last one exists.", s.Kind).Advise("Give each its own name.")
+		} else if sharing := named[key(s.Autoscaler, "", s.HPAName())]; len(sharing) > 1 && sharing[0].IsRivalOf(sharing[1]) {
+			s.report(finding.Error, field, "%s and %s both need an HPA named %s, so only one of them works.", sharing[0].Object, sharing[1].Object, s.HPAName()).
+				Advise("Give KEDA's HPA another name, under advanced.horizontalPodAutoscalerConfig.")
+		}
+	}
+}

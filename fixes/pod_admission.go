@@ -1,0 +1,36 @@
+package fixes
+
+import "github.com/hpafix/hpafix/internal/finding"
+
+var podAdmission = Rule{
+	Name:    "pod-admission",
+	Summary: "Reports pods that a LimitRange or a quota refuses.",
+	Symptom: "The HPA wants more pods than there are, and the ReplicaSet shows `ReplicaFailure` with `forbidden` or `exceeded quota`.",
+	Cause:   "Admission judges pods, not their workload. So the release installs, and the refusal comes only when a pod is made.",
+	HoldsBack: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the release's other workloads at their minimum, " +
+		"and one that has room for the minimum but not the maximum is a warning.",
+	run: eachAutoscaler(checkAdmission),
+}
+
+func checkAdmission(s *subject) {
+	w := s.pods()
+	if w == nil {
+		return
+	}
+	if refusal := w.Refusal(); refusal != "" {
+		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so no pod can be made.", refusal).
+			Advise("Correct the resources, in the chart's values or with %s.", finding.Overlay)
+		return
+	}
+	if !s.pass.release.HasQuotas() {
+		return
+	}
+	_, most := s.Bounds()
+	switch room, floor := s.pass.survey().Room(w), s.pass.survey().Floor(w); {
+	case room.Pods < floor:
+		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so it cannot even have the %s of its minimum.", room.Reason, pods(floor)).
+			Advise("Raise the quota, or state resources that fit it.")
+	case room.Pods < most.Count:
+		s.report(finding.Warning, most.Value, "it may want %s, but for %s, %s.", pods(most.Count), w, room.Reason).Advise("Raise the quota, or lower the maximum.")
+	}
+}

@@ -1,0 +1,105 @@
+package fixes
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var scaledObject = Rule{
+	Name:    "scaled-object",
+	Summary: "Reports a ScaledObject that KEDA denies, or makes no HPA from.",
+	Symptom: "`admission webhook \"vscaledobject.kb.io\" denied the request`, or `kubectl get scaledobject` shows `READY False`.",
+	Cause: "KEDA checks what no schema can: the idle count against the minimum, the triggers that a fallback or a formula needs, " +
+		"the length of its HPA's name, and the settings of each scaler.",
+	HoldsBack: "Of KEDA's scalers, only cpu, memory and cron are checked. Of a formula, only its names and brackets are. A paused ScaledObject is `info`.",
+	run:       eachAutoscaler(checkScaledObject),
+}
+
+// longestName is that of a label's value, which KEDA makes of both names.
+const longestName = 63
+
+func checkScaledObject(s *subject) {
+	if !s.IsKEDA() || s.IsHTTP() {
+		return
+	}
+	if name := max(len(s.Name), len(s.HPAName())); name > longestName {
+		s.refuse(s.Get("metadata", "name"), "its name, or that of its HPA, has %d characters, so KEDA rejects it.", name).
+			Advise("Keep both to %d; advanced.horizontalPodAutoscalerConfig.name gives the HPA a name without the prefix keda-hpa-.", longestName)
+	}
+	checkIdleCount(s)
+	checkTriggers(s)
+	checkModifiers(s)
+	checkPause(s)
+	source := s.target.Ref.Get("envSourceContainerName")
+	if w := s.pods(); w != nil && source.Str() != "" && !slices.ContainsFunc(w.Counted(source.Str()), func(c scaling.Container) bool { return !c.Init }) {
+		s.report(finding.Error, source, "%s runs no container %s to take variables from, so KEDA makes no HPA.", w, source.Str()).Advise("Correct the name%s.", choices(w))
+	}
+}
+
+func checkIdleCount(s *subject) {
+	idle := s.IdleBound()
+	least, _ := s.Bounds()
+	if !idle.IsSet() || idle.Unreadable || least.Unreadable || idle.Count < 0 {
+		return
+	}
+	// KEDA compares with its HPA's minimum, which is 1 for a stated 0 and not for a default one.
+	if least.IsSet() && idle.Count < max(least.Count, 1) {
+		if idle.Count > 0 {
+			s.report(finding.Warning, idle.Value, "idleReplicaCount is %d, so the HPA raises the count to its minimum and KEDA lowers it again.", idle.Count).
+				Advise("Use 0, which is the only idle count that works, or remove it.")
+		}
+		return
+	}
+	s.refuse(idle.Value, "idleReplicaCount is %d, not below the minReplicaCount of %d, so KEDA rejects it.", idle.Count, least.Count).
+		Advise("Remove it, or use 0 with a minimum of 1 or more.")
+}
+
+func checkTriggers(s *subject) {
+	list, triggers := s.MetricList(), s.Metrics()
+	if isEmpty(list) {
+		s.refuse(list, "it has no trigger, so it is rejected.").Advise("Add one, or turn autoscaling off.")
+		return
+	}
+	seen := map[string]bool{}
+	for _, m := range triggers {
+		name, cached := m.Entry.Get("name"), m.Entry.Get("useCachedMetrics")
+		if seen[name.Text()] {
+			s.refuse(name, "two triggers are named %s, so KEDA rejects it.", name.Text()).Advise("Give each its own name.")
+		}
+		seen[name.Text()] = name.Text() != ""
+		if cached.Any() == true && (m.Measured() || m.Name == "cron") {
+			s.refuse(cached, "a %s trigger cannot use cached metrics, so KEDA rejects it.", m.Name).Advise("Remove useCachedMetrics.")
+		}
+		if m.Name == "cron" && m.Entry.Get("metadata").Kind() == manifest.Map {
+			checkCron(s, m.Entry.Get("metadata"))
+		}
+	}
+	fallback := s.Get("spec", "fallback")
+	if fallback.IsSet() && !usesModifiers(s) && !slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.Measured() }) {
+		s.refuse(fallback, "it has a fallback with only cpu or memory triggers, which never fail over, so KEDA rejects it.").Advise("Remove the fallback.")
+	}
+}
+
+func checkPause(s *subject) {
+	annotation, paused := s.Pause()
+	if !paused {
+		return
+	}
+	byCount := annotation.Key() != scaling.PausedAnnotation
+	_, isCount := annotation.Int()
+	saysPaused, err := strconv.ParseBool(s.Annotation(scaling.PausedAnnotation).Text())
+	switch {
+	case byCount && !isCount:
+		s.report(finding.Error, annotation, "%s is %s, not a count, so KEDA fails on it and does not scale.", annotation.Key(), show(annotation)).
+			Advise("Remove the annotation to scale, or state a count to pause.")
+	case byCount && err == nil && !saysPaused:
+		s.report(finding.Warning, annotation, "%s wins over paused: \"false\", so it stays at %s pods.", annotation.Key(), annotation.Text()).
+			Advise("Remove that annotation to scale.")
+	default:
+		s.report(finding.Info, annotation, "it is paused by %s, so it does not scale.", annotation.Key()).Advise("Remove the annotation to resume.")
+	}
+}

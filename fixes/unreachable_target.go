@@ -1,0 +1,99 @@
+package fixes
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var unreachableTarget = Rule{
+	Name:    "unreachable-target",
+	Summary: "Reports a target that the pods can never reach, or never fall below.",
+	Symptom: "Pods are throttled or killed for memory while the HPA stays at its minimum, or it sits at its maximum with a utilization of thousands.",
+	Cause: "A pod cannot use more than its limit, and the controller acts only when use passes the target by 10%. " +
+		"At the other end, a memory request of `400m` is less than one byte.",
+	HoldsBack: "It is a warning where only those 10% are in the way, or another metric can scale the workload. It is silent for a fixed count, and for pods without a limit.",
+	run:       eachAutoscaler(checkReach),
+}
+
+func checkReach(s *subject) {
+	w := s.pods()
+	if least, most := s.Bounds(); w == nil || least.Count == most.Count {
+		return
+	}
+	for _, m := range s.Metrics() {
+		if !m.Measured() {
+			continue
+		}
+		if m.Name == scaling.Memory && m.TargetType == scaling.Utilization {
+			checkMemoryUnit(s, m, w)
+		}
+		threshold, limit, bounded := headroom(m, w)
+		at := scaling.Share(m.Name, limit, 100)
+		switch share := threshold / limit.AsApproximateFloat64(); {
+		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue: // which is for average-value
+		case share >= 1:
+			s.report(s.severityOfDead(), m.TargetValue, "the %s target is %.0f%% of the limit of %s, so it is never passed and never scales up.", m.Name, 100*share, at).
+				Advise("Lower the target, or raise the limit.")
+		case share*(1+s.tolerance()) >= 1:
+			s.report(finding.Warning, m.TargetValue, "the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so it does not scale up.",
+				m.Name, 100*share, at, 100*s.tolerance()).Advise("Lower the target, or raise the limit.")
+		}
+	}
+}
+
+// headroom returns the use of one pod at which a metric is on target, and the most that a pod can use.
+func headroom(m scaling.Metric, w *scaling.Workload) (threshold float64, limit resource.Quantity, bounded bool) {
+	if !m.Measured() {
+		return 0, limit, false
+	}
+	resources := w.Resources(m.Name)
+	if limit, bounded = resources.Total(scaling.Limits, m.Container); !bounded || limit.IsZero() {
+		return 0, limit, false
+	}
+	if percent, ok := m.Percent(); ok {
+		request, complete := resources.Total(scaling.Requests, m.Container)
+		return request.AsApproximateFloat64() * float64(percent) / 100, limit, complete
+	}
+	amount, ok := scaling.Quantity(m.TargetValue)
+	return amount.AsApproximateFloat64(), limit, ok && m.TargetType == scaling.AverageValue
+}
+
+// severityOfDead is for a metric that never scales up.
+func (s *subject) severityOfDead() finding.Severity {
+	if s.canScaleUp == nil {
+		s.canScaleUp = new(slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool {
+			threshold, limit, bounded := headroom(m, s.pods())
+			return !bounded || threshold < limit.AsApproximateFloat64()
+		}))
+	}
+	if *s.canScaleUp {
+		return finding.Warning
+	}
+	return finding.Error
+}
+
+// tolerance returns by what fraction use must pass the target before the controller scales up.
+func (s *subject) tolerance() float64 {
+	if stated, ok := scaling.Quantity(s.Behavior().Get("scaleUp", "tolerance")); ok && s.pass.Version.Minor >= toleranceFrom {
+		return stated.AsApproximateFloat64()
+	}
+	return 0.1
+}
+
+func checkMemoryUnit(s *subject, m scaling.Metric, w *scaling.Workload) {
+	resources := w.Resources(m.Name)
+	level, consequence := finding.Warning, "all of its use counts against the other containers' requests"
+	if total, _ := resources.Total(scaling.Requests, m.Container); total.CmpInt64(scaling.Mebibyte) < 0 {
+		level, consequence = finding.Error, "the workload goes straight to its maximum"
+	}
+	for _, c := range w.Counted(m.Container) {
+		if request, _ := resources.Request(c); request.Sign() > 0 && request.CmpInt64(scaling.Mebibyte) < 0 {
+			s.report(level, c.Stated(scaling.Requests, m.Name), "container %s requests %s of memory, which is less than 1Mi, so %s.", c.Name, &request, consequence).
+				Advise("Write its unit, as in 400Mi; a lower-case m means thousandths of a byte.")
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package schema
+
+import (
+	"math"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const most = math.MaxInt32
+
+// constraints holds what validation asks of a single field, by Go type and JSON
+// name. What concerns several fields at once is in the rules.
+var constraints = map[string]Constraint{
+	"ObjectMeta.name":      {Check: content.IsDNS1123Subdomain},
+	"ObjectMeta.namespace": {Check: content.IsDNS1123Label},
+
+	"CrossVersionObjectReference.kind":        {Check: content.IsPathSegmentName},
+	"CrossVersionObjectReference.name":        {Check: content.IsPathSegmentName},
+	"CrossVersionObjectReference.apiVersion":  {Check: isGroupVersion},
+	"MetricIdentifier.name":                   {Check: content.IsPathSegmentName},
+	"ContainerResourceMetricSource.container": {Check: content.IsDNS1123Label},
+
+	"HPAScalingRules.stabilizationWindowSeconds": {Min: 0, Max: 3600},
+	"HPAScalingRules.selectPolicy":               {Enum: []string{"Max", "Min", "Disabled"}},
+	"HPAScalingPolicy.type":                      {Required: true, Enum: []string{"Pods", "Percent"}},
+	"HPAScalingPolicy.value":                     {Required: true, Min: 1, Max: most},
+	"HPAScalingPolicy.periodSeconds":             {Required: true, Min: 1, Max: 1800},
+
+	"kedaSpec.pollingInterval":       {Min: 1, Max: most},
+	"kedaSpec.initialCooldownPeriod": {Min: 0, Max: most},
+	"kedaSpec.cooldownPeriod":        {Min: 0, Max: most},
+	"kedaSpec.idleReplicaCount":      {Min: 0, Max: most},
+	"kedaHPA.name":                   {Check: content.IsDNS1123Subdomain},
+	"kedaModifiers.metricType":       {Enum: []string{"AverageValue", "Value"}},
+	"kedaTrigger.type":               {Required: true},
+	"kedaTrigger.metadata":           {Required: true},
+	"kedaLogin.name":                 {Required: true},
+	"kedaLogin.kind":                 {Enum: []string{"TriggerAuthentication", "ClusterTriggerAuthentication"}},
+	"kedaFallback.failureThreshold":  {Required: true, Min: 0, Max: most},
+	"kedaFallback.replicas":          {Required: true, Min: 0, Max: most},
+	"kedaFallback.behavior":          {Enum: []string{"static", "currentReplicas", "currentReplicasIfHigher", "currentReplicasIfLower", "scalingModifiers"}},
+}
+
+func isGroupVersion(text string) []string {
+	if _, err := schema.ParseGroupVersion(text); err != nil {
+		return []string{"must be GROUP/VERSION"}
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package postrender_test
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	. "github.com/hpafix/hpafix/internal/testkit"
+	"github.com/hpafix/hpafix/postrender"
+)
+
+// Each case is a small fault, or a valid look-alike, whose first line gives the
+// right outcome. Those labels are model-labelled, and most were confirmed on
+// Kubernetes 1.34 or KEDA 2.20.
+func TestCases(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(Root(), "testdata", "cases", "*.yaml"))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %v, %v", files, err)
+	}
+	has := func(result *postrender.Result, levels ...postrender.Severity) bool {
+		return slices.ContainsFunc(result.Findings, func(f postrender.Finding) bool { return slices.Contains(levels, f.Severity) })
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			input, options := Read(t, file), withRequests
+			header := regexp.MustCompile(`^# ([a-z ]+):.*\n(?:# flags: (?:-n (\S+)|--kube-version (\S+)))?`).FindStringSubmatch(string(input))
+			options.Namespace, options.KubeVersion = header[2], header[3]
+			result := repair(t, options, input)
+			requireSettled(t, options, result.Manifests())
+			faulty := has(result, postrender.Error, postrender.Warning)
+			if !map[string]bool{
+				"repair":     faulty && !has(repair(t, options, result.Manifests()), postrender.Error, postrender.Warning),
+				"error":      has(result, postrender.Error),
+				"warning":    faulty,
+				"not broken": !has(result, postrender.Error),
+				"quiet":      !faulty,
+			}[header[1]] {
+				t.Errorf("want %s, got %v", header[1], result.Findings)
+			}
+		})
+	}
+}
