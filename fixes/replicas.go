@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"cmp"
 	"slices"
 
@@ -42,21 +44,28 @@ func ParseDropPolicy(name string) (DropPolicy, error) {
 }
 
 func dropReplicas(p *pass) {
-	seen := map[*scaling.Workload]bool{}
+	seen, owned := map[*scaling.Workload]bool{}, map[resid.ResId]bool{}
+	for _, id := range p.Owned {
+		owned[id] = true
+	}
 	for _, s := range p.subjects {
 		w := s.target.Workload
+		if former, ok := p.Owned[s.ID()]; ok && w == nil { // a slip in the reference
+			w = p.release.Scalable(former.Namespace, former.Name)
+		}
 		if w == nil || seen[w] || p.skips(w) || w.Live() || !w.Replicas().Exists() {
 			continue
 		}
 		// A hook that is soon gone has no say beside an autoscaler that stays.
 		if s.Lasts() || len(p.survey().Autoscalers(w)) == 0 {
 			seen[w] = true
-			judgeReplicas(s, w)
+			always := cmp.Or(s.override.DropReplicas, p.DropReplicas) == DropAlways
+			judgeReplicas(s, w, always || owned[w.ID()] && s.Lasts())
 		}
 	}
 }
 
-func judgeReplicas(s *subject, w *scaling.Workload) {
+func judgeReplicas(s *subject, w *scaling.Workload, always bool) {
 	field := w.Replicas()
 	count, isCount := field.Int()
 	switch {
@@ -69,10 +78,13 @@ func judgeReplicas(s *subject, w *scaling.Workload) {
 	}
 
 	f := s.report(finding.Warning, field, "it states replicas: %s, so every upgrade fights %s for the count.%s", show(field), s.Object, guessedNamespace(s, w))
-	if isCount && cmp.Or(s.override.DropReplicas, s.pass.DropReplicas) != DropAlways && holdBack(s, w, count, f) {
+	if isCount && !always && holdBack(s, w, count, f) {
 		return
 	}
-	f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt")).By(field.Delete())
+	if f.Advise("Drop spec.replicas.").By(field.Delete()); s.pass.SparesPods {
+		return
+	}
+	f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt"))
 	if annotation, paused := s.Pause(); paused {
 		s.report(finding.Warning, annotation, "it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
 			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Command("adopt"))

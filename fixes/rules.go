@@ -4,6 +4,8 @@
 package fixes
 
 import (
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
@@ -64,6 +66,11 @@ type Settings struct {
 	UnderHelm bool
 	// Adopts is set if the host readies a running release for losing its counts.
 	Adopts bool
+	// SparesPods is set if no running workload can be reset to one pod by this run.
+	SparesPods bool
+	// Owned holds, by autoscaler, the workloads that already run without a count.
+	// To bring one back would cost pods, whatever else is wrong.
+	Owned map[resid.ResId]resid.ResId
 }
 
 // An Override holds settings for the autoscalers whose name matches a glob.

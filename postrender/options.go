@@ -22,6 +22,9 @@ type Options struct {
 	// With names files of objects that live outside the chart. They are read,
 	// and never written.
 	With []string
+	// Add names files of objects that join the release and are repaired with it.
+	// They follow the input in [Result.Files].
+	Add []string
 	// Files holds the content of files that the options above name, for those
 	// that are not to be read from disk.
 	Files map[string][]byte
@@ -58,7 +61,7 @@ func (o Options) internal() config.Options {
 	options := config.Options{
 		Requests: o.Requests, RequestsFrom: o.RequestsFrom, Overlays: o.Overlays, Chart: o.Chart, Values: o.Values, Set: o.Set,
 		With: o.With, Files: o.Files, Container: o.Container, Namespace: o.Namespace, KubeVersion: o.KubeVersion, Skip: o.Skip, Only: o.Only,
-		DropReplicas: o.DropReplicas,
+		Add: o.Add, DropReplicas: o.DropReplicas,
 	}
 	for _, a := range o.Autoscalers {
 		options.Autoscalers = append(options.Autoscalers, config.AutoscalerOptions(a))

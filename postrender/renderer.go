@@ -9,6 +9,7 @@ package postrender
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	helm "helm.sh/helm/v3/pkg/postrender"
 	"sigs.k8s.io/kustomize/kyaml/kio"
@@ -54,18 +55,24 @@ func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 }
 
 // Filter implements kio.Filter. It repairs the resources in place and returns
-// them; on an error it has changed none. It works on the nodes alone, so what
+// them, with those of Options.Add; on an error it has changed none. It works on the nodes alone, so what
 // kio's own reader and writer do to a stream is not hpafix's to promise.
 func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
 	stream, err := new(manifest.Reader).FromNodes("resources", resources, scaling.Matters)
 	if err != nil {
 		return nil, err
 	}
-	if err := stopped(r.engine.Run(&engine.Input{Streams: []*manifest.Stream{stream}})); err != nil {
+	outcome, err := r.engine.Run(&engine.Input{Streams: []*manifest.Stream{stream}})
+	if err = stopped(outcome, err); err != nil {
+		return nil, err
+	}
+	reader := kio.ByteReader{Reader: bytes.NewReader(outcome.Manifests()), OmitReaderAnnotations: true}
+	added, err := reader.Read()
+	if err != nil {
 		return nil, err
 	}
 	stream.Commit()
-	return resources, nil
+	return slices.Concat(resources, added), nil
 }
 
 // Repair runs the rules over the files, which together are one release.

@@ -60,10 +60,30 @@ func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engin
 	if err != nil {
 		return nil, err
 	}
+	return r.plan(ctx, filter, base, adopted)
+}
+
+// PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.
+func (r *Release) PlanFor(ctx context.Context, filter *engine.Engine, ids []resid.ResId) (*Plan, error) {
+	base, err := Repair(filter, r.Base)
+	if err != nil {
+		return nil, err
+	}
+	adopted := workloads{}
+	for _, id := range ids {
+		adopted[id] = true
+	}
+	return r.plan(ctx, filter, base, adopted)
+}
+
+func (r *Release) plan(ctx context.Context, filter *engine.Engine, base *engine.Outcome, adopted workloads) (*Plan, error) {
 	p := &Plan{release: r, Autoscaled: len(adopted) > 0}
+	// What joins the coming release was no part of the earlier ones.
+	asStored := *filter
+	asStored.Additions = nil
 	for _, record := range r.records {
 		if record != r.Base && p.Autoscaled {
-			if err := p.stripOther(filter, record, adopted); err != nil {
+			if err := p.stripOther(&asStored, record, adopted); err != nil {
 				p.Skipped = append(p.Skipped, fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
 			}
 		}
@@ -112,10 +132,8 @@ func (p *Plan) stripOther(filter *engine.Engine, record *cluster.Record, adopted
 // owned returns the workloads that come out of the filter autoscaled and without replicas.
 func owned(outcome *engine.Outcome) workloads {
 	set := workloads{}
-	for _, v := range outcome.Verdicts {
-		if v.OwnsCount() {
-			set[v.TargetID()] = true
-		}
+	for w := range outcome.Owners() {
+		set[w.ID()] = true
 	}
 	return set
 }

@@ -38,7 +38,7 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*Release, error
 	case strings.HasPrefix(last.Status, "pending-") || last.Status == "uninstalling":
 		return nil, fmt.Errorf("release %s has an operation pending: %s is %s; let it finish, or roll it back", name, last, last.Status)
 	case last.Status == "uninstalled":
-		return nil, fmt.Errorf("release %s is uninstalled", name)
+		return nil, fmt.Errorf("release %s is uninstalled, so its workloads are %w", name, cluster.ErrNotFound)
 	}
 	r := &Release{Name: name, Base: last, cluster: c, records: records}
 	for _, record := range slices.Backward(records) {

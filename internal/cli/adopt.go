@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -46,10 +45,7 @@ func (j *adoptJob) run() error {
 	if err != nil {
 		return err
 	}
-	where := fmt.Sprintf("Release %s in namespace %s at %s", name, c.Namespace, c.Server)
-	for _, err := range plan.Skipped {
-		j.in.console.notice(err.Error())
-	}
+	where := describeRelease(name, c)
 	if !plan.Autoscaled && len(j.in.args) == 1 {
 		return j.print(where+": nothing to do, since no workload in it would lose its replicas.",
 			"If the next upgrade turns autoscaling on, pass the coming render:",
@@ -58,24 +54,12 @@ func (j *adoptJob) run() error {
 	if plan.Empty() {
 		return j.print(where + ": nothing to do.")
 	}
-	if !j.dryRun && !j.yes && (!isTerminal(os.Stdin) || slices.Contains(j.in.args, stdinArg)) {
-		return errors.New("there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
+	a := adoption{
+		dryRun: j.dryRun, yes: j.yes, canAsk: isTerminal(os.Stdin) && !slices.Contains(j.in.args, stdinArg), show: j.print,
+		backup: cmp.Or(j.backup, fmt.Sprintf("hpafix-adopt-%s-%s.json", name, time.Now().UTC().Format("20060102T150405.000"))),
 	}
-	backup := adopt.FreeName(cmp.Or(j.backup, backupName(name)))
-	if err := j.print(describe(where, plan, backup)...); err != nil {
+	if err := a.carryOut(ctx, where, plan); err != nil || j.dryRun {
 		return err
-	}
-	if j.dryRun {
-		return j.print("Dry run: nothing was written.")
-	}
-	if !j.yes && !confirmed() {
-		return errors.New("not confirmed, so nothing was changed")
-	}
-	if err := plan.Backup(backup); err != nil {
-		return err
-	}
-	if err := plan.Apply(ctx); err != nil {
-		return fmt.Errorf("%w; it is safe to run adopt again", err)
 	}
 	return j.print("Done. Make the next upgrade with --post-renderer hpafix and the same options.")
 }
@@ -121,27 +105,6 @@ func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) 
 	return c, plan, err
 }
 
-func backupName(release string) string {
-	return fmt.Sprintf("hpafix-adopt-%s-%s.json", release, time.Now().UTC().Format("20060102T150405.000"))
-}
-
-func describe(where string, plan *adopt.Plan, backup string) []string {
-	lines := []string{where + ":"}
-	if len(plan.Revisions) > 0 {
-		lines = append(lines, "  save the original records to "+backup)
-	}
-	for _, h := range plan.Handovers {
-		lines = append(lines, fmt.Sprintf("  hand spec.replicas of %s %s (now %d) to the field manager %s",
-			h.Workload.Kind, h.Workload.Name, h.Replicas, cluster.HandoverManager))
-	}
-	for _, revision := range plan.Revisions {
-		for _, w := range revision.Workloads {
-			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name, revision.Record, revision.Status))
-		}
-	}
-	return append(lines, "No pod is touched.")
-}
-
 // print heeds --quiet, unless the user has a plan to read.
 func (j *adoptJob) print(lines ...string) error {
 	if j.in.console.quiet && j.yes && !j.dryRun {
@@ -151,10 +114,4 @@ func (j *adoptJob) print(lines ...string) error {
 		lines[i] = report.Printable(line)
 	}
 	return write([]byte(strings.Join(lines, "\n") + "\n"))
-}
-
-func confirmed() bool {
-	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
@@ -28,9 +30,17 @@ type command struct {
 	declare func(*invocation, *pflag.FlagSet) func() error
 }
 
+// wrapsHelm reports whether every argument that the command does not declare is Helm's.
+func (c command) wrapsHelm() bool {
+	return c.name == "install" || c.name == "upgrade" || c.name == "template"
+}
+
 func commands() []command {
 	return []command{
 		{"", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", filterCommand},
+		{"install", "RELEASE CHART ...", "Run helm install with the repairs; other flags are Helm's", helmCommand},
+		{"upgrade", "RELEASE CHART ...", "Run helm upgrade with the repairs, and lose no pod; other flags are Helm's", helmCommand},
+		{"template", "RELEASE CHART ...", "Run helm template with the repairs; other flags are Helm's", helmCommand},
 		{"check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand},
 		{"diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand},
 		{"flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand},
@@ -56,6 +66,9 @@ type invocation struct {
 // Main runs hpafix and returns its exit status.
 func Main(version string, args []string) int {
 	tuneRuntime()
+	if socket, ok := strings.CutPrefix(strings.Join(args, " "), helm.RelayFlag); ok {
+		return relay(socket)
+	}
 	in := &invocation{version: version}
 	run, err := in.parse(args)
 	if in.command.name == "" && isPostRenderer() {
@@ -71,6 +84,10 @@ func Main(version string, args []string) int {
 	if err == nil {
 		return exitDone
 	}
+	if exit, ok := errors.AsType[*helm.ExitError](err); ok {
+		fmt.Fprint(os.Stderr, exit.Stderr)
+		return exit.Status
+	}
 	in.console.fail(err)
 	if errors.As(err, new(findingsError)) {
 		return exitFindings
@@ -79,6 +96,14 @@ func Main(version string, args []string) int {
 		in.console.fail(reportErr)
 	}
 	return exitFailure
+}
+
+// relay leaves any failure for the hpafix at the other end to explain.
+func relay(socket string) int {
+	if filtered, err := helm.Relay(socket, os.Stdin); err != nil || write(filtered) != nil {
+		return exitFailure
+	}
+	return exitDone
 }
 
 // write is how anything reaches standard output: once, and whole.

@@ -20,7 +20,7 @@ import (
 // them what a person must not miss also goes straight to the terminal.
 type console struct {
 	quiet    bool
-	terminal io.Writer // nil unless Helm hides standard error
+	terminal *os.File // nil unless Helm hides standard error
 }
 
 func (c *console) openTerminal() {
@@ -38,15 +38,21 @@ func (c *console) openTerminal() {
 
 // say ignores errors: there is nowhere left to report them.
 func say(w io.Writer, text string) {
-	if w != nil {
-		_, _ = fmt.Fprintln(w, "hpafix:", report.Printable(text))
+	_, _ = fmt.Fprintln(w, "hpafix:", report.Printable(text))
+}
+
+// sayOnTerminal wraps at words, so that a flag can be read and copied whole.
+func (c console) sayOnTerminal(text string) {
+	if c.terminal != nil {
+		width, _, _ := term.GetSize(int(c.terminal.Fd()))
+		_, _ = c.terminal.WriteString(report.Paragraph("hpafix: ", text, width))
 	}
 }
 
 func (c console) notice(text string) {
 	if !c.quiet {
 		say(os.Stderr, text)
-		say(c.terminal, text)
+		c.sayOnTerminal(text)
 	}
 }
 
@@ -69,11 +75,11 @@ func (c console) showOnTerminal(run report.Run) {
 	for _, f := range run.Unrepaired() {
 		// These warnings are about what this very upgrade does to the pods.
 		if f.Severity == finding.Error || f.Severity == finding.Warning && (f.Rule == "replicas" || f.Rule == "requests") {
-			say(c.terminal, report.Line(f, run.Host))
+			c.sayOnTerminal(report.Line(f, run.Host))
 		}
 	}
 	if warning := resetWarning(run); warning != "" {
-		say(c.terminal, warning)
+		c.sayOnTerminal(warning)
 	}
 }
 
@@ -110,9 +116,9 @@ func (c console) fail(err error) {
 	}
 	stopped, _ := errors.AsType[findingsError](err)
 	for _, line := range stopped.failing {
-		say(c.terminal, line)
+		c.sayOnTerminal(line)
 	}
-	say(c.terminal, err.Error())
+	c.sayOnTerminal(err.Error())
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -17,12 +17,13 @@ func (in *invocation) help() error {
 	if in.command.name == "" {
 		b.WriteString("hpafix makes a Helm chart's autoscalers work, without forking the chart.\n\n" +
 			"  helm install RELEASE CHART --post-renderer hpafix\n" +
+			"  helm hpafix upgrade --install RELEASE CHART\n" +
 			"  helm template RELEASE CHART | hpafix check\n\n")
 		shown = commands()
 	}
 	b.WriteString("Usage:\n")
 	for _, c := range shown {
-		fmt.Fprintf(&b, "  %-32s%s\n", c.title()+" "+c.arguments, c.summary)
+		fmt.Fprintf(&b, "  %-35s%s\n", c.title()+" "+c.arguments, c.summary)
 	}
 	if flags := in.command.flags(); flags.HasFlags() {
 		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(terminalStyle().Width), "[=true|false]", "             "))

@@ -63,6 +63,12 @@ func (j *job) run() (report.Run, error) {
 		host = finding.Function
 		in.settle(layers)
 	}
+	if len(layers.merged().Add) > 0 && j.resourceList != nil {
+		return report.Run{}, errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
+	}
+	if len(layers.merged().Add) > 0 && in.command.name == "flux" {
+		return report.Run{}, errors.New("--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")
+	}
 	e, err := engine.New(layers.merged().Options, host)
 	if err != nil {
 		return report.Run{}, err

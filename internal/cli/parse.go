@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -28,6 +29,9 @@ func (c command) title() string { return strings.TrimSpace("hpafix " + c.name) }
 
 // parse takes flags before and after the command's name, and returns what to run.
 func (in *invocation) parse(args []string) (run func() error, err error) {
+	if i, c := findHelmCommand(args); i >= 0 {
+		return in.parseAroundHelm(c, slices.Delete(slices.Clone(args), i, i+1))
+	}
 	// To find the name, it must know which flags take a value. This reading goes
 	// on past an unknown flag, so that --report and --quiet apply to that error.
 	all, known := commands(), newFlagSet()
@@ -69,9 +73,38 @@ func (in *invocation) parse(args []string) (run func() error, err error) {
 	case *version:
 		return in.printVersion, nil
 	}
+	if in.command.wrapsHelm() {
+		return nil, fmt.Errorf("write %s before its flags", in.command.name)
+	}
 	own := newFlagSet()
 	run = in.command.declare(in, own)
 	return run, in.command.explainFlagError(own, own.Parse(args))
+}
+
+// findHelmCommand looks past the flags that Helm leaves before a plugin's arguments, such as -nNAME.
+func findHelmCommand(args []string) (int, command) {
+	for i, arg := range args {
+		if j := slices.IndexFunc(commands(), func(c command) bool { return c.name == arg && c.wrapsHelm() }); j >= 0 {
+			return i, commands()[j]
+		}
+		if attached := strings.Contains(arg, "=") || strings.HasPrefix(arg, "-n") && len(arg) > 2; !strings.HasPrefix(arg, "-") || !attached {
+			break
+		}
+	}
+	return -1, command{}
+}
+
+func (in *invocation) parseAroundHelm(c command, args []string) (run func() error, err error) {
+	own := newFlagSet()
+	in.command, run = c, c.declare(in, own)
+	help := own.BoolP("help", "h", false, "")
+	ours, helms := helm.Separate(args, own)
+	// Any of Helm's arguments may name a file of values.
+	in.args, in.named = helms, slices.Clone(helms)
+	if err = own.Parse(ours); *help {
+		return in.help, nil
+	}
+	return run, err
 }
 
 func (c command) explainFlagError(own *pflag.FlagSet, err error) error {

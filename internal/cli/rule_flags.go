@@ -19,6 +19,17 @@ type ruleFlags struct {
 }
 
 func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
+	r := declareOwnRuleFlags(in, f)
+	o := &r.options
+	f.StringArrayVarP(&o.Values, "values", "f", nil, "layer this values `FILE` over those of --chart")
+	f.StringArrayVar(&o.Set, "set", nil, "layer `KEY=VALUE` over the values files")
+	f.StringVarP(&o.Namespace, "namespace", "n", "", "the release's `NAMESPACE`")
+	f.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.29 (default: a current one)")
+	return r
+}
+
+// declareOwnRuleFlags declares those that Helm does not have too.
+func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	r := &ruleFlags{in: in}
 	o := &r.options
 	f.StringVar(&r.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG); flags win over it")
@@ -26,12 +37,9 @@ func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	f.StringArrayVar(&o.RequestsFrom, "requests-from", nil, "take requests from the manifests, VPAs or KRR report in this `FILE`")
 	f.StringArrayVar(&o.Overlays, "overlay", nil, "merge the requests and limits of the partial workloads in this `FILE`")
 	f.StringVar(&o.Chart, "chart", "", "take helm-toolkit's requests from the chart at this `PATH`")
-	f.StringArrayVarP(&o.Values, "values", "f", nil, "layer this values `FILE` over the chart's")
-	f.StringArrayVar(&o.Set, "set", nil, "layer `KEY=VALUE` over the values files")
 	f.StringArrayVar(&o.With, "with", nil, "also read the objects in this `FILE`, which live outside the chart")
+	f.StringArrayVar(&o.Add, "add", nil, "add the objects in this `FILE` to the release, such as HPAs for a chart that has none")
 	f.StringVar(&o.Container, "container", "", "scale on the container with this `NAME` alone")
-	f.StringVarP(&o.Namespace, "namespace", "n", "", "the release's `NAMESPACE`")
-	f.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.29 (default: a current one)")
 	f.StringVar(&o.DropReplicas, "drop-replicas", "", "`WHEN` to drop replicas: safe (the default), or always, even where that may cost pods")
 	f.StringArrayVar(&o.Skip, "skip", nil, "do not run these `RULES`, separated by commas")
 	f.StringArrayVar(&o.Only, "only", nil, "run only these `RULES`")

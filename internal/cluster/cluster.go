@@ -35,6 +35,8 @@ type Cluster struct {
 	Client            dynamic.Interface
 	// Storage is the kind of Helm's records, or "" if they are not kept in the cluster.
 	Storage string
+
+	config *rest.Config
 }
 
 // storageKinds gives the kind of Helm's records for each HELM_DRIVER that has any.
@@ -82,7 +84,7 @@ func Connect(c Connection) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	return &Cluster{Server: config.Host, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver]}, nil
+	return &Cluster{Server: config.Host, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver], config: config}, nil
 }
 
 // resource needs no discovery, since every kind in question has a regular plural.

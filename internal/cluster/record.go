@@ -22,6 +22,9 @@ import (
 
 const kindSecret = "Secret"
 
+// ErrNotFound is for a release that has no records, or an API that the cluster does not serve.
+var ErrNotFound = errors.New("not found")
+
 // A Record is one revision of a release, as Helm stores it: JSON, gzipped, in
 // base64, and in a Secret in base64 again. It holds the release's values and
 // Secrets, so no error may quote it.
@@ -51,7 +54,7 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 		return nil, c.explain(fmt.Sprintf("list Helm's %ss in namespace %s", c.Storage, c.Namespace), err)
 	}
 	if len(list.Items) == 0 {
-		return nil, fmt.Errorf("release %s not found in the %ss of namespace %s at %s; check --namespace and HELM_DRIVER", release, c.Storage, c.Namespace, c.Server)
+		return nil, fmt.Errorf("release %s %w in the %ss of namespace %s at %s; check --namespace and HELM_DRIVER", release, ErrNotFound, c.Storage, c.Namespace, c.Server)
 	}
 	var records []*Record
 	for i := range list.Items {

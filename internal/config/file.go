@@ -15,7 +15,7 @@ const apiVersion = "hpafix/v1"
 
 var keys = []string{
 	"apiVersion", "kind", "metadata", "requests", "requestsFrom", "overlays", "chart", "values", "set",
-	"with", "container", "namespace", "kubeVersion", "dropReplicas", "skip", "only", "report", "autoscalers",
+	"with", "add", "container", "namespace", "kubeVersion", "dropReplicas", "skip", "only", "report", "autoscalers",
 }
 
 // A Config is the options that a file or a KRM functionConfig gives.
@@ -62,6 +62,7 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 		Values:       r.each(root.Get("values"), r.path),
 		Set:          r.each(root.Get("set"), r.text),
 		With:         r.each(root.Get("with"), r.path),
+		Add:          r.each(root.Get("add"), r.path),
 		Container:    r.text(root.Get("container")),
 		Namespace:    r.text(root.Get("namespace")),
 		KubeVersion:  r.text(root.Get("kubeVersion")),

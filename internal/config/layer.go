@@ -26,6 +26,7 @@ func Layer(base, top Config) Config {
 		Values:       slices.Concat(base.Values, top.Values),
 		Set:          slices.Concat(base.Set, top.Set),
 		With:         slices.Concat(base.With, top.With),
+		Add:          slices.Concat(base.Add, top.Add),
 		Container:    cmp.Or(top.Container, base.Container),
 		Namespace:    cmp.Or(top.Namespace, base.Namespace),
 		KubeVersion:  cmp.Or(top.KubeVersion, base.KubeVersion),

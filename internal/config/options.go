@@ -17,11 +17,11 @@ import (
 // Options are what the user asks for, before any file is read. Package
 // postrender documents each.
 type Options struct {
-	Requests                     map[string]string
-	RequestsFrom, Overlays, With []string
-	Chart                        string
-	Values, Set                  []string
-	Files                        map[string][]byte
+	Requests                          map[string]string
+	RequestsFrom, Overlays, With, Add []string
+	Chart                             string
+	Values, Set                       []string
+	Files                             map[string][]byte
 
 	Container, Namespace, KubeVersion, DropReplicas string
 	Skip, Only                                      []string
@@ -51,5 +51,5 @@ func Override(a AutoscalerOptions) (fixes.Override, error) {
 
 // Paths returns every file that the options name.
 func (o Options) Paths() []string {
-	return slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Values, []string{o.Chart})
+	return slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Add, o.Values, []string{o.Chart})
 }

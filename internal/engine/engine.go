@@ -25,7 +25,9 @@ type Engine struct {
 	Namespace string
 	// Outside holds the objects around the release, which are read and never written.
 	Outside []*manifest.Object
-	Host    finding.Host
+	// Additions hold the objects that join the release.
+	Additions []*manifest.Stream
+	Host      finding.Host
 
 	rules []fixes.Rule
 }
@@ -89,5 +91,5 @@ func (e *Engine) readFiles(o config.Options) (err error) {
 		}
 		e.Outside = append(e.Outside, stream.Objects...)
 	}
-	return nil
+	return e.readAdditions(reader, o.Add)
 }

@@ -60,3 +60,25 @@ func (o *Outcome) Unrepaired() []*finding.Finding {
 func (o *Outcome) Stopping() []*finding.Finding {
 	return slices.DeleteFunc(slices.Clone(o.Findings), func(f *finding.Finding) bool { return !f.Stops })
 }
+
+// Amend makes edits of the host's own, after the repairs.
+func (o *Outcome) Amend(edits ...manifest.Edit) (err error) {
+	if err := manifest.Apply(edits...); err != nil || len(edits) == 0 {
+		return err
+	}
+	for i := 0; i < len(o.Files) && err == nil; i++ {
+		o.Files[i].Pieces, err = o.Files[i].Stream.Pieces()
+	}
+	return err
+}
+
+// Owners returns the autoscaler of each workload that comes out without replicas.
+func (o *Outcome) Owners() map[*scaling.Workload]*scaling.Autoscaler {
+	owners := map[*scaling.Workload]*scaling.Autoscaler{}
+	for _, v := range o.Verdicts {
+		if v.OwnsCount() {
+			owners[v.Target().Workload] = v.Autoscaler
+		}
+	}
+	return owners
+}

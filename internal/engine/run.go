@@ -29,6 +29,9 @@ func (e *Engine) Repair(files ...File) (*Outcome, error) {
 // whole, and each rule's view true. Every round holds back another repair or
 // locks another document, so this ends.
 func (e *Engine) Run(in *Input) (*Outcome, error) {
+	if err := e.add(in); err != nil {
+		return nil, err
+	}
 	held := heldBack{}
 	for {
 		outcome, err := e.runRules(in, held)

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,22 +59,21 @@ type Option struct {
 	flag  string // "" for one that exists only under autoscalers
 	key   string
 	value string
+	// placeholder stands for the value where a flag must be written with one.
+	placeholder string
 }
 
 // The options that messages name.
 var (
-	Chart        = Option{flag: "chart", key: "chart"}
-	Container    = Option{flag: "container", key: "container"}
+	Container    = Option{flag: "container", key: "container", placeholder: "NAME"}
 	DropReplicas = Option{flag: "drop-replicas", key: "dropReplicas"}
-	KubeVersion  = Option{flag: "kube-version", key: "kubeVersion"}
-	Namespace    = Option{flag: "namespace", key: "namespace"}
-	Overlay      = Option{flag: "overlay", key: "overlays"}
+	KubeVersion  = Option{flag: "kube-version", key: "kubeVersion", placeholder: "VERSION"}
+	Namespace    = Option{flag: "namespace", key: "namespace", placeholder: "NAME"}
+	Overlay      = Option{flag: "overlay", key: "overlays", placeholder: "FILE"}
 	Requests     = Option{flag: "requests", key: "requests"}
-	RequestsFrom = Option{flag: "requests-from", key: "requestsFrom"}
-	Set          = Option{flag: "set", key: "set"}
 	Skip         = Option{flag: "skip", key: "skip"}
 	TargetType   = Option{key: "targetType"}
-	With         = Option{flag: "with", key: "with"}
+	With         = Option{flag: "with", key: "with", placeholder: "FILE"}
 )
 
 // As returns the option with a value.
@@ -100,8 +100,8 @@ func (o Option) For(host Host) string {
 		return "`" + valued(o.key, ": ") + "` under `autoscalers` in the config"
 	case host == Function:
 		return "`" + valued(o.key, ": ") + "` in the config"
-	case host == PostRenderer && o.value != "":
-		return "--post-renderer-args " + valued("--"+o.flag, "=")
+	case host == PostRenderer && o.value+o.placeholder != "":
+		return "--post-renderer-args --" + o.flag + "=" + cmp.Or(o.value, o.placeholder)
 	case o == Namespace && host == Shell:
 		return "--namespace (-n)"
 	}

@@ -32,3 +32,20 @@ func (s *Stream) Commit() {
 
 // Decode returns a node in the types of Value.Any.
 func Decode(n *yaml.Node) any { return decode(n) }
+
+// FromValues is Read for objects that were never text, in the types of Value.Any.
+// Like a stream from nodes, it has nothing to write.
+func FromValues(name string, values ...any) *Stream {
+	s := &Stream{Name: name, reader: new(Reader)}
+	for _, value := range values {
+		s.AddValue(value)
+	}
+	return s
+}
+
+// AddValue adds one more such object.
+func (s *Stream) AddValue(value any) {
+	d := &document{file: s.Name, line: 1, root: build(value)}
+	s.documents = append(s.documents, d)
+	s.collect(d, AnyKind)
+}

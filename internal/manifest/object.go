@@ -59,6 +59,14 @@ func (o *Object) edited() bool { return o.root != o.parsed }
 // File returns the name of the object's stream.
 func (o *Object) File() string { return o.document.file }
 
+// Text returns the object as a document of its own: as it was written, unless it is an item of a List.
+func (o *Object) Text() []byte {
+	if o.parsed == o.document.root {
+		return o.document.body
+	}
+	return Marshal(decode(o.parsed))
+}
+
 // Source returns the chart template that the object came from, if Helm says.
 func (o *Object) Source() string {
 	if source := o.Get("metadata", "annotations", helmSourceAnnotation).Str(); source != "" {

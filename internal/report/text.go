@@ -148,3 +148,10 @@ func (r Run) tally() string {
 	}
 	return fmt.Sprintf("%d %s: %s.", len(r.Verdicts), noun, strings.Join(parts, ", "))
 }
+
+// Paragraph wraps text at words, under a lead. A width of 0 leaves it on one line.
+func Paragraph(lead, text string, width int) string {
+	p := &page{Style: Style{Width: width}}
+	p.paragraph(lead, text)
+	return p.String()
+}

@@ -1,6 +1,8 @@
 package scaling
 
 import (
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"slices"
 	"strings"
 
@@ -148,4 +150,14 @@ func (s *Survey) LikelyTarget(a *Autoscaler) *Workload {
 // Scalable returns the one scalable workload of a name, or nil.
 func (r *Release) Scalable(namespace, name string) *Workload {
 	return ScaleTarget{Namesakes: r.workloads.all(namespace, name)}.Intended()
+}
+
+// Workload returns the release's own workload with an ID, or nil.
+func (r *Release) Workload(id resid.ResId) *Workload {
+	for _, w := range r.workloads.all(id.Namespace, id.Name) {
+		if w.Kind == id.Kind && !w.Outside {
+			return w
+		}
+	}
+	return nil
 }

@@ -105,7 +105,7 @@ func readBlock(v values, block map[string]any, at manifest.Path) (map[string]Amo
 
 // Request implements Source.
 func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
-	found := t.charts[subchartOf(w.Template.Source())]
+	found := t.charts[strings.Join(Subchart(w.Template), "/")]
 	for _, key := range candidateKeys(w.Template, c) {
 		if amounts, ok := found[key]; ok {
 			return Answer{Amount: amounts[name]}
@@ -114,14 +114,14 @@ func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string)
 	return Answer{}
 }
 
-// subchartOf turns top/charts/a/charts/b/templates/x.yaml into a/b.
-func subchartOf(template string) string {
-	var names []string
-	steps := strings.Split(template, "/")
+// Subchart returns the keys of the values of the chart that a workload came
+// from: a and b for top/charts/a/charts/b/templates/x.yaml, and none for the top chart.
+func Subchart(w *scaling.Workload) (names []string) {
+	steps := strings.Split(w.Source(), "/")
 	for i := 1; i+1 < len(steps) && steps[i] == "charts"; i += 2 {
 		names = append(names, steps[i+1])
 	}
-	return strings.Join(names, "/")
+	return names
 }
 
 // candidateKeys lists the keys that a chart may use for a container, likeliest first.

@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+const pageSize = 500
+
+// Get reads any path of the API server.
+func (c *Cluster) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.config))
+	if err != nil {
+		return nil, err
+	}
+	request := client.Get().AbsPath(path).SetHeader("Accept", "application/json")
+	for name := range query {
+		request.Param(name, query.Get(name))
+	}
+	body, err := request.DoRaw(ctx)
+	if err != nil {
+		return body, c.explain("read "+path, err)
+	}
+	return body, nil
+}
+
+// Version returns the cluster's version of Kubernetes.
+func (c *Cluster) Version(ctx context.Context) (scaling.Version, error) {
+	body, err := c.Get(ctx, "/version", nil)
+	if err != nil {
+		return scaling.Version{}, err
+	}
+	var info struct{ GitVersion string }
+	if err := json.Unmarshal(body, &info); err != nil {
+		return scaling.Version{}, fmt.Errorf("%s is no Kubernetes API server: %w", c.Server, err)
+	}
+	return scaling.ParseVersion(info.GitVersion)
+}
+
+// Each visits the objects of a kind in a namespace, or for "" in all, a page at
+// a time. A kind that the cluster does not serve has none.
+func (c *Cluster) Each(ctx context.Context, kind, namespace string, visit func(*unstructured.Unstructured)) error {
+	apiVersion := scaling.APIVersion(kind)
+	err := c.each(ctx, apiVersion, kind, namespace, visit)
+	if apierrors.IsNotFound(err) && apiVersion == scaling.V2 {
+		err = c.each(ctx, scaling.V2beta2, kind, namespace, visit)
+	}
+	if err == nil || apierrors.IsNotFound(err) {
+		return nil
+	}
+	return c.explain("list "+strings.ToLower(kind)+"s", err)
+}
+
+func (c *Cluster) each(ctx context.Context, apiVersion, kind, namespace string, visit func(*unstructured.Unstructured)) error {
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := c.resource(apiVersion, kind, namespace).List(ctx, options)
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			page.Items[i].SetManagedFields(nil)
+			visit(&page.Items[i])
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return nil
+		}
+	}
+}
+
+// IsForbidden reports whether a request failed for want of permission.
+func IsForbidden(err error) bool { return apierrors.IsForbidden(err) }

@@ -1,0 +1,27 @@
+package sizing
+
+import (
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// Stated returns a Source with the requests that a release's own workloads state.
+func Stated(release *scaling.Release, origin finding.Text) Source { return stated{release, origin} }
+
+type stated struct {
+	release *scaling.Release
+	origin  finding.Text
+}
+
+func (s stated) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
+	twin := s.release.Workload(w.Template.ID())
+	if twin == nil {
+		return Answer{}
+	}
+	for _, c := range twin.Counted(c.Name) {
+		if amount, err := readAmount(c.Stated(scaling.Requests, name), s.origin); err == nil {
+			return Answer{Amount: amount}
+		}
+	}
+	return Answer{}
+}

@@ -1,0 +1,115 @@
+package wrapper
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// LostRequests names the requests that the deployed revision has and the coming one lacks.
+func (c *Change) LostRequests() (notices []string) {
+	if c.deployed == nil {
+		return nil
+	}
+	for _, w := range c.Outcome.Release.Workloads {
+		before := c.deployed.Workload(w.ID())
+		if before == nil || w.Outside || !w.LongRunning() {
+			continue
+		}
+		for _, container := range w.Counted("") {
+			for _, old := range before.Counted(container.Name) {
+				for name, amount := range old.Get("resources", "requests").Fields() {
+					if amount.IsSet() && !container.Stated(scaling.Requests, name).IsSet() {
+						notices = append(notices, fmt.Sprintf("%s: container %s loses the %s request of %s that %s has; --overlay would keep it.",
+							w, container.Name, name, amount.Text(), c.release.Base))
+					}
+				}
+			}
+		}
+	}
+	return notices
+}
+
+// PlainConfig returns the files with which the plain post-renderer gives the
+// same objects as this run, or "" if it does so already.
+func (c *Change) PlainConfig() (string, error) {
+	plainFilter := *c.Plain
+	plainFilter.UnderHelm = true
+	plain, err := plainFilter.Repair(c.rendered)
+	if err != nil || sameObjects(c.Outcome, plain) {
+		return "", err
+	}
+	config := map[string]any{"namespace": c.filter.Namespace}
+	if !c.filter.Version.Assumed {
+		config["kubeVersion"] = fmt.Sprint("1.", c.filter.Version.Minor)
+	}
+	var files []string
+	if requests := addedRequests(c.Outcome); requests != "" {
+		config["requestsFrom"], files = []any{"hpafix-requests.yaml"}, append(files, "# hpafix-requests.yaml\n"+requests)
+	}
+	if around := c.surroundingsAsText(); around != "" {
+		config["with"], files = []any{"hpafix-cluster.yaml"}, append(files, "# hpafix-cluster.yaml\n"+around)
+	}
+	var overruled []any
+	for _, v := range c.Outcome.Verdicts {
+		if twin := plain.Release.Workload(v.TargetID()); v.OwnsCount() && twin != nil && twin.Replicas().Exists() {
+			overruled = append(overruled, map[string]any{"name": v.Name, "dropReplicas": "always"})
+		}
+	}
+	if overruled != nil {
+		config["autoscalers"] = overruled
+	}
+	return "# hpafix.yaml\n" + string(manifest.Marshal(config)) + strings.Join(files, ""), nil
+}
+
+func sameObjects(a, b *engine.Outcome) bool {
+	return slices.EqualFunc(a.Files, b.Files, func(a, b engine.OutputFile) bool {
+		return slices.EqualFunc(a.Objects, b.Objects, func(a, b *manifest.Object) bool { return reflect.DeepEqual(a.Root().Any(), b.Root().Any()) })
+	})
+}
+
+// addedRequests writes the requests that a run has added, as workloads that state nothing else.
+func addedRequests(outcome *engine.Outcome) string {
+	var documents []string
+	for _, w := range outcome.Release.Workloads {
+		var containers []any
+		for _, c := range w.Counted("") {
+			requests := c.Get("resources", "requests")
+			if w.LongRunning() && w.Template == w && !reflect.DeepEqual(requests.Any(), w.Unedited().Get(requests.Path()...).Any()) {
+				containers = append(containers, map[string]any{"name": c.Name, "resources": map[string]any{"requests": requests.Any()}})
+			}
+		}
+		if containers != nil {
+			documents = append(documents, stub(w.Object.Object, map[string]any{"template": map[string]any{"spec": map[string]any{"containers": containers}}}))
+		}
+	}
+	return strings.Join(documents, "")
+}
+
+// surroundingsAsText leaves out a ScaledObject's triggers but for cpu and memory, since they may hold credentials.
+func (c *Change) surroundingsAsText() string {
+	var documents []string
+	for _, o := range c.surroundings.Objects {
+		spec, _ := o.Get("spec").Any().(map[string]any)
+		triggers, _ := spec["triggers"].([]any)
+		for i, trigger := range o.Get("spec", "triggers").Items() {
+			if scaler := trigger.Get("type").Str(); scaler != scaling.CPU && scaler != scaling.Memory {
+				triggers[i] = map[string]any{"type": "external", "name": trigger.Get("name").Text(), "metadata": map[string]any{}}
+			}
+		}
+		documents = append(documents, stub(o, spec))
+	}
+	return strings.Join(documents, "")
+}
+
+// stub writes an object as one line.
+func stub(o *manifest.Object, spec map[string]any) string {
+	return "---\n" + manifest.Inline(map[string]any{
+		"apiVersion": o.APIVersion(), "kind": o.Kind(), "metadata": map[string]any{"name": o.Get("metadata", "name").Text()}, "spec": spec,
+	}) + "\n"
+}

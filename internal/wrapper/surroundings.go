@@ -1,0 +1,107 @@
+package wrapper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// goWithout names what the user may not read. Any other failure stops the run,
+// since the same command must not give other objects on a bad day.
+func (w *Wrapper) goWithout(err error) error {
+	if cluster.IsForbidden(err) {
+		w.Notice(fmt.Sprintf("%v. hpafix goes on without that.", err))
+		return nil
+	}
+	return err
+}
+
+// readHistory reads the deployed revision, if there is one, for the counts and requests that must not be lost.
+func (c *Change) readHistory(ctx context.Context) (err error) {
+	if c.cluster.Storage == "" {
+		return nil
+	}
+	c.release, err = adopt.Open(ctx, c.cluster, c.preview.Name)
+	if errors.Is(err, cluster.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	input, err := engine.Read(engine.File{Name: c.release.Base.String(), Content: []byte(c.release.Base.Manifest)})
+	if err != nil {
+		return err
+	}
+	c.deployed = scaling.NewRelease(input.Streams[0].Objects, c.filter.Outside, c.filter.Namespace)
+	c.filter.Sources = append(c.filter.Sources, sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.release.Base)))
+	c.filter.Owned = map[resid.ResId]resid.ResId{}
+	for _, a := range c.deployed.Autoscalers {
+		if w := a.Target().Workload; w != nil && !w.Outside && !w.Replicas().Exists() {
+			c.filter.Owned[a.ID()] = w.ID()
+		}
+	}
+	return nil
+}
+
+// readSurroundings gives the filter the cluster's version, and what else in the namespace bears on the release.
+func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) error {
+	if c.filter.Version.Assumed {
+		version, err := c.cluster.Version(ctx)
+		if err == nil {
+			c.filter.Version = version
+		} else if err = c.goWithout(err); err != nil {
+			return err
+		}
+	}
+	input, err := engine.Read(rendered)
+	if err != nil {
+		return err
+	}
+	names := map[string]bool{}
+	for _, w := range scaling.NewRelease(input.Streams[0].Objects, nil, c.filter.Namespace).Workloads {
+		names[w.Name] = true
+	}
+	c.surroundings = manifest.FromValues("the cluster")
+	for _, kind := range []string{"LimitRange", "ResourceQuota", "HorizontalPodAutoscaler", "ScaledObject", "HTTPScaledObject"} {
+		err := c.cluster.Each(ctx, kind, c.filter.Namespace, func(o *unstructured.Unstructured) {
+			target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
+			if !c.isOwn(o) && !isMadeByKEDA(o) && (!isAutoscaler || names[target]) {
+				c.surroundings.AddValue(o.Object)
+			}
+		})
+		if err = c.goWithout(err); err != nil {
+			return err
+		}
+	}
+	c.filter.Outside = append(c.filter.Outside, c.surroundings.Objects...)
+	for _, hook := range c.preview.Hooks {
+		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.Matters)
+		if err != nil {
+			return err
+		}
+		c.filter.Outside = append(c.filter.Outside, stream.Objects...)
+	}
+	return nil
+}
+
+// isOwn is for what the release may be about to delete, which must then have no say.
+func (c *Change) isOwn(o *unstructured.Unstructured) bool {
+	annotations := o.GetAnnotations()
+	return annotations["meta.helm.sh/release-name"] == c.preview.Name && annotations["meta.helm.sh/release-namespace"] == c.preview.Namespace
+}
+
+func isMadeByKEDA(o *unstructured.Unstructured) bool {
+	owner := metav1.GetControllerOfNoCopy(o)
+	return owner != nil && (owner.Kind == "ScaledObject" || owner.Kind == "HTTPScaledObject")
+}

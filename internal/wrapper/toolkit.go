@@ -1,0 +1,81 @@
+package wrapper
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// toolkitSwitch is the value under which helm-toolkit renders requests, and limits with them.
+const toolkitSwitch = "pod.resources.enabled"
+
+// A switchFinder is a Source that knows nothing, and notes the switch of each chart that it is asked about.
+type switchFinder struct{ switches []string }
+
+func (f *switchFinder) Request(w *scaling.Workload, _ scaling.Container, _ string) sizing.Answer {
+	if key := strings.Join(append(sizing.Subchart(w.Template), toolkitSwitch), "."); !slices.Contains(f.switches, key) {
+		f.switches = append(f.switches, key)
+	}
+	return sizing.Answer{}
+}
+
+// repairWithToolkit runs the filter. If requests are missing, it first has the
+// chart rendered with those switches on, and takes them from there. render may return nothing.
+func (w *Wrapper) repairWithToolkit(file engine.File, render func(switches []string) ([]byte, error)) (*engine.Outcome, error) {
+	// It comes after what the user has measured, and before any guess.
+	const place = 1
+	finder := &switchFinder{}
+	w.filter.Sources = slices.Insert(w.filter.Sources, place, sizing.Source(finder))
+	outcome, err := w.filter.Repair(file)
+	if err != nil || len(finder.switches) == 0 {
+		return outcome, err
+	}
+	rendered, err := render(finder.switches)
+	if err != nil || len(rendered) == 0 {
+		return outcome, err
+	}
+	switchedOn, err := w.postRendered(rendered)
+	if err != nil {
+		return nil, err
+	}
+	input, err := engine.Read(switchedOn)
+	if err != nil {
+		return nil, err
+	}
+	w.filter.Sources[place] = sizing.Stated(scaling.NewRelease(input.Streams[0].Objects, nil, w.filter.Namespace),
+		finding.Textf("the chart's own render with %s", toolkitSwitch))
+	return w.filter.Repair(file)
+}
+
+func setTrue(switches []string) (flags []string) {
+	for _, key := range switches {
+		flags = append(flags, "--set", key+"=true")
+	}
+	return flags
+}
+
+// switchedOff returns those of the switches that the release's values have, and have false.
+func switchedOff(p *helm.Preview, switches []string) []string {
+	var own map[string]any
+	_ = json.Unmarshal(p.Config, &own) // there may be none
+	return slices.DeleteFunc(slices.Clone(switches), func(key string) bool {
+		if value := valueAt(own, key); value != nil {
+			return value != false
+		}
+		return valueAt(p.Chart.Values, key) != false
+	})
+}
+
+func valueAt(value any, key string) any {
+	for step := range strings.SplitSeq(key, ".") {
+		inner, _ := value.(map[string]any)
+		value = inner[step]
+	}
+	return value
+}

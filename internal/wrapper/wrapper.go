@@ -1,0 +1,72 @@
+// Package wrapper runs Helm's install, upgrade and template with the repairs. It
+// finds out what a post-renderer must be told, and sees to it that no pod is lost.
+//
+// An install or upgrade is rendered first in a dry run, from which all is
+// judged and planned. Only then does Helm run as the user asked.
+package wrapper
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/report"
+)
+
+// A Wrapper is one of Helm's commands, as the user gave it.
+type Wrapper struct {
+	Helm    *helm.Helm
+	Command helm.Buffered
+	// First is the user's own post-renderer, or nil.
+	First helm.Filter
+	// Plain is the filter as --post-renderer hpafix would be, with the same options.
+	Plain *engine.Engine
+	// Notice tells the user one thing.
+	Notice func(string)
+
+	// filter is Plain with all that the wrapper has found out.
+	filter engine.Engine
+}
+
+// informed starts the filter from Plain, with slices of its own.
+func (w *Wrapper) informed(namespace string) {
+	w.filter = *w.Plain
+	w.filter.Namespace, w.filter.UnderHelm, w.filter.SparesPods = namespace, true, true
+	w.filter.Sources, w.filter.Outside = slices.Clone(w.Plain.Sources), slices.Clone(w.Plain.Outside)
+}
+
+// postRendered returns a render as the user's own post-renderer leaves it.
+func (w *Wrapper) postRendered(rendered []byte) (file engine.File, err error) {
+	if w.First != nil {
+		if rendered, err = w.First(rendered); err != nil {
+			return file, err
+		}
+	}
+	return engine.File{Name: report.Stdin, Content: rendered}, nil
+}
+
+// Template runs `helm template`, and reads no cluster. judge sees the outcome before Helm does, and may stop it.
+func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*engine.Outcome) error) error {
+	w.informed(namespace)
+	call := w.Command.Call()
+	call.Filter = func(rendered []byte) ([]byte, error) {
+		file, err := w.postRendered(rendered)
+		if err != nil {
+			return nil, err
+		}
+		outcome, err := w.repairWithToolkit(file, func(switches []string) ([]byte, error) {
+			// Helm may well fail afterwards, on a --show-only of which it gets nothing back.
+			rendered, _, _ := w.Helm.Render(ctx, w.Command.Call(append(setTrue(switches), "--output-dir=")...))
+			return rendered, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(rendered) == 0 && w.Helm.Major == 3 {
+			w.Notice("Helm handed over no manifests, so nothing was repaired. Helm 3 does that under --output-dir.")
+		}
+		return outcome.Manifests(), judge(outcome)
+	}
+	return w.Helm.Run(ctx, call)
+}
