@@ -103,7 +103,7 @@ func (m mover) walk(at place, above []place) {
 // mendShape is for a map where a list belongs, and the reverse.
 func (m mover) mendShape(at place) bool {
 	wantsList, wantsMap := at.field.Kind == schema.List, at.field.Kind == schema.Object || at.field.Kind == schema.Strings
-	if !(wantsList && at.Kind() == manifest.Map || wantsMap && at.Kind() == manifest.List) {
+	if isOther := wantsList && at.Kind() == manifest.Map || wantsMap && at.Kind() == manifest.List; !isOther {
 		return false
 	}
 	refuse := func() *finding.Finding {

@@ -56,7 +56,7 @@ func formulaFault(formula string, names []string) string {
 			depth--
 		case before == "let":
 			names = append(names, token)
-		case after == "" && strings.Contains("+-*/%<>=&|?:,", token):
+		case after == "" && len(token) == 1 && strings.ContainsAny(token, "+-*/%<>=&|?:,"):
 			return "ends in an operator"
 		case isBadNumber(token):
 			return "has " + token + ", which is no number"

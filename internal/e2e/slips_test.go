@@ -45,7 +45,7 @@ func slipsIn(object any) map[string]any {
 			}
 		}
 		for _, place := range otherPlaces(around, siblings, key) {
-			if to := append(place, key); At(object, strings.Join(to, ".")) == nil {
+			if to := slices.Concat(place, []string{key}); At(object, strings.Join(to, ".")) == nil {
 				Edited(try("moved to "+strings.Join(to, "."), "delete", nil), "set", to, value)
 			}
 		}

@@ -38,7 +38,7 @@ type slot struct {
 	requirement Requirement
 }
 
-// PodResources returns what the workload's pods have of a resource.
+// Resources returns what the workload's pods have of a resource.
 func (w *Workload) Resources(name string) PodResources {
 	return PodResources{Resource: name, workload: w, ranges: w.release.limitRanges(w.Namespace, name), proposed: map[slot]resource.Quantity{}}
 }
