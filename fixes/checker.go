@@ -18,14 +18,22 @@ type Checker struct {
 	annotated map[*scaling.Object][]string
 	// dead holds the autoscalers that did nothing as they came.
 	dead map[*scaling.Autoscaler]bool
+	// explained holds what has a named cause, so that its symptom is not reported too.
+	explained map[cause]bool
 	// Unused names the overrides that match no autoscaler.
 	Unused []string
+}
+
+// A cause is an autoscaler's error under a rule, or on a metric.
+type cause struct {
+	autoscaler   *scaling.Autoscaler
+	rule, metric string
 }
 
 // NewChecker fails on a skip annotation with an unknown rule: to go on would
 // make the very repair that it was meant to prevent.
 func NewChecker(release *scaling.Release, settings Settings) (*Checker, error) {
-	c := &Checker{Settings: settings, release: release, annotated: map[*scaling.Object][]string{}, dead: map[*scaling.Autoscaler]bool{}}
+	c := &Checker{Settings: settings, release: release, annotated: map[*scaling.Object][]string{}, dead: map[*scaling.Autoscaler]bool{}, explained: map[cause]bool{}}
 	for _, o := range skippable(release) {
 		if names := annotatedSkips(o); len(names) > 0 {
 			if err := CheckNames(names); err != nil {
@@ -71,6 +79,9 @@ func (c *Checker) Run(rule Rule) []*finding.Finding {
 	for _, f := range p.findings {
 		if f.Autoscaler != nil && f.Object == nil {
 			placeInAnnotation(f)
+		}
+		if f.Severity == finding.Error {
+			c.explained[cause{autoscaler: f.Autoscaler, rule: rule.Name}] = true
 		}
 		if f.Refused && f.Remedy.Harm == nil {
 			f.Unless(c.harmOfWaking(f.Autoscaler))

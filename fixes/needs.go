@@ -24,7 +24,7 @@ func (p *pass) needs() []need {
 		target := s.pods()
 		for _, m := range s.Metrics() {
 			// KEDA's webhook wants requests whatever the target type.
-			if target == nil || !m.Measured() || m.TargetType != scaling.Utilization && !s.IsKEDA() {
+			if target == nil || !m.Measured() || m.TargetType != scaling.Utilization && !s.IsKEDA() || s.Computes(m) {
 				continue
 			}
 			needs = append(needs, need{s, m, target})

@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -79,6 +81,16 @@ func (s *subject) refuse(at manifest.Value, format string, args ...any) *finding
 	f := s.report(finding.Error, at, format, args...)
 	f.Refused = f.Object == nil || f.Object == s.Object
 	return f
+}
+
+// explain notes that the cause of a metric's failure has been named.
+func (s *subject) explain(m scaling.Metric) {
+	s.pass.explained[cause{autoscaler: s.Autoscaler, metric: m.Name}] = true
+}
+
+// hasError reports whether any of some rules has found an error in the autoscaler.
+func (s *subject) hasError(rules ...string) bool {
+	return slices.ContainsFunc(rules, func(rule string) bool { return s.pass.explained[cause{autoscaler: s.Autoscaler, rule: rule}] })
 }
 
 // pods returns the target, if it and its pod template are at hand.

@@ -51,6 +51,9 @@ func fillRequests(p *pass) {
 		planned := plans[key{n.workload.Template, n.metric.Name}]
 		planned.fill(n)
 		reportZeros(n, planned.resources)
+		if n.subject.Live() && p.survey().Blocker(n.subject.Autoscaler, n.metric) != nil {
+			n.subject.explain(n.metric)
+		}
 	}
 	if len(p.release.Autoscalers) == 0 {
 		return
@@ -118,7 +121,8 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
 		return
 	}
-	f.Advise("Use %s, sized from measured use, or set it in the chart's values; the workload cannot scale up on %s until then.%s", option, n.metric.Name, hint)
+	f.Advise("Use %s, or set it in the chart's values; %s sizes it from measured use. The workload cannot scale up on %s until then.%s",
+		option, finding.Command("suggest"), n.metric.Name, hint)
 }
 
 // reportZeros never repairs: a 0 is the chart's word, and may be meant to keep

@@ -47,6 +47,11 @@ func All() []Rule {
 		podAdmission,
 		disruptionBudget,
 		sharedVolume,
+		podRequests,
+		metricsAPI,
+		missingPods,
+		controllerStatus,
+		atMaximum,
 		replicas, // last, since it judges the autoscaler as all the others leave it
 	}
 }
@@ -62,6 +67,8 @@ type Settings struct {
 	DropReplicas    DropPolicy
 	Overrides       []Override
 
+	// MetricsAPIs says, by API group, why a metrics API of the cluster cannot be used.
+	MetricsAPIs map[string]string
 	// UnderHelm is set if Helm applies the output, workloads first.
 	UnderHelm bool
 	// Adopts is set if the host readies a running release for losing its counts.

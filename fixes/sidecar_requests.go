@@ -83,7 +83,7 @@ func isYes(text string) bool {
 
 func checkSidecars(s *subject) {
 	w := s.pods()
-	if w == nil {
+	if w == nil || len(w.Pods()) > 0 { // which pod-requests looks at
 		return
 	}
 	pod, namespace := w.Pod().Get("metadata"), manifest.Value{}
@@ -102,7 +102,7 @@ func checkSidecars(s *subject) {
 		}
 		var missing []string
 		for _, m := range s.Metrics() {
-			if m.Type != scaling.Resource || m.TargetType != scaling.Utilization || !m.Measured() || states(m.Name) {
+			if m.Type != scaling.Resource || m.TargetType != scaling.Utilization || !m.Measured() || states(m.Name) || s.Computes(m) {
 				continue
 			}
 			resources := w.Resources(m.Name)

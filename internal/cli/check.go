@@ -9,24 +9,44 @@ import (
 )
 
 func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
-	j := declareJob(in, f)
+	j, view := declareJob(in, f), declareView(f)
 	j.needsObject = true
-	format := f.StringP("output", "o", "text", "the report's `FORMAT`: text, json, sarif or github")
 	return func() error {
-		if err := checkChoice("--output", "format", *format, report.Formats); err != nil {
+		if err := view.check(); err != nil {
 			return err
 		}
 		run, err := j.run()
 		if err != nil {
 			return err
 		}
-		if in.console.quiet && *format == "text" {
-			return j.verdict(run)
-		}
-		output, err := run.Render(*format, terminalStyle())
-		if err != nil {
-			return err
-		}
-		return cmp.Or(write(output), j.verdict(run))
+		return cmp.Or(view.show(in, run), j.verdict(run))
 	}
+}
+
+// A view is how check and doctor show a report.
+type view struct {
+	format  string
+	verbose bool
+}
+
+func declareView(f *pflag.FlagSet) *view {
+	v := &view{}
+	f.StringVarP(&v.format, "output", "o", "text", "the report's `FORMAT`: text, json, sarif or github")
+	f.BoolVarP(&v.verbose, "verbose", "v", false, "show every finding in full")
+	return v
+}
+
+func (v *view) check() error { return checkChoice("--output", "format", v.format, report.Formats) }
+
+func (v *view) show(in *invocation, run report.Run) error {
+	if in.console.quiet && v.format == "text" {
+		return nil
+	}
+	style := terminalStyle()
+	style.Verbose = v.verbose
+	output, err := run.Render(v.format, style)
+	if err != nil {
+		return err
+	}
+	return write(output)
 }

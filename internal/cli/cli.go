@@ -45,6 +45,8 @@ func commands() []command {
 		{"diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand},
 		{"flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand},
 		{"adopt", "RELEASE [FILE...]", "Ready a running release, so that dropping replicas costs no pod", adoptCommand},
+		{"doctor", "[NAME...]", "Say why running autoscalers do not work; reads the cluster", doctorCommand},
+		{"suggest", "[NAME...]", "Size requests from measured use, as an overlay; reads the cluster", suggestCommand},
 		{"explain", "[RULE]", "List the rules, or explain one", explainCommand},
 		{"version", "", "Print the version", versionCommand},
 	}
@@ -60,7 +62,9 @@ type invocation struct {
 	reportFile string
 	// named holds every word that may be the name of an input.
 	named []string
-	host  finding.Host
+	// settingsFiles are where the user would change a chart that is not theirs, likeliest first.
+	settingsFiles []string
+	host          finding.Host
 }
 
 // Main runs hpafix and returns its exit status.

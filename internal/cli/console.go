@@ -132,3 +132,22 @@ func terminalStyle() report.Style {
 	}
 	return report.Style{Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: min(width, widest)}
 }
+
+// progress shows how far a long wait has come: on a terminal as one line that
+// done erases, and in a log at every quarter.
+func (c console) progress(doing string) (update func(fraction float64), done func()) {
+	if c.quiet || !isTerminal(os.Stderr) {
+		quarters := -1
+		return func(fraction float64) {
+			if int(fraction*4) > quarters {
+				quarters = int(fraction * 4)
+				c.notice(fmt.Sprintf("%s: %d%%", doing, quarters*25))
+			}
+		}, func() {}
+	}
+	const eraseLine = "\r\x1b[K"
+	return func(fraction float64) {
+			fmt.Fprintf(os.Stderr, "%shpafix: %s: %.0f%%", eraseLine, doing, 100*min(fraction, 1))
+		},
+		func() { fmt.Fprint(os.Stderr, eraseLine) }
+}

@@ -22,7 +22,7 @@ func (in *invocation) publish(outcome *engine.Outcome, checking bool) (report.Ru
 	for _, notice := range outcome.Notices {
 		in.console.notice(notice)
 	}
-	run := report.Run{Outcome: outcome, Checking: checking, Version: in.version}
+	run := report.Run{Outcome: outcome, Checking: checking, Live: in.command.name == "doctor", Version: in.version, Locate: locator(in.settingsFiles...)}
 	return run, in.writeReport(run)
 }
 
@@ -34,7 +34,7 @@ func (in *invocation) writeReport(run report.Run) error {
 	if err := in.checkReportFile(format); err != nil {
 		return fmt.Errorf("%w to %s: %w", errReport, in.reportFile, err)
 	}
-	content, err := run.Render(format, report.Style{})
+	content, err := run.Render(format, report.Style{Verbose: true})
 	if err == nil {
 		err = os.WriteFile(in.reportFile, content, 0o666)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -58,7 +59,7 @@ func (l layers) merged() config.Config {
 // upgrade must not depend on the working directory.
 func (r *ruleFlags) read() (l layers, err error) {
 	if name := cmp.Or(r.configFile, os.Getenv("HPAFIX_CONFIG")); name != "" {
-		r.in.named = append(r.in.named, name)
+		r.in.named, r.in.settingsFiles = append(r.in.named, name), []string{name}
 		if l.file, err = config.ReadFile(name); err != nil {
 			return l, err
 		}
@@ -76,4 +77,5 @@ func (r *ruleFlags) read() (l layers, err error) {
 func (in *invocation) settle(l layers) {
 	merged := l.merged()
 	in.reportFile, in.named = merged.Report, append(in.named, merged.Paths()...)
+	in.settingsFiles = slices.Concat(merged.Values, in.settingsFiles)
 }

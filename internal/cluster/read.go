@@ -63,7 +63,11 @@ func (c *Cluster) Each(ctx context.Context, kind, namespace string, visit func(*
 }
 
 func (c *Cluster) each(ctx context.Context, apiVersion, kind, namespace string, visit func(*unstructured.Unstructured)) error {
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+	options := metav1.ListOptions{Limit: pageSize}
+	if kind == "Event" {
+		options.FieldSelector = "type=Warning"
+	}
+	for {
 		page, err := c.resource(apiVersion, kind, namespace).List(ctx, options)
 		if err != nil {
 			return err

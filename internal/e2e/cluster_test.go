@@ -36,12 +36,13 @@ type cluster struct {
 	dir, kubeconfig string
 	load            sync.Map // namespace to millicores, for each container named app
 	memory          sync.Map // namespace to a quantity, likewise
+	sharedLoad      sync.Map // namespace to millicores, which its pods divide among them
 }
 
 var current *cluster
 
 // theCluster returns the Kubernetes 1.34 that tests share, each in its own namespace.
-func theCluster(t *testing.T) *cluster {
+func theCluster(t testing.TB) *cluster {
 	t.Helper()
 	sharedLock.Lock()
 	defer sharedLock.Unlock()
@@ -57,7 +58,7 @@ func theCluster(t *testing.T) *cluster {
 	return current
 }
 
-func startAPIServer(t *testing.T, toolSet string, flags ...string) *cluster {
+func startAPIServer(t testing.TB, toolSet string, flags ...string) *cluster {
 	t.Helper()
 	dir, err := os.MkdirTemp(scratch, "cluster-")
 	Must(t, err)
@@ -93,7 +94,7 @@ func (c *cluster) get(ctx context.Context, path string) error {
 	return c.RESTClient().Get().AbsPath(path).Do(ctx).Error()
 }
 
-func freeAddresses(t *testing.T, count int) (addresses []string) {
+func freeAddresses(t testing.TB, count int) (addresses []string) {
 	for range count {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		Must(t, err)
@@ -104,7 +105,7 @@ func freeAddresses(t *testing.T, count int) (addresses []string) {
 }
 
 // start runs a server until the tests end, however they do.
-func (c *cluster) start(t *testing.T, program string, args ...string) {
+func (c *cluster) start(t testing.TB, program string, args ...string) {
 	log, err := os.Create(filepath.Join(c.dir, filepath.Base(program)+".log"))
 	Must(t, err)
 	defer log.Close()

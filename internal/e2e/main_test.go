@@ -104,7 +104,7 @@ func (s shell) onTerminal(t *testing.T, keys, program string, args ...string) (s
 	return string(output), cmd.Wait()
 }
 
-func eventually(t *testing.T, check func() error) {
+func eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(4 * time.Minute)
 	for err := check(); err != nil; err = check() {
@@ -115,7 +115,7 @@ func eventually(t *testing.T, check func() error) {
 	}
 }
 
-func requireContains(t *testing.T, text any, parts ...string) {
+func requireContains(t testing.TB, text any, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(fmt.Sprint(text), part) {

@@ -38,6 +38,9 @@ func (c *cluster) playKubelet() {
 				continue
 			}
 			for _, pod := range pods.Items {
+				if len(pod.Spec.NodeSelector) > 0 { // no node has any label
+					continue
+				}
 				started := metav1.NewTime(time.Now().Add(-time.Hour))
 				pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &started
 				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: started}}
@@ -47,7 +50,7 @@ func (c *cluster) playKubelet() {
 	}()
 }
 
-func (c *cluster) playMetricsAPI(t *testing.T) {
+func (c *cluster) playMetricsAPI(t testing.TB) {
 	const api = "/apis/metrics.k8s.io/v1beta1"
 	mux := http.NewServeMux()
 	answer := func(pattern string, body func(*http.Request) (any, error)) {
@@ -91,7 +94,7 @@ spec:
 	eventually(t, func() error { return c.get(t.Context(), api) })
 }
 
-func (c *cluster) kubectl(t *testing.T, args ...string) string {
+func (c *cluster) kubectl(t testing.TB, args ...string) string {
 	t.Helper()
 	return shell{}.run(t, tool("current", "kubectl"), append(args, "--kubeconfig", c.kubeconfig, "--cache-dir", c.dir)...)
 }
@@ -112,6 +115,10 @@ func (c *cluster) podMetrics(r *http.Request) (any, error) {
 			usage := map[string]string{"cpu": "1m", "memory": "1Mi"}
 			if load, ok := c.load.Load(namespace); ok && container.Name == "app" {
 				usage["cpu"] = fmt.Sprint(load, "m")
+			}
+			if total, ok := c.sharedLoad.Load(namespace); ok && container.Name == "app" {
+				millicores, _ := total.(int)
+				usage["cpu"] = fmt.Sprint(millicores/len(pods.Items), "m")
 			}
 			if use, ok := c.memory.Load(namespace); ok && container.Name == "app" {
 				usage["memory"] = fmt.Sprint(use)

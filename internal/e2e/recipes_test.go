@@ -105,7 +105,10 @@ func TestRecipesFluxAndCI(t *testing.T) {
 	s.run(t, "bash", "-ec", check)
 	Write(t, s.dir, "hpafix.yaml", nil)
 	_, err := s.try("bash", "-ec", check)
-	requireContains(t, err, "exit status 1", "::error file=shop/templates/workload.yaml")
+	requireContains(t, err, "exit status 1", "::error file=hpafix.yaml")
+	Must(t, os.CopyFS(filepath.Join(s.dir, "charts", "store"), os.DirFS(chart)))
+	_, err = s.try("bash", "-ec", check)
+	requireContains(t, err, "::error file=charts/store/templates/workload.yaml")
 }
 
 func TestRecipesKubectlCostNoPod(t *testing.T) {

@@ -28,6 +28,8 @@ type Engine struct {
 	// Additions hold the objects that join the release.
 	Additions []*manifest.Stream
 	Host      finding.Host
+	// ReadOnly leaves every repair unmade, so that the rules judge what is running.
+	ReadOnly bool
 
 	rules []fixes.Rule
 }

@@ -21,7 +21,8 @@ type Outcome struct {
 	Notices []string
 	Host    finding.Host
 
-	changes int // findings and edits so far
+	readOnly bool
+	changes  int // findings and edits so far
 }
 
 // An OutputFile is one stream of the input, and its repaired text.

@@ -45,7 +45,7 @@ func (e *Engine) Run(in *Input) (*Outcome, error) {
 }
 
 func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
-	o := &Outcome{Host: e.Host, Release: scaling.NewRelease(in.objects(), e.Outside, e.Namespace)}
+	o := &Outcome{Host: e.Host, readOnly: e.ReadOnly, Release: scaling.NewRelease(in.objects(), e.Outside, e.Namespace)}
 	o.Release.Version = e.Version
 	checker, err := fixes.NewChecker(o.Release, e.Settings)
 	if err != nil {
@@ -91,7 +91,7 @@ func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack) 
 // repair applies a finding's edits, if it has any and they can all be made.
 func (o *Outcome) repair(f *finding.Finding, batch *manifest.Batch) {
 	edits := f.Remedy.Edits
-	if len(edits) == 0 {
+	if len(edits) == 0 || o.readOnly {
 		return
 	}
 	var obstacle string

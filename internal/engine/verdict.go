@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -42,6 +44,20 @@ func (v Verdict) Thresholds() []string {
 	return thresholds
 }
 
+// Brief gives the metrics in a few words each: their last readings, or else their targets.
+func (v Verdict) Brief() (briefs []string) {
+	for _, r := range v.Readings() {
+		briefs = append(briefs, r.Brief())
+	}
+	if briefs != nil {
+		return briefs
+	}
+	for _, m := range v.Metrics() {
+		briefs = append(briefs, m.Brief(v.pods()))
+	}
+	return briefs
+}
+
 // pods returns the target, if its containers can be seen.
 func (v Verdict) pods() *scaling.Workload {
 	if w := v.Target().Workload; w != nil && len(w.Containers()) > 0 {
@@ -53,7 +69,9 @@ func (v Verdict) pods() *scaling.Workload {
 func (o *Outcome) judge(checker *fixes.Checker) {
 	concerning := map[*scaling.Autoscaler][]int{}
 	for i, f := range o.Findings {
-		concerning[f.Autoscaler] = append(concerning[f.Autoscaler], i)
+		for _, a := range append([]*scaling.Autoscaler{f.Autoscaler}, f.Others...) {
+			concerning[a] = append(concerning[a], i)
+		}
 	}
 	for _, a := range o.Release.Autoscalers {
 		v := Verdict{Autoscaler: a, Findings: concerning[a]}
@@ -83,4 +101,20 @@ func (o *Outcome) status(v Verdict, skipped bool) Status {
 		return Repaired
 	}
 	return Healthy
+}
+
+// Narrow keeps only some autoscalers, and their findings.
+func (o *Outcome) Narrow(keep func(Verdict) bool) {
+	o.Verdicts = slices.DeleteFunc(o.Verdicts, func(v Verdict) bool { return !keep(v) })
+	var findings []*finding.Finding
+	index := map[int]int{}
+	for _, v := range o.Verdicts {
+		for i, old := range v.Findings {
+			if _, kept := index[old]; !kept {
+				index[old], findings = len(findings), append(findings, o.Findings[old])
+			}
+			v.Findings[i] = index[old]
+		}
+	}
+	o.Findings = findings
 }

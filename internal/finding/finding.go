@@ -3,6 +3,8 @@
 package finding
 
 import (
+	"strings"
+
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -30,6 +32,8 @@ type Finding struct {
 	Object *scaling.Object
 	// Autoscaler is the one that suffers, or nil.
 	Autoscaler *scaling.Autoscaler
+	// Others suffer from the same cause, which is reported once.
+	Others []*scaling.Autoscaler
 	// Problem gives the fault and its consequence.
 	Problem Text
 	Remedy  Remedy
@@ -47,6 +51,8 @@ type Remedy struct {
 	Advice Text
 	// Edits land whole or not at all. Without them the remedy is the user's to make.
 	Edits []manifest.Edit
+	// OutsideRelease is set if the remedy is no change to the release, such as deleting a pod.
+	OutsideRelease bool
 	// Harm, if set, is asked once all repairs are made whether this one has left
 	// the release worse off. If it gives a reason, the run starts over without the edits.
 	Harm Harm
@@ -86,5 +92,7 @@ func (f *Finding) Fault(host Host) string {
 	return f.Object.String() + ": " + f.Problem.For(host)
 }
 
-// Message names the object, the problem and the remedy.
-func (f *Finding) Message(host Host) string { return f.Fault(host) + " " + f.Remedy.Advice.For(host) }
+// Message names the object, the problem and the remedy, and for a running object where to make that.
+func (f *Finding) Message(host Host) string {
+	return strings.TrimSpace(f.Fault(host) + " " + f.Remedy.Advice.For(host) + " " + f.Where())
+}

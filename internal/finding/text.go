@@ -51,6 +51,14 @@ func (t Text) For(host Host) string {
 
 func (t Text) String() string { return t.For(Shell) }
 
+func (t Text) namesOption() bool {
+	return slices.ContainsFunc(t.args, func(arg any) bool {
+		inner, _ := arg.(Text)
+		_, isOption := arg.(Option)
+		return isOption || inner.namesOption()
+	})
+}
+
 // IsZero reports whether the text says nothing.
 func (t Text) IsZero() bool { return t.format == "" }
 

@@ -59,6 +59,9 @@ func (o *Object) edited() bool { return o.root != o.parsed }
 // File returns the name of the object's stream.
 func (o *Object) File() string { return o.document.file }
 
+// HasText reports whether the object was read from a file, and not from nodes or values.
+func (o *Object) HasText() bool { return o.document.body != nil }
+
 // Text returns the object as a document of its own: as it was written, unless it is an item of a List.
 func (o *Object) Text() []byte {
 	if o.parsed == o.document.root {

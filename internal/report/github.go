@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
@@ -16,8 +17,11 @@ func (r Run) GitHub() []byte {
 	message, property := strings.NewReplacer(escapes...), strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)
 	var b bytes.Buffer
 	for _, f := range r.Findings {
-		file, line := fileAndLine(f)
-		fmt.Fprintf(&b, "::%s file=%s,", githubCommands[r.Severity(f)], Printable(property.Replace(file)))
+		file, line := r.fileAndLine(f)
+		fmt.Fprintf(&b, "::%s ", githubCommands[r.Severity(f)])
+		if file != "" {
+			fmt.Fprintf(&b, "file=%s,", Printable(property.Replace(filepath.ToSlash(file))))
+		}
 		if line > 0 {
 			fmt.Fprintf(&b, "line=%d,", line)
 		}

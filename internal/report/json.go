@@ -31,6 +31,7 @@ type (
 		Line    int    `json:"line"`
 		Message string `json:"message"`
 		Fixed   bool   `json:"fixed"`
+		Owner   string `json:"owner,omitempty"`
 	}
 	jsonAutoscaler struct {
 		jsonObject
@@ -51,7 +52,7 @@ func (r Run) JSON() ([]byte, error) {
 	for _, f := range r.Findings {
 		o := f.At.Object()
 		report.Findings = append(report.Findings,
-			jsonFinding{f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), o.File(), f.At.Line(), f.Message(r.Host), f.Fixed})
+			jsonFinding{f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), o.File(), f.At.Line(), f.Message(r.Host), f.Fixed, f.Owner().String()})
 	}
 	for _, v := range r.Verdicts {
 		least, most := v.Bounds()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // Stdin is the file name that stands for standard input.
@@ -22,7 +23,11 @@ type Run struct {
 	Err error
 	// Checking is set if the repairs were only tried, not handed on.
 	Checking bool
-	Version  string
+	// Live is set if the objects were read from a cluster.
+	Live    bool
+	Version string
+	// Locate returns the file in the user's repository that stands for an object, or "". It may be nil.
+	Locate func(*manifest.Object) string
 }
 
 // Printable escapes what could move a terminal's cursor or start a new line.
@@ -45,6 +50,9 @@ func Printable(text string) string {
 func place(f *finding.Finding) string {
 	if source := f.At.Object().Source(); source != "" {
 		return source
+	}
+	if !f.At.Object().HasText() {
+		return ""
 	}
 	return fmt.Sprintf("%s:%d", f.At.Object().File(), f.At.Line())
 }
@@ -77,12 +85,15 @@ func (r Run) Severity(f *finding.Finding) finding.Severity {
 	return f.Severity
 }
 
-// fileAndLine returns the place for tools that open files. A line of the
-// rendered stream means nothing in a template, so there it is 0.
-func fileAndLine(f *finding.Finding) (string, int) {
+// fileAndLine returns the place for tools that open files, or "" if there is no
+// such file. A line of a rendered stream means nothing in another file, so there it is 0.
+func (r Run) fileAndLine(f *finding.Finding) (string, int) {
 	o := f.At.Object()
-	if o.File() == Stdin && o.Source() != "" {
-		return o.Source(), 0
+	if r.Locate == nil {
+		return "", 0
+	}
+	if file := r.Locate(o); file != o.File() {
+		return file, 0
 	}
 	return o.File(), f.At.Line()
 }

@@ -73,10 +73,13 @@ func (r Run) SARIF() ([]byte, error) {
 			sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))}})
 	}
 	for _, f := range r.Findings {
-		var location sarifLocation
-		file, line := fileAndLine(f)
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
-		run.Results = append(run.Results, sarifResult{f.Rule, sarifLevels[r.Severity(f)], sarifMessage(r.Annotation(f)), []sarifLocation{location}})
+		result := sarifResult{RuleID: f.Rule, Level: sarifLevels[r.Severity(f)], Message: sarifMessage(r.Annotation(f))}
+		if file, line := r.fileAndLine(f); file != "" {
+			var location sarifLocation
+			location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
+			result.Locations = []sarifLocation{location}
+		}
+		run.Results = append(run.Results, result)
 	}
 	return indented(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }

@@ -14,6 +14,8 @@ import (
 type Style struct {
 	Colour bool
 	Width  int // to wrap at, or 0
+	// Verbose gives every finding in full.
+	Verbose bool
 }
 
 // ANSI attributes.
@@ -66,17 +68,37 @@ func (p *page) paragraph(lead, text string) {
 	p.WriteByte('\n')
 }
 
-// Text is the report for people: each autoscaler with its findings, then a tally.
+// Text is the report for people: a table of the autoscalers, what to do, and a tally.
 func (r Run) Text(style Style) []byte {
 	if r.Err != nil {
 		return []byte("hpafix: " + Printable(r.Err.Error()) + "\n")
 	}
-	p := &page{Style: style}
+	p, shortened := &page{Style: style}, false
+	if len(r.Verdicts) > 0 {
+		r.writeTable(p)
+	}
+	if style.Verbose {
+		r.writeEverything(p)
+	} else {
+		for _, group := range r.remedies() {
+			shortened = r.writeRemedy(p, group) || shortened
+		}
+	}
+	tally := r.tally()
+	if shortened {
+		tally += " -v shows every finding."
+	}
+	p.paragraph("", tally)
+	return []byte(p.String())
+}
+
+func (r Run) writeEverything(p *page) {
 	shown := make([]bool, len(r.Findings))
 	for _, a := range r.Verdicts {
 		r.writeAutoscaler(p, a)
 		for _, i := range a.Findings {
-			r.writeFinding(p, r.Findings[i])
+			p.WriteByte('\n')
+			r.writeFinding(p, r.Findings[i], "  ")
 			shown[i] = true
 		}
 		p.WriteByte('\n')
@@ -90,20 +112,15 @@ func (r Run) Text(style Style) []byte {
 	if len(others) > 0 {
 		p.WriteString(p.paint(bold, "Apart from autoscalers") + "\n")
 		for _, f := range others {
-			r.writeFinding(p, f)
+			p.WriteByte('\n')
+			r.writeFinding(p, f, "  ")
 		}
 		p.WriteByte('\n')
 	}
-	p.WriteString(r.tally() + "\n")
-	return []byte(p.String())
 }
 
 func (r Run) writeAutoscaler(p *page, a engine.Verdict) {
-	name := a.Name
-	if a.Namespace != "" {
-		name = a.Namespace + "/" + name
-	}
-	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+name), p.paint(colours[string(a.Status)], r.status(a.Status)))
+	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+qualified(a)), p.paint(colours[string(a.Status)], r.status(a.Status)))
 	least, most := a.Bounds()
 	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", cmp.Or(a.Target().String(), "no target"), least.Count, most.Count))
 	for _, metric := range a.Thresholds() {
@@ -111,14 +128,18 @@ func (r Run) writeAutoscaler(p *page, a engine.Verdict) {
 	}
 }
 
-func (r Run) writeFinding(p *page, f *finding.Finding) {
-	fmt.Fprintf(&p.Builder, "\n  %s %s  %s\n", p.paint(colours[string(f.Severity)], string(f.Severity)), p.paint(bold, f.Rule), p.paint(faint, place(f)))
-	p.paragraph("    ", f.Fault(r.Host))
-	lead := "    To do: "
-	if f.Fixed {
-		lead = "    Repair: "
+func (r Run) writeFinding(p *page, f *finding.Finding, indent string) {
+	heading := fmt.Sprintf("%s%s %s", indent, p.paint(colours[string(f.Severity)], string(f.Severity)), p.paint(bold, f.Rule))
+	if at := place(f); at != "" {
+		heading += "  " + p.paint(faint, at)
 	}
-	p.paragraph(lead, f.Remedy.Advice.For(r.Host))
+	p.WriteString(heading + "\n")
+	p.paragraph(indent+"  ", f.Fault(r.Host))
+	lead := "  To do: "
+	if f.Fixed {
+		lead = "  Repair: "
+	}
+	p.paragraph(indent+lead, strings.TrimSpace(f.Remedy.Advice.For(r.Host)+" "+f.Where()))
 }
 
 func (r Run) status(status engine.Status) string {
@@ -130,7 +151,7 @@ func (r Run) status(status engine.Status) string {
 
 func (r Run) tally() string {
 	if len(r.Verdicts) == 0 {
-		return "No autoscalers in the input."
+		return map[bool]string{false: "No autoscalers in the input.", true: "No autoscalers."}[r.Live]
 	}
 	counts := map[engine.Status]int{}
 	for _, a := range r.Verdicts {
@@ -138,7 +159,7 @@ func (r Run) tally() string {
 	}
 	var parts []string
 	for _, status := range []engine.Status{engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged} {
-		if status != engine.AtRisk && status != engine.Paused || counts[status] > 0 {
+		if isRare := status == engine.AtRisk || status == engine.Paused || status == engine.Repaired && r.Live; !isRare || counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
 		}
 	}

@@ -21,6 +21,7 @@ const (
 type Autoscaler struct {
 	*Object
 	release *Release
+	made    *Autoscaler // by KEDA, from this one
 	target  memo[ScaleTarget]
 	metrics memo[[]Metric]
 }

@@ -3,6 +3,7 @@ package scaling
 import (
 	"cmp"
 	"fmt"
+	"strings"
 )
 
 // Meaning says in absolute terms when a metric scales w, which may be nil.
@@ -46,4 +47,34 @@ func (m Metric) Threshold(p PodResources) string {
 		return ""
 	}
 	return fmt.Sprintf("%d%% of %s, so it scales above %s a pod", percent, Share(m.Name, request, 100), Share(m.Name, request, percent))
+}
+
+// Brief is Meaning in a few words, for a table.
+func (m Metric) Brief(w *Workload) string {
+	percent, isPercent := m.Percent()
+	switch {
+	case isPercent && w != nil && m.Measured():
+		if request, complete := w.Resources(m.Name).Total(Requests, m.Container); complete && !request.IsZero() {
+			return fmt.Sprintf("%s %d%% of %s", m.Name, percent, Share(m.Name, request, 100))
+		}
+		return fmt.Sprintf("%s %d%% of ?", m.Name, percent)
+	case isPercent:
+		return fmt.Sprintf("%s %d%%", m.Name, percent)
+	}
+	return strings.TrimSpace(m.Name + " " + m.TargetValue.Text())
+}
+
+// Brief gives the reading beside the target, as kubectl does.
+func (r Reading) Brief() string {
+	current, unit := r.Current.Get(r.TargetType.Field()), ""
+	text := cmp.Or(current.Text(), "?")
+	if r.TargetType == Utilization {
+		unit = "%"
+	} else if amount, ok := Quantity(current); ok && r.Measured() {
+		text = Share(r.Name, amount, 100)
+	}
+	if current.IsSet() {
+		text += unit
+	}
+	return fmt.Sprintf("%s %s/%s%s", r.Name, text, r.TargetValue.Text(), unit)
 }

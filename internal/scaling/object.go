@@ -19,6 +19,7 @@ const (
 	kindHTTP         = "HTTPScaledObject"
 	kindVPA          = "VerticalPodAutoscaler"
 	kindDeployment   = "Deployment"
+	kindEvent        = "Event"
 	kindQuota        = "ResourceQuota"
 	kindRollout      = "Rollout"
 )
@@ -56,6 +57,7 @@ var kinds = map[string]struct {
 	"PersistentVolumeClaim": {"v1", roleOther},
 	"LimitRange":            {"v1", roleOther},
 	kindQuota:               {"v1", roleOther},
+	kindEvent:               {"v1", roleOther},
 	"Namespace":             {"v1", roleOther},
 }
 

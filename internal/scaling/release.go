@@ -27,6 +27,8 @@ type Release struct {
 	workloads   Index[*Workload]         // by name
 	scalable    Index[*Workload]         // all under ""
 	pods        Index[*Workload]         // by label=value, and all under ""
+	livePods    Index[*Workload]         // as pods
+	events      Index[*Object]           // by the kind/name that they are about
 	labelsInUse map[string]bool          // by pods: label, and label=value
 	selections  map[[2]string]*Selection // by namespace and selector
 }
@@ -51,18 +53,31 @@ func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 		r.named.Add(o.Namespace, o.Kind+"/"+o.Name, o)
 		r.addView(o)
 	}
-	r.Autoscalers = slices.DeleteFunc(r.Autoscalers, func(a *Autoscaler) bool {
-		kind, name := a.controller()
-		return kinds[kind].role == roleAutoscaler && r.Find(kind, a.Namespace, name) != nil || a.leavesScalingToAnother()
-	})
+	r.linkKEDA()
 	for _, w := range r.Workloads {
 		w.followWorkloadRef()
 	}
 	for _, w := range r.Workloads {
-		r.indexPods(w)
+		r.indexPods(&r.pods, w)
 	}
 	r.Refresh()
 	return r
+}
+
+// linkKEDA files what KEDA made under the autoscaler that it was made from.
+func (r *Release) linkKEDA() {
+	views := map[*Object]*Autoscaler{}
+	for _, a := range r.Autoscalers {
+		views[a.Object] = a
+	}
+	r.Autoscalers = slices.DeleteFunc(r.Autoscalers, func(a *Autoscaler) bool {
+		kind, name := a.controller()
+		if maker := views[r.Find(kind, a.Namespace, name)]; maker != nil && maker != a && maker.IsKEDA() && (!a.IsKEDA() || maker.IsHTTP() && !a.IsHTTP()) {
+			maker.made = a
+			return true
+		}
+		return a.leavesScalingToAnother()
+	})
 }
 
 // Refresh reads the autoscalers' names and targets again, which a repair may have changed.
@@ -79,14 +94,21 @@ func (r *Release) Refresh() {
 func (r *Release) addView(o *Object) {
 	switch role := kinds[o.Kind].role; role {
 	case roleOther:
+		if about := o.Get("involvedObject"); o.Kind == kindEvent {
+			r.events.Add(o.Namespace, about.Get("kind").Str()+"/"+about.Get("name").Text(), o)
+		}
 	case roleAutoscaler:
 		r.Autoscalers = append(r.Autoscalers, &Autoscaler{Object: o, release: r})
 	default:
+		w := &Workload{Object: o, release: r}
+		w.Template = w
+		if o.Kind == "Pod" && o.Live() {
+			r.indexPods(&r.livePods, w)
+			return
+		}
 		if owner, _ := o.controller(); owner != "" && (o.Kind == "Pod" || kinds[owner].role >= roleScalable) {
 			return
 		}
-		w := &Workload{Object: o, release: r}
-		w.Template = w
 		r.Workloads = append(r.Workloads, w)
 		r.workloads.Add(o.Namespace, o.Name, w)
 		if role == roleScalable {

@@ -40,7 +40,11 @@ type slot struct {
 
 // Resources returns what the workload's pods have of a resource.
 func (w *Workload) Resources(name string) PodResources {
-	return PodResources{Resource: name, workload: w, ranges: w.release.limitRanges(w.Namespace, name), proposed: map[slot]resource.Quantity{}}
+	resources := PodResources{Resource: name, workload: w, proposed: map[slot]resource.Quantity{}}
+	if w.Kind != "Pod" || !w.Live() { // which has been through admission
+		resources.ranges = w.release.limitRanges(w.Namespace, name)
+	}
+	return resources
 }
 
 // Propose makes this value, and no other, read as if the container stated an amount.

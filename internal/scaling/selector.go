@@ -17,16 +17,16 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-func (r *Release) indexPods(w *Workload) {
+func (r *Release) indexPods(index *Index[*Workload], w *Workload) {
 	if w.referenced {
 		return
 	}
-	r.pods.Add(w.Namespace, "", w)
+	index.Add(w.Namespace, "", w)
 	w.podLabels = labels.Set{}
 	for name, value := range w.Pod().Get("metadata", "labels").Fields() {
 		label := name + "=" + value.Text()
 		w.podLabels[name], r.labelsInUse[name], r.labelsInUse[label] = value.Text(), true, true
-		r.pods.Add(w.Namespace, label, w)
+		index.Add(w.Namespace, label, w)
 	}
 }
 
@@ -34,6 +34,8 @@ func (r *Release) indexPods(w *Workload) {
 // give the same Selection, so that a rule can judge each once.
 type Selection struct {
 	Workloads []*Workload
+	// Pods holds the pods that were read from a cluster.
+	Pods []*Workload
 }
 
 var noSelection = &Selection{}
@@ -78,7 +80,7 @@ func (r *Release) selection(namespace string, terms []labels.Requirement) *Selec
 	selector := labels.NewSelector().Add(terms...)
 	key := [2]string{namespace, selector.String()}
 	if r.selections[key] == nil {
-		r.selections[key] = &Selection{r.selected(namespace, selector, terms)}
+		r.selections[key] = &Selection{selected(&r.pods, namespace, selector, terms), selected(&r.livePods, namespace, selector, terms)}
 	}
 	return r.selections[key]
 }
@@ -94,8 +96,8 @@ func (r *Release) excludesNothing(term labels.Requirement) bool {
 }
 
 // selected tests only the pods that meet the selector's rarest term.
-func (r *Release) selected(namespace string, selector labels.Selector, terms []labels.Requirement) []*Workload {
-	rarest, fewest := []string{""}, r.pods.count(namespace, "")
+func selected(index *Index[*Workload], namespace string, selector labels.Selector, terms []labels.Requirement) []*Workload {
+	rarest, fewest := []string{""}, index.count(namespace, "")
 	for _, term := range terms {
 		if term.Operator() != selection.In {
 			continue
@@ -103,7 +105,7 @@ func (r *Release) selected(namespace string, selector labels.Selector, terms []l
 		keys, count := term.Values().List(), 0
 		for i, value := range keys {
 			keys[i] = term.Key() + "=" + value
-			count += r.pods.count(namespace, keys[i])
+			count += index.count(namespace, keys[i])
 		}
 		if count <= fewest {
 			rarest, fewest = keys, count
@@ -111,7 +113,7 @@ func (r *Release) selected(namespace string, selector labels.Selector, terms []l
 	}
 	var matches []*Workload
 	for _, key := range rarest {
-		for _, w := range r.pods.all(namespace, key) {
+		for _, w := range index.all(namespace, key) {
 			if selector.Matches(w.podLabels) {
 				matches = append(matches, w)
 			}

@@ -1,0 +1,67 @@
+package fixes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var metricsAPI = Rule{
+	Name:      "metrics-api",
+	Summary:   "Reports a metrics API that is absent or down, with the autoscalers that it stops.",
+	Symptom:   "Many HPAs show `<unknown>` at once, with `unable to fetch metrics from`.",
+	Cause:     "Metrics come from an add-on: metrics-server for cpu and memory, and an adapter or KEDA for the others.",
+	HoldsBack: "It needs a cluster, or the `status` of HPAs from one. An API that no autoscaler uses is not reported.",
+	run:       checkMetricsAPIs,
+}
+
+var metricsServers = map[string]string{
+	scaling.ResourceMetricsAPI: "metrics-server",
+	scaling.CustomMetricsAPI:   "the custom metrics adapter",
+	scaling.ExternalMetricsAPI: "KEDA's metrics server, or the external metrics adapter,",
+}
+
+func checkMetricsAPIs(p *pass) {
+	for _, api := range []string{scaling.ResourceMetricsAPI, scaling.CustomMetricsAPI, scaling.ExternalMetricsAPI} {
+		var stopped []*scaling.Autoscaler
+		var names []string
+		fault := p.MetricsAPIs[api]
+		for _, s := range p.subjects {
+			if !s.Live() {
+				continue
+			}
+			own := cmp.Or(p.MetricsAPIs[api], complaint(s, api))
+			if own == "" || !slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool { return m.API() == api }) {
+				continue
+			}
+			stopped, names, fault = append(stopped, s.Autoscaler), append(names, s.Namespace+"/"+s.Name), cmp.Or(fault, own)
+			p.explained[cause{autoscaler: s.Autoscaler, metric: api}] = true
+		}
+		if len(stopped) > 0 {
+			f := p.subject(stopped[0]).report(finding.Error, stopped[0].MetricList(), "the API %s %s, which stops %s.", api, fault, enumerate(names)).
+				Advise("See that %s is installed and running; `kubectl get apiservices` shows its state.", metricsServers[api])
+			f.Others, f.Remedy.OutsideRelease = stopped[1:], true
+		}
+	}
+}
+
+// complaint returns what an HPA's own status says against a whole API, and not against one metric, or "".
+func complaint(s *subject, api string) string {
+	if s.HPA() == nil {
+		return ""
+	}
+	active := s.HPA().Condition("ScalingActive")
+	name := map[string]string{scaling.ResourceMetricsAPI: "resource", scaling.CustomMetricsAPI: "custom", scaling.ExternalMetricsAPI: "external"}[api]
+	_, why, found := strings.Cut(active.Message, "unable to fetch metrics from "+name+" metrics API: ")
+	switch {
+	case !found || active.Status != "False":
+	case strings.Contains(why, "unable to handle the request"):
+		return "is down"
+	case strings.Contains(why, "no custom metrics API"), api == scaling.ResourceMetricsAPI && strings.Contains(why, "could not find the requested resource"):
+		return "is not installed"
+	}
+	return ""
+}

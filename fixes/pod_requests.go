@@ -1,0 +1,73 @@
+package fixes
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var podRequests = Rule{
+	Name:    "pod-requests",
+	Summary: "Reports a running pod that lacks a request, though its template has them.",
+	Symptom: "`FailedGetResourceMetric` names a container or a pod that is not in the chart.",
+	Cause: "The controller divides by the requests of every pod that the selector matches, as it runs: with injected sidecars, " +
+		"and with pods that a `helm test` or a Job has left behind.",
+	HoldsBack: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself lacks is for the `requests` rule.",
+	run:       eachAutoscaler(checkPodRequests),
+}
+
+func checkPodRequests(s *subject) {
+	w := s.pods()
+	if w == nil || len(w.Pods()) == 0 || len(w.Containers()) == 0 {
+		return
+	}
+	// All of a workload's pods have the same fault, and a stray pod's is mended for every resource at once.
+	reported := map[string]bool{}
+	for _, m := range s.Metrics() {
+		if !m.Measured() || m.TargetType != scaling.Utilization {
+			continue
+		}
+		inTemplate := w.Resources(m.Name).Gaps(m.Container)
+		for _, pod := range w.Pods() {
+			for _, c := range pod.Resources(m.Name).Gaps(m.Container) {
+				s.explain(m)
+				key, isOwn := "pod "+pod.Name, w.Made(pod)
+				if isOwn {
+					key = c.Name + " " + m.Name
+				}
+				lacksToo := slices.ContainsFunc(inTemplate, func(gap scaling.Container) bool { return gap.Name == c.Name })
+				if !reported[key] && len(reported) < mostEnumerated && (!isOwn || !lacksToo) {
+					reported[key] = true
+					reportPod(s, m, pod, c)
+				}
+			}
+		}
+	}
+}
+
+func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Container) {
+	w := s.pods()
+	report := func(what string) *finding.Finding {
+		return s.report(finding.Error, c.Get("resources"), "%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name, m.Name, s.Object)
+	}
+	switch phase := pod.Get("status", "phase").Str(); {
+	case !w.Made(pod) && (pod.IsHook() || phase == "Succeeded" || phase == "Failed"):
+		what := "it is left over from a Job or a hook, and its container"
+		if pod.IsHelmTest() {
+			what = "it is left over from `helm test`, and its container"
+		}
+		report(what).Advise("Run `kubectl delete pod %s -n %s`, and give such pods a request.", pod.Name, pod.Namespace).Remedy.OutsideRelease = true
+	case !w.Made(pod):
+		report("it matches the selector of " + w.String() + ", and its container").Advise("Give it a request, or other labels.").Remedy.OutsideRelease = true
+	case len(w.Counted(c.Name)) > 0:
+		report("it was made before its template had requests, and its container").
+			Advise("Finish the rollout, or replace the pods with `kubectl rollout restart %s/%s -n %s`.", w.Kind, w.Name, w.Namespace).Remedy.OutsideRelease = true
+	default:
+		way := "Have its injector set a request"
+		if i := slices.IndexFunc(injectors, func(i injector) bool { return i.container == c.Name }); i >= 0 {
+			way = "Annotate the pods with " + injectors[i].annotations[m.Name][0]
+		}
+		report("the injected container").Advise("%s, or scale on the application alone with %s.", way, finding.Container.As(w.Containers()[0].Name))
+	}
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A scope is the part of a cluster that doctor and suggest read.
+type scope struct {
+	*ruleFlags
+	connection *cluster.Connection
+	all        bool
+}
+
+func declareScope(in *invocation, f *pflag.FlagSet) *scope {
+	s := &scope{ruleFlags: &ruleFlags{in: in}}
+	f.StringVarP(&s.options.Namespace, "namespace", "n", "", "the `NAMESPACE` to read")
+	f.BoolVarP(&s.all, "all-namespaces", "A", false, "read every namespace")
+	f.StringVar(&s.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG)")
+	f.BoolVarP(&in.console.quiet, "quiet", "q", false, "print no findings or progress")
+	s.connection = declareConnection(f)
+	return s
+}
+
+// connect returns the namespace to read, or "" for all.
+func (s *scope) connect(l layers) (c *cluster.Cluster, namespace string, err error) {
+	if s.all && s.options.Namespace != "" {
+		return nil, "", errors.New("-n and -A exclude each other")
+	}
+	if c, err = cluster.Connect(withHelmVariables(*s.connection, l)); err != nil || s.all {
+		return c, "", err
+	}
+	return c, c.Namespace, nil
+}
+
+func (s *scope) snapshot(ctx context.Context, c *cluster.Cluster, namespace string) (*cluster.Snapshot, error) {
+	snapshot, err := c.Snapshot(ctx, namespace)
+	if err == nil && len(snapshot.Unseen) > 0 {
+		s.in.console.notice("you may not list " + strings.Join(snapshot.Unseen, ", ") + ", so hpafix goes on without them.")
+	}
+	return snapshot, err
+}
+
+// selects goes by the name of the autoscaler or of its workload.
+func (s *scope) selects(a *scaling.Autoscaler) bool {
+	return len(s.in.args) == 0 || slices.Contains(s.in.args, a.Name) || slices.Contains(s.in.args, a.Target().Name)
+}
+
+// checkNames returns an error for an argument that selects nothing.
+func (s *scope) checkNames(release *scaling.Release) error {
+	var names []string
+	for _, a := range release.Autoscalers {
+		names = append(names, a.Name, a.Target().Name)
+	}
+	for _, name := range s.in.args {
+		if slices.Contains(names, name) {
+			continue
+		}
+		if nearest := manifest.Nearest(name, names); nearest != "" {
+			return fmt.Errorf("there is no autoscaler %q; did you mean %q?", name, nearest)
+		}
+		return fmt.Errorf("there is no autoscaler %q; check -n, or pass -A", name)
+	}
+	return nil
+}

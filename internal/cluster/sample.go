@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// Progress is told how much of a long wait is over, from 0 to 1.
+type Progress func(done float64)
+
+// Sample watches the metrics API, which has no history, in a namespace or for "" in all.
+func (c *Cluster) Sample(ctx context.Context, namespace string, duration time.Duration, progress Progress) (*sizing.History, error) {
+	// metrics-server has new figures every 15 seconds.
+	intervals := max(int(duration/(15*time.Second)), 2)
+	history, start := &sizing.History{Source: "the metrics API"}, time.Now()
+	for i := range intervals + 1 {
+		at := start.Add(duration * time.Duration(i) / time.Duration(intervals))
+		for progress(float64(i) / float64(intervals)); time.Until(at) > 0; progress(float64(time.Since(start)) / float64(duration)) {
+			select {
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			case <-time.After(min(time.Until(at), time.Second)):
+			}
+		}
+		if err := c.sampleOnce(ctx, namespace, at, history); err != nil {
+			return nil, err
+		}
+	}
+	return history, nil
+}
+
+func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time, history *sizing.History) error {
+	path := "/apis/" + scaling.ResourceMetricsAPI + "/v1beta1/pods"
+	if namespace != "" {
+		path = "/apis/" + scaling.ResourceMetricsAPI + "/v1beta1/namespaces/" + namespace + "/pods"
+	}
+	body, err := c.Get(ctx, path, nil)
+	if err != nil {
+		return fmt.Errorf("the metrics API gives no sample, and --prometheus would need none: %w", err)
+	}
+	var list struct {
+		Items []struct {
+			Metadata   struct{ Namespace, Name string }
+			Containers []struct {
+				Name  string
+				Usage map[string]resource.Quantity
+			}
+		}
+	}
+	if err := json.Unmarshal(body, &list); err != nil {
+		return fmt.Errorf("the metrics API's answer cannot be read: %w", err)
+	}
+	for _, pod := range list.Items {
+		stem := sizing.Stem(pod.Metadata.Name)
+		for _, container := range pod.Containers {
+			for name, use := range container.Usage {
+				history.Add(pod.Metadata.Namespace, stem, container.Name, name, at.UnixMilli(), use.AsApproximateFloat64())
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+var worstFirst = []engine.Status{engine.Broken, engine.AtRisk, engine.NotJudged, engine.Paused, engine.Repaired, engine.Healthy}
+
+// writeTable gives a row to each autoscaler, the worst first.
+func (r Run) writeTable(p *page) {
+	verdicts := slices.Clone(r.Verdicts)
+	slices.SortStableFunc(verdicts, func(a, b engine.Verdict) int {
+		return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status)
+	})
+	rows, widths := [][4]string{{"STATUS", "AUTOSCALER", "PODS", "METRICS"}}, [3]int{}
+	for _, v := range verdicts {
+		rows = append(rows, [4]string{string(v.Status), Printable(qualified(v)), podRange(v), Printable(strings.Join(v.Brief(), ", "))})
+	}
+	for _, row := range rows {
+		for i := range widths {
+			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
+		}
+	}
+	for _, row := range rows {
+		metrics := []rune(row[3])
+		if room := max(p.Width-widths[0]-widths[1]-widths[2]-6, 12); p.Width > 0 && len(metrics) > room {
+			metrics = append(metrics[:room-1], '…')
+		}
+		status := p.paint(cmp.Or(colours[row[0]], bold), fmt.Sprintf("%-*s", widths[0], row[0]))
+		p.WriteString(strings.TrimRight(fmt.Sprintf("%s  %-*s  %-*s  %s", status, widths[1], row[1], widths[2], row[2], string(metrics)), " ") + "\n")
+	}
+	p.WriteByte('\n')
+}
+
+func qualified(v engine.Verdict) string { return strings.TrimPrefix(v.Namespace+"/"+v.Name, "/") }
+
+func podRange(v engine.Verdict) string {
+	least, most := v.Bounds()
+	if hpa := v.HPA(); hpa != nil && hpa.Live() {
+		if count, ok := hpa.Get("status", "currentReplicas").Int(); ok {
+			return fmt.Sprintf("%d (%d-%d)", count, least.Count, most.Count)
+		}
+	}
+	return fmt.Sprintf("%d-%d", least.Count, most.Count)
+}
+
+// remedies groups the findings that have one remedy, the most pressing first.
+// What the filter repairs needs no doing, so there a rule is one group.
+func (r Run) remedies() (groups [][]*finding.Finding) {
+	type key struct {
+		rule, advice string
+		severity     finding.Severity
+	}
+	index := map[key]int{}
+	for _, f := range r.Findings {
+		k := key{rule: f.Rule}
+		if !f.Fixed {
+			k.advice, k.severity = f.Remedy.Advice.For(r.Host), f.Severity
+		}
+		if _, seen := index[k]; !seen {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], f)
+	}
+	rank := func(f *finding.Finding) int {
+		if f.Fixed {
+			return 2
+		}
+		return map[finding.Severity]int{finding.Error: 0, finding.Warning: 1, finding.Info: 3}[f.Severity]
+	}
+	slices.SortStableFunc(groups, func(a, b []*finding.Finding) int { return rank(a[0]) - rank(b[0]) })
+	return groups
+}
+
+// writeRemedy gives the first finding in full, and names the others. It reports whether it left anything out.
+func (r Run) writeRemedy(p *page, group []*finding.Finding) (shortened bool) {
+	r.writeFinding(p, group[0], "")
+	var others []string
+	named := map[*manifest.Object]bool{}
+	for _, f := range group[1:] {
+		name := f.At.Object().File()
+		if f.Object != nil {
+			name = f.Object.String()
+		}
+		if owner := f.Owner(); owner != group[0].Owner() && owner.Tool != "" {
+			name += " (" + owner.String() + ")"
+		}
+		if f.Object != group[0].Object && !named[f.At.Object()] {
+			others, named[f.At.Object()] = append(others, name), true
+		}
+	}
+	const most = 4
+	if len(others) > most+1 {
+		others = append(others[:most], fmt.Sprintf("and %d more", len(others)-most))
+	}
+	if len(others) > 0 {
+		p.paragraph("  Also: ", strings.Join(others, ", "))
+	}
+	p.WriteByte('\n')
+	return len(group) > 1
+}
