@@ -34,10 +34,10 @@ func (r *release) awaitDiagnosis(texts ...string) {
 	r.t.Helper()
 	eventually(r.t, func() error {
 		report, err := r.live("doctor", "--fail-on=never")
-		if err != nil || strings.Count(report, "To do:") != 1 || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(report, text) }) {
-			return fmt.Errorf("want one finding with %q in:\n%s%v", texts, report, err) //nolint:errorlint // it may be nil
+		Must(r.t, err)
+		if strings.Count(report, "To do:") != 1 || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(report, text) }) {
+			return fmt.Errorf("want one finding with %q in:\n%s", texts, report)
 		}
-		r.t.Log(report)
 		return nil
 	})
 }
@@ -61,26 +61,26 @@ func TestDoctorNamesEachCause(t *testing.T) {
 			r.apply(fmt.Sprintf(stray, "shop-test", "annotations: {helm.sh/hook: test}", "", "{name: wget, image: wget}"))
 			r.awaitHPA("missing request")
 		}, []string{"pod-requests", "left over from `helm test`", "kubectl delete pod shop-test"}},
-		"hidden dead metric": {func(r *release) {
-			r.putUnderLoad()
-			r.kubectl("patch", "hpa", "shop", "--type=json", "-p", `[{"op": "add", "path": "/spec/metrics/-", "value": {"type": "ContainerResource",
-				"containerResource": {"name": "ephemeral-storage", "container": "app", "target": {"type": "AverageValue", "averageValue": "1Gi"}}}}]`)
-			r.awaitPods(maxReplicas)
-			r.cluster.load.Store(r.namespace, 80)
-			r.awaitHPA("ScalingActive True")
-		}, []string{"ephemeral-storage", "broken"}},
-		"absent API behind a working metric": {func(r *release) {
+		"dead metric behind a working one": {func(r *release) {
 			r.cluster.load.Store(r.namespace, 80)
 			r.kubectl("patch", "hpa", "shop", "--type=json", "-p", `[{"op": "add", "path": "/spec/metrics/-", "value": {"type": "External",
 				"external": {"metric": {"name": "queue"}, "target": {"type": "Value", "value": "5"}}}}]`)
+			// `check` has no cluster to ask, and names the metric that ScalingActive=True hides.
+			eventually(r.t, func() error {
+				saved := Write(r.t, r.dir, "saved.yaml", []byte(r.kubectl("get", "hpa,deploy", "-o", "yaml")))
+				if report, _ := (shell{}).try(hpafix, "check", saved); !strings.Contains(report, "queue is not computed, so it scales up on the others but never down") {
+					return fmt.Errorf("the dead metric is not in:\n%s", report)
+				}
+				return nil
+			})
 			r.awaitHPA("ScalingActive True")
 		}, []string{"metrics-api", "external.metrics.k8s.io is not installed"}},
 		"pinned": {(*release).putUnderLoad, []string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "hpafix suggest shop"}},
 		"memory": {func(r *release) { r.cluster.memory.Store(r.namespace, "200Mi") }, []string{"at-maximum", "by memory", "200Mi"}},
 		"refused": {func(r *release) {
-			r.apply("apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: few}\nspec: {hard: {count/pods: 2}}\n")
+			r.apply("apiVersion: v1\nkind: LimitRange\nmetadata: {name: small}\nspec: {limits: [{type: Pod, max: {ephemeral-storage: 1Gi}}]}\n")
 			r.cluster.load.Store(r.namespace, 110)
-		}, []string{"quota"}},
+		}, []string{"missing-pods", "it has 2 of the 3 pods", "maximum ephemeral-storage usage"}},
 		"unschedulable": {func(r *release) {
 			r.apply(fmt.Sprintf(stray, "shop-5d9c7-x2x9k", ownedBy(r), "nodeSelector: {disk: fast},", app))
 			_, err := r.cluster.CoreV1().Pods(r.namespace).Patch(r.t.Context(), "shop-5d9c7-x2x9k", types.MergePatchType, []byte(`{"status": {"conditions":

@@ -23,7 +23,7 @@ type load func(hour float64) float64
 
 // startPrometheus serves a week of cAdvisor's series for each namespace, from pods that are replaced daily.
 func startPrometheus(t *testing.T, c *cluster, loads map[string]load) (url string) {
-	const step, week, pods = 2 * time.Minute, 7 * 24 * time.Hour, 2
+	const step, week, pods = 30 * time.Second, 7 * 24 * time.Hour, 2
 	var cpu, memory strings.Builder
 	start := time.Now().Add(-week).Truncate(step)
 	for namespace, cores := range loads {
@@ -31,9 +31,9 @@ func startPrometheus(t *testing.T, c *cluster, loads map[string]load) (url strin
 			day, seconds := time.Duration(pod/pods)*24*time.Hour, 0.0
 			labels := fmt.Sprintf(`{namespace=%q,pod="shop-5d9c7-x%04d",container="app"}`, namespace, pod)
 			for at := day; at <= day+24*time.Hour; at += step {
-				seconds += cores(at.Hours()) / pods * step.Seconds()
 				fmt.Fprintf(&cpu, "container_cpu_usage_seconds_total%s %f %d\n", labels, seconds, start.Add(at).UnixMilli())
 				fmt.Fprintf(&memory, "container_memory_working_set_bytes%s %d %d\n", labels, 200<<20, start.Add(at).UnixMilli())
+				seconds += cores(at.Hours()) / pods * step.Seconds()
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 
 		screen, err := shell{}.onTerminal(t, "", hpafix, "suggest", "--prometheus", prometheus, "-n", r.namespace, "--kubeconfig", c.kubeconfig)
 		Must(t, err)
-		t.Log(overlay, screen)
+		t.Log(screen)
 		_, requests, _ := strings.Cut(overlay, "requests:")
 		requireContains(t, screen, "Today's request serves", strings.TrimSpace(requests), "█")
 	}
