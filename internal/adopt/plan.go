@@ -25,6 +25,8 @@ type Plan struct {
 	Skipped []error
 	// Autoscaled is false if no workload is to lose its count.
 	Autoscaled bool
+	// Flux is nil unless Flux deploys the release.
+	Flux *cluster.HelmRelease
 
 	release *Release
 }
@@ -60,7 +62,11 @@ func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engin
 	if err != nil {
 		return nil, err
 	}
-	return r.plan(ctx, filter, base, adopted)
+	p, err := r.plan(ctx, filter, base, adopted)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.suitFlux(ctx, base)
 }
 
 // PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.

@@ -51,6 +51,9 @@ func (j *adoptJob) run() error {
 			"If the next upgrade turns autoscaling on, pass the coming render:",
 			fmt.Sprintf("  helm template %[1]s CHART -n %[2]s -f VALUES > coming.yaml && hpafix adopt %[1]s coming.yaml -n %[2]s", name, c.Namespace))
 	}
+	if plan.Empty() && plan.Flux != nil {
+		return j.print(append([]string{where + ": nothing to do in the cluster. If the patches are not yet committed:"}, plan.NextSteps()...)...)
+	}
 	if plan.Empty() {
 		return j.print(where + ": nothing to do.")
 	}
@@ -61,7 +64,7 @@ func (j *adoptJob) run() error {
 	if err := a.carryOut(ctx, where, plan); err != nil || j.dryRun {
 		return err
 	}
-	return j.print("Done. Make the next upgrade with --post-renderer hpafix and the same options.")
+	return j.print("Done. " + strings.Join(plan.NextSteps(), " "))
 }
 
 func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) (*cluster.Cluster, *adopt.Plan, error) {

@@ -66,6 +66,9 @@ func (a adoption) describe(release string, plan *adopt.Plan) []string {
 			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name, revision.Record, revision.Status))
 		}
 	}
+	if plan.Flux != nil && len(plan.Revisions) > 0 {
+		lines = append(lines, "  Flux then forgets the release's history, so its next upgrade cannot be rolled back")
+	}
 	for _, err := range plan.Skipped {
 		lines = append(lines, "  "+err.Error())
 	}

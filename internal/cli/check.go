@@ -2,25 +2,67 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/pflag"
 
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
 func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
-	j, view := declareJob(in, f), declareView(f)
+	j, view, render := declareJob(in, f), declareView(f), declareRendering(f)
 	j.needsObject = true
 	return func() error {
-		if err := view.check(); err != nil {
+		if err := cmp.Or(view.check(), render.check()); err != nil {
 			return err
 		}
-		run, err := j.run()
+		outcome, err := checkInput(j, render)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(view.show(in, run), j.verdict(run))
+		run, err := in.publish(outcome, true)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(view.show(in, run), render.failure("were not judged"), j.verdict(run))
 	}
+}
+
+func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
+	e, err := j.open()
+	if err != nil {
+		return nil, err
+	}
+	if !render.on {
+		if count := flux.CountReleases(j.input); count > 0 {
+			j.in.console.notice(fmt.Sprintf("warning: HelmReleases are not judged without --render, and the input has %d.", count))
+		}
+		return e.Run(j.input)
+	}
+	_, rendered, err := renderEach(render, j, (*flux.Rendered).Check)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := e.Run(j.input)
+	if err != nil {
+		return nil, err
+	}
+	// An autoscaler beside a release was judged with it, where its target can be seen.
+	judged := map[manifest.Position]bool{}
+	for _, other := range rendered {
+		for _, v := range other.Verdicts {
+			judged[v.Position()] = true
+		}
+	}
+	outcome.Narrow(func(v engine.Verdict) bool { return !judged[v.Position()] })
+	outcome.Notices = nil // of config entries, which are for the releases
+	for _, other := range rendered {
+		outcome.Append(other)
+	}
+	return outcome, nil
 }
 
 // A view is how check and doctor show a report.

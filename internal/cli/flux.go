@@ -1,51 +1,71 @@
 package cli
 
 import (
-	"github.com/spf13/pflag"
-
-	"github.com/hpafix/hpafix/internal/flux"
-
 	"bytes"
 	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
+	"io/fs"
+	"slices"
 
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
 // fluxJob is `hpafix flux`.
 type fluxJob struct {
 	*job
-	helmRelease, name string
-	checkOnly         bool
+	render                         *rendering
+	helmRelease, name, transformer string
+	checkOnly                      bool
 }
 
 func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
-	j := &fluxJob{job: declareJob(in, f)}
+	j := &fluxJob{job: declareJob(in, f), render: declareRendering(f)}
 	j.needsObject = true
+	f.StringVar(&j.transformer, "transformer", "", "with --render: write every release's patches to this `FILE`, for a kustomization's transformers")
 	f.StringVar(&j.helmRelease, "helmrelease", "", "write the block into the HelmRelease in this `FILE`")
 	f.StringVar(&j.name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
-	f.BoolVar(&j.checkOnly, "check", false, "with --helmrelease: write nothing, and exit 1 with a diff if the block is stale")
+	f.BoolVar(&j.checkOnly, "check", false, "with --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
 	return j.writePatches
 }
 
 func (j *fluxJob) writePatches() error {
-	if j.helmRelease == "" && (j.checkOnly || j.name != "") {
-		return errors.New("--check and --name need --helmrelease FILE")
+	switch {
+	case j.render.on && j.helmRelease != "":
+		return errors.New("--render writes to --transformer FILE, and --helmrelease takes a render of your own")
+	case !j.render.on && j.transformer != "":
+		return errors.New("--transformer needs --render")
+	case j.helmRelease == "" && (j.name != "" || j.checkOnly && j.transformer == ""):
+		return errors.New("--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
 	}
-	run, err := j.run()
+	if err := j.render.check(); err != nil {
+		return err
+	}
+	e, err := j.open()
+	switch {
+	case err != nil:
+		return err
+	case j.render.on:
+		return j.updateTransformer()
+	case j.helmRelease != "":
+		return j.updateHelmRelease(e)
+	case flux.CountReleases(j.input) > 0:
+		j.in.console.notice("warning: the HelmReleases in the input are not repaired without --render.")
+	}
+	outcome, err := e.Run(j.input)
 	if err != nil {
 		return err
 	}
-	j.in.console.log(run.Unrepaired(), run.Host)
-	if err := j.verdict(run); err != nil {
+	run, err := j.judge(outcome)
+	if err != nil {
 		return err
 	}
-	if j.helmRelease != "" {
-		return j.updateHelmRelease(run)
-	}
-	output, err := flux.Block(run.Outcome)
+	output, err := flux.Block(outcome)
 	if err != nil {
 		return err
 	}
@@ -53,50 +73,91 @@ func (j *fluxJob) writePatches() error {
 	return write(output)
 }
 
-func (j *fluxJob) updateHelmRelease(run report.Run) error {
-	console := j.in.console
+// judge shows what is left unrepaired, and returns an error if that must stop the run.
+func (j *fluxJob) judge(outcome *engine.Outcome) (report.Run, error) {
+	run, err := j.in.publish(outcome, false)
+	if err != nil {
+		return run, err
+	}
+	j.in.console.log(run.Unrepaired(), run.Host)
+	return run, j.verdict(run)
+}
+
+func (j *fluxJob) updateHelmRelease(e *engine.Engine) error {
 	file, err := readInput(j.helmRelease)
 	if err != nil {
 		return err
 	}
-	updated, err := flux.Update(file, j.name, run.Outcome)
-	switch {
-	case err != nil:
-		return err
-	case bytes.Equal(updated.Text, updated.Repaired()):
-		console.notice(j.helmRelease + " is up to date.")
-		return nil
-	case j.checkOnly:
-		return cmp.Or[error](write([]byte(updated.Diff)), findingsError{message: "the block in " + j.helmRelease + " is stale; run this again without --check"})
-	}
-	if err := replaceFile(j.helmRelease, updated.Repaired()); err != nil {
+	updated, err := flux.Update(file, j.name, e, j.input.Joined())
+	if err != nil {
 		return err
 	}
-	console.notice("updated " + j.helmRelease + ".")
-	console.warnOfReset(run)
-	return nil
+	run, err := j.judge(updated.Outcome)
+	if err != nil {
+		return err
+	}
+	return j.store(run, j.helmRelease, updated.Text, updated.Repaired(), updated.Stale, updated.Diff)
 }
 
-// replaceFile swaps a file's content in one step, keeping its mode and any link to it.
-func replaceFile(name string, content []byte) error {
-	name, err := filepath.EvalSymlinks(name)
+func (j *fluxJob) updateTransformer() error {
+	var file engine.File
+	if j.transformer != "" {
+		var err error
+		if file, err = readInput(j.transformer); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	transformer, err := flux.ReadTransformer(file)
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(name)
+	releases, changes, err := renderEach(j.render, j.job, transformer.Plan)
 	if err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".hpafix-*")
+	outcome := &engine.Outcome{}
+	for _, change := range changes {
+		outcome.Append(change.Outcome)
+	}
+	run, err := j.judge(outcome)
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(content)
-	if err = cmp.Or(err, temp.Chmod(info.Mode().Perm()), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), name)
+	text := transformer.Text(releases, changes)
+	if j.transformer == "" {
+		if j.render.failed > 0 { // a file without them would take their patches away
+			return j.render.failure("so nothing is printed")
+		}
+		j.in.console.warnOfReset(run)
+		return write(text)
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
+	if file.Content == nil && !j.checkOnly || slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Unlisted }) {
+		j.in.console.notice(fmt.Sprintf("the input was built without %s; list it under the kustomization's transformers.", j.transformer))
 	}
+	stored := transformer.Text(releases, nil)
+	diff := udiff.Unified(j.transformer+" (stored)", j.transformer+" (current)", string(stored), string(text))
+	err = j.store(run, j.transformer, file.Content, text, slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Stale }), diff)
+	if err != nil && !errors.As(err, new(findingsError)) {
+		return err
+	}
+	return cmp.Or(j.render.failure("keep their old patches"), err)
+}
+
+// store writes the patches, or under --check says whether the stored ones have the same effect.
+func (j *fluxJob) store(run report.Run, name string, stored, current []byte, isStale bool, diff string) error {
+	switch {
+	case bytes.Equal(stored, current), j.checkOnly && !isStale:
+		if j.render.failed == 0 {
+			j.in.console.notice(name + " is up to date.")
+		}
+		return nil
+	case j.checkOnly:
+		return cmp.Or[error](write([]byte(diff)), findingsError{message: "the block in " + name + " is stale; run this again without --check"})
+	}
+	if err := replaceFile(name, current); err != nil {
+		return err
+	}
+	j.in.console.notice("updated " + name + ".")
+	j.in.console.warnOfReset(run)
 	return nil
 }

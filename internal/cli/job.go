@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/krm"
@@ -22,6 +23,8 @@ type job struct {
 	// needsObject refuses input without one. Most likely `helm template` failed, earlier in the pipe.
 	needsObject bool
 	input       *engine.Input
+	// merged holds the options of all layers.
+	merged config.Options
 	// resourceList is set if hpafix was called as a KRM function.
 	resourceList *krm.ResourceList
 }
@@ -32,44 +35,7 @@ func declareJob(in *invocation, f *pflag.FlagSet) *job {
 
 // run reads the options and the input, runs the rules and writes --report.
 func (j *job) run() (report.Run, error) {
-	in := j.in
-	if err := j.checkLevel(); err != nil {
-		return report.Run{}, err
-	}
-	if len(in.args) == 0 {
-		if isTerminal(os.Stdin) {
-			return report.Run{}, errNoInput
-		}
-		in.args = []string{stdinArg}
-	}
-	// The options come first, so that an error in the input reaches the config file's report.
-	layers, err := j.read()
-	if err != nil {
-		return report.Run{}, err
-	}
-	if j.input, err = in.readInputs(in.args); err != nil {
-		return report.Run{}, err
-	}
-	if j.needsObject {
-		if err := j.input.ExpectObject(); err != nil {
-			return report.Run{}, err
-		}
-	}
-	host := in.host
-	if j.resourceList = krm.Find(j.input); j.resourceList != nil {
-		if layers.function, err = j.resourceList.Config(); err != nil {
-			return report.Run{}, err
-		}
-		host = finding.Function
-		in.settle(layers)
-	}
-	if len(layers.merged().Add) > 0 && j.resourceList != nil {
-		return report.Run{}, errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
-	}
-	if len(layers.merged().Add) > 0 && in.command.name == "flux" {
-		return report.Run{}, errors.New("--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")
-	}
-	e, err := engine.New(layers.merged().Options, host)
+	e, err := j.open()
 	if err != nil {
 		return report.Run{}, err
 	}
@@ -77,5 +43,50 @@ func (j *job) run() (report.Run, error) {
 	if err != nil {
 		return report.Run{}, err
 	}
-	return in.publish(outcome, in.command.name == "check")
+	return j.in.publish(outcome, j.in.command.name == "check")
 }
+
+// open reads the options and the input.
+func (j *job) open() (*engine.Engine, error) {
+	in := j.in
+	if err := j.checkLevel(); err != nil {
+		return nil, err
+	}
+	if len(in.args) == 0 {
+		if isTerminal(os.Stdin) {
+			return nil, errNoInput
+		}
+		in.args = []string{stdinArg}
+	}
+	// The options come first, so that an error in the input reaches the config file's report.
+	layers, err := j.read()
+	if err != nil {
+		return nil, err
+	}
+	if j.input, err = in.readInputs(in.args); err != nil {
+		return nil, err
+	}
+	if j.needsObject {
+		if err := j.input.ExpectObject(); err != nil {
+			return nil, err
+		}
+	}
+	host := in.host
+	if j.resourceList = krm.Find(j.input); j.resourceList != nil {
+		if layers.function, err = j.resourceList.Config(); err != nil {
+			return nil, err
+		}
+		host = finding.Function
+		in.settle(layers)
+	}
+	j.merged = layers.merged().Options
+	if len(j.merged.Add) > 0 && j.resourceList != nil {
+		return nil, errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
+	}
+	if len(j.merged.Add) > 0 && in.command.name == "flux" {
+		return nil, errFluxCannotAdd
+	}
+	return engine.New(j.merged, host)
+}
+
+var errFluxCannotAdd = errors.New("--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")

@@ -82,14 +82,19 @@ func TestRecipeArgoCD(t *testing.T) {
 			}
 		}
 		Must(t, yaml.Unmarshal([]byte(recipe(t, "ConfigManagementPlugin")), &plugin))
-		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=shop", "ARGOCD_APP_NAMESPACE=shop", "KUBE_VERSION=1.34")
+		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=team_shop", "ARGOCD_APP_NAMESPACE=shop", "KUBE_VERSION=1.34",
+			"KUBE_API_VERSIONS=apps/v1,keda.sh/v1alpha1", "ARGOCD_ENV_VALUE_FILES=prod.yaml", "ARGOCD_ENV_VALUES=image: inline\nsidecar: true")
 		generate := slices.Concat(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args)
 		_, err := s.try("env", generate...)
 		requireContains(t, err, "Chart.yaml")
 
 		Must(t, os.CopyFS(s.dir, os.DirFS(chart)))
 		s.run(t, "env", plugin.Spec.Init.Command...)
-		requireRepaired(t, s.run(t, "env", generate...))
+		Write(t, s.dir, "prod.yaml", []byte("{image: file, autoscaling: {maxReplicas: 9}}"))
+		Write(t, s.dir, "templates/apis.yaml", []byte(`{kind: ConfigMap, metadata: {name: keda-{{ .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }} } }`))
+		render := s.run(t, "env", generate...)
+		requireRepaired(t, render)
+		requireContains(t, render, "image: inline", "maxReplicas: 9", "keda-true")
 	})
 }
 
@@ -101,7 +106,7 @@ func TestRecipesFluxAndCI(t *testing.T) {
 	s.run(t, "sh", "-ec", recipe(t, "--helmrelease"))
 	requireContains(t, string(Read(t, release)), "postRenderers:", "op: remove")
 
-	check := recipe(t, "-o github")
+	check := recipe(t, "hpafix -q")
 	s.run(t, "bash", "-ec", check)
 	Write(t, s.dir, "hpafix.yaml", nil)
 	_, err := s.try("bash", "-ec", check)

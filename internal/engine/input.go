@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -77,4 +78,14 @@ func (in *Input) AddIfManifest(file File) error {
 		return nil
 	}
 	return err
+}
+
+// Joined returns the input as one file, as it was read.
+func (in *Input) Joined() File {
+	var streams [][][]byte
+	var names []string
+	for _, stream := range in.Streams {
+		streams, names = append(streams, [][]byte{stream.Text}), append(names, stream.Name)
+	}
+	return File{strings.Join(names, "+"), slices.Concat(manifest.Join(streams...)...)}
 }

@@ -1,13 +1,15 @@
 package flux
 
 import (
-	"github.com/aymanbagabas/go-udiff"
-
+	"bytes"
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -16,18 +18,15 @@ import (
 // Updated is the user's file with new patches.
 type Updated struct {
 	engine.OutputFile
+	*Plan
 	// Diff compares hpafix's own patches alone: around them are the user's values.
 	Diff string
 }
 
-// Update returns the user's file with the repairs in its HelmRelease, in place
-// of any that hpafix wrote before. name picks among several, and may be "".
-func Update(file engine.File, name string, outcome *engine.Outcome) (updated Updated, err error) {
-	block, err := postRenderers(outcome)
-	if err != nil {
-		return updated, err
-	}
-	updated.Stream, err = manifest.Read(file.Name, file.Content, func(kind string) bool { return kind == "HelmRelease" || manifest.IsList(kind) })
+// Update returns the user's file with the repairs of a render in its HelmRelease,
+// in place of any that hpafix wrote before. name picks among several, and may be "".
+func Update(file engine.File, name string, filter *engine.Engine, render engine.File) (updated Updated, err error) {
+	updated.Stream, err = manifest.Read(file.Name, file.Content, func(kind string) bool { return kind == kindHelmRelease || manifest.IsList(kind) })
 	if err != nil {
 		return updated, err
 	}
@@ -36,14 +35,21 @@ func Update(file engine.File, name string, outcome *engine.Outcome) (updated Upd
 		return updated, err
 	}
 	list := release.Get("spec", "postRenderers")
-	if err := list.Expect(manifest.List); err != nil {
+	if err := cmp.Or(list.Expect(manifest.List), newRelease(release, "").checkRender(render, filter.Namespace)); err != nil {
 		return updated, err
 	}
-	if err := manifest.Apply(replaceBlock(list, block)...); err != nil {
+	c := inlineChain(list)
+	if updated.Plan, err = c.plan(*filter, render); err != nil {
+		return updated, release.Root().Errorf("%w", err)
+	}
+	if name := variable(manifest.Marshal(c.before)); name != "" && bytes.Contains(manifest.Marshal(updated.block), []byte(escapedDollar+"{")) {
+		return updated, list.Errorf("the repairs would rest on %s, which only Flux can resolve; use `flux build` and --render", name)
+	}
+	if err := manifest.Apply(replaceBlock(list, updated.block)...); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
 	updated.Diff = udiff.Unified(file.Name+" (stored)", file.Name+" (current)", ownPatches(list), ownPatches(release.Get("spec", "postRenderers")))
-	updated.Pieces, err = updated.Stream.Pieces()
+	updated.OutputFile.Pieces, err = updated.Stream.Pieces()
 	return updated, err
 }
 
@@ -85,7 +91,7 @@ func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 			edits, left = append(edits, item.Delete()), left-1
 		default:
 			// The user has added to a generated block: what is theirs stays.
-			for _, patch := range slices.Backward(item.Get("kustomize", "patches").Items()) {
+			for _, patch := range slices.Backward(patchesOf(item)) {
 				if isMarked(patch) {
 					edits = append(edits, patch.Delete())
 				}
@@ -101,30 +107,14 @@ func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 	case len(items) == 0:
 		return []manifest.Edit{list.Set(block)}
 	}
-	// A new block goes first, since its tests expect what Helm rendered.
-	order := []int{len(items)}
-	for i := range items {
-		order = append(order, i)
-	}
-	return append(edits, list.Get(strconv.Itoa(len(items))).Set(block[0]), list.Reorder(order))
-}
-
-func isMarked(patch manifest.Value) bool {
-	return strings.HasPrefix(patch.Get("patch").Str(), patchMark)
-}
-
-// isGenerated reports whether a post-renderer holds generated patches and nothing else.
-func isGenerated(item manifest.Value) bool {
-	patches := item.Get("kustomize", "patches").Items()
-	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !isMarked(patch) }) &&
-		item.ExpectFields("kustomize") == nil && item.Get("kustomize").ExpectFields("patches") == nil
+	return append(edits, list.Get(strconv.Itoa(len(items))).Set(block[0]))
 }
 
 // ownPatches spells out the generated patches among some post-renderers.
 func ownPatches(list manifest.Value) string {
 	var patches []any
 	for _, item := range list.Items() {
-		for _, patch := range item.Get("kustomize", "patches").Items() {
+		for _, patch := range patchesOf(item) {
 			if isMarked(patch) {
 				patches = append(patches, patch.Any())
 			}

@@ -22,6 +22,10 @@ import (
 // strips it. Users have it stored: it must not change.
 const patchMark = "# hpafix:"
 
+// escapedDollar is YAML's own spelling of $ within quotes. Unlike Flux's $$, it
+// means the same whether or not the Kustomization substitutes variables.
+const escapedDollar = `\u0024`
+
 // Block is the repairs as a HelmRelease's postRenderers.
 func Block(outcome *engine.Outcome) ([]byte, error) {
 	renderers, err := postRenderers(outcome)
@@ -55,7 +59,7 @@ func postRenderers(outcome *engine.Outcome) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		text := fmt.Sprintf("%s %s\n%s", patchMark, strings.Join(slices.Compact(rules[o]), ", "), operations)
+		text := fmt.Sprintf("%s %s\n%s", patchMark, strings.Join(slices.Compact(rules[o]), ", "), strings.ReplaceAll(operations, "$", escapedDollar))
 		patches = append(patches, map[string]any{"patch": text, "target": target(identify(o.Unedited()), namesakes)})
 	}
 	return []any{map[string]any{"kustomize": map[string]any{"patches": patches}}}, nil

@@ -121,3 +121,11 @@ func TestFluxPatchesHoldNoTriggerCredentials(t *testing.T) {
 		t.Errorf("%v\n%s", err, block)
 	}
 }
+
+func TestFluxPatchesLeaveNothingToSubstitute(t *testing.T) {
+	outcome := run(t, []byte(strings.Replace(rollout, "name: second", `name: "${SECOND}$$"`, 1)), "")
+	requireSameAsFilter(t, outcome)
+	if block, err := flux.Block(outcome); err != nil || bytes.Contains(block, []byte("$")) || !bytes.Contains(block, []byte("{SECOND}")) {
+		t.Errorf("%v\n%s", err, block)
+	}
+}

@@ -1,0 +1,141 @@
+package flux
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A chain is a HelmRelease's post-renderers, cut at the place of hpafix's block.
+type chain struct {
+	before, after []any
+	// stored is the whole list as it stands, with hpafix's earlier patches.
+	stored []any
+	// earlier holds those patches.
+	earlier []manifest.Value
+}
+
+// A Plan is the block that a release needs.
+type Plan struct {
+	*engine.Outcome
+	// Stale is set if the stored post-renderers give other objects, or fail.
+	Stale bool
+
+	block []any // one post-renderer, or none
+}
+
+// plan repairs the render as the user's earlier post-renderers leave it.
+func (c chain) plan(filter engine.Engine, render engine.File) (*Plan, error) {
+	patched, err := postRender(render, c.before)
+	if err != nil {
+		return nil, err
+	}
+	input, err := engine.Read(patched)
+	if err != nil {
+		return nil, err
+	}
+	filter.Owned = c.owned(scaling.NewRelease(input.Streams[0].Objects, filter.Outside, filter.Namespace))
+	p := &Plan{}
+	if p.Outcome, err = filter.Run(input); err != nil {
+		return nil, err
+	}
+	if p.block, err = postRenderers(p.Outcome); err != nil {
+		return nil, err
+	}
+	if len(c.after) == 0 && sameText(slices.Concat(c.before, p.block), c.stored) {
+		return p, nil
+	}
+	// The empty one has kustomize spell both results.
+	spell := []any{map[string]any{}}
+	want, err := postRender(patched, slices.Concat(p.block, c.after, spell))
+	if err != nil && len(c.after) > 0 {
+		return nil, fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
+	}
+	got, storedErr := postRender(render, slices.Concat(c.stored, spell))
+	p.Stale = errors.Join(err, storedErr) != nil || !bytes.Equal(got.Content, want.Content)
+	return p, nil
+}
+
+func sameText(a, b any) bool { return bytes.Equal(manifest.Marshal(a), manifest.Marshal(b)) }
+
+// owned returns, by autoscaler, the workloads whose count the earlier patches drop.
+func (c chain) owned(release *scaling.Release) map[resid.ResId]resid.ResId {
+	type operation struct{ Op, Path string }
+	dropped := map[[2]string]bool{}
+	for _, patch := range c.earlier {
+		var operations []operation
+		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil && slices.Contains(operations, operation{"remove", "/spec/replicas"}) {
+			dropped[[2]string{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
+		}
+	}
+	owned := map[resid.ResId]resid.ResId{}
+	for _, a := range release.Autoscalers {
+		if w := a.Target().Workload; w != nil && dropped[[2]string{w.Kind, regexp.QuoteMeta(w.Name)}] {
+			owned[a.ID()] = w.ID()
+		}
+	}
+	return owned
+}
+
+func patchesOf(renderer manifest.Value) []manifest.Value {
+	return renderer.Get("kustomize", "patches").Items()
+}
+
+func isMarked(patch manifest.Value) bool {
+	return strings.HasPrefix(patch.Get("patch").Str(), patchMark)
+}
+
+// isGenerated reports whether a post-renderer holds generated patches and nothing else.
+func isGenerated(item manifest.Value) bool {
+	patches := patchesOf(item)
+	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !isMarked(patch) }) &&
+		item.ExpectFields("kustomize") == nil && item.Get("kustomize").ExpectFields("patches") == nil
+}
+
+// inlineChain takes every marked patch for hpafix's to replace. The first generated block keeps its place.
+func inlineChain(list manifest.Value) (c chain) {
+	side := &c.before
+	for _, item := range list.Items() {
+		c.stored = append(c.stored, item.Any())
+		users := []any{}
+		for _, patch := range patchesOf(item) {
+			if isMarked(patch) {
+				c.earlier = append(c.earlier, patch)
+			} else {
+				users = append(users, patch.Any())
+			}
+		}
+		if isGenerated(item) {
+			side = &c.after
+		} else {
+			*side = append(*side, map[string]any{"kustomize": map[string]any{"patches": users, "images": item.Get("kustomize", "images").Any()}})
+		}
+	}
+	return c
+}
+
+// appendedChain takes only one block for hpafix's to replace, which the list may or may not hold already.
+func appendedChain(list, block manifest.Value) (c chain, isListed bool) {
+	side := &c.before
+	for _, item := range list.Items() {
+		if !isListed && block.IsSet() && sameText(item.Any(), block.Any()) {
+			side, isListed = &c.after, true
+		} else {
+			*side = append(*side, item.Any())
+		}
+	}
+	if c.stored = slices.Clone(c.before); block.IsSet() {
+		c.stored, c.earlier = slices.Concat(c.before, []any{block.Any()}, c.after), patchesOf(block)
+	}
+	return c, isListed
+}

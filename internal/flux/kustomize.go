@@ -1,0 +1,80 @@
+package flux
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// kustomizeLock is for kustomize's global state.
+var kustomizeLock sync.Mutex
+
+// postRender applies a HelmRelease's post-renderers as helm-controller does: each is a kustomize run of its own.
+func postRender(render engine.File, renderers []any) (engine.File, error) {
+	if len(renderers) == 0 {
+		return render, nil
+	}
+	// kustomize's own words for a bad stream would quote it, Secrets and all.
+	stream, err := manifest.Read(render.Name, render.Content, scaling.Matters)
+	if err != nil {
+		return render, err
+	}
+	if _, err := readAsKustomize([]engine.OutputFile{{Stream: stream}}); err != nil {
+		return render, err
+	}
+	render.Content = stream.Text
+	for _, renderer := range renderers {
+		if render.Content, err = kustomize(render.Content, renderer); err != nil {
+			return render, fmt.Errorf("a post-renderer fails: %s", withoutQuotation(err))
+		}
+	}
+	return render, nil
+}
+
+func kustomize(stream []byte, renderer any) (built []byte, err error) {
+	kustomizeLock.Lock()
+	defer kustomizeLock.Unlock()
+	defer func() {
+		if recover() != nil {
+			err = errors.New("kustomize cannot apply it")
+		}
+	}()
+	fields, _ := renderer.(map[string]any)
+	own, _ := fields["kustomize"].(map[string]any)
+	kustomization := map[string]any{"resources": []string{"render.yaml"}, "patches": own["patches"], "images": own["images"]}
+	patches, _ := own["patches"].([]any)
+	for _, patch := range patches {
+		if fields, _ := patch.(map[string]any); fields["path"] != nil {
+			return nil, errors.New("a HelmRelease takes a patch inline, not by path")
+		}
+	}
+	text, err := json.Marshal(kustomization)
+	disk := filesys.MakeFsInMemory()
+	if err := errors.Join(err, disk.WriteFile("render.yaml", stream), disk.WriteFile("kustomization.yaml", text)); err != nil {
+		return nil, err
+	}
+	resources, err := krusty.MakeKustomizer(&krusty.Options{PluginConfig: types.DisabledPluginConfig(), LoadRestrictions: types.LoadRestrictionsNone}).Run(disk, ".")
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
+}
+
+// withoutQuotation ends a message where it starts to quote a patch or an object, which may be a Secret.
+func withoutQuotation(err error) string {
+	message := err.Error()
+	if end := strings.IndexAny(message, "`\n[{"); end >= 0 {
+		message = message[:end]
+	}
+	return strings.TrimRight(message, ": ")
+}

@@ -1,0 +1,91 @@
+package flux
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+const (
+	kindHelmRelease  = "HelmRelease"
+	helmReleaseGroup = "helm.toolkit.fluxcd.io"
+)
+
+// A Release is a HelmRelease.
+type Release struct {
+	*manifest.Object
+	Name, Namespace string
+}
+
+// newRelease takes the namespace for one that states none.
+func newRelease(o *manifest.Object, namespace string) Release {
+	return Release{o, identify(o).Name, cmp.Or(identify(o).Namespace, namespace)}
+}
+
+func (r Release) String() string {
+	return kindHelmRelease + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
+}
+
+func (r Release) targetNamespace() string {
+	return cmp.Or(r.Get("spec", "targetNamespace").Text(), r.Namespace)
+}
+
+// helmName is the name that helm-controller gives Helm.
+func (r Release) helmName() string {
+	const longest = 53
+	name := cmp.Or(r.Get("spec", "releaseName").Text(), strings.TrimPrefix(r.Get("spec", "targetNamespace").Text()+"-"+r.Name, "-"))
+	if len(name) > longest {
+		return fmt.Sprintf("%s-%.6x", name[:40], sha256.Sum256([]byte(name)))
+	}
+	return name
+}
+
+// variable returns the first ${NAME} that Flux would substitute, or "".
+func variable(text []byte) string {
+	if found := regexp.MustCompile(`(?:^|[^$])\$\{([_a-zA-Z]\w*)`).FindSubmatch(text); found != nil {
+		return "${" + string(found[1]) + "}"
+	}
+	return ""
+}
+
+// checkRender refuses a render that was plainly made for another release, since
+// kustomize says nothing of a patch that matches no object. given is the user's -n.
+func (r Release) checkRender(render engine.File, given string) error {
+	input, err := engine.Read(render)
+	name, namespace := r.helmName(), r.targetNamespace()
+	if err != nil || strings.Contains(name+namespace, "${") {
+		return err
+	}
+	var names, instances, namespaces []string
+	for _, w := range scaling.NewRelease(input.Streams[0].Objects, nil, "").Workloads {
+		names, namespaces = append(names, w.Name), append(namespaces, w.Namespace)
+		instances = append(instances, w.Get("metadata", "labels", "app.kubernetes.io/instance").Text(), w.Get("metadata", "labels", "release").Text())
+	}
+	startsAName := func(prefix string) bool {
+		return prefix != "" && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	// A label counts only where the names bear it out, and a chart may take either from its values.
+	values := string(manifest.Marshal(r.Get("spec", "values").Any()))
+	instances = append(instances, "release-name") // Helm's default
+	refuse := func(what, got, want string) error {
+		return r.Root().Errorf("the render has the %s %s, but Flux would use %s; render it with that, or use --render", what, got, want)
+	}
+	if i := slices.IndexFunc(instances, startsAName); i >= 0 && !slices.Contains(instances, name) && !startsAName(name) {
+		return refuse("release name", instances[i], name)
+	}
+	switch {
+	case namespace == "":
+	case given != "" && given != namespace:
+		return refuse("namespace", given, namespace)
+	case len(namespaces) > 0 && !slices.Contains(namespaces, "") && !slices.Contains(namespaces, namespace) && !strings.Contains(values, namespaces[0]):
+		return refuse("namespace", namespaces[0], namespace)
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package helm
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A RemoteChart is a chart in an HTTP repository, or without one an OCI reference.
+type RemoteChart struct {
+	Repository, Name, Version string
+	PlainHTTP, NeedsLogin     bool
+}
+
+// Pull fetches a chart into a new folder under dir, and returns its archive.
+func (h *Helm) Pull(ctx context.Context, chart RemoteChart, dir string) (string, error) {
+	dir, err := os.MkdirTemp(dir, "")
+	if err != nil {
+		return "", err
+	}
+	args, name := []string{"pull", "--destination=" + dir, "--version=" + chart.Version}, chart.Name
+	if chart.PlainHTTP {
+		args = append(args, "--plain-http")
+	}
+	if alias := h.loggedIn(ctx, chart); alias != "" {
+		name = alias + "/" + name
+	} else if chart.Repository != "" {
+		args = append(args, "--repo="+chart.Repository)
+	}
+	if _, err := h.Output(ctx, Call{Args: append(args, "--", name)}); err != nil {
+		return "", fmt.Errorf("cannot fetch %s: %w", chart.Name, err)
+	}
+	files, err := os.ReadDir(dir)
+	if err != nil || len(files) != 1 {
+		return "", fmt.Errorf("helm pull left no archive of %s", chart.Name)
+	}
+	return filepath.Join(dir, files[0].Name()), nil
+}
+
+// loggedIn returns the user's name for a private repository, with its index
+// brought up to date, or "". With --repo, Helm would not use their login.
+func (h *Helm) loggedIn(ctx context.Context, chart RemoteChart) string {
+	if !chart.NeedsLogin {
+		return ""
+	}
+	var repositories []struct{ Name, URL string }
+	list, _ := h.Output(ctx, Call{Args: []string{"repo", "list", "--output=json"}}) // it fails if there are none
+	_ = json.Unmarshal(list, &repositories)
+	for _, r := range repositories {
+		if strings.TrimSuffix(r.URL, "/") != chart.Repository {
+			continue
+		}
+		if _, err := h.Output(ctx, Call{Args: []string{"repo", "update", "--", r.Name}}); err == nil {
+			return r.Name
+		}
+	}
+	return ""
+}
