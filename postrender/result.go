@@ -53,7 +53,7 @@ type Severity finding.Severity
 // The severities.
 const (
 	Error   = Severity(finding.Error)   // rejected, or cannot scale as meant
-	Warning = Severity(finding.Warning) // scales, but is fought or at risk
+	Warning = Severity(finding.Warning) // scales, but something else sets the count or may stop it
 	Info    = Severity(finding.Info)
 )
 

@@ -85,12 +85,12 @@ func TestRecipeArgoCD(t *testing.T) {
 		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=team_shop", "ARGOCD_APP_NAMESPACE=shop", "KUBE_VERSION=1.34",
 			"KUBE_API_VERSIONS=apps/v1,keda.sh/v1alpha1", "ARGOCD_ENV_VALUE_FILES=prod.yaml", "ARGOCD_ENV_VALUES=image: inline\nsidecar: true")
 		generate := slices.Concat(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args)
+		Write(t, s.dir, "prod.yaml", []byte("{image: file, autoscaling: {maxReplicas: 9}}"))
 		_, err := s.try("env", generate...)
 		requireContains(t, err, "Chart.yaml")
 
 		Must(t, os.CopyFS(s.dir, os.DirFS(chart)))
 		s.run(t, "env", plugin.Spec.Init.Command...)
-		Write(t, s.dir, "prod.yaml", []byte("{image: file, autoscaling: {maxReplicas: 9}}"))
 		Write(t, s.dir, "templates/apis.yaml", []byte(`{kind: ConfigMap, metadata: {name: keda-{{ .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }} } }`))
 		render := s.run(t, "env", generate...)
 		requireRepaired(t, render)

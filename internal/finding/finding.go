@@ -17,7 +17,7 @@ type Severity string
 // The severities.
 const (
 	Error   Severity = "error"   // rejected, or cannot scale as meant
-	Warning Severity = "warning" // scales, but is fought or at risk
+	Warning Severity = "warning" // scales, but something else sets the count or may stop it
 	Info    Severity = "info"
 )
 
