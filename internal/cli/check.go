@@ -27,7 +27,7 @@ func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(view.show(in, run), render.failure("were not judged"), j.verdict(run))
+		return cmp.Or(view.show(in, run), render.failure("the report covers the others"), j.verdict(run))
 	}
 }
 

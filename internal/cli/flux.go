@@ -126,7 +126,7 @@ func (j *fluxJob) updateTransformer() error {
 	text := transformer.Text(releases, changes)
 	if j.transformer == "" {
 		if j.render.failed > 0 { // a file without them would take their patches away
-			return j.render.failure("so nothing is printed")
+			return j.render.failure("nothing is printed")
 		}
 		j.in.console.warnOfReset(run)
 		return write(text)
@@ -140,7 +140,7 @@ func (j *fluxJob) updateTransformer() error {
 	if err != nil && !errors.As(err, new(findingsError)) {
 		return err
 	}
-	return cmp.Or(j.render.failure("keep their old patches"), err)
+	return cmp.Or(j.render.failure("their old patches stay"), err)
 }
 
 // store writes the patches, or under --check says whether the stored ones have the same effect.

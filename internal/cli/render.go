@@ -115,5 +115,5 @@ func (r *rendering) failure(consequence string) error {
 	if r.failed == 0 {
 		return nil
 	}
-	return fmt.Errorf("HelmReleases that failed, and %s: %d", consequence, r.failed)
+	return fmt.Errorf("%d of the HelmReleases failed; %s", r.failed, consequence)
 }

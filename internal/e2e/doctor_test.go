@@ -28,7 +28,6 @@ func (r *release) kubectl(args ...string) string {
 	return r.cluster.kubectl(r.t, append(args, "-n", r.namespace)...)
 }
 
-
 // awaitDiagnosis waits until doctor has exactly one finding, which holds some texts.
 func (r *release) awaitDiagnosis(texts ...string) {
 	r.t.Helper()

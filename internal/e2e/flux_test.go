@@ -205,7 +205,7 @@ func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 		second, err := flux(strings.NewReplacer("{replicas: 3}", "{replicas: '${COUNT}'}", "replicas: 4, kind: StatefulSet", "replicas: 4").Replace(good) +
 			helmRelease("sops", fromRepository+"  valuesFrom: [{kind: Secret, name: v, valuesKey: sealed}]\n") +
 			helmRelease("fails", fromGit+"  valuesFrom: [{kind: Secret, name: v}]\n"))
-		requireContains(t, err, "exit status 2", "apps/inline", "unresolved ${COUNT}", "apps/sops: Secret v is encrypted with SOPS", "apps/fails", "old patches: 3")
+		requireContains(t, err, "exit status 2", "apps/inline", "unresolved ${COUNT}", "apps/sops: Secret v is encrypted with SOPS", "apps/fails", "3 of the HelmReleases failed")
 		requireContains(t, second, `replicas", value: 3}`)
 		if strings.Contains(err.Error(), "hunter2") || strings.Contains(second, "StatefulSet") {
 			t.Errorf("want no Secret, and the other releases updated: %v\n%s", err, second)

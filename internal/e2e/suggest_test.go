@@ -49,7 +49,7 @@ func startPrometheus(t *testing.T, c *cluster, loads map[string]load) (url strin
 		if err != nil {
 			return err
 		}
-		defer response.Body.Close()
+		defer func() { _ = response.Body.Close() }()
 		if answer, _ := io.ReadAll(response.Body); !strings.Contains(string(answer), "cadvisor") {
 			return fmt.Errorf("not scraped yet: %s", answer)
 		}

@@ -129,7 +129,9 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 		}
 		requireContains(t, output, "from the deployed revision 1", "would give other objects")
 
-		config, _, _ := strings.Cut(output[strings.Index(output, "# hpafix.yaml"):], "\nRelease ")
+		requireContains(t, output, "# hpafix.yaml")
+		_, config, _ := strings.Cut(output, "# hpafix.yaml")
+		config, _, _ = strings.Cut("#"+config, "\nRelease ")
 		for _, file := range strings.Split("\n"+config, "\n# ")[1:] {
 			name, content, _ := strings.Cut(file, "\n")
 			Write(t, r.dir, name, []byte(content))

@@ -2,7 +2,6 @@ package flux
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -55,16 +54,22 @@ func (c chain) plan(filter engine.Engine, render engine.File) (*Plan, error) {
 	if len(c.after) == 0 && sameText(slices.Concat(c.before, p.block), c.stored) {
 		return p, nil
 	}
-	// The empty one has kustomize spell both results.
-	spell := []any{map[string]any{}}
-	want, err := postRender(patched, slices.Concat(p.block, c.after, spell))
+	want, err := postRender(patched, slices.Concat(p.block, c.after, respell))
 	if err != nil && len(c.after) > 0 {
 		return nil, fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
 	}
-	got, storedErr := postRender(render, slices.Concat(c.stored, spell))
-	p.Stale = errors.Join(err, storedErr) != nil || !bytes.Equal(got.Content, want.Content)
-	return p, nil
+	p.Stale = !c.gives(render, want)
+	return p, err
 }
+
+// gives reports whether the stored post-renderers turn a render into some objects.
+func (c chain) gives(render, want engine.File) bool {
+	got, err := postRender(render, slices.Concat(c.stored, respell))
+	return err == nil && bytes.Equal(got.Content, want.Content)
+}
+
+// respell changes nothing, but has kustomize write the objects its own way, so that they can be compared.
+var respell = []any{map[string]any{}}
 
 func sameText(a, b any) bool { return bytes.Equal(manifest.Marshal(a), manifest.Marshal(b)) }
 

@@ -49,7 +49,7 @@ func Update(file engine.File, name string, filter *engine.Engine, render engine.
 		return updated, release.Root().Errorf("%w", err)
 	}
 	updated.Diff = udiff.Unified(file.Name+" (stored)", file.Name+" (current)", ownPatches(list), ownPatches(release.Get("spec", "postRenderers")))
-	updated.OutputFile.Pieces, err = updated.Stream.Pieces()
+	updated.Pieces, err = updated.Stream.Pieces()
 	return updated, err
 }
 

@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -32,13 +34,32 @@ func postRender(render engine.File, renderers []any) (engine.File, error) {
 	if _, err := readAsKustomize([]engine.OutputFile{{Stream: stream}}); err != nil {
 		return render, err
 	}
-	render.Content = stream.Text
+	if render.Content, err = withoutRepeatedHooks(stream); err != nil {
+		return render, err
+	}
 	for _, renderer := range renderers {
 		if render.Content, err = kustomize(render.Content, renderer); err != nil {
 			return render, fmt.Errorf("a post-renderer fails: %s", withoutQuotation(err))
 		}
 	}
 	return render, nil
+}
+
+// withoutRepeatedHooks is for the charts that render one hook twice. Helm allows
+// it and kustomize does not, but Flux may never show it the hooks.
+func withoutRepeatedHooks(stream *manifest.Stream) ([]byte, error) {
+	objects, err := stream.Everything()
+	var documents [][][]byte
+	seen := map[resid.ResId]bool{}
+	for _, o := range objects {
+		if !seen[identify(o)] {
+			documents, seen[identify(o)] = append(documents, [][]byte{o.Text()}), true
+		}
+	}
+	if len(documents) == len(objects) {
+		return stream.Text, err
+	}
+	return slices.Concat(manifest.Join(documents...)...), err
 }
 
 func kustomize(stream []byte, renderer any) (built []byte, err error) {

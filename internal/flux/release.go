@@ -84,8 +84,11 @@ func (r Release) checkRender(render engine.File, given string) error {
 	case namespace == "":
 	case given != "" && given != namespace:
 		return refuse("namespace", given, namespace)
-	case len(namespaces) > 0 && !slices.Contains(namespaces, "") && !slices.Contains(namespaces, namespace) && !strings.Contains(values, namespaces[0]):
+	case len(namespaces) == 0 || slices.Contains(namespaces, "") || slices.Contains(namespaces, namespace) || strings.Contains(values, namespaces[0]):
+	case namespaces[0] == "default":
 		return refuse("namespace", namespaces[0], namespace)
+	case given == "":
+		return fmt.Errorf("%w. If the chart sets its own namespace, pass -n %s", refuse("namespace", namespaces[0], namespace), namespace)
 	}
 	return nil
 }
