@@ -81,7 +81,7 @@ func TestDoctorNamesEachCause(t *testing.T) {
 			r.cluster.load.Store(r.namespace, 110)
 		}, []string{"missing-pods", "it has 2 of the 3 pods", "maximum ephemeral-storage usage"}},
 		"unschedulable": {func(r *release) {
-			r.apply(fmt.Sprintf(stray, "shop-5d9c7-x2x9k", ownedBy(r), "nodeSelector: {disk: fast},", app))
+			r.apply(fmt.Sprintf(stray, "shop-5d9c7-x2x9k", ownedBy(r), "nodeSelector: {node: none},", app))
 			_, err := r.cluster.CoreV1().Pods(r.namespace).Patch(r.t.Context(), "shop-5d9c7-x2x9k", types.MergePatchType, []byte(`{"status": {"conditions":
 				[{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0/0 nodes are available"}]}}`), metav1.PatchOptions{}, "status")
 			Must(r.t, err)

@@ -24,7 +24,7 @@ import (
 // cached reads from the API server's cache, which the old etcd needs.
 var cached = metav1.ListOptions{ResourceVersion: "0"}
 
-// playKubelet makes every pod ready, and long enough ago for its cpu to count.
+// playKubelet makes every pod ready that does not ask for the node "none", and long enough ago for its cpu to count.
 func (c *cluster) playKubelet() {
 	ctx, stop := context.WithCancel(context.Background())
 	cleanups = append(cleanups, stop)
@@ -38,7 +38,7 @@ func (c *cluster) playKubelet() {
 				continue
 			}
 			for _, pod := range pods.Items {
-				if len(pod.Spec.NodeSelector) > 0 { // no node has any label
+				if pod.Spec.NodeSelector["node"] == "none" {
 					continue
 				}
 				started := metav1.NewTime(time.Now().Add(-time.Hour))

@@ -51,7 +51,7 @@ func (p *page) paragraph(lead, text string) {
 	p.WriteString(lead)
 	indent := utf8.RuneCountInString(lead)
 	column := indent
-	for i, word := range strings.Split(Printable(text), " ") {
+	for i, word := range words(Printable(text), p.Width-indent) {
 		length := utf8.RuneCountInString(word)
 		switch {
 		case i == 0:
@@ -66,6 +66,19 @@ func (p *page) paragraph(lead, text string) {
 		column += length
 	}
 	p.WriteByte('\n')
+}
+
+// words splits at spaces, but keeps a `command` whole if it fits a line, so that it can be copied.
+func words(text string, width int) (all []string) {
+	for text != "" {
+		word, rest, _ := strings.Cut(text, " ")
+		if end := strings.Index(text[1:], "`") + 1; text[0] == '`' && end > 0 && end < width {
+			tail, after, _ := strings.Cut(text[end:], " ")
+			word, rest = text[:end]+tail, after
+		}
+		all, text = append(all, word), rest
+	}
+	return all
 }
 
 // Text is the report for people: a table of the autoscalers, what to do, and a tally.
