@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
@@ -57,12 +59,14 @@ func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
 			judged[v.Position()] = true
 		}
 	}
+	general := slices.DeleteFunc(slices.Clone(outcome.Findings), func(f *finding.Finding) bool { return f.Autoscaler != nil })
 	outcome.Narrow(func(v engine.Verdict) bool { return !judged[v.Position()] })
-	outcome.Notices = nil // of config entries, which are for the releases
-	for _, other := range rendered {
-		outcome.Append(other)
+	for _, f := range general {
+		if !slices.Contains(outcome.Findings, f) {
+			outcome.Findings = append(outcome.Findings, f)
+		}
 	}
-	return outcome, nil
+	return engine.Merge(append(rendered, outcome)...), nil
 }
 
 // A view is how check and doctor show a report.

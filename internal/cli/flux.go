@@ -115,11 +115,11 @@ func (j *fluxJob) updateTransformer() error {
 	if err != nil {
 		return err
 	}
-	outcome := &engine.Outcome{}
+	var outcomes []*engine.Outcome
 	for _, change := range changes {
-		outcome.Append(change.Outcome)
+		outcomes = append(outcomes, change.Outcome)
 	}
-	run, err := j.judge(outcome)
+	run, err := j.judge(engine.Merge(outcomes...))
 	if err != nil {
 		return err
 	}

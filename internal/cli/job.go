@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/krm"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
@@ -85,6 +87,13 @@ func (j *job) open() (*engine.Engine, error) {
 	}
 	if len(j.merged.Add) > 0 && in.command.name == "flux" {
 		return nil, errFluxCannotAdd
+	}
+	// With --render each release reads these again, and one may be a pipe.
+	j.merged.Files = map[string][]byte{}
+	for _, name := range slices.Concat(j.merged.RequestsFrom, j.merged.Overlays, j.merged.With) {
+		if j.merged.Files[name], err = (&manifest.Reader{Files: j.merged.Files}).ReadFile(name); err != nil {
+			delete(j.merged.Files, name) // the engine says why
+		}
 	}
 	return engine.New(j.merged, host)
 }

@@ -117,7 +117,7 @@ func TestDoctorWithTheViewRole(t *testing.T) {
 	requireContains(t, screen, "you may not list scaledobjects", "1 healthy")
 }
 
-func TestDoctorNamesAMetricsAPIThatIsDownOnce(t *testing.T) {
+func TestDoctorNamesBrokenAddOns(t *testing.T) {
 	t.Parallel()
 	c := startAPIServer(t, "current")
 	r := newRelease(t, c, "Deployment")
@@ -136,6 +136,13 @@ spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, version
 		}
 		return nil
 	})
+
+	c.installCRDs(t, string(Read(t, kedaCRD)))
+	r.apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: {name: shop-0}, triggers: [{type: redis, metadata: {}}]}}")
+	r.kubectl("patch", "scaledobject", "queue", "--subresource=status", "--type=merge", "-p",
+		`{"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "ScaledObjectCheckFailed", "message": "no redis address given"}]}}`)
+	report, _ = r.live("doctor", "queue")
+	requireContains(t, report, "KEDA does not scale it", "no redis address given")
 
 	for _, command := range []string{"doctor", "suggest"} {
 		_, err := r.live(command, "--kube-apiserver=https://"+freeAddresses(t, 1)[0])

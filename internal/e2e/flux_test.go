@@ -202,6 +202,13 @@ func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 			t.Errorf("%d downloads, want %d", got, want)
 		}
 
+		// An overlay for one release is no fault in the others, and may come through a pipe.
+		report := s.run(t, "bash", "-c", "hpafix check --render build.yaml -n apps --source git=repo --api-versions keda.sh/v1alpha1 -v --fail-on never "+
+			"--overlay <(echo '{metadata: {name: git}, spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 321m}}}]}}}}')")
+		if strings.Count(report, " overlay  ") != 1 || !strings.Contains(report, "80% of 321m") {
+			t.Errorf("want one release overlaid:\n%s", report)
+		}
+
 		second, err := flux(strings.NewReplacer("{replicas: 3}", "{replicas: '${COUNT}'}", "replicas: 4, kind: StatefulSet", "replicas: 4").Replace(good) +
 			helmRelease("sops", fromRepository+"  valuesFrom: [{kind: Secret, name: v, valuesKey: sealed}]\n") +
 			helmRelease("fails", fromGit+"  valuesFrom: [{kind: Secret, name: v}]\n"))

@@ -83,15 +83,3 @@ func (o *Outcome) Owners() map[*scaling.Workload]*scaling.Autoscaler {
 	}
 	return owners
 }
-
-// Append adds the findings and verdicts on another release, for one report on both.
-func (o *Outcome) Append(other *Outcome) {
-	for _, v := range other.Verdicts {
-		v.Findings = slices.Clone(v.Findings)
-		for i := range v.Findings {
-			v.Findings[i] += len(o.Findings)
-		}
-		o.Verdicts = append(o.Verdicts, v)
-	}
-	o.Findings = append(o.Findings, other.Findings...)
-}

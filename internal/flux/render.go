@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -66,6 +67,7 @@ func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, erro
 	options := r.Options
 	options.Namespace, options.Chart = release.targetNamespace(), chart
 	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
+	maps.Copy(options.Files, r.Options.Files)
 	rendered := &Rendered{Release: release, file: engine.File{Name: release.String()}}
 	if rendered.filter, err = engine.New(options, finding.Shell); err != nil {
 		return nil, err
