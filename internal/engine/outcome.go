@@ -23,6 +23,8 @@ type Outcome struct {
 
 	readOnly bool
 	changes  int // findings and edits so far
+	// revisitedFrom is the index of the first finding since revisitTargets, or 0.
+	revisitedFrom int
 }
 
 // An OutputFile is one stream of the input, and its repaired text.

@@ -52,7 +52,11 @@ func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
 		return nil, err
 	}
 	for _, rule := range e.rules {
-		if err := o.apply(checker, rule, held); err != nil {
+		err := o.apply(checker, rule, held)
+		if err == nil && rule.Name == "target-ref" {
+			err = e.revisitTargets(o, checker, held)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -65,6 +69,17 @@ func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
 	return o, nil
 }
 
+// revisitTargets runs field-names again if a reference was mended, since that rule could not see those pods.
+func (e *Engine) revisitTargets(o *Outcome, checker *fixes.Checker, held heldBack) error {
+	first := e.rules[0]
+	if first.Name != "field-names" || !slices.ContainsFunc(o.Findings, func(f *finding.Finding) bool { return f.Rule == "target-ref" && f.Fixed }) {
+		return nil
+	}
+	o.Findings = slices.DeleteFunc(o.Findings, func(f *finding.Finding) bool { return f.Rule == first.Name && !f.Fixed }) // they are found again
+	o.revisitedFrom = len(o.Findings)
+	return o.apply(checker, first, held)
+}
+
 // apply runs one rule and makes its repairs. A rule that goes by the structure
 // runs until it repairs nothing more, since one repair may uncover the next.
 func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack) error {
@@ -75,7 +90,7 @@ func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack) 
 			if o.changes += 1 + len(f.Remedy.Edits); o.changes > maxChanges {
 				return f.At.Errorf("past the limit of %d findings and edits", maxChanges)
 			}
-			held.withhold(f)
+			held.withhold(f, o.revisitedFrom > 0)
 			o.repair(f, &batch)
 		}
 		again = checker.Repaired(rule, findings)
