@@ -131,7 +131,7 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 
 		requireContains(t, output, "# hpafix.yaml")
 		_, config, _ := strings.Cut(output, "# hpafix.yaml")
-		config, _, _ = strings.Cut("#"+config, "\nRelease ")
+		config, _, _ = strings.Cut("# hpafix.yaml"+config, "\nRelease ")
 		for _, file := range strings.Split("\n"+config, "\n# ")[1:] {
 			name, content, _ := strings.Cut(file, "\n")
 			Write(t, r.dir, name, []byte(content))
