@@ -57,7 +57,7 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 	case isCPU && limited && amount.Cmp(limit) > 0:
 		s.report(s.severityOfDead(), m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
-	case s.override.BareNumber == scaling.AverageValue:
+	case s.override().BareNumber == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
 		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue), misreading(m)).
 			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(), finding.TargetType.As("utilization"))

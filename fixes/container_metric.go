@@ -42,13 +42,13 @@ func scaleOnContainers(p *pass) {
 	var passedOver []*subject
 	flagMatched := false
 	for _, s := range p.subjects {
-		name, w := cmp.Or(s.override.Container, p.Container), s.pods()
+		name, w := cmp.Or(s.override().Container, p.Container), s.pods()
 		hasFlagged := p.Container != "" && w != nil && len(w.Counted(p.Container)) > 0
 		flagMatched = flagMatched || hasFlagged
 		converted := false
 		switch {
 		case name == "":
-		case s.override.Container == "" && !hasFlagged:
+		case s.override().Container == "" && !hasFlagged:
 			// One flag serves a whole release, whose other workloads name their containers otherwise.
 			passedOver = append(passedOver, s)
 		case w == nil || expectContainer(s, w, name, s.MetricList()):

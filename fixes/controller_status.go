@@ -30,11 +30,11 @@ func checkControllerStatus(s *subject) {
 	switch able, active := hpa.Condition("AbleToScale"), hpa.Condition("ScalingActive"); {
 	case able.Status == "False":
 		if !s.hasError(targetRef.Name) {
-			s.report(finding.Error, able.Value, "the controller cannot scale %s: %s.", s.target, able.Message).Advise("Correct scaleTargetRef.%s", suggestTarget(s))
+			s.report(finding.Error, able.Value, "the controller cannot scale %s: %s.", s.Target(), able.Message).Advise("Correct scaleTargetRef.%s", suggestTarget(s))
 		}
 	case active.Reason == "ScalingDisabled":
 		if !s.IsKEDA() {
-			s.report(finding.Warning, active.Value, "%s has 0 replicas, which switches an HPA off.", s.target).Advise("Scale it to 1 if it is meant to run.")
+			s.report(finding.Warning, active.Value, "%s has 0 replicas, which switches an HPA off.", s.Target()).Advise("Scale it to 1 if it is meant to run.")
 		}
 	case active.Status == "False" && !strings.HasPrefix(active.Reason, "FailedGet"):
 		if !s.hasError(duplicateAutoscaler.Name, selectorOverlap.Name) {

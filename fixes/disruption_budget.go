@@ -19,7 +19,7 @@ var disruptionBudget = Rule{
 func checkBudgets(p *pass) {
 	subjects := map[*scaling.Workload][]*subject{}
 	for _, s := range p.subjects {
-		subjects[s.target.Workload] = append(subjects[s.target.Workload], s)
+		subjects[s.Target().Workload] = append(subjects[s.Target().Workload], s)
 	}
 	// Budgets that select the same pods are judged together, and the first that blocks is reported.
 	var selections []*scaling.Selection

@@ -43,10 +43,10 @@ func findDuplicates(p *pass) {
 	}
 
 	for _, s := range p.subjects {
-		id := identify(s.Object, s.target)
+		id := identify(s.Object, s.Target())
 		rival := slices.IndexFunc(horizontal[id], s.IsRivalOf)
-		if rival >= 0 && s.target.Name != "" {
-			s.report(finding.Error, s.target.Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.target).Advise("Keep one, with the metrics of both.")
+		if rival >= 0 && s.Target().Name != "" {
+			s.report(finding.Error, s.Target().Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.Target()).Advise("Keep one, with the metrics of both.")
 		}
 		for _, vpa := range vertical[id] {
 			for _, m := range s.Metrics() {

@@ -169,7 +169,7 @@ func (m mover) unknown(v manifest.Value, above []place) {
 
 // targetNamespace is for a reference's namespace, which Kubernetes has never read.
 func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
-	if v.Text() == m.Namespace || !v.IsSet() || m.Namespace == "" && m.target.Workload != nil {
+	if v.Text() == m.Namespace || !v.IsSet() || m.Namespace == "" && m.Target().Workload != nil {
 		f.Advise("Drop it: an autoscaler scales within its own namespace.").By(v.Delete())
 		return
 	}

@@ -96,8 +96,8 @@ func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 // meansPercent decides on a number that could be a percentage: by its sign, the
 // user's word, or else the caller's guess.
 func (s *subject) meansPercent(value manifest.Value, guess bool) bool {
-	if s.override.BareNumber != "" && !hasPercentSign(value) {
-		return s.override.BareNumber == scaling.Utilization
+	if s.override().BareNumber != "" && !hasPercentSign(value) {
+		return s.override().BareNumber == scaling.Utilization
 	}
 	return guess || hasPercentSign(value)
 }

@@ -17,7 +17,7 @@ var missingPods = Rule{
 }
 
 func checkMissingPods(s *subject) {
-	w := s.target.Workload
+	w := s.Target().Workload
 	if w == nil || !w.Live() {
 		return
 	}

@@ -36,7 +36,7 @@ func checkNames(p *pass) {
 		field := s.Get("metadata", "name")
 		if s.Name == "" && !s.Get("metadata", "generateName").IsSet() {
 			f := s.refuse(field, "it has no name, so it is rejected.").Advise("Give it one.")
-			if wanted := key(s.Autoscaler, s.Kind, s.target.Name); wanted.name != "" && named[wanted] == nil {
+			if wanted := key(s.Autoscaler, s.Kind, s.Target().Name); wanted.name != "" && named[wanted] == nil {
 				named[wanted] = append(named[wanted], s.Autoscaler)
 				f.Advise("Name it %s, after its target.", wanted.name).By(field.Set(wanted.name))
 			}

@@ -22,18 +22,16 @@ type pass struct {
 	surveyed *scaling.Survey
 }
 
-// A subject is an autoscaler under a rule, with its target and its own settings.
+// A subject is an autoscaler under a rule.
 type subject struct {
 	*scaling.Autoscaler
-	target   scaling.ScaleTarget
-	override Override
-	pass     *pass
+	pass *pass
 	// These are worked out once asked, since each looks at every metric.
 	contradiction, canScaleUp *bool
 }
 
 func (c *Checker) newPass(rule string) *pass {
-	p := &pass{Checker: c, rule: rule, skipped: map[*scaling.Object]bool{}}
+	p := &pass{Checker: c, rule: rule, subjects: make([]*subject, 0, len(c.release.Autoscalers)), skipped: map[*scaling.Object]bool{}}
 	for _, a := range c.release.Autoscalers {
 		if !c.skipsRule(a, rule) {
 			p.subjects = append(p.subjects, p.subject(a))
@@ -45,8 +43,11 @@ func (c *Checker) newPass(rule string) *pass {
 }
 
 func (p *pass) subject(a *scaling.Autoscaler) *subject {
-	return &subject{Autoscaler: a, target: a.Target(), override: p.overrides[a], pass: p}
+	return &subject{Autoscaler: a, pass: p}
 }
+
+// override returns the autoscaler's own settings.
+func (s *subject) override() Override { return s.pass.overrides[s.Autoscaler] }
 
 func (p *pass) survey() *scaling.Survey {
 	if p.surveyed == nil {
@@ -95,7 +96,7 @@ func (s *subject) hasError(rules ...string) bool {
 
 // pods returns the target, if it and its pod template are at hand.
 func (s *subject) pods() *scaling.Workload {
-	if w := s.target.Workload; w != nil && w.Template != nil {
+	if w := s.Target().Workload; w != nil && w.Template != nil {
 		return w
 	}
 	return nil

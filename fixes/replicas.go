@@ -49,7 +49,7 @@ func dropReplicas(p *pass) {
 		owned[id] = true
 	}
 	for _, s := range p.subjects {
-		w := s.target.Workload
+		w := s.Target().Workload
 		if former, ok := p.Owned[s.ID()]; ok && w == nil { // a slip in the reference
 			w = p.release.Scalable(former.Namespace, former.Name)
 		}
@@ -59,7 +59,7 @@ func dropReplicas(p *pass) {
 		// A hook that is soon gone has no say beside an autoscaler that stays.
 		if s.Lasts() || len(p.survey().Autoscalers(w)) == 0 {
 			seen[w] = true
-			always := cmp.Or(s.override.DropReplicas, p.DropReplicas) == DropAlways
+			always := cmp.Or(s.override().DropReplicas, p.DropReplicas) == DropAlways
 			judgeReplicas(s, w, always || owned[w.ID()] && s.Lasts())
 		}
 	}

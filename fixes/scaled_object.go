@@ -34,7 +34,7 @@ func checkScaledObject(s *subject) {
 	checkTriggers(s)
 	checkModifiers(s)
 	checkPause(s)
-	source := s.target.Ref.Get("envSourceContainerName")
+	source := s.Target().Ref.Get("envSourceContainerName")
 	if w := s.pods(); w != nil && source.Str() != "" && !slices.ContainsFunc(w.Counted(source.Str()), func(c scaling.Container) bool { return !c.Init }) {
 		s.report(finding.Error, source, "%s runs no container %s to take variables from, so KEDA makes no HPA.", w, source.Str()).Advise("Correct the name%s.", choices(w))
 	}

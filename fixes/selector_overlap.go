@@ -58,7 +58,7 @@ func findOverlaps(p *pass) {
 	}
 	overlaps := map[key]*overlap{}
 	for _, s := range p.subjects {
-		w := s.target.Workload
+		w := s.Target().Workload
 		if w == nil {
 			continue
 		}

@@ -23,12 +23,12 @@ var targetRef = Rule{
 }
 
 func checkTargetRef(s *subject) {
-	t := s.target
+	t := s.Target()
 	w, kind := t.Intended(), t.KnownKind()
 	groupGone := scaling.Group(t.APIVersion) == "extensions"
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	switch {
-	case w == nil && s.override.Target != "" && !t.Custom():
+	case w == nil && s.override().Target != "" && !t.Custom():
 		retarget(s)
 	case t.Name == "":
 		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.%s", suggestTarget(s))
@@ -62,7 +62,7 @@ func checkTargetRef(s *subject) {
 
 // needsExactVersion is for KEDA, which unlike the HPA controller looks the version up.
 func (s *subject) needsExactVersion(kind string) bool {
-	return s.IsKEDA() && !s.target.Custom() && s.target.APIVersion != scaling.APIVersion(kind)
+	return s.IsKEDA() && !s.Target().Custom() && s.Target().APIVersion != scaling.APIVersion(kind)
 }
 
 // suggestTarget only suggests: a workload that is missing from the input may well be in the cluster.
@@ -76,8 +76,8 @@ func suggestTarget(s *subject) finding.Text {
 
 // retarget follows the user's word on what a dangling reference meant.
 func retarget(s *subject) {
-	f := s.report(finding.Error, s.target.Ref, "it refers to %q, which is not in the input, and the config says that it means %s.", s.target.String(), s.override.Target)
-	switch w := s.pass.release.Scalable(s.Namespace, s.override.Target); {
+	f := s.report(finding.Error, s.Target().Ref, "it refers to %q, which is not in the input, and the config says that it means %s.", s.Target().String(), s.override().Target)
+	switch w := s.pass.release.Scalable(s.Namespace, s.override().Target); {
 	case w == nil:
 		f.Advise("Correct that setting: the input has no one workload of that name.")
 	case s.pass.skips(w):
@@ -89,7 +89,7 @@ func retarget(s *subject) {
 
 func pointAt(s *subject, w *scaling.Workload) []manifest.Edit {
 	var edits []manifest.Edit
-	t := s.target
+	t := s.Target()
 	if apiVersion := scaling.APIVersion(w.Kind); scaling.Group(t.APIVersion) != scaling.Group(apiVersion) || s.needsExactVersion(w.Kind) {
 		edits = append(edits, t.Ref.Get("apiVersion").Set(apiVersion))
 	}

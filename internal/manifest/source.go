@@ -18,7 +18,7 @@ type source struct {
 
 // newSource needs a body that ends in a newline.
 func newSource(body []byte) source {
-	s := source{text: bytes.Runes(body), lines: []int{0}}
+	s := source{text: bytes.Runes(body), lines: make([]int, 1, bytes.Count(body, []byte("\n"))+1)}
 	for i, r := range s.text {
 		if isBreak(r) && (r != '\r' || s.at(i+1) != '\n') {
 			s.lines = append(s.lines, i+1)

@@ -83,7 +83,7 @@ func duplicateKey(n *yaml.Node) *yaml.Node {
 // Slip returns the one candidate that name is near, and whether it is so near
 // that nothing else can be meant: other letter case, or a letter or two off.
 func Slip(name string, candidates []string) (meant string, certain bool) {
-	plain := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
+	plain := strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", ""))
 	least, tied := 0, false
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(plain, strings.ToLower(candidate))

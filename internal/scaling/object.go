@@ -134,9 +134,12 @@ func kindOf(m *manifest.Object) string {
 }
 
 func misspeltKind(kind string) string {
+	if _, known := kinds[kind]; known {
+		return ""
+	}
 	for _, name := range []string{kindHPA, kindScaledObject} {
 		// The length spares most documents the comparison.
-		if longer := len(kind) - len(name); kind != name && longer >= -2 && longer <= 2 {
+		if longer := len(kind) - len(name); longer >= -2 && longer <= 2 {
 			if _, certain := manifest.Slip(kind, []string{name}); certain {
 				return name
 			}

@@ -91,7 +91,10 @@ func (p PodResources) Limit(c Container) (resource.Quantity, bool) {
 
 // PodLevel returns what the pod states for all of its containers together.
 func (p PodResources) PodLevel(requirement Requirement) (resource.Quantity, bool) {
-	return Quantity(p.workload.podLevel().Get(string(requirement), p.Resource))
+	if block := p.workload.podLevel(); block.Exists() {
+		return Quantity(block.Get(string(requirement), p.Resource))
+	}
+	return resource.Quantity{}, false
 }
 
 // PodLevelFrom is the first minor version of Kubernetes that keeps a pod's own resources by default.

@@ -19,6 +19,7 @@ type Workload struct {
 	podLabels  labels.Set
 	referenced bool // by the workloadRef of a Rollout, which runs its pods
 	underKEDA  bool
+	pod        memo[manifest.Value]
 	containers memo[[]Container]
 	selection  *Selection
 }
@@ -52,13 +53,18 @@ func (w *Workload) Parked() bool {
 
 // Pod returns the pod template, with its metadata and spec.
 func (w *Workload) Pod() manifest.Value {
-	switch {
-	case w.Kind == "Pod":
+	if w.Template != nil && w.Template != w {
+		return w.Template.Pod()
+	}
+	return w.pod.get(w.Object, w.readPod)
+}
+
+func (w *Workload) readPod() manifest.Value {
+	switch w.Kind {
+	case "Pod":
 		return w.Root()
-	case w.Kind == "CronJob":
+	case "CronJob":
 		return w.Get("spec", "jobTemplate", "spec", "template")
-	case w.Template != nil:
-		return w.Template.Get("spec", "template")
 	}
 	return w.Get("spec", "template")
 }
