@@ -5,18 +5,32 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
+// A look says which of a rule's turns made a repair. The second sees the pods
+// behind a mended reference, which may change the judgement.
+type look int
+
+const (
+	firstLook look = iota
+	secondLook
+)
+
 // A repairKey knows a repair again in the next round.
 type repairKey struct {
 	rule   string
+	look   look
 	object *manifest.Object
 	path   string // of its first edit
-	// revisited is set once the pods behind a mended reference can be seen, which may change the judgement.
-	revisited bool
 }
 
-func keyOf(f *finding.Finding, revisited bool) repairKey {
+func keyOf(f *finding.Finding, l look) repairKey {
 	first := f.Remedy.Edits[0]
-	return repairKey{f.Rule, first.Object, first.Path.String(), revisited}
+	return repairKey{f.Rule, l, first.Object, first.Path.String()}
+}
+
+// A riskyRepair was made, and is yet to be asked whether it does harm.
+type riskyRepair struct {
+	*finding.Finding
+	look look
 }
 
 // heldBack has the reason against each repair that an earlier round found harmful.
@@ -25,22 +39,20 @@ type heldBack map[repairKey]finding.Text
 // addHarmful reports whether any of the outcome's repairs does harm.
 func (h heldBack) addHarmful(o *Outcome) (found bool) {
 	repaired := o.Release.Survey()
-	for i, f := range o.Findings {
-		if f.Fixed && f.Remedy.Harm != nil {
-			if reason := f.Remedy.Harm(repaired); !reason.IsZero() {
-				h[keyOf(f, o.revisitedFrom > 0 && i >= o.revisitedFrom)], found = reason, true
-			}
+	for _, r := range o.risky {
+		if reason := r.Remedy.Harm(repaired); !reason.IsZero() {
+			h[keyOf(r.Finding, r.look)], found = reason, true
 		}
 	}
 	return found
 }
 
 // withhold takes the edits from a finding whose repair is held back.
-func (h heldBack) withhold(f *finding.Finding, revisited bool) {
+func (h heldBack) withhold(f *finding.Finding, l look) {
 	if len(h) == 0 || len(f.Remedy.Edits) == 0 {
 		return
 	}
-	if reason, held := h[keyOf(f, revisited)]; held {
+	if reason, held := h[keyOf(f, l)]; held {
 		f.Remedy = finding.Remedy{Advice: finding.Textf("%s hpafix holds back: %s", f.Remedy.Advice, reason)}
 	}
 }

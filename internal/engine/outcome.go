@@ -23,8 +23,7 @@ type Outcome struct {
 
 	readOnly bool
 	changes  int // findings and edits so far
-	// revisitedFrom is the index of the first finding since revisitTargets, or 0.
-	revisitedFrom int
+	risky    []riskyRepair
 }
 
 // An OutputFile is one stream of the input, and its repaired text.

@@ -52,7 +52,7 @@ func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
 		return nil, err
 	}
 	for _, rule := range e.rules {
-		err := o.apply(checker, rule, held)
+		err := o.apply(checker, rule, held, firstLook)
 		if err == nil && rule.Name == "target-ref" {
 			err = e.revisitTargets(o, checker, held)
 		}
@@ -76,13 +76,12 @@ func (e *Engine) revisitTargets(o *Outcome, checker *fixes.Checker, held heldBac
 		return nil
 	}
 	o.Findings = slices.DeleteFunc(o.Findings, func(f *finding.Finding) bool { return f.Rule == first.Name && !f.Fixed }) // they are found again
-	o.revisitedFrom = len(o.Findings)
-	return o.apply(checker, first, held)
+	return o.apply(checker, first, held, secondLook)
 }
 
 // apply runs one rule and makes its repairs. A rule that goes by the structure
 // runs until it repairs nothing more, since one repair may uncover the next.
-func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack) error {
+func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack, l look) error {
 	for again := true; again; {
 		var batch manifest.Batch
 		findings := checker.Run(rule)
@@ -90,8 +89,11 @@ func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack) 
 			if o.changes += 1 + len(f.Remedy.Edits); o.changes > maxChanges {
 				return f.At.Errorf("past the limit of %d findings and edits", maxChanges)
 			}
-			held.withhold(f, o.revisitedFrom > 0)
+			held.withhold(f, l)
 			o.repair(f, &batch)
+			if f.Fixed && f.Remedy.Harm != nil {
+				o.risky = append(o.risky, riskyRepair{f, l})
+			}
 		}
 		again = checker.Repaired(rule, findings)
 		for _, f := range findings {
