@@ -18,6 +18,8 @@ type Checker struct {
 	annotated map[*scaling.Object][]string
 	// dead holds the autoscalers that did nothing as they came.
 	dead map[*scaling.Autoscaler]bool
+	// refusedFor holds the fields that an autoscaler was found to be refused for.
+	refusedFor map[placeKey]bool
 	// explained holds what has a named cause, so that its symptom is not reported too.
 	explained map[cause]bool
 	// Unused names the overrides that match no autoscaler.
@@ -33,7 +35,10 @@ type cause struct {
 // NewChecker fails on a skip annotation with an unknown rule: to go on would
 // make the very repair that it was meant to prevent.
 func NewChecker(release *scaling.Release, settings Settings) (*Checker, error) {
-	c := &Checker{Settings: settings, release: release, annotated: map[*scaling.Object][]string{}, dead: map[*scaling.Autoscaler]bool{}, explained: map[cause]bool{}}
+	c := &Checker{
+		Settings: settings, release: release, annotated: map[*scaling.Object][]string{},
+		dead: map[*scaling.Autoscaler]bool{}, refusedFor: map[placeKey]bool{}, explained: map[cause]bool{},
+	}
 	for _, o := range skippable(release) {
 		if names := annotatedSkips(o); len(names) > 0 {
 			if err := CheckNames(names); err != nil {
@@ -83,11 +88,24 @@ func (c *Checker) Run(rule Rule) []*finding.Finding {
 		if f.Severity == finding.Error {
 			c.explained[cause{autoscaler: f.Autoscaler, rule: rule.Name}] = true
 		}
-		if f.Refused && f.Remedy.Harm == nil {
-			f.Unless(c.harmOfWaking(f.Autoscaler))
+		if c.wouldWake(f) {
+			f.Unless(either(f.Remedy.Harm, c.harmOfWaking(f.Autoscaler)))
 		}
 	}
 	return p.findings
+}
+
+// wouldWake reports whether a finding is on a field that its autoscaler is refused
+// for. A later rule that rewrites the field mends that too, without meaning to.
+func (c *Checker) wouldWake(f *finding.Finding) bool {
+	if !f.Refused && !c.dead[f.Autoscaler] {
+		return false
+	}
+	key := placeKey{f.At.Object(), f.At.Path().String()}
+	if f.Refused {
+		c.refusedFor[key] = true
+	}
+	return c.refusedFor[key]
 }
 
 // Repaired takes note of a rule's findings once their edits are made, and reports whether the rule must run again.

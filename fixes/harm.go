@@ -10,6 +10,19 @@ import (
 // This file holds the ways in which a repair can leave a release worse off. Each
 // is asked at the very end, because a later repair may remove the cause.
 
+// either gives the reason of the first harm that has one. first may be nil.
+func either(first, second finding.Harm) finding.Harm {
+	if first == nil {
+		return second
+	}
+	return func(repaired *scaling.Survey) finding.Text {
+		if reason := first(repaired); !reason.IsZero() {
+			return reason
+		}
+		return second(repaired)
+	}
+}
+
 // blocked returns a metric of a, on a resource, that lacks a request. "" stands for any resource.
 func blocked(survey *scaling.Survey, a *scaling.Autoscaler, resource string) (scaling.Metric, bool) {
 	for _, m := range a.Metrics() {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
@@ -36,12 +38,16 @@ type riskyRepair struct {
 // heldBack has the reason against each repair that an earlier round found harmful.
 type heldBack map[repairKey]finding.Text
 
-// addHarmful reports whether any of the outcome's repairs does harm.
+// addHarmful reports whether any of the outcome's repairs does harm. It holds back
+// those of the latest rule alone, since the others may be harmless without them.
 func (h heldBack) addHarmful(o *Outcome) (found bool) {
-	repaired := o.Release.Survey()
-	for _, r := range o.risky {
+	repaired, latestRule := o.Release.Survey(), ""
+	for _, r := range slices.Backward(o.risky) {
+		if found && r.Rule != latestRule {
+			break
+		}
 		if reason := r.Remedy.Harm(repaired); !reason.IsZero() {
-			h[keyOf(r.Finding, r.look)], found = reason, true
+			h[keyOf(r.Finding, r.look)], latestRule, found = reason, r.Rule, true
 		}
 	}
 	return found
