@@ -28,7 +28,7 @@ func (d *document) checkOneObject(root *yaml.Node) error {
 	stated := map[string]int{}
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		key := root.Content[i]
-		if key.Value == "kind" || root.Content[i+1].Kind != yaml.ScalarNode {
+		if key.Value == "kind" || resolve(root.Content[i+1]).Kind != yaml.ScalarNode {
 			stated[key.Value]++
 		}
 		if stated["kind"] > 1 && (stated["metadata"] > 1 || stated["items"] > 1) && d.source() == "" {
