@@ -1,10 +1,10 @@
 package fixes
 
 import (
-	"k8s.io/apimachinery/pkg/api/validate/content"
-
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"

@@ -1,10 +1,10 @@
 package fixes
 
 import (
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"cmp"
 	"slices"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"

@@ -1,18 +1,17 @@
 package report
 
 import (
-	"regexp"
-
-	"github.com/aymanbagabas/go-udiff"
-	"github.com/rogpeppe/go-internal/txtar"
-
 	"bytes"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/hpafix/hpafix/fixes"
 	. "github.com/hpafix/hpafix/internal/testkit"

@@ -1,9 +1,9 @@
 package scaling
 
 import (
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"strconv"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )

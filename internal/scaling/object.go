@@ -4,10 +4,10 @@
 package scaling
 
 import (
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"cmp"
 	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )

@@ -1,10 +1,10 @@
 package scaling
 
 import (
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )
