@@ -127,18 +127,18 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 }
 
 // settingsFor returns what the overlays change in a container, requests first.
-func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Overlay) []sizing.Setting {
+func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Overlay) []*sizing.Setting {
 	type slot struct {
 		requirement scaling.Requirement
 		resource    string
 	}
-	named, defaults := map[slot]sizing.Setting{}, map[slot]sizing.Setting{}
+	named, defaults := map[slot]*sizing.Setting{}, map[slot]*sizing.Setting{}
 	for _, o := range overlays {
 		for _, setting := range o.Settings {
 			if setting.Container == "" && c.Counted {
-				defaults[slot{setting.Requirement, setting.Resource}] = setting
+				defaults[slot{setting.Requirement, setting.Resource}] = &setting
 			} else if setting.Container != "" && setting.Container == c.Name {
-				named[slot{setting.Requirement, setting.Resource}] = setting
+				named[slot{setting.Requirement, setting.Resource}] = &setting
 			}
 		}
 	}
@@ -147,10 +147,10 @@ func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Ov
 			named[at] = setting
 		}
 	}
-	settings := slices.SortedFunc(maps.Values(named), func(a, b sizing.Setting) int {
+	settings := slices.SortedFunc(maps.Values(named), func(a, b *sizing.Setting) int {
 		return cmp.Or(cmp.Compare(b.Requirement, a.Requirement), cmp.Compare(a.Resource, b.Resource))
 	})
-	return slices.DeleteFunc(settings, func(setting sizing.Setting) bool {
+	return slices.DeleteFunc(settings, func(setting *sizing.Setting) bool {
 		stated, ok := scaling.Quantity(c.Stated(setting.Requirement, setting.Resource))
 		return ok && stated.Cmp(setting.Quantity) == 0
 	})
