@@ -1,8 +1,6 @@
 package postrender
 
 import (
-	"slices"
-
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -31,11 +29,11 @@ type RepairedFile struct {
 
 // Manifests returns all the repaired files as one stream.
 func (r *Result) Manifests() []byte {
-	var streams [][][]byte
+	var texts [][]byte
 	for _, file := range r.Files {
-		streams = append(streams, [][]byte{file.After})
+		texts = append(texts, file.After)
 	}
-	return slices.Concat(manifest.Join(streams...)...)
+	return manifest.JoinTexts(texts...)
 }
 
 // An Object identifies a Kubernetes object. Namespace is the object's own or

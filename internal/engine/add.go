@@ -36,15 +36,15 @@ func (e *Engine) add(in *Input) error {
 		if err != nil {
 			return err
 		}
-		var missing [][][]byte
+		var missing [][]byte
 		for _, o := range addition.Objects {
 			if !present.has(o, e.Namespace) {
-				missing = append(missing, [][]byte{o.Text()})
+				missing = append(missing, o.Text())
 			}
 		}
 		file := File{addition.Name, addition.Text}
 		if len(missing) < len(addition.Objects) {
-			file.Content = slices.Concat(manifest.Join(missing...)...)
+			file.Content = manifest.JoinTexts(missing...)
 		}
 		if err := in.Add(file); err != nil {
 			return err

@@ -33,6 +33,15 @@ func Read(files ...File) (*Input, error) {
 	return in, nil
 }
 
+// ReadRelease parses one file as a release, to be looked at and not repaired.
+func ReadRelease(file File, outside []*manifest.Object, namespace string) (*scaling.Release, error) {
+	in, err := Read(file)
+	if err != nil {
+		return nil, err
+	}
+	return scaling.NewRelease(in.objects(), outside, namespace), nil
+}
+
 // Add parses one more file.
 func (in *Input) Add(file File) error {
 	stream, err := in.reader.Read(file.Name, file.Content, scaling.Matters)
@@ -82,10 +91,10 @@ func (in *Input) AddIfManifest(file File) error {
 
 // Joined returns the input as one file, as it was read.
 func (in *Input) Joined() File {
-	var streams [][][]byte
+	var texts [][]byte
 	var names []string
 	for _, stream := range in.Streams {
-		streams, names = append(streams, [][]byte{stream.Text}), append(names, stream.Name)
+		texts, names = append(texts, stream.Text), append(names, stream.Name)
 	}
-	return File{strings.Join(names, "+"), slices.Concat(manifest.Join(streams...)...)}
+	return File{strings.Join(names, "+"), manifest.JoinTexts(texts...)}
 }

@@ -90,17 +90,16 @@ func checkPlain(o *manifest.Object, text []byte) error {
 
 // beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for one of its workloads.
 func (b *Build) beside(r Release, render engine.File) ([]*manifest.Object, error) {
-	input, err := engine.Read(render)
+	rendered, err := engine.ReadRelease(render, nil, r.targetNamespace())
 	if err != nil {
 		return nil, err
 	}
-	workloads := scaling.NewRelease(input.Streams[0].Objects, nil, r.targetNamespace()).Workloads
 	return slices.DeleteFunc(slices.Clone(b.objects), func(o *manifest.Object) bool {
 		if !scaling.Known(o) || b.namespaceOf(o) != r.targetNamespace() || slices.Contains(scaling.TemplateKinds(), o.Kind()) {
 			return true
 		}
 		target := o.Get("spec", "scaleTargetRef", "name")
-		return target.IsSet() && !slices.ContainsFunc(workloads, func(w *scaling.Workload) bool { return w.Name == target.Text() })
+		return target.IsSet() && !slices.ContainsFunc(rendered.Workloads, func(w *scaling.Workload) bool { return w.Name == target.Text() })
 	}), nil
 }
 

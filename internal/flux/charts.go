@@ -19,6 +19,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // chart returns the path of a release's chart, as source-controller would hand it over.
@@ -126,7 +127,7 @@ func (r *Renderer) withValuesFiles(path, root string, spec manifest.Value) (stri
 		if err = cmp.Or(err, yaml.Unmarshal(content, &layer)); err != nil {
 			return "", fmt.Errorf("valuesFiles: %s: %w", name, err)
 		}
-		defaults = mergeMaps(defaults, layer)
+		defaults = sizing.MergeValues(defaults, layer)
 	}
 	dir, err := os.MkdirTemp(r.Scratch, "")
 	for _, f := range append(loaded.Raw, &chart.File{Name: "values.yaml", Data: manifest.Marshal(defaults)}) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -49,17 +48,17 @@ func postRender(render engine.File, renderers []any) (engine.File, error) {
 // it and kustomize does not, but Flux may never show it the hooks.
 func withoutRepeatedHooks(stream *manifest.Stream) ([]byte, error) {
 	objects, err := stream.Everything()
-	var documents [][][]byte
+	var documents [][]byte
 	seen := map[resid.ResId]bool{}
 	for _, o := range objects {
 		if !seen[identify(o)] {
-			documents, seen[identify(o)] = append(documents, [][]byte{o.Text()}), true
+			documents, seen[identify(o)] = append(documents, o.Text()), true
 		}
 	}
 	if len(documents) == len(objects) {
 		return stream.Text, err
 	}
-	return slices.Concat(manifest.Join(documents...)...), err
+	return manifest.JoinTexts(documents...), err
 }
 
 func kustomize(stream []byte, renderer any) (built []byte, err error) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 const (
@@ -58,13 +57,13 @@ func variable(text []byte) string {
 // checkRender refuses a render that was plainly made for another release, since
 // kustomize says nothing of a patch that matches no object. given is the user's -n.
 func (r Release) checkRender(render engine.File, given string) error {
-	input, err := engine.Read(render)
+	rendered, err := engine.ReadRelease(render, nil, "")
 	name, namespace := r.helmName(), r.targetNamespace()
 	if err != nil || strings.Contains(name+namespace, "${") {
 		return err
 	}
 	var names, instances, namespaces []string
-	for _, w := range scaling.NewRelease(input.Streams[0].Objects, nil, "").Workloads {
+	for _, w := range rendered.Workloads {
 		names, namespaces = append(names, w.Name), append(namespaces, w.Namespace)
 		instances = append(instances, w.Get("metadata", "labels", "app.kubernetes.io/instance").Text(), w.Get("metadata", "labels", "release").Text())
 	}

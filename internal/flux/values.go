@@ -5,13 +5,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 const kindSecret = "Secret"
@@ -33,12 +33,12 @@ func (b *Build) values(r Release) (merged map[string]any, secrets []string, err 
 		var layer any = text
 		if path := reference.Get("targetPath").Text(); path != "" {
 			// Flux merges the inline values in first, sharing their maps, so the path may write into them.
-			merged = mergeMaps(merged, inline)
+			merged = sizing.MergeValues(merged, inline)
 			err = setPath(merged, path, text, reference.Get("literal").Any() == true)
 		} else {
 			var file map[string]any
 			err = yaml.Unmarshal([]byte(text), &file)
-			merged, layer = mergeMaps(merged, file), file
+			merged, layer = sizing.MergeValues(merged, file), file
 		}
 		if err != nil { // whose words would quote the text
 			return nil, nil, fmt.Errorf("%s %s does not hold valid values", reference.Get("kind").Str(), reference.Get("name").Text())
@@ -47,7 +47,7 @@ func (b *Build) values(r Release) (merged map[string]any, secrets []string, err 
 			secrets = append(secrets, stringsIn(layer)...)
 		}
 	}
-	return mergeMaps(merged, inline), secrets, nil
+	return sizing.MergeValues(merged, inline), secrets, nil
 }
 
 var errAbsent = errors.New("valuesFrom")
@@ -85,19 +85,6 @@ func setPath(values map[string]any, path, text string, isLiteral bool) error {
 		return strvals.ParseIntoString(path+"="+strings.Trim(text, `'"`), values)
 	}
 	return strvals.ParseInto(path+"="+text, values)
-}
-
-// mergeMaps merges maps deeply, and replaces all else.
-func mergeMaps(base, top map[string]any) map[string]any {
-	merged := maps.Clone(base)
-	for key, value := range top {
-		below, wasMap := merged[key].(map[string]any)
-		if above, isMap := value.(map[string]any); isMap && wasMap {
-			value = mergeMaps(below, above)
-		}
-		merged[key] = value
-	}
-	return merged
 }
 
 func stringsIn(value any) (all []string) {

@@ -126,3 +126,12 @@ func Join(streams ...[][]byte) (joined [][]byte) {
 	}
 	return joined
 }
+
+// JoinTexts is Join for whole streams.
+func JoinTexts(texts ...[]byte) []byte {
+	streams := make([][][]byte, len(texts))
+	for i, text := range texts {
+		streams[i] = [][]byte{text}
+	}
+	return slices.Concat(Join(streams...)...)
+}

@@ -33,7 +33,7 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 			if !ok {
 				return v, document.Root().Errorf("values are %s, not a map", document.Root().Kind())
 			}
-			v.merged, v.files = overlaid(v.merged, layer), append(v.files, document)
+			v.merged, v.files = MergeValues(v.merged, layer), append(v.files, document)
 		}
 	}
 	for _, set := range sets {
@@ -48,7 +48,7 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 		if err != nil {
 			return v, fmt.Errorf("chart %s: %w", chartPath, err)
 		}
-		v.merged = overlaid(defaults(c), v.merged)
+		v.merged = MergeValues(defaults(c), v.merged)
 	}
 	return v, nil
 }
@@ -64,16 +64,16 @@ func defaults(c *chart.Chart) map[string]any {
 			}
 		}
 	}
-	return overlaid(subcharts, c.Values)
+	return MergeValues(subcharts, c.Values)
 }
 
-// overlaid merges maps and replaces all else. A null stays, and reads as absent.
-func overlaid(base, top map[string]any) map[string]any {
+// MergeValues layers values as Helm does: it merges maps and replaces all else. A null stays, and reads as absent.
+func MergeValues(base, top map[string]any) map[string]any {
 	merged := maps.Clone(base)
 	for key, value := range top {
 		below, wasMap := merged[key].(map[string]any)
 		if above, isMap := value.(map[string]any); isMap && wasMap {
-			value = overlaid(below, above)
+			value = MergeValues(below, above)
 		}
 		merged[key] = value
 	}

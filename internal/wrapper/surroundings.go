@@ -39,11 +39,10 @@ func (c *Change) readHistory(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	input, err := engine.Read(engine.File{Name: c.release.Base.String(), Content: []byte(c.release.Base.Manifest)})
-	if err != nil {
+	stored := engine.File{Name: c.release.Base.String(), Content: []byte(c.release.Base.Manifest)}
+	if c.deployed, err = engine.ReadRelease(stored, c.filter.Outside, c.filter.Namespace); err != nil {
 		return err
 	}
-	c.deployed = scaling.NewRelease(input.Streams[0].Objects, c.filter.Outside, c.filter.Namespace)
 	c.filter.Sources = append(c.filter.Sources, sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.release.Base)))
 	c.filter.Owned = map[resid.ResId]resid.ResId{}
 	for _, a := range c.deployed.Autoscalers {
@@ -64,12 +63,12 @@ func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) err
 			return err
 		}
 	}
-	input, err := engine.Read(rendered)
+	coming, err := engine.ReadRelease(rendered, nil, c.filter.Namespace)
 	if err != nil {
 		return err
 	}
 	names := map[string]bool{}
-	for _, w := range scaling.NewRelease(input.Streams[0].Objects, nil, c.filter.Namespace).Workloads {
+	for _, w := range coming.Workloads {
 		names[w.Name] = true
 	}
 	c.surroundings = manifest.FromValues("the cluster")

@@ -44,12 +44,11 @@ func (w *Wrapper) repairWithToolkit(file engine.File, render func(switches []str
 	if err != nil {
 		return nil, err
 	}
-	input, err := engine.Read(switchedOn)
+	release, err := engine.ReadRelease(switchedOn, nil, w.filter.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	w.filter.Sources[place] = sizing.Stated(scaling.NewRelease(input.Streams[0].Objects, nil, w.filter.Namespace),
-		finding.Textf("the chart's own render with %s", toolkitSwitch))
+	w.filter.Sources[place] = sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch))
 	return w.filter.Repair(file)
 }
 
