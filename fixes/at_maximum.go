@@ -69,11 +69,7 @@ func useOf(s *subject, r scaling.Reading) string {
 	}
 	request := "its request"
 	if w := s.pods(); w != nil {
-		// A running pod has the injected containers too.
-		if i := slices.IndexFunc(w.Pods(), w.Made); i >= 0 {
-			w = w.Pods()[i]
-		}
-		if total, complete := w.Resources(r.Name).Total(scaling.Requests, r.Container); complete {
+		if total, complete := cmp.Or(w.OwnPod(), w).Resources(r.Name).Total(scaling.Requests, r.Container); complete {
 			request += " of " + scaling.Share(r.Name, total, 100)
 		}
 	}

@@ -101,7 +101,7 @@ func (c *Checker) wouldWake(f *finding.Finding) bool {
 	if !f.Refused && !c.dead[f.Autoscaler] {
 		return false
 	}
-	key := placeKey{f.At.Object(), f.At.Path().String()}
+	key := keyOf(f.At)
 	if f.Refused {
 		c.refusedFor[key] = true
 	}

@@ -39,6 +39,8 @@ type placeKey struct {
 	path   string
 }
 
+func keyOf(v manifest.Value) placeKey { return placeKey{v.Object(), v.Path().String()} }
+
 func checkAllFieldNames(p *pass) {
 	taken := map[placeKey]bool{}
 	for _, s := range p.subjects {
@@ -69,7 +71,7 @@ func (m mover) checkAutoscaler() {
 
 // claim reports whether a place is empty, and keeps it for the caller.
 func (m mover) claim(to manifest.Value) bool {
-	key := placeKey{to.Object(), to.Path().String()}
+	key := keyOf(to)
 	free := isEmpty(to) && !m.taken[key]
 	m.taken[key] = true
 	return free

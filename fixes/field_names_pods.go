@@ -38,7 +38,7 @@ func (m mover) checkContainers(w *scaling.Workload) {
 
 // misplacedResources never brings limits into force: pods that ran without them could be throttled or killed.
 func (m mover) misplacedResources(w *scaling.Workload, stray, to manifest.Value, withoutLimits bool) {
-	key := placeKey{stray.Object(), stray.Path().String()}
+	key := keyOf(stray)
 	if m.taken[key] {
 		return // another autoscaler of the workload has reported it
 	}

@@ -10,10 +10,13 @@ import (
 // This file holds the ways in which a repair can leave a release worse off. Each
 // is asked at the very end, because a later repair may remove the cause.
 
-// either gives the reason of the first harm that has one. first may be nil.
+// either gives the reason of the first harm that has one. Either may be nil.
 func either(first, second finding.Harm) finding.Harm {
-	if first == nil {
+	switch {
+	case first == nil:
 		return second
+	case second == nil:
+		return first
 	}
 	return func(repaired *scaling.Survey) finding.Text {
 		if reason := first(repaired); !reason.IsZero() {
@@ -107,15 +110,14 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 
 // harmOfMovedRequests adds the objections that a new request is checked for before it is made.
 func (p *pass) harmOfMovedRequests(w *scaling.Workload) finding.Harm {
-	ofQuotas, wasAdmitted := p.harmOfResources(w), w.Refusal() == ""
-	return func(repaired *scaling.Survey) finding.Text {
+	wasAdmitted := w.Refusal() == ""
+	ofAdmission := func(*scaling.Survey) finding.Text {
 		if refusal := w.Refusal(); refusal != "" && wasAdmitted {
 			return finding.Textf("%s.", refusal)
-		} else if ofQuotas != nil {
-			return ofQuotas(repaired)
 		}
 		return finding.Text{}
 	}
+	return either(ofAdmission, p.harmOfResources(w))
 }
 
 // mostPods returns how many pods a workload may be running as it is.

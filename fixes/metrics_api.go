@@ -25,7 +25,7 @@ var metricsServers = map[string]string{
 }
 
 func checkMetricsAPIs(p *pass) {
-	for _, api := range []string{scaling.ResourceMetricsAPI, scaling.CustomMetricsAPI, scaling.ExternalMetricsAPI} {
+	for _, api := range scaling.MetricsAPIs {
 		var stopped []*scaling.Autoscaler
 		var names []string
 		fault := p.MetricsAPIs[api]

@@ -101,7 +101,7 @@ func keep(value any, keys ...string) map[string]any {
 // each one's discovery document, which every user may read.
 func (c *Cluster) MetricsAPIs(ctx context.Context) map[string]string {
 	faults := map[string]string{}
-	for _, group := range []string{scaling.ResourceMetricsAPI, scaling.CustomMetricsAPI, scaling.ExternalMetricsAPI} {
+	for _, group := range scaling.MetricsAPIs {
 		version := "v1beta1"
 		_, err := c.Get(ctx, "/apis/"+group+"/"+version, nil)
 		if apierrors.IsNotFound(err) && group == scaling.CustomMetricsAPI {

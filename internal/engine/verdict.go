@@ -29,12 +29,6 @@ type Verdict struct {
 	Findings []int
 }
 
-// OwnsCount reports whether the target is part of the release and states no replicas.
-func (v Verdict) OwnsCount() bool {
-	w := v.Target().Workload
-	return w != nil && !w.Outside && !w.Replicas().Exists()
-}
-
 // Thresholds says of each metric when it scales, in words.
 func (v Verdict) Thresholds() []string {
 	var thresholds []string

@@ -49,7 +49,7 @@ func CountReleases(input *engine.Input) (count int) {
 		if !bytes.Contains(stream.Text, []byte(kindHelmRelease)) {
 			continue
 		}
-		if read, err := manifest.Read(stream.Name, stream.Text, func(kind string) bool { return kind == kindHelmRelease || manifest.IsList(kind) }); err == nil {
+		if read, err := manifest.Read(stream.Name, stream.Text, mayHoldRelease); err == nil {
 			count += len(read.Objects)
 		}
 	}

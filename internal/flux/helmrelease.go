@@ -26,7 +26,7 @@ type Updated struct {
 // Update returns the user's file with the repairs of a render in its HelmRelease,
 // in place of any that hpafix wrote before. name picks among several, and may be "".
 func Update(file engine.File, name string, filter *engine.Engine, render engine.File) (updated Updated, err error) {
-	updated.Stream, err = manifest.Read(file.Name, file.Content, func(kind string) bool { return kind == kindHelmRelease || manifest.IsList(kind) })
+	updated.Stream, err = manifest.Read(file.Name, file.Content, mayHoldRelease)
 	if err != nil {
 		return updated, err
 	}
@@ -113,12 +113,8 @@ func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 // ownPatches spells out the generated patches among some post-renderers.
 func ownPatches(list manifest.Value) string {
 	var patches []any
-	for _, item := range list.Items() {
-		for _, patch := range patchesOf(item) {
-			if isMarked(patch) {
-				patches = append(patches, patch.Any())
-			}
-		}
+	for _, patch := range inlineChain(list).earlier {
+		patches = append(patches, patch.Any())
 	}
 	return string(manifest.Marshal(patches))
 }

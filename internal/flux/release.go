@@ -17,6 +17,8 @@ const (
 	helmReleaseGroup = "helm.toolkit.fluxcd.io"
 )
 
+func mayHoldRelease(kind string) bool { return kind == kindHelmRelease || manifest.IsList(kind) }
+
 // A Release is a HelmRelease.
 type Release struct {
 	*manifest.Object

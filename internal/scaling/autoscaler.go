@@ -179,6 +179,12 @@ func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 	return edits
 }
 
+// OwnsCount reports whether the target is part of the release and states no replicas.
+func (a *Autoscaler) OwnsCount() bool {
+	w := a.Target().Workload
+	return w != nil && !w.Outside && !w.Replicas().Exists()
+}
+
 // TargetID names the workload that the autoscaler scales, or failing that what its reference states.
 func (a *Autoscaler) TargetID() resid.ResId {
 	t := a.Target()

@@ -96,6 +96,14 @@ func (w *Workload) Made(pod *Workload) bool {
 	return kind == w.Kind && name == w.Name || kind == "ReplicaSet" && isOwn && !strings.Contains(hash, "-")
 }
 
+// OwnPod returns one of the pods that w's controller made, or nil. Unlike the template, it has the injected containers.
+func (w *Workload) OwnPod() *Workload {
+	if i := slices.IndexFunc(w.Pods(), w.Made); i >= 0 {
+		return w.Pods()[i]
+	}
+	return nil
+}
+
 // LastWarning returns the message of the latest warning about an object whose reason starts with a prefix, or "".
 func (r *Release) LastWarning(o *Object, reason string) (message string) {
 	latest := ""
@@ -113,6 +121,9 @@ const (
 	CustomMetricsAPI   = "custom.metrics.k8s.io"
 	ExternalMetricsAPI = "external.metrics.k8s.io"
 )
+
+// MetricsAPIs lists those groups.
+var MetricsAPIs = []string{ResourceMetricsAPI, CustomMetricsAPI, ExternalMetricsAPI}
 
 // API returns the API group that serves the metric.
 func (m Metric) API() string {

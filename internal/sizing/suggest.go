@@ -66,11 +66,9 @@ func Suggest(a *scaling.Autoscaler, history *History) (suggestions []*Suggestion
 
 // injected returns a running pod, and the containers in it that the metric counts and the template lacks.
 func (s *Suggestion) injected() (pod *scaling.Workload, injected []scaling.Container) {
-	i := slices.IndexFunc(s.workload.Pods(), s.workload.Made)
-	if i < 0 {
+	if pod = s.workload.OwnPod(); pod == nil {
 		return nil, nil
 	}
-	pod = s.workload.Pods()[i]
 	return pod, slices.DeleteFunc(pod.Counted(s.Metric.Container), func(c scaling.Container) bool { return len(s.workload.Counted(c.Name)) > 0 })
 }
 

@@ -46,8 +46,8 @@ func (c *Change) readHistory(ctx context.Context) (err error) {
 	c.filter.Sources = append(c.filter.Sources, sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.release.Base)))
 	c.filter.Owned = map[resid.ResId]resid.ResId{}
 	for _, a := range c.deployed.Autoscalers {
-		if w := a.Target().Workload; w != nil && !w.Outside && !w.Replicas().Exists() {
-			c.filter.Owned[a.ID()] = w.ID()
+		if a.OwnsCount() {
+			c.filter.Owned[a.ID()] = a.TargetID()
 		}
 	}
 	return nil
