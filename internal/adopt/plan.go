@@ -54,7 +54,7 @@ type workloads map[resid.ResId]bool
 // Plan writes nothing. filter must be that of the coming upgrade, and coming
 // may be its outcome on that upgrade's render.
 func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engine.Outcome) (*Plan, error) {
-	base, err := Repair(filter, r.Base)
+	base, err := repair(filter, r.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engin
 
 // PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.
 func (r *Release) PlanFor(ctx context.Context, filter *engine.Engine, ids []resid.ResId) (*Plan, error) {
-	base, err := Repair(filter, r.Base)
+	base, err := repair(filter, r.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +111,8 @@ func (r *Release) plan(ctx context.Context, filter *engine.Engine, base *engine.
 	return p, nil
 }
 
-// Repair runs the filter on a revision. Its hooks count, since the autoscaler may be one.
-func Repair(filter *engine.Engine, r *cluster.Record) (*engine.Outcome, error) {
+// repair runs the filter on a revision. Its hooks count, since the autoscaler may be one.
+func repair(filter *engine.Engine, r *cluster.Record) (*engine.Outcome, error) {
 	if r.Damage != nil {
 		return nil, r.Damage
 	}
@@ -123,7 +123,7 @@ func Repair(filter *engine.Engine, r *cluster.Record) (*engine.Outcome, error) {
 
 // stripOther leaves the count in a revision without the autoscaler, for a rollback to it.
 func (p *Plan) stripOther(filter *engine.Engine, record *cluster.Record, adopted workloads) error {
-	outcome, err := Repair(filter, record)
+	outcome, err := repair(filter, record)
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (r *Release) adoptedWorkloads(filter *engine.Engine, base, coming *engine.O
 	if coming == nil {
 		// After a failed upgrade, the next is most likely another try at it.
 		if last := r.records[len(r.records)-1]; last != r.Base {
-			failed, err := Repair(filter, last)
+			failed, err := repair(filter, last)
 			if err != nil {
 				return nil, err
 			}

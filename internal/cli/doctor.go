@@ -37,12 +37,8 @@ func (j *doctorJob) run() error {
 	if err != nil {
 		return err
 	}
-	c, namespace, err := j.connect(layers)
-	if err != nil {
-		return err
-	}
 	ctx := context.Background()
-	snapshot, err := j.snapshot(ctx, c, namespace)
+	c, snapshot, err := j.open(ctx, layers)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/krm"
 	"github.com/hpafix/hpafix/internal/report"
 )
@@ -35,8 +36,8 @@ func filterCommand(in *invocation, f *pflag.FlagSet) func() error {
 		output := run.Pieces()
 		if j.input.IsBlank() {
 			in.console.notice("the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir.")
-			if underHelm4() { // which takes empty output for a failure
-				output = append(output, []byte("# hpafix: no manifests\n"))
+			if underHelm4() {
+				output = append(output, []byte(helm.NoManifests))
 			}
 		}
 		if err := write(output...); err != nil {

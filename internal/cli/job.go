@@ -45,7 +45,7 @@ func (j *job) run() (report.Run, error) {
 	if err != nil {
 		return report.Run{}, err
 	}
-	return j.in.publish(outcome, j.in.command.name == "check")
+	return j.in.publish(outcome, false)
 }
 
 // open reads the options and the input.

@@ -31,23 +31,28 @@ func declareScope(in *invocation, f *pflag.FlagSet) *scope {
 	return s
 }
 
-// connect returns the namespace to read, or "" for all.
-func (s *scope) connect(l layers) (c *cluster.Cluster, namespace string, err error) {
+// open connects, and reads the namespace that the flags choose, or all of them.
+func (s *scope) open(ctx context.Context, l layers) (*cluster.Cluster, *cluster.Snapshot, error) {
 	if s.all && s.options.Namespace != "" {
-		return nil, "", errors.New("-n and -A exclude each other")
+		return nil, nil, errors.New("-n and -A exclude each other")
 	}
-	if c, err = cluster.Connect(withHelmVariables(*s.connection, l)); err != nil || s.all {
-		return c, "", err
+	c, err := cluster.Connect(withHelmVariables(*s.connection, l))
+	if err != nil {
+		return nil, nil, err
 	}
-	return c, c.Namespace, nil
-}
-
-func (s *scope) snapshot(ctx context.Context, c *cluster.Cluster, namespace string) (*cluster.Snapshot, error) {
-	snapshot, err := c.Snapshot(ctx, namespace)
+	snapshot, err := c.Snapshot(ctx, s.namespace(c))
 	if err == nil && len(snapshot.Unseen) > 0 {
 		s.in.console.notice("you may not list " + strings.Join(snapshot.Unseen, ", ") + ", so hpafix goes on without them.")
 	}
-	return snapshot, err
+	return c, snapshot, err
+}
+
+// namespace returns the one to read, or "" for all.
+func (s *scope) namespace(c *cluster.Cluster) string {
+	if s.all {
+		return ""
+	}
+	return c.Namespace
 }
 
 // selects goes by the name of the autoscaler or of its workload.

@@ -67,12 +67,8 @@ func (j *suggestJob) run() error {
 	if err != nil {
 		return err
 	}
-	c, namespace, err := j.connect(layers)
-	if err != nil {
-		return err
-	}
 	ctx := context.Background()
-	snapshot, err := j.snapshot(ctx, c, namespace)
+	c, snapshot, err := j.open(ctx, layers)
 	if err != nil {
 		return err
 	}
@@ -88,7 +84,7 @@ func (j *suggestJob) run() error {
 		j.in.console.notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, so there is nothing to suggest.")
 		return nil
 	}
-	history, err := j.measure(ctx, c, namespace, period)
+	history, err := j.measure(ctx, c, j.namespace(c), period)
 	if err != nil {
 		return err
 	}

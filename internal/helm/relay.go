@@ -14,6 +14,9 @@ import (
 // runs, hand the manifests to that one. All that it knows stays in its memory.
 const RelayFlag = "--relay-to="
 
+// NoManifests stands for empty output, which Helm 4 takes for a failure.
+const NoManifests = "# hpafix: no manifests\n"
+
 // done ends a complete answer. Helm 3 would take a part for the whole release.
 const done = 0
 
@@ -58,8 +61,8 @@ func answer(connection net.Conn, filter Filter) error {
 	if err != nil {
 		return err
 	}
-	if len(bytes.TrimSpace(filtered)) == 0 { // which Helm 4 takes for a failure
-		filtered = []byte("# hpafix: no manifests\n")
+	if len(bytes.TrimSpace(filtered)) == 0 {
+		filtered = []byte(NoManifests)
 	}
 	_, err = (&net.Buffers{filtered, {done}}).WriteTo(connection)
 	return err
