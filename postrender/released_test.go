@@ -1,8 +1,8 @@
 package postrender_test
 
 import (
+	"fmt"
 	"go/ast"
-	"go/importer"
 	"go/parser"
 	"go/token"
 	"go/types"
@@ -24,9 +24,10 @@ func TestProgramsWrittenAgainstAReleaseStillCompile(t *testing.T) {
 	}
 	for _, file := range releases {
 		name := strings.TrimSuffix(filepath.Base(file), ".go")
-		loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: Root()}, "./"+name)
+		const mode = packages.NeedName | packages.NeedTypes | packages.NeedImports
+		loaded, err := packages.Load(&packages.Config{Mode: mode, Dir: Root()}, "./"+name)
 		Must(t, err)
-		for _, change := range apidiff.Changes(typeCheck(t, file, loaded[0].PkgPath), loaded[0].Types).Changes {
+		for _, change := range apidiff.Changes(typeCheck(t, file, loaded[0]), loaded[0].Types).Changes {
 			if !change.Compatible {
 				t.Errorf("%s: %s", name, change.Message)
 			}
@@ -34,11 +35,24 @@ func TestProgramsWrittenAgainstAReleaseStillCompile(t *testing.T) {
 	}
 }
 
-func typeCheck(t *testing.T, file, path string) *types.Package {
+// importsOf gives a released API the packages that today's imports.
+type importsOf struct{ *types.Package }
+
+func (p importsOf) Import(path string) (*types.Package, error) {
+	for _, imported := range p.Imports() {
+		if imported.Path() == path {
+			return imported, nil
+		}
+	}
+	return nil, fmt.Errorf("today's API no longer uses %s", path)
+}
+
+func typeCheck(t *testing.T, file string, today *packages.Package) *types.Package {
 	files := token.NewFileSet()
 	syntax, err := parser.ParseFile(files, file, nil, 0)
 	Must(t, err)
-	checked, err := (&types.Config{Importer: importer.Default(), IgnoreFuncBodies: true}).Check(path, files, []*ast.File{syntax}, nil)
+	config := &types.Config{Importer: importsOf{today.Types}, IgnoreFuncBodies: true}
+	checked, err := config.Check(today.PkgPath, files, []*ast.File{syntax}, nil)
 	Must(t, err)
 	return checked
 }

@@ -1,0 +1,2 @@
+resources: [releases.yaml]
+transformers: [hpafix.yaml]
