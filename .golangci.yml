@@ -6,6 +6,7 @@ linters:
   enable:
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - revive
@@ -16,6 +17,9 @@ linters:
       exclude-functions:
         # Files that were written are closed by name, with the error checked.
         - (*os.File).Close
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       rules:
         - name: exported

@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -17,7 +19,23 @@ var apiVersion = Rule{
 		"`targetCPUUtilizationPercentage` under v2 becomes a metric. A misspelt `kind` and an `apiVersion` that never existed are corrected.",
 	HoldsBack: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when two statements of one target disagree, " +
 		"or when an `autoscaling.alpha.kubernetes.io` annotation holds fields that v2 would ignore.",
-	run: eachAutoscaler(checkAPIVersion),
+	phase: finding.Normalise,
+	run: func(p *pass) {
+		eachAutoscaler(checkAPIVersion)(p)
+		for _, kind := range scaling.Kinds(scaling.ScalesOtherwise) {
+			reportUnserved(p, kind)
+		}
+	},
+}
+
+// reportUnserved never repairs: the fields have changed along with the API group.
+func reportUnserved(p *pass, kind *scaling.KindInfo) {
+	for _, o := range p.release.OfKind(kind.Kind) {
+		if o.Info == kind && kind.ReplacedBy != "" {
+			p.report(finding.Error, o.Get("apiVersion"), "no current release serves %s, so it is rejected.", kind.APIVersion).
+				Advise("Rewrite it for %s, whose fields differ.", kind.ReplacedBy)
+		}
+	}
 }
 
 const (
@@ -33,13 +51,13 @@ func checkAPIVersion(s *subject) {
 		s.refuse(kind, "kind is %s, which no cluster knows, so it is rejected.", show(kind)).Advise("Write %s.", s.Kind).By(kind.Set(s.Kind))
 	}
 	if s.IsKEDA() {
-		if field, only := s.Get("apiVersion"), scaling.APIVersion(s.Kind); s.APIVersion() != only && !s.IsHTTP() {
+		if field, only := s.Get("apiVersion"), s.Info.APIVersion; s.APIVersion() != only && !s.IsHTTP() {
 			s.refuse(field, "apiVersion is %s, which KEDA does not serve, so it is rejected.", show(field)).Advise("Use %s.", only).By(s.SetAPIVersion(only)...)
 		}
 		return
 	}
 	if memory := s.Get("spec", "targetMemoryUtilizationPercentage"); memory.IsSet() {
-		s.refuse(memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
+		s.reportUnknown(memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
 			Advise("State it under spec.metrics, in %s.", scaling.V2)
 	}
 
@@ -48,15 +66,15 @@ func checkAPIVersion(s *subject) {
 	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Behavior().IsSet():
 		for _, empty := range []manifest.Value{s.MetricList(), s.Behavior()} {
 			if empty.Exists() {
-				s.report(finding.Error, empty, v1WithMetrics).Advise("Drop the empty field.").By(empty.Delete())
+				s.reportUnknown(empty, v1WithMetrics).Advise("Drop the empty field.").By(empty.Delete())
 			}
 		}
 	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2 || !isAPIVersion(stated):
 		convert(s)
 	case stated == scaling.V2:
-		s.refuse(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
+		s.refuseForVersion(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
 	case stated == scaling.V1:
-		s.report(finding.Error, field, v1WithMetrics).Advise("Use %s.", scaling.V2beta2)
+		s.reportUnknown(field, v1WithMetrics).Advise("Use %s.", scaling.V2beta2)
 	}
 }
 
@@ -69,13 +87,14 @@ func convert(s *subject) {
 	case isOld && stated != wanted && s.pass.Version.Minor < removed:
 		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.cluster())
 	case isOld && stated != wanted:
-		f = s.refuse(at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
+		f = s.refuseForVersion(at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
 	case !isAPIVersion(stated):
 		f = s.refuse(at, "apiVersion is %s, which no cluster serves for this kind.", show(at))
 	case stated == scaling.V1:
-		f = s.report(finding.Error, at, v1WithMetrics)
+		f = s.reportUnknown(at, v1WithMetrics)
+		f.Unless(slices.Concat(s.harmsOfHeeding(s.MetricList()), s.harmsOfHeeding(s.Behavior()))...)
 	case len(m.stale) > 0:
-		f = s.report(finding.Error, m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated, m.stale[0].Path())
+		f = s.reportUnknown(m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated, m.stale[0].Path())
 	default:
 		return
 	}
@@ -89,8 +108,9 @@ func convert(s *subject) {
 		f.Advise("Convert it to %s.", wanted).By(append(s.SetAPIVersion(wanted), m.edits...)...)
 	default:
 		f.Advise("Convert the old fields to those of %s.", wanted).By(m.edits...)
-		// Helm 3 drops this one field, and the HPA runs on its other metrics.
-		if len(m.stale) == 1 && m.stale[0].Key() == s.CPUPercentage().Key() && s.MetricList().Len() > 0 {
+		// Helm 3 drops the old fields. A metric is then refused for what it lacks, or the HPA runs on without one.
+		f.Inactive = m.completesMetric
+		if !f.Inactive && s.CPUPercentage().IsSet() && s.MetricList().Len() > 0 {
 			f.Unless(s.harmOfNewMetric(scaling.CPU))
 		}
 	}

@@ -14,6 +14,8 @@ type migration struct {
 	edits    []manifest.Edit
 	stale    []manifest.Value
 	conflict string
+	// completesMetric is set if a metric lacks a field that an old one supplies.
+	completesMetric bool
 }
 
 func migrate(a *scaling.Autoscaler) migration {
@@ -48,7 +50,7 @@ func (m *migration) move(old, to manifest.Value) {
 		return
 	case !old.IsSet():
 	case !to.IsSet():
-		m.edits = append(m.edits, to.Set(old.Any()))
+		m.edits, m.completesMetric = append(m.edits, to.Set(old.Any())), true
 	case !agree(old, to):
 		m.disagree(old, to)
 	}

@@ -16,6 +16,8 @@ var atMaximum = Rule{
 	Cause: "The request is too small for the load, or the maximum too low. Memory does not spread over more pods: " +
 		"if an idle pod uses more than the threshold, no count brings it below.",
 	HoldsBack: "It needs the `status` of objects from a cluster. Under twice the target it is a warning, and it is silent for a fixed count.",
+	phase: finding.Diagnose,
+	needs: []string{averageValue.Name, unreachableTarget.Name},
 	run:       eachAutoscaler(checkPinned),
 }
 

@@ -18,6 +18,7 @@ var averageValue = Rule{
 	HoldsBack: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
 		"A cpu value stays if its request is missing and another metric works, since a metric that cannot be computed blocks scaling down. " +
 		"It reports a cpu value above the pod's limit, a bare cpu value above 100, and a memory value below 1Mi.",
+	phase: finding.Repair,
 	run: eachAutoscaler(checkAverageValues),
 }
 
@@ -50,16 +51,19 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
 	case isPercent && (bare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent):
-		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), misreading(m))
-		f.Refused = hasPercentSign(m.TargetValue) && !s.IsKEDA()
+		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), s.misreading(m))
+		f.Inactive = hasPercentSign(m.TargetValue)
+		if f.Inactive && !s.IsKEDA() {
+			f.Refusal = finding.Certain
+		}
 		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).Unless(s.harmOfPercentage(m))
 	case !isAmount || amount.Sign() <= 0: // which is for field-types
 	case isCPU && limited && amount.Cmp(limit) > 0:
-		s.report(s.severityOfDead(), m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and never scales up.", &amount, &limit).
+		s.report(s.severityOfDead(), m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit, s.neverScalesUp(m)).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override().BareNumber == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
-		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue), misreading(m)).
+		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue), s.misreading(m)).
 			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(), finding.TargetType.As("utilization"))
 	case !isCPU && amount.CmpInt64(scaling.Mebibyte) < 0:
 		s.report(finding.Error, m.TargetValue, "the memory target %s is less than 1Mi, so the workload goes straight to its maximum.", show(m.TargetValue)).
@@ -67,11 +71,14 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 	}
 }
 
-func misreading(m scaling.Metric) string {
+func (s *subject) misreading(m scaling.Metric) string {
 	switch {
 	case hasPercentSign(m.TargetValue):
 		return "which takes no percentage, so no HPA is made"
 	case m.Name == scaling.CPU:
+		if len(s.Metrics()) > 1 {
+			return "which means that many cores a pod, so cpu adds no pod"
+		}
 		return "which means that many cores a pod, so it never scales up"
 	}
 	return "which means that many bytes a pod, so the workload goes straight to its maximum"

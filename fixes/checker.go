@@ -6,38 +6,31 @@ import (
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/glob"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Checker runs rules over one release. It holds what outlasts one rule.
+// A Checker runs rules over one release, for the engine.
 type Checker struct {
 	Settings
-	release   *scaling.Release
-	overrides map[*scaling.Autoscaler]Override
-	// annotated has the rules that each object's own annotation skips.
-	annotated map[*scaling.Object][]string
-	// dead holds the autoscalers that did nothing as they came.
-	dead map[*scaling.Autoscaler]bool
-	// refusedFor holds the fields that an autoscaler was found to be refused for.
-	refusedFor map[placeKey]bool
-	// explained holds what has a named cause, so that its symptom is not reported too.
-	explained map[cause]bool
 	// Unused names the overrides that match no autoscaler.
 	Unused []string
+
+	release *scaling.Release
+	log     *finding.Log
+	// selected names the rules that the user wants, and needed those that one of them reads.
+	selected, needed []string
+	overrides        map[*scaling.Autoscaler]Override
+	// annotated has the rules that each object's own annotation skips.
+	annotated map[*scaling.Object][]string
 }
 
-// A cause is an autoscaler's error under a rule, or on a metric.
-type cause struct {
-	autoscaler   *scaling.Autoscaler
-	rule, metric string
-}
-
-// NewChecker fails on a skip annotation with an unknown rule: to go on would
-// make the very repair that it was meant to prevent.
-func NewChecker(release *scaling.Release, settings Settings) (*Checker, error) {
-	c := &Checker{
-		Settings: settings, release: release, annotated: map[*scaling.Object][]string{},
-		dead: map[*scaling.Autoscaler]bool{}, refusedFor: map[placeKey]bool{}, explained: map[cause]bool{},
+// NewChecker takes the log to which the caller adds what each rule finds. It fails on a skip
+// annotation with an unknown rule: to go on would make the very repair that it was meant to prevent.
+func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, selected []Rule) (*Checker, error) {
+	c := &Checker{Settings: settings, release: release, log: log, annotated: map[*scaling.Object][]string{}}
+	for _, rule := range selected {
+		c.selected, c.needed = append(c.selected, rule.Name), append(c.needed, rule.needs...)
 	}
 	for _, o := range skippable(release) {
 		if names := annotatedSkips(o); len(names) > 0 {
@@ -49,6 +42,17 @@ func NewChecker(release *scaling.Release, settings Settings) (*Checker, error) {
 	}
 	c.matchOverrides()
 	return c, nil
+}
+
+// Rules returns those of a phase that are selected or needed, in order.
+func (c *Checker) Rules(phase finding.Phase) []Rule {
+	return slices.DeleteFunc(All(), func(r Rule) bool { return r.phase != phase || !r.In(c.selected) && !r.In(c.needed) })
+}
+
+// Refresh takes note of repairs that may have changed an autoscaler's name or target.
+func (c *Checker) Refresh() {
+	c.release.Refresh()
+	c.matchOverrides()
 }
 
 // matchOverrides merges those of each autoscaler; the later one wins.
@@ -77,45 +81,23 @@ func (c *Checker) matchOverrides() {
 	}
 }
 
-// Run returns a rule's findings in the release as it now is.
-func (c *Checker) Run(rule Rule) []*finding.Finding {
-	p := c.newPass(rule.Name)
-	rule.run(p)
-	for _, f := range p.findings {
-		if f.Autoscaler != nil && f.Object == nil {
-			placeInAnnotation(f)
-		}
-		if f.Severity == finding.Error {
-			c.explained[cause{autoscaler: f.Autoscaler, rule: rule.Name}] = true
-		}
-		if c.wouldWake(f) {
-			f.Unless(either(f.Remedy.Harm, c.harmOfWaking(f.Autoscaler)))
+// Run returns a rule's findings in the release as it now is. Where the user skips a rule that
+// another needs, its findings are unreported and have no edits: a skip must not lift a guard.
+func (c *Checker) Run(rule Rule) (findings []*finding.Finding) {
+	heeding, skipping := c.newPasses(rule)
+	if rule.In(c.selected) {
+		findings = heeding.run()
+	}
+	if rule.In(c.needed) && len(skipping.subjects) > 0 {
+		for _, f := range skipping.run() {
+			f.Unreported, f.Remedy = true, finding.Remedy{}
+			findings = append(findings, f)
 		}
 	}
-	return p.findings
-}
-
-// wouldWake reports whether a finding is on a field that its autoscaler is refused
-// for. A later rule that rewrites the field mends that too, without meaning to.
-func (c *Checker) wouldWake(f *finding.Finding) bool {
-	if !f.Refused && !c.dead[f.Autoscaler] {
-		return false
+	for _, f := range findings {
+		if a := f.Autoscaler; a != nil && slices.ContainsFunc(f.Remedy.Edits, func(e manifest.Edit) bool { return e.Object == a.Object.Object }) {
+			f.Unless(c.harmOfActivating(a))
+		}
 	}
-	key := keyOf(f.At)
-	if f.Refused {
-		c.refusedFor[key] = true
-	}
-	return c.refusedFor[key]
-}
-
-// Repaired takes note of a rule's findings once their edits are made, and reports whether the rule must run again.
-func (c *Checker) Repaired(rule Rule, findings []*finding.Finding) (again bool) {
-	if !slices.ContainsFunc(findings, func(f *finding.Finding) bool { return f.Fixed }) {
-		return false
-	}
-	if rule.renames {
-		c.release.Refresh()
-		c.matchOverrides()
-	}
-	return rule.repeats
+	return findings
 }

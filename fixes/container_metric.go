@@ -19,6 +19,7 @@ var containerMetric = Rule{
 		"The flag passes over workloads without that container.",
 	HoldsBack: "A container that does not exist or is a plain init container, and a flag that matches no workload, are errors. " +
 		"Below Kubernetes 1.20 hpafix refuses the option; from 1.20 to 1.26 it warns of the feature gate. A chart's own ContainerResource metrics get the same findings.",
+	phase: finding.Repair,
 	run: scaleOnContainers,
 }
 
@@ -51,7 +52,9 @@ func scaleOnContainers(p *pass) {
 		case s.override().Container == "" && !hasFlagged:
 			// One flag serves a whole release, whose other workloads name their containers otherwise.
 			passedOver = append(passedOver, s)
-		case w == nil || expectContainer(s, w, name, s.MetricList()):
+		case w != nil && !runsContainer(w, name):
+			reportMissingContainer(s, w, name, s.MetricList())
+		default:
 			converted = scaleOn(s, name)
 		}
 		checkContainerMetrics(s, converted)
@@ -74,7 +77,7 @@ func scaleOn(s *subject, name string) bool {
 		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
 		return false
 	}
-	f.Advise("Scale on that container.").By(edits...).Unless(s.harmOfOtherMetrics())
+	f.Advise("Scale on that container.").By(edits...).Unless(s.harmOfReplacing(s.Metrics()))
 	return true
 }
 
@@ -87,8 +90,8 @@ func checkContainerMetrics(s *subject, converted bool) {
 		used = true
 		if m.Container == "" {
 			s.refuse(m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).Advise("Name one%s.", choices(s.pods()))
-		} else if w := s.pods(); w != nil {
-			expectContainer(s, w, m.Container, m.Entry)
+		} else if w := s.pods(); w != nil && !runsContainer(w, m.Container) {
+			reportMissingContainer(s, w, m.Container, m.Entry)
 		}
 	}
 	switch cluster := s.pass.cluster(); {
@@ -96,8 +99,8 @@ func checkContainerMetrics(s *subject, converted bool) {
 		s.refuse(s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
 			Advise("Measure the whole pod, or upgrade to 1.%d.", containerMetricsByDefault)
 	case used && cluster.Minor < containerMetricsByDefault:
-		s.report(finding.Warning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster).
-			Advise("Turn the feature gate on, or upgrade to 1.%d.", containerMetricsByDefault)
+		f := s.report(finding.Warning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster)
+		f.Advise("Turn the feature gate on, or upgrade to 1.%d.", containerMetricsByDefault).Refusal = finding.Possible
 	}
 }
 
@@ -106,12 +109,8 @@ func runsContainer(w *scaling.Workload, name string) bool {
 	return len(w.Counted(name)) > 0 || slices.ContainsFunc(injectors, func(i injector) bool { return i.container == name })
 }
 
-func expectContainer(s *subject, w *scaling.Workload, name string, at manifest.Value) bool {
-	if runsContainer(w, name) {
-		return true
-	}
+func reportMissingContainer(s *subject, w *scaling.Workload, name string, at manifest.Value) {
 	s.report(finding.Error, at, "%s runs no container %s, so a metric on it is never computed.", w, name).Advise("Correct the name%s.", choices(w))
-	return false
 }
 
 func choices(w *scaling.Workload) finding.Text {

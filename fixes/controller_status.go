@@ -16,6 +16,11 @@ var controllerStatus = Rule{
 	Cause: "While one of several metrics fails, the controller scales up but not down, and may still say `ScalingActive=True`. " +
 		"KEDA keeps its own conditions on the ScaledObject.",
 	HoldsBack: "It needs the `status` of objects from a cluster. Pods that are not ready or too young to measure are a warning, and an idle ScaledObject is fine.",
+	phase: finding.Diagnose,
+	needs: []string{
+		fieldTypes.Name, targetRef.Name, containerMetric.Name, requests.Name, duplicateAutoscaler.Name,
+		selectorOverlap.Name, scaledObject.Name, podRequests.Name, metricsAPI.Name,
+	},
 	run:       eachAutoscaler(checkControllerStatus),
 }
 
@@ -24,7 +29,11 @@ func checkControllerStatus(s *subject) {
 		return
 	}
 	hpa := s.HPA()
-	if s.IsKEDA() && !checkKEDAStatus(s) || hpa == nil {
+	hpaMatters := true
+	if s.IsKEDA() {
+		hpaMatters = checkKEDAStatus(s)
+	}
+	if !hpaMatters || hpa == nil {
 		return
 	}
 	switch able, active := hpa.Condition("AbleToScale"), hpa.Condition("ScalingActive"); {
@@ -49,8 +58,7 @@ func checkReadings(s *subject, active scaling.Condition) {
 	readings := s.Readings()
 	someWork := slices.ContainsFunc(readings, func(r scaling.Reading) bool { return !r.Failed() })
 	for _, r := range readings {
-		isExplained := s.pass.explained[cause{autoscaler: s.Autoscaler, metric: r.Name}] || s.pass.explained[cause{autoscaler: s.Autoscaler, metric: r.API()}]
-		if !r.Failed() || isExplained || s.hasError(containerMetric.Name, fieldTypes.Name) {
+		if !r.Failed() || s.hasKnownCause(r.Metric) {
 			continue
 		}
 		reason := "FailedGet" + string(r.Type) + "Metric"
@@ -71,6 +79,15 @@ func checkReadings(s *subject, active scaling.Condition) {
 		}
 		s.report(level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence, cmp.Or(why, "the controller does not say why")).Advise("%s", advice)
 	}
+}
+
+// hasKnownCause reports whether another rule has told the user why a metric fails.
+func (s *subject) hasKnownCause(m scaling.Metric) bool {
+	lacksRequest := s.pass.survey().Blocker(s.Autoscaler, m) != nil ||
+		s.pods() != nil && slices.ContainsFunc(s.pods().Pods(), func(pod *scaling.Workload) bool { return pod.LacksRequest(m) })
+	return lacksRequest && s.hasError(requests.Name, podRequests.Name, selectorOverlap.Name) ||
+		s.faultOf(m.API()) != "" && s.hasError(metricsAPI.Name) ||
+		s.hasError(containerMetric.Name, fieldTypes.Name)
 }
 
 // checkKEDAStatus reports whether the HPA's own status is worth reading.

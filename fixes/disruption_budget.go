@@ -13,6 +13,7 @@ var disruptionBudget = Rule{
 	Cause:   "The budget asks for as many pods as the autoscaler's minimum leaves. Percentages round up: 60% of two pods is two.",
 	HoldsBack: "The pods of other workloads under the same budget are counted in. It is silent where their number is unknown, as for a DaemonSet, " +
 		"and for a workload at `replicas: 0`.",
+	phase: finding.Diagnose,
 	run: checkBudgets,
 }
 

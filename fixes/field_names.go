@@ -16,10 +16,10 @@ var fieldNames = Rule{
 	Repair: "Renames a key that is miscased or a letter or two off, and moves a block whose proper place is empty. " +
 		"Drops a `scaleTargetRef.namespace` that is the autoscaler's own, and `{}` where a list belongs. Moves a container's outdented `requests` under `resources`.",
 	HoldsBack: "A field with more than one reading is an error that names the right places. One that is near no known field is a warning, since a newer release may have added it. " +
+		"A field that Helm 3 drops today stays as it is if it would bring an error into force. " +
 		"A container's misplaced `limits` stay, because they would start to bite. So do a misplaced `namespace` and `annotations`.",
-	run:     checkAllFieldNames,
-	repeats: true,
-	renames: true,
+	phase: finding.Normalise,
+	run:   checkAllFieldNames,
 }
 
 // A place is a value with the description of what belongs there.
@@ -69,12 +69,13 @@ func (m mover) checkAutoscaler() {
 	}
 }
 
-// claim reports whether a place is empty, and keeps it for the caller.
-func (m mover) claim(to manifest.Value) bool {
-	key := keyOf(to)
-	free := isEmpty(to) && !m.taken[key]
-	m.taken[key] = true
-	return free
+// isFree reports whether a place is empty, and no other repair is to fill it.
+func (m mover) isFree(to manifest.Value) bool { return isEmpty(to) && !m.taken[keyOf(to)] }
+
+// fill gives a finding the edits that fill a free place.
+func (m mover) fill(f *finding.Finding, to manifest.Value, edits ...manifest.Edit) *finding.Finding {
+	m.taken[keyOf(to)] = true
+	return f.By(edits...)
 }
 
 func isEmpty(v manifest.Value) bool {
@@ -91,10 +92,13 @@ func (m mover) walk(at place, above []place) {
 	case kind == manifest.Map && wanted == schema.Object:
 		above = append(above, at)
 		for name, value := range at.Fields() {
-			if field := at.field.Get(name); field == nil {
+			switch inner := (place{value, at.field.Get(name)}); {
+			case inner.field == nil:
 				m.unknown(value, above)
-			} else if !m.mendShape(place{value, field}) {
-				m.walk(place{value, field}, above)
+			case inner.hasOtherShape():
+				m.mendShape(inner)
+			default:
+				m.walk(inner, above)
 			}
 		}
 	case kind == manifest.Map && wanted == schema.Strings && len(above) > 1:
@@ -102,22 +106,22 @@ func (m mover) walk(at place, above []place) {
 	}
 }
 
-// mendShape is for a map where a list belongs, and the reverse.
-func (m mover) mendShape(at place) bool {
-	wantsList, wantsMap := at.field.Kind == schema.List, at.field.Kind == schema.Object || at.field.Kind == schema.Strings
-	if isOther := wantsList && at.Kind() == manifest.Map || wantsMap && at.Kind() == manifest.List; !isOther {
-		return false
-	}
+// hasOtherShape reports a map where a list belongs, and the reverse.
+func (p place) hasOtherShape() bool {
+	wantsMap := p.field.Kind == schema.Object || p.field.Kind == schema.Strings
+	return p.field.Kind == schema.List && p.Kind() == manifest.Map || wantsMap && p.Kind() == manifest.List
+}
+
+func (m mover) mendShape(at place) {
 	refuse := func() *finding.Finding {
 		return m.refuse(at.Value, "%s is %s, not %s, so it is rejected.", at.Path(), at.Kind(), at.field.Kind)
 	}
 	switch {
 	case isEmpty(at.Value):
 		refuse().Advise("Drop it.").By(at.Delete())
-	case wantsList && at.Get("type").IsSet() && at.Key() != "triggers": // whose credentials a Flux patch would have to spell out
+	case at.Get("type").IsSet() && at.Key() != "triggers": // whose credentials a Flux patch would have to spell out
 		refuse().Advise("Put a dash before it.").By(at.Set([]any{at.Any()}))
 	}
-	return true
 }
 
 // checkTriggerMetadata is for a trigger's own fields, which KEDA would take for a scaler's parameters.
@@ -125,23 +129,24 @@ func (m mover) checkTriggerMetadata(metadata manifest.Value, trigger place) {
 	scaler := trigger.Get("type").Str()
 	for name, stray := range metadata.Fields() {
 		isStray := name == "metricType" && (scaler == "cpu" || scaler == "memory") || stray.Kind() == manifest.Map
-		if isStray && trigger.field.Get(name) != nil && m.claim(trigger.Get(name)) {
-			m.report(finding.Error, stray, "%s is a field of the trigger, and has no effect there.", stray.Path()).
-				Advise("Move it to %s.", trigger.Get(name).Path()).By(stray.MoveTo(trigger.Get(name))...)
+		if to := trigger.Get(name); isStray && trigger.field.Get(name) != nil && m.isFree(to) {
+			f := m.report(finding.Error, stray, "%s is a field of the trigger, and has no effect there.", stray.Path())
+			m.fill(f, to, stray.MoveTo(to)...).Advise("Move it to %s.", to.Path())
 		}
 	}
 }
 
 func (m mover) unknown(v manifest.Value, above []place) {
 	parent := above[len(above)-1]
-	f := m.report(finding.Error, v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
+	f := m.reportUnknown(v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
 	if v.Key() == "namespace" && len(above) == 3 && parent.Key() == "scaleTargetRef" {
 		m.targetNamespace(v, f)
 		return
 	}
 	places := properPlaces(v, above)
-	if len(places) == 1 && mayFill(places[0].Value) && m.claim(places[0].Value) {
-		f.Advise("Move it to %s.", places[0].Path()).By(v.MoveTo(places[0].Value)...).Unless(m.harmOfFilling(places[0].Value))
+	if len(places) == 1 && mayFill(places[0].Value) && m.isFree(places[0].Value) {
+		to := places[0].Value
+		m.fill(f, to, v.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(m.harmsOfHeeding(to)...)
 		return
 	}
 
@@ -149,11 +154,11 @@ func (m mover) unknown(v manifest.Value, above []place) {
 	for _, field := range parent.field.Fields {
 		known = append(known, field.Name)
 	}
-	meant, certain := manifest.Slip(v.Key(), known)
+	meant, certain := manifest.Spell(v.Key(), known)
 	elsewhere := above[0].field.Paths(v.Key())
 	switch to := parent.Get(meant); {
-	case certain && fits(v, parent.field.Get(meant)) && mayFill(to) && m.claim(to):
-		f.Advise("Write %s.", meant).By(v.Rename(meant)).Unless(m.harmOfFilling(to))
+	case certain && fits(v, parent.field.Get(meant)) && mayFill(to) && m.isFree(to):
+		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", meant).Unless(m.harmsOfHeeding(to)...)
 	case len(places) > 0:
 		f.Advise("Move it to %s.", alternatives(places, func(p place) string { return p.Path().String() }))
 	case len(elsewhere) > 0 && !certain:
@@ -183,10 +188,4 @@ func mayFill(to manifest.Value) bool {
 	return !slices.Contains([]string{"metadata.namespace", "metadata.annotations", "status"}, to.Path().String())
 }
 
-// harmOfFilling is for stating the metrics of an HPA that has run on its default.
-func (m mover) harmOfFilling(to manifest.Value) finding.Harm {
-	if to.Key() == "metrics" {
-		return m.harmOfOtherMetrics()
-	}
-	return m.pass.harmOfWaking(m.Autoscaler)
-}
+

@@ -17,7 +17,7 @@ func (m mover) checkContainers(w *scaling.Workload) {
 			if field.Kind() != manifest.Map || name == "resources" || len(name) > len("resources")+1 {
 				continue
 			}
-			switch meant, certain := manifest.Slip(name, []string{"resources", "requests", "limits"}); {
+			switch meant, certain := manifest.Spell(name, []string{"resources", "requests", "limits"}); {
 			case !certain:
 			case meant != "resources":
 				m.misplacedResources(w, field, resources.Get(meant), true)
@@ -29,7 +29,7 @@ func (m mover) checkContainers(w *scaling.Workload) {
 			if name == halves[0] || name == halves[1] {
 				continue
 			}
-			if meant, certain := manifest.Slip(name, halves); certain {
+			if meant, certain := manifest.Spell(name, halves); certain {
 				m.misplacedResources(w, field, resources.Get(meant), true)
 			}
 		}
@@ -47,8 +47,8 @@ func (m mover) misplacedResources(w *scaling.Workload, stray, to manifest.Value,
 	switch {
 	case !withoutLimits || to.Key() == string(scaling.Limits):
 		f.Advise("Check that the pods fit within those limits, and then state them at %s.", to.Path())
-	case stray.Kind() == manifest.Map && m.claim(to):
-		f.Advise("Move it to %s.", to.Path()).By(stray.MoveTo(to)...).Unless(m.pass.harmOfMovedRequests(w))
+	case stray.Kind() == manifest.Map && m.isFree(to):
+		m.fill(f, to, stray.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(harmOfAdmission(w), m.pass.harmOfResources(w))
 	default:
 		f.Advise("Merge it into %s.", to.Path())
 	}

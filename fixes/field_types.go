@@ -23,6 +23,7 @@ var fieldTypes = Rule{
 		"A bare integer of 10 or more under `type: Utilization` is a percentage, up to a million. For KEDA, `metadata.type` moves to `metricType`.",
 	HoldsBack: "A value out of range, a missing one, both value fields set, or a fractional utilization is reported and left. " +
 		"So is a KEDA trigger whose two types disagree, a fault in an `autoscaling/v1` annotation, and a wrong type in the pods' resources.",
+	phase: finding.Normalise,
 	run: func(p *pass) {
 		for _, o := range skippable(p.release) {
 			if annotation := o.Annotation(skipAnnotation); annotation.Expect(manifest.String) != nil {
@@ -32,8 +33,6 @@ var fieldTypes = Rule{
 		}
 		eachAutoscaler(checkFieldTypes)(p)
 	},
-	repeats: true,
-	renames: true,
 }
 
 func checkFieldTypes(s *subject) {
@@ -50,7 +49,7 @@ func checkFieldTypes(s *subject) {
 	before := len(s.pass.findings)
 	s.checkValue(s.Root(), s.schema())
 	// A repair may delete an entry, or change a field that the checks below would
-	// move. They then wait for the rule's next run, unless the object is not ours to repair.
+	// move. They then wait for the rule's next turn, unless the object is not ours to repair.
 	hasRepair := func(f *finding.Finding) bool { return len(f.Remedy.Edits) > 0 }
 	if s.Outside || !slices.ContainsFunc(s.pass.findings[before:], hasRepair) {
 		checkMetricList(s)
@@ -88,12 +87,10 @@ func checkLabels(s *subject) {
 }
 
 // expect reports a field of another type than Kubernetes takes.
-func (s *subject) expect(v manifest.Value, kind manifest.Kind) bool {
-	if v.Expect(kind) == nil {
-		return true
+func (s *subject) expect(v manifest.Value, kind manifest.Kind) {
+	if v.Expect(kind) != nil {
+		s.refuse(v, "%s is %s, so the object is rejected.", v.Path(), v.Kind()).Advise("Make it %s.", kind)
 	}
-	s.refuse(v, "%s is %s, so the object is rejected.", v.Path(), v.Kind()).Advise("Make it %s.", kind)
-	return false
 }
 
 func checkPodTypes(s *subject, w *scaling.Workload) {
@@ -116,21 +113,10 @@ func checkPodTypes(s *subject, w *scaling.Workload) {
 	}
 }
 
-func (s *subject) expectQuantity(v manifest.Value) bool {
-	_, ok := scaling.Quantity(v)
-	if !ok && v.IsSet() {
+func (s *subject) expectQuantity(v manifest.Value) {
+	if _, ok := scaling.Quantity(v); !ok && v.IsSet() {
 		s.refuse(v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).Advise("Write an amount such as 250m or 128Mi.")
 	}
-	return ok
-}
-
-func (s *subject) expectPercent(value manifest.Value) (int64, bool) {
-	percent, ok := percentage(value)
-	if !ok {
-		s.refuse(value, "%s is %s, not a whole percentage above 0, so it is rejected.", value.Path(), show(value)).
-			Advise("Write it as one: 80, not 0.8.")
-	}
-	return percent, ok
 }
 
 // percentage reads 80, "80", "80.0" and "80%". A million is bytes, not percent.

@@ -31,7 +31,8 @@ func (s *subject) checkValue(v manifest.Value, field *schema.Field) {
 			s.checkQuotes(entry)
 		}
 	case schema.String:
-		if s.checkQuotes(v) {
+		s.checkQuotes(v)
+		if v.Kind() == manifest.String {
 			s.checkString(v, field)
 		}
 	case schema.Integer:
@@ -44,7 +45,8 @@ func (s *subject) checkValue(v manifest.Value, field *schema.Field) {
 }
 
 func (s *subject) checkObject(v manifest.Value, field *schema.Field) {
-	if !s.expect(v, manifest.Map) {
+	s.expect(v, manifest.Map)
+	if v.Kind() != manifest.Map {
 		return
 	}
 	for name, value := range v.Fields() {
@@ -60,7 +62,8 @@ func (s *subject) checkObject(v manifest.Value, field *schema.Field) {
 }
 
 func (s *subject) checkList(v manifest.Value, field *schema.Field) {
-	if !s.expect(v, manifest.List) {
+	s.expect(v, manifest.List)
+	if v.Kind() != manifest.List {
 		return
 	}
 	items := v.Items()
@@ -83,12 +86,12 @@ func (s *subject) checkList(v manifest.Value, field *schema.Field) {
 }
 
 // checkQuotes never shows the value, which in a trigger's metadata may be a password.
-func (s *subject) checkQuotes(v manifest.Value) (isString bool) {
+func (s *subject) checkQuotes(v manifest.Value) {
 	if kind := v.Kind(); kind != manifest.Number && kind != manifest.Bool {
-		return s.expect(v, manifest.String)
+		s.expect(v, manifest.String)
+		return
 	}
 	s.refuse(v, "%s is %s, where only a string is taken, so it is rejected.", v.Path(), v.Kind()).Advise("Quote it.").By(v.Set(quotedText(v)))
-	return false
 }
 
 // quotedText keeps 1.10 as typed, but not 1e+06, which is how Helm prints a
@@ -135,12 +138,13 @@ func (s *subject) checkString(v manifest.Value, field *schema.Field) {
 
 func (s *subject) checkInteger(v manifest.Value, field *schema.Field) {
 	number, ok := v.Int()
-	if strings.Contains(field.Name, "Utilization") {
-		if number, ok = s.expectPercent(v); !ok {
-			return
-		}
+	isPercentage := strings.Contains(field.Name, "Utilization")
+	if isPercentage {
+		number, ok = percentage(v)
 	}
 	switch {
+	case !ok && isPercentage:
+		s.refuse(v, "%s is %s, not a whole percentage above 0, so it is rejected.", v.Path(), show(v)).Advise("Write it as one: 80, not 0.8.")
 	case !ok || number > math.MaxInt32 && v.Path()[0] == "spec":
 		s.refuse(v, "%s is %s, not a whole number of 32 bits, so it is rejected.", v.Path(), show(v)).Advise("State one, without a unit.")
 	case v.Kind() == manifest.String:
@@ -164,12 +168,14 @@ func (s *subject) checkBoolean(v manifest.Value) {
 
 // checkQuantity is for a metric's target and for a tolerance, which are all the quantities there are.
 func (s *subject) checkQuantity(v manifest.Value) {
-	if hasPercentSign(v) && isMeasuredTarget(v) || !s.expectQuantity(v) {
+	if hasPercentSign(v) && isMeasuredTarget(v) {
 		return // a percentage is for checkTarget and average-value
 	}
-	amount, _ := scaling.Quantity(v)
+	amount, isQuantity := scaling.Quantity(v)
 	_, isWhole := v.Int()
 	switch {
+	case !isQuantity:
+		s.expectQuantity(v)
 	case v.Key() != "tolerance":
 		if amount.Sign() <= 0 {
 			s.invalid(v, false, "must be above 0").Advise("Raise it.")

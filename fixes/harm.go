@@ -4,32 +4,18 @@ import (
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// This file holds the ways in which a repair can leave a release worse off. Each
-// is asked at the very end, because a later repair may remove the cause.
+// This file holds the ways in which a repair can leave a release worse off. They are judged
+// by the most lenient host: Helm 3 drops an unknown field, and the autoscaler works without it.
+// Each is asked at the very end, because a later repair may remove the cause.
 
-// either gives the reason of the first harm that has one. Either may be nil.
-func either(first, second finding.Harm) finding.Harm {
-	switch {
-	case first == nil:
-		return second
-	case second == nil:
-		return first
-	}
-	return func(repaired *scaling.Survey) finding.Text {
-		if reason := first(repaired); !reason.IsZero() {
-			return reason
-		}
-		return second(repaired)
-	}
-}
-
-// blocked returns a metric of a, on a resource, that lacks a request. "" stands for any resource.
-func blocked(survey *scaling.Survey, a *scaling.Autoscaler, resource string) (scaling.Metric, bool) {
-	for _, m := range a.Metrics() {
-		if (resource == "" || m.Name == resource) && survey.Blocker(a, m) != nil {
+// firstBlocked returns the first of some metrics that lacks a request.
+func firstBlocked(survey *scaling.Survey, a *scaling.Autoscaler, metrics []scaling.Metric) (scaling.Metric, bool) {
+	for _, m := range metrics {
+		if survey.Blocker(a, m) != nil {
 			return m, true
 		}
 	}
@@ -46,31 +32,30 @@ func (s *subject) harmOfPercentage(m scaling.Metric) finding.Harm {
 	return s.harmOfNewMetric(m.Name)
 }
 
-// harmOfNewMetric is for a repair that brings a Utilization metric to life. One
-// that cannot be computed keeps all the others from scaling down.
+// harmOfNewMetric is for a repair that adds a Utilization metric. One that
+// cannot be computed keeps all the others from scaling down.
 func (s *subject) harmOfNewMetric(resource string) finding.Harm {
 	a := s.Autoscaler
 	return func(repaired *scaling.Survey) finding.Text {
-		m, isBlocked := blocked(repaired, a, resource)
-		working := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool { return m.Type != "" && repaired.Blocker(a, m) == nil })
-		if !isBlocked || working < 0 {
+		added := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool { return m.Name == resource && repaired.Blocker(a, m) != nil })
+		if added < 0 {
+			return finding.Text{}
+		}
+		working := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool { return m.Type != "" && repaired.Blocker(a, m) == nil && !s.misnames(m) })
+		if working < 0 {
 			return finding.Text{}
 		}
 		return finding.Textf("%s has no %s request, and a metric that cannot be computed would keep the one on %s from scaling down. With %s it makes the repair.",
-			repaired.Blocker(a, m), m.Name, a.Metrics()[working].Name, finding.Requests.As(m.Name+"=<amount>"))
+			repaired.Blocker(a, a.Metrics()[added]), resource, a.Metrics()[working].Name, finding.Requests.As(resource+"=<amount>"))
 	}
 }
 
-// harmOfOtherMetrics is for a repair that replaces what the autoscaler measures,
-// as with one container, which pod-level resources do not serve.
-func (s *subject) harmOfOtherMetrics() finding.Harm {
+// harmOfReplacing is for a repair that puts other metrics in the place of the present ones.
+func (s *subject) harmOfReplacing(present []scaling.Metric) finding.Harm {
 	a := s.Autoscaler
-	if _, isBlocked := blocked(s.pass.survey(), a, ""); isBlocked {
-		return nil
-	}
 	return func(repaired *scaling.Survey) finding.Text {
-		m, isBlocked := blocked(repaired, a, "")
-		if !isBlocked {
+		m, isBlocked := firstBlocked(repaired, a, a.Metrics())
+		if _, wasBlocked := firstBlocked(repaired, a, present); !isBlocked || wasBlocked {
 			return finding.Text{}
 		}
 		return finding.Textf("%s has no %s request for the new metric, where the present ones work. With %s it makes the repair.",
@@ -78,18 +63,49 @@ func (s *subject) harmOfOtherMetrics() finding.Harm {
 	}
 }
 
-// harmOfWaking is for bringing an autoscaler to life that was refused, or had no
-// target. Its pods may have one that works.
-func (c *Checker) harmOfWaking(a *scaling.Autoscaler) finding.Harm {
-	c.dead[a] = true
-	return func(repaired *scaling.Survey) finding.Text {
-		for _, rival := range repaired.Rivals(a) {
-			if !c.dead[rival] {
-				return finding.Textf("%s measures the same pods, and Kubernetes would stop both. Keep one of them.", rival.Object)
+// harmsOfHeeding are for a repair after which Kubernetes reads a field that Helm 3 drops today.
+func (s *subject) harmsOfHeeding(field manifest.Value) []finding.Harm {
+	a, c, path := s.Autoscaler, s.pass.Checker, field.Path()
+	ofErrors := func(*scaling.Survey) finding.Text {
+		for _, f := range c.log.Of(a) {
+			at := f.At.Path()
+			isInField := f.Object == a.Object && len(at) > len(path) && at.Within(path) && f.Refusal != finding.IfStrict
+			if !f.Fixed && (f.Refusal == finding.Certain || isInField && f.Severity == finding.Error) {
+				return finding.Textf("with %s in force, %s", path, f.Problem)
 			}
 		}
 		return finding.Text{}
 	}
+	// Without the field the autoscaler may have been refused, or had no target.
+	harms := []finding.Harm{func(repaired *scaling.Survey) finding.Text { return c.activeRival(repaired, a) }, ofErrors}
+	if slices.Equal(path, s.MetricList().Path()) && !s.IsKEDA() {
+		harms = append(harms, s.harmOfReplacing([]scaling.Metric{s.DefaultMetric()}))
+	}
+	return harms
+}
+
+// harmOfActivating is for every edit of an autoscaler. One that did nothing as it came
+// must not start to work beside another that does.
+func (c *Checker) harmOfActivating(a *scaling.Autoscaler) finding.Harm {
+	return func(repaired *scaling.Survey) finding.Text {
+		if !c.cameInactive(a) {
+			return finding.Text{}
+		}
+		return c.activeRival(repaired, a)
+	}
+}
+
+func (c *Checker) cameInactive(a *scaling.Autoscaler) bool {
+	return slices.ContainsFunc(c.log.Of(a), func(f *finding.Finding) bool { return f.Inactive })
+}
+
+func (c *Checker) activeRival(repaired *scaling.Survey, a *scaling.Autoscaler) finding.Text {
+	for _, rival := range repaired.Rivals(a) {
+		if !c.cameInactive(rival) {
+			return finding.Textf("%s measures the same pods, and Kubernetes would stop both. Keep one of them.", rival.Object)
+		}
+	}
+	return finding.Text{}
 }
 
 // harmOfResources is for new requests or limits. A first request makes a pod
@@ -98,36 +114,33 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 	if !p.release.HasQuotas() {
 		return nil
 	}
-	running := min(p.survey().Room(w).Pods, mostPods(p.survey(), w))
 	return func(repaired *scaling.Survey) finding.Text {
-		room := repaired.Room(w)
-		if room.Pods >= running {
+		before, room := w.AsItCame(), repaired.Room(w)
+		if room.Pods >= min(repaired.RoomAs(w, before).Pods, mostPods(repaired, w, before)) {
 			return finding.Text{}
 		}
 		return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that fit it with %s.", room.Reason, finding.Overlay)
 	}
 }
 
-// harmOfMovedRequests adds the objections that a new request is checked for before it is made.
-func (p *pass) harmOfMovedRequests(w *scaling.Workload) finding.Harm {
-	wasAdmitted := w.Refusal() == ""
-	ofAdmission := func(*scaling.Survey) finding.Text {
-		if refusal := w.Refusal(); refusal != "" && wasAdmitted {
+// harmOfAdmission is for requests that were not checked against limits and LimitRanges before they were made.
+func harmOfAdmission(w *scaling.Workload) finding.Harm {
+	return func(*scaling.Survey) finding.Text {
+		if refusal := w.Refusal(); refusal != "" && w.AsItCame().Refusal() == "" {
 			return finding.Textf("%s.", refusal)
 		}
 		return finding.Text{}
 	}
-	return either(ofAdmission, p.harmOfResources(w))
 }
 
-// mostPods returns how many pods a workload may be running as it is.
-func mostPods(survey *scaling.Survey, w *scaling.Workload) int64 {
-	stated, _ := w.Replicas().Int()
-	count := max(survey.Floor(w), stated, 1)
+// mostPods returns how many pods a workload may be running with the template that it had before.
+func mostPods(survey *scaling.Survey, w, before *scaling.Workload) int64 {
+	count, _ := before.Replicas().Int()
 	for _, a := range survey.Autoscalers(w) {
-		if _, most := a.Bounds(); slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return survey.Blocker(a, m) == nil }) {
-			count = max(count, most.Count)
+		_, most := a.Bounds()
+		if count > most.Count || slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return !before.LacksRequest(m) }) {
+			count = most.Count
 		}
 	}
-	return count
+	return max(count, survey.Floor(w), 1)
 }

@@ -17,6 +17,7 @@ var metricOrder = Rule{
 		"Later versions still do that on a write through v1.",
 	Repair:    "Sorts by type, then name, then container, then content, with Resource/cpu/Utilization last.",
 	HoldsBack: "Several cpu Utilization metrics keep their order, since old versions keep only the first. KEDA triggers keep theirs, since metric names hold the trigger's index.",
+	phase: finding.Repair,
 	run:       eachAutoscaler(sortMetrics),
 }
 

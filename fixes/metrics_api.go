@@ -15,6 +15,7 @@ var metricsAPI = Rule{
 	Symptom:   "Many HPAs show `<unknown>` at once, with `unable to fetch metrics from`.",
 	Cause:     "Metrics come from an add-on: metrics-server for cpu and memory, and an adapter or KEDA for the others.",
 	HoldsBack: "It needs a cluster, or the `status` of HPAs from one. An API that no autoscaler uses is not reported.",
+	phase: finding.Diagnose,
 	run:       checkMetricsAPIs,
 }
 
@@ -33,12 +34,11 @@ func checkMetricsAPIs(p *pass) {
 			if !s.Live() {
 				continue
 			}
-			own := cmp.Or(p.MetricsAPIs[api], complaint(s, api))
+			own := s.faultOf(api)
 			if own == "" || !slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool { return m.API() == api }) {
 				continue
 			}
 			stopped, names, fault = append(stopped, s.Autoscaler), append(names, s.Namespace+"/"+s.Name), cmp.Or(fault, own)
-			p.explained[cause{autoscaler: s.Autoscaler, metric: api}] = true
 		}
 		if len(stopped) > 0 {
 			f := p.subject(stopped[0]).report(finding.Error, stopped[0].MetricList(), "the API %s %s, which stops %s.", api, fault, enumerate(names)).
@@ -47,6 +47,9 @@ func checkMetricsAPIs(p *pass) {
 		}
 	}
 }
+
+// faultOf says why a metrics API cannot be used, or returns "".
+func (s *subject) faultOf(api string) string { return cmp.Or(s.pass.MetricsAPIs[api], complaint(s, api)) }
 
 // complaint returns what an HPA's own status says against a whole API, and not against one metric, or "".
 func complaint(s *subject, api string) string {

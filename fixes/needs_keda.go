@@ -10,7 +10,7 @@ import (
 // a cpu or memory trigger: the regular ones, of two kinds. It reads no pod-level value.
 func (s *subject) webhookReads(m scaling.Metric) []scaling.Container {
 	w := s.pods()
-	if !s.IsKEDA() || !m.Measured() || w == nil || w.Kind != "Deployment" && w.Kind != "StatefulSet" {
+	if !s.IsKEDA() || !m.Measured() || w == nil || !w.Info.CheckedByKEDA {
 		return nil
 	}
 	return slices.DeleteFunc(w.Counted(m.Container), func(c scaling.Container) bool { return c.Init })

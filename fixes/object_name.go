@@ -13,8 +13,8 @@ var objectName = Rule{
 	Repair:  "An autoscaler without a name takes that of its target.",
 	HoldsBack: "That name is taken. Two of one name are an error, also where KEDA would give its HPA the name of another. " +
 		"The same object in two input files is not.",
-	run:     checkNames,
-	renames: true,
+	phase: finding.Normalise,
+	run:   checkNames,
 }
 
 // A nameKey is a name within one file, since several files may each hold a release.

@@ -22,6 +22,7 @@ var overlay = Rule{
 		"and adds only what is not in force. Where overlays overlap, the later one wins.",
 	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. If the result would be an invalid pod, such as a request above its limit, " +
 		"or a quota would refuse it, the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
+	phase: finding.Repair,
 	run: applyOverlays,
 }
 

@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/finding"
@@ -8,16 +9,17 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A pass is one rule's look at a release. No edit is made until it is over, so
+// A pass is one rule's turn at a release. No edit is made until it is over, so
 // all that it reads stays true, and a finding's edits must not move what
 // another's refer to.
 type pass struct {
 	*Checker
-	// subjects are the autoscalers that do not skip the rule.
+	// subjects are the autoscalers to judge.
 	subjects []*subject
 
-	rule     string
-	skipped  map[*scaling.Object]bool // the workloads of those that do
+	rule Rule
+	// skipped holds the workloads of the autoscalers that skip the rule.
+	skipped  map[*scaling.Object]bool
 	findings []*finding.Finding
 	surveyed *scaling.Survey
 }
@@ -30,21 +32,36 @@ type subject struct {
 	contradiction, canScaleUp *bool
 }
 
-func (c *Checker) newPass(rule string) *pass {
-	p := &pass{Checker: c, rule: rule, subjects: make([]*subject, 0, len(c.release.Autoscalers)), skipped: map[*scaling.Object]bool{}}
-	for _, a := range c.release.Autoscalers {
-		if !c.skipsRule(a, rule) {
-			p.subjects = append(p.subjects, p.subject(a))
-		} else if w := a.Target().Intended(); w != nil {
-			p.skipped[w.Object] = true
+// newPasses divides the autoscalers into those that heed a rule and those that skip it.
+func (c *Checker) newPasses(rule Rule) (heeding, skipping *pass) {
+	heeding = &pass{Checker: c, rule: rule, skipped: map[*scaling.Object]bool{}}
+	skipping = &pass{Checker: c, rule: rule}
+	isSelected, subjects := rule.In(c.selected), make([]subject, len(c.release.Autoscalers))
+	for i, a := range c.release.Autoscalers {
+		p := heeding
+		if !isSelected || c.skipsRule(a, rule.Name) {
+			p = skipping
+			if w := a.Target().Intended(); w != nil {
+				heeding.skipped[w.Object] = true
+			}
 		}
+		subjects[i] = subject{Autoscaler: a, pass: p}
+		p.subjects = append(p.subjects, &subjects[i])
 	}
-	return p
+	return heeding, skipping
 }
 
-func (p *pass) subject(a *scaling.Autoscaler) *subject {
-	return &subject{Autoscaler: a, pass: p}
+func (p *pass) run() []*finding.Finding {
+	p.rule.run(p)
+	for _, f := range p.findings {
+		if f.Autoscaler != nil && f.Object == nil {
+			placeInAnnotation(f)
+		}
+	}
+	return p.findings
 }
+
+func (p *pass) subject(a *scaling.Autoscaler) *subject { return &subject{Autoscaler: a, pass: p} }
 
 // override returns the autoscaler's own settings.
 func (s *subject) override() Override { return s.pass.overrides[s.Autoscaler] }
@@ -66,7 +83,7 @@ func eachAutoscaler(check func(*subject)) func(*pass) {
 }
 
 func (p *pass) report(level finding.Severity, at manifest.Value, format string, args ...any) *finding.Finding {
-	f := &finding.Finding{Rule: p.rule, Severity: level, At: at, Object: p.release.Object(at.Object()), Problem: finding.Textf(format, args...)}
+	f := &finding.Finding{Rule: p.rule.Name, Severity: level, At: at, Object: p.release.Object(at.Object()), Problem: finding.Textf(format, args...)}
 	p.findings = append(p.findings, f)
 	return f
 }
@@ -77,21 +94,49 @@ func (s *subject) report(level finding.Severity, at manifest.Value, format strin
 	return f
 }
 
-// refuse reports a fault for which the API server or KEDA refuses the autoscaler.
+// refuse reports a fault for which the API server or KEDA refuses the object that has it.
 func (s *subject) refuse(at manifest.Value, format string, args ...any) *finding.Finding {
 	f := s.report(finding.Error, at, format, args...)
-	f.Refused = f.Object == nil || f.Object == s.Object
+	if f.Object == nil || f.Object == s.Object {
+		f.Refusal, f.Inactive = finding.Certain, true
+	}
 	return f
 }
 
-// explain notes that the cause of a metric's failure has been named.
-func (s *subject) explain(m scaling.Metric) {
-	s.pass.explained[cause{autoscaler: s.Autoscaler, metric: m.Name}] = true
+// refuseForVersion is refuse for a fault that only some versions of Kubernetes have.
+func (s *subject) refuseForVersion(at manifest.Value, format string, args ...any) *finding.Finding {
+	f := s.refuse(at, format, args...)
+	if s.pass.Version.Assumed {
+		f.Refusal = finding.Possible
+	}
+	return f
 }
 
-// hasError reports whether any of some rules has found an error in the autoscaler.
+// reportUnknown reports a field that the autoscaler's API version does not have.
+func (s *subject) reportUnknown(at manifest.Value, format string, args ...any) *finding.Finding {
+	f := s.report(finding.Error, at, format, args...)
+	f.Refusal = finding.IfStrict
+	return f
+}
+
+// left returns the autoscaler's unrepaired findings under the rules that this rule needs.
+func (s *subject) left() []*finding.Finding {
+	return slices.DeleteFunc(slices.Clone(s.pass.log.Of(s.Autoscaler)), func(f *finding.Finding) bool {
+		return f.Fixed || !slices.Contains(s.pass.rule.needs, f.Rule)
+	})
+}
+
+// hasError reports whether the user is told of an error in the autoscaler by any of
+// some rules, which must be among those that this rule needs.
 func (s *subject) hasError(rules ...string) bool {
-	return slices.ContainsFunc(rules, func(rule string) bool { return s.pass.explained[cause{autoscaler: s.Autoscaler, rule: rule}] })
+	for _, name := range rules {
+		if !slices.Contains(s.pass.rule.needs, name) {
+			panic(fmt.Sprintf("rule %s does not declare that it needs %s", s.pass.rule.Name, name))
+		}
+	}
+	return slices.ContainsFunc(s.pass.log.Of(s.Autoscaler), func(f *finding.Finding) bool {
+		return f.Severity == finding.Error && !f.Unreported && slices.Contains(rules, f.Rule)
+	})
 }
 
 // pods returns the target, if it and its pod template are at hand.
@@ -104,5 +149,5 @@ func (s *subject) pods() *scaling.Workload {
 
 // skips reports whether w, or any autoscaler of it, skips the rule.
 func (p *pass) skips(w *scaling.Workload) bool {
-	return p.skipped[w.Object] || listed(p.annotated[w.Object], p.rule)
+	return p.skipped[w.Object] || listed(p.annotated[w.Object], p.rule.Name)
 }

@@ -9,6 +9,7 @@ var podAdmission = Rule{
 	Cause:   "Admission judges pods, not their workload. So the release installs, and the refusal comes only when a pod is made.",
 	HoldsBack: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the release's other workloads at their minimum, " +
 		"and one that has room for the minimum but not the maximum is a warning.",
+	phase: finding.Diagnose,
 	run: eachAutoscaler(checkAdmission),
 }
 

@@ -14,6 +14,7 @@ var podRequests = Rule{
 	Cause: "The controller divides by the requests of every pod that the selector matches, as it runs: with injected sidecars, " +
 		"and with pods that a `helm test` or a Job has left behind.",
 	HoldsBack: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself lacks is for the `requests` rule.",
+	phase: finding.Diagnose,
 	run:       eachAutoscaler(checkPodRequests),
 }
 
@@ -31,7 +32,6 @@ func checkPodRequests(s *subject) {
 		inTemplate := w.Resources(m.Name).Gaps(m.Container)
 		for _, pod := range w.Pods() {
 			for _, c := range pod.Resources(m.Name).Gaps(m.Container) {
-				s.explain(m)
 				key, isOwn := "pod "+pod.Name, w.Made(pod)
 				if isOwn {
 					key = c.Name + " " + m.Name

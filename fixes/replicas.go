@@ -20,13 +20,19 @@ var replicas = Rule{
 	Repair: "Deletes every `spec.replicas` key of the target, null ones too, which reset the count on each upgrade. " +
 		"The first upgrade of a running release then resets it to one pod, once: run `hpafix adopt` before it.",
 	HoldsBack: "The count stays if the autoscaler would leave fewer pods for good: it computes no metric and its minimum is lower, or it is a hook that does not last. " +
-		"hpafix stops for a StatefulSet that deletes volumes when it shrinks, and under Helm for an autoscaler with a slip that would leave the workload at one pod. " +
+		"It also stays on a Rollout that scales its Deployment down. " +
+		"hpafix stops for an autoscaler that is certain to be refused or misnames all that it measures, and for a StatefulSet that deletes volumes when it shrinks. " +
 		"`--drop-replicas always` overrules all of that. Under an HPA, `replicas: 0` stays, because it parks the workload. " +
 		"An object read from a cluster always has `replicas`, which is no fault there.",
+	phase: finding.Count,
+	needs: []string{
+		fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
+		averageValue.Name, containerMetric.Name, bounds.Name, scaledObject.Name,
+	},
 	run: dropReplicas,
 }
 
-// A DropPolicy says whether the replicas rule may hold back. "" is DropSafe.
+// A DropPolicy says whether the replicas rule may keep a count or stop. "" is DropSafe.
 type DropPolicy string
 
 // The policies.
@@ -50,7 +56,7 @@ func dropReplicas(p *pass) {
 	}
 	for _, s := range p.subjects {
 		w := s.Target().Workload
-		if former, ok := p.Owned[s.ID()]; ok && w == nil { // a slip in the reference
+		if former, ok := p.Owned[s.ID()]; ok && w == nil { // a typo in the reference
 			w = p.release.Scalable(former.Namespace, former.Name)
 		}
 		if w == nil || seen[w] || p.skips(w) || w.Live() || !w.Replicas().Exists() {
@@ -59,16 +65,17 @@ func dropReplicas(p *pass) {
 		// A hook that is soon gone has no say beside an autoscaler that stays.
 		if s.Lasts() || len(p.survey().Autoscalers(w)) == 0 {
 			seen[w] = true
-			always := cmp.Or(s.override().DropReplicas, p.DropReplicas) == DropAlways
-			judgeReplicas(s, w, always || owned[w.ID()] && s.Lasts())
+			judgeReplicas(s, w, owned[w.ID()] && s.Lasts())
 		}
 	}
 }
 
-func judgeReplicas(s *subject, w *scaling.Workload, always bool) {
+func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
 	field := w.Replicas()
 	count, isCount := field.Int()
 	switch {
+	case w.UsedBy != nil && isCount && count == 0: // it only holds a Rollout's template
+		return
 	case w.Parked():
 		s.report(finding.Info, field, "replicas: 0 parks it, which switches an HPA off.").Advise("Remove it to let %s scale.", s.Object)
 		return
@@ -78,13 +85,34 @@ func judgeReplicas(s *subject, w *scaling.Workload, always bool) {
 	}
 
 	f := s.report(finding.Warning, field, "it states replicas: %s, so every upgrade fights %s for the count.%s", show(field), s.Object, guessedNamespace(s, w))
-	if isCount && !always && holdBack(s, w, count, f) {
-		return
+	var g guard
+	if isCount && cmp.Or(s.override().DropReplicas, s.pass.DropReplicas) != DropAlways {
+		g = s.guardOf(w, count, isGone)
 	}
-	if f.Advise("Drop spec.replicas.").By(field.Delete()); s.pass.SparesPods {
-		return
+	switch {
+	case g.stops():
+		f.Severity, f.Stops = finding.Error, true
+		f.Advise("hpafix stops, because %s. %s; or keep the count with %s.", g.why, g.way, finding.Skip.As(f.Rule))
+	case g.keeps():
+		f.Advise("hpafix keeps it, because %s. It goes %s, or with %s.", g.why, g.until, dropAlways)
+	case s.pass.SparesPods:
+		f.Advise("Drop spec.replicas.").By(field.Delete())
+	default:
+		f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt")).By(field.Delete())
+		warnOfOnePod(s, w, count)
 	}
-	f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt"))
+}
+
+// warnOfOnePod names what may keep the autoscaler from bringing the pods back.
+func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
+	if cause := s.pass.refusal(w, finding.IfStrict, finding.Possible); cause != nil && !cause.Unreported && count > 1 {
+		who := "the cluster may refuse"
+		if cause.Refusal == finding.IfStrict {
+			who = "Helm 4 and kubectl apply the workload and then refuse"
+		}
+		s.report(finding.Warning, w.Replicas(), "%s %s, for its %s. Without replicas, that can leave one pod.", who, cause.Autoscaler.Object, cause.At.Path()).
+			Advise("Mend that before you apply this.")
+	}
 	if annotation, paused := s.Pause(); paused {
 		s.report(finding.Warning, annotation, "it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
 			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Command("adopt"))

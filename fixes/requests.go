@@ -20,6 +20,7 @@ var requests = Rule{
 	HoldsBack: "No source has a value; the chart states the request at the wrong indent; or the request would pass a limit, " +
 		"the pod's own resources, a LimitRange's bounds or a quota. An explicit `0` is reported and left. " +
 		"Jobs, CronJobs and bare Pods are filled only if they are Helm hooks, which Helm 3 does not show to a post-renderer.",
+	phase: finding.Repair,
 	run: fillRequests,
 }
 
@@ -51,9 +52,6 @@ func fillRequests(p *pass) {
 		planned := plans[key{n.workload.Template, n.metric.Name}]
 		planned.fill(n)
 		reportZeros(n, planned.resources)
-		if n.subject.Live() && p.survey().Blocker(n.subject.Autoscaler, n.metric) != nil {
-			n.subject.explain(n.metric)
-		}
 	}
 	if len(p.release.Autoscalers) == 0 {
 		return

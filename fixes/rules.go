@@ -6,26 +6,26 @@ package fixes
 import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // A Rule finds one kind of fault. It changes nothing itself: a repair is a
-// finding's edits, which the run loop applies before the next rule reads.
+// finding's edits, which the engine applies before the next rule reads.
 type Rule struct {
 	Name string
 	// The documentation, in Markdown. Repair is empty if the rule only reports.
 	Summary, Symptom, Cause, Repair, HoldsBack string
 
-	run func(*pass)
-	// repeats is set if a repair of this rule can uncover more for it.
-	repeats bool
-	// renames is set if a repair can change an autoscaler's name or target.
-	renames bool
+	phase finding.Phase
+	// needs names the earlier rules whose findings this one reads.
+	needs []string
+	run   func(*pass)
 }
 
-// All returns the rules in the order they run. Each may rely on the repairs of
-// those before it, but must stay safe without them.
+// All returns the rules in the order they run, phase by phase. Each may rely on
+// the repairs of those before it, but must stay safe without them.
 func All() []Rule {
 	return []Rule{
 		fieldNames,
@@ -33,11 +33,13 @@ func All() []Rule {
 		fieldTypes,
 		targetRef,
 		objectName,
+
 		overlay,
 		averageValue,
 		containerMetric,
 		requests,
 		metricOrder,
+
 		sidecarRequests,
 		duplicateAutoscaler,
 		selectorOverlap,
@@ -52,11 +54,12 @@ func All() []Rule {
 		missingPods,
 		controllerStatus,
 		atMaximum,
-		replicas, // last, since it judges the autoscaler as all the others leave it
+
+		replicas,
 	}
 }
 
-// Settings are the user's options, read and checked.
+// Settings are what the rules go by in one run: the user's options, and what is known of the surroundings.
 type Settings struct {
 	Sources sizing.Sources
 	// Recommendations is among the Sources too. It may be nil.
@@ -69,7 +72,7 @@ type Settings struct {
 
 	// MetricsAPIs says, by API group, why a metrics API of the cluster cannot be used.
 	MetricsAPIs map[string]string
-	// UnderHelm is set if Helm applies the output, workloads first.
+	// Deprecated: UnderHelm has no effect, since the guards of a count hold for every caller.
 	UnderHelm bool
 	// Adopts is set if the host readies a running release for losing its counts.
 	Adopts bool

@@ -14,6 +14,7 @@ var selectorOverlap = Rule{
 	Cause: "An autoscaler measures every pod that its target's selector matches, whoever owns it. " +
 		"A Job's pod without a request breaks a Utilization metric even after it has finished.",
 	HoldsBack: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, and the Deployment that a Rollout takes its template from, are not counted.",
+	phase: finding.Diagnose,
 	run:       findOverlaps,
 }
 

@@ -17,9 +17,10 @@ var targetRef = Rule{
 	HoldsBack: "A name that matches nothing is a warning, since the workload may live elsewhere: pass it with `--with`. " +
 		"The warning names the likely workload, and the `target` line of the config that points the reference there. " +
 		"A reference stays if another autoscaler already measures those pods. A target in another namespace, a DaemonSet and a Job are errors. " +
-		"A reference to a custom API group is never rewritten, and only an Argo Rollout is judged.",
-	run:     eachAutoscaler(checkTargetRef),
-	renames: true,
+		"A Deployment that only holds a Rollout's template is a warning. " +
+		"A reference to a custom API group is never rewritten, and only those of Argo Rollouts and OpenKruise are judged.",
+	phase: finding.Normalise,
+	run:   eachAutoscaler(checkTargetRef),
 }
 
 func checkTargetRef(s *subject) {
@@ -32,26 +33,33 @@ func checkTargetRef(s *subject) {
 		retarget(s)
 	case t.Name == "":
 		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.%s", suggestTarget(s))
-	case t.Workload != nil && !groupGone && !s.needsExactVersion(w.Kind):
+	case t.Workload != nil && !groupGone && !s.needsExactVersion(w):
+		checkRunsOwnPods(s, w)
 	case w == nil && t.Unscalable():
 		s.report(finding.Error, t.Ref, "%s has no count that could be set, so it is never scaled.", t).Advise("Scale a Deployment or StatefulSet, or remove the autoscaler.")
 	case w != nil:
-		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
-			t.Kind, t.APIVersion, t.Name, w.Kind, scaling.APIVersion(w.Kind)).
-			Advise("Point it at %s.", w).By(pointAt(s, w)...).Unless(s.pass.harmOfWaking(s.Autoscaler))
-	case kind == "" && t.Kind != "":
+		f := s.report(finding.Error, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
+			t.Kind, t.APIVersion, t.Name, w.Kind, w.Info.APIVersion)
+		pointAt(s, w, f)
+	case kind == nil && t.Kind != "" && scaling.Group(t.APIVersion) == "":
+		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which names no API group, so it cannot be scaled.", t.Kind, t.APIVersion).
+			Advise("Write the apiVersion as GROUP/VERSION.")
+	case kind == nil && t.Kind != "":
 		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
 			Advise("Check that the kind has a scale subresource.")
-	case slices.ContainsFunc(t.Namesakes, (*scaling.Workload).Scalable):
-		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.Namesakes)).
+	case slices.ContainsFunc(t.SameName, func(w *scaling.Workload) bool { return w.Scalable() && (!t.Custom() || t.Means(w.Info)) }):
+		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.SameName)).
 			Advise("State the kind and API version, use %s, or remove the duplicate.", finding.Namespace)
-	case groupGone || !t.Means(kind):
+	case len(t.SameName) == 1 && t.SameName[0].Info.Role == scaling.Daemon:
+		s.report(finding.Error, t.Ref, "it refers to %s, but that name is %s, which has no count that could be set.", t, t.SameName[0]).
+			Advise("Remove the autoscaler, or have the chart render a Deployment.")
+	case groupGone || kind == nil || !t.Means(kind):
 		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell what was meant.", t.Kind, t.APIVersion, t.Name).
 			Advise("Correct the reference, or give the workload in %s.", finding.With)
-	case len(t.Namesakes) == 0 && len(elsewhere) > 0 && s.Namespace == "":
+	case len(t.SameName) == 0 && len(elsewhere) > 0 && s.Namespace == "":
 		s.report(finding.Warning, t.Ref, "%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t, enumerate(elsewhere)).
 			Advise("Use %s.", finding.Namespace)
-	case len(t.Namesakes) == 0 && len(elsewhere) > 0:
+	case len(t.SameName) == 0 && len(elsewhere) > 0:
 		s.report(finding.Error, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t, enumerate(elsewhere), s.Namespace).
 			Advise("Put both in one namespace.")
 	default:
@@ -60,15 +68,23 @@ func checkTargetRef(s *subject) {
 	}
 }
 
+// checkRunsOwnPods is for an autoscaler that stayed on its Deployment when a Rollout took the pods over.
+func checkRunsOwnPods(s *subject, w *scaling.Workload) {
+	if w.UsedBy != nil && len(s.pass.survey().Autoscalers(w.UsedBy)) == 0 {
+		s.report(finding.Warning, s.Target().Ref, "it scales %s, which only holds the template of %s, so the pods that serve are not scaled.", w, w.UsedBy).
+			Advise("Point it at kind %s in %s, with the name %s.", w.UsedBy.Kind, w.UsedBy.Info.APIVersion, w.UsedBy.Name)
+	}
+}
+
 // needsExactVersion is for KEDA, which unlike the HPA controller looks the version up.
-func (s *subject) needsExactVersion(kind string) bool {
-	return s.IsKEDA() && !s.Target().Custom() && s.Target().APIVersion != scaling.APIVersion(kind)
+func (s *subject) needsExactVersion(w *scaling.Workload) bool {
+	return s.IsKEDA() && !s.Target().Custom() && s.Target().APIVersion != w.Info.APIVersion
 }
 
 // suggestTarget only suggests: a workload that is missing from the input may well be in the cluster.
 func suggestTarget(s *subject) finding.Text {
 	w := s.pass.survey().LikelyTarget(s.Autoscaler)
-	if w == nil || s.Name == "" {
+	if w == nil || s.Name == "" || s.Target().Custom() { // which the setting never rewrites
 		return finding.Text{}
 	}
 	return finding.Textf(" If it means %s, set %s.", w, finding.Target{Autoscaler: s.Name, Workload: w.Name})
@@ -83,15 +99,16 @@ func retarget(s *subject) {
 	case s.pass.skips(w):
 		f.Advise("Point it at %s, which skips this rule.", w)
 	default:
-		f.Advise("Point it at %s.", w).By(pointAt(s, w)...).Unless(s.pass.harmOfWaking(s.Autoscaler))
+		pointAt(s, w, f)
 	}
 }
 
-func pointAt(s *subject, w *scaling.Workload) []manifest.Edit {
+// pointAt gives a finding the repair that makes the reference lead to w.
+func pointAt(s *subject, w *scaling.Workload, f *finding.Finding) {
 	var edits []manifest.Edit
 	t := s.Target()
-	if apiVersion := scaling.APIVersion(w.Kind); scaling.Group(t.APIVersion) != scaling.Group(apiVersion) || s.needsExactVersion(w.Kind) {
-		edits = append(edits, t.Ref.Get("apiVersion").Set(apiVersion))
+	if scaling.Group(t.APIVersion) != w.Info.Group() || s.needsExactVersion(w) {
+		edits = append(edits, t.Ref.Get("apiVersion").Set(w.Info.APIVersion))
 	}
 	if t.Kind != w.Kind {
 		edits = append(edits, t.Ref.Get("kind").Set(w.Kind))
@@ -99,5 +116,6 @@ func pointAt(s *subject, w *scaling.Workload) []manifest.Edit {
 	if t.Name != w.Name {
 		edits = append(edits, t.Ref.Get("name").Set(w.Name))
 	}
-	return edits
+	f.Inactive = true
+	f.Advise("Point it at %s.", w).By(edits...)
 }

@@ -16,6 +16,7 @@ var unreachableTarget = Rule{
 	Cause: "A pod cannot use more than its limit, and the controller acts only when use passes the target by 10%. " +
 		"At the other end, a memory request of `400m` is less than one byte.",
 	HoldsBack: "It is a warning where only those 10% are in the way, or another metric can scale the workload. It is silent for a fixed count, and for pods without a limit.",
+	phase: finding.Diagnose,
 	run:       eachAutoscaler(checkReach),
 }
 
@@ -36,11 +37,11 @@ func checkReach(s *subject) {
 		switch share := threshold / limit.AsApproximateFloat64(); {
 		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue: // which is for average-value
 		case share >= 1:
-			s.report(s.severityOfDead(), m.TargetValue, "the %s target is %.0f%% of the limit of %s, so it is never passed and never scales up.", m.Name, 100*share, at).
+			s.report(s.severityOfDead(), m.TargetValue, "the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at, s.neverScalesUp(m)).
 				Advise("Lower the target, or raise the limit.")
 		case share*(1+s.tolerance()) >= 1:
-			s.report(finding.Warning, m.TargetValue, "the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so it does not scale up.",
-				m.Name, 100*share, at, 100*s.tolerance()).Advise("Lower the target, or raise the limit.")
+			s.report(finding.Warning, m.TargetValue, "the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so %s adds no pod.",
+				m.Name, 100*share, at, 100*s.tolerance(), m.Name).Advise("Lower the target, or raise the limit.")
 		}
 	}
 }
@@ -74,6 +75,14 @@ func (s *subject) severityOfDead() finding.Severity {
 		return finding.Warning
 	}
 	return finding.Error
+}
+
+// neverScalesUp words what follows from a metric that is never passed.
+func (s *subject) neverScalesUp(m scaling.Metric) string {
+	if s.severityOfDead() == finding.Error {
+		return "never scales up"
+	}
+	return m.Name + " adds no pod"
 }
 
 // tolerance returns by what fraction use must pass the target before the controller scales up.

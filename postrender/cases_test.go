@@ -4,11 +4,24 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
 	"github.com/hpafix/hpafix/postrender"
 )
+
+// wantedAdvice has what the findings on a case must say, or after "!" must not.
+var wantedAdvice = map[string][]string{
+	"harm-renamed-metric.yaml":     {"Write metrics. hpafix holds back", "runs no container web"},
+	"harm-wakes-rival.yaml":        {"repaired true: HorizontalPodAutoscaler shop: spec.behaviour", "Kubernetes would stop both"},
+	"late-pod-fault.yaml":          {`"lots", not a quantity`},
+	"requests-nested.yaml":         {"resources.web.requests.cpu: 2m"},
+	"rollout-hpa-on-template.yaml": {"Point it at kind Rollout", "!Remove it to let"},
+	"rollout-takes-over.yaml":      {"hpafix keeps it"},
+	"target-hint-master.yaml":      {"!cache-master"},
+	"target-is-daemonset.yaml":     {"DaemonSet till, which has no count"},
+}
 
 // Each case is a small fault, or a valid look-alike, whose first line gives the
 // right outcome. Those labels are model-labelled, and most were confirmed on
@@ -28,6 +41,12 @@ func TestCases(t *testing.T) {
 			options.Namespace, options.KubeVersion = header[2], header[3]
 			result := repair(t, options, input)
 			requireSettled(t, options, result.Manifests())
+			for _, part := range wantedAdvice[filepath.Base(file)] {
+				text, unwanted := strings.CutPrefix(part, "!")
+				if strings.Contains(messages(result), text) == unwanted {
+					t.Errorf("want %q in:\n%s", part, messages(result))
+				}
+			}
 			faulty := has(result, postrender.Error, postrender.Warning)
 			if !map[string]bool{
 				"repair":     faulty && !has(repair(t, options, result.Manifests()), postrender.Error, postrender.Warning),

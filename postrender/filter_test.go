@@ -55,7 +55,7 @@ func TestOptionsMayHoldTheirFiles(t *testing.T) {
 	}
 }
 
-func TestEditsTellNamesakesApart(t *testing.T) {
+func TestEditsTellSameNameApart(t *testing.T) {
 	renderer, err := postrender.New(withRequests)
 	Must(t, err)
 	result, err := renderer.Repair(postrender.File{Name: "a.yaml", Content: []byte(rendered)}, postrender.File{Name: "b.yaml", Content: []byte(rendered)})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,7 @@ import (
 )
 
 // A fate is what becomes of a workload on a cluster, by a model that knows only
-// the objects that drawRisks makes, and shares no code with the engine.
+// the objects that drawRisks makes, and shares no code with the engine. Like Helm 3, it ignores unknown fields.
 type fate struct {
 	// busy is the count under load, after a fresh install.
 	busy int64
@@ -54,12 +55,16 @@ func fateOf(release []any) fate {
 func exists(hpa any) bool {
 	most, isNumber := At(hpa, "spec.maxReplicas").(int64)
 	hook := fmt.Sprint(At(hpa, "metadata.annotations"))
-	return isNumber && most >= number(At(hpa, "spec.minReplicas"), 1) && !strings.Contains(hook, "test") && !strings.Contains(hook, "succeeded")
+	window := number(At(hpa, "spec.behavior.scaleDown.stabilizationWindowSeconds"), 0)
+	return isNumber && window <= 3600 && most >= number(At(hpa, "spec.minReplicas"), 1) && !strings.Contains(hook, "test") && !strings.Contains(hook, "succeeded")
 }
 
 func scaled(f fate, hpa, requests any) fate {
 	var working, failing, amounts int
-	metrics, _ := At(hpa, "spec.metrics").([]any)
+	metrics, stated := At(hpa, "spec.metrics").([]any)
+	if !stated {
+		metrics = []any{fields("resource", fields("name", "cpu"))}
+	}
 	for _, m := range metrics {
 		switch name := fmt.Sprint(At(m, "resource.name")); {
 		case At(m, "resource.target.averageValue") != nil:
@@ -101,18 +106,22 @@ func drawRisks(t *rapid.T) []any {
 		"template", fields("metadata", fields("labels", labels), "spec", fields("containers", []any{fields("name", "app",
 			"resources", pick(t, "-", "-", "{requests: {cpu: 100m}}", "{requests: {memory: 1Gi}}", "{requests: {cpu: 100m, memory: 1Gi}}"))}))))}
 	metric := func(int) any {
-		if rapid.IntRange(0, 5).Draw(t, "external") == 0 {
-			return pick(t, "{type: External, external: {metric: {name: queue}, target: {type: Value, value: 3}}}")
+		if rapid.IntRange(0, 3).Draw(t, "other") == 0 {
+			return pick(t, "{type: External, external: {metric: {name: queue}, target: {type: Value, value: 3}}}",
+				"{type: ContainerResource, containerResource: {name: cpu, container: none, target: {type: Utilization, averageUtilization: 80}}}")
 		}
 		return fields("type", "Resource", "resource", fields("name", pick(t, "cpu", "memory"), "target", pick(t,
 			"{type: Utilization, averageUtilization: 80}", "{type: AverageValue, averageValue: 80}", "{type: Utilization, averageValue: 80}")))
 	}
-	for i := range rapid.SampledFrom([]int{1, 1, 1, 2}).Draw(t, "autoscalers") {
+	for i := range rapid.SampledFrom([]int{1, 1, 2}).Draw(t, "autoscalers") {
 		release = append(release, fields("apiVersion", "autoscaling/v2", "kind", "HorizontalPodAutoscaler",
 			"metadata", fields("name", fmt.Sprint("web-", i), "annotations", pick(t, "-", "-", "-", "-", "{helm.sh/hook: test}", "{helm.sh/hook: post-install}",
 				"{helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}")),
 			"spec", fields("scaleTargetRef", fields("apiVersion", "apps/v1", "name", "web", "kind", rapid.SampledFrom([]any{kind, kind, kind, "ReplicaSet"}).Draw(t, "kind")),
-				"minReplicas", pick(t, "-", "1", "2", "2", "9"), "maxReplicas", pick(t, "8", "8", "8", `"8"`), "metrics", some(t, 1, 3, metric))))
+				pick(t, "minReplicas", "minReplicas", "minReplica"), pick(t, "-", "1", "2", "2", "9"),
+				pick(t, "maxReplicas", "maxReplicas", "maxReplicas", "maxreplicas"), pick(t, "8", "8", "8", `"8"`),
+				pick(t, "behavior", "behaviour"), pick(t, "-", "-", "{scaleDown: {stabilizationWindowSeconds: 60}}", "{scaleDown: {stabilizationWindowSeconds: 9999}}"),
+				pick(t, "metrics", "metrics", "metric"), some(t, 1, 3, metric))))
 	}
 	if hard := pick(t, "-", "-", "-", "{limits.cpu: 1}", "{requests.cpu: 1}"); hard != (absent{}) {
 		release = append(release, fields("apiVersion", "v1", "kind", "ResourceQuota", "metadata", fields("name", "team"),
@@ -139,10 +148,11 @@ func requireNoWorse(t *rapid.T, options postrender.Options, release []any) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	text := strings.Join(strings.Fields(input.String()), "")
 	deletesVolumes := At(release[0], "spec.persistentVolumeClaimRetentionPolicy") != nil
 	output, err := renderer.Run(&input)
 	if err != nil { // Helm then applies nothing
-		if refused := slices.ContainsFunc(release, func(o any) bool { return At(o, "spec.minReplicas") == int64(9) || At(o, "spec.maxReplicas") == "8" }); !refused && !deletesVolumes {
+		if !regexp.MustCompile(`"minReplicas":9|"8"|9999|"none"|"(metric|minReplica|maxreplicas|behaviour)":[^{]|behaviour`).MatchString(text) && !deletesVolumes {
 			t.Fatalf("stopped for no cause: %v\n%s", err, &input)
 		}
 		return
@@ -153,7 +163,9 @@ func requireNoWorse(t *rapid.T, options postrender.Options, release []any) {
 	if after.busy < before.busy && !before.pinned || before.follows && !after.follows || deletesVolumes && lostCount {
 		t.Fatalf("%+v became %+v, with %v:\n%s\n%s", before, after, options.Requests, &input, output)
 	}
-	if after.follows && At(repaired[0], "spec.replicas") != nil {
+	// The count is judged by the strictest host, to which an unknown field is a fault.
+	hasUnknownField := regexp.MustCompile(`"(metric|minReplica|maxreplicas|behaviour)"`).Match(output.Bytes())
+	if after.follows && At(repaired[0], "spec.replicas") != nil && !hasUnknownField {
 		t.Fatalf("a working autoscaler is still fought:\n%s", output)
 	}
 	requireSettled(t, options, output.Bytes())

@@ -3,6 +3,7 @@ package postrender_test
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -49,6 +50,51 @@ func TestOutputIsInputPlusReportedEdits(t *testing.T) {
 	})
 }
 
+// requireSameVerdict checks that a run settles all: the output needs no repair, and is judged as the input was.
+func requireSameVerdict(t *rapid.T, options postrender.Options, release []any) {
+	input := asJSON(release)
+	first := repair(t, options, input)
+	second := repair(t, options, first.Manifests())
+	if !bytes.Equal(second.Manifests(), first.Manifests()) {
+		t.Fatalf("a second run changed the output of:\n%s\n%s\n%s", input, messages(first), messages(second))
+	}
+	for i, a := range first.Autoscalers {
+		if a.Status == postrender.Repaired {
+			a.Status = postrender.Healthy
+		}
+		if got := second.Autoscalers[i].Status; got != a.Status {
+			t.Fatalf("%s is %s, and in the output %s:\n%s\n%v\n%v", a.Object, a.Status, got, input, messages(first), messages(second))
+		}
+	}
+}
+
+func asJSON(release []any) (stream []byte) {
+	for _, object := range release {
+		stream = append(stream, "---\n"+toJSON(object)+"\n"...)
+	}
+	return stream
+}
+
+func TestOneRunSettlesAll(t *testing.T) { forReleases(t, requireSameVerdict) }
+
+func TestOneRunSettlesSeveralFaultsUnderAQuota(t *testing.T) {
+	overlay := func(name, cpu string) string {
+		text := "{metadata: {name: %s}, spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: %s}}}]}}}}"
+		return Write(t, t.TempDir(), "overlay.yaml", fmt.Appendf(nil, text, name, cpu))
+	}
+	overlays := []string{overlay("web", "110m"), overlay("web", "300m"), overlay("other", "50m"), overlay("other", "400m")}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 5 {
+			other := pick(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: other}, "+
+				"spec: {replicas: 2, template: {spec: {containers: [{name: app, resources: {requests: {cpu: 100m}}}]}}}}")
+			requireSameVerdict(t, postrender.Options{
+				Requests: rapid.SampledFrom([]map[string]string{nil, {"cpu": "400m"}, withRequests.Requests}).Draw(t, "requests"),
+				Overlays: rapid.SliceOfN(rapid.SampledFrom(overlays), 0, 2).Draw(t, "overlays"),
+			}, append(drawRisks(t), other))
+		}
+	})
+}
+
 func TestRepairsDependOnNeitherSpellingNorOrder(t *testing.T) {
 	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
 		one := repair(t, options, spell(t, release))
@@ -82,10 +128,7 @@ func TestPatchOfTheDiffGivesTheOutput(t *testing.T) {
 
 func TestFluxPatchesGiveTheOutput(t *testing.T) {
 	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
-		var input []byte
-		for _, object := range release {
-			input = append(input, "---\n"+toJSON(object)+"\n"...)
-		}
+		input := asJSON(release)
 		result := outcomeOf(t, options, input)
 		block, blockErr := flux.Block(result)
 		got, err := Flux(input, block)
@@ -93,4 +136,11 @@ func TestFluxPatchesGiveTheOutput(t *testing.T) {
 			t.Fatalf("%v, %v\n%s\n%s\n%s", blockErr, err, input, block, difference)
 		}
 	})
+}
+
+func messages(result *postrender.Result) (text string) {
+	for _, f := range result.Findings {
+		text += fmt.Sprintf("%s, repaired %v: %s\n", f.Severity, f.Fixed, f.Message())
+	}
+	return text
 }

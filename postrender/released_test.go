@@ -24,7 +24,7 @@ func TestProgramsWrittenAgainstAReleaseStillCompile(t *testing.T) {
 	}
 	for _, file := range releases {
 		name := strings.TrimSuffix(filepath.Base(file), ".go")
-		const mode = packages.NeedName | packages.NeedTypes | packages.NeedImports
+		const mode = packages.NeedName | packages.NeedTypes | packages.NeedImports | packages.NeedDeps
 		loaded, err := packages.Load(&packages.Config{Mode: mode, Dir: Root()}, "./"+name)
 		Must(t, err)
 		for _, change := range apidiff.Changes(typeCheck(t, file, loaded[0]), loaded[0].Types).Changes {

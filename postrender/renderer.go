@@ -45,9 +45,7 @@ func New(options Options) (*Renderer, error) {
 // where an upgrade could cost pods or volumes whether replicas stays or goes.
 // Use [Renderer.Repair] to see the findings too.
 func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	underHelm := *r.engine
-	underHelm.UnderHelm = true
-	outcome, err := underHelm.Repair(engine.File{Name: "manifests", Content: rendered.Bytes()})
+	outcome, err := r.engine.Repair(engine.Surroundings{}, engine.File{Name: "manifests", Content: rendered.Bytes()})
 	if err = stopped(outcome, err); err != nil {
 		return nil, err
 	}
@@ -62,7 +60,7 @@ func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := r.engine.Run(&engine.Input{Streams: []*manifest.Stream{stream}})
+	outcome, err := r.engine.Run(engine.Surroundings{}, &engine.Input{Streams: []*manifest.Stream{stream}})
 	if err = stopped(outcome, err); err != nil {
 		return nil, err
 	}
@@ -83,7 +81,7 @@ func (r *Renderer) Repair(files ...File) (*Result, error) {
 			return nil, err
 		}
 	}
-	outcome, err := r.engine.Run(input)
+	outcome, err := r.engine.Run(engine.Surroundings{}, input)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +95,7 @@ func stopped(outcome *engine.Outcome, err error) error {
 	}
 	var errs []error
 	for _, f := range outcome.Stopping() {
-		errs = append(errs, errors.New(f.Message(outcome.Host)))
+		errs = append(errs, errors.New(f.Message(finding.Library)))
 	}
 	return errors.Join(errs...)
 }

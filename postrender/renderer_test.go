@@ -169,7 +169,7 @@ func outcomeOf(t failer, options postrender.Options, input []byte) *engine.Outco
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	outcome, err := e.Repair(engine.File{Name: "in.yaml", Content: input})
+	outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, input)
 	}

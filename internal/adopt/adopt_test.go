@@ -98,10 +98,10 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 	Must(t, err)
 	var outcome *engine.Outcome
 	if len(coming) > 0 {
-		outcome, err = filter.Repair(coming...)
+		outcome, err = filter.Repair(engine.Surroundings{}, coming...)
 		Must(t, err)
 	}
-	return release.Plan(t.Context(), filter, outcome)
+	return release.Plan(t.Context(), Filter{Engine: filter}, outcome)
 }
 
 // stored returns each record's fields, decoded without the code under test.
@@ -164,6 +164,21 @@ func TestPendingOperationIsRefused(t *testing.T) {
 	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t, config.Options{})
 	if err == nil || !strings.Contains(err.Error(), "revision 2 is pending-upgrade") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPlanIsNotCarriedOutOnAReleaseThatHasChanged(t *testing.T) {
+	w := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled})
+	plan, err := w.plan(t, config.Options{})
+	Must(t, err)
+	records := w.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(w.Namespace)
+	list, err := records.List(t.Context(), metav1.ListOptions{})
+	Must(t, err)
+	list.Items[1].SetResourceVersion("99")
+	_, err = records.Update(t.Context(), &list.Items[1], metav1.UpdateOptions{})
+	Must(t, err)
+	if err := plan.Apply(t.Context()); !strings.Contains(fmt.Sprint(err), "has changed since the plan") || len(w.stubs) > 0 {
+		t.Errorf("got %v, after the handovers %v", err, w.stubs)
 	}
 }
 

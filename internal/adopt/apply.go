@@ -46,22 +46,22 @@ func (p *Plan) Backup(name string) error {
 
 // Apply carries the plan out. Each step is harmless alone.
 func (p *Plan) Apply(ctx context.Context) error {
-	r := p.release
+	h := p.history
 	// The user may have taken a while to answer.
-	current, err := r.cluster.Records(ctx, r.Name)
+	current, err := h.cluster.Records(ctx, h.Name)
 	if err != nil {
 		return err
 	}
-	if !slices.EqualFunc(r.records, current, (*cluster.Record).Unchanged) {
-		return fmt.Errorf("release %s has changed since the plan was made", r.Name)
+	if !slices.EqualFunc(h.records, current, (*cluster.Record).Unchanged) {
+		return fmt.Errorf("release %s has changed since the plan was made", h.Name)
 	}
-	for _, h := range p.Handovers {
-		if err := r.cluster.HandOver(ctx, h.Workload); err != nil {
+	for _, handover := range p.Handovers {
+		if err := h.cluster.HandOver(ctx, handover.Workload); err != nil {
 			return err
 		}
 	}
 	for _, revision := range p.Revisions {
-		if err := r.cluster.ReplaceManifest(ctx, revision.Record, revision.stripped); err != nil {
+		if err := h.cluster.ReplaceManifest(ctx, revision.Record, revision.stripped); err != nil {
 			return err
 		}
 	}

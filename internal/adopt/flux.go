@@ -14,7 +14,7 @@ import (
 func (p *Plan) suitFlux(ctx context.Context, base *engine.Outcome) (err error) {
 	for _, w := range base.Release.Workloads {
 		if owner := w.Owner(); owner.Tool == scaling.Flux && !w.Outside {
-			p.Flux, err = p.release.cluster.HelmRelease(ctx, owner)
+			p.Flux, err = p.history.cluster.FluxOwner(ctx, owner)
 			break
 		}
 	}

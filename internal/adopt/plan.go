@@ -26,9 +26,9 @@ type Plan struct {
 	// Autoscaled is false if no workload is to lose its count.
 	Autoscaled bool
 	// Flux is nil unless Flux deploys the release.
-	Flux *cluster.HelmRelease
+	Flux *cluster.FluxOwner
 
-	release *Release
+	history *History
 }
 
 // A Handover is a live workload whose count is to get a second owner.
@@ -51,18 +51,24 @@ func (p *Plan) Empty() bool { return len(p.Revisions) == 0 && len(p.Handovers) =
 // workloads is a set.
 type workloads map[resid.ResId]bool
 
+// A Filter is the engine as the coming upgrade runs it.
+type Filter struct {
+	Engine *engine.Engine
+	Around engine.Surroundings
+}
+
 // Plan writes nothing. filter must be that of the coming upgrade, and coming
 // may be its outcome on that upgrade's render.
-func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engine.Outcome) (*Plan, error) {
-	base, err := repair(filter, r.Base)
+func (h *History) Plan(ctx context.Context, filter Filter, coming *engine.Outcome) (*Plan, error) {
+	base, err := repair(filter, h.Base)
 	if err != nil {
 		return nil, err
 	}
-	adopted, err := r.adoptedWorkloads(filter, base, coming)
+	adopted, err := h.adoptedWorkloads(filter, base, coming)
 	if err != nil {
 		return nil, err
 	}
-	p, err := r.plan(ctx, filter, base, adopted)
+	p, err := h.plan(ctx, filter, base, adopted)
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +76,8 @@ func (r *Release) Plan(ctx context.Context, filter *engine.Engine, coming *engin
 }
 
 // PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.
-func (r *Release) PlanFor(ctx context.Context, filter *engine.Engine, ids []resid.ResId) (*Plan, error) {
-	base, err := repair(filter, r.Base)
+func (h *History) PlanFor(ctx context.Context, filter Filter, ids []resid.ResId) (*Plan, error) {
+	base, err := repair(filter, h.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -79,27 +85,27 @@ func (r *Release) PlanFor(ctx context.Context, filter *engine.Engine, ids []resi
 	for _, id := range ids {
 		adopted[id] = true
 	}
-	return r.plan(ctx, filter, base, adopted)
+	return h.plan(ctx, filter, base, adopted)
 }
 
-func (r *Release) plan(ctx context.Context, filter *engine.Engine, base *engine.Outcome, adopted workloads) (*Plan, error) {
-	p := &Plan{release: r, Autoscaled: len(adopted) > 0}
+func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome, adopted workloads) (*Plan, error) {
+	p := &Plan{history: h, Autoscaled: len(adopted) > 0}
 	// What joins the coming release was no part of the earlier ones.
-	asStored := *filter
-	asStored.Additions = nil
-	for _, record := range r.records {
-		if record != r.Base && p.Autoscaled {
-			if err := p.stripOther(&asStored, record, adopted); err != nil {
+	asStored := filter
+	asStored.Around.Stored = true
+	for _, record := range h.records {
+		if record != h.Base && p.Autoscaled {
+			if err := p.stripOther(asStored, record, adopted); err != nil {
 				p.Skipped = append(p.Skipped, fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
 			}
 		}
 	}
-	stripped, err := p.strip(r.Base, base, adopted)
+	stripped, err := p.strip(h.Base, base, adopted)
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(adopted), func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }) {
-		replicas, err := r.cluster.Replicas(ctx, id)
+		replicas, err := h.cluster.Replicas(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -112,17 +118,17 @@ func (r *Release) plan(ctx context.Context, filter *engine.Engine, base *engine.
 }
 
 // repair runs the filter on a revision. Its hooks count, since the autoscaler may be one.
-func repair(filter *engine.Engine, r *cluster.Record) (*engine.Outcome, error) {
+func repair(filter Filter, r *cluster.Record) (*engine.Outcome, error) {
 	if r.Damage != nil {
 		return nil, r.Damage
 	}
-	return filter.Repair(
+	return filter.Engine.Repair(filter.Around,
 		engine.File{Name: r.String(), Content: []byte(r.Manifest)},
 		engine.File{Name: "the hooks of " + r.String(), Content: []byte(strings.Join(r.Hooks, "\n---\n"))})
 }
 
 // stripOther leaves the count in a revision without the autoscaler, for a rollback to it.
-func (p *Plan) stripOther(filter *engine.Engine, record *cluster.Record, adopted workloads) error {
+func (p *Plan) stripOther(filter Filter, record *cluster.Record, adopted workloads) error {
 	outcome, err := repair(filter, record)
 	if err != nil {
 		return err
@@ -135,21 +141,25 @@ func (p *Plan) stripOther(filter *engine.Engine, record *cluster.Record, adopted
 	return err
 }
 
-// owned returns the workloads that come out of the filter autoscaled and without replicas.
+// owned returns the workloads that come out of the filter autoscaled and without replicas,
+// and those that will once the user has mended what stops it.
 func owned(outcome *engine.Outcome) workloads {
 	set := workloads{}
 	for w := range outcome.Owners() {
 		set[w.ID()] = true
 	}
+	for _, f := range outcome.Stopping() {
+		set[f.ObjectID()] = true
+	}
 	return set
 }
 
 // adoptedWorkloads returns those that the next upgrade leaves without replicas.
-func (r *Release) adoptedWorkloads(filter *engine.Engine, base, coming *engine.Outcome) (workloads, error) {
+func (h *History) adoptedWorkloads(filter Filter, base, coming *engine.Outcome) (workloads, error) {
 	set := owned(base)
 	if coming == nil {
 		// After a failed upgrade, the next is most likely another try at it.
-		if last := r.records[len(r.records)-1]; last != r.Base {
+		if last := h.records[len(h.records)-1]; last != h.Base {
 			failed, err := repair(filter, last)
 			if err != nil {
 				return nil, err
@@ -158,10 +168,11 @@ func (r *Release) adoptedWorkloads(filter *engine.Engine, base, coming *engine.O
 		}
 		return set, nil
 	}
-	maps.Copy(set, owned(coming))
+	dropped := owned(coming)
+	maps.Copy(set, dropped)
 	// Where the upgrade does state a count, a second owner would only conflict with it.
 	for _, w := range coming.Release.Workloads {
-		if !w.Outside && w.Replicas().Exists() {
+		if !w.Outside && w.Replicas().Exists() && !dropped[w.ID()] {
 			delete(set, w.ID())
 		}
 	}

@@ -97,14 +97,14 @@ func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) 
 	if err != nil {
 		return nil, nil, err
 	}
-	filter.Adopts = true
+	around := engine.Surroundings{Adopts: true}
 	var coming *engine.Outcome
 	if len(comingFiles) > 0 {
-		if coming, err = filter.Run(input); err != nil {
+		if coming, err = filter.Run(around, input); err != nil {
 			return nil, nil, err
 		}
 	}
-	plan, err := release.Plan(ctx, filter, coming)
+	plan, err := release.Plan(ctx, adopt.Filter{Engine: filter, Around: around}, coming)
 	return c, plan, err
 }
 

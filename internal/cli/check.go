@@ -42,13 +42,13 @@ func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
 		if count := flux.CountReleases(j.input); count > 0 {
 			j.in.console.notice(fmt.Sprintf("warning: HelmReleases are not judged without --render, and the input has %d.", count))
 		}
-		return e.Run(j.input)
+		return e.Run(engine.Surroundings{}, j.input)
 	}
 	_, rendered, err := renderEach(render, j, (*flux.Rendered).Check)
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := e.Run(j.input)
+	outcome, err := e.Run(engine.Surroundings{}, j.input)
 	if err != nil {
 		return nil, err
 	}

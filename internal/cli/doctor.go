@@ -42,8 +42,8 @@ func (j *doctorJob) run() error {
 	if err != nil {
 		return err
 	}
-	e.ReadOnly, e.Version, e.MetricsAPIs = true, snapshot.Version, c.MetricsAPIs(ctx)
-	outcome, err := e.Run(&engine.Input{Streams: []*manifest.Stream{snapshot.Stream}})
+	around := engine.Surroundings{Running: true, Version: snapshot.Version, MetricsAPIs: c.MetricsAPIs(ctx)}
+	outcome, err := e.Run(around, &engine.Input{Streams: []*manifest.Stream{snapshot.Stream}})
 	if err != nil {
 		return err
 	}

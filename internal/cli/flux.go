@@ -57,7 +57,7 @@ func (j *fluxJob) writePatches() error {
 	case flux.CountReleases(j.input) > 0:
 		j.in.console.notice("warning: the HelmReleases in the input are not repaired without --render.")
 	}
-	outcome, err := e.Run(j.input)
+	outcome, err := e.Run(engine.Surroundings{}, j.input)
 	if err != nil {
 		return err
 	}
@@ -119,9 +119,10 @@ func (j *fluxJob) updateTransformer() error {
 	for _, change := range changes {
 		outcomes = append(outcomes, change.Outcome)
 	}
-	run, err := j.judge(engine.Merge(outcomes...))
-	if err != nil {
-		return err
+	run, verdict := j.judge(engine.Merge(outcomes...))
+	// A release that is stopped keeps its patches, and the others go on.
+	if verdict != nil && (j.transformer == "" || !errors.As(verdict, new(findingsError)) || j.threshold(run) != nil) {
+		return verdict
 	}
 	text := transformer.Text(releases, changes)
 	if j.transformer == "" {
@@ -140,14 +141,14 @@ func (j *fluxJob) updateTransformer() error {
 	if err != nil && !errors.As(err, new(findingsError)) {
 		return err
 	}
-	return cmp.Or(j.render.failure("their old patches stay"), err)
+	return cmp.Or(j.render.failure("their old patches stay"), verdict, err)
 }
 
 // store writes the patches, or under --check says whether the stored ones have the same effect.
 func (j *fluxJob) store(run report.Run, name string, stored, current []byte, isStale bool, diff string) error {
 	switch {
 	case bytes.Equal(stored, current), j.checkOnly && !isStale:
-		if j.render.failed == 0 {
+		if j.render.failed == 0 && len(run.Stopping()) == 0 {
 			j.in.console.notice(name + " is up to date.")
 		}
 		return nil

@@ -34,20 +34,27 @@ type findingsError struct {
 
 func (e findingsError) Error() string { return e.message }
 
-// verdict judges all findings in a check, and elsewhere those that are left.
+// verdict returns an error if a finding stops the release, or is at the level of --fail-on.
 func (g *gate) verdict(run report.Run) error {
+	stopping := run.Stopping()
+	if len(stopping) == 0 || run.Checking {
+		return g.threshold(run)
+	}
+	var others []string
+	for _, f := range stopping[1:] {
+		others = append(others, report.Line(f, run.Host))
+	}
+	// Under --quiet this is all that the user sees.
+	return findingsError{"stopped: " + stopping[0].Message(run.Host), others}
+}
+
+// threshold judges all findings in a check, and elsewhere those that are left.
+func (g *gate) threshold(run report.Run) error {
 	findings, level := run.Unrepaired(), cmp.Or(g.level, "never")
 	if run.Checking {
 		findings, level = run.Findings, cmp.Or(g.level, "warning")
 	}
 	var failing []string
-	if stopping := run.Stopping(); len(stopping) > 0 && !run.Checking {
-		for _, f := range stopping {
-			failing = append(failing, report.Line(f, run.Host))
-		}
-		// Under --quiet this is all that the user sees.
-		return findingsError{"stopped: " + stopping[0].Message(run.Host), failing[1:]}
-	}
 	for _, f := range findings {
 		if level != "never" && (f.Severity == finding.Error || string(f.Severity) == level) {
 			if run.Checking {

@@ -116,7 +116,7 @@ func (j *helmJob) newWrapper(ctx context.Context, l layers) (w *wrapper.Wrapper,
 	options := l.merged().Options
 	options.KubeVersion = cmp.Or(j.kubeVersion, options.KubeVersion)
 	w = &wrapper.Wrapper{Notice: j.in.console.notice}
-	if w.Plain, err = engine.New(options, finding.Shell); err != nil {
+	if w.Engine, err = engine.New(options, finding.Shell); err != nil {
 		return nil, err
 	}
 	if w.Helm, err = helm.Find(ctx); err != nil {

@@ -41,7 +41,7 @@ func (j *job) run() (report.Run, error) {
 	if err != nil {
 		return report.Run{}, err
 	}
-	outcome, err := e.Run(j.input)
+	outcome, err := e.Run(engine.Surroundings{}, j.input)
 	if err != nil {
 		return report.Run{}, err
 	}
@@ -73,12 +73,11 @@ func (j *job) open() (*engine.Engine, error) {
 			return nil, err
 		}
 	}
-	host := in.host
 	if j.resourceList = krm.Find(j.input); j.resourceList != nil {
 		if layers.function, err = j.resourceList.Config(); err != nil {
 			return nil, err
 		}
-		host = finding.Function
+		in.host = finding.Function
 		in.settle(layers)
 	}
 	j.merged = layers.merged().Options
@@ -95,7 +94,7 @@ func (j *job) open() (*engine.Engine, error) {
 			delete(j.merged.Files, name) // the engine says why
 		}
 	}
-	return engine.New(j.merged, host)
+	return engine.New(j.merged, in.host)
 }
 
 var errFluxCannotAdd = errors.New("--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")

@@ -68,7 +68,7 @@ func (r *rendering) renderer(ctx context.Context, j *job) (renderer *flux.Render
 
 // renderEach renders several releases at once, and returns what use made of
 // them, in the input's order. It names those that fail, and goes on.
-func renderEach[T any](r *rendering, j *job, use func(*flux.Rendered) (T, error)) (releases []flux.Release, results []T, err error) {
+func renderEach[T any](r *rendering, j *job, use func(*flux.Rendered) (T, error)) (releases []flux.HelmRelease, results []T, err error) {
 	ctx, stop := untilInterrupted()
 	defer stop()
 	renderer, err := r.renderer(ctx, j)

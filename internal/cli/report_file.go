@@ -22,7 +22,7 @@ func (in *invocation) publish(outcome *engine.Outcome, checking bool) (report.Ru
 	for _, notice := range outcome.Notices {
 		in.console.notice(notice)
 	}
-	run := report.Run{Outcome: outcome, Checking: checking, Live: in.command.name == "doctor", Version: in.version, Locate: locator(in.settingsFiles...)}
+	run := report.Run{Outcome: outcome, Host: in.host, Checking: checking, Live: in.command.name == "doctor", Version: in.version, Locate: locator(in.settingsFiles...)}
 	return run, in.writeReport(run)
 }
 

@@ -89,9 +89,11 @@ func Connect(c Connection) (*Cluster, error) {
 
 // resource needs no discovery, since every kind in question has a regular plural.
 func (c *Cluster) resource(apiVersion, kind, namespace string) dynamic.ResourceInterface {
-	gvr := schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(strings.ToLower(kind) + "s")
+	gvr := schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(plural(kind))
 	return c.Client.Resource(gvr).Namespace(namespace)
 }
+
+func plural(kind string) string { return strings.ToLower(kind) + "s" }
 
 // explain names the cause of a failed request.
 func (c *Cluster) explain(doing string, err error) error {

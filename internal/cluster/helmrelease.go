@@ -11,16 +11,16 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A HelmRelease is the Flux object behind a Helm release.
-type HelmRelease struct {
+// A FluxOwner is the HelmRelease behind a Helm release.
+type FluxOwner struct {
 	scaling.Owner
 	Suspended, CorrectsDrift bool
 	// CanApplyServerSide is set from Flux 2.8, which has upgrade.serverSideApply.
 	CanApplyServerSide bool
 }
 
-// HelmRelease returns nil if the owner is gone.
-func (c *Cluster) HelmRelease(ctx context.Context, owner scaling.Owner) (*HelmRelease, error) {
+// FluxOwner returns nil if the owner is gone.
+func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwner, error) {
 	for _, version := range []string{"v2", "v2beta2", "v2beta1"} {
 		apiVersion := "helm.toolkit.fluxcd.io/" + version
 		o, err := c.resource(apiVersion, string(scaling.Flux), owner.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
@@ -36,7 +36,7 @@ func (c *Cluster) HelmRelease(ctx context.Context, owner scaling.Owner) (*HelmRe
 		}
 		suspended, _, _ := unstructured.NestedBool(o.Object, "spec", "suspend")
 		drift, _, _ := unstructured.NestedString(o.Object, "spec", "driftDetection", "mode")
-		return &HelmRelease{owner, suspended, drift == "enabled", bytes.Contains(schema, []byte(`"serverSideApply"`))}, nil
+		return &FluxOwner{owner, suspended, drift == "enabled", bytes.Contains(schema, []byte(`"serverSideApply"`))}, nil
 	}
 	return nil, nil
 }

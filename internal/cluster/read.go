@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,16 +49,25 @@ func (c *Cluster) Version(ctx context.Context) (scaling.Version, error) {
 
 // Each visits the objects of a kind in a namespace, or for "" in all, a page at
 // a time. A kind that the cluster does not serve has none.
-func (c *Cluster) Each(ctx context.Context, kind, namespace string, visit func(*unstructured.Unstructured)) error {
-	apiVersion := scaling.APIVersion(kind)
+func (c *Cluster) Each(ctx context.Context, info *scaling.KindInfo, namespace string, visit func(*unstructured.Unstructured)) error {
+	apiVersion, kind := info.APIVersion, info.Kind
 	err := c.each(ctx, apiVersion, kind, namespace, visit)
 	if apierrors.IsNotFound(err) && apiVersion == scaling.V2 {
 		err = c.each(ctx, scaling.V2beta2, kind, namespace, visit)
 	}
-	if err == nil || apierrors.IsNotFound(err) {
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && c.lacksGroup(ctx, info) {
 		return nil
 	}
-	return c.explain("list "+strings.ToLower(kind)+"s", err)
+	return c.explain("list "+plural(kind), err)
+}
+
+// lacksGroup asks discovery, which every user may read. The API server forbids a request before it looks for the kind.
+func (c *Cluster) lacksGroup(ctx context.Context, info *scaling.KindInfo) bool {
+	if info.Group() == "" {
+		return false
+	}
+	_, err := c.Get(ctx, "/apis/"+info.Group(), nil)
+	return apierrors.IsNotFound(err)
 }
 
 func (c *Cluster) each(ctx context.Context, apiVersion, kind, namespace string, visit func(*unstructured.Unstructured)) error {

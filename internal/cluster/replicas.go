@@ -28,7 +28,7 @@ type Replicas struct {
 }
 
 func (c *Cluster) workload(id resid.ResId) dynamic.ResourceInterface {
-	return c.resource(scaling.APIVersion(id.Kind), id.Kind, id.Namespace)
+	return c.resource(scaling.KindOf(id).APIVersion, id.Kind, id.Namespace)
 }
 
 // Replicas returns nil for a workload that is gone or has no count to lose.

@@ -23,13 +23,6 @@ type Snapshot struct {
 	Unseen []string
 }
 
-// snapshotKinds starts with the one without which there is nothing to say.
-var snapshotKinds = []string{
-	"HorizontalPodAutoscaler", "ScaledObject", "HTTPScaledObject", "VerticalPodAutoscaler",
-	"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout", "Pod", "Event",
-	"LimitRange", "ResourceQuota", "PodDisruptionBudget", "PersistentVolumeClaim",
-}
-
 // Snapshot lists each kind once, in a namespace or for "" in all.
 func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, err error) {
 	s = &Snapshot{Stream: manifest.FromValues("the cluster")}
@@ -37,17 +30,20 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 		return nil, err
 	}
 	autoscaled := map[string]bool{} // by namespace
-	for i, kind := range snapshotKinds {
+	for i, kind := range scaling.Kinds() {
+		if kind.RenderedOnly {
+			continue
+		}
 		err := c.Each(ctx, kind, namespace, func(o *unstructured.Unstructured) {
-			if _, isAutoscaler, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "scaleTargetRef"); isAutoscaler {
+			if kind.Role == scaling.Scales || kind.Role == scaling.ScalesOtherwise {
 				autoscaled[o.GetNamespace()] = true
 			}
 			if autoscaled[o.GetNamespace()] && bears(o) {
 				s.AddValue(slim(o))
 			}
 		})
-		if IsForbidden(err) && i > 0 {
-			s.Unseen = append(s.Unseen, strings.ToLower(kind)+"s")
+		if IsForbidden(err) && i > 0 { // without the first kind, there is nothing to say
+			s.Unseen = append(s.Unseen, plural(kind.Kind))
 		} else if err != nil {
 			return nil, err
 		}

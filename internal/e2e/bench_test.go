@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -114,9 +113,4 @@ func BenchmarkGrowth(b *testing.B) {
 	}
 }
 
-func BenchmarkProgramSize(b *testing.B) {
-	program, err := os.Stat(hpafix)
-	Must(b, err)
-	b.ReportMetric(float64(program.Size())/1e6, "MB")
-	b.ReportMetric(0, "ns/op")
-}
+

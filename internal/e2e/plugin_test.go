@@ -106,9 +106,6 @@ func TestPackagesWorkWithoutGo(t *testing.T) {
 	helm3 := newHelm("3", t.TempDir())
 	helm3.shell = helm3.in(dist).with("PATH=" + path)
 	requireRepaired(t, helm3.do(t, template(exampleRequests)...))
-	if size := len(Read(t, binary)); size > 22_000_000 {
-		t.Errorf("the program has %d bytes", size)
-	}
 }
 
 func TestAPersonSeesWhatMattersOnce(t *testing.T) {

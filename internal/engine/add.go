@@ -24,21 +24,21 @@ func (e *Engine) readAdditions(reader *manifest.Reader, files []string) error {
 				return o.Root().Errorf("no Kubernetes object, which has a kind")
 			}
 		}
-		e.Additions = append(e.Additions, stream)
+		e.additions = append(e.additions, stream)
 	}
 	return nil
 }
 
 // add joins the additions to the input, less the objects that it has already.
-func (e *Engine) add(in *Input) error {
-	for _, addition := range e.Additions {
-		present, err := e.namesIn(in, addition)
+func (e *Engine) add(in *Input, namespace string) error {
+	for _, addition := range e.additions {
+		present, err := namesIn(in, addition, namespace)
 		if err != nil {
 			return err
 		}
 		var missing [][]byte
 		for _, o := range addition.Objects {
-			if !present.has(o, e.Namespace) {
+			if !present.has(o, namespace) {
 				missing = append(missing, o.Text())
 			}
 		}
@@ -68,7 +68,7 @@ func (n *names) has(o *manifest.Object, namespace string) bool {
 }
 
 // namesIn parses the rest of the input only if the addition has kinds that were passed over.
-func (e *Engine) namesIn(in *Input, addition *manifest.Stream) (*names, error) {
+func namesIn(in *Input, addition *manifest.Stream, namespace string) (*names, error) {
 	var present names
 	needsAll := slices.ContainsFunc(addition.Objects, func(o *manifest.Object) bool { return !scaling.Matters(o.Kind()) })
 	for _, stream := range in.Streams {
@@ -80,8 +80,8 @@ func (e *Engine) namesIn(in *Input, addition *manifest.Stream) (*names, error) {
 			}
 		}
 		for _, o := range objects {
-			namespace, key := nameOf(o, e.Namespace)
-			present.Add(namespace, key, o)
+			inNamespace, key := nameOf(o, namespace)
+			present.Add(inNamespace, key, o)
 		}
 	}
 	return &present, nil

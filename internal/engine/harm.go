@@ -3,62 +3,54 @@ package engine
 import (
 	"slices"
 
+	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A look says which of a rule's turns made a repair. The second sees the pods
-// behind a mended reference, which may change the judgement.
-type look int
-
-const (
-	firstLook look = iota
-	secondLook
-)
-
-// A repairKey knows a repair again in the next round.
-type repairKey struct {
-	rule   string
-	look   look
+// A field is a place in an object.
+type field struct {
 	object *manifest.Object
-	path   string // of its first edit
+	path   string
 }
 
-func keyOf(f *finding.Finding, l look) repairKey {
-	first := f.Remedy.Edits[0]
-	return repairKey{f.Rule, l, first.Object, first.Path.String()}
+func fieldOf(e manifest.Edit) field { return field{e.Object, e.Path.String()} }
+
+// A repairKey identifies a repair across attempts, by its rule and its first edit.
+type repairKey struct {
+	rule string
+	field
 }
 
-// A riskyRepair was made, and is yet to be asked whether it does harm.
-type riskyRepair struct {
-	*finding.Finding
-	look look
-}
+func keyOf(f *finding.Finding) repairKey { return repairKey{f.Rule, fieldOf(f.Remedy.Edits[0])} }
 
-// heldBack has the reason against each repair that an earlier round found harmful.
+// heldBack has the reason against each repair that an earlier attempt found harmful.
 type heldBack map[repairKey]finding.Text
 
-// addHarmful reports whether any of the outcome's repairs does harm. It holds back
-// those of the latest rule alone, since the others may be harmless without them.
-func (h heldBack) addHarmful(o *Outcome) (found bool) {
-	repaired, latestRule := o.Release.Survey(), ""
-	for _, r := range slices.Backward(o.risky) {
-		if found && r.Rule != latestRule {
-			break
-		}
-		if reason := r.Remedy.Harm(repaired); !reason.IsZero() {
-			h[keyOf(r.Finding, r.look)], latestRule, found = reason, r.Rule, true
-		}
+func (h heldBack) reason(f *finding.Finding) (reason finding.Text, held bool) {
+	if len(h) > 0 {
+		reason, held = h[keyOf(f)]
 	}
-	return found
+	return reason, held
 }
 
-// withhold takes the edits from a finding whose repair is held back.
-func (h heldBack) withhold(f *finding.Finding, l look) {
-	if len(h) == 0 || len(f.Remedy.Edits) == 0 {
-		return
+// harmfulRepairs returns those of the latest rule that has any, since the
+// repairs of earlier rules may be harmless without them.
+func harmfulRepairs(repairs []*finding.Finding, release *scaling.Release) heldBack {
+	harmful, repaired := heldBack{}, release.Survey()
+	for _, rule := range slices.Backward(fixes.All()) {
+		for _, f := range repairs {
+			if f.Rule != rule.Name {
+				continue
+			}
+			if reason := f.Remedy.Harm(repaired); !reason.IsZero() {
+				harmful[keyOf(f)] = reason
+			}
+		}
+		if len(harmful) > 0 {
+			break
+		}
 	}
-	if reason, held := h[keyOf(f, l)]; held {
-		f.Remedy = finding.Remedy{Advice: finding.Textf("%s hpafix holds back: %s", f.Remedy.Advice, reason)}
-	}
+	return harmful
 }

@@ -19,6 +19,7 @@ func Merge(outcomes ...*Outcome) *Outcome {
 	}
 	merged, finders := &Outcome{}, map[fault]int{}
 	for _, o := range outcomes {
+		merged.Files = append(merged.Files, o.Files...)
 		index := map[int]int{}
 		for i, f := range o.Findings {
 			if f.Object == nil && f.Autoscaler == nil {

@@ -19,11 +19,16 @@ type Outcome struct {
 	Verdicts []Verdict
 	// Notices are about the options, and not the release.
 	Notices []string
-	Host    finding.Host
 
-	readOnly bool
-	changes  int // findings and edits so far
-	risky    []riskyRepair
+	namespace string
+}
+
+// OtherScalers returns the objects that scale pods in a way that hpafix does not judge.
+func (o *Outcome) OtherScalers() (scalers []*scaling.Object) {
+	for _, file := range o.Files {
+		scalers = append(scalers, scaling.OtherScalers(file.Stream, o.namespace)...)
+	}
+	return scalers
 }
 
 // An OutputFile is one stream of the input, and its repaired text.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hpafix/hpafix/fixes"
@@ -14,121 +15,215 @@ import (
 const maxChanges = 250_000
 
 // Repair is Read followed by Run.
-func (e *Engine) Repair(files ...File) (*Outcome, error) {
+func (e *Engine) Repair(around Surroundings, files ...File) (*Outcome, error) {
 	in, err := Read(files...)
 	if err != nil {
 		return nil, err
 	}
-	return e.Run(in)
+	return e.Run(around, in)
 }
 
-// Run repairs the input's objects, in place.
-//
-// A repair can be judged only when all are made: it may prove harmful, or its
-// document may fail verification. Starting over without it keeps each finding
-// whole, and each rule's view true. Every round holds back another repair or
-// locks another document, so this ends.
-func (e *Engine) Run(in *Input) (*Outcome, error) {
-	if err := e.add(in); err != nil {
-		return nil, err
-	}
-	held := heldBack{}
-	for {
-		outcome, err := e.runRules(in, held)
-		if err != nil || !held.addHarmful(outcome) && outcome.write(in.Streams) {
-			return outcome, err
-		}
-		for _, stream := range in.Streams {
-			stream.Revert()
-		}
-	}
-}
-
-func (e *Engine) runRules(in *Input, held heldBack) (*Outcome, error) {
-	o := &Outcome{Host: e.Host, readOnly: e.ReadOnly, Release: scaling.NewRelease(in.objects(), e.Outside, e.Namespace)}
-	o.Release.Version = e.Version
-	checker, err := fixes.NewChecker(o.Release, e.Settings)
-	if err != nil {
-		return nil, err
-	}
-	for _, rule := range e.rules {
-		err := o.apply(checker, rule, held, firstLook)
-		if err == nil && rule.Name == "target-ref" {
-			err = e.revisitTargets(o, checker, held)
-		}
-		if err != nil {
+// Run repairs the input's objects, in place. If a document then fails verification, it
+// is locked and the run starts over, which keeps each finding whole.
+func (e *Engine) Run(around Surroundings, in *Input) (*Outcome, error) {
+	around = e.complete(around)
+	if !around.Stored {
+		if err := e.add(in, around.Namespace); err != nil {
 			return nil, err
 		}
 	}
-	// A slip in a name would silently undo a skip. It is no finding, since one
-	// config may serve many releases.
-	for _, name := range checker.Unused {
-		o.Notices = append(o.Notices, fmt.Sprintf("the config's entry for %q matches no autoscaler.", name))
-	}
-	o.judge(checker)
-	return o, nil
-}
-
-// revisitTargets runs field-names again if a reference was mended, since that rule could not see those pods.
-func (e *Engine) revisitTargets(o *Outcome, checker *fixes.Checker, held heldBack) error {
-	first := e.rules[0]
-	if first.Name != "field-names" || !slices.ContainsFunc(o.Findings, func(f *finding.Finding) bool { return f.Rule == "target-ref" && f.Fixed }) {
-		return nil
-	}
-	o.Findings = slices.DeleteFunc(o.Findings, func(f *finding.Finding) bool { return f.Rule == first.Name && !f.Fixed }) // they are found again
-	return o.apply(checker, first, held, secondLook)
-}
-
-// apply runs one rule and makes its repairs. A rule that goes by the structure
-// runs until it repairs nothing more, since one repair may uncover the next.
-func (o *Outcome) apply(checker *fixes.Checker, rule fixes.Rule, held heldBack, l look) error {
-	for again := true; again; {
-		var batch manifest.Batch
-		findings := checker.Run(rule)
-		for _, f := range findings {
-			if o.changes += 1 + len(f.Remedy.Edits); o.changes > maxChanges {
-				return f.At.Errorf("past the limit of %d findings and edits", maxChanges)
-			}
-			held.withhold(f, l)
-			o.repair(f, &batch)
-			if f.Fixed && f.Remedy.Harm != nil {
-				o.risky = append(o.risky, riskyRepair{f, l})
-			}
+	r := &run{engine: e, around: around, streams: in.Streams}
+	r.release = scaling.NewRelease(in.objects(), around.Objects, around.Namespace)
+	r.release.Version = around.Version
+	for {
+		if err := r.settle(); err != nil {
+			return nil, err
 		}
-		again = checker.Repaired(rule, findings)
-		for _, f := range findings {
-			if f.Fixed || !again { // the others are found again
-				o.Findings = append(o.Findings, f)
-			}
+		if err := r.once(finding.Count); err != nil {
+			return nil, err
+		}
+		if files, err := write(r.streams); err == nil {
+			return r.outcome(files), nil
+		}
+		r.restart((*manifest.Stream).Revert)
+	}
+}
+
+// A run is the state of one release on its way through the phases.
+type run struct {
+	engine  *Engine
+	around  Surroundings
+	streams []*manifest.Stream
+	release *scaling.Release
+	// settled holds the repairs before the last checkpoint.
+	settled []*finding.Finding
+	held    heldBack
+
+	// The rest belongs to one attempt.
+	checker *fixes.Checker
+	log     *finding.Log
+	edits   int
+}
+
+// settle makes every repair that does no harm. That can be judged only when all are made, so it
+// starts over without those that prove harmful. What is held back is then tried again on top of
+// the others, as a second run would, until nothing changes.
+func (r *run) settle() error {
+	r.settled, r.held = nil, heldBack{}
+	for {
+		if err := r.attempt(); err != nil {
+			return err
+		}
+		repairs := slices.DeleteFunc(slices.Clone(r.log.All()), func(f *finding.Finding) bool { return !f.Fixed || f.Unreported })
+		switch harmful := harmfulRepairs(repairs, r.release); {
+		case len(harmful) > 0:
+			maps.Copy(r.held, harmful)
+			r.restart((*manifest.Stream).Rollback)
+		case len(r.held) > 0 && len(repairs) > 0:
+			r.settled, r.held = append(r.settled, repairs...), heldBack{}
+			r.restart((*manifest.Stream).Checkpoint)
+		default:
+			return nil
+		}
+	}
+}
+
+func (r *run) restart(from func(*manifest.Stream)) {
+	for _, stream := range r.streams {
+		from(stream)
+	}
+	r.release.Refresh()
+}
+
+// attempt runs the phases before Count.
+func (r *run) attempt() (err error) {
+	r.log, r.edits = &finding.Log{}, 0
+	if r.checker, err = fixes.NewChecker(r.release, r.log, r.engine.settingsFor(r.around), r.engine.rules); err != nil {
+		return err
+	}
+	if err := r.normalise(); err != nil {
+		return err
+	}
+	if err := r.once(finding.Repair); err != nil {
+		return err
+	}
+	return r.once(finding.Diagnose)
+}
+
+// once gives each rule of a phase one turn.
+func (r *run) once(phase finding.Phase) error {
+	for _, rule := range r.checker.Rules(phase) {
+		earlier := r.log.All()
+		repairs, err := r.apply(rule)
+		if err != nil {
+			return err
+		}
+		supersede(earlier, repairs)
+	}
+	return nil
+}
+
+// normalise goes back to its first rule after each one that repairs. So every rule
+// sees objects in which those before it have nothing left to mend.
+func (r *run) normalise() error {
+	rules := r.checker.Rules(finding.Normalise)
+	for next := 0; next < len(rules); {
+		repairs, err := r.apply(rules[next])
+		if err != nil {
+			return err
+		}
+		next++
+		if len(repairs) > 0 {
+			r.checker.Refresh()
+			r.log.KeepRepairs() // what is left is found again
+			next = 0
 		}
 	}
 	return nil
 }
 
-// repair applies a finding's edits, if it has any and they can all be made.
-func (o *Outcome) repair(f *finding.Finding, batch *manifest.Batch) {
-	edits := f.Remedy.Edits
-	if len(edits) == 0 || o.readOnly {
+// apply runs one rule, logs its findings, and returns those that it repaired.
+func (r *run) apply(rule fixes.Rule) (repairs []*finding.Finding, err error) {
+	var batch manifest.Batch
+	for _, f := range r.checker.Run(rule) {
+		r.log.Add(f)
+		r.edits += len(f.Remedy.Edits)
+		if r.edits+len(r.log.All()) > maxChanges {
+			return nil, f.At.Errorf("past the limit of %d findings and edits", maxChanges)
+		}
+		if len(f.Remedy.Edits) == 0 || r.around.Running {
+			continue
+		}
+		if obstacle := r.repair(f, &batch); obstacle.IsZero() {
+			f.Fixed, repairs = true, append(repairs, f)
+		} else {
+			f.Remedy = finding.Remedy{Advice: finding.Textf("%s %s", f.Remedy.Advice, obstacle)}
+		}
+	}
+	return repairs, nil
+}
+
+// repair makes all of a finding's edits, or none and returns why.
+func (r *run) repair(f *finding.Finding, batch *manifest.Batch) (obstacle finding.Text) {
+	if reason, held := r.held.reason(f); held {
+		return finding.Textf("hpafix holds back: %s", reason)
+	}
+	if slices.ContainsFunc(f.Remedy.Edits, func(e manifest.Edit) bool { return r.release.Object(e.Object).Outside }) {
+		return finding.Textf("hpafix cannot: the object is not part of the release.")
+	}
+	if err := batch.Apply(f.Remedy.Edits...); err != nil {
+		return finding.Textf("hpafix cannot: %s.", err.Error())
+	}
+	return finding.Text{}
+}
+
+// supersede withdraws the earlier findings whose faulty value a repair has overwritten.
+func supersede(earlier, repairs []*finding.Finding) {
+	if len(repairs) == 0 {
 		return
 	}
-	var obstacle string
-	if slices.ContainsFunc(edits, func(e manifest.Edit) bool { return o.Release.Object(e.Object).Outside }) {
-		obstacle = "the object is not part of the release"
-	} else if err := batch.Apply(edits...); err != nil {
-		obstacle = err.Error()
+	left := map[field][]*finding.Finding{}
+	for _, f := range earlier {
+		if !f.Fixed {
+			at := field{f.At.Object(), f.At.Path().String()}
+			left[at] = append(left[at], f)
+		}
 	}
-	if f.Fixed = obstacle == ""; !f.Fixed {
-		f.Remedy = finding.Remedy{Advice: finding.Textf("%s hpafix cannot: %s.", f.Remedy.Advice, obstacle)}
+	if len(left) == 0 {
+		return
+	}
+	for _, repair := range repairs {
+		for _, edit := range repair.Remedy.Edits {
+			if edit.Op == manifest.Reorder {
+				continue
+			}
+			for _, f := range left[fieldOf(edit)] {
+				f.Fixed, f.Unreported = true, true
+			}
+		}
 	}
 }
 
-// write reports whether every stream could be written.
-func (o *Outcome) write(streams []*manifest.Stream) bool {
-	verified := true
+// write fails if a document cannot be verified, which then refuses edits.
+func write(streams []*manifest.Stream) (files []OutputFile, err error) {
 	for _, stream := range streams {
-		repaired, err := stream.Pieces()
-		verified = verified && err == nil
-		o.Files = append(o.Files, OutputFile{stream, repaired})
+		repaired, streamErr := stream.Pieces()
+		if streamErr != nil {
+			err = streamErr
+		}
+		files = append(files, OutputFile{stream, repaired})
 	}
-	return verified
+	return files, err
+}
+
+func (r *run) outcome(files []OutputFile) *Outcome {
+	o := &Outcome{Release: r.release, Files: files, namespace: r.around.Namespace}
+	o.Findings = slices.DeleteFunc(slices.Concat(r.settled, r.log.All()), func(f *finding.Finding) bool { return f.Unreported })
+	// A typo in a name would silently undo a skip. It is no finding, since one
+	// config may serve many releases.
+	for _, name := range r.checker.Unused {
+		o.Notices = append(o.Notices, fmt.Sprintf("the config's entry for %q matches no autoscaler.", name))
+	}
+	o.judge(r.checker)
+	return o
 }

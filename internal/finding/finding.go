@@ -39,11 +39,28 @@ type Finding struct {
 	Remedy  Remedy
 	// Fixed reports that the remedy's edits were made.
 	Fixed bool
-	// Refused is set if the API server or KEDA is certain to refuse the autoscaler for this fault.
-	Refused bool
+	// Unreported is set if only other rules are to know of it: its rule is skipped, or a later repair overwrote its cause.
+	Unreported bool
+	// Refusal says whether the autoscaler is refused for this fault.
+	Refusal Refusal
+	// Inactive is set if the autoscaler does nothing while it has this fault, even under the most lenient host.
+	Inactive bool
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.
 	Stops bool
 }
+
+// A Refusal is the answer of the API server, or of KEDA, to an autoscaler.
+type Refusal int
+
+// The answers.
+const (
+	Accepted Refusal = iota
+	// IfStrict is for an unknown field, which Helm 3 drops and Helm 4 and kubectl refuse.
+	IfStrict
+	// Possible is for what rests on a feature gate, or on an assumed version.
+	Possible
+	Certain
+)
 
 // A Remedy is what mends a fault.
 type Remedy struct {
@@ -53,13 +70,23 @@ type Remedy struct {
 	Edits []manifest.Edit
 	// OutsideRelease is set if the remedy is no change to the release, such as deleting a pod.
 	OutsideRelease bool
-	// Harm, if set, is asked once all repairs are made whether this one has left
-	// the release worse off. If it gives a reason, the run starts over without the edits.
-	Harm Harm
+	// Harms are asked, once all repairs are made, whether this one has left the
+	// release worse off. If one gives a reason, the run starts over without the edits.
+	Harms []Harm
 }
 
 // A Harm returns why a repair must be held back, in whole sentences, or nothing.
 type Harm func(repaired *scaling.Survey) Text
+
+// Harm returns the reason of the first harm that has one, or nothing.
+func (r Remedy) Harm(repaired *scaling.Survey) Text {
+	for _, harm := range r.Harms {
+		if reason := harm(repaired); !reason.IsZero() {
+			return reason
+		}
+	}
+	return Text{}
+}
 
 // Advise gives the finding its remedy in words.
 func (f *Finding) Advise(format string, args ...any) *Finding {
@@ -73,8 +100,14 @@ func (f *Finding) By(edits ...manifest.Edit) *Finding {
 	return f
 }
 
-// Unless makes the edits depend on their doing no harm.
-func (f *Finding) Unless(harm Harm) { f.Remedy.Harm = harm }
+// Unless makes the edits depend on their doing none of some harms. A nil one is none.
+func (f *Finding) Unless(harms ...Harm) {
+	for _, harm := range harms {
+		if harm != nil {
+			f.Remedy.Harms = append(f.Remedy.Harms, harm)
+		}
+	}
+}
 
 // ObjectID names the object, and is empty if there is none.
 func (f *Finding) ObjectID() resid.ResId {

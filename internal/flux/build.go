@@ -14,7 +14,7 @@ import (
 
 // A Build is what kustomize or flux made of a repository: HelmReleases, and the objects that they refer to.
 type Build struct {
-	Releases []Release
+	Releases []HelmRelease
 
 	objects []*manifest.Object
 	// namespace is for the objects that state none.
@@ -89,7 +89,7 @@ func checkPlain(o *manifest.Object, text []byte) error {
 }
 
 // beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for one of its workloads.
-func (b *Build) beside(r Release, render engine.File) ([]*manifest.Object, error) {
+func (b *Build) beside(r HelmRelease, render engine.File) ([]*manifest.Object, error) {
 	rendered, err := engine.ReadRelease(render, nil, r.targetNamespace())
 	if err != nil {
 		return nil, err

@@ -34,18 +34,18 @@ type Plan struct {
 }
 
 // plan repairs the render as the user's earlier post-renderers leave it.
-func (c chain) plan(filter engine.Engine, render engine.File) (*Plan, error) {
+func (c chain) plan(filter *engine.Engine, around engine.Surroundings, render engine.File) (*Plan, error) {
 	patched, err := postRender(render, c.before)
 	if err != nil {
 		return nil, err
 	}
-	input, err := engine.Read(patched)
+	release, err := filter.Inspect(around, patched)
 	if err != nil {
 		return nil, err
 	}
-	filter.Owned = c.owned(scaling.NewRelease(input.Streams[0].Objects, filter.Outside, filter.Namespace))
+	around.Owned = c.owned(release)
 	p := &Plan{}
-	if p.Outcome, err = filter.Run(input); err != nil {
+	if p.Outcome, err = filter.Repair(around, patched); err != nil {
 		return nil, err
 	}
 	if p.block, err = postRenderers(p.Outcome); err != nil {

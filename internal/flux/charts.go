@@ -23,7 +23,7 @@ import (
 )
 
 // chart returns the path of a release's chart, as source-controller would hand it over.
-func (r *Renderer) chart(ctx context.Context, release Release) (string, error) {
+func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, error) {
 	spec, namespace := release.Get("spec", "chart", "spec"), release.Namespace
 	reference := spec.Get("sourceRef")
 	if direct := release.Get("spec", "chartRef"); direct.Get("kind").Str() == "HelmChart" {

@@ -35,11 +35,11 @@ func Update(file engine.File, name string, filter *engine.Engine, render engine.
 		return updated, err
 	}
 	list := release.Get("spec", "postRenderers")
-	if err := cmp.Or(list.Expect(manifest.List), newRelease(release, "").checkRender(render, filter.Namespace)); err != nil {
+	if err := cmp.Or(list.Expect(manifest.List), newRelease(release, "").checkRender(render, filter.Namespace())); err != nil {
 		return updated, err
 	}
 	c := inlineChain(list)
-	if updated.Plan, err = c.plan(*filter, render); err != nil {
+	if updated.Plan, err = c.plan(filter, engine.Surroundings{}, render); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
 	if name := variable(manifest.Marshal(c.before)); name != "" && bytes.Contains(manifest.Marshal(updated.block), []byte(escapedDollar+"{")) {

@@ -118,7 +118,7 @@ func (w *patchWriter) guard(at manifest.Value, withValue bool) {
 }
 
 func (w *patchWriter) test(v manifest.Value) {
-	if !slices.ContainsFunc(w.tested, func(tested manifest.Path) bool { return within(v.Path(), tested) }) {
+	if !slices.ContainsFunc(w.tested, func(tested manifest.Path) bool { return v.Path().Within(tested) }) {
 		w.tested = append(w.tested, v.Path())
 		w.testValue(v)
 	}
@@ -146,13 +146,10 @@ func isAwkward(v manifest.Value) bool {
 // forgetWithin drops the tests of a list's items, whose indexes have moved.
 func (w *patchWriter) forgetWithin(list manifest.Value) {
 	w.tested = slices.DeleteFunc(w.tested, func(tested manifest.Path) bool {
-		return len(tested) > len(list.Path()) && within(tested, list.Path())
+		return len(tested) > len(list.Path()) && tested.Within(list.Path())
 	})
 }
 
-func within(path, outer manifest.Path) bool {
-	return len(path) >= len(outer) && slices.Equal(path[:len(outer)], outer)
-}
 
 func (w *patchWriter) withValue(operation string, at manifest.Value, value any) {
 	fmt.Fprintf(&w.Builder, "- {op: %s, path: %s, value: %s}\n", operation, pointer(at), manifest.Inline(value))

@@ -44,7 +44,7 @@ func postRenderers(outcome *engine.Outcome) ([]any, error) {
 	if len(edits) == 0 {
 		return []any{}, nil
 	}
-	namesakes, err := readAsKustomize(outcome.Files)
+	sameNamed, err := readAsKustomize(outcome.Files)
 	if err != nil {
 		return nil, fmt.Errorf("%w; kustomize refuses such a stream, so Flux cannot patch this release", err)
 	}
@@ -60,7 +60,7 @@ func postRenderers(outcome *engine.Outcome) ([]any, error) {
 			return nil, err
 		}
 		text := fmt.Sprintf("%s %s\n%s", patchMark, strings.Join(slices.Compact(rules[o]), ", "), strings.ReplaceAll(operations, "$", escapedDollar))
-		patches = append(patches, map[string]any{"patch": text, "target": target(identify(o.Unedited()), namesakes)})
+		patches = append(patches, map[string]any{"patch": text, "target": target(identify(o.Unedited()), sameNamed)})
 	}
 	return []any{map[string]any{"kustomize": map[string]any{"patches": patches}}}, nil
 }
@@ -74,8 +74,8 @@ func identify(o *manifest.Object) resid.ResId {
 
 // readAsKustomize fails where kustomize would, which is before it patches
 // anything. It counts the objects of each kind and name.
-func readAsKustomize(files []engine.OutputFile) (namesakes map[resid.ResId]int, err error) {
-	namesakes, seen := map[resid.ResId]int{}, map[resid.ResId]bool{}
+func readAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, err error) {
+	sameNamed, seen := map[resid.ResId]int{}, map[resid.ResId]bool{}
 	for _, file := range files {
 		objects, err := file.Everything()
 		if err != nil {
@@ -93,21 +93,21 @@ func readAsKustomize(files []engine.OutputFile) (namesakes map[resid.ResId]int, 
 				return nil, o.Root().Errorf("a second %s %s", id.Kind, id.Name)
 			}
 			if seen[id] = !isHook; scaling.Known(o) {
-				namesakes[resid.NewResIdKindOnly(id.Kind, id.Name)]++
+				sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)]++
 			}
 		}
 	}
-	return namesakes, nil
+	return sameNamed, nil
 }
 
 // target selects one object. kustomize reads each field as a regular expression.
-func target(id resid.ResId, namesakes map[resid.ResId]int) map[string]any {
+func target(id resid.ResId, sameNamed map[resid.ResId]int) map[string]any {
 	target := map[string]any{"kind": id.Kind, "name": regexp.QuoteMeta(id.Name)}
 	if id.Group != "" {
 		target["group"] = id.Group
 	}
 	// Flux patches before it sets the namespace, and to kustomize none is "default".
-	if id.Namespace != "" || namesakes[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
+	if id.Namespace != "" || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
 		target["namespace"] = regexp.QuoteMeta(id.EffectiveNamespace())
 	}
 	return target

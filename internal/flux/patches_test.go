@@ -19,7 +19,7 @@ func run(t *testing.T, input []byte, container string) *engine.Outcome {
 	t.Helper()
 	e, err := engine.New(config.Options{Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}}, finding.Shell)
 	Must(t, err)
-	outcome, err := e.Repair(engine.File{Name: "in.yaml", Content: input})
+	outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
 	Must(t, err)
 	return outcome
 }

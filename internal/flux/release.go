@@ -19,27 +19,27 @@ const (
 
 func mayHoldRelease(kind string) bool { return kind == kindHelmRelease || manifest.IsList(kind) }
 
-// A Release is a HelmRelease.
-type Release struct {
+// A HelmRelease is Flux's object for one release.
+type HelmRelease struct {
 	*manifest.Object
 	Name, Namespace string
 }
 
 // newRelease takes the namespace for one that states none.
-func newRelease(o *manifest.Object, namespace string) Release {
-	return Release{o, identify(o).Name, cmp.Or(identify(o).Namespace, namespace)}
+func newRelease(o *manifest.Object, namespace string) HelmRelease {
+	return HelmRelease{o, identify(o).Name, cmp.Or(identify(o).Namespace, namespace)}
 }
 
-func (r Release) String() string {
+func (r HelmRelease) String() string {
 	return kindHelmRelease + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
-func (r Release) targetNamespace() string {
+func (r HelmRelease) targetNamespace() string {
 	return cmp.Or(r.Get("spec", "targetNamespace").Text(), r.Namespace)
 }
 
 // helmName is the name that helm-controller gives Helm.
-func (r Release) helmName() string {
+func (r HelmRelease) helmName() string {
 	const longest = 53
 	name := cmp.Or(r.Get("spec", "releaseName").Text(), strings.TrimPrefix(r.Get("spec", "targetNamespace").Text()+"-"+r.Name, "-"))
 	if len(name) > longest {
@@ -58,7 +58,7 @@ func variable(text []byte) string {
 
 // checkRender refuses a render that was plainly made for another release, since
 // kustomize says nothing of a patch that matches no object. given is the user's -n.
-func (r Release) checkRender(render engine.File, given string) error {
+func (r HelmRelease) checkRender(render engine.File, given string) error {
 	rendered, err := engine.ReadRelease(render, nil, "")
 	name, namespace := r.helmName(), r.targetNamespace()
 	if err != nil || strings.Contains(name+namespace, "${") {

@@ -38,13 +38,14 @@ type Renderer struct {
 
 // A Rendered release has not met its post-renderers yet.
 type Rendered struct {
-	Release
+	HelmRelease
 	file   engine.File
 	filter *engine.Engine
+	around engine.Surroundings
 }
 
 // Render runs Helm for one release.
-func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, error) {
+func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, error) {
 	if release.Namespace == "" {
 		return nil, errors.New("it has no namespace; pass the one that Flux gives it with -n")
 	}
@@ -68,20 +69,19 @@ func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, erro
 	options.Namespace, options.Chart = release.targetNamespace(), chart
 	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
 	maps.Copy(options.Files, r.Options.Files)
-	rendered := &Rendered{Release: release, file: engine.File{Name: release.String()}}
+	rendered := &Rendered{HelmRelease: release, file: engine.File{Name: release.String()}}
 	if rendered.filter, err = engine.New(options, finding.Shell); err != nil {
 		return nil, err
 	}
-	args := r.templateArgs(release, chart, rendered.filter.Version)
+	args := r.templateArgs(release, chart, rendered.filter.Version())
 	if rendered.file.Content, err = r.Helm.Output(ctx, helm.Call{Args: args, Stdin: bytes.NewReader(values)}); err != nil {
 		return nil, withoutSecrets(err, secrets)
 	}
-	beside, err := r.Build.beside(release, rendered.file)
-	rendered.filter.Outside = append(rendered.filter.Outside, beside...)
+	rendered.around.Objects, err = r.Build.beside(release, rendered.file)
 	return rendered, err
 }
 
-func (r *Renderer) templateArgs(release Release, chart string, version scaling.Version) []string {
+func (r *Renderer) templateArgs(release HelmRelease, chart string, version scaling.Version) []string {
 	args := []string{
 		"template", "--namespace=" + release.targetNamespace(), "--values=-",
 		"--kube-version=" + cmp.Or(r.Options.KubeVersion, fmt.Sprintf("1.%d.0", version.Minor)),
@@ -97,7 +97,7 @@ func (r *Renderer) templateArgs(release Release, chart string, version scaling.V
 }
 
 // usersText returns what the user wrote in a release that bears on its render.
-func usersText(release Release) []byte {
+func usersText(release HelmRelease) []byte {
 	c := inlineChain(release.Get("spec", "postRenderers"))
 	parts := []any{release.Name, release.Namespace, c.before, c.after}
 	for _, key := range []string{"releaseName", "targetNamespace", "chart", "chartRef", "values", "valuesFrom"} {
@@ -125,5 +125,5 @@ func (r *Rendered) Check() (*engine.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.filter.Repair(deployed)
+	return r.filter.Repair(r.around, deployed)
 }

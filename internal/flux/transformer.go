@@ -68,25 +68,29 @@ type Change struct {
 	text    []byte
 }
 
-// Plan changes nothing, and is safe for concurrent use.
+// Plan changes nothing, and is safe for concurrent use. A release that a finding stops keeps its patches.
 func (t *Transformer) Plan(r *Rendered) (*Change, error) {
 	list := r.Get("spec", "postRenderers")
 	stored, isStored := t.entries[r.String()]
 	c, isListed := appendedChain(list, stored.block)
-	plan, err := c.plan(*r.filter, r.file)
+	plan, err := c.plan(r.filter, r.around, r.file)
 	if err != nil {
 		return nil, err
 	}
 	change := &Change{Plan: plan, Unlisted: isStored && !isListed, release: r.String()}
+	if len(plan.Stopping()) > 0 {
+		change.text, plan.Stale = stored.text, false
+		return change, nil
+	}
 	makesList := isListed && stored.makesList || !list.IsSet()
 	if len(plan.block) > 0 {
-		change.text = patchTransformer(r.Release, plan.block[0], makesList)
+		change.text = patchTransformer(r.HelmRelease, plan.block[0], makesList)
 		plan.Stale = plan.Stale || makesList != stored.makesList
 	}
 	return change, nil
 }
 
-func patchTransformer(r Release, block any, makesList bool) []byte {
+func patchTransformer(r HelmRelease, block any, makesList bool) []byte {
 	var patch strings.Builder
 	if makesList {
 		// Without the test, this would replace a list that the user adds later.
@@ -105,7 +109,7 @@ func patchTransformer(r Release, block any, makesList bool) []byte {
 }
 
 // Text returns the file for some releases. One without a change keeps what is stored.
-func (t *Transformer) Text(releases []Release, changes []*Change) []byte {
+func (t *Transformer) Text(releases []HelmRelease, changes []*Change) []byte {
 	texts := map[string][]byte{}
 	for _, r := range releases {
 		texts[r.String()] = t.entries[r.String()].text

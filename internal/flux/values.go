@@ -17,7 +17,7 @@ import (
 const kindSecret = "Secret"
 
 // values merges a release's values as helm-controller does. secrets holds the strings that came from Secrets.
-func (b *Build) values(r Release) (merged map[string]any, secrets []string, err error) {
+func (b *Build) values(r HelmRelease) (merged map[string]any, secrets []string, err error) {
 	if err := r.Get("spec", "values").Expect(manifest.Map); err != nil {
 		return nil, nil, err
 	}

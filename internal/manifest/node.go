@@ -19,7 +19,7 @@ func resolve(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func isMerge(key *yaml.Node) bool { return key.Tag == yaml.MergeTag && key.Value == "<<" }
+func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.Tag == yaml.MergeTag }
 
 func isKey(key *yaml.Node, name string) bool { return keyName(key) == name && !isMerge(key) }
 
@@ -63,9 +63,14 @@ func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
 		return nil, nil
 	}
 	for i := len(m.Content) - 2; i >= 0; i -= 2 {
-		if !isMerge(m.Content[i]) {
-			if keyName(m.Content[i]) == name {
-				return m.Content[i], resolve(m.Content[i+1])
+		candidate := m.Content[i]
+		// A plain word of some length can only be a string, so most keys cost one comparison.
+		if text := candidate.Value; len(text) > len("false") && text[0] >= 'a' && candidate.Style == 0 && candidate.Alias == nil && text != name {
+			continue
+		}
+		if !isMerge(candidate) {
+			if keyName(candidate) == name {
+				return candidate, resolve(m.Content[i+1])
 			}
 			continue
 		}
@@ -86,6 +91,12 @@ func entriesInForce(m *yaml.Node) []entry {
 		return nil
 	}
 	found := make([]entry, 0, len(m.Content)/2)
+	if hasPlainKeys(m) {
+		for i := 0; i < len(m.Content); i += 2 {
+			found = append(found, entry{m.Content[i], resolve(m.Content[i+1])})
+		}
+		return found
+	}
 	seen := map[string]bool{}
 	for key, value := range entries(m) {
 		if name := keyName(key); !seen[name] {
@@ -95,6 +106,25 @@ func entriesInForce(m *yaml.Node) []entry {
 	}
 	slices.Reverse(found)
 	return found
+}
+
+// hasPlainKeys reports whether a map is small, and its keys are distinct strings. Nearly all are.
+func hasPlainKeys(m *yaml.Node) bool {
+	const most = 12
+	if len(m.Content) > 2*most {
+		return false
+	}
+	for i := 0; i < len(m.Content); i += 2 {
+		for j := 0; j < i; j += 2 {
+			if m.Content[j].Value == m.Content[i].Value {
+				return false
+			}
+		}
+		if !isString(m.Content[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // keyName gives a key as JSON has it, where `on` is "true".

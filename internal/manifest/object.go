@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -11,6 +12,7 @@ type Object struct {
 	document *document
 	// Edits copy the nodes on their path, so root shares all others with parsed.
 	parsed, root *yaml.Node
+	checkpoint *yaml.Node
 	revision     int
 	// list is the typed List that the object is an item of, or nil.
 	list *Object
@@ -47,6 +49,13 @@ func (o *Object) takesTypeFromList() bool {
 // are never written.
 func (o *Object) Unedited() *Object {
 	return &Object{document: o.document, parsed: o.parsed, root: o.parsed, list: o.list}
+}
+
+// AtCheckpoint is Unedited, but for the edits before its stream's last Checkpoint.
+func (o *Object) AtCheckpoint() *Object {
+	before := o.Unedited()
+	before.root = cmp.Or(o.checkpoint, o.parsed)
+	return before
 }
 
 // Revision changes with every edit, so that what was read can be kept until then.

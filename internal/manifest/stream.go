@@ -7,6 +7,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -105,7 +106,22 @@ func (s *Stream) Bytes() ([]byte, error) {
 // Revert undoes every edit.
 func (s *Stream) Revert() {
 	for _, o := range slices.Concat(s.Objects, s.Lists) {
+		o.checkpoint = nil
 		o.setRoot(o.parsed)
+	}
+}
+
+// Checkpoint marks the objects as they are now, for Rollback.
+func (s *Stream) Checkpoint() {
+	for _, o := range s.Objects {
+		o.checkpoint = o.root
+	}
+}
+
+// Rollback undoes the objects' edits since the last Checkpoint, or all of them.
+func (s *Stream) Rollback() {
+	for _, o := range s.Objects {
+		o.setRoot(cmp.Or(o.checkpoint, o.parsed))
 	}
 }
 

@@ -80,9 +80,9 @@ func duplicateKey(n *yaml.Node) *yaml.Node {
 	return nil
 }
 
-// Slip returns the one candidate that name is near, and whether it is so near
+// Spell returns the one candidate that name is near, and whether it is so near
 // that nothing else can be meant: other letter case, or a letter or two off.
-func Slip(name string, candidates []string) (meant string, certain bool) {
+func Spell(name string, candidates []string) (meant string, certain bool) {
 	plain := strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", ""))
 	least, tied := 0, false
 	for _, candidate := range candidates {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +66,9 @@ func (p Path) String() string {
 	}
 	return b.String()
 }
+
+// Within reports whether the path is outer, or leads below it.
+func (p Path) Within(outer Path) bool { return len(p) >= len(outer) && slices.Equal(p[:len(outer)], outer) }
 
 // A Value is a place in an object and what stood there when it was read. Every
 // method is safe on every value: a place that does not exist is Absent, and
@@ -185,7 +189,7 @@ func (v Value) Spelling() string {
 
 // Int returns a whole number, quoted or not.
 func (v Value) Int() (int64, bool) {
-	if !v.Exists() {
+	if v.node == nil || v.node.Kind != yaml.ScalarNode {
 		return 0, false
 	}
 	n, err := strconv.ParseInt(strings.TrimSpace(v.Text()), 10, 64)

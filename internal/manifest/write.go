@@ -19,12 +19,15 @@ func (d *document) write(edited *yaml.Node) ([]byte, error) {
 		return nil, errUnverified
 	}
 	for _, attempt := range []func(*yaml.Node) []byte{d.splice, d.encode} {
-		if body := attempt(edited); means(body, edited) && d.standsAlone(body) {
+		if body := attempt(edited); d.isRight(body, edited) {
 			return body, nil
 		}
 	}
 	return nil, errUnverified
 }
+
+// isRight reports whether body can take the document's place, and means the edited tree there.
+func (d *document) isRight(body []byte, edited *yaml.Node) bool { return means(body, edited) && d.standsAlone(body) }
 
 func (d *document) splice(edited *yaml.Node) []byte {
 	e := newEncoder(d.body, d.root)

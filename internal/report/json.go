@@ -15,6 +15,7 @@ type (
 	jsonReport struct {
 		Findings    []jsonFinding    `json:"findings"`
 		Autoscalers []jsonAutoscaler `json:"autoscalers"`
+		OtherScalers []jsonObject `json:"otherScalers,omitempty"`
 		Error       string           `json:"error,omitempty"`
 	}
 	jsonObject struct {
@@ -58,6 +59,9 @@ func (r Run) JSON() ([]byte, error) {
 		least, most := v.Bounds()
 		report.Autoscalers = append(report.Autoscalers,
 			jsonAutoscaler{identify(v.ID()), identify(v.TargetID()), least.Count, most.Count, append([]string{}, v.Thresholds()...), v.Status})
+	}
+	for _, o := range r.OtherScalers() {
+		report.OtherScalers = append(report.OtherScalers, identify(o.ID()))
 	}
 	return indented(report)
 }

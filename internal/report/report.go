@@ -21,6 +21,8 @@ type Run struct {
 	// Outcome is empty if Err is set.
 	*engine.Outcome
 	Err error
+	// Host words the options and commands that a remedy names.
+	Host finding.Host
 	// Checking is set if the repairs were only tried, not handed on.
 	Checking bool
 	// Live is set if the objects were read from a cluster.

@@ -97,12 +97,8 @@ func (r Run) writeRemedy(p *page, group []*finding.Finding) (shortened bool) {
 			others, named[f.At.Object()] = append(others, name), true
 		}
 	}
-	const most = 4
-	if len(others) > most+1 {
-		others = append(others[:most], fmt.Sprintf("and %d more", len(others)-most))
-	}
 	if len(others) > 0 {
-		p.paragraph("  Also: ", strings.Join(others, ", "))
+		p.paragraph("  Also: ", strings.Join(shorten(others), ", "))
 	}
 	p.WriteByte('\n')
 	return len(group) > 1

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // A Style adapts text to a terminal. The zero value is for a file.
@@ -97,12 +98,36 @@ func (r Run) Text(style Style) []byte {
 			shortened = r.writeRemedy(p, group) || shortened
 		}
 	}
+	others := r.OtherScalers()
+	if len(others) > 0 {
+		p.paragraph("", "hpafix does not judge "+nameSome(others)+".")
+	}
+	if len(others) > 0 && len(r.Verdicts) == 0 {
+		return []byte(p.String())
+	}
 	tally := r.tally()
 	if shortened {
 		tally += " -v shows every finding."
 	}
 	p.paragraph("", tally)
 	return []byte(p.String())
+}
+
+func nameSome(objects []*scaling.Object) string {
+	var names []string
+	for _, o := range objects {
+		names = append(names, fmt.Sprintf("%s (%s)", o, o.Info.Group()))
+	}
+	return strings.Join(shorten(names), ", ")
+}
+
+// shorten counts the names past the first few.
+func shorten(names []string) []string {
+	const most = 4
+	if len(names) > most+1 {
+		return append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return names
 }
 
 func (r Run) writeEverything(p *page) {

@@ -24,6 +24,7 @@ type Autoscaler struct {
 	made    *Autoscaler // by KEDA, from this one
 	target  memo[ScaleTarget]
 	metrics memo[[]Metric]
+	bounds  memo[[2]Bound]
 }
 
 // IsKEDA reports whether KEDA makes the HPA.
@@ -48,13 +49,18 @@ type Bound struct {
 
 // Bounds returns the autoscaler's range.
 func (a *Autoscaler) Bounds() (least, most Bound) {
+	bounds := a.bounds.get(a.Object, a.readBounds)
+	return bounds[0], bounds[1]
+}
+
+func (a *Autoscaler) readBounds() [2]Bound {
 	switch spec := a.Get("spec"); a.Kind {
 	case kindHTTP:
-		return bound(spec.Get("replicas", "min"), 0), bound(spec.Get("replicas", "max"), 100)
+		return [2]Bound{bound(spec.Get("replicas", "min"), 0), bound(spec.Get("replicas", "max"), 100)}
 	case kindScaledObject:
-		return bound(spec.Get("minReplicaCount"), 0), bound(spec.Get("maxReplicaCount"), 100)
+		return [2]Bound{bound(spec.Get("minReplicaCount"), 0), bound(spec.Get("maxReplicaCount"), 100)}
 	default:
-		return bound(spec.Get("minReplicas"), 1), bound(spec.Get("maxReplicas"), 0)
+		return [2]Bound{bound(spec.Get("minReplicas"), 1), bound(spec.Get("maxReplicas"), 0)}
 	}
 }
 
@@ -116,10 +122,16 @@ func (a *Autoscaler) readMetrics() []Metric {
 		m.shape = shapeAnnotation
 		metrics = append(metrics, m)
 	}
-	if percent := a.CPUPercentage(); percent.IsSet() || len(metrics) == 0 {
-		metrics = append(metrics, Metric{Entry: percent, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: percent, shape: shapeV1})
+	if a.CPUPercentage().IsSet() || len(metrics) == 0 {
+		metrics = append(metrics, a.DefaultMetric())
 	}
 	return metrics
+}
+
+// DefaultMetric returns what an HPA measures without spec.metrics.
+func (a *Autoscaler) DefaultMetric() Metric {
+	percent := a.CPUPercentage()
+	return Metric{Entry: percent, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: percent, shape: shapeV1}
 }
 
 // AddCPUMetric returns the edits that append a metric on cpu utilization, of

@@ -11,7 +11,7 @@ func (o *Object) annotatedWords(name string) []string {
 }
 
 // IsHook reports whether Helm makes the object afresh at some event, and does not upgrade it.
-func (o *Object) IsHook() bool { return o.Annotation("helm.sh/hook").Str() != "" }
+func (o *Object) IsHook() bool { return o.hook }
 
 // IsHelmTest reports whether the object exists only from a `helm test` on.
 func (o *Object) IsHelmTest() bool {

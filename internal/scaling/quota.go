@@ -27,25 +27,28 @@ func (r *Release) HasQuotas() bool { return len(r.byKind[kindQuota]) > 0 }
 
 // Room goes by the quotas' limits alone. What a live quota says is used may or
 // may not include this release's own pods.
-func (s *Survey) Room(w *Workload) Room {
+func (s *Survey) Room(w *Workload) Room { return s.RoomAs(w, w) }
+
+// RoomAs is Room if w had the pods of another workload.
+func (s *Survey) RoomAs(w, pods *Workload) Room {
 	room := Room{Pods: math.MaxInt64}
 	for _, quota := range s.release.inNamespace.all(w.Namespace, kindQuota) {
-		if !w.inScope(quota) {
+		if !pods.inScope(quota) {
 			continue
 		}
 		for key, entry := range quota.Get("spec", "hard").Fields() {
 			hard, ok := Quantity(entry)
-			each, lacking := w.charge(key)
+			each, lacking := pods.charge(key)
 			if lacking != "" {
 				return Room{0, fmt.Sprintf("%s wants %s on every container, and %s has none", quota, key, lacking)}
 			}
 			if !ok || each == 0 {
 				continue
 			}
-			left := hard.AsApproximateFloat64() - s.usedAtFloor(quota, key) + each*float64(s.Floor(w))
+			left := hard.AsApproximateFloat64() - s.usedAtFloor(quota, key) + s.chargeAtFloor(w, quota, key)
 			// The margin is for binary fractions: 0.3 holds 0.1 three times.
-			if pods := int64(min(max(left/each+1e-9, 0), math.MaxInt32)); pods < room.Pods {
-				room = Room{pods, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, pods)}
+			if count := int64(min(max(left/each+1e-9, 0), math.MaxInt32)); count < room.Pods {
+				room = Room{count, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, count)}
 			}
 		}
 	}
@@ -56,14 +59,19 @@ func (s *Survey) usedAtFloor(quota *Object, key string) float64 {
 	if _, known := s.used[quotaKey{quota, key}]; !known {
 		used := 0.0
 		for _, w := range s.release.pods.all(quota.Namespace, "") {
-			if w.inScope(quota) {
-				each, _ := w.charge(key)
-				used += each * float64(s.Floor(w))
-			}
+			used += s.chargeAtFloor(w, quota, key)
 		}
 		s.used[quotaKey{quota, key}] = used
 	}
 	return s.used[quotaKey{quota, key}]
+}
+
+func (s *Survey) chargeAtFloor(w *Workload, quota *Object, key string) float64 {
+	if !w.inScope(quota) {
+		return 0
+	}
+	each, _ := w.charge(key)
+	return each * float64(s.Floor(w))
 }
 
 // charge returns what one pod takes of a quota's entry. A quota on cpu or

@@ -2,7 +2,6 @@ package scaling
 
 import (
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
@@ -43,8 +42,11 @@ func NewRelease(inside, outside []*manifest.Object, namespace string) *Release {
 	}
 	for i, m := range slices.Concat(inside, outside) {
 		o := newObject(m, namespace)
+		if o == nil {
+			continue
+		}
 		o.Outside = i >= len(inside)
-		if o.Kind == "" || o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
+		if o.Outside && r.Find(o.Kind, o.Namespace, o.Name) != nil {
 			continue
 		}
 		r.objects[m] = o
@@ -82,8 +84,11 @@ func (r *Release) linkKEDA() {
 
 // Refresh reads the autoscalers' names and targets again, which a repair may have changed.
 func (r *Release) Refresh() {
+	for _, w := range r.Workloads {
+		w.underKEDA = false
+	}
 	for _, a := range r.Autoscalers {
-		a.readName(r.namespace)
+		a.readMetadata(r.namespace)
 		a.target = memo[ScaleTarget]{}
 		if w := a.Target().Intended(); w != nil && a.IsKEDA() && a.Lasts() {
 			w.underKEDA = true
@@ -92,26 +97,25 @@ func (r *Release) Refresh() {
 }
 
 func (r *Release) addView(o *Object) {
-	switch role := kinds[o.Kind].role; role {
-	case roleOther:
-		if about := o.Get("involvedObject"); o.Kind == kindEvent {
-			r.events.Add(o.Namespace, about.Get("kind").Str()+"/"+about.Get("name").Text(), o)
-		}
-	case roleAutoscaler:
+	switch {
+	case o.Kind == kindEvent:
+		about := o.Get("involvedObject")
+		r.events.Add(o.Namespace, about.Get("kind").Str()+"/"+about.Get("name").Text(), o)
+	case o.Info.Role == Scales:
 		r.Autoscalers = append(r.Autoscalers, &Autoscaler{Object: o, release: r})
-	default:
+	case o.Info.RunsPods():
 		w := &Workload{Object: o, release: r}
 		w.Template = w
 		if o.Kind == "Pod" && o.Live() {
 			r.indexPods(&r.livePods, w)
 			return
 		}
-		if owner, _ := o.controller(); owner != "" && (o.Kind == "Pod" || kinds[owner].role >= roleScalable) {
+		if owner, _ := o.controller(); owner != "" && (o.Kind == "Pod" || kindNamed(owner).RunsPods()) {
 			return
 		}
 		r.Workloads = append(r.Workloads, w)
 		r.workloads.Add(o.Namespace, o.Name, w)
-		if role == roleScalable {
+		if w.Scalable() {
 			r.scalable.Add(o.Namespace, "", w)
 		}
 	}
@@ -139,45 +143,15 @@ func (r *Release) NamespaceOf(w *Workload) *Object {
 	return r.Find("Namespace", "", w.Namespace)
 }
 
-// LikelyTarget returns the workload that a dangling reference most likely
-// meant, or nil: among those without an autoscaler, the one named like the
-// autoscaler, or the only one, or the one with the nearest name.
-func (s *Survey) LikelyTarget(a *Autoscaler) *Workload {
-	isFree := func(w *Workload) bool { return w.Scalable() && !w.referenced && len(s.scaledBy[w]) == 0 }
-	for _, name := range []string{a.Name, strings.TrimSuffix(a.Name, "-hpa")} {
-		if named := s.release.workloads.all(a.Namespace, name); len(named) == 1 && isFree(named[0]) {
-			return named[0]
-		}
-	}
-	// Comparing every missing name with every present one is quadratic, and
-	// among this many a hint is mostly noise.
-	const mostCandidates = 200
-	if s.release.scalable.count(a.Namespace, "") > mostCandidates {
-		return nil
-	}
-	var names []string
-	free := slices.DeleteFunc(s.release.scalable.all(a.Namespace, ""), func(w *Workload) bool { return !isFree(w) })
-	for _, w := range free {
-		names = append(names, w.Name)
-	}
-	if len(free) == 1 && s.release.scalable.count(a.Namespace, "") == 1 {
-		return free[0]
-	}
-	if i := slices.Index(names, manifest.Nearest(a.Target().Name, names)); i >= 0 {
-		return free[i]
-	}
-	return nil
-}
-
 // Scalable returns the one scalable workload of a name, or nil.
 func (r *Release) Scalable(namespace, name string) *Workload {
-	return ScaleTarget{Namesakes: r.workloads.all(namespace, name)}.Intended()
+	return ScaleTarget{SameName: r.workloads.all(namespace, name)}.Intended()
 }
 
 // Workload returns the release's own workload with an ID, or nil.
 func (r *Release) Workload(id resid.ResId) *Workload {
 	for _, w := range r.workloads.all(id.Namespace, id.Name) {
-		if w.Kind == id.Kind && !w.Outside {
+		if w.Kind == id.Kind && w.Info.Group() == id.Group && !w.Outside {
 			return w
 		}
 	}

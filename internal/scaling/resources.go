@@ -20,7 +20,7 @@ const (
 
 // Stated returns the container's own request or limit for a resource.
 func (c Container) Stated(requirement Requirement, name string) manifest.Value {
-	return c.Get("resources", string(requirement), name)
+	return c.resources.Get(string(requirement), name)
 }
 
 // PodResources is what a workload's pods request and may use of one resource, once
@@ -105,7 +105,10 @@ func (w *Workload) podLevel() manifest.Value {
 	if w.release.Version.Minor < PodLevelFrom {
 		return manifest.Value{}
 	}
-	return w.Pod().Get("spec", "resources")
+	if w.Template != nil && w.Template != w {
+		return w.Template.podLevel()
+	}
+	return w.podResources.get(w.Object, func() manifest.Value { return w.Pod().Get("spec", "resources") })
 }
 
 // hasPodLevelBlock reports whether the pod states any cpu or memory of its own.

@@ -14,8 +14,8 @@ type ScaleTarget struct {
 	APIVersion, Kind, Name string // with KEDA's defaults
 	// Workload is the one scalable workload that the reference matches, or nil.
 	Workload *Workload
-	// Namesakes are the workloads of that name in the namespace, whatever their kind.
-	Namesakes []*Workload
+	// SameName are the workloads of that name in the namespace, whatever their kind.
+	SameName []*Workload
 }
 
 // Resolve follows a reference that from holds.
@@ -27,8 +27,8 @@ func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
 	if t.Name == "" {
 		return t
 	}
-	t.Namesakes = r.workloads.all(from.Namespace, t.Name)
-	matches := slices.DeleteFunc(slices.Clone(t.Namesakes), func(w *Workload) bool { return !t.Means(w.Kind) || !w.Scalable() })
+	t.SameName = r.workloads.all(from.Namespace, t.Name)
+	matches := slices.DeleteFunc(slices.Clone(t.SameName), func(w *Workload) bool { return !t.Means(w.Info) || !w.Scalable() })
 	// Several files may each hold a release with the same names.
 	matches = prefer(matches, func(w *Workload) bool { return w.Namespace == from.Namespace })
 	matches = prefer(matches, func(w *Workload) bool { return w.File() == from.File() })
@@ -48,34 +48,27 @@ func prefer(workloads []*Workload, better func(*Workload) bool) []*Workload {
 // Means reports whether the reference leads to this kind. Kubernetes ignores
 // the version and also knows each kind in lower case. The group extensions
 // counts as apps, where its kinds went.
-func (t ScaleTarget) Means(kind string) bool {
+func (t ScaleTarget) Means(kind *KindInfo) bool {
 	group := Group(t.APIVersion)
 	if group == "extensions" {
 		group = "apps"
 	}
-	return group == Group(APIVersion(kind)) && (t.Kind == kind || t.Kind == strings.ToLower(kind))
+	return group == kind.Group() && (t.Kind == kind.Kind || t.Kind == strings.ToLower(kind.Kind))
 }
 
 // Custom reports whether the reference is to a custom resource's API group.
 func (t ScaleTarget) Custom() bool { return isCustom(t.APIVersion) }
 
-// KnownKind returns the scalable kind that the reference names, give or take
-// its group and case, or "".
-func (t ScaleTarget) KnownKind() string {
-	for name, kind := range kinds {
-		if kind.role == roleScalable && strings.EqualFold(name, t.Kind) && (!t.Custom() || t.Means(name)) {
-			return name
-		}
-	}
-	return ""
+// KnownKind returns the workload kind that the reference names, give or take
+// its case and a group that is not a custom one, or nil.
+func (t ScaleTarget) KnownKind() *KindInfo {
+	return findKind(func(k *KindInfo) bool { return k.RunsPods() && strings.EqualFold(k.Kind, t.Kind) && (!t.Custom() || t.Means(k)) })
 }
 
 // Unscalable reports whether the reference is to a built-in kind that has no count to set.
 func (t ScaleTarget) Unscalable() bool {
-	for name, kind := range kinds {
-		if kind.role > roleScalable && strings.EqualFold(name, t.Kind) {
-			return !t.Custom()
-		}
+	if kind := t.KnownKind(); kind != nil {
+		return kind.Role != Scalable
 	}
 	return t.Kind == "Service" && !t.Custom()
 }
@@ -87,10 +80,10 @@ func (t ScaleTarget) Intended() *Workload {
 		return t.Workload
 	}
 	var scalable []*Workload
-	for _, w := range t.Namesakes {
+	for _, w := range t.SameName {
 		if w.Scalable() {
 			scalable = append(scalable, w)
-		} else if t.Means(w.Kind) {
+		} else if t.Means(w.Info) {
 			return nil
 		}
 	}

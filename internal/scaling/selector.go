@@ -16,7 +16,7 @@ import (
 )
 
 func (r *Release) indexPods(index *Index[*Workload], w *Workload) {
-	if w.referenced {
+	if w.UsedBy != nil {
 		return
 	}
 	index.Add(w.Namespace, "", w)

@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -8,31 +9,33 @@ import (
 
 // Stray returns an amount of a resource that the container states where
 // Kubernetes does not look: at the wrong indent, or under a misspelt key.
+// Of several, it prefers one that is not under limits.
 func (c Container) Stray(name string) (manifest.Value, bool) {
+	var strays []manifest.Value
 	for key, field := range c.Fields() {
 		if key == name && field.IsSet() {
 			return field, true
 		}
 		if lower := strings.ToLower(key); field.Kind() == manifest.Map && (strings.HasPrefix(lower, "re") && key != "readinessProbe" || strings.HasPrefix(lower, "lim")) {
-			if stray, found := strayBelow(field, name, len(c.Path())); found {
-				return stray, true
-			}
+			strays = append(strays, straysBelow(field, name, len(c.Path()))...)
 		}
 	}
-	return manifest.Value{}, false
+	if len(strays) == 0 {
+		return manifest.Value{}, false
+	}
+	request := slices.IndexFunc(strays, func(v manifest.Value) bool { return !strings.HasPrefix(strings.ToLower(v.Parent().Key()), "lim") })
+	return strays[max(request, 0)], true
 }
 
-// strayBelow searches v, which lies in a container whose own path has depth steps.
-func strayBelow(v manifest.Value, name string, depth int) (manifest.Value, bool) {
+// straysBelow searches v, which lies in a container whose own path has depth steps.
+func straysBelow(v manifest.Value, name string, depth int) (strays []manifest.Value) {
 	for key, field := range v.Fields() {
-		if stray, found := strayBelow(field, name, depth); found {
-			return stray, true
-		}
+		strays = append(strays, straysBelow(field, name, depth)...)
 		if _, isAmount := Quantity(field); isAmount && strings.EqualFold(key, name) {
 			if path := field.Path()[depth:].String(); path != "resources.requests."+name && path != "resources.limits."+name {
-				return field, true
+				strays = append(strays, field)
 			}
 		}
 	}
-	return manifest.Value{}, false
+	return strays
 }

@@ -129,7 +129,7 @@ func (s *Survey) Blocker(a *Autoscaler, m Metric) *Workload {
 	if w == nil || w.Template == nil || !m.Measured() || m.TargetType != Utilization {
 		return nil
 	}
-	if w.Resources(m.Name).lacksRequest(m.Container) {
+	if w.LacksRequest(m) {
 		return w
 	}
 	key := Measurement{w.Selection(), m.Name, m.Container}

@@ -14,12 +14,13 @@ type Workload struct {
 	// Template is the workload that holds the pod template: this one, or the
 	// one that a Rollout's workloadRef names. It is nil if that is not here.
 	Template *Workload
+	// UsedBy is the Rollout whose workloadRef names this workload, and which runs its pods, or nil.
+	UsedBy *Workload
 
 	release    *Release
 	podLabels  labels.Set
-	referenced bool // by the workloadRef of a Rollout, which runs its pods
 	underKEDA  bool
-	pod        memo[manifest.Value]
+	pod, podResources, replicas        memo[manifest.Value]
 	containers memo[[]Container]
 	selection  *Selection
 }
@@ -31,18 +32,46 @@ func (w *Workload) followWorkloadRef() {
 	}
 	w.Template = nil
 	if template := w.release.Resolve(w.Object, ref).Workload; template != nil && template.Kind != kindRollout {
-		w.Template, template.referenced = template, true
+		w.Template, template.UsedBy = template, w
 	}
 }
 
+// ScalesDownTemplate reports whether a Rollout empties the Deployment that it takes its template from.
+func (w *Workload) ScalesDownTemplate() bool {
+	when := w.Get("spec", "workloadRef", "scaleDown").Str()
+	return w.Kind == kindRollout && when != "" && when != "never"
+}
+
+// AsItCame returns a view of the workload without the edits that are being judged. It is no part of the release.
+func (w *Workload) AsItCame() *Workload {
+	object := *w.Object
+	object.Object = w.AtCheckpoint()
+	before := &Workload{Object: &object, release: w.release}
+	switch w.Template {
+	case nil:
+	case w:
+		before.Template = before
+	default:
+		before.Template = w.Template.AsItCame()
+	}
+	return before
+}
+
+// LacksRequest reports whether a metric has no request in the workload's own pods to divide their use by.
+func (w *Workload) LacksRequest(m Metric) bool {
+	return m.Measured() && m.TargetType == Utilization && w.Resources(m.Name).lacksRequest(m.Container)
+}
+
 // LongRunning reports whether the pods are meant to stay, unlike a Job's.
-func (w *Workload) LongRunning() bool { return kinds[w.Kind].role != roleFinite }
+func (w *Workload) LongRunning() bool { return w.Info.Role != Finite }
 
 // Scalable reports whether an autoscaler can set the workload's count.
-func (w *Workload) Scalable() bool { return kinds[w.Kind].role == roleScalable }
+func (w *Workload) Scalable() bool { return w.Info.Role == Scalable }
 
 // Replicas returns spec.replicas.
-func (w *Workload) Replicas() manifest.Value { return w.Get("spec", "replicas") }
+func (w *Workload) Replicas() manifest.Value {
+	return w.replicas.get(w.Object, func() manifest.Value { return w.Get("spec", "replicas") })
+}
 
 // Parked reports whether a count of 0 keeps the workload without pods. That
 // switches an HPA off, but KEDA wakes a workload from it.
@@ -75,6 +104,8 @@ type Container struct {
 	Name string
 	// Index is the place among the pod's containers, the regular ones first.
 	Index int
+	// resources is kept, since most of what is asked of a container is below it.
+	resources manifest.Value
 	// Counted marks those that an autoscaler measures: regular containers and
 	// native sidecars.
 	Counted bool
@@ -98,6 +129,7 @@ func (w *Workload) readContainers() []Container {
 				continue
 			}
 			c := Container{Value: v, Name: v.Get("name").Text(), Index: len(all), Init: list == "initContainers"}
+			c.resources = v.Get("resources")
 			c.Counted = !c.Init || v.Get("restartPolicy").Str() == "Always"
 			all = append(all, c)
 		}
@@ -106,7 +138,7 @@ func (w *Workload) readContainers() []Container {
 }
 
 // Counted returns the containers that a metric on the named container
-// measures, or for "" a metric on the whole pod.
+// measures, or for "" a metric on the whole pod. The slice is the caller's.
 func (w *Workload) Counted(name string) []Container {
 	return slices.DeleteFunc(slices.Clone(w.Containers()), func(c Container) bool { return !c.Counted || name != "" && c.Name != name })
 }

@@ -63,10 +63,10 @@ func (h *History) Add(namespace, stem, container, resource string, at int64, use
 // of returns a workload's use of a resource, by container.
 func (h *History) of(w *scaling.Workload, resource string) map[string]Series {
 	stem := "/" + w.Name + "//"
-	switch w.Kind {
-	case "StatefulSet":
+	switch w.Info.PodNaming {
+	case scaling.Ordinal:
 		stem = "//" + w.Name + "/"
-	case "ReplicaSet", "ReplicationController":
+	case scaling.Suffix:
 		stem = "///" + w.Name
 	}
 	found := []map[string]Series{h.series[[3]string{w.Namespace, stem, resource}]}

@@ -74,7 +74,7 @@ func readOverlay(object *manifest.Object) (*Overlay, error) {
 		return nil, err
 	}
 	if kinds := scaling.TemplateKinds(); o.Kind != "" && !slices.Contains(kinds, o.Kind) {
-		return nil, kind.Errorf("%w", manifest.Unknown("kind", o.Kind, slices.Sorted(slices.Values(kinds))))
+		return nil, kind.Errorf("%w", manifest.Unknown("kind", o.Kind, kinds))
 	}
 	if _, err := path.Match(o.Name, ""); err != nil {
 		return nil, metadata.Get("name").Errorf("%q is not a valid glob", o.Name)

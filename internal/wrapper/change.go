@@ -12,6 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -40,7 +41,7 @@ type Change struct {
 	rendered     engine.File
 	surroundings *manifest.Stream
 	// release and deployed are nil for a first install.
-	release  *adopt.Release
+	release  *adopt.History
 	deployed *scaling.Release
 	// running has every workload that is to have no count, and whether it exists.
 	running map[resid.ResId]bool
@@ -56,8 +57,7 @@ func (w *Wrapper) Prepare(ctx context.Context, to *cluster.Cluster, intent Inten
 		w.Command = w.Command.Named(c.preview.Name)
 	}
 	to.Namespace = c.preview.Namespace
-	w.informed(c.preview.Namespace)
-	w.filter.Adopts = true
+	w.around = engine.Surroundings{Namespace: c.preview.Namespace, SparesPods: true, Adopts: true}
 	if c.rendered, err = w.postRendered(c.preview.Rendered); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (c *Change) Plan(ctx context.Context) (err error) {
 	case c.release == nil:
 		return nil
 	}
-	plan, err := c.release.PlanFor(ctx, &c.filter, slices.Collect(maps.Keys(c.running)))
+	plan, err := c.release.PlanFor(ctx, adopt.Filter{Engine: c.Engine, Around: c.around}, slices.Collect(maps.Keys(c.running)))
 	if err == nil && !plan.Empty() {
 		c.Adoption = plan
 	}
@@ -153,11 +153,11 @@ func (c *Change) repairAndStart(rendered []byte) (outcome *engine.Outcome, start
 	if err != nil {
 		return nil, nil, err
 	}
-	if outcome, err = c.filter.Repair(file); err != nil {
+	if outcome, err = c.Engine.Repair(c.around, file); err != nil {
 		return nil, nil, err
 	}
 	if stopping := outcome.Stopping(); len(stopping) > 0 {
-		return nil, nil, errors.New(stopping[0].Message(outcome.Host))
+		return nil, nil, errors.New(stopping[0].Message(finding.Shell))
 	}
 	var edits []manifest.Edit
 	for w, a := range outcome.Owners() {
@@ -185,7 +185,7 @@ func (c *Change) adoptStarted(ctx context.Context, started []resid.ResId) error 
 	} else if err != nil {
 		return err
 	}
-	plan, err := release.PlanFor(ctx, &c.filter, started)
+	plan, err := release.PlanFor(ctx, adopt.Filter{Engine: c.Engine, Around: c.around}, started)
 	if err != nil {
 		return err
 	}

@@ -38,15 +38,13 @@ func (c *Change) LostRequests() (notices []string) {
 // PlainConfig returns the files with which the plain post-renderer gives the
 // same objects as this run, or "" if it does so already.
 func (c *Change) PlainConfig() (string, error) {
-	plainFilter := *c.Plain
-	plainFilter.UnderHelm = true
-	plain, err := plainFilter.Repair(c.rendered)
+	plain, err := c.Engine.Repair(engine.Surroundings{}, c.rendered)
 	if err != nil || sameObjects(c.Outcome, plain) {
 		return "", err
 	}
-	config := map[string]any{"namespace": c.filter.Namespace}
-	if !c.filter.Version.Assumed {
-		config["kubeVersion"] = fmt.Sprint("1.", c.filter.Version.Minor)
+	config := map[string]any{"namespace": c.around.Namespace}
+	if version := c.Outcome.Release.Version; !version.Assumed {
+		config["kubeVersion"] = fmt.Sprint("1.", version.Minor)
 	}
 	var files []string
 	if requests := addedRequests(c.Outcome); requests != "" {

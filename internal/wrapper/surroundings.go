@@ -40,14 +40,14 @@ func (c *Change) readHistory(ctx context.Context) (err error) {
 		return err
 	}
 	stored := engine.File{Name: c.release.Base.String(), Content: []byte(c.release.Base.Manifest)}
-	if c.deployed, err = engine.ReadRelease(stored, c.filter.Outside, c.filter.Namespace); err != nil {
+	if c.deployed, err = c.Engine.Inspect(c.around, stored); err != nil {
 		return err
 	}
-	c.filter.Sources = append(c.filter.Sources, sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.release.Base)))
-	c.filter.Owned = map[resid.ResId]resid.ResId{}
+	c.around.DeployedRequests = sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.release.Base))
+	c.around.Owned = map[resid.ResId]resid.ResId{}
 	for _, a := range c.deployed.Autoscalers {
 		if a.OwnsCount() {
-			c.filter.Owned[a.ID()] = a.TargetID()
+			c.around.Owned[a.ID()] = a.TargetID()
 		}
 	}
 	return nil
@@ -55,15 +55,15 @@ func (c *Change) readHistory(ctx context.Context) (err error) {
 
 // readSurroundings gives the filter the cluster's version, and what else in the namespace bears on the release.
 func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) error {
-	if c.filter.Version.Assumed {
+	if c.Engine.Version().Assumed {
 		version, err := c.cluster.Version(ctx)
 		if err == nil {
-			c.filter.Version = version
+			c.around.Version = version
 		} else if err = c.goWithout(err); err != nil {
 			return err
 		}
 	}
-	coming, err := engine.ReadRelease(rendered, nil, c.filter.Namespace)
+	coming, err := engine.ReadRelease(rendered, nil, c.around.Namespace)
 	if err != nil {
 		return err
 	}
@@ -72,8 +72,8 @@ func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) err
 		names[w.Name] = true
 	}
 	c.surroundings = manifest.FromValues("the cluster")
-	for _, kind := range []string{"LimitRange", "ResourceQuota", "HorizontalPodAutoscaler", "ScaledObject", "HTTPScaledObject"} {
-		err := c.cluster.Each(ctx, kind, c.filter.Namespace, func(o *unstructured.Unstructured) {
+	for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
+		err := c.cluster.Each(ctx, kind, c.around.Namespace, func(o *unstructured.Unstructured) {
 			target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
 			if !c.isOwn(o) && !isMadeByKEDA(o) && (!isAutoscaler || names[target]) {
 				c.surroundings.AddValue(o.Object)
@@ -83,13 +83,13 @@ func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) err
 			return err
 		}
 	}
-	c.filter.Outside = append(c.filter.Outside, c.surroundings.Objects...)
+	c.around.Objects = append(c.around.Objects, c.surroundings.Objects...)
 	for _, hook := range c.preview.Hooks {
 		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.Matters)
 		if err != nil {
 			return err
 		}
-		c.filter.Outside = append(c.filter.Outside, stream.Objects...)
+		c.around.Objects = append(c.around.Objects, stream.Objects...)
 	}
 	return nil
 }

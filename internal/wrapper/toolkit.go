@@ -28,11 +28,9 @@ func (f *switchFinder) Request(w *scaling.Workload, _ scaling.Container, _ strin
 // repairWithToolkit runs the filter. If requests are missing, it first has the
 // chart rendered with those switches on, and takes them from there. render may return nothing.
 func (w *Wrapper) repairWithToolkit(file engine.File, render func(switches []string) ([]byte, error)) (*engine.Outcome, error) {
-	// It comes after what the user has measured, and before any guess.
-	const place = 1
 	finder := &switchFinder{}
-	w.filter.Sources = slices.Insert(w.filter.Sources, place, sizing.Source(finder))
-	outcome, err := w.filter.Repair(file)
+	w.around.ChartRequests = finder
+	outcome, err := w.Engine.Repair(w.around, file)
 	if err != nil || len(finder.switches) == 0 {
 		return outcome, err
 	}
@@ -44,12 +42,12 @@ func (w *Wrapper) repairWithToolkit(file engine.File, render func(switches []str
 	if err != nil {
 		return nil, err
 	}
-	release, err := engine.ReadRelease(switchedOn, nil, w.filter.Namespace)
+	release, err := engine.ReadRelease(switchedOn, nil, w.around.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	w.filter.Sources[place] = sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch))
-	return w.filter.Repair(file)
+	w.around.ChartRequests = sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch))
+	return w.Engine.Repair(w.around, file)
 }
 
 func setTrue(switches []string) (flags []string) {

@@ -7,7 +7,6 @@ package wrapper
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/helm"
@@ -20,20 +19,12 @@ type Wrapper struct {
 	Command helm.Buffered
 	// First is the user's own post-renderer, or nil.
 	First helm.Filter
-	// Plain is the filter as --post-renderer hpafix would be, with the same options.
-	Plain *engine.Engine
+	Engine *engine.Engine
 	// Notice tells the user one thing.
 	Notice func(string)
 
-	// filter is Plain with all that the wrapper has found out.
-	filter engine.Engine
-}
-
-// informed starts the filter from Plain, with slices of its own.
-func (w *Wrapper) informed(namespace string) {
-	w.filter = *w.Plain
-	w.filter.Namespace, w.filter.UnderHelm, w.filter.SparesPods = namespace, true, true
-	w.filter.Sources, w.filter.Outside = slices.Clone(w.Plain.Sources), slices.Clone(w.Plain.Outside)
+	// around is all that the wrapper has found out.
+	around engine.Surroundings
 }
 
 // postRendered returns a render as the user's own post-renderer leaves it.
@@ -48,7 +39,7 @@ func (w *Wrapper) postRendered(rendered []byte) (file engine.File, err error) {
 
 // Template runs `helm template`, and reads no cluster. judge sees the outcome before Helm does, and may stop it.
 func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*engine.Outcome) error) error {
-	w.informed(namespace)
+	w.around = engine.Surroundings{Namespace: namespace, SparesPods: true}
 	call := w.Command.Call()
 	call.Filter = func(rendered []byte) ([]byte, error) {
 		file, err := w.postRendered(rendered)

@@ -16,8 +16,8 @@ import (
 	"github.com/hpafix/hpafix/internal/cluster"
 )
 
-// A Release is a Helm release's history, as it was when it was opened.
-type Release struct {
+// A History is a Helm release's records, as they were when it was opened.
+type History struct {
 	Name string
 	// Base is the revision that Helm will compare an upgrade with: the deployed
 	// one, even if a newer one failed.
@@ -28,7 +28,7 @@ type Release struct {
 }
 
 // Open reads a release's records. It refuses one that Helm is working on.
-func Open(ctx context.Context, c *cluster.Cluster, name string) (*Release, error) {
+func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error) {
 	records, err := c.Records(ctx, name)
 	if err != nil {
 		return nil, err
@@ -40,13 +40,13 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*Release, error
 	case last.Status == "uninstalled":
 		return nil, fmt.Errorf("release %s is uninstalled, so its workloads are %w", name, cluster.ErrNotFound)
 	}
-	r := &Release{Name: name, Base: last, cluster: c, records: records}
+	h := &History{Name: name, Base: last, cluster: c, records: records}
 	for _, record := range slices.Backward(records) {
 		if record.Status == "deployed" {
-			r.Base = record
+			h.Base = record
 			break
 		}
 	}
 	// An old record that is damaged only cannot be rolled back to.
-	return r, cmp.Or(r.Base.Damage, last.Damage)
+	return h, cmp.Or(h.Base.Damage, last.Damage)
 }

@@ -1,0 +1,148 @@
+package fixes
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// Dropping a count can cost pods. So can bringing it back to a release that already runs
+// without it, and the filter cannot tell which release it has. So a count is kept only for
+// a cause that lasts. For a mistake, which the next upgrade will mend, the run stops.
+// Both are judged by the strictest host, and the same for every caller.
+
+// A guard is a reason not to drop a count. The zero value is none.
+type guard struct {
+	why finding.Text
+	// until is set if the count is kept, and says when it goes.
+	until string
+	// way is set if the run stops, and says how to go on.
+	way finding.Text
+}
+
+var dropAlways = finding.DropReplicas.As(string(DropAlways))
+
+func (g guard) keeps() bool { return g.until != "" }
+func (g guard) stops() bool { return !g.way.IsZero() }
+
+func stopForMistake(why finding.Text) guard {
+	return guard{why: why, way: finding.Textf("Mend that, or use %s", dropAlways)}
+}
+
+// guardOf returns the first guard of a count. One that is already gone from the running release is never kept.
+func (s *subject) guardOf(w *scaling.Workload, count int64, isGone bool) guard {
+	for _, check := range []func(*scaling.Workload, int64) guard{s.ofHook, s.ofRefusal, s.ofNoMetric, ofTakeOver, s.ofVolumes} {
+		if g := check(w, count); g.stops() || g.keeps() && !isGone {
+			return g
+		}
+	}
+	return guard{}
+}
+
+func (s *subject) ofHook(_ *scaling.Workload, count int64) guard {
+	if s.Lasts() || count == 1 {
+		return guard{}
+	}
+	why := finding.Textf("%s is a hook that does not stay, so one pod would be left with nothing to scale it", s.Object)
+	return guard{why: why, until: "once the autoscaler is no hook"}
+}
+
+func (s *subject) ofRefusal(w *scaling.Workload, count int64) guard {
+	const lead = "an apply would take the workload to one pod and then fail on"
+	if count <= 1 {
+		return guard{}
+	}
+	if f := s.pass.refusal(w, finding.Certain); f != nil {
+		return stopForMistake(finding.Textf("%s %s, for its %s", lead, f.Autoscaler.Object, f.At.Path()))
+	}
+	for _, a := range s.pass.survey().Autoscalers(w) {
+		if !a.Outside && slices.ContainsFunc(a.Metrics(), s.pass.subject(a).lacksWebhookRequest) {
+			return guard{
+				why: finding.Textf("%s %s, which KEDA refuses without a request", lead, a.Object),
+				way: finding.Textf("Give it one, pass the LimitRange that does with %s, or use %s", finding.With, dropAlways),
+			}
+		}
+	}
+	return guard{}
+}
+
+// refusal returns an unrepaired finding for which an autoscaler of w is refused in one of some ways, or nil.
+func (p *pass) refusal(w *scaling.Workload, ways ...finding.Refusal) *finding.Finding {
+	for _, a := range p.survey().Autoscalers(w) {
+		for _, f := range p.subject(a).left() {
+			if !a.Outside && slices.Contains(ways, f.Refusal) {
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+// ofNoMetric is for an autoscaler that computes nothing, and so only ever holds its minimum.
+func (s *subject) ofNoMetric(w *scaling.Workload, count int64) guard {
+	floor := s.pass.survey().Floor(w)
+	if _, paused := s.Pause(); count <= floor || paused || !s.Lasts() {
+		return guard{}
+	}
+	g := s.whyNoMetric()
+	g.why = finding.Textf("%s, and would hold the workload at %s", g.why, pods(floor))
+	return g
+}
+
+// whyNoMetric returns no guard if the autoscaler may compute a metric.
+func (s *subject) whyNoMetric() (g guard) {
+	survey := s.pass.survey()
+	if rivals := survey.Rivals(s.Autoscaler); len(rivals) > 0 {
+		why := finding.Textf("%s computes nothing while %s measures the same pods", s.Object, rivals[0].Object)
+		return guard{why: why, until: "once only one of them does"}
+	}
+	for _, m := range s.Metrics() {
+		switch {
+		case survey.Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
+			g = guard{why: finding.Textf("%s computes no metric without a %s request", s.Object, m.Name), until: "once the request is there"}
+		case s.isNeverReached(m): // beside one that fails, it neither adds pods nor takes any away
+		case !s.misnames(m):
+			return guard{}
+		case !g.keeps():
+			g = stopForMistake(finding.Textf("%s names a resource or container that the pods do not have", s.Object))
+		}
+	}
+	// The request may be missing only because a typo has left the HPA on its default metric.
+	hasUnknownField := slices.ContainsFunc(s.left(), func(f *finding.Finding) bool { return f.Refusal == finding.IfStrict })
+	if hasUnknownField && !g.why.IsZero() {
+		return stopForMistake(finding.Textf("%s has an unknown field and computes no metric", s.Object))
+	}
+	return g
+}
+
+// isNeverReached reports whether a metric is a percentage of cpu that is still written as cores.
+func (s *subject) isNeverReached(m scaling.Metric) bool {
+	percent, isPercent := percentage(m.TargetValue)
+	return m.Name == scaling.CPU && m.TargetType == scaling.AverageValue && isPercent && s.meansPercent(m.TargetValue, percent >= 10)
+}
+
+// misnames reports whether a metric is on a resource or container that is never measured.
+func (s *subject) misnames(m scaling.Metric) bool {
+	return m.Type.OnResource() && (!m.Measured() || m.Container != "" && s.pods() != nil && !runsContainer(s.pods(), m.Container))
+}
+
+// ofTakeOver is for a new Rollout beside a running Deployment, which no adoption can help.
+func ofTakeOver(w *scaling.Workload, count int64) guard {
+	if count <= 1 || !w.ScalesDownTemplate() {
+		return guard{}
+	}
+	ref := w.Get("spec", "workloadRef")
+	why := finding.Textf("a new Rollout without it starts one pod and then scales %s %s to zero", ref.Get("kind").Text(), ref.Get("name").Text())
+	return guard{why: why, until: "once the Rollout has taken over and workloadRef.scaleDown is removed"}
+}
+
+func (s *subject) ofVolumes(w *scaling.Workload, _ int64) guard {
+	if w.Get("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled").Str() != "Delete" || s.pass.Adopts {
+		return guard{}
+	}
+	return guard{
+		why: finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
+		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Command("adopt"), dropAlways),
+	}
+}

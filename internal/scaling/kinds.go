@@ -1,0 +1,200 @@
+package scaling
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Role is what the objects of a kind are to autoscaling.
+type Role int
+
+// The roles.
+const (
+	// Scales is an autoscaler that hpafix judges.
+	Scales Role = iota + 1
+	// ScalesOtherwise is a scaler that hpafix names and does not judge.
+	ScalesOtherwise
+	// Scalable is a long-running workload with a scale subresource.
+	Scalable
+	// Daemon is a long-running workload without one.
+	Daemon
+	// Finite is a workload that runs to completion.
+	Finite
+	// Admits is a policy that gives pods defaults, or refuses them.
+	Admits
+	// Informs is any other kind that a rule reads.
+	Informs
+)
+
+// A PodNaming is how a controller names its pods after the workload.
+type PodNaming int
+
+// The ways to name a pod.
+const (
+	HashAndSuffix PodNaming = iota // NAME-5d8f7c9b64-x2x9k
+	Ordinal                        // NAME-0
+	Suffix                         // NAME-x2x9k
+)
+
+// A KindInfo is one row of the table of kinds.
+type KindInfo struct {
+	Kind string
+	// APIVersion is the current one.
+	APIVersion string
+	Role       Role
+	PodNaming  PodNaming
+	// CheckedByKEDA is set if KEDA's webhook looks for requests in the kind's pods.
+	CheckedByKEDA bool
+	// ReplacedBy is the API version that took this one's place, where the kind is no longer served.
+	ReplacedBy string
+	// RenderedOnly is set if the rules learn nothing from the kind's objects in a cluster.
+	RenderedOnly bool
+}
+
+// The kinds that code names.
+const (
+	kindHPA          = "HorizontalPodAutoscaler"
+	kindScaledObject = "ScaledObject"
+	kindHTTP         = "HTTPScaledObject"
+	kindDeployment   = "Deployment"
+	kindEvent        = "Event"
+	kindQuota        = "ResourceQuota"
+	kindRollout      = "Rollout"
+)
+
+// kinds is all that hpafix reads, in the order in which it lists a cluster. Of two rows
+// with one name, the first is meant where no API group tells them apart.
+var kinds = []*KindInfo{
+	{Kind: kindHPA, APIVersion: V2, Role: Scales},
+	{Kind: kindScaledObject, APIVersion: "keda.sh/v1alpha1", Role: Scales},
+	{Kind: kindHTTP, APIVersion: "http.keda.sh/v1alpha1", Role: Scales},
+
+	{Kind: "ScaledJob", APIVersion: "keda.sh/v1alpha1", Role: ScalesOtherwise},
+	{Kind: "Service", APIVersion: "serving.knative.dev/v1", Role: ScalesOtherwise},
+	{Kind: kindScaledObject, APIVersion: "keda.k8s.io/v1alpha1", Role: ScalesOtherwise, ReplacedBy: "keda.sh/v1alpha1", RenderedOnly: true},
+
+	{Kind: kindDeployment, APIVersion: "apps/v1", Role: Scalable, CheckedByKEDA: true},
+	{Kind: "StatefulSet", APIVersion: "apps/v1", Role: Scalable, PodNaming: Ordinal, CheckedByKEDA: true},
+	{Kind: "ReplicaSet", APIVersion: "apps/v1", Role: Scalable, PodNaming: Suffix},
+	{Kind: "ReplicationController", APIVersion: "v1", Role: Scalable, PodNaming: Suffix},
+	{Kind: kindRollout, APIVersion: "argoproj.io/v1alpha1", Role: Scalable},
+	{Kind: "CloneSet", APIVersion: "apps.kruise.io/v1alpha1", Role: Scalable, PodNaming: Suffix},
+	{Kind: "StatefulSet", APIVersion: "apps.kruise.io/v1beta1", Role: Scalable, PodNaming: Ordinal},
+
+	{Kind: "DaemonSet", APIVersion: "apps/v1", Role: Daemon, RenderedOnly: true},
+	{Kind: "Job", APIVersion: "batch/v1", Role: Finite, RenderedOnly: true},
+	{Kind: "CronJob", APIVersion: "batch/v1", Role: Finite, RenderedOnly: true},
+	{Kind: "Pod", APIVersion: "v1", Role: Finite},
+
+	{Kind: "LimitRange", APIVersion: "v1", Role: Admits},
+	{Kind: kindQuota, APIVersion: "v1", Role: Admits},
+
+	{Kind: "VerticalPodAutoscaler", APIVersion: "autoscaling.k8s.io/v1", Role: Informs},
+	{Kind: "PodDisruptionBudget", APIVersion: "policy/v1", Role: Informs},
+	{Kind: "PersistentVolumeClaim", APIVersion: "v1", Role: Informs},
+	{Kind: kindEvent, APIVersion: "v1", Role: Informs},
+	{Kind: "Namespace", APIVersion: "v1", Role: Informs, RenderedOnly: true},
+}
+
+// Kinds returns the rows with any of some roles, or without a role all rows.
+func Kinds(roles ...Role) []*KindInfo {
+	return slices.DeleteFunc(slices.Clone(kinds), func(k *KindInfo) bool { return len(roles) > 0 && !slices.Contains(roles, k.Role) })
+}
+
+// KindOf returns the row for an object's ID, or nil.
+func KindOf(id resid.ResId) *KindInfo {
+	return findKind(func(k *KindInfo) bool { return k.Kind == id.Kind && k.Group() == id.Group })
+}
+
+func findKind(matches func(*KindInfo) bool) *KindInfo {
+	if i := slices.IndexFunc(kinds, matches); i >= 0 {
+		return kinds[i]
+	}
+	return nil
+}
+
+// kindNamed returns the first row of a name that hpafix judges, or nil.
+func kindNamed(name string) *KindInfo {
+	return findKind(func(k *KindInfo) bool { return k.Kind == name && k.Role != ScalesOtherwise })
+}
+
+// Group returns the kind's API group.
+func (k *KindInfo) Group() string { return Group(k.APIVersion) }
+
+// RunsPods reports whether the kind is a workload. It is false for nil.
+func (k *KindInfo) RunsPods() bool {
+	return k != nil && (k.Role == Scalable || k.Role == Daemon || k.Role == Finite)
+}
+
+// Matters reports whether objects of a kind must be parsed. The scalers that are only
+// named need not be, which spares every run the parsing of its Services.
+func Matters(kind string) bool {
+	return kind == "" || kindNamed(kind) != nil || manifest.IsList(kind) || correctedKind(kind) != ""
+}
+
+// TemplateKinds returns the names of the kinds that hold a pod template, sorted.
+func TemplateKinds() (names []string) {
+	for _, k := range kinds {
+		if k.RunsPods() && k.Kind != "Pod" {
+			names = append(names, k.Kind)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// Group returns the API group of an API version, "" for the core group.
+func Group(apiVersion string) string {
+	group, _, found := strings.Cut(apiVersion, "/")
+	if !found {
+		return ""
+	}
+	return group
+}
+
+// isCustom relies on the dot that the group of every CRD must have.
+func isCustom(apiVersion string) bool { return strings.Contains(Group(apiVersion), ".") }
+
+// Known reports whether m is of a kind in the table. Volcano's Job, for one, is not.
+func Known(m *manifest.Object) bool { return kindOf(m) != nil }
+
+// kindOf returns the row of m, or nil. An autoscaler with a typo in its kind or group gets the row that was meant.
+func kindOf(m *manifest.Object) *KindInfo {
+	name, apiVersion := m.Kind(), m.APIVersion()
+	group := Group(apiVersion)
+	if name == "" && m.Get("spec", "scaleTargetRef").IsSet() {
+		name = map[string]string{"autoscaling": kindHPA, "keda.sh": kindScaledObject}[group]
+	}
+	name = cmp.Or(correctedKind(name), name)
+	if exact := findKind(func(k *KindInfo) bool { return k.Kind == name && k.Group() == group }); exact != nil {
+		return exact
+	}
+	switch kind := kindNamed(name); {
+	case kind == nil:
+	case kind.Role == Scales:
+		// A VPA's group is a common mistake. Only a group with a dot can be someone else's.
+		if _, isTypo := manifest.Spell(group, []string{kind.Group(), "autoscaling.k8s.io"}); isTypo || !isCustom(apiVersion) {
+			return kind
+		}
+	case !isCustom(apiVersion) && !isCustom(kind.APIVersion):
+		return kind
+	}
+	return nil
+}
+
+// correctedKind returns the autoscaler's kind that a name is a typo for, or "".
+func correctedKind(name string) string {
+	for _, kind := range []string{kindHPA, kindScaledObject} {
+		// The length spares most documents the comparison.
+		if longer := len(name) - len(kind); name != kind && longer >= -2 && longer <= 2 {
+			if _, certain := manifest.Spell(name, []string{kind}); certain {
+				return kind
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,56 @@
+package scaling
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// LikelyTarget returns the workload that a dangling reference most likely meant, or nil.
+// Among those without an autoscaler, it is the one named like the autoscaler, or the only
+// one, or the one with the nearest name.
+func (s *Survey) LikelyTarget(a *Autoscaler) *Workload {
+	isFree := func(w *Workload) bool { return w.Scalable() && w.UsedBy == nil && len(s.scaledBy[w]) == 0 }
+	for _, name := range []string{a.Name, strings.TrimSuffix(a.Name, "-hpa")} {
+		if named := s.release.workloads.all(a.Namespace, name); len(named) == 1 && isFree(named[0]) {
+			return named[0]
+		}
+	}
+	// Comparing every missing name with every present one is quadratic, and
+	// among this many a hint is mostly noise.
+	const mostCandidates = 200
+	if s.release.scalable.count(a.Namespace, "") > mostCandidates {
+		return nil
+	}
+	missing, all := a.Target().Name, s.release.scalable.all(a.Namespace, "")
+	var candidates []*Workload
+	var names []string
+	for _, w := range all {
+		if isFree(w) && !playsAnotherPart(w, missing) {
+			candidates, names = append(candidates, w), append(names, w.Name)
+		}
+	}
+	if len(candidates) == 1 && len(all) == 1 {
+		return candidates[0]
+	}
+	if i := slices.Index(names, manifest.Nearest(missing, names)); i >= 0 {
+		return candidates[i]
+	}
+	return nil
+}
+
+// playsAnotherPart reports whether w's name sets it apart from a missing workload, as
+// cache-master from cache-replicas. A wrong hint could put a single writer under an
+// autoscaler, so for a workload with state any word of its own is enough.
+func playsAnotherPart(w *Workload, missing string) bool {
+	own, wanted := strings.Split(w.Name, "-"), strings.Split(missing, "-")
+	hasWordBeyond := func(words, others []string) bool {
+		return slices.ContainsFunc(words, func(word string) bool {
+			_, isNear := manifest.Spell(word, others)
+			return !isNear
+		})
+	}
+	isSibling := own[0] == wanted[0] && hasWordBeyond(wanted, own)
+	return hasWordBeyond(own, wanted) && (isSibling || w.Info.PodNaming == Ordinal)
+}
