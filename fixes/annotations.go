@@ -12,7 +12,8 @@ import (
 func checkAnnotatedSpec(s *subject) {
 	passedOver := func(name string, err error) {
 		if err != nil {
-			s.report(finding.Error, s.Annotation(name), "the API server ignores the annotation %s, or part of it: %s.", name, strings.TrimPrefix(err.Error(), "json: ")).
+			s.report(finding.Error, s.Annotation(name), "the API server ignores the annotation %s, or part of it: %s.",
+				name, strings.TrimPrefix(err.Error(), "json: ")).
 				Advise("Correct it, or state it under spec in %s.", scaling.V2)
 		}
 	}
@@ -38,7 +39,8 @@ func checkAnnotatedSpec(s *subject) {
 	for _, rules := range behavior.Fields() {
 		// Only the field gets default policies.
 		if policies := rules.Get("policies"); !policies.IsSet() {
-			s.refuse(policies, "%s is missing, so it is rejected.", policies.Path()).Advise("State at least one policy.")
+			s.refuse(policies, "%s is missing, so it is rejected.", policies.Path()).
+				Advise("State at least one policy.")
 		}
 	}
 }

@@ -11,14 +11,17 @@ import (
 var apiVersion = Rule{
 	Name:    "api-version",
 	Summary: "Converts removed HPA versions and half-migrated fields to autoscaling/v2.",
-	Symptom: "`no matches for kind \"HorizontalPodAutoscaler\" in version \"autoscaling/v2beta1\"`, or `must specify a metric target type`. " +
-		"Under Helm 3, `kubectl get hpa` shows a target of 80% whatever `targetCPUUtilizationPercentage` says.",
-	Cause: "Kubernetes 1.25 removed `autoscaling/v2beta1` and 1.26 removed `v2beta2`. Many charts changed the version and kept the old fields, " +
-		"which Helm 3 drops with a warning and Helm 4 and kubectl reject.",
-	Repair: "Sets `autoscaling/v2` and converts each metric by its shape, whatever the version claims, for all five metric types. " +
-		"`targetCPUUtilizationPercentage` under v2 becomes a metric. A misspelt `kind` and an `apiVersion` that never existed are corrected.",
-	HoldsBack: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when two statements of one target disagree, " +
-		"or when an `autoscaling.alpha.kubernetes.io` annotation holds fields that v2 would ignore.",
+	Symptom: "`no matches for kind \"HorizontalPodAutoscaler\" in version \"autoscaling/v2beta1\"`, " +
+		"or `must specify a metric target type`. Under Helm 3, `kubectl get hpa` shows a target of 80% whatever " +
+		"`targetCPUUtilizationPercentage` says.",
+	Cause: "Kubernetes 1.25 removed `autoscaling/v2beta1` and 1.26 removed `v2beta2`. Many charts changed the " +
+		"version and kept the old fields, which Helm 3 drops with a warning and Helm 4 and kubectl reject.",
+	Repair: "Sets `autoscaling/v2` and converts each metric by its shape, whatever the version claims, " +
+		"for all five metric types. `targetCPUUtilizationPercentage` under v2 becomes a metric. A misspelt `kind` " +
+		"and an `apiVersion` that never existed are corrected.",
+	HoldsBack: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when " +
+		"two statements of one target disagree, or when an `autoscaling.alpha.kubernetes.io` annotation holds fields " +
+		"that v2 would ignore.",
 	phase: finding.Normalise,
 	run: func(p *pass) {
 		eachAutoscaler(checkAPIVersion)(p)
@@ -32,7 +35,8 @@ var apiVersion = Rule{
 func reportUnserved(p *pass, kind *scaling.KindInfo) {
 	for _, o := range p.release.OfKind(kind.Kind) {
 		if o.Info == kind && kind.ReplacedBy != "" {
-			p.report(finding.Error, o.Get("apiVersion"), "no current release serves %s, so it is rejected.", kind.APIVersion).
+			p.report(finding.Error, o.Get("apiVersion"), "no current release serves %s, so it is rejected.",
+				kind.APIVersion).
 				Advise("Rewrite it for %s, whose fields differ.", kind.ReplacedBy)
 		}
 	}
@@ -48,16 +52,19 @@ var removedIn = map[string]int{"autoscaling/v2alpha1": 8, scaling.V2beta1: 25, s
 
 func checkAPIVersion(s *subject) {
 	if kind := s.Get("kind"); s.Object.Object.Kind() != s.Kind {
-		s.refuse(kind, "kind is %s, which no cluster knows, so it is rejected.", show(kind)).Advise("Write %s.", s.Kind).By(kind.Set(s.Kind))
+		s.refuse(kind, "kind is %s, which no cluster knows, so it is rejected.", show(kind)).
+			Advise("Write %s.", s.Kind).By(kind.Set(s.Kind))
 	}
 	if s.IsKEDA() {
 		if field, only := s.Get("apiVersion"), s.Info.APIVersion; s.APIVersion() != only && !s.IsHTTP() {
-			s.refuse(field, "apiVersion is %s, which KEDA does not serve, so it is rejected.", show(field)).Advise("Use %s.", only).By(s.SetAPIVersion(only)...)
+			s.refuse(field, "apiVersion is %s, which KEDA does not serve, so it is rejected.", show(field)).
+				Advise("Use %s.", only).By(s.SetAPIVersion(only)...)
 		}
 		return
 	}
 	if memory := s.Get("spec", "targetMemoryUtilizationPercentage"); memory.IsSet() {
-		s.reportUnknown(memory, "%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
+		s.reportUnknown(memory,
+			"%s exists in no API version, so it is rejected or ignored and nothing scales on memory.", memory.Path()).
 			Advise("State it under spec.metrics, in %s.", scaling.V2)
 	}
 
@@ -72,7 +79,8 @@ func checkAPIVersion(s *subject) {
 	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2 || !isAPIVersion(stated):
 		convert(s)
 	case stated == scaling.V2:
-		s.refuseForVersion(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).Advise("Use %s.", scaling.V2beta2)
+		s.refuseForVersion(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).
+			Advise("Use %s.", scaling.V2beta2)
 	case stated == scaling.V1:
 		s.reportUnknown(field, v1WithMetrics).Advise("Use %s.", scaling.V2beta2)
 	}
@@ -85,7 +93,8 @@ func convert(s *subject) {
 	var f *finding.Finding
 	switch removed, isOld := removedIn[stated]; {
 	case isOld && stated != wanted && s.pass.Version.Minor < removed:
-		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.", stated, removed, s.pass.cluster())
+		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.",
+			stated, removed, s.pass.cluster())
 	case isOld && stated != wanted:
 		f = s.refuseForVersion(at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
 	case !isAPIVersion(stated):
@@ -94,7 +103,8 @@ func convert(s *subject) {
 		f = s.reportUnknown(at, v1WithMetrics)
 		f.Unless(slices.Concat(s.harmsOfHeeding(s.MetricList()), s.harmsOfHeeding(s.Behavior()))...)
 	case len(m.stale) > 0:
-		f = s.reportUnknown(m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated, m.stale[0].Path())
+		f = s.reportUnknown(m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated,
+			m.stale[0].Path())
 	default:
 		return
 	}
@@ -103,7 +113,8 @@ func convert(s *subject) {
 		f.Severity = finding.Error
 		f.Advise("%s: keep one, and use %s.", m.conflict, wanted)
 	case hidden.IsSet() && stated != wanted && stated != scaling.V2beta2:
-		f.Advise("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(), wanted)
+		f.Advise("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(),
+			wanted)
 	case stated != wanted:
 		f.Advise("Convert it to %s.", wanted).By(append(s.SetAPIVersion(wanted), m.edits...)...)
 	default:

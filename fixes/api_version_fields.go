@@ -96,14 +96,17 @@ func (m *migration) value(source manifest.Value, wasObject bool) {
 	for _, targetType := range scaling.TargetTypes {
 		to := target.Get(targetType.Field())
 		// The second and third places are where half-done migrations leave a target.
-		for _, old := range []manifest.Value{source.Get(targetType.LegacyField()), source.Get(targetType.Field()), target.Get(targetType.LegacyField())} {
+		for _, old := range []manifest.Value{
+			source.Get(targetType.LegacyField()), source.Get(targetType.Field()), target.Get(targetType.LegacyField()),
+		} {
 			switch {
 			case !old.Exists():
 			case !old.IsSet(), wasObject && targetType == scaling.Value && source.Get("averageValue").IsSet():
 				// v2beta1 demanded a targetValue even where averageValue overruled it.
 				m.drop(old)
 			case !stated.IsSet():
-				if stated, statedType = old, targetType; !target.Get("type").IsSet() {
+				stated, statedType = old, targetType
+				if !target.Get("type").IsSet() {
 					m.edits = append(m.edits, target.Get("type").Set(string(targetType)))
 				}
 				m.move(old, to)

@@ -15,10 +15,11 @@ var atMaximum = Rule{
 	Symptom: "`kubectl get hpa` shows a reading far above the target, or a count that never falls.",
 	Cause: "The request is too small for the load, or the maximum too low. Memory does not spread over more pods: " +
 		"if an idle pod uses more than the threshold, no count brings it below.",
-	HoldsBack: "It needs the `status` of objects from a cluster. Under twice the target it is a warning, and it is silent for a fixed count.",
+	HoldsBack: "It needs the `status` of objects from a cluster. Under twice the target it is a warning, " +
+		"and it is silent for a fixed count.",
 	phase: finding.Diagnose,
 	needs: []string{averageValue.Name, unreachableTarget.Name},
-	run:       eachAutoscaler(checkPinned),
+	run:   eachAutoscaler(checkPinned),
 }
 
 func checkPinned(s *subject) {
@@ -41,15 +42,20 @@ func checkPinned(s *subject) {
 	switch {
 	case s.hasError(averageValue.Name, unreachableTarget.Name):
 	case isPinned && isMemory:
-		s.report(finding.Error, most.Value, "it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", most.Count, useOf(s, worst)).
+		s.report(finding.Error, most.Value,
+			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", most.Count, useOf(s,
+				worst)).
 			Advise("Request more memory with %s, as %s sizes it, or remove the metric.", finding.Overlay, suggest)
 	case isPinned && worst.Measured():
-		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d: %s.", most.Count, useOf(s, worst)).
+		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d: %s.", most.Count,
+			useOf(s, worst)).
 			Advise("Request more cpu with %s, as %s sizes it, or raise the maximum.", finding.Overlay, suggest)
 	case isPinned:
-		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d, with %s.", most.Count, worst.Brief()).Advise("Raise the maximum, or the target.")
+		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d, with %s.", most.Count,
+			worst.Brief()).Advise("Raise the maximum, or the target.")
 	case isMemory && holds && othersIdle:
-		s.report(finding.Warning, worst.Entry, "memory holds it at %s, though its other metrics ask for the minimum: %s.", pods(count), useOf(s, worst)).
+		s.report(finding.Warning, worst.Entry,
+			"memory holds it at %s, though its other metrics ask for the minimum: %s.", pods(count), useOf(s, worst)).
 			Advise("Request more memory with %s, as %s sizes it, or remove the metric.", finding.Overlay, suggest)
 	}
 }
@@ -75,5 +81,6 @@ func useOf(s *subject, r scaling.Reading) string {
 			request += " of " + scaling.Share(r.Name, total, 100)
 		}
 	}
-	return fmt.Sprintf("%s, which is %s%% of %s, against a target of %d%%", text, r.Current.Get("averageUtilization").Text(), request, percent)
+	return fmt.Sprintf("%s, which is %s%% of %s, against a target of %d%%", text,
+		r.Current.Get("averageUtilization").Text(), request, percent)
 }

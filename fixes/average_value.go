@@ -10,16 +10,18 @@ import (
 var averageValue = Rule{
 	Name:    "average-value",
 	Summary: "Turns a percentage written as AverageValue into Utilization.",
-	Symptom: "`kubectl get hpa` shows a target of `80` with no `%`. The workload sits at its minimum under any cpu load, or at its maximum on memory, " +
-		"and the HPA's conditions look healthy.",
+	Symptom: "`kubectl get hpa` shows a target of `80` with no `%`. The workload sits at its minimum under any cpu " +
+		"load, or at its maximum on memory, and the HPA's conditions look healthy.",
 	Cause: "`averageValue` is an amount: 80 means 80 cores, or 80 bytes.",
-	Repair: "On cpu and memory, in HPAs and KEDA triggers, these become Utilization: `N%`; a bare memory integer up to 100; a bare cpu integer from 10 to 100, " +
-		"unless the pod requests or is limited to at least half that many cores. `targetType` in the config file settles a bare number either way.",
+	Repair: "On cpu and memory, in HPAs and KEDA triggers, these become Utilization: `N%`; a bare memory integer " +
+		"up to 100; a bare cpu integer from 10 to 100, unless the pod requests or is limited to at least half that " +
+		"many cores. `targetType` in the config file settles a bare number either way.",
 	HoldsBack: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
-		"A cpu value stays if its request is missing and another metric works, since a metric that cannot be computed blocks scaling down. " +
-		"It reports a cpu value above the pod's limit, a bare cpu value above 100, and a memory value below 1Mi.",
+		"A cpu value stays if its request is missing and another metric works, since a metric that cannot be " +
+		"computed blocks scaling down. It reports a cpu value above the pod's limit, a bare cpu value above 100, " +
+		"and a memory value below 1Mi.",
 	phase: finding.Repair,
-	run: eachAutoscaler(checkAverageValues),
+	run:   eachAutoscaler(checkAverageValues),
 }
 
 func checkAverageValues(s *subject) {
@@ -44,29 +46,38 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 		limit, limited = resources.Total(scaling.Limits, m.Container)
 	}
 	// A pod of 32 cores may well mean 20 of them, and `averageValue: 2` means two cores anywhere.
-	podIsThatLarge := 2*max(request.AsApproximateFloat64(), limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
+	podIsThatLarge := 2*max(request.AsApproximateFloat64(),
+		limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
 	looksLikePercent := percent <= 100 && (!isCPU || percent >= 10 && !podIsThatLarge)
 
 	switch {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
 	case isPercent && (bare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent):
-		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name, show(m.TargetValue), s.misreading(m))
+		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name,
+			show(m.TargetValue), s.misreading(m))
 		f.Inactive = hasPercentSign(m.TargetValue)
 		if f.Inactive && !s.IsKEDA() {
 			f.Refusal = finding.Certain
 		}
-		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).Unless(s.harmOfPercentage(m))
+		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).
+			Unless(s.harmOfPercentage(m))
 	case !isAmount || amount.Sign() <= 0: // which is for field-types
 	case isCPU && limited && amount.Cmp(limit) > 0:
-		s.report(s.severityOfDead(), m.TargetValue, "the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit, s.neverScalesUp(m)).
+		s.report(s.severityOfDead(), m.TargetValue,
+			"the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit,
+			s.neverScalesUp(m)).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override().BareNumber == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
-		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue), s.misreading(m)).
-			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(), finding.TargetType.As("utilization"))
+		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue),
+			s.misreading(m)).
+			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(),
+				finding.TargetType.As("utilization"))
 	case !isCPU && amount.CmpInt64(scaling.Mebibyte) < 0:
-		s.report(finding.Error, m.TargetValue, "the memory target %s is less than 1Mi, so the workload goes straight to its maximum.", show(m.TargetValue)).
+		s.report(finding.Error, m.TargetValue,
+			"the memory target %s is less than 1Mi, so the workload goes straight to its maximum.",
+			show(m.TargetValue)).
 			Advise("Write its unit, as in 512Mi; a lower-case m means thousandths of a byte.")
 	}
 }

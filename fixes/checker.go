@@ -46,7 +46,9 @@ func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, s
 
 // Rules returns those of a phase that are selected or needed, in order.
 func (c *Checker) Rules(phase finding.Phase) []Rule {
-	return slices.DeleteFunc(All(), func(r Rule) bool { return r.phase != phase || !r.In(c.selected) && !r.In(c.needed) })
+	return slices.DeleteFunc(All(), func(r Rule) bool {
+		return r.phase != phase || !r.In(c.selected) && !r.In(c.needed)
+	})
 }
 
 // Refresh takes note of repairs that may have changed an autoscaler's name or target.
@@ -95,7 +97,8 @@ func (c *Checker) Run(rule Rule) (findings []*finding.Finding) {
 		}
 	}
 	for _, f := range findings {
-		if a := f.Autoscaler; a != nil && slices.ContainsFunc(f.Remedy.Edits, func(e manifest.Edit) bool { return e.Object == a.Object.Object }) {
+		if a := f.Autoscaler; a != nil &&
+			slices.ContainsFunc(f.Remedy.Edits, func(e manifest.Edit) bool { return e.Object == a.Object.Object }) {
 			f.Unless(c.harmOfActivating(a))
 		}
 	}

@@ -13,14 +13,17 @@ import (
 var containerMetric = Rule{
 	Name:    "container-metric",
 	Summary: "Scales on one named container instead of the whole pod.",
-	Symptom: "The application is saturated but the HPA sees a low average, or `FailedGetResourceMetric` names a sidecar.",
-	Cause:   "A Resource metric sums all of a pod's containers, so an idle sidecar dilutes it and one without a request breaks it.",
-	Repair: "With `--container`, Resource metrics become ContainerResource, an `autoscaling/v1` HPA becomes v2 for it, and KEDA triggers get `containerName`. " +
-		"The flag passes over workloads without that container.",
-	HoldsBack: "A container that does not exist or is a plain init container, and a flag that matches no workload, are errors. " +
-		"Below Kubernetes 1.20 hpafix refuses the option; from 1.20 to 1.26 it warns of the feature gate. A chart's own ContainerResource metrics get the same findings.",
+	Symptom: "The application is saturated but the HPA sees a low average, or `FailedGetResourceMetric` " +
+		"names a sidecar.",
+	Cause: "A Resource metric sums all of a pod's containers, so an idle sidecar dilutes it and one without a " +
+		"request breaks it.",
+	Repair: "With `--container`, Resource metrics become ContainerResource, an `autoscaling/v1` HPA becomes v2 " +
+		"for it, and KEDA triggers get `containerName`. The flag passes over workloads without that container.",
+	HoldsBack: "A container that does not exist or is a plain init container, and a flag that matches no workload, " +
+		"are errors. Below Kubernetes 1.20 hpafix refuses the option; from 1.20 to 1.26 it warns of the feature " +
+		"gate. A chart's own ContainerResource metrics get the same findings.",
 	phase: finding.Repair,
-	run: scaleOnContainers,
+	run:   scaleOnContainers,
 }
 
 // The minor versions of Kubernetes that brought ContainerResource, and turned it on.
@@ -34,7 +37,8 @@ func (s Settings) Check(rules []Rule) error {
 	asked := s.Container != "" || slices.ContainsFunc(s.Overrides, func(o Override) bool { return o.Container != "" })
 	runs := slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == containerMetric.Name })
 	if asked && runs && s.Version.Minor < containerMetricsFrom {
-		return fmt.Errorf("%s cannot scale on a container: ContainerResource metrics need 1.%d or later", s.Version, containerMetricsFrom)
+		return fmt.Errorf("%s cannot scale on a container: ContainerResource metrics need 1.%d or later", s.Version,
+			containerMetricsFrom)
 	}
 	return nil
 }
@@ -61,7 +65,8 @@ func scaleOnContainers(p *pass) {
 	}
 	if len(passedOver) > 0 && !flagMatched {
 		s := passedOver[0]
-		s.report(finding.Error, s.MetricList(), "no autoscaled workload has a container %s, so %s has no effect.", p.Container, finding.Container).
+		s.report(finding.Error, s.MetricList(), "no autoscaled workload has a container %s, so %s has no effect.",
+			p.Container, finding.Container).
 			Advise("Correct the name%s.", choices(s.pods()))
 	}
 }
@@ -71,10 +76,13 @@ func scaleOn(s *subject, name string) bool {
 	if len(edits) == 0 || s.contradictsItself() {
 		return false
 	}
-	f := s.report(finding.Info, s.MetricList(), "it measures the whole pod, where only container %s should count.", name)
-	if hidden := s.HiddenSpec(); hidden.IsSet() && slices.ContainsFunc(edits, func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }) {
+	f := s.report(finding.Info, s.MetricList(), "it measures the whole pod, where only container %s should count.",
+		name)
+	if hidden := s.HiddenSpec(); hidden.IsSet() &&
+		slices.ContainsFunc(edits, func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }) {
 		f.Severity = finding.Error
-		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2, hidden.Key())
+		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2,
+			hidden.Key())
 		return false
 	}
 	f.Advise("Scale on that container.").By(edits...).Unless(s.harmOfReplacing(s.Metrics()))
@@ -89,7 +97,8 @@ func checkContainerMetrics(s *subject, converted bool) {
 		}
 		used = true
 		if m.Container == "" {
-			s.refuse(m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).Advise("Name one%s.", choices(s.pods()))
+			s.refuse(m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).
+				Advise("Name one%s.", choices(s.pods()))
 		} else if w := s.pods(); w != nil && !runsContainer(w, m.Container) {
 			reportMissingContainer(s, w, m.Container, m.Entry)
 		}
@@ -99,18 +108,22 @@ func checkContainerMetrics(s *subject, converted bool) {
 		s.refuse(s.MetricList(), "%s has no ContainerResource metrics, so it is rejected.", cluster).
 			Advise("Measure the whole pod, or upgrade to 1.%d.", containerMetricsByDefault)
 	case used && cluster.Minor < containerMetricsByDefault:
-		f := s.report(finding.Warning, s.MetricList(), "%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster)
+		f := s.report(finding.Warning, s.MetricList(),
+			"%s rejects ContainerResource metrics unless the feature gate HPAContainerMetrics is on.", cluster)
 		f.Advise("Turn the feature gate on, or upgrade to 1.%d.", containerMetricsByDefault).Refusal = finding.Possible
 	}
 }
 
 // runsContainer allows for an injected sidecar, which is in no template, and which a namespace may ask for unseen.
 func runsContainer(w *scaling.Workload, name string) bool {
-	return len(w.Counted(name)) > 0 || slices.ContainsFunc(injectors, func(i injector) bool { return i.container == name })
+	return len(w.Counted(name)) > 0 || slices.ContainsFunc(injectors, func(i injector) bool {
+		return i.container == name
+	})
 }
 
 func reportMissingContainer(s *subject, w *scaling.Workload, name string, at manifest.Value) {
-	s.report(finding.Error, at, "%s runs no container %s, so a metric on it is never computed.", w, name).Advise("Correct the name%s.", choices(w))
+	s.report(finding.Error, at, "%s runs no container %s, so a metric on it is never computed.", w, name).
+		Advise("Correct the name%s.", choices(w))
 }
 
 func choices(w *scaling.Workload) finding.Text {

@@ -10,11 +10,12 @@ var disruptionBudget = Rule{
 	Name:    "disruption-budget",
 	Summary: "Reports a PodDisruptionBudget that allows no eviction at the autoscaler's floor.",
 	Symptom: "`kubectl get pdb` shows 0 allowed disruptions whenever load is low, and node drains hang.",
-	Cause:   "The budget asks for as many pods as the autoscaler's minimum leaves. Percentages round up: 60% of two pods is two.",
-	HoldsBack: "The pods of other workloads under the same budget are counted in. It is silent where their number is unknown, as for a DaemonSet, " +
-		"and for a workload at `replicas: 0`.",
+	Cause: "The budget asks for as many pods as the autoscaler's minimum leaves. Percentages round up: " +
+		"60% of two pods is two.",
+	HoldsBack: "The pods of other workloads under the same budget are counted in. It is silent where their number is " +
+		"unknown, as for a DaemonSet, and for a workload at `replicas: 0`.",
 	phase: finding.Diagnose,
-	run: checkBudgets,
+	run:   checkBudgets,
 }
 
 func checkBudgets(p *pass) {
@@ -27,7 +28,8 @@ func checkBudgets(p *pass) {
 	budgets := map[*scaling.Selection][]*scaling.Object{}
 	for _, pdb := range p.release.OfKind("PodDisruptionBudget") {
 		selector := pdb.Get("spec", "selector")
-		if pdb.APIVersion() == "policy/v1beta1" && !selector.Get("matchLabels").IsSet() && !selector.Get("matchExpressions").IsSet() {
+		if pdb.APIVersion() == "policy/v1beta1" && !selector.Get("matchLabels").IsSet() &&
+			!selector.Get("matchExpressions").IsSet() {
 			continue // an empty selector matched nothing there
 		}
 		covered := p.release.Select(pdb.Namespace, selector)
@@ -42,7 +44,9 @@ func checkBudgets(p *pass) {
 		for _, w := range covered.Workloads {
 			for _, s := range subjects[w] {
 				if least, _ := s.Bounds(); known && blocks && !w.Parked() && !least.Unreadable {
-					s.report(finding.Warning, field, "%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(), field.Text(), s.Object, p.survey().Floor(w)).
+					s.report(finding.Warning, field,
+						"%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(),
+						field.Text(), s.Object, p.survey().Floor(w)).
 						Advise("Use maxUnavailable: 1, or keep the autoscaler's minimum above minAvailable.")
 				}
 			}
@@ -52,7 +56,8 @@ func checkBudgets(p *pass) {
 
 func firstToBlock(budgets []*scaling.Object, pods int64) (field manifest.Value, found bool) {
 	for _, pdb := range budgets {
-		if field, found = blocksEviction(pdb.Get("spec"), pods); found {
+		field, found = blocksEviction(pdb.Get("spec"), pods)
+		if found {
 			break
 		}
 	}

@@ -12,12 +12,14 @@ import (
 var duplicateAutoscaler = Rule{
 	Name:    "duplicate-autoscaler",
 	Summary: "Reports two autoscalers that pull at one workload.",
-	Symptom: "`kubectl describe hpa` shows `AmbiguousSelector` and nothing scales; or, beside a VerticalPodAutoscaler, pod count and pod size chase each other.",
+	Symptom: "`kubectl describe hpa` shows `AmbiguousSelector` and nothing scales; or, " +
+		"beside a VerticalPodAutoscaler, pod count and pod size chase each other.",
 	Cause: "Kubernetes stops all HPAs that share pods, and KEDA makes an HPA of each ScaledObject. " +
 		"A VPA that changes a request moves the utilization that the HPA scales on.",
-	HoldsBack: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a ScaledObject, or takes over, are fine.",
+	HoldsBack: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a " +
+		"ScaledObject, or takes over, are fine.",
 	phase: finding.Diagnose,
-	run:       findDuplicates,
+	run:   findDuplicates,
 }
 
 func findDuplicates(p *pass) {
@@ -30,7 +32,10 @@ func findDuplicates(p *pass) {
 		if t.Workload != nil {
 			return identity{workload: t.Workload}
 		}
-		return identity{reference: strings.Join([]string{o.Namespace, scaling.Group(t.APIVersion), strings.ToLower(t.Kind), t.Name}, "/")}
+		return identity{
+			reference: strings.Join([]string{o.Namespace, scaling.Group(t.APIVersion), strings.ToLower(t.Kind), t.Name},
+				"/"),
+		}
 	}
 	horizontal, vertical := map[identity][]*scaling.Autoscaler{}, map[identity][]*scaling.Object{}
 	for _, a := range p.release.Autoscalers {
@@ -47,12 +52,15 @@ func findDuplicates(p *pass) {
 		id := identify(s.Object, s.Target())
 		rival := slices.IndexFunc(horizontal[id], s.IsRivalOf)
 		if rival >= 0 && s.Target().Name != "" {
-			s.report(finding.Error, s.Target().Ref, "%s also scales %s, and Kubernetes stops both.", horizontal[id][rival], s.Target()).Advise("Keep one, with the metrics of both.")
+			s.report(finding.Error, s.Target().Ref, "%s also scales %s, and Kubernetes stops both.",
+				horizontal[id][rival], s.Target()).Advise("Keep one, with the metrics of both.")
 		}
 		for _, vpa := range vertical[id] {
 			for _, m := range s.Metrics() {
 				if m.Measured() && m.TargetType == scaling.Utilization && mutates(vpa, m, s.pods()) {
-					s.report(finding.Warning, m.Entry, "%s changes the %s requests that its utilization is measured against, so the two chase each other.", vpa, m.Name).
+					s.report(finding.Warning, m.Entry,
+						"%s changes the %s requests that its utilization is measured against, "+
+							"so the two chase each other.", vpa, m.Name).
 						Advise("Set the VPA's updateMode to Off, or take %s out of its controlledResources.", m.Name)
 				}
 			}
@@ -85,6 +93,8 @@ func mutates(vpa *scaling.Object, m scaling.Metric, w *scaling.Workload) bool {
 		}
 		controlled := policy.Get("controlledResources")
 		return !isOff(policy.Get("mode")) &&
-			(!controlled.IsSet() || slices.ContainsFunc(controlled.Items(), func(v manifest.Value) bool { return v.Str() == m.Name }))
+			(!controlled.IsSet() || slices.ContainsFunc(controlled.Items(), func(v manifest.Value) bool {
+				return v.Str() == m.Name
+			}))
 	})
 }

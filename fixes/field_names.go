@@ -11,13 +11,16 @@ import (
 var fieldNames = Rule{
 	Name:    "field-names",
 	Summary: "Repairs fields that are misspelt or at the wrong indent.",
-	Symptom: "Helm 4 and kubectl fail with `unknown field` or `field not declared in schema`. Helm 3 only warns, and the setting has no effect.",
-	Cause:   "A template spells a key its own way, or indents a block one level off. Kubernetes knows neither.",
-	Repair: "Renames a key that is miscased or a letter or two off, and moves a block whose proper place is empty. " +
-		"Drops a `scaleTargetRef.namespace` that is the autoscaler's own, and `{}` where a list belongs. Moves a container's outdented `requests` under `resources`.",
-	HoldsBack: "A field with more than one reading is an error that names the right places. One that is near no known field is a warning, since a newer release may have added it. " +
-		"A field that Helm 3 drops today stays as it is if it would bring an error into force. " +
-		"A container's misplaced `limits` stay, because they would start to bite. So do a misplaced `namespace` and `annotations`.",
+	Symptom: "Helm 4 and kubectl fail with `unknown field` or `field not declared in schema`. Helm 3 only warns, " +
+		"and the setting has no effect.",
+	Cause: "A template spells a key its own way, or indents a block one level off. Kubernetes knows neither.",
+	Repair: "Renames a key that is miscased or a letter or two off, and moves a block whose proper place is " +
+		"empty. Drops a `scaleTargetRef.namespace` that is the autoscaler's own, and `{}` where a list belongs. " +
+		"Moves a container's outdented `requests` under `resources`.",
+	HoldsBack: "A field with more than one reading is an error that names the right places. One that is near no " +
+		"known field is a warning, since a newer release may have added it. A field that Helm 3 drops today stays as " +
+		"it is if it would bring an error into force. A container's misplaced `limits` stay, because they would " +
+		"start to bite. So do a misplaced `namespace` and `annotations`.",
 	phase: finding.Normalise,
 	run:   checkAllFieldNames,
 }
@@ -138,7 +141,8 @@ func (m mover) checkTriggerMetadata(metadata manifest.Value, trigger place) {
 
 func (m mover) unknown(v manifest.Value, above []place) {
 	parent := above[len(above)-1]
-	f := m.reportUnknown(v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
+	f := m.reportUnknown(v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.",
+		v.Path())
 	if v.Key() == "namespace" && len(above) == 3 && parent.Key() == "scaleTargetRef" {
 		m.targetNamespace(v, f)
 		return
@@ -169,7 +173,8 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		f.Advise("The field is %s.", meant)
 	default:
 		f.Severity = finding.Warning
-		f.Problem = finding.Textf("%s is no field that hpafix knows. Unless a newer release has it, Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
+		f.Problem = finding.Textf("%s is no field that hpafix knows. Unless a newer release has it, "+
+			"Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
 		f.Advise("Check it with `kubectl explain`, or remove it.")
 	}
 }
@@ -187,5 +192,3 @@ func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
 func mayFill(to manifest.Value) bool {
 	return !slices.Contains([]string{"metadata.namespace", "metadata.annotations", "status"}, to.Path().String())
 }
-
-

@@ -6,7 +6,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-const noContainerField = "%s is no field of a container, so Helm 4 and kubectl reject it, and under Helm 3 the pods run without it."
+const noContainerField = "%s is no field of a container, so Helm 4 and kubectl reject it, and under Helm 3 the pods " +
+	"run without it."
 
 // checkContainers looks at the one part of a pod that autoscaling rests on.
 func (m mover) checkContainers(w *scaling.Workload) {
@@ -48,7 +49,8 @@ func (m mover) misplacedResources(w *scaling.Workload, stray, to manifest.Value,
 	case !withoutLimits || to.Key() == string(scaling.Limits):
 		f.Advise("Check that the pods fit within those limits, and then state them at %s.", to.Path())
 	case stray.Kind() == manifest.Map && m.isFree(to):
-		m.fill(f, to, stray.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(harmOfAdmission(w), m.pass.harmOfResources(w))
+		m.fill(f, to, stray.MoveTo(to)...).Advise("Move it to %s.", to.Path()).
+			Unless(harmOfAdmission(w), m.pass.harmOfResources(w))
 	default:
 		f.Advise("Merge it into %s.", to.Path())
 	}

@@ -16,18 +16,22 @@ var fieldTypes = Rule{
 	Summary: "Repairs fields of the wrong type, and reports values that the API server refuses.",
 	Symptom: "`cannot unmarshal string into Go struct field ... of type int32`, `must specify a metric source type`, " +
 		"or `must be either Utilization, Value, or AverageValue`. Or no error, and a target of 80 cores.",
-	Cause: "Templates quote numbers, leave empty list entries and mix up fields. The controller follows the field that is set, not `type`: " +
-		"`type: Utilization` with `averageValue: 80` is accepted and means 80 cores.",
-	Repair: "Adds or removes quotes, drops `%` signs and null list entries, corrects the letter case of a choice such as `Pods`, " +
-		"and sets a `type` that is missing or at odds with the one field set. " +
-		"A bare integer of 10 or more under `type: Utilization` is a percentage, up to a million. For KEDA, `metadata.type` moves to `metricType`.",
-	HoldsBack: "A value out of range, a missing one, both value fields set, or a fractional utilization is reported and left. " +
-		"So is a KEDA trigger whose two types disagree, a fault in an `autoscaling/v1` annotation, and a wrong type in the pods' resources.",
+	Cause: "Templates quote numbers, leave empty list entries and mix up fields. The controller follows the " +
+		"field that is set, not `type`: `type: Utilization` with `averageValue: 80` is accepted and means 80 cores.",
+	Repair: "Adds or removes quotes, drops `%` signs and null list entries, corrects the letter case of a choice " +
+		"such as `Pods`, and sets a `type` that is missing or at odds with the one field set. A bare integer of 10 " +
+		"or more under `type: Utilization` is a percentage, up to a million. For KEDA, `metadata.type` moves to " +
+		"`metricType`.",
+	HoldsBack: "A value out of range, a missing one, both value fields set, or a fractional utilization is reported " +
+		"and left. So is a KEDA trigger whose two types disagree, a fault in an `autoscaling/v1` annotation, " +
+		"and a wrong type in the pods' resources.",
 	phase: finding.Normalise,
 	run: func(p *pass) {
 		for _, o := range skippable(p.release) {
 			if annotation := o.Annotation(skipAnnotation); annotation.Expect(manifest.String) != nil {
-				p.report(finding.Error, annotation, "the annotation %s is %s, so the object is rejected, and hpafix leaves it alone.", skipAnnotation, show(annotation)).
+				p.report(finding.Error, annotation,
+					"the annotation %s is %s, so the object is rejected, and hpafix leaves it alone.", skipAnnotation,
+					show(annotation)).
 					Advise("Write it as text, such as \"replicas,requests\".")
 			}
 		}
@@ -78,9 +82,11 @@ func checkLabels(s *subject) {
 				key = strings.ToLower(key)
 			}
 			if len(content.IsLabelKey(key)) > 0 {
-				s.refuse(value, "%q is no valid key for %s, so it is rejected.", value.Key(), field).Advise("Use a name such as example.com/team.")
+				s.refuse(value, "%q is no valid key for %s, so it is rejected.", value.Key(), field).
+					Advise("Use a name such as example.com/team.")
 			} else if field == "labels" && len(content.IsLabelValue(value.Text())) > 0 {
-				s.refuse(value, "the label %s is %s, so it is rejected.", key, show(value)).Advise("Use at most 63 letters, digits, dots, dashes and underscores.")
+				s.refuse(value, "the label %s is %s, so it is rejected.", key, show(value)).
+					Advise("Use at most 63 letters, digits, dots, dashes and underscores.")
 			}
 		}
 	}
@@ -115,7 +121,8 @@ func checkPodTypes(s *subject, w *scaling.Workload) {
 
 func (s *subject) expectQuantity(v manifest.Value) {
 	if _, ok := scaling.Quantity(v); !ok && v.IsSet() {
-		s.refuse(v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).Advise("Write an amount such as 250m or 128Mi.")
+		s.refuse(v, "%s is %s, not a quantity, so the object is rejected.", v.Path(), show(v)).
+			Advise("Write an amount such as 250m or 128Mi.")
 	}
 }
 

@@ -19,14 +19,16 @@ func checkTrigger(s *subject, m scaling.Metric) {
 	case scaler.Kind() == manifest.String && m.Name == "":
 		s.refuse(scaler, "%s is empty, so it is rejected.", scaler.Path()).Advise("Name a scaler.")
 	case m.Name != strings.ToLower(m.Name):
-		s.report(finding.Error, scaler, "%s is %s, but KEDA's scalers have lower-case names, so it makes no HPA.", scaler.Path(), show(scaler)).
+		s.report(finding.Error, scaler, "%s is %s, but KEDA's scalers have lower-case names, so it makes no HPA.",
+			scaler.Path(), show(scaler)).
 			Advise("Write %s.", strings.ToLower(m.Name)).By(scaler.Set(strings.ToLower(m.Name)))
 	case m.Entry.Get("metadata").Kind() != manifest.Map:
 	case m.Measured():
 		checkResourceTrigger(s, m, stated, m.Entry.Get("metadata", "type"))
 	case stated.Str() == "" || stated.Str() == string(targetType) && targetType != scaling.Utilization:
 	case targetType == "" || targetType == scaling.Utilization:
-		s.report(finding.Error, stated, "%s is %s, which a trigger of type %s cannot have, so KEDA makes no HPA.", stated.Path(), show(stated), m.Name).
+		s.report(finding.Error, stated, "%s is %s, which a trigger of type %s cannot have, so KEDA makes no HPA.",
+			stated.Path(), show(stated), m.Name).
 			Advise("Use AverageValue or Value; only cpu and memory have a utilization.")
 	default:
 		s.report(finding.Error, stated, "%s is %s, so KEDA makes no HPA.", stated.Path(), show(stated)).
@@ -36,7 +38,8 @@ func checkTrigger(s *subject, m scaling.Metric) {
 
 func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Value) {
 	if old.IsSet() && stated.IsSet() && !strings.EqualFold(old.Text(), stated.Text()) {
-		s.report(finding.Error, old, "%s is %s but metricType is %s, so KEDA cannot use the trigger.", old.Path(), show(old), show(stated)).
+		s.report(finding.Error, old, "%s is %s but metricType is %s, so KEDA cannot use the trigger.", old.Path(),
+			show(old), show(stated)).
 			Advise("Keep the right one, as metricType.")
 		return
 	}
@@ -52,7 +55,9 @@ func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Val
 	case s.override().BareNumber != "":
 		targetType = s.override().BareNumber
 	default:
-		s.report(finding.Error, stated, "%s is %s, so KEDA cannot use the trigger, and %s could be a percentage or an amount.", stated.Path(), show(stated), show(m.TargetValue)).
+		s.report(finding.Error, stated,
+			"%s is %s, so KEDA cannot use the trigger, and %s could be a percentage or an amount.", stated.Path(),
+			show(stated), show(m.TargetValue)).
 			Advise("Set it to Utilization or AverageValue, or set %s.", finding.TargetType)
 		return
 	}
@@ -62,23 +67,29 @@ func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Val
 		s.report(finding.Error, old, "%s gave way to metricType in KEDA 2.7 and fails from 2.18.", old.Path()).
 			Advise("Move it to metricType: %s.", targetType).By(stated.Set(string(targetType)), old.Delete())
 	case stated.Str() != string(targetType):
-		s.report(finding.Error, stated, "%s is %s for the value %s, so KEDA cannot use the trigger.", stated.Path(), show(stated), show(m.TargetValue)).
+		s.report(finding.Error, stated, "%s is %s for the value %s, so KEDA cannot use the trigger.", stated.Path(),
+			show(stated), show(m.TargetValue)).
 			Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
 	}
 
 	switch {
 	case targetType == scaling.Utilization:
 		if percent, ok := percentage(m.TargetValue); !ok {
-			s.report(finding.Error, m.TargetValue, "%s is %s, not a whole percentage above 0, so KEDA cannot use the trigger.", m.TargetValue.Path(), show(m.TargetValue)).
+			s.report(finding.Error, m.TargetValue,
+				"%s is %s, not a whole percentage above 0, so KEDA cannot use the trigger.", m.TargetValue.Path(),
+				show(m.TargetValue)).
 				Advise("Write it as one: \"80\", not 0.8.")
 		} else if m.TargetValue.Spelling() != strconv.FormatInt(percent, 10) {
-			s.report(finding.Error, m.TargetValue, "%s is %s, which KEDA cannot read as an integer.", m.TargetValue.Path(), show(m.TargetValue)).
+			s.report(finding.Error, m.TargetValue, "%s is %s, which KEDA cannot read as an integer.",
+				m.TargetValue.Path(), show(m.TargetValue)).
 				Advise("Write \"%d\".", percent).By(m.TargetValue.Set(strconv.FormatInt(percent, 10)))
 		}
 	case !m.TargetValue.IsSet():
-		s.report(finding.Error, m.TargetValue, "%s is missing, so KEDA cannot use the trigger.", m.TargetValue.Path()).Advise("State the amount to scale at.")
+		s.report(finding.Error, m.TargetValue, "%s is missing, so KEDA cannot use the trigger.", m.TargetValue.Path()).
+			Advise("State the amount to scale at.")
 	case !hasPercentSign(m.TargetValue) && (!isQuantity || amount.Sign() <= 0):
-		s.report(finding.Error, m.TargetValue, "%s is %s, not an amount above 0, so KEDA cannot use the trigger.", m.TargetValue.Path(), show(m.TargetValue)).
+		s.report(finding.Error, m.TargetValue, "%s is %s, not an amount above 0, so KEDA cannot use the trigger.",
+			m.TargetValue.Path(), show(m.TargetValue)).
 			Advise("Write an amount such as 250m or 128Mi.")
 	}
 }

@@ -56,7 +56,8 @@ func (s *subject) checkObject(v manifest.Value, field *schema.Field) {
 	}
 	for _, inner := range field.Fields {
 		if inner.Required && !v.Get(inner.Name).IsSet() {
-			s.refuse(v.Get(inner.Name), "%s is missing, so it is rejected.", v.Get(inner.Name).Path()).Advise("State it.")
+			s.refuse(v.Get(inner.Name), "%s is missing, so it is rejected.", v.Get(inner.Name).Path()).
+				Advise("State it.")
 		}
 	}
 }
@@ -71,14 +72,16 @@ func (s *subject) checkList(v manifest.Value, field *schema.Field) {
 		s.checkValue(item, field.Item)
 	}
 	if len(items) == 0 && field.Name == "policies" && !s.IsKEDA() {
-		s.refuse(v, "%s is empty, so it is rejected.", v.Path()).Advise("Drop it, which gives the default policies.").By(v.Delete())
+		s.refuse(v, "%s is empty, so it is rejected.", v.Path()).Advise("Drop it, which gives the default policies.").
+			By(v.Delete())
 	}
 	// Last to first, and after all else, so that no edit finds its index moved.
 	for _, item := range slices.Backward(items) {
 		switch {
 		case item.IsSet() || field.Item.Kind != schema.Object:
 		case field.Name == "matchExpressions": // which the API server does not look into
-			s.report(finding.Error, item, "%s is empty, so the metric is never computed.", item.Path()).Advise("Drop the entry.").By(item.Delete())
+			s.report(finding.Error, item, "%s is empty, so the metric is never computed.", item.Path()).
+				Advise("Drop the entry.").By(item.Delete())
 		default:
 			s.refuse(item, "%s is empty, so it is rejected.", item.Path()).Advise("Drop the entry.").By(item.Delete())
 		}
@@ -91,7 +94,8 @@ func (s *subject) checkQuotes(v manifest.Value) {
 		s.expect(v, manifest.String)
 		return
 	}
-	s.refuse(v, "%s is %s, where only a string is taken, so it is rejected.", v.Path(), v.Kind()).Advise("Quote it.").By(v.Set(quotedText(v)))
+	s.refuse(v, "%s is %s, where only a string is taken, so it is rejected.", v.Path(), v.Kind()).Advise("Quote it.").
+		By(v.Set(quotedText(v)))
 }
 
 // quotedText keeps 1.10 as typed, but not 1e+06, which is how Helm prints a
@@ -122,7 +126,8 @@ func (s *subject) checkString(v manifest.Value, field *schema.Field) {
 	text := v.Str()
 	if field.Enum != nil && !slices.Contains(field.Enum, text) {
 		f := s.invalid(v, goesToHPA(v), "must be "+strings.Join(field.Enum, " or ")).Advise("Choose one.")
-		if i := slices.IndexFunc(field.Enum, func(choice string) bool { return strings.EqualFold(choice, text) }); i >= 0 {
+		if i := slices.IndexFunc(field.Enum,
+			func(choice string) bool { return strings.EqualFold(choice, text) }); i >= 0 {
 			f.Advise("Write %s.", field.Enum[i]).By(v.Set(field.Enum[i]))
 		}
 	}
@@ -144,11 +149,14 @@ func (s *subject) checkInteger(v manifest.Value, field *schema.Field) {
 	}
 	switch {
 	case !ok && isPercentage:
-		s.refuse(v, "%s is %s, not a whole percentage above 0, so it is rejected.", v.Path(), show(v)).Advise("Write it as one: 80, not 0.8.")
+		s.refuse(v, "%s is %s, not a whole percentage above 0, so it is rejected.", v.Path(), show(v)).
+			Advise("Write it as one: 80, not 0.8.")
 	case !ok || number > math.MaxInt32 && v.Path()[0] == "spec":
-		s.refuse(v, "%s is %s, not a whole number of 32 bits, so it is rejected.", v.Path(), show(v)).Advise("State one, without a unit.")
+		s.refuse(v, "%s is %s, not a whole number of 32 bits, so it is rejected.", v.Path(), show(v)).
+			Advise("State one, without a unit.")
 	case v.Kind() == manifest.String:
-		s.refuse(v, "%s is the string %s, so it is rejected.", v.Path(), show(v)).Advise("Write %d.", number).By(v.Set(number))
+		s.refuse(v, "%s is the string %s, so it is rejected.", v.Path(), show(v)).Advise("Write %d.", number).
+			By(v.Set(number))
 	case field.Max != 0 && number < field.Min:
 		s.invalid(v, goesToHPA(v), "must be at least "+strconv.FormatInt(field.Min, 10)).Advise("Raise it.")
 	case field.Max != 0 && number > field.Max:
@@ -160,7 +168,8 @@ func (s *subject) checkBoolean(v manifest.Value) {
 	if v.Kind() == manifest.Bool {
 		return
 	}
-	f := s.refuse(v, "%s is %s, not true or false, so it is rejected.", v.Path(), show(v)).Advise("Write one of them, without quotes.")
+	f := s.refuse(v, "%s is %s, not true or false, so it is rejected.", v.Path(), show(v)).
+		Advise("Write one of them, without quotes.")
 	if text := strings.ToLower(v.Str()); text == "true" || text == "false" {
 		f.By(v.Set(text == "true"))
 	}
@@ -181,13 +190,15 @@ func (s *subject) checkQuantity(v manifest.Value) {
 			s.invalid(v, false, "must be above 0").Advise("Raise it.")
 		}
 	case s.IsKEDA() && v.Kind() == manifest.Number && !isWhole:
-		s.refuse(v, "%s is a fraction, which KEDA takes only as a string, so it is rejected.", v.Path()).Advise("Quote it.").By(v.Set(v.Text()))
+		s.refuse(v, "%s is a fraction, which KEDA takes only as a string, so it is rejected.", v.Path()).
+			Advise("Quote it.").By(v.Set(v.Text()))
 	case s.pass.Version.Minor < toleranceFrom:
 		level := finding.Warning
 		if s.pass.Version.Assumed {
 			level = finding.Info
 		}
-		s.report(level, v, "%s has no effect on %s, which keeps the tolerance of 10%%.", v.Path(), s.pass.cluster()).Advise("Remove it, or upgrade to 1.%d.", toleranceFrom)
+		s.report(level, v, "%s has no effect on %s, which keeps the tolerance of 10%%.", v.Path(), s.pass.cluster()).
+			Advise("Remove it, or upgrade to 1.%d.", toleranceFrom)
 	case amount.Sign() < 0:
 		s.invalid(v, true, "must not be negative").Advise("Raise it.")
 	}

@@ -37,16 +37,22 @@ func (s *subject) harmOfPercentage(m scaling.Metric) finding.Harm {
 func (s *subject) harmOfNewMetric(resource string) finding.Harm {
 	a := s.Autoscaler
 	return func(repaired *scaling.Survey) finding.Text {
-		added := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool { return m.Name == resource && repaired.Blocker(a, m) != nil })
+		added := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool {
+			return m.Name == resource && repaired.Blocker(a, m) != nil
+		})
 		if added < 0 {
 			return finding.Text{}
 		}
-		working := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool { return m.Type != "" && repaired.Blocker(a, m) == nil && !s.misnames(m) })
+		working := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool {
+			return m.Type != "" && repaired.Blocker(a, m) == nil && !s.misnames(m)
+		})
 		if working < 0 {
 			return finding.Text{}
 		}
-		return finding.Textf("%s has no %s request, and a metric that cannot be computed would keep the one on %s from scaling down. With %s it makes the repair.",
-			repaired.Blocker(a, a.Metrics()[added]), resource, a.Metrics()[working].Name, finding.Requests.As(resource+"=<amount>"))
+		return finding.Textf("%s has no %s request, and a metric that cannot be computed would keep the one on %s "+
+			"from scaling down. With %s it makes the repair.",
+			repaired.Blocker(a, a.Metrics()[added]), resource, a.Metrics()[working].Name,
+			finding.Requests.As(resource+"=<amount>"))
 	}
 }
 
@@ -58,7 +64,8 @@ func (s *subject) harmOfReplacing(present []scaling.Metric) finding.Harm {
 		if _, wasBlocked := firstBlocked(repaired, a, present); !isBlocked || wasBlocked {
 			return finding.Text{}
 		}
-		return finding.Textf("%s has no %s request for the new metric, where the present ones work. With %s it makes the repair.",
+		return finding.Textf(
+			"%s has no %s request for the new metric, where the present ones work. With %s it makes the repair.",
 			repaired.Blocker(a, m), m.Name, finding.Requests.As(m.Name+"=<amount>"))
 	}
 }
@@ -102,7 +109,8 @@ func (c *Checker) cameInactive(a *scaling.Autoscaler) bool {
 func (c *Checker) activeRival(repaired *scaling.Survey, a *scaling.Autoscaler) finding.Text {
 	for _, rival := range repaired.Rivals(a) {
 		if !c.cameInactive(rival) {
-			return finding.Textf("%s measures the same pods, and Kubernetes would stop both. Keep one of them.", rival.Object)
+			return finding.Textf("%s measures the same pods, and Kubernetes would stop both. Keep one of them.",
+				rival.Object)
 		}
 	}
 	return finding.Text{}
@@ -119,7 +127,8 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 		if room.Pods >= min(repaired.RoomAs(w, before).Pods, mostPods(repaired, w, before)) {
 			return finding.Text{}
 		}
-		return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that fit it with %s.", room.Reason, finding.Overlay)
+		return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that "+
+			"fit it with %s.", room.Reason, finding.Overlay)
 	}
 }
 
@@ -138,7 +147,8 @@ func mostPods(survey *scaling.Survey, w, before *scaling.Workload) int64 {
 	count, _ := before.Replicas().Int()
 	for _, a := range survey.Autoscalers(w) {
 		_, most := a.Bounds()
-		if count > most.Count || slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return !before.LacksRequest(m) }) {
+		if count > most.Count ||
+			slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return !before.LacksRequest(m) }) {
 			count = most.Count
 		}
 	}

@@ -13,12 +13,13 @@ var metricOrder = Rule{
 	Name:    "metric-order",
 	Summary: "Sorts an HPA's metrics into the order that the API server keeps.",
 	Symptom: "Argo CD or Flux shows the HPA as out of sync for ever, with cpu and memory swapped.",
-	Cause: "Before 1.27 Kubernetes stores HPAs as `autoscaling/v1`, which moves the cpu Utilization metric to the end. " +
-		"Later versions still do that on a write through v1.",
-	Repair:    "Sorts by type, then name, then container, then content, with Resource/cpu/Utilization last.",
-	HoldsBack: "Several cpu Utilization metrics keep their order, since old versions keep only the first. KEDA triggers keep theirs, since metric names hold the trigger's index.",
+	Cause: "Before 1.27 Kubernetes stores HPAs as `autoscaling/v1`, which moves the cpu Utilization metric to " +
+		"the end. Later versions still do that on a write through v1.",
+	Repair: "Sorts by type, then name, then container, then content, with Resource/cpu/Utilization last.",
+	HoldsBack: "Several cpu Utilization metrics keep their order, since old versions keep only the first. " +
+		"KEDA triggers keep theirs, since metric names hold the trigger's index.",
 	phase: finding.Repair,
-	run:       eachAutoscaler(sortMetrics),
+	run:   eachAutoscaler(sortMetrics),
 }
 
 // v2StoredFrom is the first minor version of Kubernetes that keeps any order.
@@ -26,14 +27,15 @@ const v2StoredFrom = 27
 
 func sortMetrics(s *subject) {
 	metrics := s.Metrics()
-	if s.IsKEDA() || slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" || m.InAnnotation() }) {
+	if s.IsKEDA() ||
+		slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" || m.InAnnotation() }) {
 		return
 	}
 	order := make([]int, len(metrics))
 	for i := range order {
 		order[i] = i
 	}
-	// Content decides only between namesakes, so it is spelled out on demand, once.
+	// Content decides only between metrics of one name, so it is spelled out on demand, once.
 	contents := make([]string, len(metrics))
 	content := func(i int) string {
 		if contents[i] == "" {
@@ -50,14 +52,17 @@ func sortMetrics(s *subject) {
 	if slices.IsSorted(order) {
 		return
 	}
-	level, problem := finding.Info, finding.Textf("its metrics are not in canonical order, so a chart that shuffles them shows as drift.")
+	level := finding.Info
+	problem := finding.Textf("its metrics are not in canonical order, so a chart that shuffles them shows as drift.")
 	if !slices.IsSortedFunc(metrics, func(a, b scaling.Metric) int { return lastRank(a) - lastRank(b) }) {
-		problem = finding.Textf("cpu utilization is not its last metric, which shows as drift below Kubernetes 1.27; this is %s.", s.pass.cluster())
+		problem = finding.Textf("cpu utilization is not its last metric, which shows as drift below Kubernetes "+
+			"1.27; this is %s.", s.pass.cluster())
 		if s.pass.Version.Minor < v2StoredFrom {
 			level = finding.Warning
 		}
 	}
-	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics, cpu utilization last.").By(s.MetricList().Reorder(order))
+	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics, cpu utilization last.").
+		By(s.MetricList().Reorder(order))
 }
 
 // lastRank is 1 for the metric that the API server moves to the end.

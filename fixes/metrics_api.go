@@ -15,7 +15,7 @@ var metricsAPI = Rule{
 	Symptom:   "Many HPAs show `<unknown>` at once, with `unable to fetch metrics from`.",
 	Cause:     "Metrics come from an add-on: metrics-server for cpu and memory, and an adapter or KEDA for the others.",
 	HoldsBack: "It needs a cluster, or the `status` of HPAs from one. An API that no autoscaler uses is not reported.",
-	phase: finding.Diagnose,
+	phase:     finding.Diagnose,
 	run:       checkMetricsAPIs,
 }
 
@@ -38,18 +38,24 @@ func checkMetricsAPIs(p *pass) {
 			if own == "" || !slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool { return m.API() == api }) {
 				continue
 			}
-			stopped, names, fault = append(stopped, s.Autoscaler), append(names, s.Namespace+"/"+s.Name), cmp.Or(fault, own)
+			stopped = append(stopped, s.Autoscaler)
+			names = append(names, s.Namespace+"/"+s.Name)
+			fault = cmp.Or(fault, own)
 		}
 		if len(stopped) > 0 {
-			f := p.subject(stopped[0]).report(finding.Error, stopped[0].MetricList(), "the API %s %s, which stops %s.", api, fault, enumerate(names)).
-				Advise("See that %s is installed and running; `kubectl get apiservices` shows its state.", metricsServers[api])
+			f := p.subject(stopped[0]).report(finding.Error, stopped[0].MetricList(), "the API %s %s, which stops %s.",
+				api, fault, enumerate(names)).
+				Advise("See that %s is installed and running; `kubectl get apiservices` shows its state.",
+					metricsServers[api])
 			f.Others, f.Remedy.OutsideRelease = stopped[1:], true
 		}
 	}
 }
 
 // faultOf says why a metrics API cannot be used, or returns "".
-func (s *subject) faultOf(api string) string { return cmp.Or(s.pass.MetricsAPIs[api], complaint(s, api)) }
+func (s *subject) faultOf(api string) string {
+	return cmp.Or(s.pass.MetricsAPIs[api], complaint(s, api))
+}
 
 // complaint returns what an HPA's own status says against a whole API, and not against one metric, or "".
 func complaint(s *subject, api string) string {
@@ -57,13 +63,17 @@ func complaint(s *subject, api string) string {
 		return ""
 	}
 	active := s.HPA().Condition("ScalingActive")
-	name := map[string]string{scaling.ResourceMetricsAPI: "resource", scaling.CustomMetricsAPI: "custom", scaling.ExternalMetricsAPI: "external"}[api]
+	name := map[string]string{
+		scaling.ResourceMetricsAPI: "resource", scaling.CustomMetricsAPI: "custom",
+		scaling.ExternalMetricsAPI: "external",
+	}[api]
 	_, why, found := strings.Cut(active.Message, "unable to fetch metrics from "+name+" metrics API: ")
 	switch {
 	case !found || active.Status != "False":
 	case strings.Contains(why, "unable to handle the request"):
 		return "is down"
-	case strings.Contains(why, "no custom metrics API"), api == scaling.ResourceMetricsAPI && strings.Contains(why, "could not find the requested resource"):
+	case strings.Contains(why, "no custom metrics API"),
+		api == scaling.ResourceMetricsAPI && strings.Contains(why, "could not find the requested resource"):
 		return "is not installed"
 	}
 	return ""

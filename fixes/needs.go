@@ -83,8 +83,10 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 	case n.workload != n.subject.pods():
 		consequence = "%s, whose target's selector matches these pods too, cannot compute its utilization"
 	}
-	problem := finding.Textf("there is no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps), n.subject.Object)
-	if cluster := n.subject.pass.cluster(); cluster.Minor < scaling.PodLevelFrom && n.workload.Pod().Get("spec", "resources").IsSet() {
+	problem := finding.Textf("there is no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps),
+		n.subject.Object)
+	if cluster := n.subject.pass.cluster(); cluster.Minor < scaling.PodLevelFrom &&
+		n.workload.Pod().Get("spec", "resources").IsSet() {
 		return finding.Textf("%s The pod's own resources do not count on %s.", problem, cluster)
 	}
 	return problem
@@ -94,7 +96,8 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 // too small a request pins a service at its maximum.
 func (n need) outcome(resources scaling.PodResources) finding.Text {
 	if n.inHook() {
-		return finding.Textf(" Helm 3 hides hooks from a post-renderer: there, delete the finished pod, or set the request in the chart.")
+		return finding.Textf(" Helm 3 hides hooks from a post-renderer: there, delete the finished pod, " +
+			"or set the request in the chart.")
 	}
 	if threshold := n.metric.Threshold(resources); threshold != "" {
 		return finding.Textf(" The %s target is then %s.", n.metric.Name, threshold)

@@ -8,11 +8,13 @@ import (
 var objectName = Rule{
 	Name:    "object-name",
 	Summary: "Names an autoscaler that has no name, and reports two of one name.",
-	Symptom: "`resource name may not be empty`, or `already exists`. Under Helm 4 the second of two succeeds, and the first workload is left without an autoscaler.",
-	Cause:   "A template takes the name from a value that is not set, or a loop gives every autoscaler the same name.",
-	Repair:  "An autoscaler without a name takes that of its target.",
-	HoldsBack: "That name is taken. Two of one name are an error, also where KEDA would give its HPA the name of another. " +
-		"The same object in two input files is not.",
+	Symptom: "`resource name may not be empty`, or `already exists`. Under Helm 4 the second of two succeeds, " +
+		"and the first workload is left without an autoscaler.",
+	Cause: "A template takes the name from a value that is not set, or a loop gives every autoscaler " +
+		"the same name.",
+	Repair: "An autoscaler without a name takes that of its target.",
+	HoldsBack: "That name is taken. Two of one name are an error, also where KEDA would give its HPA the name of " +
+		"another. The same object in two input files is not.",
 	phase: finding.Normalise,
 	run:   checkNames,
 }
@@ -41,9 +43,13 @@ func checkNames(p *pass) {
 				f.Advise("Name it %s, after its target.", wanted.name).By(field.Set(wanted.name))
 			}
 		} else if len(named[key(s.Autoscaler, s.Kind, s.Name)]) > 1 {
-			s.report(finding.Error, field, "another %s has the same name, so Helm 3 fails, and under Helm 4 only the last one exists.", s.Kind).Advise("Give each its own name.")
-		} else if sharing := named[key(s.Autoscaler, "", s.HPAName())]; len(sharing) > 1 && sharing[0].IsRivalOf(sharing[1]) {
-			s.report(finding.Error, field, "%s and %s both need an HPA named %s, so only one of them works.", sharing[0].Object, sharing[1].Object, s.HPAName()).
+			s.report(finding.Error, field,
+				"another %s has the same name, so Helm 3 fails, and under Helm 4 only the last one exists.", s.Kind).
+				Advise("Give each its own name.")
+		} else if sharing := named[key(s.Autoscaler, "", s.HPAName())]; len(sharing) > 1 &&
+			sharing[0].IsRivalOf(sharing[1]) {
+			s.report(finding.Error, field, "%s and %s both need an HPA named %s, so only one of them works.",
+				sharing[0].Object, sharing[1].Object, s.HPAName()).
 				Advise("Give KEDA's HPA another name, under advanced.horizontalPodAutoscalerConfig.")
 		}
 	}

@@ -18,12 +18,14 @@ var overlay = Rule{
 	Summary: "Merges your overlays of requests and limits into workloads.",
 	Symptom: "A container's resources are wrong or missing, and the chart has no value that sets them.",
 	Cause:   "Charts often expose the resources of their main container alone.",
-	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for every regular container and native sidecar, " +
-		"and adds only what is not in force. Where overlays overlap, the later one wins.",
-	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. If the result would be an invalid pod, such as a request above its limit, " +
-		"or a quota would refuse it, the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
+	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
+		"every regular container and native sidecar, and adds only what is not in force. Where overlays overlap, " +
+		"the later one wins.",
+	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. If the result would be an " +
+		"invalid pod, such as a request above its limit, or a quota would refuse it, the workload is left whole. " +
+		"Jobs and CronJobs are touched only by an overlay of their `kind`.",
 	phase: finding.Repair,
-	run: applyOverlays,
+	run:   applyOverlays,
 }
 
 func applyOverlays(p *pass) {
@@ -70,19 +72,24 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 		}
 		reportUnmatched(p, o, found)
 	}
-	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool { return matching[w] == nil || skipped[w] }), matching
+	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool {
+		return matching[w] == nil || skipped[w]
+	}), matching
 }
 
 func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
 	if !found[""] {
-		p.report(finding.Warning, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.", cmp.Or(o.Kind, "workloads named"), o.Glob()).
+		p.report(finding.Warning, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.",
+			cmp.Or(o.Kind, "workloads named"), o.Glob()).
 			Advise("Correct its kind or name.")
 		return
 	}
 	for _, setting := range o.Settings {
 		if !found[setting.Container] {
 			found[setting.Container] = true
-			p.report(finding.Warning, o.Object.Root(), "The overlay's container %s is in no workload that it matches, so it has no effect.", setting.Container).
+			p.report(finding.Warning, o.Object.Root(),
+				"The overlay's container %s is in no workload that it matches, so it has no effect.",
+				setting.Container).
 				Advise("Correct the name.")
 		}
 	}
@@ -99,7 +106,8 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 			}
 			planned[setting.Resource].Propose(c, setting.Requirement, setting.Quantity)
 			edits = append(edits, c.Stated(setting.Requirement, setting.Resource).Set(setting.Text))
-			changes = append(changes, fmt.Sprintf("%s.%s of %s to %s", setting.Requirement, setting.Resource, c.Name, setting.Text))
+			changes = append(changes,
+				fmt.Sprintf("%s.%s of %s to %s", setting.Requirement, setting.Resource, c.Name, setting.Text))
 		}
 	}
 	if len(edits) == 0 {
@@ -112,7 +120,8 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 	}
 	for _, name := range slices.Sorted(maps.Keys(planned)) {
 		if objection := planned[name].Objection(); objection != "" {
-			f.Severity, f.Problem = finding.Error, finding.Textf("with the overlay, %s, so no pod could start.", objection)
+			f.Severity = finding.Error
+			f.Problem = finding.Textf("with the overlay, %s, so no pod could start.", objection)
 			f.Advise("Correct the overlay.")
 			return
 		}
@@ -120,8 +129,11 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 	f.Advise("Set %s.", enumerate(changes)).By(edits...).Unless(p.harmOfResources(w))
 	// An overlay that closes a gap has mended an error, and not just a preference.
 	for _, n := range needs {
-		if after, changed := planned[n.metric.Name]; changed && len(n.gaps(after)) < len(n.gaps(w.Resources(n.metric.Name))) {
-			f.Severity, f.Autoscaler, f.Problem = finding.Error, n.subject.Autoscaler, n.problem(n.gaps(w.Resources(n.metric.Name)))
+		if after, changed := planned[n.metric.Name]; changed &&
+			len(n.gaps(after)) < len(n.gaps(w.Resources(n.metric.Name))) {
+			f.Severity = finding.Error
+			f.Autoscaler = n.subject.Autoscaler
+			f.Problem = n.problem(n.gaps(w.Resources(n.metric.Name)))
 			f.Advise("%s%s", f.Remedy.Advice, n.outcome(after))
 		}
 	}

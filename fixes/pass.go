@@ -83,7 +83,10 @@ func eachAutoscaler(check func(*subject)) func(*pass) {
 }
 
 func (p *pass) report(level finding.Severity, at manifest.Value, format string, args ...any) *finding.Finding {
-	f := &finding.Finding{Rule: p.rule.Name, Severity: level, At: at, Object: p.release.Object(at.Object()), Problem: finding.Textf(format, args...)}
+	f := &finding.Finding{
+		Rule: p.rule.Name, Severity: level, At: at, Object: p.release.Object(at.Object()),
+		Problem: finding.Textf(format, args...),
+	}
 	p.findings = append(p.findings, f)
 	return f
 }

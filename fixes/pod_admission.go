@@ -5,12 +5,15 @@ import "github.com/hpafix/hpafix/internal/finding"
 var podAdmission = Rule{
 	Name:    "pod-admission",
 	Summary: "Reports pods that a LimitRange or a quota refuses.",
-	Symptom: "The HPA wants more pods than there are, and the ReplicaSet shows `ReplicaFailure` with `forbidden` or `exceeded quota`.",
-	Cause:   "Admission judges pods, not their workload. So the release installs, and the refusal comes only when a pod is made.",
-	HoldsBack: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the release's other workloads at their minimum, " +
-		"and one that has room for the minimum but not the maximum is a warning.",
+	Symptom: "The HPA wants more pods than there are, and the ReplicaSet shows `ReplicaFailure` with `forbidden` " +
+		"or `exceeded quota`.",
+	Cause: "Admission judges pods, not their workload. So the release installs, and the refusal comes only when " +
+		"a pod is made.",
+	HoldsBack: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the " +
+		"release's other workloads at their minimum, and one that has room for the minimum but not the maximum " +
+		"is a warning.",
 	phase: finding.Diagnose,
-	run: eachAutoscaler(checkAdmission),
+	run:   eachAutoscaler(checkAdmission),
 }
 
 func checkAdmission(s *subject) {
@@ -29,9 +32,11 @@ func checkAdmission(s *subject) {
 	_, most := s.Bounds()
 	switch room, floor := s.pass.survey().Room(w), s.pass.survey().Floor(w); {
 	case room.Pods < floor:
-		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so it cannot even have the %s of its minimum.", room.Reason, pods(floor)).
+		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so it cannot even have the %s of its minimum.",
+			room.Reason, pods(floor)).
 			Advise("Raise the quota, or state resources that fit it.")
 	case room.Pods < most.Count:
-		s.report(finding.Warning, most.Value, "it may want %s, but for %s, %s.", pods(most.Count), w, room.Reason).Advise("Raise the quota, or lower the maximum.")
+		s.report(finding.Warning, most.Value, "it may want %s, but for %s, %s.", pods(most.Count), w, room.Reason).
+			Advise("Raise the quota, or lower the maximum.")
 	}
 }

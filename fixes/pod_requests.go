@@ -11,11 +11,12 @@ var podRequests = Rule{
 	Name:    "pod-requests",
 	Summary: "Reports a running pod that lacks a request, though its template has them.",
 	Symptom: "`FailedGetResourceMetric` names a container or a pod that is not in the chart.",
-	Cause: "The controller divides by the requests of every pod that the selector matches, as it runs: with injected sidecars, " +
-		"and with pods that a `helm test` or a Job has left behind.",
-	HoldsBack: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself lacks is for the `requests` rule.",
+	Cause: "The controller divides by the requests of every pod that the selector matches, as it runs: " +
+		"with injected sidecars, and with pods that a `helm test` or a Job has left behind.",
+	HoldsBack: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself " +
+		"lacks is for the `requests` rule.",
 	phase: finding.Diagnose,
-	run:       eachAutoscaler(checkPodRequests),
+	run:   eachAutoscaler(checkPodRequests),
 }
 
 func checkPodRequests(s *subject) {
@@ -36,7 +37,9 @@ func checkPodRequests(s *subject) {
 				if isOwn {
 					key = c.Name + " " + m.Name
 				}
-				lacksToo := slices.ContainsFunc(inTemplate, func(gap scaling.Container) bool { return gap.Name == c.Name })
+				lacksToo := slices.ContainsFunc(inTemplate, func(gap scaling.Container) bool {
+					return gap.Name == c.Name
+				})
 				if !reported[key] && len(reported) < mostEnumerated && (!isOwn || !lacksToo) {
 					reported[key] = true
 					reportPod(s, m, pod, c)
@@ -49,7 +52,8 @@ func checkPodRequests(s *subject) {
 func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Container) {
 	w := s.pods()
 	report := func(what string) *finding.Finding {
-		return s.report(finding.Error, c.Get("resources"), "%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name, m.Name, s.Object)
+		return s.report(finding.Error, c.Get("resources"),
+			"%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name, m.Name, s.Object)
 	}
 	switch phase := pod.Get("status", "phase").Str(); {
 	case !w.Made(pod) && (pod.IsHook() || phase == "Succeeded" || phase == "Failed"):
@@ -57,17 +61,21 @@ func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Co
 		if pod.IsHelmTest() {
 			what = "it is left over from `helm test`, and its container"
 		}
-		report(what).Advise("Run `kubectl delete pod %s -n %s`, and give such pods a request.", pod.Name, pod.Namespace).Remedy.OutsideRelease = true
+		report(what).Advise("Run `kubectl delete pod %s -n %s`, and give such pods a request.", pod.Name,
+			pod.Namespace).Remedy.OutsideRelease = true
 	case !w.Made(pod):
-		report("it matches the selector of " + w.String() + ", and its container").Advise("Give it a request, or other labels.").Remedy.OutsideRelease = true
+		report("it matches the selector of " + w.String() + ", and its container").
+			Advise("Give it a request, or other labels.").Remedy.OutsideRelease = true
 	case len(w.Counted(c.Name)) > 0:
 		report("it was made before its template had requests, and its container").
-			Advise("Finish the rollout, or replace the pods with `kubectl rollout restart %s/%s -n %s`.", w.Kind, w.Name, w.Namespace).Remedy.OutsideRelease = true
+			Advise("Finish the rollout, or replace the pods with `kubectl rollout restart %s/%s -n %s`.", w.Kind,
+				w.Name, w.Namespace).Remedy.OutsideRelease = true
 	default:
 		way := "Have its injector set a request"
 		if i := slices.IndexFunc(injectors, func(i injector) bool { return i.container == c.Name }); i >= 0 {
 			way = "Annotate the pods with " + injectors[i].annotations[m.Name][0]
 		}
-		report("the injected container").Advise("%s, or scale on the application alone with %s.", way, finding.Container.As(w.Containers()[0].Name))
+		report("the injected container").
+			Advise("%s, or scale on the application alone with %s.", way, finding.Container.As(w.Containers()[0].Name))
 	}
 }

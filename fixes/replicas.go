@@ -19,11 +19,12 @@ var replicas = Rule{
 	Cause: "The manifest and the autoscaler both set the count.",
 	Repair: "Deletes every `spec.replicas` key of the target, null ones too, which reset the count on each upgrade. " +
 		"The first upgrade of a running release then resets it to one pod, once: run `hpafix adopt` before it.",
-	HoldsBack: "The count stays if the autoscaler would leave fewer pods for good: it computes no metric and its minimum is lower, or it is a hook that does not last. " +
-		"It also stays on a Rollout that scales its Deployment down. " +
-		"hpafix stops for an autoscaler that is certain to be refused or misnames all that it measures, and for a StatefulSet that deletes volumes when it shrinks. " +
-		"`--drop-replicas always` overrules all of that. Under an HPA, `replicas: 0` stays, because it parks the workload. " +
-		"An object read from a cluster always has `replicas`, which is no fault there.",
+	HoldsBack: "The count stays if the autoscaler would leave fewer pods for good: it computes no metric and its " +
+		"minimum is lower, or it is a hook that does not last. It also stays on a Rollout that scales its Deployment " +
+		"down. hpafix stops for an autoscaler that is certain to be refused or misnames all that it measures, " +
+		"and for a StatefulSet that deletes volumes when it shrinks. `--drop-replicas always` overrules all of that. " +
+		"Under an HPA, `replicas: 0` stays, because it parks the workload. An object read from a cluster always has " +
+		"`replicas`, which is no fault there.",
 	phase: finding.Count,
 	needs: []string{
 		fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
@@ -77,14 +78,17 @@ func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
 	case w.UsedBy != nil && isCount && count == 0: // it only holds a Rollout's template
 		return
 	case w.Parked():
-		s.report(finding.Info, field, "replicas: 0 parks it, which switches an HPA off.").Advise("Remove it to let %s scale.", s.Object)
+		s.report(finding.Info, field, "replicas: 0 parks it, which switches an HPA off.").
+			Advise("Remove it to let %s scale.", s.Object)
 		return
 	case !isCount && field.Kind() != manifest.Null:
-		s.report(finding.Error, field, "spec.replicas is %s, not a count, so it is rejected.", show(field)).Advise("Remove it: %s owns the count.", s.Object)
+		s.report(finding.Error, field, "spec.replicas is %s, not a count, so it is rejected.", show(field)).
+			Advise("Remove it: %s owns the count.", s.Object)
 		return
 	}
 
-	f := s.report(finding.Warning, field, "it states replicas: %s, so every upgrade fights %s for the count.%s", show(field), s.Object, guessedNamespace(s, w))
+	f := s.report(finding.Warning, field, "it states replicas: %s, so every upgrade fights %s for the count.%s",
+		show(field), s.Object, guessedNamespace(s, w))
 	var g guard
 	if isCount && cmp.Or(s.override().DropReplicas, s.pass.DropReplicas) != DropAlways {
 		g = s.guardOf(w, count, isGone)
@@ -98,7 +102,8 @@ func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
 	case s.pass.SparesPods:
 		f.Advise("Drop spec.replicas.").By(field.Delete())
 	default:
-		f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.", finding.Command("adopt")).By(field.Delete())
+		f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.",
+			finding.Command("adopt")).By(field.Delete())
 		warnOfOnePod(s, w, count)
 	}
 }
@@ -110,11 +115,13 @@ func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
 		if cause.Refusal == finding.IfStrict {
 			who = "Helm 4 and kubectl apply the workload and then refuse"
 		}
-		s.report(finding.Warning, w.Replicas(), "%s %s, for its %s. Without replicas, that can leave one pod.", who, cause.Autoscaler.Object, cause.At.Path()).
+		s.report(finding.Warning, w.Replicas(), "%s %s, for its %s. Without replicas, that can leave one pod.", who,
+			cause.Autoscaler.Object, cause.At.Path()).
 			Advise("Mend that before you apply this.")
 	}
 	if annotation, paused := s.Pause(); paused {
-		s.report(finding.Warning, annotation, "it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
+		s.report(finding.Warning, annotation,
+			"it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
 			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Command("adopt"))
 	}
 }
@@ -123,6 +130,7 @@ func guessedNamespace(s *subject, w *scaling.Workload) finding.Text {
 	if s.Namespace == w.Namespace {
 		return finding.Text{}
 	}
-	return finding.Textf(" Only one of the two states a namespace, so hpafix guesses that the release is in %s; say so with %s.",
+	return finding.Textf(
+		" Only one of the two states a namespace, so hpafix guesses that the release is in %s; say so with %s.",
 		cmp.Or(s.Namespace, w.Namespace), finding.Namespace)
 }

@@ -32,7 +32,9 @@ func stopForMistake(why finding.Text) guard {
 
 // guardOf returns the first guard of a count. One that is already gone from the running release is never kept.
 func (s *subject) guardOf(w *scaling.Workload, count int64, isGone bool) guard {
-	for _, check := range []func(*scaling.Workload, int64) guard{s.ofHook, s.ofRefusal, s.ofNoMetric, ofTakeOver, s.ofVolumes} {
+	for _, check := range []func(*scaling.Workload, int64) guard{
+		s.ofHook, s.ofRefusal, s.ofNoMetric, ofTakeOver, s.ofVolumes,
+	} {
 		if g := check(w, count); g.stops() || g.keeps() && !isGone {
 			return g
 		}
@@ -60,7 +62,8 @@ func (s *subject) ofRefusal(w *scaling.Workload, count int64) guard {
 		if !a.Outside && slices.ContainsFunc(a.Metrics(), s.pass.subject(a).lacksWebhookRequest) {
 			return guard{
 				why: finding.Textf("%s %s, which KEDA refuses without a request", lead, a.Object),
-				way: finding.Textf("Give it one, pass the LimitRange that does with %s, or use %s", finding.With, dropAlways),
+				way: finding.Textf("Give it one, pass the LimitRange that does with %s, or use %s", finding.With,
+					dropAlways),
 			}
 		}
 	}
@@ -100,7 +103,10 @@ func (s *subject) whyNoMetric() (g guard) {
 	for _, m := range s.Metrics() {
 		switch {
 		case survey.Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
-			g = guard{why: finding.Textf("%s computes no metric without a %s request", s.Object, m.Name), until: "once the request is there"}
+			g = guard{
+				why:   finding.Textf("%s computes no metric without a %s request", s.Object, m.Name),
+				until: "once the request is there",
+			}
 		case s.isNeverReached(m): // beside one that fails, it neither adds pods nor takes any away
 		case !s.misnames(m):
 			return guard{}
@@ -109,7 +115,9 @@ func (s *subject) whyNoMetric() (g guard) {
 		}
 	}
 	// The request may be missing only because a typo has left the HPA on its default metric.
-	hasUnknownField := slices.ContainsFunc(s.left(), func(f *finding.Finding) bool { return f.Refusal == finding.IfStrict })
+	hasUnknownField := slices.ContainsFunc(s.left(), func(f *finding.Finding) bool {
+		return f.Refusal == finding.IfStrict
+	})
 	if hasUnknownField && !g.why.IsZero() {
 		return stopForMistake(finding.Textf("%s has an unknown field and computes no metric", s.Object))
 	}
@@ -119,12 +127,14 @@ func (s *subject) whyNoMetric() (g guard) {
 // isNeverReached reports whether a metric is a percentage of cpu that is still written as cores.
 func (s *subject) isNeverReached(m scaling.Metric) bool {
 	percent, isPercent := percentage(m.TargetValue)
-	return m.Name == scaling.CPU && m.TargetType == scaling.AverageValue && isPercent && s.meansPercent(m.TargetValue, percent >= 10)
+	return m.Name == scaling.CPU && m.TargetType == scaling.AverageValue && isPercent &&
+		s.meansPercent(m.TargetValue, percent >= 10)
 }
 
 // misnames reports whether a metric is on a resource or container that is never measured.
 func (s *subject) misnames(m scaling.Metric) bool {
-	return m.Type.OnResource() && (!m.Measured() || m.Container != "" && s.pods() != nil && !runsContainer(s.pods(), m.Container))
+	return m.Type.OnResource() &&
+		(!m.Measured() || m.Container != "" && s.pods() != nil && !runsContainer(s.pods(), m.Container))
 }
 
 // ofTakeOver is for a new Rollout beside a running Deployment, which no adoption can help.
@@ -133,7 +143,8 @@ func ofTakeOver(w *scaling.Workload, count int64) guard {
 		return guard{}
 	}
 	ref := w.Get("spec", "workloadRef")
-	why := finding.Textf("a new Rollout without it starts one pod and then scales %s %s to zero", ref.Get("kind").Text(), ref.Get("name").Text())
+	why := finding.Textf("a new Rollout without it starts one pod and then scales %s %s to zero",
+		ref.Get("kind").Text(), ref.Get("name").Text())
 	return guard{why: why, until: "once the Rollout has taken over and workloadRef.scaleDown is removed"}
 }
 
@@ -143,6 +154,7 @@ func (s *subject) ofVolumes(w *scaling.Workload, _ int64) guard {
 	}
 	return guard{
 		why: finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
-		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Command("adopt"), dropAlways),
+		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Command("adopt"),
+			dropAlways),
 	}
 }

@@ -12,16 +12,21 @@ import (
 var requests = Rule{
 	Name:    "requests",
 	Summary: "Fills in the requests that a Utilization metric cannot do without.",
-	Symptom: "`kubectl get hpa` shows `<unknown>`, and `kubectl describe hpa` shows `FailedGetResourceMetric` with `missing request for cpu`.",
-	Cause: "Utilization is use divided by request, over every regular container and native sidecar of every pod that the target's selector matches. " +
-		"One container without a request breaks the metric. Many charts ship none, and helm-toolkit drops them unless `pod.resources.enabled` is set.",
-	Repair: "Adds the request, never a limit, from the first source that has one: `--requests-from`, helm-toolkit values, then `--requests`. " +
-		"A recommendation for memory is a use, so it is divided by the memory target. A limit, a pod-level value or a LimitRange default already counts as a request, and is left. The finding gives the use at which the pods will scale.",
-	HoldsBack: "No source has a value; the chart states the request at the wrong indent; or the request would pass a limit, " +
-		"the pod's own resources, a LimitRange's bounds or a quota. An explicit `0` is reported and left. " +
-		"Jobs, CronJobs and bare Pods are filled only if they are Helm hooks, which Helm 3 does not show to a post-renderer.",
+	Symptom: "`kubectl get hpa` shows `<unknown>`, and `kubectl describe hpa` shows `FailedGetResourceMetric` with " +
+		"`missing request for cpu`.",
+	Cause: "Utilization is use divided by request, over every regular container and native sidecar of every pod " +
+		"that the target's selector matches. One container without a request breaks the metric. Many charts ship " +
+		"none, and helm-toolkit drops them unless `pod.resources.enabled` is set.",
+	Repair: "Adds the request, never a limit, from the first source that has one: `--requests-from`, " +
+		"helm-toolkit values, then `--requests`. A recommendation for memory is a use, so it is divided by the " +
+		"memory target. A limit, a pod-level value or a LimitRange default already counts as a request, and is left. " +
+		"The finding gives the use at which the pods will scale.",
+	HoldsBack: "No source has a value; the chart states the request at the wrong indent; or the request would pass a " +
+		"limit, the pod's own resources, a LimitRange's bounds or a quota. An explicit `0` is reported and left. " +
+		"Jobs, CronJobs and bare Pods are filled only if they are Helm hooks, which Helm 3 does not show to a " +
+		"post-renderer.",
 	phase: finding.Repair,
-	run: fillRequests,
+	run:   fillRequests,
 }
 
 // A plan is one resource of one pod template, with the requests filled so far,
@@ -37,7 +42,9 @@ func fillRequests(p *pass) {
 		template *scaling.Workload
 		resource string
 	}
-	needs := slices.DeleteFunc(p.needs(), func(n need) bool { return p.skips(n.workload) || p.skips(n.workload.Template) })
+	needs := slices.DeleteFunc(p.needs(), func(n need) bool {
+		return p.skips(n.workload) || p.skips(n.workload.Template)
+	})
 	plans := map[key]*plan{}
 	for _, n := range needs {
 		k := key{n.workload.Template, n.metric.Name}
@@ -57,7 +64,8 @@ func fillRequests(p *pass) {
 		return
 	}
 	for _, file := range p.Recommendations.Unmatched(p.release.Workloads) {
-		p.report(finding.Warning, file, "%s has no request for any container of this release, so it has no effect.", file.Object().File()).
+		p.report(finding.Warning, file, "%s has no request for any container of this release, so it has no effect.",
+			file.Object().File()).
 			Advise("Check that its kinds, namespaces and names are those of the release.")
 	}
 }
@@ -84,14 +92,18 @@ func (p *plan) fill(n need) {
 		switch stray, isStray := c.Stray(name); {
 		case isStray:
 			n.subject.report(n.severity(), stray, "%s", n.problem([]scaling.Container{c})).
-				Advise("Move %s: %s, which Kubernetes does not read there, under resources.requests. No other request may take its place.", stray.Path(), stray.Text())
+				Advise("Move %s: %s, which Kubernetes does not read there, under resources.requests. "+
+					"No other request may take its place.", stray.Path(), stray.Text())
 		case !answer.Found():
-			if unfilled = append(unfilled, c); !answer.Hint.IsZero() {
+			unfilled = append(unfilled, c)
+			if !answer.Hint.IsZero() {
 				hint = finding.Textf(" %s", answer.Hint)
 			}
 		default:
 			after.Propose(c, scaling.Requests, answer.Quantity)
-			filled, edits, doubt = append(filled, c), append(edits, c.Stated(scaling.Requests, name).Set(answer.Text)), answer.Doubt
+			filled = append(filled, c)
+			edits = append(edits, c.Stated(scaling.Requests, name).Set(answer.Text))
+			doubt = answer.Doubt
 			changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))
 		}
 	}
@@ -107,19 +119,24 @@ func (p *plan) fill(n need) {
 		f.Advise("Give a request that fits: with %s, %s.", enumerate(changes), objection)
 		return
 	}
-	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...).Unless(n.subject.pass.harmOfResources(n.workload))
-	if p.resources = after; !doubt.IsZero() {
-		n.subject.report(finding.Warning, f.At, "its new %s request may be more than any node has.", name).Advise("%s", doubt)
+	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...).
+		Unless(n.subject.pass.harmOfResources(n.workload))
+	p.resources = after
+	if !doubt.IsZero() {
+		n.subject.report(finding.Warning, f.At, "its new %s request may be more than any node has.", name).
+			Advise("%s", doubt)
 	}
 }
 
 func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
-	f, option := n.subject.report(n.severity(), unfilled[0].Get("resources"), "%s", n.problem(unfilled)), finding.Requests.As(n.metric.Name+"=<amount>")
+	f := n.subject.report(n.severity(), unfilled[0].Get("resources"), "%s", n.problem(unfilled))
+	option := finding.Requests.As(n.metric.Name + "=<amount>")
 	if n.inHook() {
 		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
 		return
 	}
-	f.Advise("Use %s, or set it in the chart's values; %s sizes it from measured use. The workload cannot scale up on %s until then.%s",
+	f.Advise("Use %s, or set it in the chart's values; %s sizes it from measured use. The workload cannot scale up "+
+		"on %s until then.%s",
 		option, finding.Command("suggest"), n.metric.Name, hint)
 }
 
@@ -132,7 +149,8 @@ func reportZeros(n need, resources scaling.PodResources) {
 			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
 	}
 	if denied := s.webhookZeros(n.metric, resources); len(denied) > 0 && n.workload == s.pods() {
-		zero(finding.Error, denied[0].Stated(scaling.Requests, resources.Resource), "container "+denied[0].Name, "KEDA rejects %s")
+		zero(finding.Error, denied[0].Stated(scaling.Requests, resources.Resource), "container "+denied[0].Name,
+			"KEDA rejects %s")
 		return
 	}
 	if n.metric.TargetType != scaling.Utilization || n.inHook() {
@@ -149,7 +167,8 @@ func reportZeros(n need, resources scaling.PodResources) {
 		switch request, ok := resources.Request(c); {
 		case !ok || !request.IsZero() || resources.IsGap(c):
 		case total.IsZero():
-			zero(finding.Error, c.Stated(scaling.Requests, resources.Resource), "container "+c.Name, "%s cannot compute a utilization")
+			zero(finding.Error, c.Stated(scaling.Requests, resources.Resource), "container "+c.Name,
+				"%s cannot compute a utilization")
 		default:
 			zero(finding.Warning, c.Stated(scaling.Requests, resources.Resource), "container "+c.Name,
 				"its use counts against the other containers' requests and inflates the utilization that %s sees")

@@ -12,12 +12,14 @@ import (
 var scaledObject = Rule{
 	Name:    "scaled-object",
 	Summary: "Reports a ScaledObject that KEDA denies, or makes no HPA from.",
-	Symptom: "`admission webhook \"vscaledobject.kb.io\" denied the request`, or `kubectl get scaledobject` shows `READY False`.",
-	Cause: "KEDA checks what no schema can: the idle count against the minimum, the triggers that a fallback or a formula needs, " +
-		"the length of its HPA's name, and the settings of each scaler.",
-	HoldsBack: "Of KEDA's scalers, only cpu, memory and cron are checked. Of a formula, only its names and brackets are. A paused ScaledObject is `info`.",
+	Symptom: "`admission webhook \"vscaledobject.kb.io\" denied the request`, or `kubectl get scaledobject` shows " +
+		"`READY False`.",
+	Cause: "KEDA checks what no schema can: the idle count against the minimum, the triggers that a fallback or " +
+		"a formula needs, the length of its HPA's name, and the settings of each scaler.",
+	HoldsBack: "Of KEDA's scalers, only cpu, memory and cron are checked. Of a formula, only its names and brackets " +
+		"are. A paused ScaledObject is `info`.",
 	phase: finding.Diagnose,
-	run:       eachAutoscaler(checkScaledObject),
+	run:   eachAutoscaler(checkScaledObject),
 }
 
 // longestName is that of a label's value, which KEDA makes of both names.
@@ -28,16 +30,20 @@ func checkScaledObject(s *subject) {
 		return
 	}
 	if name := max(len(s.Name), len(s.HPAName())); name > longestName {
-		s.refuse(s.Get("metadata", "name"), "its name, or that of its HPA, has %d characters, so KEDA rejects it.", name).
-			Advise("Keep both to %d; advanced.horizontalPodAutoscalerConfig.name gives the HPA a name without the prefix keda-hpa-.", longestName)
+		s.refuse(s.Get("metadata", "name"), "its name, or that of its HPA, has %d characters, so KEDA rejects it.",
+			name).
+			Advise("Keep both to %d; advanced.horizontalPodAutoscalerConfig.name gives the HPA a name without the "+
+				"prefix keda-hpa-.", longestName)
 	}
 	checkIdleCount(s)
 	checkTriggers(s)
 	checkModifiers(s)
 	checkPause(s)
 	source := s.Target().Ref.Get("envSourceContainerName")
-	if w := s.pods(); w != nil && source.Str() != "" && !slices.ContainsFunc(w.Counted(source.Str()), func(c scaling.Container) bool { return !c.Init }) {
-		s.report(finding.Error, source, "%s runs no container %s to take variables from, so KEDA makes no HPA.", w, source.Str()).Advise("Correct the name%s.", choices(w))
+	if w := s.pods(); w != nil && source.Str() != "" &&
+		!slices.ContainsFunc(w.Counted(source.Str()), func(c scaling.Container) bool { return !c.Init }) {
+		s.report(finding.Error, source, "%s runs no container %s to take variables from, so KEDA makes no HPA.", w,
+			source.Str()).Advise("Correct the name%s.", choices(w))
 	}
 }
 
@@ -50,12 +56,15 @@ func checkIdleCount(s *subject) {
 	// KEDA compares with its HPA's minimum, which is 1 for a stated 0 and not for a default one.
 	if least.IsSet() && idle.Count < max(least.Count, 1) {
 		if idle.Count > 0 {
-			s.report(finding.Warning, idle.Value, "idleReplicaCount is %d, so the HPA raises the count to its minimum and KEDA lowers it again.", idle.Count).
+			s.report(finding.Warning, idle.Value,
+				"idleReplicaCount is %d, so the HPA raises the count to its minimum and KEDA lowers it again.",
+				idle.Count).
 				Advise("Use 0, which is the only idle count that works, or remove it.")
 		}
 		return
 	}
-	s.refuse(idle.Value, "idleReplicaCount is %d, not below the minReplicaCount of %d, so KEDA rejects it.", idle.Count, least.Count).
+	s.refuse(idle.Value, "idleReplicaCount is %d, not below the minReplicaCount of %d, so KEDA rejects it.", idle.Count,
+		least.Count).
 		Advise("Remove it, or use 0 with a minimum of 1 or more.")
 }
 
@@ -69,19 +78,24 @@ func checkTriggers(s *subject) {
 	for _, m := range triggers {
 		name, cached := m.Entry.Get("name"), m.Entry.Get("useCachedMetrics")
 		if seen[name.Text()] {
-			s.refuse(name, "two triggers are named %s, so KEDA rejects it.", name.Text()).Advise("Give each its own name.")
+			s.refuse(name, "two triggers are named %s, so KEDA rejects it.", name.Text()).
+				Advise("Give each its own name.")
 		}
 		seen[name.Text()] = name.Text() != ""
 		if cached.Any() == true && (m.Measured() || m.Name == "cron") {
-			s.refuse(cached, "a %s trigger cannot use cached metrics, so KEDA rejects it.", m.Name).Advise("Remove useCachedMetrics.")
+			s.refuse(cached, "a %s trigger cannot use cached metrics, so KEDA rejects it.", m.Name).
+				Advise("Remove useCachedMetrics.")
 		}
 		if m.Name == "cron" && m.Entry.Get("metadata").Kind() == manifest.Map {
 			checkCron(s, m.Entry.Get("metadata"))
 		}
 	}
 	fallback := s.Get("spec", "fallback")
-	if fallback.IsSet() && !usesModifiers(s) && !slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.Measured() }) {
-		s.refuse(fallback, "it has a fallback with only cpu or memory triggers, which never fail over, so KEDA rejects it.").Advise("Remove the fallback.")
+	if fallback.IsSet() && !usesModifiers(s) &&
+		!slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.Measured() }) {
+		s.refuse(fallback,
+			"it has a fallback with only cpu or memory triggers, which never fail over, so KEDA rejects it.").
+			Advise("Remove the fallback.")
 	}
 }
 
@@ -95,12 +109,15 @@ func checkPause(s *subject) {
 	saysPaused, err := strconv.ParseBool(s.Annotation(scaling.PausedAnnotation).Text())
 	switch {
 	case byCount && !isCount:
-		s.report(finding.Error, annotation, "%s is %s, not a count, so KEDA fails on it and does not scale.", annotation.Key(), show(annotation)).
+		s.report(finding.Error, annotation, "%s is %s, not a count, so KEDA fails on it and does not scale.",
+			annotation.Key(), show(annotation)).
 			Advise("Remove the annotation to scale, or state a count to pause.")
 	case byCount && err == nil && !saysPaused:
-		s.report(finding.Warning, annotation, "%s wins over paused: \"false\", so it stays at %s pods.", annotation.Key(), annotation.Text()).
+		s.report(finding.Warning, annotation, "%s wins over paused: \"false\", so it stays at %s pods.",
+			annotation.Key(), annotation.Text()).
 			Advise("Remove that annotation to scale.")
 	default:
-		s.report(finding.Info, annotation, "it is paused by %s, so it does not scale.", annotation.Key()).Advise("Remove the annotation to resume.")
+		s.report(finding.Info, annotation, "it is paused by %s, so it does not scale.", annotation.Key()).
+			Advise("Remove the annotation to resume.")
 	}
 }

@@ -13,7 +13,8 @@ import (
 // checkCron asks what KEDA's cron scaler asks, with the parser that it uses.
 func checkCron(s *subject, metadata manifest.Value) {
 	fail := func(v manifest.Value, advice string) {
-		s.report(finding.Error, v, "%s is %s, so KEDA cannot use the cron trigger.", v.Path(), show(v)).Advise("%s", advice)
+		s.report(finding.Error, v, "%s is %s, so KEDA cannot use the cron trigger.", v.Path(), show(v)).
+			Advise("%s", advice)
 	}
 	start, end := metadata.Get("start"), metadata.Get("end")
 	for _, schedule := range []manifest.Value{start, end} {

@@ -19,12 +19,14 @@ func checkModifiers(s *subject) {
 	formula, target := modifiers(s).Get("formula"), modifiers(s).Get("target")
 	if formula.Text() == "" {
 		if usesModifiers(s) || s.Get("spec", "fallback", "behavior").Str() == "scalingModifiers" {
-			s.refuse(formula, "it uses scalingModifiers without a formula, so KEDA rejects it.").Advise("State %s.", formula.Path())
+			s.refuse(formula, "it uses scalingModifiers without a formula, so KEDA rejects it.").
+				Advise("State %s.", formula.Path())
 		}
 		return
 	}
 	if number, err := strconv.ParseFloat(target.Text(), 64); err != nil || number <= 0 {
-		s.refuse(target, "%s is %s, not a number above 0, so KEDA rejects it.", target.Path(), show(target)).Advise("State the formula's value at which to scale.")
+		s.refuse(target, "%s is %s, not a number above 0, so KEDA rejects it.", target.Path(), show(target)).
+			Advise("State the formula's value at which to scale.")
 	}
 	var names []string
 	for _, m := range s.Metrics() {
@@ -33,19 +35,22 @@ func checkModifiers(s *subject) {
 		}
 	}
 	if fault := formulaFault(formula.Text(), names); fault != "" {
-		s.refuse(formula, "its formula %s, so KEDA rejects it.", fault).Advise("A formula may name any trigger but cpu and memory, by a name without dashes.")
+		s.refuse(formula, "its formula %s, so KEDA rejects it.", fault).
+			Advise("A formula may name any trigger but cpu and memory, by a name without dashes.")
 	}
 }
 
 // formulaWords are the words of KEDA's expression language that are no trigger's name.
 var formulaWords = strings.Fields("and or not in true false nil let if else contains matches startsWith endsWith")
 
-// formulaFault finds the slips that need no parser. To link that of the
+// formulaFault finds the mistakes that need no parser. To link that of the
 // language would slow every run for a field that few have.
 func formulaFault(formula string, names []string) string {
 	const comment, text, word = `//.*|/\*(?s:.*?)\*/`, "\"[^\"]*\"|'[^']*'|`[^`]*`", `[\pL_$#][\pL\d_$]*`
 	tokens := regexp.MustCompile(comment+"|"+text+`|\d(?:[eE][-+]|\.\d|\w)*|`+word+`|\S`).FindAllString(formula, -1)
-	tokens = slices.DeleteFunc(tokens, func(t string) bool { return strings.HasPrefix(t, "//") || strings.HasPrefix(t, "/*") })
+	tokens = slices.DeleteFunc(tokens, func(t string) bool {
+		return strings.HasPrefix(t, "//") || strings.HasPrefix(t, "/*")
+	})
 	isWord, depth := regexp.MustCompile(`^[\pL_]`).MatchString, 0
 	tokens = slices.Concat([]string{""}, tokens, []string{""})
 	for i := 1; i < len(tokens)-1 && depth >= 0; i++ {

@@ -10,12 +10,14 @@ import (
 var selectorOverlap = Rule{
 	Name:    "selector-overlap",
 	Summary: "Reports a target whose selector also matches other pods.",
-	Symptom: "`FailedGetResourceMetric` names a pod of another workload or a Job, the utilization is off, or two HPAs show `AmbiguousSelector`.",
+	Symptom: "`FailedGetResourceMetric` names a pod of another workload or a Job, the utilization is off, " +
+		"or two HPAs show `AmbiguousSelector`.",
 	Cause: "An autoscaler measures every pod that its target's selector matches, whoever owns it. " +
 		"A Job's pod without a request breaks a Utilization metric even after it has finished.",
-	HoldsBack: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, and the Deployment that a Rollout takes its template from, are not counted.",
+	HoldsBack: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, " +
+		"and the Deployment that a Rollout takes its template from, are not counted.",
 	phase: finding.Diagnose,
-	run:       findOverlaps,
+	run:   findOverlaps,
 }
 
 // An overlap sorts the workloads under one selector by the harm that their pods do.
@@ -70,8 +72,10 @@ func findOverlaps(p *pass) {
 		}
 		report := func(level finding.Severity, matched *group, consequence string) {
 			if names, found := matched.beside(w); found {
-				s.report(level, w.Get("spec", "selector"), "its selector also matches the pods of %s, "+consequence, names, s.Object).
-					Advise("Give those pods labels that the selector does not match, or narrow the selector, which means recreating the workload.")
+				s.report(level, w.Get("spec", "selector"), "its selector also matches the pods of %s, "+consequence,
+					names, s.Object).
+					Advise("Give those pods labels that the selector does not match, or narrow the selector, " +
+						"which means recreating the workload.")
 			}
 		}
 		o := overlaps[k]
@@ -79,11 +83,15 @@ func findOverlaps(p *pass) {
 		// The overlap may be the other selector's doing, and stops this autoscaler all the same.
 		if _, named := o.rivals.beside(w); !named {
 			if rivals := p.survey().Rivals(s.Autoscaler); len(rivals) > 0 && rivals[0].Target().Workload != w {
-				s.report(finding.Error, w.Get("spec", "selector"), "the selector of %s matches pods that %s measures, so Kubernetes stops both autoscalers as ambiguous.",
-					rivals[0].Target().Workload, s.Object).Advise("Narrow that selector, which means recreating its workload.")
+				s.report(finding.Error, w.Get("spec", "selector"),
+					"the selector of %s matches pods that %s measures, so Kubernetes stops both autoscalers "+
+						"as ambiguous.",
+					rivals[0].Target().Workload, s.Object).
+					Advise("Narrow that selector, which means recreating its workload.")
 			}
 		}
-		report(finding.Error, &o.breaking, "which lack requests, so %s cannot compute its utilization while one exists.")
+		report(finding.Error, &o.breaking,
+			"which lack requests, so %s cannot compute its utilization while one exists.")
 		report(finding.Warning, &o.others, "so %s counts them as its own.")
 		report(finding.Info, &o.hooks, "so %s counts them as its own once that hook has run.")
 	}
@@ -112,7 +120,8 @@ func sortOverlap(selection *scaling.Selection, survey *scaling.Survey, resources
 func utilized(s *subject) []string {
 	var resources []string
 	for _, m := range s.Metrics() {
-		if m.Measured() && m.Type == scaling.Resource && m.TargetType == scaling.Utilization && !slices.Contains(resources, m.Name) {
+		if m.Measured() && m.Type == scaling.Resource && m.TargetType == scaling.Utilization &&
+			!slices.Contains(resources, m.Name) {
 			resources = append(resources, m.Name)
 		}
 	}

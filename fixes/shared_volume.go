@@ -3,13 +3,15 @@ package fixes
 import "github.com/hpafix/hpafix/internal/finding"
 
 var sharedVolume = Rule{
-	Name:      "shared-volume",
-	Summary:   "Reports a ReadWriteOnce claim that all of a target's replicas would share.",
-	Symptom:   "New pods stay in `ContainerCreating` with `Multi-Attach error for volume`, or stay `Pending`.",
-	Cause:     "A ReadWriteOnce volume attaches to one node, and a ReadWriteOncePod volume to one pod, but every replica mounts the same claim.",
-	HoldsBack: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is judged only if it is in the input or in `--with`.",
+	Name:    "shared-volume",
+	Summary: "Reports a ReadWriteOnce claim that all of a target's replicas would share.",
+	Symptom: "New pods stay in `ContainerCreating` with `Multi-Attach error for volume`, or stay `Pending`.",
+	Cause: "A ReadWriteOnce volume attaches to one node, and a ReadWriteOncePod volume to one pod, " +
+		"but every replica mounts the same claim.",
+	HoldsBack: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is judged only " +
+		"if it is in the input or in `--with`.",
 	phase: finding.Diagnose,
-	run:       eachAutoscaler(checkVolumes),
+	run:   eachAutoscaler(checkVolumes),
 }
 
 func checkVolumes(s *subject) {
@@ -37,9 +39,13 @@ func checkVolumes(s *subject) {
 		switch {
 		case modes["ReadWriteMany"] || modes["ReadOnlyMany"]:
 		case modes["ReadWriteOncePod"]:
-			s.report(finding.Error, name, "its replicas share the ReadWriteOncePod claim %s, so no second pod that %s adds can start.", claim.Name, s.Object).Advise(remedy)
+			s.report(finding.Error, name,
+				"its replicas share the ReadWriteOncePod claim %s, so no second pod that %s adds can start.",
+				claim.Name, s.Object).Advise(remedy)
 		case modes["ReadWriteOnce"]:
-			s.report(finding.Warning, name, "its replicas share the ReadWriteOnce claim %s, so pods that %s adds cannot start on another node.", claim.Name, s.Object).Advise(remedy)
+			s.report(finding.Warning, name,
+				"its replicas share the ReadWriteOnce claim %s, so pods that %s adds cannot start on another node.",
+				claim.Name, s.Object).Advise(remedy)
 		}
 	}
 }

@@ -13,13 +13,16 @@ import (
 var sidecarRequests = Rule{
 	Name:    "sidecar-requests",
 	Summary: "Reports an injected sidecar whose request is not stated.",
-	Symptom: "`FailedGetResourceMetric` names a container that is not in the chart, such as `linkerd-proxy`, `daprd` or `istio-proxy`.",
-	Cause: "Injected sidecars count towards a pod's utilization, and take their requests from annotations. Linkerd and Dapr have none by default. " +
-		"Istio has defaults, but setting any one of its resource annotations wipes them all.",
-	HoldsBack: "It is silent for metrics on a named container, where a LimitRange or pod-level value covers the sidecar, and for Istio with its defaults. " +
-		"Injection by namespace is seen only if the Namespace is in the input or in `--with`. A mesh-wide default cannot be seen: skip the rule if you have one.",
+	Symptom: "`FailedGetResourceMetric` names a container that is not in the chart, such as `linkerd-proxy`, " +
+		"`daprd` or `istio-proxy`.",
+	Cause: "Injected sidecars count towards a pod's utilization, and take their requests from annotations. " +
+		"Linkerd and Dapr have none by default. Istio has defaults, but setting any one of its resource annotations " +
+		"wipes them all.",
+	HoldsBack: "It is silent for metrics on a named container, where a LimitRange or pod-level value covers the " +
+		"sidecar, and for Istio with its defaults. Injection by namespace is seen only if the Namespace is in the " +
+		"input or in `--with`. A mesh-wide default cannot be seen: skip the rule if you have one.",
 	phase: finding.Diagnose,
-	run: eachAutoscaler(checkSidecars),
+	run:   eachAutoscaler(checkSidecars),
 }
 
 // An injector is a webhook that adds a container to pods.
@@ -44,7 +47,8 @@ var injectors = []injector{
 	{
 		name: "Linkerd", container: "linkerd-proxy", inherits: true,
 		isOn: func(pod, namespace manifest.Value) bool {
-			mode := cmp.Or(pod.Get("annotations", "linkerd.io/inject").Text(), namespace.Get("annotations", "linkerd.io/inject").Text())
+			mode := cmp.Or(pod.Get("annotations", "linkerd.io/inject").Text(),
+				namespace.Get("annotations", "linkerd.io/inject").Text())
 			return mode == "enabled" || mode == "ingress"
 		},
 		annotations: map[string][]string{
@@ -70,7 +74,8 @@ func istioIsOn(pod, namespace manifest.Value) bool {
 	if byLabel := pod.Get("labels", "sidecar.istio.io/inject").Text(); byLabel != "" {
 		return isYes(byLabel)
 	}
-	selected := byNamespace == "enabled" || cmp.Or(pod.Get("labels", "istio.io/rev").Text(), namespace.Get("labels", "istio.io/rev").Text()) != ""
+	selected := byNamespace == "enabled" ||
+		cmp.Or(pod.Get("labels", "istio.io/rev").Text(), namespace.Get("labels", "istio.io/rev").Text()) != ""
 	// Only labels call the webhook. An annotation speaks for a namespace that is out of sight.
 	if byAnnotation := pod.Get("annotations", "sidecar.istio.io/inject").Text(); byAnnotation != "" {
 		return isYes(byAnnotation) && (selected || !namespace.Exists())
@@ -94,7 +99,8 @@ func checkSidecars(s *subject) {
 	for _, i := range injectors {
 		states := func(resource string) bool {
 			return slices.ContainsFunc(i.annotations[resource], func(name string) bool {
-				return pod.Get("annotations", name).Text() != "" || i.inherits && namespace.Get("annotations", name).Text() != ""
+				return pod.Get("annotations", name).Text() != "" ||
+					i.inherits && namespace.Get("annotations", name).Text() != ""
 			})
 		}
 		usesDefaults := i.hasDefaults && !states(scaling.CPU) && !states(scaling.Memory)
@@ -103,7 +109,8 @@ func checkSidecars(s *subject) {
 		}
 		var missing []string
 		for _, m := range s.Metrics() {
-			if m.Type != scaling.Resource || m.TargetType != scaling.Utilization || !m.Measured() || states(m.Name) || s.Computes(m) {
+			if m.Type != scaling.Resource || m.TargetType != scaling.Utilization || !m.Measured() || states(m.Name) ||
+				s.Computes(m) {
 				continue
 			}
 			resources := w.Resources(m.Name)
@@ -111,9 +118,13 @@ func checkSidecars(s *subject) {
 				missing = append(missing, i.annotations[m.Name][0])
 			}
 		}
-		if slices.Sort(missing); len(missing) > 0 {
-			s.report(finding.Warning, pod.Get("annotations"), "%s injects the container %s with no request stated, so %s may be unable to compute its utilization.", i.name, i.container, s.Object).
-				Advise("Annotate the pods with %s, or scale on the application alone with %s.", enumerate(slices.Compact(missing)), finding.Container)
+		slices.Sort(missing)
+		if len(missing) > 0 {
+			s.report(finding.Warning, pod.Get("annotations"),
+				"%s injects the container %s with no request stated, so %s may be unable to compute its utilization.",
+				i.name, i.container, s.Object).
+				Advise("Annotate the pods with %s, or scale on the application alone with %s.",
+					enumerate(slices.Compact(missing)), finding.Container)
 		}
 	}
 }

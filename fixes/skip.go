@@ -17,7 +17,8 @@ const (
 // annotations on only one of the two objects.
 func (c *Checker) skipsRule(a *scaling.Autoscaler, rule string) bool {
 	w := a.Target().Intended()
-	return listed(c.overrides[a].Skip, rule) || listed(c.annotated[a.Object], rule) || w != nil && listed(c.annotated[w.Object], rule)
+	return listed(c.overrides[a].Skip, rule) || listed(c.annotated[a.Object], rule) ||
+		w != nil && listed(c.annotated[w.Object], rule)
 }
 
 func listed(names []string, rule string) bool {

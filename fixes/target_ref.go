@@ -11,14 +11,18 @@ import (
 var targetRef = Rule{
 	Name:    "target-ref",
 	Summary: "Points scaleTargetRef at the workload that it was meant for.",
-	Symptom: "`kubectl describe hpa` shows `FailedGetScale`, or the HPA is rejected with `apiVersion must specify API group`.",
-	Cause:   "The chart's workload changed its kind or API group and the autoscaler did not follow. Only the group matters, not the version.",
-	Repair:  "Sets the kind and API version where exactly one scalable workload in the namespace has that name. `extensions` becomes `apps/v1`.",
-	HoldsBack: "A name that matches nothing is a warning, since the workload may live elsewhere: pass it with `--with`. " +
-		"The warning names the likely workload, and the `target` line of the config that points the reference there. " +
-		"A reference stays if another autoscaler already measures those pods. A target in another namespace, a DaemonSet and a Job are errors. " +
-		"A Deployment that only holds a Rollout's template is a warning. " +
-		"A reference to a custom API group is never rewritten, and only those of Argo Rollouts and OpenKruise are judged.",
+	Symptom: "`kubectl describe hpa` shows `FailedGetScale`, or the HPA is rejected with `apiVersion must " +
+		"specify API group`.",
+	Cause: "The chart's workload changed its kind or API group and the autoscaler did not follow. Only the group " +
+		"matters, not the version.",
+	Repair: "Sets the kind and API version where exactly one scalable workload in the namespace has that name. " +
+		"`extensions` becomes `apps/v1`.",
+	HoldsBack: "A name that matches nothing is a warning, since the workload may live elsewhere: " +
+		"pass it with `--with`. The warning names the likely workload, and the `target` line of the config that " +
+		"points the reference there. A reference stays if another autoscaler already measures those pods. " +
+		"A target in another namespace, a DaemonSet and a Job are errors. A Deployment that only holds a Rollout's " +
+		"template is a warning. A reference to a custom API group is never rewritten, and only those of Argo " +
+		"Rollouts and OpenKruise are judged.",
 	phase: finding.Normalise,
 	run:   eachAutoscaler(checkTargetRef),
 }
@@ -27,43 +31,56 @@ func checkTargetRef(s *subject) {
 	t := s.Target()
 	w, kind := t.Intended(), t.KnownKind()
 	groupGone := scaling.Group(t.APIVersion) == "extensions"
+	couldBeMeant := func(w *scaling.Workload) bool { return w.Scalable() && (!t.Custom() || t.Means(w.Info)) }
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	switch {
 	case w == nil && s.override().Target != "" && !t.Custom():
 		retarget(s)
 	case t.Name == "":
-		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).Advise("Name the workload to scale.%s", suggestTarget(s))
+		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).
+			Advise("Name the workload to scale.%s", suggestTarget(s))
 	case t.Workload != nil && !groupGone && !s.needsExactVersion(w):
 		checkRunsOwnPods(s, w)
 	case w == nil && t.Unscalable():
-		s.report(finding.Error, t.Ref, "%s has no count that could be set, so it is never scaled.", t).Advise("Scale a Deployment or StatefulSet, or remove the autoscaler.")
+		s.report(finding.Error, t.Ref, "%s has no count that could be set, so it is never scaled.", t).
+			Advise("Scale a Deployment or StatefulSet, or remove the autoscaler.")
 	case w != nil:
-		f := s.report(finding.Error, t.Ref, "it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
+		f := s.report(finding.Error, t.Ref,
+			"it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
 			t.Kind, t.APIVersion, t.Name, w.Kind, w.Info.APIVersion)
 		pointAt(s, w, f)
 	case kind == nil && t.Kind != "" && scaling.Group(t.APIVersion) == "":
-		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which names no API group, so it cannot be scaled.", t.Kind, t.APIVersion).
+		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which names no API group, so it cannot be scaled.",
+			t.Kind, t.APIVersion).
 			Advise("Write the apiVersion as GROUP/VERSION.")
 	case kind == nil && t.Kind != "":
 		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
 			Advise("Check that the kind has a scale subresource.")
-	case slices.ContainsFunc(t.SameName, func(w *scaling.Workload) bool { return w.Scalable() && (!t.Custom() || t.Means(w.Info)) }):
-		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t, enumerate(t.SameName)).
+	case slices.ContainsFunc(t.SameName, couldBeMeant):
+		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t,
+			enumerate(t.SameName)).
 			Advise("State the kind and API version, use %s, or remove the duplicate.", finding.Namespace)
 	case len(t.SameName) == 1 && t.SameName[0].Info.Role == scaling.Daemon:
-		s.report(finding.Error, t.Ref, "it refers to %s, but that name is %s, which has no count that could be set.", t, t.SameName[0]).
+		s.report(finding.Error, t.Ref, "it refers to %s, but that name is %s, which has no count that could be set.", t,
+			t.SameName[0]).
 			Advise("Remove the autoscaler, or have the chart render a Deployment.")
 	case groupGone || kind == nil || !t.Means(kind):
-		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell what was meant.", t.Kind, t.APIVersion, t.Name).
+		s.report(finding.Error, t.Ref,
+			"it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell "+
+				"what was meant.", t.Kind, t.APIVersion, t.Name).
 			Advise("Correct the reference, or give the workload in %s.", finding.With)
 	case len(t.SameName) == 0 && len(elsewhere) > 0 && s.Namespace == "":
-		s.report(finding.Warning, t.Ref, "%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t, enumerate(elsewhere)).
+		s.report(finding.Warning, t.Ref,
+			"%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t,
+			enumerate(elsewhere)).
 			Advise("Use %s.", finding.Namespace)
 	case len(t.SameName) == 0 && len(elsewhere) > 0:
-		s.report(finding.Error, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t, enumerate(elsewhere), s.Namespace).
+		s.report(finding.Error, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t,
+			enumerate(elsewhere), s.Namespace).
 			Advise("Put both in one namespace.")
 	default:
-		s.report(finding.Warning, t.Ref, "%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
+		s.report(finding.Warning, t.Ref,
+			"%s is not in the input, so unless it lives elsewhere there is nothing to scale.", t).
 			Advise("Correct the name, or give the workload in %s.%s", finding.With, suggestTarget(s))
 	}
 }
@@ -71,8 +88,10 @@ func checkTargetRef(s *subject) {
 // checkRunsOwnPods is for an autoscaler that stayed on its Deployment when a Rollout took the pods over.
 func checkRunsOwnPods(s *subject, w *scaling.Workload) {
 	if w.UsedBy != nil && len(s.pass.survey().Autoscalers(w.UsedBy)) == 0 {
-		s.report(finding.Warning, s.Target().Ref, "it scales %s, which only holds the template of %s, so the pods that serve are not scaled.", w, w.UsedBy).
-			Advise("Point it at kind %s in %s, with the name %s.", w.UsedBy.Kind, w.UsedBy.Info.APIVersion, w.UsedBy.Name)
+		s.report(finding.Warning, s.Target().Ref,
+			"it scales %s, which only holds the template of %s, so the pods that serve are not scaled.", w, w.UsedBy).
+			Advise("Point it at kind %s in %s, with the name %s.", w.UsedBy.Kind, w.UsedBy.Info.APIVersion,
+				w.UsedBy.Name)
 	}
 }
 
@@ -92,7 +111,9 @@ func suggestTarget(s *subject) finding.Text {
 
 // retarget follows the user's word on what a dangling reference meant.
 func retarget(s *subject) {
-	f := s.report(finding.Error, s.Target().Ref, "it refers to %q, which is not in the input, and the config says that it means %s.", s.Target().String(), s.override().Target)
+	f := s.report(finding.Error, s.Target().Ref,
+		"it refers to %q, which is not in the input, and the config says that it means %s.", s.Target().String(),
+		s.override().Target)
 	switch w := s.pass.release.Scalable(s.Namespace, s.override().Target); {
 	case w == nil:
 		f.Advise("Correct that setting: the input has no one workload of that name.")

@@ -12,12 +12,14 @@ import (
 var unreachableTarget = Rule{
 	Name:    "unreachable-target",
 	Summary: "Reports a target that the pods can never reach, or never fall below.",
-	Symptom: "Pods are throttled or killed for memory while the HPA stays at its minimum, or it sits at its maximum with a utilization of thousands.",
+	Symptom: "Pods are throttled or killed for memory while the HPA stays at its minimum, or it sits at its maximum " +
+		"with a utilization of thousands.",
 	Cause: "A pod cannot use more than its limit, and the controller acts only when use passes the target by 10%. " +
 		"At the other end, a memory request of `400m` is less than one byte.",
-	HoldsBack: "It is a warning where only those 10% are in the way, or another metric can scale the workload. It is silent for a fixed count, and for pods without a limit.",
+	HoldsBack: "It is a warning where only those 10% are in the way, or another metric can scale the workload. " +
+		"It is silent for a fixed count, and for pods without a limit.",
 	phase: finding.Diagnose,
-	run:       eachAutoscaler(checkReach),
+	run:   eachAutoscaler(checkReach),
 }
 
 func checkReach(s *subject) {
@@ -35,12 +37,16 @@ func checkReach(s *subject) {
 		threshold, limit, bounded := headroom(m, w)
 		at := scaling.Share(m.Name, limit, 100)
 		switch share := threshold / limit.AsApproximateFloat64(); {
-		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue: // which is for average-value
+		// Which is for average-value.
+		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue:
 		case share >= 1:
-			s.report(s.severityOfDead(), m.TargetValue, "the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at, s.neverScalesUp(m)).
+			s.report(s.severityOfDead(), m.TargetValue,
+				"the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at,
+				s.neverScalesUp(m)).
 				Advise("Lower the target, or raise the limit.")
 		case share*(1+s.tolerance()) >= 1:
-			s.report(finding.Warning, m.TargetValue, "the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so %s adds no pod.",
+			s.report(finding.Warning, m.TargetValue,
+				"the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so %s adds no pod.",
 				m.Name, 100*share, at, 100*s.tolerance(), m.Name).Advise("Lower the target, or raise the limit.")
 		}
 	}
@@ -52,7 +58,8 @@ func headroom(m scaling.Metric, w *scaling.Workload) (threshold float64, limit r
 		return 0, limit, false
 	}
 	resources := w.Resources(m.Name)
-	if limit, bounded = resources.Total(scaling.Limits, m.Container); !bounded || limit.IsZero() {
+	limit, bounded = resources.Total(scaling.Limits, m.Container)
+	if !bounded || limit.IsZero() {
 		return 0, limit, false
 	}
 	if percent, ok := m.Percent(); ok {
@@ -87,7 +94,8 @@ func (s *subject) neverScalesUp(m scaling.Metric) string {
 
 // tolerance returns by what fraction use must pass the target before the controller scales up.
 func (s *subject) tolerance() float64 {
-	if stated, ok := scaling.Quantity(s.Behavior().Get("scaleUp", "tolerance")); ok && s.pass.Version.Minor >= toleranceFrom {
+	if stated, ok := scaling.Quantity(s.Behavior().Get("scaleUp", "tolerance")); ok &&
+		s.pass.Version.Minor >= toleranceFrom {
 		return stated.AsApproximateFloat64()
 	}
 	return 0.1
@@ -101,7 +109,8 @@ func checkMemoryUnit(s *subject, m scaling.Metric, w *scaling.Workload) {
 	}
 	for _, c := range w.Counted(m.Container) {
 		if request, _ := resources.Request(c); request.Sign() > 0 && request.CmpInt64(scaling.Mebibyte) < 0 {
-			s.report(level, c.Stated(scaling.Requests, m.Name), "container %s requests %s of memory, which is less than 1Mi, so %s.", c.Name, &request, consequence).
+			s.report(level, c.Stated(scaling.Requests, m.Name),
+				"container %s requests %s of memory, which is less than 1Mi, so %s.", c.Name, &request, consequence).
 				Advise("Write its unit, as in 400Mi; a lower-case m means thousandths of a byte.")
 		}
 	}

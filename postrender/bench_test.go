@@ -20,7 +20,9 @@ func BenchmarkRepair(b *testing.B) {
 			}
 		})
 	}
-	for _, name := range []string{"reports/bitnami-apache-11.2.17", "reports/openstack-nova", "charts/kube-prometheus-stack-2026-none"} {
+	for _, name := range []string{
+		"reports/bitnami-apache-11.2.17", "reports/openstack-nova", "charts/kube-prometheus-stack-2026-none",
+	} {
 		run(name, func(b *testing.B) []byte { return Read(b, Corpus(b, name+".yaml")) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(Shapes)) {

@@ -13,8 +13,10 @@ import (
 
 // wantedAdvice has what the findings on a case must say, or after "!" must not.
 var wantedAdvice = map[string][]string{
-	"harm-renamed-metric.yaml":     {"Write metrics. hpafix holds back", "runs no container web"},
-	"harm-wakes-rival.yaml":        {"repaired true: HorizontalPodAutoscaler shop: spec.behaviour", "Kubernetes would stop both"},
+	"harm-renamed-metric.yaml": {"Write metrics. hpafix holds back", "runs no container web"},
+	"harm-wakes-rival.yaml": {
+		"repaired true: HorizontalPodAutoscaler shop: spec.behaviour", "Kubernetes would stop both",
+	},
 	"late-pod-fault.yaml":          {`"lots", not a quantity`},
 	"requests-nested.yaml":         {"resources.web.requests.cpu: 2m"},
 	"rollout-hpa-on-template.yaml": {"Point it at kind Rollout", "!Remove it to let"},
@@ -32,12 +34,15 @@ func TestCases(t *testing.T) {
 		t.Fatalf("found %v, %v", files, err)
 	}
 	has := func(result *postrender.Result, levels ...postrender.Severity) bool {
-		return slices.ContainsFunc(result.Findings, func(f postrender.Finding) bool { return slices.Contains(levels, f.Severity) })
+		return slices.ContainsFunc(result.Findings, func(f postrender.Finding) bool {
+			return slices.Contains(levels, f.Severity)
+		})
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			input, options := Read(t, file), withRequests
-			header := regexp.MustCompile(`^# ([a-z ]+):.*\n(?:# flags: (?:-n (\S+)|--kube-version (\S+)))?`).FindStringSubmatch(string(input))
+			header := regexp.MustCompile(`^# ([a-z ]+):.*\n(?:# flags: (?:-n (\S+)|--kube-version (\S+)))?`).
+				FindStringSubmatch(string(input))
 			options.Namespace, options.KubeVersion = header[2], header[3]
 			result := repair(t, options, input)
 			requireSettled(t, options, result.Manifests())
@@ -49,7 +54,8 @@ func TestCases(t *testing.T) {
 			}
 			faulty := has(result, postrender.Error, postrender.Warning)
 			if !map[string]bool{
-				"repair":     faulty && !has(repair(t, options, result.Manifests()), postrender.Error, postrender.Warning),
+				"repair": faulty &&
+					!has(repair(t, options, result.Manifests()), postrender.Error, postrender.Warning),
 				"error":      has(result, postrender.Error),
 				"warning":    faulty,
 				"not broken": !has(result, postrender.Error),

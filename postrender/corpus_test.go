@@ -37,7 +37,8 @@ func TestCorpusChangesOnlyWhereRepaired(t *testing.T) {
 				}
 				for _, e := range f.Edits {
 					edited[e.Object.Kind+"/"+e.Object.Name] = true
-					if !mayChange[e.Object.String()] && (e.Object.Kind != "Pod" || !strings.Contains(f.Problem, "hook") && !strings.Contains(f.Problem, "helm test")) {
+					if !mayChange[e.Object.String()] && (e.Object.Kind != "Pod" ||
+						!strings.Contains(f.Problem, "hook") && !strings.Contains(f.Problem, "helm test")) {
 						t.Errorf("%s is neither an autoscaler, a target nor a hook", e.Object)
 					}
 				}
@@ -69,12 +70,15 @@ func TestCorpusApacheGetsItsMaintainersFix(t *testing.T) {
 	input := Read(t, Corpus(t, "reports/bitnami-apache-11.2.17.yaml"))
 	output := repair(t, postrender.Options{}, input).Manifests()
 	got, want := objects(t, output), objects(t, Read(t, Corpus(t, "reports/bitnami-apache-upstream-fix.yaml")))
-	for id, path := range map[string]string{"Deployment/rel-apache": "spec.replicas", "HorizontalPodAutoscaler/rel-apache": "spec.metrics"} {
+	for id, path := range map[string]string{
+		"Deployment/rel-apache": "spec.replicas", "HorizontalPodAutoscaler/rel-apache": "spec.metrics",
+	} {
 		if Find(got, id) == nil || !reflect.DeepEqual(At(Find(got, id), path), At(Find(want, id), path)) {
 			t.Errorf("%s of %s differs", path, id)
 		}
 	}
-	changed := regexp.MustCompile(`(?m)^[-+] `).FindAllString(udiff.Unified("a", "b", string(input), string(output)), -1)
+	changed := regexp.MustCompile(`(?m)^[-+] `).FindAllString(udiff.Unified("a", "b", string(input), string(output)),
+		-1)
 	if len(changed) != 5 {
 		t.Errorf("%d lines changed, want replicas and two names swapped", len(changed))
 	}
@@ -98,7 +102,8 @@ func TestCorpusIndexerPercentagesBecomeUtilization(t *testing.T) {
 		}
 		return messages
 	}
-	if left := errorsLeft(repair(t, postrender.Options{}, input)); len(left) != 2 || !strings.Contains(left[0], "Options.Requests = cpu=") {
+	if left := errorsLeft(repair(t, postrender.Options{}, input)); len(left) != 2 ||
+		!strings.Contains(left[0], "Options.Requests = cpu=") {
 		t.Errorf("without requests: %q", left)
 	}
 	if left := errorsLeft(repair(t, withRequests, input)); len(left) > 0 {
@@ -169,7 +174,8 @@ func withoutAutoscalers(t *testing.T, release []byte) (rest []byte, autoscalersF
 	Must(t, err)
 	var autoscalers []byte
 	for _, document := range documents {
-		if document = append(document, "---\n"...); bytes.Contains(document, []byte("\nkind: HorizontalPodAutoscaler")) {
+		document = append(document, "---\n"...)
+		if bytes.Contains(document, []byte("\nkind: HorizontalPodAutoscaler")) {
 			autoscalers = append(autoscalers, document...)
 		} else {
 			rest = append(rest, document...)

@@ -15,7 +15,9 @@ import (
 func throughKio(t *testing.T, input []byte, filters ...kio.Filter) []byte {
 	var out bytes.Buffer
 	Must(t, kio.Pipeline{
-		Inputs: []kio.Reader{&kio.ByteReader{Reader: bytes.NewReader(input)}}, Filters: filters, Outputs: []kio.Writer{kio.ByteWriter{Writer: &out}},
+		Inputs: []kio.Reader{&kio.ByteReader{Reader: bytes.NewReader(input)}}, Filters: filters, Outputs: []kio.Writer{
+			kio.ByteWriter{Writer: &out},
+		},
 	}.Execute())
 	return out.Bytes()
 }
@@ -24,9 +26,13 @@ func TestAsFilterItMakesThePostRenderersRepairs(t *testing.T) {
 	renderer, err := postrender.New(withRequests)
 	Must(t, err)
 	inputs := ScriptInputs(t)
-	for _, name := range []string{"api-version/old.yaml", "field-types/hpa.yaml", "requests/reach.yaml", "replicas/in.yaml", "spellings/anchors.yaml"} {
+	for _, name := range []string{
+		"api-version/old.yaml", "field-types/hpa.yaml", "requests/reach.yaml", "replicas/in.yaml",
+		"spellings/anchors.yaml",
+	} {
 		want := throughKio(t, repair(t, withRequests, inputs[name]).Manifests())
-		if difference := Difference(objects(t, want), objects(t, throughKio(t, inputs[name], renderer))); difference != "" || bytes.Equal(want, inputs[name]) {
+		if difference := Difference(objects(t, want),
+			objects(t, throughKio(t, inputs[name], renderer))); difference != "" || bytes.Equal(want, inputs[name]) {
 			t.Errorf("%s: %s", name, difference)
 		}
 	}
@@ -41,7 +47,8 @@ func TestAsFilterItKeepsCommentsAndReadsNodesWithoutTags(t *testing.T) {
 	nodes[1].Field("kind").Value.YNode().Tag = ""
 	_, err = renderer.Filter(nodes)
 	Must(t, err)
-	if hpa, workload := nodes[0].MustString(), nodes[1].MustString(); !strings.Contains(hpa, "maxReplicas: 5 # agreed") ||
+	if hpa, workload := nodes[0].MustString(),
+		nodes[1].MustString(); !strings.Contains(hpa, "maxReplicas: 5 # agreed") ||
 		!strings.Contains(workload, "  requests:\n            cpu: 100m\n") || strings.Contains(workload, "replicas") {
 		t.Errorf("got:\n%s%s", hpa, workload)
 	}
@@ -58,7 +65,8 @@ func TestOptionsMayHoldTheirFiles(t *testing.T) {
 func TestEditsTellSameNameApart(t *testing.T) {
 	renderer, err := postrender.New(withRequests)
 	Must(t, err)
-	result, err := renderer.Repair(postrender.File{Name: "a.yaml", Content: []byte(rendered)}, postrender.File{Name: "b.yaml", Content: []byte(rendered)})
+	result, err := renderer.Repair(postrender.File{Name: "a.yaml", Content: []byte(rendered)},
+		postrender.File{Name: "b.yaml", Content: []byte(rendered)})
 	Must(t, err)
 	edited := map[postrender.Position]postrender.Object{}
 	for _, f := range result.Findings {

@@ -20,7 +20,9 @@ func TestAFieldOfAnyTypeNeverBlocksARelease(t *testing.T) {
 	var inputs [][]byte
 	scripts := ScriptInputs(t)
 	for _, name := range slices.Sorted(maps.Keys(scripts)) {
-		if all, _ := Objects(scripts[name]); slices.ContainsFunc(all, func(o any) bool { return At(o, "spec.scaleTargetRef") != nil }) && !bytes.Contains(scripts[name], []byte("hpafix/skip")) {
+		if all, _ := Objects(scripts[name]); slices.ContainsFunc(all,
+			func(o any) bool { return At(o, "spec.scaleTargetRef") != nil }) &&
+			!bytes.Contains(scripts[name], []byte("hpafix/skip")) {
 			inputs = append(inputs, scripts[name])
 		}
 	}
@@ -30,7 +32,8 @@ func TestAFieldOfAnyTypeNeverBlocksARelease(t *testing.T) {
 		var input []byte
 		for _, object := range objects(t, inputs[rapid.IntRange(0, len(inputs)-1).Draw(t, "input")]) {
 			path := rapid.SampledFrom(pathsIn(object)).Draw(t, "path")
-			object = Edited(object, "set", path, pick(t, "null", "text", "-5", "0.5", "true", "[]", "{}", "[null, 1]", "{name: [a]}"))
+			object = Edited(object, "set", path,
+				pick(t, "null", "text", "-5", "0.5", "true", "[]", "{}", "[null, 1]", "{name: [a]}"))
 			input = append(input, "---\n"+toJSON(object)+"\n"...)
 		}
 		result := repair(t, options, input)

@@ -37,7 +37,8 @@ func fateOf(release []any) fate {
 	workload := release[0]
 	f := fate{busy: number(At(workload, "spec.replicas"), 1)}
 	hpas := slices.DeleteFunc(slices.Clone(release), func(o any) bool {
-		return At(o, "kind") != "HorizontalPodAutoscaler" || At(o, "spec.scaleTargetRef.kind") != At(workload, "kind") || !exists(o)
+		return At(o, "kind") != "HorizontalPodAutoscaler" ||
+			At(o, "spec.scaleTargetRef.kind") != At(workload, "kind") || !exists(o)
 	})
 	for _, hpa := range hpas {
 		if f.busy > 0 {
@@ -56,7 +57,8 @@ func exists(hpa any) bool {
 	most, isNumber := At(hpa, "spec.maxReplicas").(int64)
 	hook := fmt.Sprint(At(hpa, "metadata.annotations"))
 	window := number(At(hpa, "spec.behavior.scaleDown.stabilizationWindowSeconds"), 0)
-	return isNumber && window <= 3600 && most >= number(At(hpa, "spec.minReplicas"), 1) && !strings.Contains(hook, "test") && !strings.Contains(hook, "succeeded")
+	return isNumber && window <= 3600 && most >= number(At(hpa, "spec.minReplicas"), 1) &&
+		!strings.Contains(hook, "test") && !strings.Contains(hook, "succeeded")
 }
 
 func scaled(f fate, hpa, requests any) fate {
@@ -103,29 +105,37 @@ func drawRisks(t *rapid.T) []any {
 	release := []any{fields("apiVersion", "apps/v1", "kind", kind, "metadata", fields("name", "web"), "spec", fields(
 		"replicas", pick(t, "-", "0", "1", "2", "6", "6"), "selector", fields("matchLabels", labels),
 		"persistentVolumeClaimRetentionPolicy", pick(t, "-", "-", "-", "-", "{whenScaled: Delete}"),
-		"template", fields("metadata", fields("labels", labels), "spec", fields("containers", []any{fields("name", "app",
-			"resources", pick(t, "-", "-", "{requests: {cpu: 100m}}", "{requests: {memory: 1Gi}}", "{requests: {cpu: 100m, memory: 1Gi}}"))}))))}
+		"template", fields("metadata", fields("labels", labels), "spec",
+			fields("containers", []any{fields("name", "app",
+				"resources", pick(t, "-", "-", "{requests: {cpu: 100m}}", "{requests: {memory: 1Gi}}",
+					"{requests: {cpu: 100m, memory: 1Gi}}"))}))))}
 	metric := func(int) any {
 		if rapid.IntRange(0, 3).Draw(t, "other") == 0 {
 			return pick(t, "{type: External, external: {metric: {name: queue}, target: {type: Value, value: 3}}}",
-				"{type: ContainerResource, containerResource: {name: cpu, container: none, target: {type: Utilization, averageUtilization: 80}}}")
+				"{type: ContainerResource, containerResource: {name: cpu, container: none, target: {type: "+
+					"Utilization, averageUtilization: 80}}}")
 		}
 		return fields("type", "Resource", "resource", fields("name", pick(t, "cpu", "memory"), "target", pick(t,
-			"{type: Utilization, averageUtilization: 80}", "{type: AverageValue, averageValue: 80}", "{type: Utilization, averageValue: 80}")))
+			"{type: Utilization, averageUtilization: 80}", "{type: AverageValue, averageValue: 80}",
+			"{type: Utilization, averageValue: 80}")))
 	}
 	for i := range rapid.SampledFrom([]int{1, 1, 2}).Draw(t, "autoscalers") {
 		release = append(release, fields("apiVersion", "autoscaling/v2", "kind", "HorizontalPodAutoscaler",
-			"metadata", fields("name", fmt.Sprint("web-", i), "annotations", pick(t, "-", "-", "-", "-", "{helm.sh/hook: test}", "{helm.sh/hook: post-install}",
-				"{helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}")),
-			"spec", fields("scaleTargetRef", fields("apiVersion", "apps/v1", "name", "web", "kind", rapid.SampledFrom([]any{kind, kind, kind, "ReplicaSet"}).Draw(t, "kind")),
+			"metadata", fields("name", fmt.Sprint("web-", i), "annotations",
+				pick(t, "-", "-", "-", "-", "{helm.sh/hook: test}", "{helm.sh/hook: post-install}",
+					"{helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}")),
+			"spec", fields("scaleTargetRef", fields("apiVersion", "apps/v1", "name", "web", "kind",
+				rapid.SampledFrom([]any{kind, kind, kind, "ReplicaSet"}).Draw(t, "kind")),
 				pick(t, "minReplicas", "minReplicas", "minReplica"), pick(t, "-", "1", "2", "2", "9"),
 				pick(t, "maxReplicas", "maxReplicas", "maxReplicas", "maxreplicas"), pick(t, "8", "8", "8", `"8"`),
-				pick(t, "behavior", "behaviour"), pick(t, "-", "-", "{scaleDown: {stabilizationWindowSeconds: 60}}", "{scaleDown: {stabilizationWindowSeconds: 9999}}"),
+				pick(t, "behavior", "behaviour"), pick(t, "-", "-", "{scaleDown: {stabilizationWindowSeconds: 60}}",
+					"{scaleDown: {stabilizationWindowSeconds: 9999}}"),
 				pick(t, "metrics", "metrics", "metric"), some(t, 1, 3, metric))))
 	}
 	if hard := pick(t, "-", "-", "-", "{limits.cpu: 1}", "{requests.cpu: 1}"); hard != (absent{}) {
-		release = append(release, fields("apiVersion", "v1", "kind", "ResourceQuota", "metadata", fields("name", "team"),
-			"spec", fields("hard", hard, "scopes", []any{"NotBestEffort"})))
+		release = append(release,
+			fields("apiVersion", "v1", "kind", "ResourceQuota", "metadata", fields("name", "team"),
+				"spec", fields("hard", hard, "scopes", []any{"NotBestEffort"})))
 	}
 	return release
 }
@@ -133,7 +143,9 @@ func drawRisks(t *rapid.T) []any {
 func TestNoReleaseEndsUpWorse(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 5 {
-			requests := rapid.SampledFrom([]map[string]string{nil, {"cpu": "400m"}, {"memory": "1Gi"}, withRequests.Requests}).Draw(t, "requests")
+			requests := rapid.SampledFrom([]map[string]string{
+				nil, {"cpu": "400m"}, {"memory": "1Gi"}, withRequests.Requests,
+			}).Draw(t, "requests")
 			requireNoWorse(t, postrender.Options{Requests: requests}, drawRisks(t))
 		}
 	})
@@ -152,7 +164,9 @@ func requireNoWorse(t *rapid.T, options postrender.Options, release []any) {
 	deletesVolumes := At(release[0], "spec.persistentVolumeClaimRetentionPolicy") != nil
 	output, err := renderer.Run(&input)
 	if err != nil { // Helm then applies nothing
-		if !regexp.MustCompile(`"minReplicas":9|"8"|9999|"none"|"(metric|minReplica|maxreplicas|behaviour)":[^{]|behaviour`).MatchString(text) && !deletesVolumes {
+		if !regexp.MustCompile(
+			`"minReplicas":9|"8"|9999|"none"|"(metric|minReplica|maxreplicas|behaviour)":[^{]|behaviour`).
+			MatchString(text) && !deletesVolumes {
 			t.Fatalf("stopped for no cause: %v\n%s", err, &input)
 		}
 		return

@@ -59,8 +59,10 @@ type AutoscalerOptions struct {
 
 func (o Options) internal() config.Options {
 	options := config.Options{
-		Requests: o.Requests, RequestsFrom: o.RequestsFrom, Overlays: o.Overlays, Chart: o.Chart, Values: o.Values, Set: o.Set,
-		With: o.With, Files: o.Files, Container: o.Container, Namespace: o.Namespace, KubeVersion: o.KubeVersion, Skip: o.Skip, Only: o.Only,
+		Requests: o.Requests, RequestsFrom: o.RequestsFrom, Overlays: o.Overlays, Chart: o.Chart, Values: o.Values,
+		Set:  o.Set,
+		With: o.With, Files: o.Files, Container: o.Container, Namespace: o.Namespace, KubeVersion: o.KubeVersion,
+		Skip: o.Skip, Only: o.Only,
 		Add: o.Add, DropReplicas: o.DropReplicas,
 	}
 	for _, a := range o.Autoscalers {

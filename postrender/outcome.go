@@ -31,7 +31,8 @@ func newFinding(o *engine.Outcome, f *finding.Finding) Finding {
 	public := Finding{
 		Rule: f.Rule, Severity: Severity(f.Severity), Object: identify(f.ObjectID()),
 		File: f.At.Object().File(), Source: f.At.Object().Source(), Line: f.At.Line(),
-		Problem: f.Problem.For(finding.Library), Remedy: f.Remedy.Advice.For(finding.Library), Fixed: f.Fixed, Stops: f.Stops,
+		Problem: f.Problem.For(finding.Library), Remedy: f.Remedy.Advice.For(finding.Library), Fixed: f.Fixed,
+		Stops: f.Stops,
 	}
 	for _, e := range f.Remedy.Edits {
 		public.Edits = append(public.Edits, Edit{

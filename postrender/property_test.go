@@ -25,14 +25,17 @@ func TestMain(m *testing.M) {
 // forReleases checks a property of generated releases under generated options.
 func forReleases(t *testing.T, property func(t *rapid.T, options postrender.Options, release []any)) {
 	overlay := Write(t, t.TempDir(), "overlay.yaml",
-		[]byte("spec: {template: {spec: {containers: [{name: logs, resources: {limits: {cpu: 1}}}, {resources: {requests: {memory: 64Mi}}}]}}}"))
+		[]byte("spec: {template: {spec: {containers: [{name: logs, resources: {limits: {cpu: 1}}}, {resources: "+
+			"{requests: {memory: 64Mi}}}]}}}"))
 	rapid.Check(t, func(t *rapid.T) {
 		property(t, postrender.Options{
-			Requests:    rapid.SampledFrom([]map[string]string{withRequests.Requests, {"cpu": "3"}, nil}).Draw(t, "requests"),
+			Requests: rapid.SampledFrom([]map[string]string{withRequests.Requests, {"cpu": "3"}, nil}).Draw(t,
+				"requests"),
 			Overlays:    rapid.SampledFrom([][]string{nil, {overlay}}).Draw(t, "overlays"),
 			Container:   rapid.SampledFrom([]string{"", "", "app", "proxy"}).Draw(t, "container"),
 			KubeVersion: rapid.SampledFrom([]string{"", "", "1.22"}).Draw(t, "version"),
-			Skip:        rapid.SampledFrom([][]string{nil, nil, {"api-version"}, {"field-types"}, {"target-ref"}}).Draw(t, "skip"),
+			Skip: rapid.SampledFrom([][]string{nil, nil, {"api-version"}, {"field-types"}, {"target-ref"}}).
+				Draw(t, "skip"),
 		}, drawRelease(t))
 	})
 }
@@ -44,7 +47,8 @@ func TestOutputIsInputPlusReportedEdits(t *testing.T) {
 		requireOnlyEdits(t, options, result)
 		// A blank line that a deletion moves up to a |+ scalar would join its value.
 		mayEncode := bytes.Contains(input, []byte("|+"))
-		if output := result.Manifests(); !mayEncode && bytes.Count(output, []byte(endComment)) != bytes.Count(input, []byte(endComment)) {
+		if output := result.Manifests(); !mayEncode &&
+			bytes.Count(output, []byte(endComment)) != bytes.Count(input, []byte(endComment)) {
 			t.Fatalf("a document was not spliced:\n%s\n%s", input, output)
 		}
 	})
@@ -63,7 +67,8 @@ func requireSameVerdict(t *rapid.T, options postrender.Options, release []any) {
 			a.Status = postrender.Healthy
 		}
 		if got := second.Autoscalers[i].Status; got != a.Status {
-			t.Fatalf("%s is %s, and in the output %s:\n%s\n%v\n%v", a.Object, a.Status, got, input, messages(first), messages(second))
+			t.Fatalf("%s is %s, and in the output %s:\n%s\n%v\n%v", a.Object, a.Status, got, input, messages(first),
+				messages(second))
 		}
 	}
 }
@@ -79,16 +84,21 @@ func TestOneRunSettlesAll(t *testing.T) { forReleases(t, requireSameVerdict) }
 
 func TestOneRunSettlesSeveralFaultsUnderAQuota(t *testing.T) {
 	overlay := func(name, cpu string) string {
-		text := "{metadata: {name: %s}, spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: %s}}}]}}}}"
+		text := "{metadata: {name: %s}, spec: {template: {spec: {containers: [{name: app, resources: {requests: " +
+			"{cpu: %s}}}]}}}}"
 		return Write(t, t.TempDir(), "overlay.yaml", fmt.Appendf(nil, text, name, cpu))
 	}
-	overlays := []string{overlay("web", "110m"), overlay("web", "300m"), overlay("other", "50m"), overlay("other", "400m")}
+	overlays := []string{
+		overlay("web", "110m"), overlay("web", "300m"), overlay("other", "50m"), overlay("other", "400m"),
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		for range 5 {
-			other := pick(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: other}, "+
-				"spec: {replicas: 2, template: {spec: {containers: [{name: app, resources: {requests: {cpu: 100m}}}]}}}}")
+			other := pick(t,
+				"{apiVersion: apps/v1, kind: Deployment, metadata: {name: other}, spec: {replicas: 2, template: "+
+					"{spec: {containers: [{name: app, resources: {requests: {cpu: 100m}}}]}}}}")
 			requireSameVerdict(t, postrender.Options{
-				Requests: rapid.SampledFrom([]map[string]string{nil, {"cpu": "400m"}, withRequests.Requests}).Draw(t, "requests"),
+				Requests: rapid.SampledFrom([]map[string]string{nil, {"cpu": "400m"}, withRequests.Requests}).Draw(t,
+					"requests"),
 				Overlays: rapid.SliceOfN(rapid.SampledFrom(overlays), 0, 2).Draw(t, "overlays"),
 			}, append(drawRisks(t), other))
 		}
@@ -120,7 +130,8 @@ func TestPatchOfTheDiffGivesTheOutput(t *testing.T) {
 		file := Write(outer, dir, "in.yaml", input)
 		patch := exec.Command("patch", "-p1", "--binary", "--fuzz=0")
 		patch.Dir, patch.Stdin = dir, bytes.NewReader(diff)
-		if out, patchErr := patch.CombinedOutput(); err != nil || patchErr != nil || !bytes.Equal(Read(outer, file), result.Manifests()) {
+		if out, patchErr := patch.CombinedOutput(); err != nil || patchErr != nil ||
+			!bytes.Equal(Read(outer, file), result.Manifests()) {
 			t.Fatalf("%v, %v: %s\n%s", err, patchErr, out, diff)
 		}
 	})
@@ -132,7 +143,8 @@ func TestFluxPatchesGiveTheOutput(t *testing.T) {
 		result := outcomeOf(t, options, input)
 		block, blockErr := flux.Block(result)
 		got, err := Flux(input, block)
-		if difference := Difference(objects(t, result.Manifests()), got); blockErr != nil || err != nil || difference != "" {
+		if difference := Difference(objects(t, result.Manifests()), got); blockErr != nil || err != nil ||
+			difference != "" {
 			t.Fatalf("%v, %v\n%s\n%s\n%s", blockErr, err, input, block, difference)
 		}
 	})

@@ -55,9 +55,12 @@ func requireOnlyEdits(t failer, options postrender.Options, result *postrender.R
 	want := objects(t, result.Files[0].Before)
 	for _, f := range result.Findings {
 		for _, e := range f.Edits {
-			argument := map[postrender.Op]any{postrender.Set: e.Value, postrender.Rename: e.Key, postrender.Reorder: e.Order}[e.Op]
+			argument := map[postrender.Op]any{
+				postrender.Set: e.Value, postrender.Rename: e.Key, postrender.Reorder: e.Order,
+			}[e.Op]
 			for _, object := range want {
-				if namespace, _ := At(object, "metadata.namespace").(string); ID(object) == e.Object.Kind+"/"+e.Object.Name && namespace == e.Object.Namespace {
+				if namespace, _ := At(object, "metadata.namespace").(string); ID(object) == e.Object.Kind+"/"+
+					e.Object.Name && namespace == e.Object.Namespace {
 					Edited(object, string(e.Op), e.Path, argument)
 				}
 			}
@@ -104,7 +107,9 @@ func TestAsPostRendererOfHelmsSDK(t *testing.T) {
 
 func TestConvertedHPAsDecodeStrictly(t *testing.T) {
 	types, inputs := map[autoscalingv2.MetricSourceType]bool{}, ScriptInputs(t)
-	for _, name := range []string{"api-version/old.yaml", "api-version/half.yaml", "field-types/hpa.yaml", "average-value/percent.yaml"} {
+	for _, name := range []string{
+		"api-version/old.yaml", "api-version/half.yaml", "field-types/hpa.yaml", "average-value/percent.yaml",
+	} {
 		for _, object := range objects(t, repair(t, postrender.Options{}, inputs[name]).Manifests()) {
 			for _, metric := range decodeHPA(t, object).Spec.Metrics {
 				types[metric.Type] = true

@@ -23,7 +23,8 @@ func spell(t *rapid.T, objects []any) []byte {
 	var b strings.Builder
 	for _, object := range objects {
 		s := speller{t: t, step: rapid.IntRange(1, 4).Draw(t, "indent"), anchors: map[string]string{}}
-		b.WriteString(rapid.SampledFrom([]string{"---\n", "--- # next\n", "---\n# Source: c/templates/é.yaml\n"}).Draw(t, "marker"))
+		b.WriteString(rapid.SampledFrom([]string{"---\n", "--- # next\n", "---\n# Source: c/templates/é.yaml\n"}).
+			Draw(t, "marker"))
 		switch rapid.IntRange(0, 5).Draw(t, "style") {
 		case 0:
 			text, _ := json.MarshalIndent(object, "", "  ")
@@ -133,7 +134,8 @@ func (s speller) block(value any, column int) string {
 		if rest, ok := strings.CutPrefix(text, "\n"+indent+"  "); ok && lead == "-" && rest[0] != '#' && !s.oneIn(5) {
 			text = " " + rest
 		}
-		if b.WriteString(indent + lead + text); !strings.HasSuffix(text, "\n") {
+		b.WriteString(indent + lead + text)
+		if !strings.HasSuffix(text, "\n") {
 			b.WriteString(rapid.SampledFrom([]string{"\n", "\n", "  # why\n", "\n\n"}).Draw(s.t, "end"))
 		}
 	}
@@ -160,7 +162,8 @@ func (s speller) below(value any, column int) string {
 		return ""
 	case strings.HasSuffix(text, "\n") && s.oneIn(2):
 		indent := strings.Repeat(" ", column+1)
-		return map[bool]string{false: " |\n", true: " |+\n"}[strings.HasSuffix(text, "\n\n")] + indent + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+indent) + "\n"
+		return map[bool]string{false: " |\n", true: " |+\n"}[strings.HasSuffix(text, "\n\n")] + indent +
+			strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+indent) + "\n"
 	case len(kind) > 2 && (kind[0] == '{' || kind[0] == '[') && !s.oneIn(6):
 		return "\n" + s.block(value, column)
 	}

@@ -34,7 +34,8 @@ import (
 
 const (
 	workload   = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  paused: false\n  replicas: 2\n"
-	autoscaler = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
+	autoscaler = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec: " +
+		"{scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
 	autoscaled = workload + "---\n" + autoscaler
 	// hooksFollow and damaged tell newWorld how to store a manifest.
 	hooksFollow, damaged = "# hooks\n", "damaged"
@@ -60,15 +61,22 @@ func newWorld(t *testing.T, revisions ...revision) *world {
 		manifest, err := json.Marshal(own)
 		Must(t, err)
 		if hasHook {
-			manifest = fmt.Appendf(manifest, `,"hooks":[{"manifest":%q}]`, strings.Replace(hook, "{name: web}", "{name: web, annotations: {helm.sh/hook: post-install}}", 1))
+			manifest = fmt.Appendf(manifest, `,"hooks":[{"manifest":%q}]`,
+				strings.Replace(hook, "{name: web}", "{name: web, annotations: {helm.sh/hook: post-install}}", 1))
 		}
-		release := fmt.Sprintf(`{"namespace":"shop","version":%d,"info":{"status":%q},"manifest":%s,"future":%s}`, i+1, r.status, manifest, futureField)
+		release := fmt.Sprintf(`{"namespace":"shop","version":%d,"info":{"status":%q},"manifest":%s,"future":%s}`, i+1,
+			r.status, manifest, futureField)
 		if r.manifest == damaged {
 			release = damaged
 		}
 		objects = append(objects, &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"release": base64.StdEncoding.EncodeToString([]byte(release))},
-			"metadata": map[string]any{"name": fmt.Sprint("v", i+1), "namespace": "flux-system", "labels": map[string]any{"owner": "helm", "name": "shop"}},
+			"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{
+				"release": base64.StdEncoding.EncodeToString([]byte(release)),
+			},
+			"metadata": map[string]any{
+				"name": fmt.Sprint("v", i+1), "namespace": "flux-system",
+				"labels": map[string]any{"owner": "helm", "name": "shop"},
+			},
 		}})
 	}
 	w := &world{client: fake.NewSimpleDynamicClient(runtime.NewScheme(), objects...)}
@@ -106,7 +114,8 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 
 // stored returns each record's fields, decoded without the code under test.
 func (w *world) stored(t *testing.T) (records []map[string]json.RawMessage) {
-	list, err := w.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).List(t.Context(), metav1.ListOptions{})
+	list, err := w.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).List(t.Context(),
+		metav1.ListOptions{})
 	Must(t, err)
 	for _, item := range list.Items {
 		data, err := base64.StdEncoding.DecodeString(fmt.Sprint(At(item.Object, "data.release")))
@@ -124,25 +133,46 @@ func (w *world) stored(t *testing.T) (records []map[string]json.RawMessage) {
 }
 
 func TestPlanEditsTheRightRevisions(t *testing.T) {
-	filtered, parked := strings.Replace(autoscaled, "  replicas: 2\n", "", 1), strings.Replace(autoscaled, "replicas: 2", "replicas: 0", 1)
+	filtered := strings.Replace(autoscaled, "  replicas: 2\n", "", 1)
+	parked := strings.Replace(autoscaled, "replicas: 2", "replicas: 0", 1)
 	for name, c := range map[string]struct {
 		history []revision
 		options config.Options
 		coming  string
 		want    []int
 	}{
-		"the deployed one comes last":   {history: []revision{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {"failed", autoscaled}}, want: []int{2, 4, 3}},
-		"a failed first install":        {history: []revision{{"failed", autoscaled}}, want: []int{1}},
-		"already upgraded":              {history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1}},
-		"no longer autoscaled":          {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
-		"skipped":                       {history: []revision{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}}},
-		"turned on":                     {history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2}},
-		"turned on, rendered filtered":  {history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1}},
-		"turned off":                    {history: []revision{{"deployed", autoscaled}}, coming: workload},
-		"turned on by a failed upgrade": {history: []revision{{"deployed", workload}, {"failed", autoscaled}}, want: []int{2, 1}},
-		"the autoscaler is a hook":      {history: []revision{{"deployed", workload + hooksFollow + autoscaler}}, want: []int{1}},
-		"a damaged old record":          {history: []revision{{"superseded", damaged}, {"superseded", "kind: Deployment\n]["}, {"deployed", autoscaled}}, want: []int{3}},
-		"woken":                         {history: []revision{{"deployed", parked}}, coming: autoscaled},
+		"the deployed one comes last": {
+			history: []revision{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {
+				"failed", autoscaled,
+			}}, want: []int{2, 4, 3},
+		},
+		"a failed first install": {history: []revision{{"failed", autoscaled}}, want: []int{1}},
+		"already upgraded": {
+			history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1},
+		},
+		"no longer autoscaled": {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
+		"skipped": {
+			history: []revision{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}},
+		},
+		"turned on": {
+			history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2},
+		},
+		"turned on, rendered filtered": {
+			history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1},
+		},
+		"turned off": {history: []revision{{"deployed", autoscaled}}, coming: workload},
+		"turned on by a failed upgrade": {
+			history: []revision{{"deployed", workload}, {"failed", autoscaled}}, want: []int{2, 1},
+		},
+		"the autoscaler is a hook": {
+			history: []revision{{"deployed", workload + hooksFollow + autoscaler}}, want: []int{1},
+		},
+		"a damaged old record": {
+			history: []revision{{"superseded", damaged}, {"superseded", "kind: Deployment\n]["}, {
+				"deployed", autoscaled,
+			}}, want: []int{3},
+		},
+		"woken": {history: []revision{{"deployed", parked}}, coming: autoscaled},
 	} {
 		var coming []engine.File
 		if c.coming != "" {
@@ -161,7 +191,8 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 }
 
 func TestPendingOperationIsRefused(t *testing.T) {
-	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t, config.Options{})
+	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t,
+		config.Options{})
 	if err == nil || !strings.Contains(err.Error(), "revision 2 is pending-upgrade") {
 		t.Errorf("got %v", err)
 	}
@@ -171,13 +202,16 @@ func TestAPlanIsNotCarriedOutOnAReleaseThatHasChanged(t *testing.T) {
 	w := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled})
 	plan, err := w.plan(t, config.Options{})
 	Must(t, err)
-	records := w.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(w.Namespace)
+	records := w.client.Resource(schema.GroupVersionResource{
+		Version: "v1", Resource: "configmaps",
+	}).Namespace(w.Namespace)
 	list, err := records.List(t.Context(), metav1.ListOptions{})
 	Must(t, err)
 	list.Items[1].SetResourceVersion("99")
 	_, err = records.Update(t.Context(), &list.Items[1], metav1.UpdateOptions{})
 	Must(t, err)
-	if err := plan.Apply(t.Context()); !strings.Contains(fmt.Sprint(err), "has changed since the plan") || len(w.stubs) > 0 {
+	if err := plan.Apply(t.Context()); !strings.Contains(fmt.Sprint(err), "has changed since the plan") ||
+		len(w.stubs) > 0 {
 		t.Errorf("got %v, after the handovers %v", err, w.stubs)
 	}
 }
@@ -217,7 +251,8 @@ func TestHandoverIsGuardedAndRetried(t *testing.T) {
 	plan, err := w.plan(t, config.Options{})
 	Must(t, err)
 	Must(t, plan.Apply(t.Context()))
-	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"7"},"spec":{"replicas":6}}`
+	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"7"},` +
+		`"spec":{"replicas":6}}`
 	if len(w.stubs) != 1 || strings.TrimSpace(w.stubs[0]) != want {
 		t.Errorf("applied %q", w.stubs)
 	}
@@ -238,11 +273,13 @@ func TestBackupNeverOverwrites(t *testing.T) {
 
 // Users restore backups with kubectl, so the format is all that there is to keep.
 func TestBackupIsWhatTheFirstReleaseWrote(t *testing.T) {
-	plan, err := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled}).plan(t, config.Options{})
+	plan, err := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled}).plan(t,
+		config.Options{})
 	Must(t, err)
 	file := filepath.Join(t.TempDir(), "backup.json")
 	Must(t, plan.Backup(file))
-	if got, want := Read(t, file), Read(t, filepath.Join(Root(), "testdata", "released", "7de0fea", "backup.json")); !bytes.Equal(got, want) {
+	if got, want := Read(t, file),
+		Read(t, filepath.Join(Root(), "testdata", "released", "7de0fea", "backup.json")); !bytes.Equal(got, want) {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
 }

@@ -24,8 +24,10 @@ func (p *Plan) suitFlux(ctx context.Context, base *engine.Outcome) (err error) {
 	case p.Flux.CanApplyServerSide:
 		p.Revisions, p.Skipped = nil, nil
 	case !p.Flux.Suspended && len(p.Revisions) > 0:
-		return fmt.Errorf("%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, which makes Flux upgrade at once "+
-			"with the old spec and lose pods. Run `flux suspend helmrelease %s -n %s` first, and know that the next upgrade cannot be rolled back",
+		return fmt.Errorf(
+			"%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, "+
+				"which makes Flux upgrade at once with the old spec and lose pods. Run `flux suspend helmrelease %s "+
+				"-n %s` first, and know that the next upgrade cannot be rolled back",
 			p.Flux, p.Flux.Name, p.Flux.Namespace)
 	}
 	return nil
@@ -38,16 +40,20 @@ func (p *Plan) NextSteps() []string {
 		return []string{"Make the next upgrade with --post-renderer hpafix and the same options."}
 	case !p.Flux.CanApplyServerSide:
 		return []string{
-			fmt.Sprintf("Commit the patches of `hpafix flux`, and resume %s only once they are in the cluster: any sooner, it loses pods.", p.Flux),
+			fmt.Sprintf("Commit the patches of `hpafix flux`, and resume %s only once they are in the cluster: "+
+				"any sooner, it loses pods.", p.Flux),
 			"That upgrade cannot be rolled back.",
 		}
 	}
 	steps := []string{
-		fmt.Sprintf("Commit the patches of `hpafix flux` for %s, with spec.upgrade.serverSideApply: enabled in the same commit.", p.Flux),
+		fmt.Sprintf("Commit the patches of `hpafix flux` for %s, with spec.upgrade.serverSideApply: enabled in the "+
+			"same commit.", p.Flux),
 		"Without that setting the upgrade may reset the count. No record was edited, so Flux can roll back.",
 	}
 	if p.Flux.CorrectsDrift && !p.Flux.Suspended {
-		steps = append(steps, "Until then, drift detection still resets the count at each interval and undoes this; suspend the release if the commit must wait.")
+		steps = append(steps,
+			"Until then, drift detection still resets the count at each interval and undoes this; "+
+				"suspend the release if the commit must wait.")
 	}
 	return steps
 }

@@ -36,7 +36,8 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error
 	last := records[len(records)-1]
 	switch {
 	case strings.HasPrefix(last.Status, "pending-") || last.Status == "uninstalling":
-		return nil, fmt.Errorf("release %s has an operation pending: %s is %s; let it finish, or roll it back", name, last, last.Status)
+		return nil, fmt.Errorf("release %s has an operation pending: %s is %s; let it finish, or roll it back", name,
+			last, last.Status)
 	case last.Status == "uninstalled":
 		return nil, fmt.Errorf("release %s is uninstalled, so its workloads are %w", name, cluster.ErrNotFound)
 	}

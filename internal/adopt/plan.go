@@ -96,7 +96,8 @@ func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome,
 	for _, record := range h.records {
 		if record != h.Base && p.Autoscaled {
 			if err := p.stripOther(asStored, record, adopted); err != nil {
-				p.Skipped = append(p.Skipped, fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
+				p.Skipped = append(p.Skipped,
+					fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
 			}
 		}
 	}
@@ -104,13 +105,16 @@ func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome,
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(adopted), func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }) {
+	for _, id := range slices.SortedFunc(maps.Keys(adopted), func(a, b resid.ResId) int {
+		return strings.Compare(a.String(), b.String())
+	}) {
 		replicas, err := h.cluster.Replicas(ctx, id)
 		if err != nil {
 			return nil, err
 		}
 		// A failed upgrade may have left Helm the owner of a count that the deployed revision does not state.
-		if replicas != nil && !replicas.HandedOver() && (slices.Contains(stripped, id) || replicas.AtRisk() && replicas.Count > 0) {
+		if replicas != nil && !replicas.HandedOver() &&
+			(slices.Contains(stripped, id) || replicas.AtRisk() && replicas.Count > 0) {
 			p.Handovers = append(p.Handovers, Handover{id, replicas.Count})
 		}
 	}
@@ -188,7 +192,7 @@ func (p *Plan) strip(record *cluster.Record, outcome *engine.Outcome, set worklo
 	}
 	revision := Revision{Record: record}
 	for _, w := range outcome.Release.Workloads {
-		// Adopted, a parked workload would stay at 0 when the upgrade means to wake it.
+		// Adopted, a parked workload would stay at 0 when the upgrade means to start it.
 		if w.Outside || w.IsHook() || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
 			continue
 		}

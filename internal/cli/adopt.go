@@ -31,7 +31,8 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &adoptJob{ruleFlags: declareRuleFlags(in, f)}
 	f.BoolVar(&j.dryRun, "dry-run", false, "show the plan and write nothing")
 	f.BoolVarP(&j.yes, "yes", "y", false, "do not ask; required without a terminal")
-	f.StringVar(&j.backup, "backup", "", "save the original records to this `FILE`, numbered if it exists (default hpafix-adopt-RELEASE-TIME.json)")
+	f.StringVar(&j.backup, "backup", "",
+		"save the original records to this `FILE`, numbered if it exists (default hpafix-adopt-RELEASE-TIME.json)")
 	j.connection = declareConnection(f)
 	return j.run
 }
@@ -49,17 +50,21 @@ func (j *adoptJob) run() error {
 	if !plan.Autoscaled && len(j.in.args) == 1 {
 		return j.print(where+": nothing to do, since no workload in it would lose its replicas.",
 			"If the next upgrade turns autoscaling on, pass the coming render:",
-			fmt.Sprintf("  helm template %[1]s CHART -n %[2]s -f VALUES > coming.yaml && hpafix adopt %[1]s coming.yaml -n %[2]s", name, c.Namespace))
+			fmt.Sprintf("  helm template %[1]s CHART -n %[2]s -f VALUES > coming.yaml && hpafix adopt %[1]s "+
+				"coming.yaml -n %[2]s", name, c.Namespace))
 	}
 	if plan.Empty() && plan.Flux != nil {
-		return j.print(append([]string{where + ": nothing to do in the cluster. If the patches are not yet committed:"}, plan.NextSteps()...)...)
+		return j.print(append([]string{where + ": nothing to do in the cluster. If the patches are not yet committed:"},
+			plan.NextSteps()...)...)
 	}
 	if plan.Empty() {
 		return j.print(where + ": nothing to do.")
 	}
 	a := adoption{
-		dryRun: j.dryRun, yes: j.yes, canAsk: isTerminal(os.Stdin) && !slices.Contains(j.in.args, stdinArg), show: j.print,
-		backup: cmp.Or(j.backup, fmt.Sprintf("hpafix-adopt-%s-%s.json", name, time.Now().UTC().Format("20060102T150405.000"))),
+		dryRun: j.dryRun, yes: j.yes, canAsk: isTerminal(os.Stdin) && !slices.Contains(j.in.args, stdinArg),
+		show: j.print,
+		backup: cmp.Or(j.backup,
+			fmt.Sprintf("hpafix-adopt-%s-%s.json", name, time.Now().UTC().Format("20060102T150405.000"))),
 	}
 	if err := a.carryOut(ctx, where, plan); err != nil || j.dryRun {
 		return err

@@ -27,7 +27,8 @@ func describeRelease(name string, c *cluster.Cluster) string {
 
 func (a adoption) carryOut(ctx context.Context, release string, plan *adopt.Plan) error {
 	if !a.dryRun && !a.yes && !a.canAsk {
-		return errors.New("the release must be adopted, and there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
+		return errors.New(
+			"the release must be adopted, and there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
 	}
 	if a.backup != "" {
 		a.backup = adopt.FreeName(a.backup)
@@ -63,7 +64,8 @@ func (a adoption) describe(release string, plan *adopt.Plan) []string {
 	}
 	for _, revision := range plan.Revisions {
 		for _, w := range revision.Workloads {
-			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name, revision.Record, revision.Status))
+			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name,
+				revision.Record, revision.Status))
 		}
 	}
 	if plan.Flux != nil && len(plan.Revisions) > 0 {

@@ -40,7 +40,8 @@ func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
 	}
 	if !render.on {
 		if count := flux.CountReleases(j.input); count > 0 {
-			j.in.console.notice(fmt.Sprintf("warning: HelmReleases are not judged without --render, and the input has %d.", count))
+			j.in.console.notice(
+				fmt.Sprintf("warning: HelmReleases are not judged without --render, and the input has %d.", count))
 		}
 		return e.Run(engine.Surroundings{}, j.input)
 	}
@@ -59,7 +60,9 @@ func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
 			judged[v.Position()] = true
 		}
 	}
-	general := slices.DeleteFunc(slices.Clone(outcome.Findings), func(f *finding.Finding) bool { return f.Autoscaler != nil })
+	general := slices.DeleteFunc(slices.Clone(outcome.Findings), func(f *finding.Finding) bool {
+		return f.Autoscaler != nil
+	})
 	outcome.Narrow(func(v engine.Verdict) bool { return !judged[v.Position()] })
 	for _, f := range general {
 		if !slices.Contains(outcome.Findings, f) {

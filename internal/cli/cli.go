@@ -39,7 +39,10 @@ func commands() []command {
 	return []command{
 		{"", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", filterCommand},
 		{"install", "RELEASE CHART ...", "Run helm install with the repairs; other flags are Helm's", helmCommand},
-		{"upgrade", "RELEASE CHART ...", "Run helm upgrade with the repairs, and lose no pod; other flags are Helm's", helmCommand},
+		{
+			"upgrade", "RELEASE CHART ...",
+			"Run helm upgrade with the repairs, and lose no pod; other flags are Helm's", helmCommand,
+		},
 		{"template", "RELEASE CHART ...", "Run helm template with the repairs; other flags are Helm's", helmCommand},
 		{"check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand},
 		{"diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand},
@@ -96,7 +99,8 @@ func Main(version string, args []string) int {
 	if errors.As(err, new(findingsError)) {
 		return exitFindings
 	}
-	if reportErr := in.writeReport(report.Run{Outcome: &engine.Outcome{}, Err: err, Version: version}); reportErr != nil && !errors.Is(err, errReport) {
+	reportErr := in.writeReport(report.Run{Outcome: &engine.Outcome{}, Err: err, Version: version})
+	if reportErr != nil && !errors.Is(err, errReport) {
 		in.console.fail(reportErr)
 	}
 	return exitFailure

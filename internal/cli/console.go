@@ -74,7 +74,8 @@ func (c console) showOnTerminal(run report.Run) {
 	}
 	for _, f := range run.Unrepaired() {
 		// These warnings are about what this very upgrade does to the pods.
-		if f.Severity == finding.Error || f.Severity == finding.Warning && (f.Rule == "replicas" || f.Rule == "requests") {
+		if f.Severity == finding.Error ||
+			f.Severity == finding.Warning && (f.Rule == "replicas" || f.Rule == "requests") {
 			c.sayOnTerminal(report.Line(f, run.Host))
 		}
 	}

@@ -33,7 +33,9 @@ func (j *doctorJob) run() error {
 	}
 	// The other options say how to change a release, and metric-order is about its manifests.
 	options := layers.merged()
-	e, err := engine.New(config.Options{Skip: append(options.Skip, "metric-order"), Only: options.Only, Autoscalers: options.Autoscalers}, finding.Shell)
+	e, err := engine.New(config.Options{
+		Skip: append(options.Skip, "metric-order"), Only: options.Only, Autoscalers: options.Autoscalers,
+	}, finding.Shell)
 	if err != nil {
 		return err
 	}

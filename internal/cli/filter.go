@@ -35,7 +35,8 @@ func filterCommand(in *invocation, f *pflag.FlagSet) func() error {
 		}
 		output := run.Pieces()
 		if j.input.IsBlank() {
-			in.console.notice("the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir.")
+			in.console.notice(
+				"the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir.")
 			if underHelm4() {
 				output = append(output, []byte(helm.NoManifests))
 			}

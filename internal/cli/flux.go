@@ -27,10 +27,12 @@ type fluxJob struct {
 func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &fluxJob{job: declareJob(in, f), render: declareRendering(f)}
 	j.needsObject = true
-	f.StringVar(&j.transformer, "transformer", "", "with --render: write every release's patches to this `FILE`, for a kustomization's transformers")
+	f.StringVar(&j.transformer, "transformer", "",
+		"with --render: write every release's patches to this `FILE`, for a kustomization's transformers")
 	f.StringVar(&j.helmRelease, "helmrelease", "", "write the block into the HelmRelease in this `FILE`")
 	f.StringVar(&j.name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
-	f.BoolVar(&j.checkOnly, "check", false, "with --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
+	f.BoolVar(&j.checkOnly, "check", false,
+		"with --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
 	return j.writePatches
 }
 
@@ -103,7 +105,8 @@ func (j *fluxJob) updateTransformer() error {
 	var file engine.File
 	if j.transformer != "" {
 		var err error
-		if file, err = readInput(j.transformer); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		file, err = readInput(j.transformer)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -132,12 +135,16 @@ func (j *fluxJob) updateTransformer() error {
 		j.in.console.warnOfReset(run)
 		return write(text)
 	}
-	if file.Content == nil && !j.checkOnly || slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Unlisted }) {
-		j.in.console.notice(fmt.Sprintf("the input was built without %s; list it under the kustomization's transformers.", j.transformer))
+	if file.Content == nil && !j.checkOnly ||
+		slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Unlisted }) {
+		j.in.console.notice(
+			fmt.Sprintf("the input was built without %s; list it under the kustomization's transformers.",
+				j.transformer))
 	}
 	stored := transformer.Text(releases, nil)
 	diff := udiff.Unified(j.transformer+" (stored)", j.transformer+" (current)", string(stored), string(text))
-	err = j.store(run, j.transformer, file.Content, text, slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Stale }), diff)
+	err = j.store(run, j.transformer, file.Content, text,
+		slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Stale }), diff)
 	if err != nil && !errors.As(err, new(findingsError)) {
 		return err
 	}
@@ -153,7 +160,8 @@ func (j *fluxJob) store(run report.Run, name string, stored, current []byte, isS
 		}
 		return nil
 	case j.checkOnly:
-		return cmp.Or[error](write([]byte(diff)), findingsError{message: "the block in " + name + " is stale; run this again without --check"})
+		return cmp.Or[error](write([]byte(diff)),
+			findingsError{message: "the block in " + name + " is stale; run this again without --check"})
 	}
 	if err := replaceFile(name, current); err != nil {
 		return err

@@ -15,8 +15,11 @@ type gate struct{ level string }
 
 func declareGate(in *invocation, f *pflag.FlagSet) *gate {
 	g := &gate{}
-	f.StringVar(&g.level, "fail-on", "", "exit 1 on findings of this `LEVEL`: error, warning or never (default: warning for check and doctor, else never)")
-	f.StringVar(&in.reportFile, "report", "", "also write the findings, or the fatal error, to this `FILE`: .json, .sarif or text")
+	f.StringVar(&g.level, "fail-on", "",
+		"exit 1 on findings of this `LEVEL`: error, warning or never (default: warning for check and "+
+			"doctor, else never)")
+	f.StringVar(&in.reportFile, "report", "",
+		"also write the findings, or the fatal error, to this `FILE`: .json, .sarif or text")
 	return g
 }
 

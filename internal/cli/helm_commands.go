@@ -39,7 +39,8 @@ type helmJob struct {
 func helmCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &helmJob{ruleFlags: declareOwnRuleFlags(in, f), gate: declareGate(in, f), own: f}
 	f.BoolVarP(&j.yes, "yes", "y", false, "adopt a running release without asking; required without a terminal")
-	f.StringVar(&j.backup, "backup", "", "before adopting, save Helm's records to this `FILE`, which then holds the release's Secrets")
+	f.StringVar(&j.backup, "backup", "",
+		"before adopting, save Helm's records to this `FILE`, which then holds the release's Secrets")
 	return j.run
 }
 
@@ -50,7 +51,8 @@ func (j *helmJob) takePostRenderer() error {
 	f.StringVar(&j.postRenderer, "post-renderer", "", "")
 	f.StringArrayVar(&j.postRendererArgs, "post-renderer-args", nil, "")
 	taken, rest := helm.Separate(j.in.args, f)
-	if j.in.args = rest; f.Parse(taken) != nil {
+	j.in.args = rest
+	if f.Parse(taken) != nil {
 		return errors.New("--post-renderer and --post-renderer-args each need a value")
 	}
 	if strings.TrimSuffix(filepath.Base(j.postRenderer), ".exe") != "hpafix" {
@@ -75,7 +77,9 @@ func (j *helmJob) observe() {
 	f.StringVar(&j.kubeVersion, "kube-version", "", "")
 	f.BoolVarP(&j.intent.GenerateName, "generate-name", "g", false, "")
 	f.BoolP("install", "i", false, "")
-	force, replace, dryRun := f.Bool("force", false, ""), f.Bool("force-replace", false, ""), f.String("dry-run", "none", "")
+	force := f.Bool("force", false, "")
+	replace := f.Bool("force-replace", false, "")
+	dryRun := f.String("dry-run", "none", "")
 	f.Lookup("dry-run").NoOptDefVal = "client"
 	helm.Observe(j.in.args, f)
 	j.intent.Upgrade, j.intent.Replace = j.in.command.name == "upgrade", *force || *replace
@@ -160,14 +164,17 @@ func (j *helmJob) change(ctx context.Context, w *wrapper.Wrapper, c *cluster.Clu
 		return err
 	}
 	if config != "" && !j.in.console.quiet {
-		say(os.Stderr, "the plain --post-renderer hpafix would give other objects, and could roll the pods. It gives the same with these files beside your options:")
+		say(os.Stderr,
+			"the plain --post-renderer hpafix would give other objects, and could roll the pods. It gives the same "+
+				"with these files beside your options:")
 		printLines(os.Stderr, strings.Split(strings.TrimSpace(config), "\n")...)
 	}
 	if change.Adoption != nil {
-		a := adoption{dryRun: j.intent.DryRun, yes: j.yes, backup: j.backup, canAsk: isTerminal(os.Stdin), show: func(lines ...string) error {
-			printLines(os.Stderr, lines...)
-			return nil
-		}}
+		a := adoption{dryRun: j.intent.DryRun, yes: j.yes, backup: j.backup, canAsk: isTerminal(os.Stdin),
+			show: func(lines ...string) error {
+				printLines(os.Stderr, lines...)
+				return nil
+			}}
 		if err := a.carryOut(ctx, describeRelease(change.Name(), c), change.Adoption); err != nil {
 			return err
 		}

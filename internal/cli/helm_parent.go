@@ -56,7 +56,8 @@ func startedByHelm() bool {
 		if err != nil || parent == nil {
 			return false
 		}
-		if name := parent.Executable(); strings.Contains(name, "helm") && name != "helmfile" && !strings.HasSuffix(name, ".sh") {
+		if name := parent.Executable(); strings.Contains(name, "helm") && name != "helmfile" &&
+			!strings.HasSuffix(name, ".sh") {
 			return true
 		}
 		pid = parent.PPid()

@@ -26,7 +26,8 @@ func (in *invocation) help() error {
 		fmt.Fprintf(&b, "  %-35s%s\n", c.title()+" "+c.arguments, c.summary)
 	}
 	if flags := in.command.flags(); flags.HasFlags() {
-		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(terminalStyle().Width), "[=true|false]", "             "))
+		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(terminalStyle().Width), "[=true|false]",
+			"             "))
 	}
 	b.WriteString("\nExit status: 0 done, 1 findings at or above --fail-on, 2 bad usage or input, or a failure.\n")
 	return write([]byte(b.String()))

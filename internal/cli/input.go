@@ -56,19 +56,18 @@ func (r inputReader) readArg(arg string) error {
 	return err
 }
 
-func (r inputReader) isNew(name string) bool {
+func realPath(name string) string {
 	if target, err := filepath.EvalSymlinks(name); err == nil && name != stdinArg {
 		name, _ = filepath.Abs(target)
 	}
-	isNew := !r.seen[name]
-	r.seen[name] = true
-	return isNew
+	return name
 }
 
 func (r inputReader) readFile(name string, add func(engine.File) error) error {
-	if !r.isNew(name) {
+	if r.seen[realPath(name)] {
 		return nil
 	}
+	r.seen[realPath(name)] = true
 	file, err := readInput(name)
 	if err != nil {
 		return err
@@ -78,9 +77,10 @@ func (r inputReader) readFile(name string, add func(engine.File) error) error {
 
 // readFolder follows links, and passes over hidden files and unrendered charts.
 func (r inputReader) readFolder(dir string) (found bool, err error) {
-	if !r.isNew(dir) {
+	if r.seen[realPath(dir)] {
 		return true, nil
 	}
+	r.seen[realPath(dir)] = true
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

@@ -73,7 +73,8 @@ func (j *job) open() (*engine.Engine, error) {
 			return nil, err
 		}
 	}
-	if j.resourceList = krm.Find(j.input); j.resourceList != nil {
+	j.resourceList = krm.Find(j.input)
+	if j.resourceList != nil {
 		if layers.function, err = j.resourceList.Config(); err != nil {
 			return nil, err
 		}
@@ -97,4 +98,5 @@ func (j *job) open() (*engine.Engine, error) {
 	return engine.New(j.merged, in.host)
 }
 
-var errFluxCannotAdd = errors.New("--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")
+var errFluxCannotAdd = errors.New(
+	"--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")

@@ -42,7 +42,8 @@ func (s *scope) open(ctx context.Context, l layers) (*cluster.Cluster, *cluster.
 	}
 	snapshot, err := c.Snapshot(ctx, s.namespace(c))
 	if err == nil && len(snapshot.Unseen) > 0 {
-		s.in.console.notice("you may not list " + strings.Join(snapshot.Unseen, ", ") + ", so hpafix goes on without them.")
+		s.in.console.notice("you may not list " + strings.Join(snapshot.Unseen, ", ") +
+			", so hpafix goes on without them.")
 	}
 	return c, snapshot, err
 }

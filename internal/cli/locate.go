@@ -49,10 +49,12 @@ func findCharts() map[string][]string {
 	const mostEntries = 200_000
 	charts, entries := map[string][]string{}, 0
 	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case entries > mostEntries:
 			return fs.SkipAll
-		case err == nil && entry.IsDir() && path != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+		case err == nil && entry.IsDir() && path != "." &&
+			(strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 			return fs.SkipDir
 		case err == nil && entry.Name() == "Chart.yaml":
 			if stream, err := new(manifest.Reader).Open(path, manifest.AnyKind); err == nil && len(stream.Objects) > 0 {

@@ -87,7 +87,8 @@ func findHelmCommand(args []string) (int, command) {
 		if j := slices.IndexFunc(commands(), func(c command) bool { return c.name == arg && c.wrapsHelm() }); j >= 0 {
 			return i, commands()[j]
 		}
-		if attached := strings.Contains(arg, "=") || strings.HasPrefix(arg, "-n") && len(arg) > 2; !strings.HasPrefix(arg, "-") || !attached {
+		if attached := strings.Contains(arg, "=") ||
+			strings.HasPrefix(arg, "-n") && len(arg) > 2; !strings.HasPrefix(arg, "-") || !attached {
 			break
 		}
 	}
@@ -101,7 +102,8 @@ func (in *invocation) parseAroundHelm(c command, args []string) (run func() erro
 	ours, helms := helm.Separate(args, own)
 	// Any of Helm's arguments may name a file of values.
 	in.args, in.named = helms, slices.Clone(helms)
-	if err = own.Parse(ours); *help {
+	err = own.Parse(ours)
+	if *help {
 		return in.help, nil
 	}
 	return run, err

@@ -27,7 +27,8 @@ func declareRendering(f *pflag.FlagSet) *rendering {
 	r := &rendering{}
 	f.BoolVar(&r.on, "render", false, "the input is Flux objects: render each HelmRelease with your helm")
 	f.StringArrayVar(&r.sources, "source", nil, "with --render: a folder that stands in for a source, as `NAME=DIR`")
-	f.StringSliceVar(&r.apiVersions, "api-versions", nil, "with --render: more `APIS` that the cluster serves, such as keda.sh/v1alpha1")
+	f.StringSliceVar(&r.apiVersions, "api-versions", nil,
+		"with --render: more `APIS` that the cluster serves, such as keda.sh/v1alpha1")
 	return r
 }
 
@@ -44,7 +45,9 @@ func (r *rendering) renderer(ctx context.Context, j *job) (renderer *flux.Render
 	case len(o.Add) > 0:
 		return nil, errFluxCannotAdd
 	case o.Chart != "" || len(o.Values)+len(o.Set) > 0:
-		return nil, errors.New("--render takes the chart and values from each HelmRelease; leave out --chart, --values and --set")
+		return nil,
+			errors.New(
+				"--render takes the chart and values from each HelmRelease; leave out --chart, --values and --set")
 	}
 	for _, source := range r.sources {
 		name, dir, _ := strings.Cut(source, "=")
@@ -68,7 +71,9 @@ func (r *rendering) renderer(ctx context.Context, j *job) (renderer *flux.Render
 
 // renderEach renders several releases at once, and returns what use made of
 // them, in the input's order. It names those that fail, and goes on.
-func renderEach[T any](r *rendering, j *job, use func(*flux.Rendered) (T, error)) (releases []flux.HelmRelease, results []T, err error) {
+func renderEach[T any](
+	r *rendering, j *job, use func(*flux.Rendered) (T, error),
+) (releases []flux.HelmRelease, results []T, err error) {
 	ctx, stop := untilInterrupted()
 	defer stop()
 	renderer, err := r.renderer(ctx, j)
@@ -84,7 +89,8 @@ func renderEach[T any](r *rendering, j *job, use func(*flux.Rendered) (T, error)
 		go func() {
 			slots <- struct{}{}
 			var rendered *flux.Rendered
-			if rendered, errs[i] = renderer.Render(ctx, release); errs[i] == nil {
+			rendered, errs[i] = renderer.Render(ctx, release)
+			if errs[i] == nil {
 				all[i], errs[i] = use(rendered)
 			}
 			<-slots
@@ -96,7 +102,8 @@ func renderEach[T any](r *rendering, j *job, use func(*flux.Rendered) (T, error)
 		progress(float64(count) / float64(len(releases)))
 		<-finished
 	}
-	if done(); ctx.Err() != nil {
+	done()
+	if ctx.Err() != nil {
 		return nil, nil, errors.New("interrupted, so nothing was written")
 	}
 	for i, release := range releases {

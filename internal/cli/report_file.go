@@ -22,7 +22,10 @@ func (in *invocation) publish(outcome *engine.Outcome, checking bool) (report.Ru
 	for _, notice := range outcome.Notices {
 		in.console.notice(notice)
 	}
-	run := report.Run{Outcome: outcome, Host: in.host, Checking: checking, Live: in.command.name == "doctor", Version: in.version, Locate: locator(in.settingsFiles...)}
+	run := report.Run{
+		Outcome: outcome, Host: in.host, Checking: checking, Live: in.command.name == "doctor", Version: in.version,
+		Locate: locator(in.settingsFiles...),
+	}
 	return run, in.writeReport(run)
 }
 
@@ -30,7 +33,8 @@ func (in *invocation) writeReport(run report.Run) error {
 	if in.reportFile == "" {
 		return nil
 	}
-	format := strings.TrimPrefix(filepath.Ext(strings.Replace(strings.ToLower(in.reportFile), ".sarif.json", ".sarif", 1)), ".")
+	format := strings.TrimPrefix(filepath.Ext(strings.Replace(strings.ToLower(in.reportFile), ".sarif.json", ".sarif",
+		1)), ".")
 	if err := in.checkReportFile(format); err != nil {
 		return fmt.Errorf("%w to %s: %w", errReport, in.reportFile, err)
 	}
@@ -54,7 +58,8 @@ func (in *invocation) checkReportFile(format string) error {
 		return nil //nolint:nilerr // there is nothing to lose
 	}
 	isTarget := func(info os.FileInfo, err error) bool { return err == nil && os.SameFile(info, target) }
-	if isTarget(os.Stdin.Stat()) || slices.ContainsFunc(in.named, func(name string) bool { return isTarget(os.Stat(name)) }) {
+	if isTarget(os.Stdin.Stat()) ||
+		slices.ContainsFunc(in.named, func(name string) bool { return isTarget(os.Stat(name)) }) {
 		return errors.New("it is one of the inputs")
 	}
 	content, err := new(manifest.Reader).ReadFile(in.reportFile)

@@ -35,13 +35,17 @@ func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	o := &r.options
 	f.StringVar(&r.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG); flags win over it")
 	f.StringArrayVar(&r.requests, "requests", nil, "a `LIST` of last-resort requests: cpu=AMOUNT,memory=AMOUNT")
-	f.StringArrayVar(&o.RequestsFrom, "requests-from", nil, "take requests from the manifests, VPAs or KRR report in this `FILE`")
-	f.StringArrayVar(&o.Overlays, "overlay", nil, "merge the requests and limits of the partial workloads in this `FILE`")
+	f.StringArrayVar(&o.RequestsFrom, "requests-from", nil,
+		"take requests from the manifests, VPAs or KRR report in this `FILE`")
+	f.StringArrayVar(&o.Overlays, "overlay", nil,
+		"merge the requests and limits of the partial workloads in this `FILE`")
 	f.StringVar(&o.Chart, "chart", "", "take helm-toolkit's requests from the chart at this `PATH`")
 	f.StringArrayVar(&o.With, "with", nil, "also read the objects in this `FILE`, which live outside the chart")
-	f.StringArrayVar(&o.Add, "add", nil, "add the objects in this `FILE` to the release, such as HPAs for a chart that has none")
+	f.StringArrayVar(&o.Add, "add", nil,
+		"add the objects in this `FILE` to the release, such as HPAs for a chart that has none")
 	f.StringVar(&o.Container, "container", "", "scale on the container with this `NAME` alone")
-	f.StringVar(&o.DropReplicas, "drop-replicas", "", "`WHEN` to drop replicas: safe (the default), or always, even where that may cost pods")
+	f.StringVar(&o.DropReplicas, "drop-replicas", "",
+		"`WHEN` to drop replicas: safe (the default), or always, even where that may cost pods")
 	f.StringArrayVar(&o.Skip, "skip", nil, "do not run these `RULES`, separated by commas")
 	f.StringArrayVar(&o.Only, "only", nil, "run only these `RULES`")
 	f.BoolVarP(&in.console.quiet, "quiet", "q", false, "print no findings")

@@ -28,7 +28,8 @@ type suggestJob struct {
 
 func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &suggestJob{flags: f}
-	f.StringVar(&j.prometheus, "prometheus", "", "read history from the Prometheus at this `URL`, or at NAMESPACE/SERVICE:PORT in the cluster")
+	f.StringVar(&j.prometheus, "prometheus", "",
+		"read history from the Prometheus at this `URL`, or at NAMESPACE/SERVICE:PORT in the cluster")
 	f.StringVar(&j.since, "since", "7d", "with --prometheus: the `DURATION` of history to read")
 	f.StringVar(&j.sample, "sample", "1m", "without --prometheus: the `DURATION` for which to watch the metrics API")
 	j.scope = declareScope(in, f)
@@ -48,7 +49,8 @@ func (j *suggestJob) period() (time.Duration, error) {
 	}
 	period, _ := time.ParseDuration(text)
 	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
-		if count, err := strconv.ParseUint(strings.TrimSuffix(text, suffix), 10, 10); err == nil && strings.HasSuffix(text, suffix) {
+		if count, err := strconv.ParseUint(strings.TrimSuffix(text, suffix), 10, 10); err == nil &&
+			strings.HasSuffix(text, suffix) {
 			period = time.Duration(count) * unit
 		}
 	}
@@ -81,7 +83,8 @@ func (j *suggestJob) run() error {
 		return !j.selects(a) || len(sizing.Suggest(a, &sizing.History{})) == 0
 	})
 	if len(autoscalers) == 0 {
-		j.in.console.notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, so there is nothing to suggest.")
+		j.in.console.notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, " +
+			"so there is nothing to suggest.")
 		return nil
 	}
 	history, err := j.measure(ctx, c, j.namespace(c), period)
@@ -91,7 +94,9 @@ func (j *suggestJob) run() error {
 	return j.show(autoscalers, history)
 }
 
-func (j *suggestJob) measure(ctx context.Context, c *cluster.Cluster, namespace string, period time.Duration) (*sizing.History, error) {
+func (j *suggestJob) measure(
+	ctx context.Context, c *cluster.Cluster, namespace string, period time.Duration,
+) (*sizing.History, error) {
 	if j.prometheus == "" {
 		progress, done := j.in.console.progress("watching the metrics API for " + j.sample)
 		defer done()
@@ -113,7 +118,8 @@ func (j *suggestJob) show(autoscalers []*scaling.Autoscaler, history *sizing.His
 		suggestions := sizing.Suggest(a, history)
 		overlays = append(overlays, report.Overlay(suggestions, history.Source))
 		if !slices.ContainsFunc(suggestions, func(s *sizing.Suggestion) bool { return len(s.Load) > 0 }) {
-			j.in.console.notice(fmt.Sprintf("%s has no data on %s, so nothing is suggested for it.", history.Source, a.Target()))
+			j.in.console.notice(fmt.Sprintf("%s has no data on %s, so nothing is suggested for it.", history.Source,
+				a.Target()))
 		}
 		for _, s := range suggestions {
 			if notTerminal == nil && !j.in.console.quiet {

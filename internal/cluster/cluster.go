@@ -47,7 +47,8 @@ var storageKinds = map[string]string{
 // CheckDriver returns an error if Helm's records are out of reach.
 func (c Connection) CheckDriver() error {
 	if storageKinds[c.Driver] == "" {
-		return fmt.Errorf("HELM_DRIVER is %q: adopt can edit only the records of the secret and configmap drivers", c.Driver)
+		return fmt.Errorf("HELM_DRIVER is %q: adopt can edit only the records of the secret and configmap drivers",
+			c.Driver)
 	}
 	return nil
 }
@@ -84,7 +85,9 @@ func Connect(c Connection) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	return &Cluster{Server: config.Host, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver], config: config}, nil
+	return &Cluster{
+		Server: config.Host, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver], config: config,
+	}, nil
 }
 
 // resource needs no discovery, since every kind in question has a regular plural.

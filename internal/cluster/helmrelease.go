@@ -23,7 +23,8 @@ type FluxOwner struct {
 func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwner, error) {
 	for _, version := range []string{"v2", "v2beta2", "v2beta1"} {
 		apiVersion := "helm.toolkit.fluxcd.io/" + version
-		o, err := c.resource(apiVersion, string(scaling.Flux), owner.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+		o, err := c.resource(apiVersion, string(scaling.Flux), owner.Namespace).Get(ctx, owner.Name,
+			metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
@@ -36,7 +37,9 @@ func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwne
 		}
 		suspended, _, _ := unstructured.NestedBool(o.Object, "spec", "suspend")
 		drift, _, _ := unstructured.NestedString(o.Object, "spec", "driftDetection", "mode")
-		return &FluxOwner{owner, suspended, drift == "enabled", bytes.Contains(schema, []byte(`"serverSideApply"`))}, nil
+		return &FluxOwner{
+			owner, suspended, drift == "enabled", bytes.Contains(schema, []byte(`"serverSideApply"`)),
+		}, nil
 	}
 	return nil, nil
 }

@@ -28,9 +28,12 @@ type Prometheus struct {
 
 // Prometheus takes a URL, or NAMESPACE/SERVICE:PORT for the API server's proxy.
 func (c *Cluster) Prometheus(address string) (*Prometheus, error) {
-	if service := regexp.MustCompile(`^([a-z0-9-]+)/((?:https:)?[a-z0-9-]+:[a-z0-9-]+)$`).FindStringSubmatch(address); service != nil {
+	service := regexp.MustCompile(`^([a-z0-9-]+)/((?:https:)?[a-z0-9-]+:[a-z0-9-]+)$`).FindStringSubmatch(address)
+	if service != nil {
 		path := fmt.Sprintf("/api/v1/namespaces/%s/services/%s/proxy%s", service[1], service[2], queryRange)
-		return &Prometheus{address, func(ctx context.Context, query url.Values) ([]byte, error) { return c.Get(ctx, path, query) }}, nil
+		return &Prometheus{address, func(ctx context.Context, query url.Values) ([]byte, error) {
+			return c.Get(ctx, path, query)
+		}}, nil
 	}
 	base, err := url.Parse(address)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
@@ -59,7 +62,9 @@ func (c *Cluster) Prometheus(address string) (*Prometheus, error) {
 // History reads cAdvisor's series for a namespace, or for "" for all. Prometheus
 // adds up each workload's pods, those that have since gone too, so the number of
 // queries depends on the period alone.
-func (p *Prometheus) History(ctx context.Context, namespace string, since time.Duration, progress Progress) (*sizing.History, error) {
+func (p *Prometheus) History(
+	ctx context.Context, namespace string, since time.Duration, progress Progress,
+) (*sizing.History, error) {
 	const points, pointsAQuery = 2016, 288 // a week, and a day, of five minutes
 	step := max(since/points, time.Minute).Round(time.Minute)
 	window := fmt.Sprintf("[%ds]", int(max(step, 5*time.Minute).Seconds()))
@@ -69,7 +74,8 @@ func (p *Prometheus) History(ctx context.Context, namespace string, since time.D
 	}
 	// The inner max is for a container that is scraped twice.
 	byStem := func(across, series string) string {
-		return fmt.Sprintf(`%s by (namespace, stem, container) (label_replace(max by (namespace, pod, container) (%s), "stem", %q, "pod", %q))`,
+		return fmt.Sprintf(`%s by (namespace, stem, container) (label_replace(max by (namespace, pod, `+
+			`container) (%s), "stem", %q, "pod", %q))`,
 			across, series, sizing.StemTemplate, sizing.PodPattern)
 	}
 	queries := map[string]string{
@@ -81,7 +87,9 @@ func (p *Prometheus) History(ctx context.Context, namespace string, since time.D
 		progress(1 - float64(end.Sub(start))/float64(since))
 		last := min(start.Add((pointsAQuery-1)*step).Unix(), end.Unix())
 		for name, query := range queries {
-			values := url.Values{"query": {query}, "start": {fmt.Sprint(start.Unix())}, "end": {fmt.Sprint(last)}, "step": {fmt.Sprint(step.Seconds())}}
+			values := url.Values{"query": {query}, "start": {fmt.Sprint(start.Unix())}, "end": {
+				fmt.Sprint(last),
+			}, "step": {fmt.Sprint(step.Seconds())}}
 			if err := p.read(ctx, values, name, history); err != nil {
 				return nil, fmt.Errorf("cannot query Prometheus at %s: %w", p.name, err)
 			}
@@ -112,8 +120,10 @@ func (p *Prometheus) read(ctx context.Context, query url.Values, resource string
 	for _, series := range answer.Data.Result {
 		for _, point := range series.Values {
 			at, _ := strconv.ParseFloat(string(point[0]), 64)
-			if value, err := strconv.ParseFloat(strings.Trim(string(point[1]), `"`), 64); err == nil && value >= 0 && !math.IsInf(value, 0) {
-				history.Add(series.Metric.Namespace, series.Metric.Stem, series.Metric.Container, resource, int64(at*1000), value)
+			if value, err := strconv.ParseFloat(strings.Trim(string(point[1]), `"`), 64); err == nil && value >= 0 &&
+				!math.IsInf(value, 0) {
+				history.Add(series.Metric.Namespace, series.Metric.Stem, series.Metric.Container, resource,
+					int64(at*1000), value)
 			}
 		}
 	}

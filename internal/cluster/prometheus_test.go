@@ -18,7 +18,8 @@ func TestPrometheusThroughTheProxy(t *testing.T) {
 	var queries atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		queries.Add(1)
-		if r.URL.Path != "/api/v1/namespaces/monitoring/services/prometheus:9090/proxy/api/v1/query_range" || !strings.Contains(r.FormValue("query"), `namespace="a\"}"`) {
+		if r.URL.Path != "/api/v1/namespaces/monitoring/services/prometheus:9090/proxy/api/v1/query_range" ||
+			!strings.Contains(r.FormValue("query"), `namespace="a\"}"`) {
 			t.Errorf("asked %s", r.URL)
 		}
 		_, _ = fmt.Fprint(w, `{"status": "success", "data": {"result": []}}`)

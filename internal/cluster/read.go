@@ -49,7 +49,9 @@ func (c *Cluster) Version(ctx context.Context) (scaling.Version, error) {
 
 // Each visits the objects of a kind in a namespace, or for "" in all, a page at
 // a time. A kind that the cluster does not serve has none.
-func (c *Cluster) Each(ctx context.Context, info *scaling.KindInfo, namespace string, visit func(*unstructured.Unstructured)) error {
+func (c *Cluster) Each(
+	ctx context.Context, info *scaling.KindInfo, namespace string, visit func(*unstructured.Unstructured),
+) error {
 	apiVersion, kind := info.APIVersion, info.Kind
 	err := c.each(ctx, apiVersion, kind, namespace, visit)
 	if apierrors.IsNotFound(err) && apiVersion == scaling.V2 {
@@ -70,7 +72,9 @@ func (c *Cluster) lacksGroup(ctx context.Context, info *scaling.KindInfo) bool {
 	return apierrors.IsNotFound(err)
 }
 
-func (c *Cluster) each(ctx context.Context, apiVersion, kind, namespace string, visit func(*unstructured.Unstructured)) error {
+func (c *Cluster) each(
+	ctx context.Context, apiVersion, kind, namespace string, visit func(*unstructured.Unstructured),
+) error {
 	options := metav1.ListOptions{Limit: pageSize}
 	if kind == "Event" {
 		options.FieldSelector = "type=Warning"
@@ -84,7 +88,8 @@ func (c *Cluster) each(ctx context.Context, apiVersion, kind, namespace string, 
 			page.Items[i].SetManagedFields(nil)
 			visit(&page.Items[i])
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return nil
 		}
 	}

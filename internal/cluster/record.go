@@ -49,19 +49,24 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a release's name", release)
 	}
-	list, err := c.resource("v1", c.Storage, c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	list, err := c.resource("v1", c.Storage, c.Namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, c.explain(fmt.Sprintf("list Helm's %ss in namespace %s", c.Storage, c.Namespace), err)
 	}
 	if len(list.Items) == 0 {
-		return nil, fmt.Errorf("release %s %w in the %ss of namespace %s at %s; check --namespace and HELM_DRIVER", release, ErrNotFound, c.Storage, c.Namespace, c.Server)
+		return nil, fmt.Errorf("release %s %w in the %ss of namespace %s at %s; check --namespace and HELM_DRIVER",
+			release, ErrNotFound, c.Storage, c.Namespace, c.Server)
 	}
 	var records []*Record
 	for i := range list.Items {
 		r, err := decodeRecord(&list.Items[i])
 		if err != nil {
 			stored := &list.Items[i]
-			r = &Record{stored: stored, Status: stored.GetLabels()["status"], Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err)}
+			r = &Record{
+				stored: stored, Status: stored.GetLabels()["status"],
+				Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err),
+			}
 			r.Revision, _ = strconv.Atoi(stored.GetLabels()["version"])
 		}
 		records = append(records, r)

@@ -49,7 +49,9 @@ func (c *Cluster) Replicas(ctx context.Context, id resid.ResId) (*Replicas, erro
 
 // HandedOver reports whether HandoverManager owns the count.
 func (r *Replicas) HandedOver() bool {
-	return slices.ContainsFunc(r.live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager == HandoverManager })
+	return slices.ContainsFunc(r.live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
+		return m.Manager == HandoverManager
+	})
 }
 
 // HandOver applies the live count as HandoverManager. Without the
@@ -81,7 +83,8 @@ func (r *Replicas) AtRisk() bool {
 	owned := false
 	for _, m := range r.live.GetManagedFields() {
 		var fields map[string]map[string]json.RawMessage
-		if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) != nil || fields["f:spec"]["f:replicas"] == nil {
+		if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) != nil ||
+			fields["f:spec"]["f:replicas"] == nil {
 			continue
 		}
 		if m.Subresource == "scale" {

@@ -16,13 +16,16 @@ import (
 type Progress func(done float64)
 
 // Sample watches the metrics API, which has no history, in a namespace or for "" in all.
-func (c *Cluster) Sample(ctx context.Context, namespace string, duration time.Duration, progress Progress) (*sizing.History, error) {
+func (c *Cluster) Sample(
+	ctx context.Context, namespace string, duration time.Duration, progress Progress,
+) (*sizing.History, error) {
 	// metrics-server has new figures every 15 seconds.
 	intervals := max(int(duration/(15*time.Second)), 2)
 	history, start := &sizing.History{Source: "the metrics API"}, time.Now()
 	for i := range intervals + 1 {
 		at := start.Add(duration * time.Duration(i) / time.Duration(intervals))
-		for progress(float64(i) / float64(intervals)); time.Until(at) > 0; progress(float64(time.Since(start)) / float64(duration)) {
+		for time.Until(at) > 0 {
+			progress(float64(time.Since(start)) / float64(duration))
 			select {
 			case <-ctx.Done():
 				return nil, ctx.Err()
@@ -61,7 +64,8 @@ func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time
 		stem := sizing.Stem(pod.Metadata.Name)
 		for _, container := range pod.Containers {
 			for name, use := range container.Usage {
-				history.Add(pod.Metadata.Namespace, stem, container.Name, name, at.UnixMilli(), use.AsApproximateFloat64())
+				history.Add(pod.Metadata.Namespace, stem, container.Name, name, at.UnixMilli(),
+					use.AsApproximateFloat64())
 			}
 		}
 	}

@@ -64,7 +64,8 @@ func bears(o *unstructured.Unstructured) bool {
 
 // slim drops what no rule reads, which is most of a pod, and all that could hold a password.
 func slim(o *unstructured.Unstructured) map[string]any {
-	unstructured.RemoveNestedField(o.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	unstructured.RemoveNestedField(o.Object, "metadata", "annotations",
+		"kubectl.kubernetes.io/last-applied-configuration")
 	keep(o.Object["metadata"], "name", "namespace", "uid", "labels", "annotations", "ownerReferences")
 	pod, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec")
 	if o.GetKind() == "Pod" {
@@ -74,9 +75,11 @@ func slim(o *unstructured.Unstructured) map[string]any {
 			delete(status, "conditions")
 		}
 	}
-	spec := keep(pod, "containers", "initContainers", "resources", "volumes", "priorityClassName", "activeDeadlineSeconds")
+	spec := keep(pod, "containers", "initContainers", "resources", "volumes", "priorityClassName",
+		"activeDeadlineSeconds")
 	for field, keys := range map[string][]string{
-		"containers": {"name", "resources"}, "initContainers": {"name", "resources", "restartPolicy"}, "volumes": {"name", "persistentVolumeClaim"},
+		"containers": {"name", "resources"}, "initContainers": {"name", "resources", "restartPolicy"},
+		"volumes": {"name", "persistentVolumeClaim"},
 	} {
 		items, _ := spec[field].([]any)
 		for _, item := range items {

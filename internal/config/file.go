@@ -78,7 +78,8 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
 		a := AutoscalerOptions{
 			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")), Target: r.text(v.Get("target")),
-			TargetType: r.text(v.Get("targetType")), DropReplicas: r.dropPolicy(v.Get("dropReplicas")), Skip: r.rules(v.Get("skip")),
+			TargetType: r.text(v.Get("targetType")), DropReplicas: r.dropPolicy(v.Get("dropReplicas")),
+			Skip: r.rules(v.Get("skip")),
 		}
 		_, err := Override(a)
 		r.failAt(v, err)

@@ -16,7 +16,9 @@ func Layer(base, top Config) Config {
 	maps.Copy(requests, top.Requests)
 	if len(top.Only) > 0 {
 		base.Only = nil
-		base.Skip = slices.DeleteFunc(slices.Clone(base.Skip), func(rule string) bool { return slices.Contains(top.Only, rule) })
+		base.Skip = slices.DeleteFunc(slices.Clone(base.Skip), func(rule string) bool {
+			return slices.Contains(top.Only, rule)
+		})
 	}
 	return Config{Report: cmp.Or(top.Report, base.Report), Options: Options{
 		Requests:     requests,
@@ -42,7 +44,8 @@ func SplitCommas(lists []string) []string {
 	var words []string
 	for _, list := range lists {
 		for word := range strings.SplitSeq(list, ",") {
-			if word = strings.TrimSpace(word); word != "" {
+			word = strings.TrimSpace(word)
+			if word != "" {
 				words = append(words, word)
 			}
 		}

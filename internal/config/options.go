@@ -37,7 +37,10 @@ type AutoscalerOptions struct {
 
 // Override checks one autoscaler's options, and gives them as the rules take them.
 func Override(a AutoscalerOptions) (fixes.Override, error) {
-	override := fixes.Override{Name: a.Name, Container: a.Container, BareNumber: scaling.ParseTargetType(a.TargetType), Skip: a.Skip, Target: a.Target}
+	override := fixes.Override{
+		Name: a.Name, Container: a.Container, BareNumber: scaling.ParseTargetType(a.TargetType), Skip: a.Skip,
+		Target: a.Target,
+	}
 	if _, err := path.Match(a.Name, ""); err != nil || strings.TrimSpace(a.Name) == "" {
 		return override, fmt.Errorf("name must be an autoscaler's name or a glob, such as %q", "web-*")
 	}

@@ -71,7 +71,8 @@ func TestWithoutAdoptTheUpgradeDips(t *testing.T) {
 			t.Parallel()
 			// Server-side apply spares a count that the HPA has taken over.
 			r := running(t, h.installer, "Deployment", name == "helm3" || name == "3then4-client")
-			if counts := r.countsDuring(func() { r.upgrade(h.upgrader, slices.Concat(filtered(), h.flags)...) }); !slices.Contains(counts, 1) {
+			counts := r.countsDuring(func() { r.upgrade(h.upgrader, slices.Concat(filtered(), h.flags)...) })
+			if !slices.Contains(counts, 1) {
 				t.Errorf("the count went %v", counts)
 			}
 		})
@@ -93,7 +94,8 @@ func TestRollbackToNoAutoscalerGetsThatCount(t *testing.T) {
 		r.upgrade(major, filtered()...)
 		// Otherwise the HPA could scale up again in the moment before Helm deletes it.
 		r.cluster.load.Delete(r.namespace)
-		r.cluster.kubectl(t, "patch", "hpa", "shop", "-n", r.namespace, "--patch", `{"spec": {"behavior": {"scaleUp": {"selectPolicy": "Disabled"}}}}`)
+		r.cluster.kubectl(t, "patch", "hpa", "shop", "-n", r.namespace, "--patch",
+			`{"spec": {"behavior": {"scaleUp": {"selectPolicy": "Disabled"}}}}`)
 		rollback := []string{"rollback", "shop", "1"}
 		if major == "4" {
 			rollback = append(rollback, "--force-conflicts")
@@ -110,7 +112,8 @@ func TestAdoptCoversTurningAutoscalingOn(t *testing.T) {
 		r.awaitPods(3)
 		r.cluster.load.Store(r.namespace, 80) // on target, so that the new HPA keeps the count
 		requireContains(t, r.adopt(major), "nothing to do")
-		coming := Write(t, r.dir, "coming.yaml", []byte(r.helm(major, append([]string{"template", "shop", chart}, healthy...)...)))
+		coming := Write(t, r.dir, "coming.yaml",
+			[]byte(r.helm(major, append([]string{"template", "shop", chart}, healthy...)...)))
 		r.requireUndisturbed(func() {
 			r.adopt(major, coming, "--yes")
 			r.upgrade(major, filtered()...)
@@ -125,9 +128,12 @@ func TestAdoptAsksSavesAndRestores(t *testing.T) {
 			r := running(t, major, "Deployment", false, "HELM_DRIVER="+driver)
 			s, helm := r.shell(major)
 			stored := func() string {
-				return r.cluster.kubectl(t, "get", driver, "-n", r.namespace, "-l", "owner=helm", "-o", "jsonpath={..data}{..labels}")
+				return r.cluster.kubectl(t, "get", driver, "-n", r.namespace, "-l", "owner=helm", "-o",
+					"jsonpath={..data}{..labels}")
 			}
-			records, manifest, metadata := stored(), r.helm(major, "get", "manifest", "shop"), r.helm(major, "get", "metadata", "shop")
+			records := stored()
+			manifest := r.helm(major, "get", "manifest", "shop")
+			metadata := r.helm(major, "get", "metadata", "shop")
 
 			requireContains(t, r.adopt(major, "--dry-run"), "remove spec.replicas of Deployment shop from revision 1")
 			_, err := r.tryHelm(major, "hpafix", "adopt", "shop")
@@ -140,7 +146,8 @@ func TestAdoptAsksSavesAndRestores(t *testing.T) {
 
 			_, err = s.onTerminal(t, "y\n", helm, "hpafix", "adopt", "shop", "-n", r.namespace)
 			Must(t, err)
-			if r.helm(major, "get", "manifest", "shop") != strings.Replace(manifest, "  replicas: 2\n", "", 1) || r.helm(major, "get", "metadata", "shop") != metadata {
+			if r.helm(major, "get", "manifest", "shop") != strings.Replace(manifest, "  replicas: 2\n", "", 1) ||
+				r.helm(major, "get", "metadata", "shop") != metadata {
 				t.Error("more than the line has changed")
 			}
 			backups, err := filepath.Glob(filepath.Join(r.dir, "hpafix-adopt-shop-*.json"))
@@ -148,7 +155,8 @@ func TestAdoptAsksSavesAndRestores(t *testing.T) {
 			if info, err := os.Stat(backups[0]); err != nil || info.Mode().Perm() != 0o600 {
 				t.Errorf("the backup: %v, %v", info, err)
 			}
-			if r.cluster.kubectl(t, "replace", "-f", backups[0]); stored() != records {
+			r.cluster.kubectl(t, "replace", "-f", backups[0])
+			if stored() != records {
 				t.Error("the backup did not restore the records")
 			}
 		})

@@ -81,7 +81,8 @@ func BenchmarkBesideYq(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			input := Write(b, b.TempDir(), "release.yaml", c.stream(b))
-			costs := measure(b, c.rounds, []string{hpafix, exampleRequests, "<", input}, []string{tool("current", "yq"), "del(.spec.replicas)", "<", input})
+			costs := measure(b, c.rounds, []string{hpafix, exampleRequests, "<", input},
+				[]string{tool("current", "yq"), "del(.spec.replicas)", "<", input})
 			for i, name := range []string{"hpafix", "yq"} {
 				b.ReportMetric(costs[i].milliseconds, name+"-ms")
 				b.ReportMetric(costs[i].megabytes, name+"-MB")
@@ -100,7 +101,11 @@ func BenchmarkGrowth(b *testing.B) {
 			for _, count := range counts {
 				dir := b.TempDir()
 				release, config := Shapes[name](b, count)
-				commands = append(commands, []string{hpafix, exampleRequests, "--config", Write(b, dir, "config.yaml", config), "<", Write(b, dir, "in.yaml", release)})
+				commands = append(commands,
+					[]string{
+						hpafix, exampleRequests, "--config", Write(b, dir, "config.yaml", config), "<",
+						Write(b, dir, "in.yaml", release),
+					})
 			}
 			costs := measure(b, 5, commands...)
 			for i, count := range counts {
@@ -112,5 +117,3 @@ func BenchmarkGrowth(b *testing.B) {
 		})
 	}
 }
-
-

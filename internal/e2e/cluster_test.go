@@ -48,8 +48,10 @@ func theCluster(t testing.TB) *cluster {
 	defer sharedLock.Unlock()
 	if current == nil {
 		c := startAPIServer(t, "current")
-		c.start(t, tool("current", "kube-controller-manager"), "--kubeconfig="+c.kubeconfig, "--secure-port=0", "--leader-elect=false",
-			"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling", "--horizontal-pod-autoscaler-sync-period=2s",
+		c.start(t, tool("current", "kube-controller-manager"), "--kubeconfig="+c.kubeconfig, "--secure-port=0",
+			"--leader-elect=false",
+			"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling",
+			"--horizontal-pod-autoscaler-sync-period=2s",
 			"--kube-api-qps=200", "--kube-api-burst=400")
 		c.playKubelet()
 		c.playMetricsAPI(t)
@@ -77,14 +79,23 @@ clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
 users: [{name: admin, user: {token: %s}}, {name: nobody, user: {token: %s}}]
 `, server, certFile, adminToken, nobodyToken))
 
-	c.start(t, tool("current", "etcd"), "--data-dir="+filepath.Join(dir, "etcd"), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer, "--unsafe-no-fsync")
-	c.start(t, tool(toolSet, "kube-apiserver"), append(flags, "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
-		"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass", "--allow-privileged",
-		"--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile, "--token-auth-file="+tokens, "--authorization-mode=RBAC",
-		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile, "--service-account-issuer="+server)...)
+	c.start(t, tool("current", "etcd"), "--data-dir="+filepath.Join(dir, "etcd"), "--listen-client-urls="+etcd,
+		"--advertise-client-urls="+etcd,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+
+			peer, "--unsafe-no-fsync")
+	c.start(t, tool(toolSet, "kube-apiserver"), append(flags, "--etcd-servers="+etcd, "--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1", "--secure-port="+port,
+		"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass",
+		"--allow-privileged",
+		"--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile, "--token-auth-file="+
+			tokens, "--authorization-mode=RBAC",
+		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+
+			keyFile, "--service-account-issuer="+server)...)
 
-	config := &rest.Config{Host: server, BearerToken: adminToken, QPS: -1, WarningHandler: rest.NoWarnings{}, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}}
+	config := &rest.Config{
+		Host: server, BearerToken: adminToken, QPS: -1, WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
+	}
 	c.Clientset, c.dynamic = kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
 	eventually(t, func() error { return c.get(t.Context(), "/readyz") })
 	return c
@@ -117,11 +128,13 @@ func (c *cluster) start(t testing.TB, program string, args ...string) {
 
 func (c *cluster) newNamespace(t *testing.T) string {
 	t.Helper()
-	namespace, err := c.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
+	namespace, err := c.CoreV1().Namespaces().Create(t.Context(),
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
 	Must(t, err)
 	// Idle autoscalers would slow the tests that follow.
 	t.Cleanup(func() {
-		Must(t, c.AutoscalingV2().HorizontalPodAutoscalers(namespace.Name).DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+		Must(t, c.AutoscalingV2().HorizontalPodAutoscalers(namespace.Name).DeleteCollection(context.Background(),
+			metav1.DeleteOptions{}, metav1.ListOptions{}))
 	})
 	return namespace.Name
 }

@@ -56,7 +56,9 @@ func (c *cluster) createAutoscaled(t *testing.T, namespace string, release []any
 	}
 	for _, object := range release {
 		id := fmt.Sprint(At(object, "spec.scaleTargetRef.kind"), "/", At(object, "spec.scaleTargetRef.name"))
-		i := slices.IndexFunc(release, func(o any) bool { return strings.EqualFold(ID(o), id) && At(o, "apiVersion") == "apps/v1" })
+		i := slices.IndexFunc(release, func(o any) bool {
+			return strings.EqualFold(ID(o), id) && At(o, "apiVersion") == "apps/v1"
+		})
 		if At(object, "kind") == "HorizontalPodAutoscaler" && i >= 0 {
 			create(release[i])
 			create(object)
@@ -68,10 +70,12 @@ func (c *cluster) createAutoscaled(t *testing.T, namespace string, release []any
 
 func computesResourceMetrics(hpa autoscalingv2.HorizontalPodAutoscaler) bool {
 	return !slices.ContainsFunc(hpa.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool {
-		return (m.Resource != nil || m.ContainerResource != nil) && !slices.ContainsFunc(hpa.Status.CurrentMetrics, func(s autoscalingv2.MetricStatus) bool {
-			return m.Resource != nil && s.Resource != nil && s.Resource.Name == m.Resource.Name ||
-				m.ContainerResource != nil && s.ContainerResource != nil && s.ContainerResource.Name == m.ContainerResource.Name
-		})
+		return (m.Resource != nil || m.ContainerResource != nil) &&
+			!slices.ContainsFunc(hpa.Status.CurrentMetrics, func(s autoscalingv2.MetricStatus) bool {
+				return m.Resource != nil && s.Resource != nil && s.Resource.Name == m.Resource.Name ||
+					m.ContainerResource != nil && s.ContainerResource != nil &&
+						s.ContainerResource.Name == m.ContainerResource.Name
+			})
 	})
 }
 
@@ -82,22 +86,27 @@ func TestNoHPAThatFailsIsCalledSound(t *testing.T) {
 		t.Skip("the corpus has no folder wide beside it")
 	}
 	c, sound := theCluster(t), map[string]string{}
-	renderer, err := postrender.New(postrender.Options{Namespace: "demo", Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}})
+	renderer, err := postrender.New(postrender.Options{
+		Namespace: "demo", Requests: map[string]string{"cpu": "100m", "memory": "128Mi"},
+	})
 	Must(t, err)
 	for _, file := range files {
 		result, err := renderer.Repair(postrender.File{Name: file, Content: Read(t, file)})
 		Must(t, err)
 		namespace, refusals := c.newNamespace(t), map[string]error{}
 		for _, object := range objects(t, string(result.Manifests())) {
-			if slices.Contains([]any{"Deployment", "StatefulSet", "LimitRange", "HorizontalPodAutoscaler"}, At(object, "kind")) {
+			if slices.Contains([]any{"Deployment", "StatefulSet", "LimitRange", "HorizontalPodAutoscaler"},
+				At(object, "kind")) {
 				refusals[ID(object)] = c.create(t, namespace, object)
 			}
 		}
 		for _, a := range result.Autoscalers {
-			if a.Object.Kind != "HorizontalPodAutoscaler" || a.Status != postrender.Healthy && a.Status != postrender.Repaired {
+			if a.Object.Kind != "HorizontalPodAutoscaler" ||
+				a.Status != postrender.Healthy && a.Status != postrender.Repaired {
 				continue
 			}
-			// A workload that is refused for a fault of its own, such as a missing image, fails the install for all to see.
+			// A workload that is refused for a fault of its own, such as a missing image, fails the install
+			// for all to see.
 			if err := refusals[a.Target.Kind+"/"+a.Target.Name]; err != nil {
 				t.Logf("%s: %s is refused: %v", filepath.Base(file), a.Target, err)
 				continue
@@ -129,6 +138,7 @@ func (c *cluster) create(t *testing.T, namespace string, object any) error {
 	// An HPA must be accepted without a warning. Other faults of a chart are not in question.
 	validation := map[bool]string{true: "Strict", false: "Ignore"}[o.GetKind() == "HorizontalPodAutoscaler"]
 	resource := o.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(o.GetKind()) + "s")
-	_, err := c.dynamic.Resource(resource).Namespace(namespace).Create(t.Context(), o, metav1.CreateOptions{FieldValidation: validation})
+	_, err := c.dynamic.Resource(resource).Namespace(namespace).Create(t.Context(), o,
+		metav1.CreateOptions{FieldValidation: validation})
 	return err
 }

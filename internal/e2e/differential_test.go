@@ -30,7 +30,8 @@ func startJudge(t *testing.T) *cluster {
 	c.kubectl(t, "wait", "--for=condition=Established", "-f", kedaCRD)
 	_, port, _ := strings.Cut(address, ":")
 	c.start(t, tool("upstream", "keda-webhook"), "--kubeconfig="+c.kubeconfig, "--port="+port, "--cert-dir="+c.dir)
-	c.kubectl(t, "create", "-f", Write(t, c.dir, "webhook.yaml", fmt.Appendf(nil, `apiVersion: admissionregistration.k8s.io/v1
+	c.kubectl(t, "create", "-f",
+		Write(t, c.dir, "webhook.yaml", fmt.Appendf(nil, `apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: keda}
 webhooks:
@@ -47,7 +48,8 @@ webhooks:
 func (c *cluster) refusal(t *testing.T, namespace string, object any) error {
 	apiVersion := fmt.Sprint(At(object, "apiVersion"))
 	kind, served := map[string]string{
-		"autoscaling/v1": "HorizontalPodAutoscaler", "autoscaling/v2": "HorizontalPodAutoscaler", "keda.sh/v1alpha1": "ScaledObject",
+		"autoscaling/v1": "HorizontalPodAutoscaler", "autoscaling/v2": "HorizontalPodAutoscaler",
+		"keda.sh/v1alpha1": "ScaledObject",
 	}[apiVersion]
 	if !served || At(object, "kind") != kind {
 		return errors.New("no client finds a resource for that kind")
@@ -55,7 +57,8 @@ func (c *cluster) refusal(t *testing.T, namespace string, object any) error {
 	body, err := json.Marshal(object)
 	Must(t, err)
 	path := fmt.Sprintf("/apis/%s/namespaces/%s/%ss", apiVersion, namespace, strings.ToLower(kind))
-	err = c.RESTClient().Post().AbsPath(path).Param("fieldValidation", "Strict").SetHeader("Content-Type", "application/json").Body(body).Do(t.Context()).Error()
+	err = c.RESTClient().Post().AbsPath(path).Param("fieldValidation", "Strict").SetHeader("Content-Type",
+		"application/json").Body(body).Do(t.Context()).Error()
 	if err == nil {
 		Must(t, c.RESTClient().Delete().AbsPath(path, fmt.Sprint(At(object, "metadata.name"))).Do(t.Context()).Error())
 	}
@@ -88,7 +91,8 @@ func TestEverySlipIsJudgedAsTheClusterJudgesIt(t *testing.T) {
 			c.kubectl(t, "create", "-n", namespace, "-f", Write(t, t.TempDir(), "workload.json", workload))
 			// The webhook is ready when it denies the one and admits the other.
 			eventually(t, func() error {
-				if err := c.refusal(t, namespace, slipsIn(full[4])["spec.minReplicaCount: deleted"]); !strings.Contains(fmt.Sprint(err), "denied") {
+				if err := c.refusal(t, namespace,
+					slipsIn(full[4])["spec.minReplicaCount: deleted"]); !strings.Contains(fmt.Sprint(err), "denied") {
 					return fmt.Errorf("KEDA has not spoken: %w", err)
 				}
 				return c.refusal(t, namespace, withAnnotationsAsText(t, whole))
@@ -97,19 +101,23 @@ func TestEverySlipIsJudgedAsTheClusterJudgesIt(t *testing.T) {
 			// Another word altogether makes it another kind of object, which is not hpafix's to judge.
 			maps.DeleteFunc(slips, func(_ string, slip any) bool {
 				kind, _ := At(slip, "kind").(string)
-				return kind != "" && !strings.HasPrefix(strings.ToLower(kind), strings.ToLower(fmt.Sprint(At(whole, "kind"))))
+				return kind != "" &&
+					!strings.HasPrefix(strings.ToLower(kind), strings.ToLower(fmt.Sprint(At(whole, "kind"))))
 			})
 			refused := 0
 			for _, name := range slices.Sorted(maps.Keys(slips)) {
 				text, err := json.Marshal(withAnnotationsAsText(t, slips[name]))
 				Must(t, err)
-				result, err := renderer.Repair(postrender.File{Name: "in.yaml", Content: slices.Concat(text, []byte("\n---\n"), workload)})
+				result, err := renderer.Repair(postrender.File{
+					Name: "in.yaml", Content: slices.Concat(text, []byte("\n---\n"), workload),
+				})
 				Must(t, err)
 				refusal := c.refusal(t, namespace, slips[name])
 				if refusal != nil {
 					refused++
 				}
-				if fault := c.disagreement(t, namespace, result, refusal); fault != "" || name == "no slip" && len(result.Findings) > 0 {
+				if fault := c.disagreement(t, namespace, result, refusal); fault != "" ||
+					name == "no slip" && len(result.Findings) > 0 {
 					t.Errorf("%s: %s %v", name, fault, result.Findings)
 				}
 			}
@@ -140,7 +148,10 @@ func (c *cluster) disagreement(t *testing.T, namespace string, result *postrende
 }
 
 func TestEveryFieldOfKEDAsCRDIsKnown(t *testing.T) {
-	kinds := map[any]schema.Kind{"object": schema.Object, "array": schema.List, "string": schema.String, "integer": schema.Integer, "boolean": schema.Boolean, nil: schema.Quantity}
+	kinds := map[any]schema.Kind{
+		"object": schema.Object, "array": schema.List, "string": schema.String, "integer": schema.Integer,
+		"boolean": schema.Boolean, nil: schema.Quantity,
+	}
 	var compare func(path string, theirs any, ours *schema.Field)
 	compare = func(path string, theirs any, ours *schema.Field) {
 		kind, properties := kinds[At(theirs, "type")], children(At(theirs, "properties"))
@@ -148,7 +159,8 @@ func TestEveryFieldOfKEDAsCRDIsKnown(t *testing.T) {
 			kind = schema.Strings
 		}
 		if ours == nil || ours.Kind != kind || len(ours.Fields) != len(properties) {
-			t.Errorf("%s is %s with the fields %v, and we have %+v", path, kind, slices.Sorted(maps.Keys(properties)), ours)
+			t.Errorf("%s is %s with the fields %v, and we have %+v", path, kind, slices.Sorted(maps.Keys(properties)),
+				ours)
 			return
 		}
 		if enum := At(theirs, "enum"); enum != nil && fmt.Sprint(enum) != fmt.Sprint(ours.Enum) {
@@ -161,5 +173,6 @@ func TestEveryFieldOfKEDAsCRDIsKnown(t *testing.T) {
 			compare(path+"."+name, property, ours.Get(name))
 		}
 	}
-	compare("spec", At(objects(t, string(Read(t, kedaCRD)))[0], "spec.versions.0.schema.openAPIV3Schema.properties.spec"), schema.ScaledObject().Get("spec"))
+	compare("spec", At(objects(t, string(Read(t, kedaCRD)))[0],
+		"spec.versions.0.schema.openAPIV3Schema.properties.spec"), schema.ScaledObject().Get("spec"))
 }

@@ -34,7 +34,8 @@ func (r *release) awaitDiagnosis(texts ...string) {
 	eventually(r.t, func() error {
 		report, err := r.live("doctor", "--fail-on=never")
 		Must(r.t, err)
-		if strings.Count(report, "To do:") != 1 || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(report, text) }) {
+		if strings.Count(report, "To do:") != 1 ||
+			slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(report, text) }) {
 			return fmt.Errorf("want one finding with %q in:\n%s", texts, report)
 		}
 		return nil
@@ -42,11 +43,13 @@ func (r *release) awaitDiagnosis(texts ...string) {
 }
 
 func TestDoctorNamesEachCause(t *testing.T) {
-	const stray = "apiVersion: v1\nkind: Pod\nmetadata: {name: %s, labels: {app: shop}, %s}\nspec: {%s containers: [%s]}\n"
+	const stray = "apiVersion: v1\nkind: Pod\nmetadata: {name: %s, labels: {app: shop}, %s}\nspec: " +
+		"{%s containers: [%s]}\n"
 	const app = "{name: app, image: app, resources: {requests: {cpu: 100m, memory: 128Mi}}}"
 	ownedBy := func(r *release) string {
 		// The hash keeps the real ReplicaSet from counting the pod as its own.
-		return "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: shop-5d9c7, uid: " + r.namespace + ", controller: true}]"
+		return "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: shop-5d9c7, uid: " + r.namespace +
+			", controller: true}]"
 	}
 	for name, c := range map[string]struct {
 		cause func(*release)
@@ -57,33 +60,44 @@ func TestDoctorNamesEachCause(t *testing.T) {
 			r.awaitHPA("missing request")
 		}, []string{"pod-requests", "shop-5d9c7-x2x9k", "injected container agent", "helm hpafix upgrade shop"}},
 		"test pod": {func(r *release) {
-			r.apply(fmt.Sprintf(stray, "shop-test", "annotations: {helm.sh/hook: test}", "", "{name: wget, image: wget}"))
+			r.apply(fmt.Sprintf(stray, "shop-test", "annotations: {helm.sh/hook: test}", "",
+				"{name: wget, image: wget}"))
 			r.awaitHPA("missing request")
 		}, []string{"pod-requests", "left over from `helm test`", "kubectl delete pod shop-test"}},
 		"dead metric behind a working one": {func(r *release) {
 			r.cluster.load.Store(r.namespace, 80)
-			r.kubectl("patch", "hpa", "shop", "--type=json", "-p", `[{"op": "add", "path": "/spec/metrics/-", "value": {"type": "External",
+			r.kubectl("patch", "hpa", "shop", "--type=json", "-p",
+				`[{"op": "add", "path": "/spec/metrics/-", "value": {"type": "External",
 				"external": {"metric": {"name": "queue"}, "target": {"type": "Value", "value": "5"}}}}]`)
 			// `check` has no cluster to ask, and names the metric that ScalingActive=True hides.
 			eventually(r.t, func() error {
 				saved := Write(r.t, r.dir, "saved.yaml", []byte(r.kubectl("get", "hpa,deploy", "-o", "yaml")))
-				if report, _ := (shell{}).try(hpafix, "check", saved); !strings.Contains(report, "queue is not computed, so it scales up on the others but never down") {
+				if report, _ := (shell{}).try(hpafix, "check", saved); !strings.Contains(report,
+					"queue is not computed, so it scales up on the others but never down") {
 					return fmt.Errorf("the dead metric is not in:\n%s", report)
 				}
 				return nil
 			})
 			r.awaitHPA("ScalingActive True")
 		}, []string{"metrics-api", "external.metrics.k8s.io is not installed"}},
-		"pinned": {(*release).putUnderLoad, []string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "hpafix suggest shop"}},
-		"memory": {func(r *release) { r.cluster.memory.Store(r.namespace, "200Mi") }, []string{"at-maximum", "by memory", "200Mi"}},
+		"pinned": {
+			(*release).putUnderLoad,
+			[]string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "hpafix suggest shop"},
+		},
+		"memory": {func(r *release) {
+			r.cluster.memory.Store(r.namespace, "200Mi")
+		}, []string{"at-maximum", "by memory", "200Mi"}},
 		"refused": {func(r *release) {
-			r.apply("apiVersion: v1\nkind: LimitRange\nmetadata: {name: small}\nspec: {limits: [{type: Pod, max: {ephemeral-storage: 1Gi}}]}\n")
+			r.apply("apiVersion: v1\nkind: LimitRange\nmetadata: {name: small}\nspec: {limits: [{type: Pod, max: " +
+				"{ephemeral-storage: 1Gi}}]}\n")
 			r.cluster.load.Store(r.namespace, 110)
 		}, []string{"missing-pods", "it has 2 of the 3 pods", "maximum ephemeral-storage usage"}},
 		"unschedulable": {func(r *release) {
 			r.apply(fmt.Sprintf(stray, "shop-5d9c7-x2x9k", ownedBy(r), "nodeSelector: {node: none},", app))
-			_, err := r.cluster.CoreV1().Pods(r.namespace).Patch(r.t.Context(), "shop-5d9c7-x2x9k", types.MergePatchType, []byte(`{"status": {"conditions":
-				[{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0/0 nodes are available"}]}}`), metav1.PatchOptions{}, "status")
+			_, err := r.cluster.CoreV1().Pods(r.namespace).Patch(r.t.Context(), "shop-5d9c7-x2x9k",
+				types.MergePatchType, []byte(`{"status": {"conditions":
+				[{"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+				"message": "0/0 nodes are available"}]}}`), metav1.PatchOptions{}, "status")
 			Must(r.t, err)
 		}, []string{"missing-pods", "cannot be scheduled: 0/0 nodes", "Helm release"}},
 	} {
@@ -112,7 +126,8 @@ func TestDoctorWithTheViewRole(t *testing.T) {
 	// No controller aggregates roles here, so this binds the rules that make up `view`.
 	r.kubectl("create", "rolebinding", "view", "--clusterrole=system:aggregate-to-view", "--user=nobody")
 	eventually(t, func() error { _, err := r.live("doctor", "--kube-context=nobody"); return err })
-	screen, err := shell{}.onTerminal(t, "", hpafix, "doctor", "-n", r.namespace, "--kubeconfig", r.cluster.kubeconfig, "--kube-context=nobody")
+	screen, err := shell{}.onTerminal(t, "", hpafix, "doctor", "-n", r.namespace, "--kubeconfig", r.cluster.kubeconfig,
+		"--kube-context=nobody")
 	Must(t, err)
 	requireContains(t, screen, "you may not list scaledobjects", "1 healthy")
 }
@@ -128,7 +143,8 @@ func TestDoctorNamesBrokenAddOns(t *testing.T) {
 	r.apply(`apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1beta1.metrics.k8s.io}
-spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, versionPriority: 1, service: {name: gone, namespace: kube-system}}
+spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, versionPriority: 1,
+  service: {name: gone, namespace: kube-system}}
 `)
 	eventually(t, func() error {
 		if report, _ := r.live("doctor", skip); strings.Count(report, "is down (ServiceNotFound") != 1 {
@@ -138,9 +154,11 @@ spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, version
 	})
 
 	c.installCRDs(t, string(Read(t, kedaCRD)))
-	r.apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: {name: shop-0}, triggers: [{type: redis, metadata: {}}]}}")
+	r.apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: " +
+		"{name: shop-0}, triggers: [{type: redis, metadata: {}}]}}")
 	r.kubectl("patch", "scaledobject", "queue", "--subresource=status", "--type=merge", "-p",
-		`{"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "ScaledObjectCheckFailed", "message": "no redis address given"}]}}`)
+		`{"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "ScaledObjectCheckFailed", `+
+			`"message": "no redis address given"}]}}`)
 	report, _ = r.live("doctor", "queue")
 	requireContains(t, report, "KEDA does not scale it", "no redis address given")
 
@@ -159,14 +177,18 @@ func BenchmarkDoctor(b *testing.B) {
 		if o.GetKind() != "Deployment" && o.GetKind() != "HorizontalPodAutoscaler" {
 			continue
 		}
-		resource := schema.FromAPIVersionAndKind(o.GetAPIVersion(), "").GroupVersion().WithResource(strings.ToLower(o.GetKind()) + "s")
+		resource := schema.FromAPIVersionAndKind(o.GetAPIVersion(),
+			"").GroupVersion().WithResource(strings.ToLower(o.GetKind()) + "s")
 		_, err := c.dynamic.Resource(resource).Namespace(namespace).Create(b.Context(), o, metav1.CreateOptions{})
 		Must(b, err)
 	}
 	deployments, err := c.AppsV1().Deployments(namespace).List(b.Context(), metav1.ListOptions{})
 	Must(b, err)
 	for _, d := range slices.Repeat(deployments.Items, 3) {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: d.Name + "-5d9c7-", Labels: d.Spec.Template.Labels}, Spec: d.Spec.Template.Spec}
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: d.Name + "-5d9c7-", Labels: d.Spec.Template.Labels},
+			Spec:       d.Spec.Template.Spec,
+		}
 		_, err := c.CoreV1().Pods(namespace).Create(b.Context(), pod, metav1.CreateOptions{})
 		Must(b, err)
 	}

@@ -42,13 +42,15 @@ var faults = map[string]struct {
 			}
 			return nil
 		})
-		if status := r.hpa().Status; status.DesiredReplicas != minReplicas || status.CurrentMetrics[0].Resource.Current.AverageValue.Value() != 2 {
+		if status := r.hpa().Status; status.DesiredReplicas != minReplicas ||
+			status.CurrentMetrics[0].Resource.Current.AverageValue.Value() != 2 {
 			r.t.Errorf("want the minimum at twenty times the request, got %v", status)
 		}
 	}},
-	"container-metric": {slices.Concat(healthy, []string{"--set", "sidecar=true"}), []string{"--container=app"}, func(r *release, _ string) {
-		r.awaitHPA("missing request for cpu in container logs")
-	}},
+	"container-metric": {slices.Concat(healthy, []string{"--set", "sidecar=true"}), []string{"--container=app"},
+		func(r *release, _ string) {
+			r.awaitHPA("missing request for cpu in container logs")
+		}},
 	"metric-order": {healthy, nil, func(r *release, major string) {
 		if written, stored := r.metricOrders(major); slices.Equal(written, stored) {
 			r.t.Errorf("no drift from %v", written)
@@ -61,7 +63,8 @@ func TestFaultsOnTheRealController(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			forBothHelms(t, func(t *testing.T, major string) {
-				broken, repaired := newRelease(t, theCluster(t), "Deployment", fault.values...), newRelease(t, theCluster(t), "Deployment", fault.values...)
+				broken := newRelease(t, theCluster(t), "Deployment", fault.values...)
+				repaired := newRelease(t, theCluster(t), "Deployment", fault.values...)
 				broken.putUnderLoad()
 				repaired.putUnderLoad()
 				broken.upgrade(major)
@@ -82,16 +85,19 @@ func TestFaultsOnTheRealController(t *testing.T) {
 // write through autoscaling/v1, which is how clusters before 1.27 stored it.
 func (r *release) metricOrders(major string) (written, stored []string) {
 	_, err := r.cluster.AutoscalingV1().HorizontalPodAutoscalers(r.namespace).
-		Patch(r.t.Context(), "shop", types.MergePatchType, []byte(`{"spec": {"minReplicas": 1}}`), metav1.PatchOptions{})
+		Patch(r.t.Context(), "shop", types.MergePatchType, []byte(`{"spec": {"minReplicas": 1}}`),
+			metav1.PatchOptions{})
 	Must(r.t, err)
 	return metricNames(Find(objects(r.t, r.helm(major, "get", "manifest", "shop")), "HorizontalPodAutoscaler/shop")),
-		metricNames(objects(r.t, r.cluster.kubectl(r.t, "get", "hpa.v2.autoscaling", "shop", "-n", r.namespace, "-o", "yaml"))[0])
+		metricNames(objects(r.t,
+			r.cluster.kubectl(r.t, "get", "hpa.v2.autoscaling", "shop", "-n", r.namespace, "-o", "yaml"))[0])
 }
 
 func metricNames(hpa any) (names []string) {
 	metrics, _ := At(hpa, "spec.metrics").([]any)
 	for _, m := range metrics {
-		names = append(names, fmt.Sprint(At(m, "type"), At(m, "resource.name"), At(m, "resource.target.type"), At(m, "containerResource.name")))
+		names = append(names, fmt.Sprint(At(m, "type"), At(m, "resource.name"), At(m, "resource.target.type"),
+			At(m, "containerResource.name")))
 	}
 	return names
 }
@@ -109,8 +115,10 @@ func TestMetricsReadBackAsWrittenOn125(t *testing.T) {
 	}
 	var stream strings.Builder
 	for i := range metrics {
-		fmt.Fprintf(&stream, "---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: hpa-%d}\n"+
-			"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, metrics: [%s]}\n",
+		fmt.Fprintf(&stream,
+			"---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: hpa-%d}\n"+
+				"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, "+
+				"metrics: [%s]}\n",
 			i, strings.Join(slices.Concat(metrics[i:], metrics[:i]), ", "))
 	}
 	drifted := func(manifests string) (count int) {
@@ -124,7 +132,8 @@ func TestMetricsReadBackAsWrittenOn125(t *testing.T) {
 		}
 		return count
 	}
-	repaired := shell{}.run(t, hpafix, "--kube-version=1.25", Write(t, t.TempDir(), "hpa.yaml", []byte(stream.String())))
+	repaired := shell{}.run(t, hpafix, "--kube-version=1.25",
+		Write(t, t.TempDir(), "hpa.yaml", []byte(stream.String())))
 	if before, after := drifted(stream.String()), drifted(repaired); before != len(metrics)-1 || after != 0 {
 		t.Errorf("%d HPAs drifted as written, and %d repaired", before, after)
 	}

@@ -33,7 +33,8 @@ spec:
   group: %[1]s.toolkit.fluxcd.io
   scope: Namespaced
   names: {kind: %[3]s, plural: %[4]s}
-  versions: [{name: %[2]s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+  versions: [{name: %[2]s, served: true, storage: true, subresources: {status: {}},
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
 `, group, version, kind, plural)
 }
 
@@ -46,14 +47,18 @@ func (c *cluster) installCRDs(t *testing.T, crds string) {
 func clusterWithFlux(t *testing.T) *cluster {
 	c := theCluster(t)
 	fluxStarted.Do(func() {
-		crds := string(Read(t, filepath.Join(os.Getenv("HPAFIX_TOOLS"), "upstream", "helm.toolkit.fluxcd.io_helmreleases.yaml")))
+		crds := string(Read(t,
+			filepath.Join(os.Getenv("HPAFIX_TOOLS"), "upstream", "helm.toolkit.fluxcd.io_helmreleases.yaml")))
 		for kind, plural := range map[string]string{
-			"HelmChart": "helmcharts", "HelmRepository": "helmrepositories", "OCIRepository": "ocirepositories", "ExternalArtifact": "externalartifacts",
+			"HelmChart": "helmcharts", "HelmRepository": "helmrepositories", "OCIRepository": "ocirepositories",
+			"ExternalArtifact": "externalartifacts",
 		} {
 			crds += looseCRD("source", "v1", kind, plural)
 		}
 		c.installCRDs(t, crds)
-		c.start(t, "sh", "-c", `KUBECONFIG=$1 exec "$0" --metrics-addr=0 --health-addr=0 --events-addr= --enable-leader-election=false --requeue-dependency=1s`,
+		c.start(t, "sh", "-c",
+			`KUBECONFIG=$1 exec "$0" --metrics-addr=0 --health-addr=0 --events-addr= --enable-leader-election=false `+
+				`--requeue-dependency=1s`,
 			tool("upstream", "helm-controller"), c.kubeconfig)
 	})
 	return c
@@ -61,7 +66,9 @@ func clusterWithFlux(t *testing.T) *cluster {
 
 // playSourceController gives each HelmChart of a namespace the repository's version 1.0.0.
 func (c *cluster) playSourceController(t *testing.T, namespace string, repository *repository) {
-	charts := c.dynamic.Resource(schema.GroupVersionResource{Group: "source.toolkit.fluxcd.io", Version: "v1", Resource: "helmcharts"}).Namespace(namespace)
+	charts := c.dynamic.Resource(schema.GroupVersionResource{
+		Group: "source.toolkit.fluxcd.io", Version: "v1", Resource: "helmcharts",
+	}).Namespace(namespace)
 	file, _ := repository.files.Load("/shop-1.0.0.tgz")
 	archive, _ := file.([]byte)
 	go func(ctx context.Context) {
@@ -72,8 +79,10 @@ func (c *cluster) playSourceController(t *testing.T, namespace string, repositor
 			}
 			for _, chart := range list.Items {
 				status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d,
-					"artifact": {"url": "%s/shop-1.0.0.tgz", "path": "shop-1.0.0.tgz", "revision": "1.0.0", "digest": %q, "lastUpdateTime": "2026-01-01T00:00:00Z"},
-					"conditions": [{"type": "Ready", "status": "True", "reason": "Succeeded", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`,
+					"artifact": {"url": "%s/shop-1.0.0.tgz", "path": "shop-1.0.0.tgz", "revision": "1.0.0",
+						"digest": %q, "lastUpdateTime": "2026-01-01T00:00:00Z"},
+					"conditions": [{"type": "Ready", "status": "True", "reason": "Succeeded", "message": "",
+						"lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`,
 					chart.GetGeneration(), repository.URL, digest(archive))
 				_, _ = charts.Patch(ctx, chart.GetName(), types.MergePatchType, status, metav1.PatchOptions{}, "status")
 			}
@@ -86,7 +95,8 @@ func (r *release) awaitFlux(condition string) {
 	r.t.Helper()
 	eventually(r.t, func() error {
 		state := r.kubectl("get", "helmrelease", "shop", "-o",
-			"go-template={{$now := .metadata.generation}}{{range .status.conditions}}{{if eq .observedGeneration $now}}{{.type}}={{.status}} {{.reason}} {{end}}{{.message}}; {{end}}")
+			"go-template={{$now := .metadata.generation}}{{range .status.conditions}}{{if eq .observedGeneration "+
+				"$now}}{{.type}}={{.status}} {{.reason}} {{end}}{{.message}}; {{end}}")
 		if !strings.Contains(state, condition) {
 			return fmt.Errorf("want %s in: %s", condition, state)
 		}

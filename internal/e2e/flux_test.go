@@ -14,13 +14,15 @@ import (
 )
 
 func helmRepository(url string) string {
-	return fmt.Sprintf("---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: charts}\nspec: {url: %q, insecure: true}\n", url)
+	return fmt.Sprintf("---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: "+
+		"charts}\nspec: {url: %q, insecure: true}\n", url)
 }
 
 const fromRepository = "  chart: {spec: {chart: shop, version: 1.x, sourceRef: {kind: HelmRepository, name: charts}}}\n"
 
 func helmRelease(name, spec string) string {
-	return fmt.Sprintf("---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: %s}\nspec:\n  interval: 1h\n%s", name, spec)
+	return fmt.Sprintf("---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: "+
+		"%s}\nspec:\n  interval: 1h\n%s", name, spec)
 }
 
 // An environment is apps/prod over apps/base, as in the manual.
@@ -34,13 +36,15 @@ func newEnvironment(t *testing.T, namespace, base, kustomization string) environ
 	Write(t, e.dir, "apps/base/release.yaml", []byte(base))
 	Write(t, e.dir, "apps/base/kustomization.yaml", []byte("resources: [release.yaml]\n"))
 	Write(t, e.dir, "apps/prod/hpafix.yaml", nil)
-	Write(t, e.dir, "apps/prod/kustomization.yaml", []byte("namespace: "+namespace+"\nresources: [../base]\ntransformers: [hpafix.yaml]\n"+kustomization))
+	Write(t, e.dir, "apps/prod/kustomization.yaml",
+		[]byte("namespace: "+namespace+"\nresources: [../base]\ntransformers: [hpafix.yaml]\n"+kustomization))
 	return e
 }
 
 // patched returns the lines of a kustomization that merge some fields into the release's spec.
 func patched(spec string) string {
-	return "patches: [{target: {kind: HelmRelease}, patch: '{kind: HelmRelease, metadata: {name: shop}, spec: {" + spec + "} }'}]\n"
+	return "patches: [{target: {kind: HelmRelease}, patch: '{kind: HelmRelease, metadata: {name: shop}, spec: {" +
+		spec + "} }'}]\n"
 }
 
 func (e environment) build() string { return e.run(e.t, "sh", "-c", "kustomize build apps/prod") }
@@ -66,7 +70,10 @@ func TestFluxTakesABaseAndTwoEnvironmentsToReady(t *testing.T) {
 	for name, c := range map[string]struct{ base, values, set, resources string }{
 		"staging": {"", "{replicas: 3}", "replicas=3", `{"requests":{"cpu":"100m","memory":"128Mi"}}`},
 		// The user's limit puts a request in force, which hpafix must not lower.
-		"prod": {usersPatch, "{replicas: 4, sidecar: true}", "sidecar=true", `{"limits":{"cpu":"2"},"requests":{"memory":"128Mi"}}`},
+		"prod": {
+			usersPatch, "{replicas: 4, sidecar: true}", "sidecar=true",
+			`{"limits":{"cpu":"2"},"requests":{"memory":"128Mi"}}`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,7 +87,8 @@ func TestFluxTakesABaseAndTwoEnvironmentsToReady(t *testing.T) {
 			Must(t, err)
 			first := e.transformer()
 			for _, flags := range []string{"", "--check"} {
-				if _, err = e.flux(flags); err != nil || e.transformer() != first {
+				_, err = e.flux(flags)
+				if err != nil || e.transformer() != first {
 					t.Fatalf("a second run gave %v:\n%s", err, e.transformer())
 				}
 			}
@@ -89,11 +97,18 @@ func TestFluxTakesABaseAndTwoEnvironmentsToReady(t *testing.T) {
 			r.apply(e.build())
 			r.awaitFlux("Ready=True")
 			r.awaitHPA("ValidMetricFound")
-			requireContains(t, r.kubectl("get", "deployment", "shop", "-o", "jsonpath={.spec.template.spec.containers[0].resources}"), c.resources)
-			filtered := objects(t, e.run(t, "sh", "-c", "helm template shop "+chart+" --set "+c.set+" | hpafix --config hpafix.yaml"))
-			live := objects(t, r.kubectl("get", "hpa", "shop", "-o", "yaml")+"---\n"+r.kubectl("get", "deployment", "shop", "-o", "yaml"))
-			for object, field := range map[string]string{"HorizontalPodAutoscaler/shop": "spec.metrics", "Deployment/shop": "spec.template.spec.containers.1.resources"} {
-				if want, got := fmt.Sprint(At(Find(filtered, object), field)), fmt.Sprint(At(Find(live, object), field)); want != got {
+			requireContains(t, r.kubectl("get", "deployment", "shop", "-o",
+				"jsonpath={.spec.template.spec.containers[0].resources}"), c.resources)
+			filtered := objects(t,
+				e.run(t, "sh", "-c", "helm template shop "+chart+" --set "+c.set+" | hpafix --config hpafix.yaml"))
+			live := objects(t, r.kubectl("get", "hpa", "shop", "-o", "yaml")+"---\n"+
+				r.kubectl("get", "deployment", "shop", "-o", "yaml"))
+			for object, field := range map[string]string{
+				"HorizontalPodAutoscaler/shop": "spec.metrics",
+				"Deployment/shop":              "spec.template.spec.containers.1.resources",
+			} {
+				if want, got := fmt.Sprint(At(Find(filtered, object), field)),
+					fmt.Sprint(At(Find(live, object), field)); want != got {
 					t.Errorf("%s has %s, and the filter gives %s", object, got, want)
 				}
 			}
@@ -116,7 +131,8 @@ func TestFluxAdoptionLosesNoPodAndKeepsRollback(t *testing.T) {
 		base := helmRepository(charts.URL) + helmRelease("shop", spec)
 		r.apply(newEnvironment(t, r.namespace, base, "").build())
 		r.awaitFlux("Ready=True")
-		if r.awaitPods(minReplicas); scaled {
+		r.awaitPods(minReplicas)
+		if scaled {
 			r.putUnderLoad()
 			r.awaitPods(maxReplicas)
 		}
@@ -159,7 +175,8 @@ func TestAdoptRefusesAnOlderFluxUnlessSuspended(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, startAPIServer(t, "current"), "Deployment", healthy...)
 	r.cluster.installCRDs(t, looseCRD("helm", "v2", "HelmRelease", "helmreleases"))
-	r.editChart("templates/workload.yaml", "metadata:\n", "metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: "+r.namespace+"}\n")
+	r.editChart("templates/workload.yaml", "metadata:\n",
+		"metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: "+r.namespace+"}\n")
 	r.upgrade("3")
 	r.apply(helmRelease("shop", ""))
 	eventually(t, func() error { return r.cluster.get(t.Context(), "/openapi/v3/apis/helm.toolkit.fluxcd.io/v2") })
@@ -174,45 +191,63 @@ func TestAdoptRefusesAnOlderFluxUnlessSuspended(t *testing.T) {
 func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		s, charts := user(t, newHelm(major, t.TempDir())), newRepository(t, "1.0.0", "1.1.0", "2.0.0")
-		Write(t, s.dir, "repo/big.yaml", []byte(strings.Replace(string(Read(t, filepath.Join(chart, "values.yaml"))), "replicas: 2", "replicas: 9", 1)))
+		Write(t, s.dir, "repo/big.yaml",
+			[]byte(strings.Replace(string(Read(t, filepath.Join(chart, "values.yaml"))), "replicas: 2", "replicas: 9",
+				1)))
 		s.run(t, "cp", "-r", chart, "repo/shop")
-		Write(t, s.dir, "repo/shop/templates/needs.yaml", []byte(`{{ if not (.Capabilities.APIVersions.Has "autoscaling/v2/HorizontalPodAutoscaler") }}{{ fail "no kinds" }}{{ end }}
-{{ if not (.Capabilities.APIVersions.Has "keda.sh/v1alpha1") }}{{ fail "no KEDA" }}{{ end }}{{ with .Values.password }}{{ fail . }}{{ end }}`))
-		const fromGit = "  chart: {spec: {chart: ./shop, valuesFiles: [big.yaml], sourceRef: {kind: GitRepository, name: git}}}\n"
-		good := helmRepository(charts.URL) + helmRelease("inline", fromRepository+"  targetNamespace: far\n  values: {replicas: 3}\n") +
-			helmRelease("from", fromRepository+"  valuesFrom: [{kind: ConfigMap, name: v}, {kind: Secret, name: v, valuesKey: count, targetPath: replicas}, {kind: Secret, name: none, optional: true}]\n") +
+		Write(t, s.dir, "repo/shop/templates/needs.yaml",
+			[]byte(`{{ if not (.Capabilities.APIVersions.Has "autoscaling/v2/HorizontalPodAutoscaler") }}
+{{ fail "no kinds" }}{{ end }}
+{{ if not (.Capabilities.APIVersions.Has "keda.sh/v1alpha1") }}{{ fail "no KEDA" }}{{ end }}
+{{ with .Values.password }}{{ fail . }}{{ end }}`))
+		const fromGit = "  chart: {spec: {chart: ./shop, valuesFiles: [big.yaml], sourceRef: {kind: GitRepository, " +
+			"name: git}}}\n"
+		good := helmRepository(charts.URL) +
+			helmRelease("inline", fromRepository+"  targetNamespace: far\n  values: {replicas: 3}\n") +
+			helmRelease("from",
+				fromRepository+
+					"  valuesFrom: [{kind: ConfigMap, name: v}, {kind: Secret, name: v, valuesKey: count, "+
+					"targetPath: replicas}, {kind: Secret, name: none, optional: true}]\n") +
 			"---\nkind: ConfigMap\nmetadata: {name: v}\ndata: {values.yaml: '{replicas: 4, kind: StatefulSet}'}\n" +
-			"---\nkind: Secret\nmetadata: {name: v}\ndata: {count: NQ==}\nstringData: {values.yaml: 'password: hunter2', sealed: 'ENC[AES256_GCM,data:x]'}\n" +
+			"---\nkind: Secret\nmetadata: {name: v}\ndata: {count: NQ==}\nstringData: {values.yaml: 'password: " +
+			"hunter2', sealed: 'ENC[AES256_GCM,data:x]'}\n" +
 			helmRelease("git", fromGit)
 		if major == "4" { // Helm 3.15 pulls from no plain registry by range
 			good += strings.Replace(helmRepository(charts.oci()), "name: charts", "name: registry", 1) +
 				helmRelease("oci", strings.Replace(fromRepository, "name: charts", "name: registry", 1)) +
-				fmt.Sprintf("---\nkind: OCIRepository\nmetadata: {name: one}\nspec: {url: %s/shop, insecure: true, ref: {tag: 2.0.0}}\n", charts.oci()) +
+				fmt.Sprintf("---\nkind: OCIRepository\nmetadata: {name: one}\nspec: {url: %s/shop, insecure: true, "+
+					"ref: {tag: 2.0.0}}\n", charts.oci()) +
 				helmRelease("ref", "  chartRef: {kind: OCIRepository, name: one}\n")
 		}
 		flux := func(build string) (string, error) {
-			_, err := s.try(hpafix, "flux", "--render", "-n", "apps", "--source", "git=repo", "--api-versions", "keda.sh/v1alpha1", exampleRequests,
+			_, err := s.try(hpafix, "flux", "--render", "-n", "apps", "--source", "git=repo", "--api-versions",
+				"keda.sh/v1alpha1", exampleRequests,
 				"--transformer", "patches.yaml", Write(t, s.dir, "build.yaml", []byte(build)))
 			return string(Read(t, filepath.Join(s.dir, "patches.yaml"))), err
 		}
 		first, err := flux(good)
 		Must(t, err)
-		requireContains(t, first, `name: far-inline`, `replicas", value: 3}`, `replicas", value: 5}`, "kind: StatefulSet", `replicas", value: 9}`)
+		requireContains(t, first, `name: far-inline`, `replicas", value: 3}`, `replicas", value: 5}`,
+			"kind: StatefulSet", `replicas", value: 9}`)
 		if got, want := charts.downloads.Load(), map[string]int32{"3": 1, "4": 3}[major]; got != want {
 			t.Errorf("%d downloads, want %d", got, want)
 		}
 
 		// An overlay for one release is no fault in the others, and may come through a pipe.
-		report := s.run(t, "bash", "-c", "hpafix check --render build.yaml -n apps --source git=repo --api-versions keda.sh/v1alpha1 -v --fail-on never "+
-			"--overlay <(echo '{metadata: {name: git}, spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 321m}}}]}}}}')")
+		report := s.run(t, "bash", "-c",
+			"hpafix check --render build.yaml -n apps --source git=repo --api-versions keda.sh/v1alpha1 -v --fail-on "+
+				"never --overlay <(echo '{metadata: {name: git}, spec: {template: {spec: {containers: [{name: app, "+
+				"resources: {requests: {cpu: 321m}}}]}}}}')")
 		if strings.Count(report, " overlay  ") != 1 || !strings.Contains(report, "80% of 321m") {
 			t.Errorf("want one release overlaid:\n%s", report)
 		}
 
-		second, err := flux(strings.NewReplacer("{replicas: 3}", "{replicas: '${COUNT}'}", "replicas: 4, kind: StatefulSet", "replicas: 4").Replace(good) +
+		second, err := flux(strings.NewReplacer("{replicas: 3}", "{replicas: '${COUNT}'}",
+			"replicas: 4, kind: StatefulSet", "replicas: 4").Replace(good) +
 			helmRelease("sops", fromRepository+"  valuesFrom: [{kind: Secret, name: v, valuesKey: sealed}]\n") +
 			helmRelease("fails", fromGit+"  valuesFrom: [{kind: Secret, name: v}]\n"))
-		requireContains(t, err, "exit status 2", "apps/inline", "unresolved ${COUNT}", "apps/sops: Secret v is encrypted with SOPS", "apps/fails", "3 of the HelmReleases failed")
+		requireContains(t, err, "exit status 2", "apps/inline", "unresolved ${COUNT}",
+			"apps/sops: Secret v is encrypted with SOPS", "apps/fails", "3 of the HelmReleases failed")
 		requireContains(t, second, `replicas", value: 3}`)
 		if strings.Contains(err.Error(), "hunter2") || strings.Contains(second, "StatefulSet") {
 			t.Errorf("want no Secret, and the other releases updated: %v\n%s", err, second)
@@ -234,7 +269,8 @@ func BenchmarkFluxRender(b *testing.B) {
 			h.run(b, h.path, "template", fmt.Sprint("shop-", i), "shop", "--repo", charts.URL)
 		}
 		byHand, start := time.Since(start), time.Now()
-		requireContains(b, h.with("HELM_BIN="+h.path).run(b, hpafix, "check", "--render", "-n", "apps", "--fail-on=never", file), "20 autoscalers")
+		requireContains(b, h.with("HELM_BIN="+h.path).run(b, hpafix, "check", "--render", "-n", "apps",
+			"--fail-on=never", file), "20 autoscalers")
 		ratios = append(ratios, time.Since(start).Seconds()/byHand.Seconds())
 	}
 	b.ReportMetric(slices.Sorted(slices.Values(ratios))[2], "times-the-time")

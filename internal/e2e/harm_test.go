@@ -38,7 +38,8 @@ func (r *release) makeHPAAHook(annotations string) {
 }
 
 func (r *release) apply(manifests string) {
-	r.cluster.kubectl(r.t, "apply", "-n", r.namespace, "-f", Write(r.t, r.t.TempDir(), "objects.yaml", []byte(manifests)))
+	r.cluster.kubectl(r.t, "apply", "-n", r.namespace, "-f",
+		Write(r.t, r.t.TempDir(), "objects.yaml", []byte(manifests)))
 }
 
 // staysAt waits for a count of pods, and then for a few of the autoscaler's syncs.
@@ -59,16 +60,19 @@ var installs = map[string]struct {
 	pods    int
 }{
 	"no request and a low minimum": {
-		slices.Concat(withPercentage, []string{"--set=replicas=6,autoscaling.minReplicas=1"}), func(*release) []string { return nil }, 6,
+		slices.Concat(withPercentage, []string{"--set=replicas=6,autoscaling.minReplicas=1"}), func(*release) []string {
+			return nil
+		}, 6,
 	},
 	"the HPA is a test": {append([]string{"--set=replicas=6"}, healthy...), func(r *release) []string {
 		r.makeHPAAHook("helm.sh/hook: test")
 		return nil
 	}, 6},
-	"the HPA is a hook that Helm deletes": {append([]string{"--set=replicas=6"}, healthy...), func(r *release) []string {
-		r.makeHPAAHook("helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded")
-		return nil
-	}, 6},
+	"the HPA is a hook that Helm deletes": {append([]string{"--set=replicas=6"}, healthy...),
+		func(r *release) []string {
+			r.makeHPAAHook("helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded")
+			return nil
+		}, 6},
 	"a request at the wrong indent": {append([]string{noMemoryMetric}, withPercentage...), func(r *release) []string {
 		r.editChart(workloadTemplate, "resources: {{ toJson .Values.resources }}", "requests: {cpu: 900m}")
 		r.cluster.load.Store(r.namespace, 300)
@@ -76,15 +80,19 @@ var installs = map[string]struct {
 		return []string{"--requests=cpu=100m"}
 	}, 2},
 	"a quota on limits": {withPercentage, func(r *release) []string {
-		r.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {limits.cpu: 8}, scopes: [NotBestEffort]}}")
+		r.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {limits.cpu: 8}, scopes: " +
+			"[NotBestEffort]}}")
 		quota := r.cluster.kubectl(r.t, "get", "quota", "-n", r.namespace, "-o", "yaml")
 		return []string{exampleRequests, "--with=" + Write(r.t, r.dir, "quota.yaml", []byte(quota))}
 	}, 2},
 	"a recommendation under a memory target": {
-		append([]string{cpuRequest, "--set=replicas=3,autoscaling.minReplicas=3,autoscaling.memory.averageUtilization=70"}, withPercentage...),
+		append([]string{
+			cpuRequest, "--set=replicas=3,autoscaling.minReplicas=3,autoscaling.memory.averageUtilization=70",
+		}, withPercentage...),
 		func(r *release) []string {
 			r.cluster.memory.Store(r.namespace, "200Mi")
-			return []string{"--requests-from=" + Write(r.t, r.dir, "vpa.yaml", []byte(`{apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler,
+			return []string{"--requests-from=" +
+				Write(r.t, r.dir, "vpa.yaml", []byte(`{apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler,
   metadata: {name: shop}, spec: {targetRef: {kind: Deployment, name: shop}},
   status: {recommendation: {containerRecommendations: [{containerName: app, target: {memory: 200Mi}}]}}}`))}
 		}, 3,
@@ -93,7 +101,9 @@ var installs = map[string]struct {
 
 // withAndWithout runs a test on two releases, the second of them filtered.
 func withAndWithout(t *testing.T, test func(t *testing.T, filter func(flags ...string) []string)) {
-	for name, filter := range map[string]func(...string) []string{"chart alone": func(...string) []string { return nil }, "with hpafix": filtered} {
+	for name, filter := range map[string]func(...string) []string{"chart alone": func(...string) []string {
+		return nil
+	}, "with hpafix": filtered} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, filter)
@@ -117,7 +127,8 @@ func TestNoInstallIsWorse(t *testing.T) {
 func TestAWorkingMetricStillScalesDown(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, filter func(...string) []string) {
 		r := newRelease(t, theCluster(t), "Deployment", memoryRequest)
-		r.editChart(hpaTemplate, "  metrics:\n", "  behavior: {scaleDown: {stabilizationWindowSeconds: 0}}\n  metrics:\n")
+		r.editChart(hpaTemplate, "  metrics:\n",
+			"  behavior: {scaleDown: {stabilizationWindowSeconds: 0}}\n  metrics:\n")
 		r.cluster.memory.Store(r.namespace, "1Gi")
 		r.upgrade("3", filter()...)
 		r.awaitPods(maxReplicas)
@@ -128,9 +139,11 @@ func TestAWorkingMetricStillScalesDown(t *testing.T) {
 
 func TestNoVolumeIsDeleted(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
-		r := newRelease(t, theCluster(t), "StatefulSet", append([]string{"--set=replicas=3,autoscaling.minReplicas=3"}, healthy...)...)
+		r := newRelease(t, theCluster(t), "StatefulSet",
+			append([]string{"--set=replicas=3,autoscaling.minReplicas=3"}, healthy...)...)
 		r.editChart(workloadTemplate, "  selector:\n", `  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}
-  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+  volumeClaimTemplates: [{metadata: {name: data},
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
   selector:
 `)
 		r.upgrade(major)
@@ -153,7 +166,8 @@ func TestNoVolumeIsDeleted(t *testing.T) {
 func TestAForgottenWithDeletesNothing(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := running(t, major, "Deployment", false)
-		own := Write(t, r.dir, "my-hpa.yaml", []byte(r.helm(major, "template", "shop", chart, "--show-only", hpaTemplate)))
+		own := Write(t, r.dir, "my-hpa.yaml",
+			[]byte(r.helm(major, "template", "shop", chart, "--show-only", hpaTemplate)))
 		r.requireUndisturbed(func() {
 			if _, err := r.tryHelm(major, r.upgradeArgs(filtered(own)...)...); err == nil {
 				t.Error("the upgrade went on")
@@ -165,11 +179,14 @@ func TestAForgottenWithDeletesNothing(t *testing.T) {
 
 func TestASlipInTheNextUpgradeCostsNoPod(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
-		r := newRelease(t, theCluster(t), "Deployment", append([]string{"--set=replicas=3", noMemoryMetric}, healthy...)...)
+		r := newRelease(t, theCluster(t), "Deployment",
+			append([]string{"--set=replicas=3", noMemoryMetric}, healthy...)...)
 		r.putUnderLoad()
 		r.upgrade(major, filtered()...)
 		r.awaitPods(maxReplicas)
-		for _, slip := range [][2]string{{"maxReplicas: {{ .maxReplicas }}", "maxReplicas: lots"}, {"name: cpu", "name: cpus"}, {"  minReplicas:", "  leastReplicas:"}} {
+		for _, slip := range [][2]string{{"maxReplicas: {{ .maxReplicas }}", "maxReplicas: lots"}, {
+			"name: cpu", "name: cpus",
+		}, {"  minReplicas:", "  leastReplicas:"}} {
 			r.editChart(hpaTemplate, slip[0], slip[1])
 			r.requireUndisturbed(func() { _, _ = r.tryHelm(major, r.upgradeArgs(filtered()...)...) })
 			r.editChart(hpaTemplate, slip[1], slip[0])
@@ -194,7 +211,8 @@ apiVersion: apps/v1`)
 
 func TestAdoptAfterAFailedUpgradeThatStatedTheCount(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
-		r := newRelease(t, theCluster(t), "Deployment", append([]string{"--set=autoscaling.minReplicas=1,replicas=3"}, healthy...)...)
+		r := newRelease(t, theCluster(t), "Deployment",
+			append([]string{"--set=autoscaling.minReplicas=1,replicas=3"}, healthy...)...)
 		r.cluster.load.Store(r.namespace, 80) // on target, so that the HPA keeps any count
 		r.upgrade(major, filtered()...)
 		r.awaitPods(1)

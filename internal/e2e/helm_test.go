@@ -29,9 +29,13 @@ func newHelm(major, home string) helm {
 	if major == "4" {
 		own, other = other, own
 	}
-	h := helm{major: major, path: cmp.Or(os.Getenv("HPAFIX_HELM"+major), own), plugins: filepath.Join(home, "data", "plugins")}
+	h := helm{
+		major: major, path: cmp.Or(os.Getenv("HPAFIX_HELM"+major), own),
+		plugins: filepath.Join(home, "data", "plugins"),
+	}
 	h.env = []string{
-		"HELM_DATA_HOME=" + filepath.Join(home, "data"), "HELM_CACHE_HOME=" + filepath.Join(home, "cache"), "HELM_CONFIG_HOME=" + filepath.Join(home, "config"),
+		"HELM_DATA_HOME=" + filepath.Join(home, "data"), "HELM_CACHE_HOME=" + filepath.Join(home, "cache"),
+		"HELM_CONFIG_HOME=" + filepath.Join(home, "config"),
 		"PATH=" + filepath.Join(h.plugins, "hpafix", "bin") + ":" + filepath.Dir(other) + ":" + os.Getenv("PATH"),
 	}
 	return h
@@ -92,7 +96,9 @@ func forBothHelms(t *testing.T, test func(t *testing.T, major string)) {
 func checkout(t *testing.T) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "hpafix")
-	for name := range strings.FieldsSeq(shell{dir: Root()}.run(t, "git", "ls-files", "--cached", "--others", "--exclude-standard")) {
+	for name := range strings.FieldsSeq(shell{
+		dir: Root(),
+	}.run(t, "git", "ls-files", "--cached", "--others", "--exclude-standard")) {
 		if content, err := os.ReadFile(filepath.Join(Root(), name)); err == nil {
 			Write(t, dir, name, content)
 		}
@@ -105,5 +111,6 @@ func checkout(t *testing.T) string {
 func commit(t *testing.T, dir string) {
 	t.Helper()
 	shell{dir: dir}.run(t, "git", "add", "--all")
-	shell{dir: dir}.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "--quiet", "--message=test")
+	shell{dir: dir}.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c",
+		"commit.gpgsign=false", "commit", "--quiet", "--message=test")
 }

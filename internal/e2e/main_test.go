@@ -49,7 +49,8 @@ func build() (err error) {
 	}
 	cleanups = append(cleanups, func() { _ = os.RemoveAll(scratch) })
 	hpafix = filepath.Join(scratch, "bin", "hpafix")
-	_, err = shell{env: []string{"CGO_ENABLED=0"}, dir: Root()}.try("go", "build", "-trimpath", "-ldflags=-s -w", "-o", hpafix, ".")
+	_, err = shell{env: []string{"CGO_ENABLED=0"}, dir: Root()}.try("go", "build", "-trimpath", "-ldflags=-s -w", "-o",
+		hpafix, ".")
 	return err
 }
 
@@ -69,7 +70,9 @@ func (s shell) in(dir string) shell { return shell{dir, s.env} }
 // command keeps the user's own Helm settings and clusters out of reach.
 func (s shell) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HELM_") || strings.HasPrefix(v, "HPAFIX_CONFIG=") })
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "HELM_") || strings.HasPrefix(v, "HPAFIX_CONFIG=")
+	})
 	cmd.Dir, cmd.Env = s.dir, slices.Concat(inherited, []string{"KUBECONFIG=" + filepath.Join(scratch, "none")}, s.env)
 	return cmd
 }
@@ -137,7 +140,8 @@ const exampleRequests = "--requests=cpu=100m,memory=128Mi"
 func requireRepaired(t *testing.T, render string) {
 	t.Helper()
 	deployment := Find(objects(t, render), "Deployment/shop")
-	if At(deployment, "spec.replicas") != nil || At(deployment, "spec.template.spec.containers.0.resources.requests.cpu") == nil {
+	if At(deployment, "spec.replicas") != nil ||
+		At(deployment, "spec.template.spec.containers.0.resources.requests.cpu") == nil {
 		t.Fatalf("not repaired:\n%s", render)
 	}
 }

@@ -43,7 +43,9 @@ func (c *cluster) playKubelet() {
 				}
 				started := metav1.NewTime(time.Now().Add(-time.Hour))
 				pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &started
-				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: started}}
+				pod.Status.Conditions = []corev1.PodCondition{
+					{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: started},
+				}
 				_, _ = c.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, &pod, metav1.UpdateOptions{})
 			}
 		}
@@ -66,8 +68,11 @@ func (c *cluster) playMetricsAPI(t testing.TB) {
 	}
 	answer(api, func(*http.Request) (any, error) {
 		return metav1.APIResourceList{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: "metrics.k8s.io/v1beta1",
-			APIResources: []metav1.APIResource{{Name: "pods", Kind: "PodMetrics", Namespaced: true, Verbs: []string{"list"}}},
+			TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
+			GroupVersion: "metrics.k8s.io/v1beta1",
+			APIResources: []metav1.APIResource{
+				{Name: "pods", Kind: "PodMetrics", Namespaced: true, Verbs: []string{"list"}},
+			},
 		}, nil
 	})
 	answer(api+"/namespaces/{namespace}/pods", c.podMetrics)
@@ -96,7 +101,8 @@ spec:
 
 func (c *cluster) kubectl(t testing.TB, args ...string) string {
 	t.Helper()
-	return shell{}.run(t, tool("current", "kubectl"), append(args, "--kubeconfig", c.kubeconfig, "--cache-dir", c.dir)...)
+	return shell{}.run(t, tool("current", "kubectl"),
+		append(args, "--kubeconfig", c.kubeconfig, "--cache-dir", c.dir)...)
 }
 
 // podMetrics has every container idle, but for the load on those named app.
@@ -109,7 +115,9 @@ func (c *cluster) podMetrics(r *http.Request) (any, error) {
 	}
 	items := []any{}
 	for _, pod := range pods.Items {
-		sidecars := slices.DeleteFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.RestartPolicy == nil })
+		sidecars := slices.DeleteFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+			return c.RestartPolicy == nil
+		})
 		var containers []any
 		for _, container := range slices.Concat(pod.Spec.Containers, sidecars) {
 			usage := map[string]string{"cpu": "1m", "memory": "1Mi"}

@@ -38,7 +38,8 @@ func testLifecycle(t *testing.T, major string, fromGit bool) {
 
 	if major == "3" {
 		line := regexp.MustCompile(`export PATH=.*`).FindString(message)
-		requireContains(t, shell{}.run(t, "sh", "-c", line+"; command -v hpafix"), filepath.Join(h.plugins, "hpafix", "bin", "hpafix"))
+		requireContains(t, shell{}.run(t, "sh", "-c", line+"; command -v hpafix"),
+			filepath.Join(h.plugins, "hpafix", "bin", "hpafix"))
 	}
 	requireRepaired(t, h.do(t, template(exampleRequests)...))
 	requireContains(t, h.do(t, "hpafix", "version"), shell{}.run(t, hpafix, "version"))
@@ -50,7 +51,8 @@ func testLifecycle(t *testing.T, major string, fromGit bool) {
 	if fromGit {
 		// Twice with a new manifest, and once without.
 		for _, version := range []string{"9.0.0", "9.1.0", "9.1.0"} {
-			manifest := regexp.MustCompile(`(?m)^version: .*`).ReplaceAll(Read(t, filepath.Join(repository, "plugin.yaml")), []byte("version: "+version))
+			manifest := regexp.MustCompile(`(?m)^version: .*`).
+				ReplaceAll(Read(t, filepath.Join(repository, "plugin.yaml")), []byte("version: "+version))
 			Write(t, repository, "plugin.yaml", manifest)
 			Write(t, repository, "change", []byte(t.TempDir()))
 			commit(t, repository)
@@ -84,7 +86,8 @@ func TestInstallByHand(t *testing.T) {
 	_, err := shell{}.with("PREFIX="+prefix, "PATH="+withoutGo(t)).try("/bin/sh", script)
 	requireContains(t, err, "needs Go")
 	requireContains(t, shell{}.with("PREFIX="+prefix).run(t, "sh", script), "export PATH=")
-	requireRepaired(t, shell{}.run(t, filepath.Join(prefix, "bin", "hpafix"), exampleRequests, filepath.Join(Root(), "testdata", "example.yaml")))
+	requireRepaired(t, shell{}.run(t, filepath.Join(prefix, "bin", "hpafix"), exampleRequests,
+		filepath.Join(Root(), "testdata", "example.yaml")))
 }
 
 func TestPackagesWorkWithoutGo(t *testing.T) {
@@ -133,7 +136,8 @@ func TestAPersonSeesWhatMattersOnce(t *testing.T) {
 
 func TestOutsideHelmTheTerminalIsOnlyStandardError(t *testing.T) {
 	example := filepath.Join(Root(), "testdata", "example.yaml")
-	screen, err := shell{}.onTerminal(t, "", "sh", "-c", `{ "$0" "$1" 2>&1 >&3 | cat >/dev/null; } 3>/dev/null`, hpafix, example)
+	screen, err := shell{}.onTerminal(t, "", "sh", "-c", `{ "$0" "$1" 2>&1 >&3 | cat >/dev/null; } 3>/dev/null`, hpafix,
+		example)
 	if err != nil || screen != "" {
 		t.Errorf("%v: %q", err, screen)
 	}
@@ -142,7 +146,8 @@ func TestOutsideHelmTheTerminalIsOnlyStandardError(t *testing.T) {
 
 	screen, _ = shell{}.with("NO_COLOR=", "TERM=xterm").onTerminal(t, "", hpafix, "check", example)
 	requireContains(t, screen, "\x1b[31merror")
-	if screen, _ = (shell{}).with("NO_COLOR=1").onTerminal(t, "", hpafix, "check", example); strings.Contains(screen, "\x1b") {
+	screen, _ = (shell{}).with("NO_COLOR=1").onTerminal(t, "", hpafix, "check", example)
+	if strings.Contains(screen, "\x1b") {
 		t.Errorf("colour despite NO_COLOR: %q", screen)
 	}
 }
@@ -164,7 +169,8 @@ func TestLostOutputIsAFailure(t *testing.T) {
 	Must(t, reader.Close())
 	for _, output := range []*os.File{full, closed} {
 		cmd := shell{}.command(hpafix, filepath.Join(Root(), "testdata", "example.yaml"))
-		if cmd.Stdout = output; cmd.Run() == nil {
+		cmd.Stdout = output
+		if cmd.Run() == nil {
 			t.Errorf("exit status 0 on %s", output.Name())
 		}
 	}

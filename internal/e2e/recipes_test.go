@@ -17,7 +17,8 @@ import (
 // recipe returns the code block in the docs that holds a text.
 func recipe(t *testing.T, holding string) string {
 	t.Helper()
-	pages := slices.Concat(Read(t, filepath.Join(Root(), "docs", "integrations.md")), Read(t, filepath.Join(Root(), "docs", "existing-releases.md")))
+	pages := slices.Concat(Read(t, filepath.Join(Root(), "docs", "integrations.md")),
+		Read(t, filepath.Join(Root(), "docs", "existing-releases.md")))
 	for i, part := range strings.Split(string(pages), "```") {
 		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
 			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)
@@ -31,7 +32,10 @@ func recipe(t *testing.T, holding string) string {
 func user(t *testing.T, h helm) shell {
 	dir := t.TempDir()
 	Write(t, dir, "hpafix.yaml", []byte("requests: {cpu: 100m, memory: 128Mi}\n"))
-	return h.in(dir).with("PATH=" + strings.Join([]string{filepath.Dir(h.path), filepath.Dir(hpafix), filepath.Dir(tool("current", "kustomize")), os.Getenv("PATH")}, ":"))
+	return h.in(dir).with("PATH=" +
+		strings.Join([]string{
+			filepath.Dir(h.path), filepath.Dir(hpafix), filepath.Dir(tool("current", "kustomize")), os.Getenv("PATH"),
+		}, ":"))
 }
 
 func TestRecipeKustomize(t *testing.T) {
@@ -42,7 +46,8 @@ func TestRecipeKustomize(t *testing.T) {
 	Write(t, s.dir, "kustomization.yaml", []byte("resources: [release.yaml]\ntransformers: [function.yaml]\n"))
 	built := s.run(t, tool("current", "kustomize"), "build", "--enable-alpha-plugins", "--enable-exec")
 	requireContains(t, built, "cpu: 250m")
-	if difference := Difference(objects(t, s.run(t, hpafix, "--requests=cpu=250m,memory=256Mi", release)), objects(t, built)); difference != "" {
+	if difference := Difference(objects(t, s.run(t, hpafix, "--requests=cpu=250m,memory=256Mi", release)),
+		objects(t, built)); difference != "" {
 		t.Error(difference)
 	}
 }
@@ -53,7 +58,8 @@ func TestRecipeAfterKustomize(t *testing.T) {
 		s := user(t, h)
 		script := strings.ReplaceAll(recipe(t, "# Helm "+major), "OVERLAY", "overlay --set autoscaling.enabled=false")
 		script = strings.Replace(script, "docs/kustomize-then-hpafix\n", "docs/kustomize-then-hpafix >&2\n", 1)
-		Write(t, s.dir, "overlay/hpa.yaml", []byte(h.do(t, "template", "shop", chart, "--show-only", "templates/hpa.yaml")))
+		Write(t, s.dir, "overlay/hpa.yaml",
+			[]byte(h.do(t, "template", "shop", chart, "--show-only", "templates/hpa.yaml")))
 		Write(t, s.dir, "overlay/kustomization.yaml", []byte("resources: [all.yaml, hpa.yaml]\n"))
 		render := s.run(t, "sh", "-ec", script)
 		requireRepaired(t, render)
@@ -70,7 +76,8 @@ func TestRecipeHelmfile(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		s := user(t, installed(t, major))
 		Write(t, s.dir, "helmfile.yaml", []byte(recipe(t, "postRendererArgs")))
-		requireRepaired(t, s.with("HELMFILE_UPGRADE_NOTICE_DISABLED=1").run(t, tool("current", "helmfile"), "template", "--skip-deps"))
+		requireRepaired(t, s.with("HELMFILE_UPGRADE_NOTICE_DISABLED=1").run(t, tool("current", "helmfile"), "template",
+			"--skip-deps"))
 	})
 }
 
@@ -82,8 +89,10 @@ func TestRecipeArgoCD(t *testing.T) {
 			}
 		}
 		Must(t, yaml.Unmarshal([]byte(recipe(t, "ConfigManagementPlugin")), &plugin))
-		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=team_shop", "ARGOCD_APP_NAMESPACE=shop", "KUBE_VERSION=1.34",
-			"KUBE_API_VERSIONS=apps/v1,keda.sh/v1alpha1", "ARGOCD_ENV_VALUE_FILES=prod.yaml", "ARGOCD_ENV_VALUES=image: inline\nsidecar: true")
+		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=team_shop", "ARGOCD_APP_NAMESPACE=shop",
+			"KUBE_VERSION=1.34",
+			"KUBE_API_VERSIONS=apps/v1,keda.sh/v1alpha1", "ARGOCD_ENV_VALUE_FILES=prod.yaml",
+			"ARGOCD_ENV_VALUES=image: inline\nsidecar: true")
 		generate := slices.Concat(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args)
 		Write(t, s.dir, "prod.yaml", []byte("{image: file, autoscaling: {maxReplicas: 9}}"))
 		_, err := s.try("env", generate...)
@@ -91,7 +100,9 @@ func TestRecipeArgoCD(t *testing.T) {
 
 		Must(t, os.CopyFS(s.dir, os.DirFS(chart)))
 		s.run(t, "env", plugin.Spec.Init.Command...)
-		Write(t, s.dir, "templates/apis.yaml", []byte(`{kind: ConfigMap, metadata: {name: keda-{{ .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }} } }`))
+		Write(t, s.dir, "templates/apis.yaml",
+			[]byte(
+				`{kind: ConfigMap, metadata: {name: keda-{{ .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }} } }`))
 		render := s.run(t, "env", generate...)
 		requireRepaired(t, render)
 		requireContains(t, render, "image: inline", "maxReplicas: 9", "keda-true")
@@ -102,7 +113,8 @@ func TestRecipesFluxAndCI(t *testing.T) {
 	t.Parallel()
 	s := user(t, newHelm("4", t.TempDir()))
 	Write(t, s.dir, "values.yaml", nil)
-	release := Write(t, s.dir, "release.yaml", []byte("kind: HelmRelease\nmetadata: {name: shop}\nspec:\n  interval: 1h\n"))
+	release := Write(t, s.dir, "release.yaml",
+		[]byte("kind: HelmRelease\nmetadata: {name: shop}\nspec:\n  interval: 1h\n"))
 	s.run(t, "sh", "-ec", recipe(t, "--helmrelease"))
 	requireContains(t, string(Read(t, release)), "postRenderers:", "op: remove")
 
@@ -125,9 +137,12 @@ func TestRecipesKubectlCostNoPod(t *testing.T) {
 			t.Parallel()
 			r, h := newRelease(t, theCluster(t), "Deployment"), newHelm("4", t.TempDir())
 			s := user(t, h)
-			s = s.with("KUBECONFIG="+Write(t, s.dir, "kubeconfig", Read(t, r.cluster.kubeconfig)), "KUBECACHEDIR="+r.cluster.dir)
-			Write(t, s.dir, "rendered.yaml", []byte(h.do(t, append([]string{"template", "shop", chart}, healthy...)...)))
-			s.run(t, "sh", "-ec", "kubectl config set-context --current --namespace "+r.namespace+"; kubectl apply -f rendered.yaml "+flag)
+			s = s.with("KUBECONFIG="+Write(t, s.dir, "kubeconfig", Read(t, r.cluster.kubeconfig)),
+				"KUBECACHEDIR="+r.cluster.dir)
+			Write(t, s.dir, "rendered.yaml",
+				[]byte(h.do(t, append([]string{"template", "shop", chart}, healthy...)...)))
+			s.run(t, "sh", "-ec", "kubectl config set-context --current --namespace "+r.namespace+
+				"; kubectl apply -f rendered.yaml "+flag)
 			r.awaitPods(minReplicas)
 			r.awaitHPA("ValidMetricFound") // by then the workload's status has settled, and its resourceVersion with it
 			r.requireUndisturbed(func() { s.run(t, "sh", "-ec", script) })

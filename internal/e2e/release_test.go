@@ -24,8 +24,10 @@ const minReplicas, maxReplicas = 2, 6
 // Values that switch off the test chart's faults, one each.
 var (
 	withRequests   = []string{"--set", "resources.requests.cpu=100m,resources.requests.memory=128Mi"}
-	withPercentage = []string{"--set-json", `autoscaling.cpu={"type":"Utilization","averageUtilization":80,"averageValue":null}`}
-	healthy        = slices.Concat(withRequests, withPercentage)
+	withPercentage = []string{
+		"--set-json", `autoscaling.cpu={"type":"Utilization","averageUtilization":80,"averageValue":null}`,
+	}
+	healthy = slices.Concat(withRequests, withPercentage)
 )
 
 // A release is the test chart, named shop, in a namespace of its own.
@@ -40,7 +42,9 @@ type release struct {
 }
 
 func newRelease(t *testing.T, c *cluster, kind string, values ...string) *release {
-	return &release{t: t, cluster: c, namespace: c.newNamespace(t), chart: chart, kind: kind, values: values, dir: t.TempDir()}
+	return &release{
+		t: t, cluster: c, namespace: c.newNamespace(t), chart: chart, kind: kind, values: values, dir: t.TempDir(),
+	}
 }
 
 func (r *release) shell(major string) (shell, string) {
@@ -73,11 +77,14 @@ func (r *release) upgrade(major string, flags ...string) {
 func (r *release) putUnderLoad() { r.cluster.load.Store(r.namespace, 2000) }
 
 func (r *release) workloads() dynamic.ResourceInterface {
-	return r.cluster.dynamic.Resource(schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: strings.ToLower(r.kind) + "s"}).Namespace(r.namespace)
+	return r.cluster.dynamic.Resource(schema.GroupVersionResource{
+		Group: "apps", Version: "v1", Resource: strings.ToLower(r.kind) + "s",
+	}).Namespace(r.namespace)
 }
 
 func (r *release) hpa() *autoscalingv2.HorizontalPodAutoscaler {
-	hpa, err := r.cluster.AutoscalingV2().HorizontalPodAutoscalers(r.namespace).Get(r.t.Context(), "shop", metav1.GetOptions{})
+	hpa, err := r.cluster.AutoscalingV2().HorizontalPodAutoscalers(r.namespace).Get(r.t.Context(), "shop",
+		metav1.GetOptions{})
 	Must(r.t, err)
 	return hpa
 }
@@ -133,7 +140,8 @@ func (r *release) countsDuring(change func()) []int64 {
 			break
 		}
 		count, _ := At(seen.Object, "spec.replicas").(int64)
-		if counts = append(counts, count); seen.GetGeneration() >= last.GetGeneration() {
+		counts = append(counts, count)
+		if seen.GetGeneration() >= last.GetGeneration() {
 			return slices.Compact(counts)
 		}
 	}
@@ -145,7 +153,8 @@ func (r *release) countsDuring(change func()) []int64 {
 func (r *release) requireUndisturbed(change func()) {
 	r.t.Helper()
 	before := r.pods()
-	if counts := r.countsDuring(change); !slices.Equal(counts, []int64{int64(len(before))}) || !slices.Equal(r.pods(), before) {
+	if counts := r.countsDuring(change); !slices.Equal(counts, []int64{int64(len(before))}) ||
+		!slices.Equal(r.pods(), before) {
 		r.t.Fatalf("the count went %v, and the pods from %v to %v", counts, before, r.pods())
 	}
 }

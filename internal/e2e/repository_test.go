@@ -76,11 +76,14 @@ func (r *repository) add(version string, archive []byte) {
 	const base = "/v2/charts/shop/"
 	blob := func(mediaType string, content []byte) string {
 		r.files.Store(base+"blobs/"+digest(content), content)
-		return fmt.Sprintf(`{"mediaType": "application/vnd.cncf.helm.%s", "digest": %q, "size": %d}`, mediaType, digest(content), len(content))
+		return fmt.Sprintf(`{"mediaType": "application/vnd.cncf.helm.%s", "digest": %q, "size": %d}`, mediaType,
+			digest(content), len(content))
 	}
 	manifest := fmt.Appendf(nil, `{"schemaVersion": 2, "config": %s, "layers": [%s]}`,
-		blob("config.v1+json", fmt.Appendf(nil, `{"apiVersion": "v2", "name": "shop", "version": %q}`, version)), blob("chart.content.v1.tar+gzip", archive))
+		blob("config.v1+json", fmt.Appendf(nil, `{"apiVersion": "v2", "name": "shop", "version": %q}`, version)),
+		blob("chart.content.v1.tar+gzip", archive))
 	r.files.Store(base+"manifests/"+version, manifest)
 	r.files.Store(base+"manifests/"+digest(manifest), manifest)
-	r.files.Store(base+"tags/list", fmt.Appendf(nil, `{"name": "charts/shop", "tags": ["%s"]}`, strings.Join(r.versions, `", "`)))
+	r.files.Store(base+"tags/list",
+		fmt.Appendf(nil, `{"name": "charts/shop", "tags": ["%s"]}`, strings.Join(r.versions, `", "`)))
 }

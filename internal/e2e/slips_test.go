@@ -39,7 +39,9 @@ func slipsIn(object any) map[string]any {
 			return
 		}
 		key, around := path[len(path)-1], path[:len(path)-1]
-		for _, spelling := range []string{key + "s", key[:len(key)-1], strings.ToUpper(key[:1]) + key[1:], strings.ToLower(key), "zzz"} {
+		for _, spelling := range []string{
+			key + "s", key[:len(key)-1], strings.ToUpper(key[:1]) + key[1:], strings.ToLower(key), "zzz",
+		} {
 			if spelling != key {
 				try("spelt "+spelling, "rename", spelling)
 			}
@@ -77,7 +79,8 @@ func otherValues(value any) []any {
 		if number, err := strconv.ParseFloat(value, 64); err == nil {
 			others = append(others, number, "0", "-1", value+"%")
 		}
-		return append(others, strings.ToLower(value), strings.ToUpper(value), value+"s", "a/b", "a b", strings.Repeat("a", 64))
+		return append(others, strings.ToLower(value), strings.ToUpper(value), value+"s", "a/b", "a b",
+			strings.Repeat("a", 64))
 	}
 	return others
 }

@@ -31,19 +31,27 @@ func startPrometheus(t *testing.T, c *cluster, loads map[string]load) (url strin
 			day, seconds := time.Duration(pod/pods)*24*time.Hour, 0.0
 			labels := fmt.Sprintf(`{namespace=%q,pod="shop-5d9c7-x%04d",container="app"}`, namespace, pod)
 			for at := day; at <= day+24*time.Hour; at += step {
-				fmt.Fprintf(&cpu, "container_cpu_usage_seconds_total%s %f %d\n", labels, seconds, start.Add(at).UnixMilli())
-				fmt.Fprintf(&memory, "container_memory_working_set_bytes%s %d %d\n", labels, 200<<20, start.Add(at).UnixMilli())
+				fmt.Fprintf(&cpu, "container_cpu_usage_seconds_total%s %f %d\n", labels, seconds,
+					start.Add(at).UnixMilli())
+				fmt.Fprintf(&memory, "container_memory_working_set_bytes%s %d %d\n", labels, 200<<20,
+					start.Add(at).UnixMilli())
 				seconds += cores(at.Hours()) / pods * step.Seconds()
 			}
 		}
 	}
-	cadvisor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, cpu.String()+memory.String()) }))
+	cadvisor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, cpu.String()+memory.String())
+	}))
 	t.Cleanup(cadvisor.Close)
-	config := fmt.Appendf(nil, "scrape_configs: [{job_name: cadvisor, scrape_interval: 10s, static_configs: [{targets: [%q]}]}]", cadvisor.Listener.Addr())
+	config := fmt.Appendf(nil,
+		"scrape_configs: [{job_name: cadvisor, scrape_interval: 10s, static_configs: [{targets: [%q]}]}]",
+		cadvisor.Listener.Addr())
 	address := freeAddresses(t, 1)[0]
 	// It takes samples that are up to half a block old, so one scrape backfills the week.
-	c.start(t, tool("current", "prometheus"), "--config.file="+Write(t, c.dir, "prometheus.yaml", config), "--web.listen-address="+address,
-		"--storage.tsdb.path="+filepath.Join(c.dir, "prometheus"), "--storage.tsdb.min-block-duration=20d", "--storage.tsdb.max-block-duration=20d")
+	c.start(t, tool("current", "prometheus"), "--config.file="+Write(t, c.dir, "prometheus.yaml", config),
+		"--web.listen-address="+address,
+		"--storage.tsdb.path="+filepath.Join(c.dir, "prometheus"), "--storage.tsdb.min-block-duration=20d",
+		"--storage.tsdb.max-block-duration=20d")
 	eventually(t, func() error {
 		response, err := http.Get("http://" + address + "/api/v1/query?query=up==1")
 		if err != nil {
@@ -67,7 +75,9 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 	}{
 		"steady": {func(float64) float64 { return 1.5 }, 1500},
 		"daily":  {func(hour float64) float64 { return 2.2 - 1.8*math.Cos(hour/24*2*math.Pi) }, 4000},
-		"spiky":  {func(hour float64) float64 { return map[bool]float64{false: 0.3, true: 6}[math.Mod(hour, 31) > 30.5] }, 6000},
+		"spiky": {func(hour float64) float64 {
+			return map[bool]float64{false: 0.3, true: 6}[math.Mod(hour, 31) > 30.5]
+		}, 6000},
 	}
 	c, releases, loads := theCluster(t), map[string]*release{}, map[string]load{}
 	for name, shape := range shapes {
@@ -81,7 +91,8 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 		overlay, err := r.live("suggest", "--prometheus", prometheus)
 		Must(t, err)
 		requireContains(t, overlay, "over 7.0 days", "a pod uses 200Mi")
-		predicted, err := strconv.Atoi(regexp.MustCompile(`expect .* and (\d+) at the peak`).FindStringSubmatch(overlay)[1])
+		predicted, err := strconv.Atoi(
+			regexp.MustCompile(`expect .* and (\d+) at the peak`).FindStringSubmatch(overlay)[1])
 		Must(t, err)
 
 		r.upgrade("4", filtered("--overlay="+Write(t, r.dir, "requests.yaml", []byte(overlay)))...)
@@ -94,7 +105,8 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 				if m.Resource == nil || m.Resource.Name != "cpu" || m.Resource.Current.AverageUtilization == nil {
 					continue
 				}
-				if use := *m.Resource.Current.AverageUtilization; use > 40 && use <= 88 && int(status.DesiredReplicas) == len(r.pods()) {
+				if use := *m.Resource.Current.AverageUtilization; use > 40 && use <= 88 &&
+					int(status.DesiredReplicas) == len(r.pods()) {
 					return nil
 				}
 			}
@@ -106,7 +118,8 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 			t.Errorf("%s: %d pods at the peak, and %d predicted by:\n%s", name, got, predicted, overlay)
 		}
 
-		screen, err := shell{}.onTerminal(t, "", hpafix, "suggest", "--prometheus", prometheus, "-n", r.namespace, "--kubeconfig", c.kubeconfig)
+		screen, err := shell{}.onTerminal(t, "", hpafix, "suggest", "--prometheus", prometheus, "-n", r.namespace,
+			"--kubeconfig", c.kubeconfig)
 		Must(t, err)
 		t.Log(screen)
 		_, requests, _ := strings.Cut(overlay, "requests:")

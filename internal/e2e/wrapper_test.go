@@ -18,7 +18,8 @@ import (
 // wrapped runs `helm hpafix upgrade --install`, and returns all that it prints.
 func (r *release) wrapped(major string, flags ...string) (string, error) {
 	s, helm := r.shell(major)
-	output, err := s.command(helm, slices.Concat([]string{"hpafix"}, r.upgradeArgs(flags...), []string{"-n", r.namespace})...).CombinedOutput()
+	output, err := s.command(helm,
+		slices.Concat([]string{"hpafix"}, r.upgradeArgs(flags...), []string{"-n", r.namespace})...).CombinedOutput()
 	return string(output), err
 }
 
@@ -80,7 +81,8 @@ func TestTheWrapperLosesNoPod(t *testing.T) {
 			r := running(t, major, kind, scaled)
 			r.requireUndisturbed(func() {
 				records := r.cluster.kubectl(t, "get", "secrets", "-n", r.namespace, "-o", "yaml")
-				requireContains(t, r.mustWrap(major, "--dry-run"), "remove spec.replicas of "+kind+" shop from revision 1", "nothing was written")
+				requireContains(t, r.mustWrap(major, "--dry-run"),
+					"remove spec.replicas of "+kind+" shop from revision 1", "nothing was written")
 				requireContains(t, r.mustFail(major), "pass --yes")
 				requireContains(t, r.mustFail(major, "--yes", "--force"), "--force and --force-replace would reset")
 				if r.cluster.kubectl(t, "get", "secrets", "-n", r.namespace, "-o", "yaml") != records {
@@ -117,8 +119,10 @@ func TestTheWrapperTurnsAutoscalingOn(t *testing.T) {
 func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment", fixedAtThree...)
-		r.apply("{apiVersion: v1, kind: LimitRange, metadata: {name: defaults}, spec: {limits: [{type: Container, defaultRequest: {memory: 1Gi}}]}}\n---\n" +
-			r.helm(major, append([]string{"template", "shop", chart, "--show-only", hpaTemplate}, withPercentage...)...))
+		r.apply("{apiVersion: v1, kind: LimitRange, metadata: {name: defaults}, spec: {limits: [{type: Container, " +
+			"defaultRequest: {memory: 1Gi}}]}}\n---\n" +
+			r.helm(major,
+				append([]string{"template", "shop", chart, "--show-only", hpaTemplate}, withPercentage...)...))
 		r.mustWrap(major, exampleRequests)
 		const requests = "spec.template.spec.containers.0.resources.requests"
 		// The request is kept when the flag is forgotten.
@@ -140,27 +144,34 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 		if difference := Difference(want, r.stored(major)); difference != "" {
 			t.Error(difference)
 		}
-		requireContains(t, r.mustWrap(major, "--skip=requests", "--dry-run"), "container app loses the cpu request of 100m")
+		requireContains(t, r.mustWrap(major, "--skip=requests", "--dry-run"),
+			"container app loses the cpu request of 100m")
 	})
 }
 
 func TestTheWrapperTakesToolkitRequestsFromTheChartsOwnRender(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment")
-		r.editChart(workloadTemplate, "{{ toJson .Values.resources }}", `{{ if .Values.pod.resources.enabled }}{{ toJson .Values.pod.resources.odd }}{{ end }}`)
-		r.editChart("values.yaml", "resources: {}", "pod: {resources: {enabled: false, odd: {requests: {cpu: 1m, memory: 2Mi}, limits: {cpu: 9}}}}")
+		r.editChart(workloadTemplate, "{{ toJson .Values.resources }}",
+			`{{ if .Values.pod.resources.enabled }}{{ toJson .Values.pod.resources.odd }}{{ end }}`)
+		r.editChart("values.yaml", "resources: {}",
+			"pod: {resources: {enabled: false, odd: {requests: {cpu: 1m, memory: 2Mi}, limits: {cpu: 9}}}}")
 		top := t.TempDir()
-		Write(t, top, "Chart.yaml", []byte("{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: shop, version: 1.0.0, alias: store}]}"))
+		Write(t, top, "Chart.yaml",
+			[]byte("{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: shop, version: 1.0.0, "+
+				"alias: store}]}"))
 		Must(t, os.CopyFS(filepath.Join(top, "charts", "shop"), os.DirFS(r.chart)))
 
 		const own = "--set=store.pod.resources.odd.requests.cpu=70m"
 		requireOwn := func(all []any) {
 			t.Helper()
-			if got := fmt.Sprint(At(Find(all, "Deployment/shop"), "spec.template.spec.containers.0.resources")); got != "map[requests:map[cpu:70m memory:2Mi]]" {
+			got := fmt.Sprint(At(Find(all, "Deployment/shop"), "spec.template.spec.containers.0.resources"))
+			if got != "map[requests:map[cpu:70m memory:2Mi]]" {
 				t.Errorf("got %s", got)
 			}
 		}
-		requireOwn(objects(t, r.helm(major, "hpafix", "template", "shop", top, own, "--kube-apiserver=https://"+freeAddresses(t, 1)[0])))
+		requireOwn(objects(t,
+			r.helm(major, "hpafix", "template", "shop", top, own, "--kube-apiserver=https://"+freeAddresses(t, 1)[0])))
 		r.helm(major, "install", "shop", top, own)
 		// Without values, an upgrade keeps the last one's.
 		r.helm(major, "hpafix", "upgrade", "shop", top, "--yes")
@@ -170,8 +181,11 @@ func TestTheWrapperTakesToolkitRequestsFromTheChartsOwnRender(t *testing.T) {
 
 func TestAddedObjectsAreRepairedAndUninstalledWithTheRelease(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
-		r := newRelease(t, theCluster(t), "Deployment", append([]string{"--set=autoscaling.enabled=false"}, withRequests...)...)
-		r.mustWrap(major, "--add", Write(t, t.TempDir(), "hpa.yaml", []byte(r.helm(major, "template", "shop", chart, "--show-only", hpaTemplate))))
+		r := newRelease(t, theCluster(t), "Deployment",
+			append([]string{"--set=autoscaling.enabled=false"}, withRequests...)...)
+		r.mustWrap(major, "--add",
+			Write(t, t.TempDir(), "hpa.yaml",
+				[]byte(r.helm(major, "template", "shop", chart, "--show-only", hpaTemplate))))
 		r.putUnderLoad()
 		r.awaitPods(maxReplicas)
 		r.helm(major, "uninstall", "shop")
@@ -228,13 +242,17 @@ func TestTheUsersPostRendererRunsFirst(t *testing.T) {
 		name := Write(t, dir, "add.sh", []byte("#!/bin/sh\ncat - \"$1\"\n"))
 		Must(t, os.Chmod(name, 0o700))
 		if major == "4" {
-			Write(t, dir, "plugin.yaml", []byte(`{apiVersion: v1, type: postrenderer/v1, name: adder, version: 1.0.0, runtime: subprocess,
+			Write(t, dir, "plugin.yaml",
+				[]byte(`{apiVersion: v1, type: postrenderer/v1, name: adder, version: 1.0.0, runtime: subprocess,
   runtimeConfig: {platformCommand: [{os: windows, command: none}, {command: "${HELM_PLUGIN_DIR}/add.sh"}]}}`))
 			_, err = h.installPlugin(dir)
 			Must(t, err)
 			name = "adder"
 		}
-		args := []string{"hpafix", "template", "shop", chart, "--set=autoscaling.enabled=false", exampleRequests, "--post-renderer", name, "--post-renderer-args"}
+		args := []string{
+			"hpafix", "template", "shop", chart, "--set=autoscaling.enabled=false", exampleRequests, "--post-renderer",
+			name, "--post-renderer-args",
+		}
 		requireRepaired(t, h.do(t, append(args, hpa)...))
 		_, err = h.try(h.path, append(args, "missing.yaml")...)
 		requireContains(t, err, "missing.yaml")
@@ -247,15 +265,18 @@ func TestWhenTheCallingHelmDiesTheNestedOneStops(t *testing.T) {
 		r := newRelease(t, theCluster(t), "Deployment", append([]string{"--set=replicas=3"}, healthy...)...)
 		// No controller binds this claim, so --wait never ends.
 		claim := Write(t, t.TempDir(), "claim.yaml",
-			[]byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"))
+			[]byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: "+
+				"[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"))
 		s, helm := r.shell(major)
-		outer := s.command(helm, slices.Concat([]string{"hpafix"}, r.upgradeArgs("--wait", "--add", claim, "-n", r.namespace))...)
+		outer := s.command(helm,
+			slices.Concat([]string{"hpafix"}, r.upgradeArgs("--wait", "--add", claim, "-n", r.namespace))...)
 		Must(t, outer.Start())
 		r.awaitPods(3)
 		Must(t, outer.Process.Kill())
 		_ = outer.Wait()
 		eventually(t, func() error {
-			if status := r.helm(major, "status", "shop"); !strings.Contains(status, "STATUS: failed") || At(Find(r.stored(major), "Deployment/shop"), "spec.replicas") != nil {
+			if status := r.helm(major, "status", "shop"); !strings.Contains(status, "STATUS: failed") ||
+				At(Find(r.stored(major), "Deployment/shop"), "spec.replicas") != nil {
 				return fmt.Errorf("not stopped and adopted:\n%s", status)
 			}
 			return nil
@@ -267,7 +288,9 @@ func TestWhenTheCallingHelmDiesTheNestedOneStops(t *testing.T) {
 func TestTheWrapperNamesWhatItMayNotRead(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, theCluster(t), "Deployment", healthy...)
-	r.cluster.kubectl(t, "create", "role", "deployer", "-n", r.namespace, "--verb=*", "--resource=secrets,deployments,horizontalpodautoscalers")
+	r.cluster.kubectl(t, "create", "role", "deployer", "-n", r.namespace, "--verb=*",
+		"--resource=secrets,deployments,horizontalpodautoscalers")
 	r.cluster.kubectl(t, "create", "rolebinding", "deployer", "-n", r.namespace, "--role=deployer", "--user=nobody")
-	requireContains(t, r.mustWrap("4", "--kube-context=nobody"), "no permission to list limitranges", "goes on without", "STATUS: deployed")
+	requireContains(t, r.mustWrap("4", "--kube-context=nobody"), "no permission to list limitranges", "goes on without",
+		"STATUS: deployed")
 }

@@ -70,7 +70,9 @@ func (n *names) has(o *manifest.Object, namespace string) bool {
 // namesIn parses the rest of the input only if the addition has kinds that were passed over.
 func namesIn(in *Input, addition *manifest.Stream, namespace string) (*names, error) {
 	var present names
-	needsAll := slices.ContainsFunc(addition.Objects, func(o *manifest.Object) bool { return !scaling.Matters(o.Kind()) })
+	needsAll := slices.ContainsFunc(addition.Objects, func(o *manifest.Object) bool {
+		return !scaling.Matters(o.Kind())
+	})
 	for _, stream := range in.Streams {
 		objects := stream.Objects
 		if needsAll {

@@ -34,7 +34,9 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{namespace: o.Namespace, settings: fixes.Settings{Container: o.Container}}
-	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool { return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only) })
+	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool {
+		return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only)
+	})
 	var err error
 	if e.settings.DropReplicas, err = fixes.ParseDropPolicy(o.DropReplicas); err != nil {
 		return nil, fmt.Errorf("%s: %w", finding.DropReplicas.For(host), err)

@@ -23,7 +23,8 @@ func Merge(outcomes ...*Outcome) *Outcome {
 		index := map[int]int{}
 		for i, f := range o.Findings {
 			if f.Object == nil && f.Autoscaler == nil {
-				if finders[inFile(f)]++; finders[inFile(f)] != len(outcomes) {
+				finders[inFile(f)]++
+				if finders[inFile(f)] != len(outcomes) {
 					continue
 				}
 			}

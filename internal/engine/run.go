@@ -74,7 +74,9 @@ func (r *run) settle() error {
 		if err := r.attempt(); err != nil {
 			return err
 		}
-		repairs := slices.DeleteFunc(slices.Clone(r.log.All()), func(f *finding.Finding) bool { return !f.Fixed || f.Unreported })
+		repairs := slices.DeleteFunc(slices.Clone(r.log.All()), func(f *finding.Finding) bool {
+			return !f.Fixed || f.Unreported
+		})
 		switch harmful := harmfulRepairs(repairs, r.release); {
 		case len(harmful) > 0:
 			maps.Copy(r.held, harmful)
@@ -218,7 +220,9 @@ func write(streams []*manifest.Stream) (files []OutputFile, err error) {
 
 func (r *run) outcome(files []OutputFile) *Outcome {
 	o := &Outcome{Release: r.release, Files: files, namespace: r.around.Namespace}
-	o.Findings = slices.DeleteFunc(slices.Concat(r.settled, r.log.All()), func(f *finding.Finding) bool { return f.Unreported })
+	o.Findings = slices.DeleteFunc(slices.Concat(r.settled, r.log.All()), func(f *finding.Finding) bool {
+		return f.Unreported
+	})
 	// A typo in a name would silently undo a skip. It is no finding, since one
 	// config may serve many releases.
 	for _, name := range r.checker.Unused {

@@ -39,7 +39,8 @@ type Finding struct {
 	Remedy  Remedy
 	// Fixed reports that the remedy's edits were made.
 	Fixed bool
-	// Unreported is set if only other rules are to know of it: its rule is skipped, or a later repair overwrote its cause.
+	// Unreported is set if only other rules are to know of it: its rule is skipped, or a later repair
+	// overwrote its cause.
 	Unreported bool
 	// Refusal says whether the autoscaler is refused for this fault.
 	Refusal Refusal

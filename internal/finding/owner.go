@@ -12,7 +12,8 @@ func (f *Finding) Owner() scaling.Owner {
 		return scaling.Owner{}
 	}
 	// A pod, and the HPA that KEDA makes, are changed through what made them.
-	isMade := f.Autoscaler != nil && (f.Object.Kind == "Pod" || f.Autoscaler.IsKEDA() && f.Object.Kind == "HorizontalPodAutoscaler")
+	isMade := f.Autoscaler != nil &&
+		(f.Object.Kind == "Pod" || f.Autoscaler.IsKEDA() && f.Object.Kind == "HorizontalPodAutoscaler")
 	if owner := f.Object.Owner(); f.Autoscaler == nil || owner.Tool != "" && !isMade {
 		return owner
 	}
@@ -29,9 +30,11 @@ func (f *Finding) Where() string {
 	case f.Remedy.OutsideRelease:
 		return fmt.Sprintf("It belongs to %s.", owner)
 	case owner.Tool == scaling.Helm && byFilter:
-		return fmt.Sprintf("It belongs to %s: run `helm hpafix upgrade %s CHART -n %s`.", owner, owner.Name, owner.Namespace)
+		return fmt.Sprintf("It belongs to %s: run `helm hpafix upgrade %s CHART -n %s`.", owner, owner.Name,
+			owner.Namespace)
 	case owner.Tool == scaling.Helm:
-		return fmt.Sprintf("It belongs to %s: change its values, and run `helm upgrade %s CHART -n %s`.", owner, owner.Name, owner.Namespace)
+		return fmt.Sprintf("It belongs to %s: change its values, and run `helm upgrade %s CHART -n %s`.", owner,
+			owner.Name, owner.Namespace)
 	case owner.Tool == scaling.Flux && byFilter:
 		return fmt.Sprintf("It belongs to %s: set it in spec.values, or write its patches with `hpafix flux`.", owner)
 	case owner.Tool == scaling.Flux:

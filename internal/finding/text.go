@@ -126,7 +126,8 @@ func (t Target) For(host Host) string {
 	if host == Library {
 		return fmt.Sprintf("AutoscalerOptions{Name: %q, Target: %q}", t.Autoscaler, t.Workload)
 	}
-	return "`autoscalers: [" + manifest.Inline(map[string]any{"name": t.Autoscaler, "target": t.Workload}) + "]` in the config"
+	return "`autoscalers: [" + manifest.Inline(map[string]any{"name": t.Autoscaler, "target": t.Workload}) +
+		"]` in the config"
 }
 
 func (t Target) String() string { return t.For(Shell) }

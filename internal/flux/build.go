@@ -33,7 +33,8 @@ func ReadBuild(input *engine.Input, namespace string) (*Build, error) {
 	}
 	seen := map[string]bool{}
 	for _, o := range b.objects {
-		if r := newRelease(o, namespace); o.Kind() == kindHelmRelease && cmp.Or(identify(o).Group, helmReleaseGroup) == helmReleaseGroup {
+		if r := newRelease(o, namespace); o.Kind() == kindHelmRelease &&
+			cmp.Or(identify(o).Group, helmReleaseGroup) == helmReleaseGroup {
 			if seen[r.String()] {
 				return nil, o.Root().Errorf("a second %s; pass one environment's build at a time", r)
 			}
@@ -75,7 +76,8 @@ func (b *Build) find(reference manifest.Value, namespace string) (*manifest.Obje
 // checkPlain returns an error if Flux would decrypt, or substitute in, some text of an object.
 func checkPlain(o *manifest.Object, text []byte) error {
 	const substitute = "kustomize.toolkit.fluxcd.io/substitute"
-	isExempt := o.Get("metadata", "annotations", substitute).Str() == "disabled" || o.Get("metadata", "labels", substitute).Str() == "disabled"
+	isExempt := o.Get("metadata", "annotations", substitute).Str() == "disabled" ||
+		o.Get("metadata", "labels", substitute).Str() == "disabled"
 	switch name, what := variable(text), o.Kind()+" "+identify(o).Name; {
 	case bytes.Contains(text, []byte("ENC[AES256_GCM")), bytes.Contains(text, []byte("**SOPS**")):
 		return fmt.Errorf("%s is encrypted with SOPS; pass it decrypted, or with stand-in values", what)
@@ -83,23 +85,28 @@ func checkPlain(o *manifest.Object, text []byte) error {
 		if o.Kind() == kindSecret {
 			name = "${...}"
 		}
-		return fmt.Errorf("%s has an unresolved %s; build with `flux build`, or annotate it with %s: disabled if that is plain text", what, name, substitute)
+		return fmt.Errorf("%s has an unresolved %s; build with `flux build`, or annotate it with %s: "+
+			"disabled if that is plain text", what, name, substitute)
 	}
 	return nil
 }
 
-// beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for one of its workloads.
+// beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for
+// one of its workloads.
 func (b *Build) beside(r HelmRelease, render engine.File) ([]*manifest.Object, error) {
 	rendered, err := engine.ReadRelease(render, nil, r.targetNamespace())
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(slices.Clone(b.objects), func(o *manifest.Object) bool {
-		if !scaling.Known(o) || b.namespaceOf(o) != r.targetNamespace() || slices.Contains(scaling.TemplateKinds(), o.Kind()) {
+		if !scaling.Known(o) || b.namespaceOf(o) != r.targetNamespace() ||
+			slices.Contains(scaling.TemplateKinds(), o.Kind()) {
 			return true
 		}
 		target := o.Get("spec", "scaleTargetRef", "name")
-		return target.IsSet() && !slices.ContainsFunc(rendered.Workloads, func(w *scaling.Workload) bool { return w.Name == target.Text() })
+		return target.IsSet() && !slices.ContainsFunc(rendered.Workloads, func(w *scaling.Workload) bool {
+			return w.Name == target.Text()
+		})
 	}), nil
 }
 
@@ -124,9 +131,11 @@ func (b *Build) apiVersions() (versions []string) {
 
 // builtInKinds are capabilities that every cluster gives a chart, and `helm template` does not.
 var builtInKinds = map[string]string{
-	"v1": "ConfigMap Endpoints LimitRange Namespace PersistentVolume PersistentVolumeClaim Pod ReplicationController ResourceQuota Secret Service ServiceAccount",
+	"v1": "ConfigMap Endpoints LimitRange Namespace PersistentVolume PersistentVolumeClaim Pod ReplicationController " +
+		"ResourceQuota Secret Service ServiceAccount",
 
-	"admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+	"admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingAdmissionPolicy " +
+		"ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
 	"apiextensions.k8s.io/v1":         "CustomResourceDefinition",
 	"apiregistration.k8s.io/v1":       "APIService",
 	"apps/v1":                         "DaemonSet Deployment ReplicaSet StatefulSet",

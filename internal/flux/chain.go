@@ -56,7 +56,8 @@ func (c chain) plan(filter *engine.Engine, around engine.Surroundings, render en
 	}
 	want, err := postRender(patched, slices.Concat(p.block, c.after, respell))
 	if err != nil && len(c.after) > 0 {
-		return nil, fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
+		return nil,
+			fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
 	}
 	p.Stale = !c.gives(render, want)
 	return p, err
@@ -79,7 +80,8 @@ func (c chain) owned(release *scaling.Release) map[resid.ResId]resid.ResId {
 	dropped := map[[2]string]bool{}
 	for _, patch := range c.earlier {
 		var operations []operation
-		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil && slices.Contains(operations, operation{"remove", "/spec/replicas"}) {
+		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil &&
+			slices.Contains(operations, operation{"remove", "/spec/replicas"}) {
 			dropped[[2]string{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
 		}
 	}
@@ -103,7 +105,9 @@ func isMarked(patch manifest.Value) bool {
 // isGenerated reports whether a post-renderer holds generated patches and nothing else.
 func isGenerated(item manifest.Value) bool {
 	patches := patchesOf(item)
-	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !isMarked(patch) }) &&
+	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool {
+		return !isMarked(patch)
+	}) &&
 		item.ExpectFields("kustomize") == nil && item.Get("kustomize").ExpectFields("patches") == nil
 }
 
@@ -123,7 +127,9 @@ func inlineChain(list manifest.Value) (c chain) {
 		if isGenerated(item) {
 			side = &c.after
 		} else {
-			*side = append(*side, map[string]any{"kustomize": map[string]any{"patches": users, "images": item.Get("kustomize", "images").Any()}})
+			*side = append(*side, map[string]any{
+				"kustomize": map[string]any{"patches": users, "images": item.Get("kustomize", "images").Any()},
+			})
 		}
 	}
 	return c
@@ -139,7 +145,8 @@ func appendedChain(list, block manifest.Value) (c chain, isListed bool) {
 			*side = append(*side, item.Any())
 		}
 	}
-	if c.stored = slices.Clone(c.before); block.IsSet() {
+	c.stored = slices.Clone(c.before)
+	if block.IsSet() {
 		c.stored, c.earlier = slices.Concat(c.before, []any{block.Any()}, c.after), patchesOf(block)
 	}
 	return c, isListed

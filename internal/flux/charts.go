@@ -39,7 +39,8 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 		return "", errors.New("it has neither chart.spec.sourceRef nor chartRef")
 	}
 	kind, name := reference.Get("kind").Str(), reference.Get("name").Text()
-	if dir := cmp.Or(r.Sources[cmp.Or(reference.Get("namespace").Text(), namespace)+"/"+name], r.Sources[name]); dir != "" {
+	if dir := cmp.Or(r.Sources[cmp.Or(reference.Get("namespace").Text(), namespace)+"/"+name],
+		r.Sources[name]); dir != "" {
 		path, err := filepath.Abs(filepath.Join(dir, filepath.Clean("/"+spec.Get("chart").Text())))
 		if err != nil {
 			return "", err
@@ -70,7 +71,10 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 func locate(source *manifest.Object, chartSpec manifest.Value) (helm.RemoteChart, error) {
 	spec := source.Get("spec")
 	url := strings.TrimSuffix(spec.Get("url").Text(), "/")
-	remote := helm.RemoteChart{Name: chartSpec.Get("chart").Text(), Version: chartSpec.Get("version").Text(), PlainHTTP: spec.Get("insecure").Any() == true}
+	remote := helm.RemoteChart{
+		Name: chartSpec.Get("chart").Text(), Version: chartSpec.Get("version").Text(),
+		PlainHTTP: spec.Get("insecure").Any() == true,
+	}
 	switch ref := spec.Get("ref"); {
 	case source.Kind() == "HelmRepository" && strings.HasPrefix(url, "oci://"):
 		remote.Name = url + "/" + remote.Name
@@ -81,7 +85,8 @@ func locate(source *manifest.Object, chartSpec manifest.Value) (helm.RemoteChart
 	case ref.Get("semverFilter").IsSet():
 		return remote, fmt.Errorf("there is no semverFilter in Helm; pass --source %s=DIR", identify(source).Name)
 	case ref.Get("semver").IsSet() || regexp.MustCompile(`^v?\d+\.\d+\.\d+`).MatchString(ref.Get("tag").Text()):
-		remote.Name, remote.Version = url, cmp.Or(ref.Get("semver").Text(), strings.ReplaceAll(ref.Get("tag").Text(), "_", "+"))
+		remote.Name = url
+		remote.Version = cmp.Or(ref.Get("semver").Text(), strings.ReplaceAll(ref.Get("tag").Text(), "_", "+"))
 	default:
 		remote.Name = url + ":" + cmp.Or(ref.Get("tag").Text(), "latest")
 	}
@@ -117,7 +122,8 @@ func (r *Renderer) withValuesFiles(path, root string, spec manifest.Value) (stri
 		name, content, err := filepath.Clean("/" + item.Text())[1:], []byte(nil), fs.ErrNotExist
 		if root != "" {
 			content, err = os.ReadFile(filepath.Join(root, name))
-		} else if i := slices.IndexFunc(loaded.Raw, func(f *chart.File) bool { return f.Name == filepath.ToSlash(name) }); i >= 0 {
+		} else if i := slices.IndexFunc(loaded.Raw,
+			func(f *chart.File) bool { return f.Name == filepath.ToSlash(name) }); i >= 0 {
 			content, err = loaded.Raw[i].Data, nil
 		}
 		if errors.Is(err, fs.ErrNotExist) && spec.Get("ignoreMissingValuesFiles").Any() == true {

@@ -35,20 +35,25 @@ func Update(file engine.File, name string, filter *engine.Engine, render engine.
 		return updated, err
 	}
 	list := release.Get("spec", "postRenderers")
-	if err := cmp.Or(list.Expect(manifest.List), newRelease(release, "").checkRender(render, filter.Namespace())); err != nil {
+	if err := cmp.Or(list.Expect(manifest.List),
+		newRelease(release, "").checkRender(render, filter.Namespace())); err != nil {
 		return updated, err
 	}
 	c := inlineChain(list)
 	if updated.Plan, err = c.plan(filter, engine.Surroundings{}, render); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
-	if name := variable(manifest.Marshal(c.before)); name != "" && bytes.Contains(manifest.Marshal(updated.block), []byte(escapedDollar+"{")) {
-		return updated, list.Errorf("the repairs would rest on %s, which only Flux can resolve; use `flux build` and --render", name)
+	if name := variable(manifest.Marshal(c.before)); name != "" &&
+		bytes.Contains(manifest.Marshal(updated.block), []byte(escapedDollar+"{")) {
+		return updated,
+			list.Errorf("the repairs would rest on %s, which only Flux can resolve; use `flux build` and --render",
+				name)
 	}
 	if err := manifest.Apply(replaceBlock(list, updated.block)...); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
-	updated.Diff = udiff.Unified(file.Name+" (stored)", file.Name+" (current)", ownPatches(list), ownPatches(release.Get("spec", "postRenderers")))
+	updated.Diff = udiff.Unified(file.Name+" (stored)", file.Name+" (current)", ownPatches(list),
+		ownPatches(release.Get("spec", "postRenderers")))
 	updated.Pieces, err = updated.Stream.Pieces()
 	return updated, err
 }
@@ -71,7 +76,8 @@ func pickHelmRelease(stream *manifest.Stream, name string) (*manifest.Object, er
 	case len(picked) == 0:
 		return nil, fmt.Errorf("%s: %w", stream.Name, manifest.Unknown("HelmRelease", name, names))
 	}
-	return nil, fmt.Errorf("%s: holds the HelmReleases %s; pick one with --name [NAMESPACE/]NAME", stream.Name, strings.Join(names, ", "))
+	return nil, fmt.Errorf("%s: holds the HelmReleases %s; pick one with --name [NAMESPACE/]NAME", stream.Name,
+		strings.Join(names, ", "))
 }
 
 // replaceBlock returns the edits that leave block, which has one post-renderer

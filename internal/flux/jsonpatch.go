@@ -90,7 +90,8 @@ func (w *patchWriter) guard(at manifest.Value, withValue bool) {
 	v, path := at.Object().Root(), at.Path()
 	for i, step := range path {
 		list := v
-		if v = v.Get(step); list.Kind() != manifest.List {
+		v = v.Get(step)
+		if list.Kind() != manifest.List {
 			if !v.IsSet() {
 				break
 			}
@@ -140,7 +141,8 @@ func (w *patchWriter) testValue(v manifest.Value) {
 }
 
 func isAwkward(v manifest.Value) bool {
-	return !v.IsSet() || v.Kind() == manifest.Bool && !strings.EqualFold(v.Spelling(), v.Text()) || slices.ContainsFunc(v.Children(), isAwkward)
+	return !v.IsSet() || v.Kind() == manifest.Bool && !strings.EqualFold(v.Spelling(), v.Text()) ||
+		slices.ContainsFunc(v.Children(), isAwkward)
 }
 
 // forgetWithin drops the tests of a list's items, whose indexes have moved.
@@ -149,7 +151,6 @@ func (w *patchWriter) forgetWithin(list manifest.Value) {
 		return len(tested) > len(list.Path()) && tested.Within(list.Path())
 	})
 }
-
 
 func (w *patchWriter) withValue(operation string, at manifest.Value, value any) {
 	fmt.Fprintf(&w.Builder, "- {op: %s, path: %s, value: %s}\n", operation, pointer(at), manifest.Inline(value))

@@ -71,7 +71,9 @@ func kustomize(stream []byte, renderer any) (built []byte, err error) {
 	}()
 	fields, _ := renderer.(map[string]any)
 	own, _ := fields["kustomize"].(map[string]any)
-	kustomization := map[string]any{"resources": []string{"render.yaml"}, "patches": own["patches"], "images": own["images"]}
+	kustomization := map[string]any{
+		"resources": []string{"render.yaml"}, "patches": own["patches"], "images": own["images"],
+	}
 	patches, _ := own["patches"].([]any)
 	for _, patch := range patches {
 		if fields, _ := patch.(map[string]any); fields["path"] != nil {
@@ -80,10 +82,13 @@ func kustomize(stream []byte, renderer any) (built []byte, err error) {
 	}
 	text, err := json.Marshal(kustomization)
 	disk := filesys.MakeFsInMemory()
-	if err := errors.Join(err, disk.WriteFile("render.yaml", stream), disk.WriteFile("kustomization.yaml", text)); err != nil {
+	if err := errors.Join(err, disk.WriteFile("render.yaml", stream),
+		disk.WriteFile("kustomization.yaml", text)); err != nil {
 		return nil, err
 	}
-	resources, err := krusty.MakeKustomizer(&krusty.Options{PluginConfig: types.DisabledPluginConfig(), LoadRestrictions: types.LoadRestrictionsNone}).Run(disk, ".")
+	resources, err := krusty.MakeKustomizer(&krusty.Options{
+		PluginConfig: types.DisabledPluginConfig(), LoadRestrictions: types.LoadRestrictionsNone,
+	}).Run(disk, ".")
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,8 @@ func postRenderers(outcome *engine.Outcome) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		text := fmt.Sprintf("%s %s\n%s", patchMark, strings.Join(slices.Compact(rules[o]), ", "), strings.ReplaceAll(operations, "$", escapedDollar))
+		text := fmt.Sprintf("%s %s\n%s", patchMark, strings.Join(slices.Compact(rules[o]), ", "),
+			strings.ReplaceAll(operations, "$", escapedDollar))
 		patches = append(patches, map[string]any{"patch": text, "target": target(identify(o.Unedited()), sameNamed)})
 	}
 	return []any{map[string]any{"kustomize": map[string]any{"patches": patches}}}, nil
@@ -92,7 +93,8 @@ func readAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, 
 			if seen[id] && !isHook {
 				return nil, o.Root().Errorf("a second %s %s", id.Kind, id.Name)
 			}
-			if seen[id] = !isHook; scaling.Known(o) {
+			seen[id] = !isHook
+			if scaling.Known(o) {
 				sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)]++
 			}
 		}

@@ -17,7 +17,9 @@ import (
 
 func run(t *testing.T, input []byte, container string) *engine.Outcome {
 	t.Helper()
-	e, err := engine.New(config.Options{Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}}, finding.Shell)
+	e, err := engine.New(config.Options{
+		Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"},
+	}, finding.Shell)
 	Must(t, err)
 	outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
 	Must(t, err)
@@ -125,7 +127,8 @@ func TestFluxPatchesHoldNoTriggerCredentials(t *testing.T) {
 func TestFluxPatchesLeaveNothingToSubstitute(t *testing.T) {
 	outcome := run(t, []byte(strings.Replace(rollout, "name: second", `name: "${SECOND}$$"`, 1)), "")
 	requireSameAsFilter(t, outcome)
-	if block, err := flux.Block(outcome); err != nil || bytes.Contains(block, []byte("$")) || !bytes.Contains(block, []byte("{SECOND}")) {
+	if block, err := flux.Block(outcome); err != nil || bytes.Contains(block, []byte("$")) ||
+		!bytes.Contains(block, []byte("{SECOND}")) {
 		t.Errorf("%v\n%s", err, block)
 	}
 }

@@ -41,7 +41,8 @@ func (r HelmRelease) targetNamespace() string {
 // helmName is the name that helm-controller gives Helm.
 func (r HelmRelease) helmName() string {
 	const longest = 53
-	name := cmp.Or(r.Get("spec", "releaseName").Text(), strings.TrimPrefix(r.Get("spec", "targetNamespace").Text()+"-"+r.Name, "-"))
+	name := cmp.Or(r.Get("spec", "releaseName").Text(),
+		strings.TrimPrefix(r.Get("spec", "targetNamespace").Text()+"-"+r.Name, "-"))
 	if len(name) > longest {
 		return fmt.Sprintf("%s-%.6x", name[:40], sha256.Sum256([]byte(name)))
 	}
@@ -67,29 +68,36 @@ func (r HelmRelease) checkRender(render engine.File, given string) error {
 	var names, instances, namespaces []string
 	for _, w := range rendered.Workloads {
 		names, namespaces = append(names, w.Name), append(namespaces, w.Namespace)
-		instances = append(instances, w.Get("metadata", "labels", "app.kubernetes.io/instance").Text(), w.Get("metadata", "labels", "release").Text())
+		instances = append(instances, w.Get("metadata", "labels", "app.kubernetes.io/instance").Text(),
+			w.Get("metadata", "labels", "release").Text())
 	}
 	startsAName := func(prefix string) bool {
-		return prefix != "" && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
+		return prefix != "" && slices.ContainsFunc(names, func(name string) bool {
+			return strings.HasPrefix(name, prefix)
+		})
 	}
 	// A label counts only where the names bear it out, and a chart may take either from its values.
 	values := string(manifest.Marshal(r.Get("spec", "values").Any()))
 	instances = append(instances, "release-name") // Helm's default
 	refuse := func(what, got, want string) error {
-		return r.Root().Errorf("the render has the %s %s, but Flux would use %s; render it with that, or use --render", what, got, want)
+		return r.Root().Errorf("the render has the %s %s, but Flux would use %s; render it with that, or use --render",
+			what, got, want)
 	}
-	if i := slices.IndexFunc(instances, startsAName); i >= 0 && !slices.Contains(instances, name) && !startsAName(name) {
+	if i := slices.IndexFunc(instances, startsAName); i >= 0 && !slices.Contains(instances, name) &&
+		!startsAName(name) {
 		return refuse("release name", instances[i], name)
 	}
 	switch {
 	case namespace == "":
 	case given != "" && given != namespace:
 		return refuse("namespace", given, namespace)
-	case len(namespaces) == 0 || slices.Contains(namespaces, "") || slices.Contains(namespaces, namespace) || strings.Contains(values, namespaces[0]):
+	case len(namespaces) == 0 || slices.Contains(namespaces, "") || slices.Contains(namespaces, namespace) ||
+		strings.Contains(values, namespaces[0]):
 	case namespaces[0] == "default":
 		return refuse("namespace", namespaces[0], namespace)
 	case given == "":
-		return fmt.Errorf("%w. If the chart sets its own namespace, pass -n %s", refuse("namespace", namespaces[0], namespace), namespace)
+		return fmt.Errorf("%w. If the chart sets its own namespace, pass -n %s",
+			refuse("namespace", namespaces[0], namespace), namespace)
 	}
 	return nil
 }

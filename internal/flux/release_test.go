@@ -11,7 +11,9 @@ import (
 
 func readBuild(t *testing.T, spec, others string) *Build {
 	t.Helper()
-	input, err := engine.Read(engine.File{Name: "build", Content: []byte("kind: HelmRelease\nmetadata: {name: shop}\nspec: " + spec + "\n" + others)})
+	input, err := engine.Read(engine.File{
+		Name: "build", Content: []byte("kind: HelmRelease\nmetadata: {name: shop}\nspec: " + spec + "\n" + others),
+	})
 	Must(t, err)
 	build, err := ReadBuild(input, "apps")
 	Must(t, err)
@@ -38,15 +40,18 @@ metadata: {name: v}
 data: {values.yaml: "{a: {b: 1, c: 1}, list: [1, 2]}", five: "5", quoted: "'5'", commas: "x,y=z"}
 `
 	for spec, want := range map[string]string{
-		"{values: {a: {b: 2}, list: [3]}, valuesFrom: [{kind: ConfigMap, name: v}]}":                  `{"a":{"b":2,"c":1},"list":[3]}`,
+		"{values: {a: {b: 2}, list: [3]}, valuesFrom: [{kind: " +
+			"ConfigMap, name: v}]}": `{"a":{"b":2,"c":1},"list":[3]}`,
 		"{valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, targetPath: a.b}]}":                `{"a":{"b":5}}`,
 		"{valuesFrom: [{kind: ConfigMap, name: v, valuesKey: quoted, targetPath: a}]}":                `{"a":"5"}`,
 		"{valuesFrom: [{kind: ConfigMap, name: v, valuesKey: commas, targetPath: a, literal: true}]}": `{"a":"x,y=z"}`,
 		"{valuesFrom: [{kind: ConfigMap, name: v, valuesKey: none, optional: true}]}":                 `{}`,
 		// An inline value wins over a path, unless that leads into an inline map or list.
-		"{values: {a: 1}, valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, targetPath: a}]}":        `{"a":1}`,
-		"{values: {a: {b: 1}}, valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, targetPath: a.b}]}": `{"a":{"b":5}}`,
-		"{values: {a: [1]}, valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, targetPath: 'a[0]'}]}": `{"a":[5]}`,
+		"{values: {a: 1}, valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, targetPath: a}]}": `{"a":1}`,
+		"{values: {a: {b: 1}}, valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, " +
+			"targetPath: a.b}]}": `{"a":{"b":5}}`,
+		"{values: {a: [1]}, valuesFrom: [{kind: ConfigMap, name: v, valuesKey: five, " +
+			"targetPath: 'a[0]'}]}": `{"a":[5]}`,
 	} {
 		build := readBuild(t, spec, configMap)
 		values, _, err := build.values(build.Releases[0])

@@ -50,7 +50,8 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 		return nil, errors.New("it has no namespace; pass the one that Flux gives it with -n")
 	}
 	spec := release.Get("spec")
-	if err := cmp.Or(spec.Get("postRenderers").Expect(manifest.List), checkPlain(release.Object, usersText(release))); err != nil {
+	if err := cmp.Or(spec.Get("postRenderers").Expect(manifest.List),
+		checkPlain(release.Object, usersText(release))); err != nil {
 		return nil, err
 	}
 	merged, secrets, err := r.Build.values(release)
@@ -74,7 +75,8 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 		return nil, err
 	}
 	args := r.templateArgs(release, chart, rendered.filter.Version())
-	if rendered.file.Content, err = r.Helm.Output(ctx, helm.Call{Args: args, Stdin: bytes.NewReader(values)}); err != nil {
+	if rendered.file.Content, err = r.Helm.Output(ctx,
+		helm.Call{Args: args, Stdin: bytes.NewReader(values)}); err != nil {
 		return nil, withoutSecrets(err, secrets)
 	}
 	rendered.around.Objects, err = r.Build.beside(release, rendered.file)
@@ -111,7 +113,8 @@ func withoutSecrets(err error, secrets []string) error {
 	message := strings.Join(strings.Fields(err.Error()), " ")
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range secrets {
-		if secret = strings.Join(strings.Fields(secret), " "); len(secret) > 2 {
+		secret = strings.Join(strings.Fields(secret), " ")
+		if len(secret) > 2 {
 			message = strings.ReplaceAll(message, secret, "***")
 		}
 	}

@@ -43,9 +43,11 @@ func ReadTransformer(file engine.File) (*Transformer, error) {
 	for _, o := range slices.Concat(stream.Objects, stream.Lists) {
 		release := o.Get("metadata", "annotations", releaseAnnotation).Str()
 		if o.Kind() != "PatchTransformer" || release == "" {
-			return nil, o.Root().Errorf("this is no transformer of hpafix's, so it is not overwritten; name another file")
+			return nil,
+				o.Root().Errorf("this is no transformer of hpafix's, so it is not overwritten; name another file")
 		}
-		patch, err := manifest.Read(file.Name+": the patch for "+release, []byte("operations:\n"+o.Get("patch").Str()), manifest.AnyKind)
+		patch, err := manifest.Read(file.Name+": the patch for "+release, []byte("operations:\n"+o.Get("patch").Str()),
+			manifest.AnyKind)
 		if err != nil {
 			return nil, err
 		}
@@ -94,8 +96,9 @@ func patchTransformer(r HelmRelease, block any, makesList bool) []byte {
 	var patch strings.Builder
 	if makesList {
 		// Without the test, this would replace a list that the user adds later.
-		fmt.Fprintf(&patch, "# If this test fails, the release now has postRenderers of its own: delete the next two lines.\n"+
-			"- {op: test, path: %[1]s, value: null}\n- {op: add, path: %[1]s, value: []}\n", listPointer)
+		fmt.Fprintf(&patch,
+			"# If this test fails, the release now has postRenderers of its own: delete the next two lines.\n"+
+				"- {op: test, path: %[1]s, value: null}\n- {op: add, path: %[1]s, value: []}\n", listPointer)
 	}
 	patch.Write(manifest.Marshal([]any{map[string]any{"op": "add", "path": listPointer + "/-", "value": block}}))
 	target := map[string]any{"group": helmReleaseGroup, "kind": kindHelmRelease, "name": regexp.QuoteMeta(r.Name)}
@@ -104,7 +107,9 @@ func patchTransformer(r HelmRelease, block any, makesList bool) []byte {
 	}
 	return manifest.Marshal(map[string]any{
 		"apiVersion": "builtin", "kind": "PatchTransformer", "patch": patch.String(), "target": target,
-		"metadata": map[string]any{"name": "hpafix." + r.Namespace + "." + r.Name, "annotations": map[string]any{releaseAnnotation: r.String()}},
+		"metadata": map[string]any{"name": "hpafix." + r.Namespace + "." + r.Name, "annotations": map[string]any{
+			releaseAnnotation: r.String(),
+		}},
 	})
 }
 

@@ -41,7 +41,8 @@ func (b *Build) values(r HelmRelease) (merged map[string]any, secrets []string, 
 			merged, layer = sizing.MergeValues(merged, file), file
 		}
 		if err != nil { // whose words would quote the text
-			return nil, nil, fmt.Errorf("%s %s does not hold valid values", reference.Get("kind").Str(), reference.Get("name").Text())
+			return nil, nil, fmt.Errorf("%s %s does not hold valid values", reference.Get("kind").Str(),
+				reference.Get("name").Text())
 		}
 		if reference.Get("kind").Str() == kindSecret {
 			secrets = append(secrets, stringsIn(layer)...)
@@ -65,7 +66,8 @@ func (b *Build) referenced(reference manifest.Value, namespace string) (string, 
 	if !value.Exists() {
 		return "", fmt.Errorf("%w: %s %s has no key %s", errAbsent, o.Kind(), identify(o).Name, key)
 	}
-	if err := checkPlain(o, []byte(value.Text())); err != nil || o.Kind() != kindSecret || value.Parent().Key() != "data" {
+	if err := checkPlain(o, []byte(value.Text())); err != nil || o.Kind() != kindSecret ||
+		value.Parent().Key() != "data" {
 		return value.Text(), err
 	}
 	decoded, err := base64.StdEncoding.DecodeString(value.Text())

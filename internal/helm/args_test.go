@@ -12,8 +12,10 @@ func TestSeparateLeavesHelmItsArguments(t *testing.T) {
 	own := pflag.NewFlagSet("", pflag.ContinueOnError)
 	own.String("skip", "", "")
 	own.BoolP("yes", "y", false, "")
-	ours, helms := Separate(strings.Fields("skip yes --skip a --skip-crds -y --description --yes --skip=b -v 4 -- --yes"), own)
-	if got := strings.Join(ours, " ") + " | " + strings.Join(helms, " "); got != "--skip a -y --skip=b | skip yes --skip-crds --description --yes -v 4 -- --yes" {
+	ours, helms := Separate(
+		strings.Fields("skip yes --skip a --skip-crds -y --description --yes --skip=b -v 4 -- --yes"), own)
+	if got := strings.Join(ours, " ") + " | " + strings.Join(helms,
+		" "); got != "--skip a -y --skip=b | skip yes --skip-crds --description --yes -v 4 -- --yes" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -23,7 +25,8 @@ func TestStandardInputCanBeReadTwice(t *testing.T) {
 		b, err := Buffer(strings.Fields(line), strings.NewReader("a: 1"))
 		for range 2 {
 			call := b.Call()
-			if got, _ := io.ReadAll(call.Stdin); err != nil || string(got) != "a: 1" || strings.Join(call.Args, " ") != line {
+			if got, _ := io.ReadAll(call.Stdin); err != nil || string(got) != "a: 1" ||
+				strings.Join(call.Args, " ") != line {
 				t.Errorf("%s: %v read %q, %v", line, call.Args, got, err)
 			}
 		}
@@ -35,7 +38,9 @@ func TestStandardInputCanBeReadTwice(t *testing.T) {
 }
 
 func TestPinLeavesAReferenceThatPinsItself(t *testing.T) {
-	for chart, want := range map[string]int{"repo/shop": 4, "oci://host:5000/shop": 4, "oci://host/shop:latest": 2, "oci://host/shop@sha256:0": 2} {
+	for chart, want := range map[string]int{
+		"repo/shop": 4, "oci://host:5000/shop": 4, "oci://host/shop:latest": 2, "oci://host/shop@sha256:0": 2,
+	} {
 		if got := (Buffered{args: []string{"install", chart}}).Pin("1.0.0").args; len(got) != want {
 			t.Errorf("got %v", got)
 		}

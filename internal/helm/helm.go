@@ -85,7 +85,11 @@ func (h *Helm) run(ctx context.Context, call Call, stdout, stderr io.Writer) (er
 		args = withFlags(args, relay.flags(h.Major)...)
 	}
 	cmd := exec.CommandContext(ctx, h.path, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env, cmd.SysProcAttr = call.Stdin, stdout, stderr, environment(), dyingWithParent()
+	cmd.Stdin = call.Stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	cmd.Env = environment()
+	cmd.SysProcAttr = dyingWithParent()
 	// Asked to stop, Helm records the release as failed. Killed, it leaves it pending.
 	cmd.Cancel = func() error {
 		if cmd.Process.Signal(syscall.SIGTERM) != nil {

@@ -34,7 +34,8 @@ func (h *Helm) PostRenderer(ctx context.Context, name string, args []string) (Fi
 		case err != nil:
 			return nil, fmt.Errorf("the post-renderer %s failed: %w: %s", name, err, bytes.TrimSpace(stderr.Bytes()))
 		case len(bytes.TrimSpace(output)) == 0 && len(bytes.TrimSpace(rendered)) > 0:
-			return nil, fmt.Errorf("the post-renderer %s printed nothing, which would delete the release's objects", name)
+			return nil, fmt.Errorf("the post-renderer %s printed nothing, which would delete the release's objects",
+				name)
 		}
 		return output, nil
 	}, nil
@@ -59,13 +60,17 @@ func (h *Helm) pluginCommand(ctx context.Context, name string) (command, env []s
 				continue
 			}
 			own := map[string]string{"HELM_PLUGIN_NAME": name, "HELM_PLUGIN_DIR": dir}
-			if command = platformCommand(plugin.Get("runtimeConfig", "platformCommand"), own); plugin.Get("runtime").Str() != "subprocess" || command == nil {
-				return nil, nil, fmt.Errorf("the post-renderer %s is no subprocess plugin with a command for this platform, so hpafix cannot run it", name)
+			command = platformCommand(plugin.Get("runtimeConfig", "platformCommand"), own)
+			if plugin.Get("runtime").Str() != "subprocess" || command == nil {
+				return nil, nil,
+					fmt.Errorf("the post-renderer %s is no subprocess plugin with a command for this platform, "+
+						"so hpafix cannot run it", name)
 			}
 			return command, append(environment(), "HELM_PLUGIN_NAME="+name, "HELM_PLUGIN_DIR="+dir), nil
 		}
 	}
-	return nil, nil, fmt.Errorf("no post-renderer plugin %q is installed; Helm 4 takes a plugin's name, not a path", name)
+	return nil, nil, fmt.Errorf("no post-renderer plugin %q is installed; Helm 4 takes a plugin's name, not a path",
+		name)
 }
 
 // platformCommand picks the entry that fits this machine most closely.

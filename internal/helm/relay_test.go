@@ -16,7 +16,10 @@ func relayed(t *testing.T, filter Filter) ([]byte, error) {
 }
 
 func TestTheRelayHandsOnOnlyAWholeAnswer(t *testing.T) {
-	if got, err := relayed(t, func(rendered []byte) ([]byte, error) { return rendered, nil }); string(got) != "a: 1\n" || err != nil {
+	if got, err := relayed(t, func(rendered []byte) ([]byte, error) {
+		return rendered,
+			nil
+	}); string(got) != "a: 1\n" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	// Helm 3 would take an empty answer for a release without objects, and delete them all.

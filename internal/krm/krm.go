@@ -29,7 +29,8 @@ func Find(in *engine.Input) *ResourceList {
 		return nil
 	}
 	list := in.Streams[0].Lists[0]
-	if list.Get("kind").Str() != kio.ResourceListKind || scaling.Group(list.Get("apiVersion").Str()) != scaling.Group(kio.ResourceListAPIVersion) {
+	if list.Get("kind").Str() != kio.ResourceListKind ||
+		scaling.Group(list.Get("apiVersion").Str()) != scaling.Group(kio.ResourceListAPIVersion) {
 		return nil
 	}
 	return &ResourceList{list, in.Streams[0]}
@@ -102,7 +103,9 @@ func newResult(run report.Run, f *finding.Finding) result {
 		// As the item stands in the answer, so that the caller can find it there.
 		r.ResourceRef = &yaml.ResourceIdentifier{
 			TypeMeta: yaml.TypeMeta{APIVersion: o.APIVersion(), Kind: o.Object.Kind()},
-			NameMeta: yaml.NameMeta{Name: o.Get("metadata", "name").Text(), Namespace: o.Get("metadata", "namespace").Text()},
+			NameMeta: yaml.NameMeta{
+				Name: o.Get("metadata", "name").Text(), Namespace: o.Get("metadata", "namespace").Text(),
+			},
 		}
 	}
 	return r
@@ -111,7 +114,9 @@ func newResult(run report.Run, f *finding.Finding) result {
 // origin returns the file that the caller read an item from, if it says.
 func origin(o *scaling.Object) place {
 	//nolint:staticcheck // older callers set only the legacy annotations
-	for _, keys := range [][2]string{{kioutil.PathAnnotation, kioutil.IndexAnnotation}, {kioutil.LegacyPathAnnotation, kioutil.LegacyIndexAnnotation}} {
+	for _, keys := range [][2]string{{kioutil.PathAnnotation, kioutil.IndexAnnotation}, {
+		kioutil.LegacyPathAnnotation, kioutil.LegacyIndexAnnotation,
+	}} {
 		if path := o.Annotation(keys[0]).Str(); path != "" {
 			index, _ := strconv.Atoi(o.Annotation(keys[1]).Text())
 			return place{path, index}

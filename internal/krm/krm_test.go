@@ -55,10 +55,12 @@ func TestResultsAreThoseOfKyamlsFramework(t *testing.T) {
 			Message: answer.Results[0].Message, Severity: severity, Tags: map[string]string{"rule": "field-types"},
 			Field: &framework.Field{Path: "spec.maxReplicas"}, File: &framework.File{Path: "base/web.yaml", Index: 2},
 			ResourceRef: &yaml.ResourceIdentifier{
-				TypeMeta: yaml.TypeMeta{APIVersion: "autoscaling/v1", Kind: "HorizontalPodAutoscaler"}, NameMeta: yaml.NameMeta{Name: "web"},
+				TypeMeta: yaml.TypeMeta{APIVersion: "autoscaling/v1", Kind: "HorizontalPodAutoscaler"},
+				NameMeta: yaml.NameMeta{Name: "web"},
 			},
 		}
-		if !reflect.DeepEqual(answer.Results[0], want) || strings.HasPrefix(string(text), list) != refused || strings.Contains(string(text), " --") {
+		if !reflect.DeepEqual(answer.Results[0], want) || strings.HasPrefix(string(text), list) != refused ||
+			strings.Contains(string(text), " --") {
 			t.Errorf("refused is %v, and the answer:\n%s", refused, text)
 		}
 	}

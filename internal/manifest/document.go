@@ -36,7 +36,8 @@ func newDocument(file string, piece []byte, line int) *document {
 // source reads the comments that lead the document, and failing that Helm 4's
 // annotation as text, because it also serves documents that do not parse.
 func (d *document) source() string {
-	for rest := bytes.TrimLeft(d.body, whitespace); bytes.HasPrefix(rest, []byte("#")); rest = bytes.TrimLeft(rest, whitespace) {
+	for rest := bytes.TrimLeft(d.body, whitespace); bytes.HasPrefix(rest, []byte("#")); rest = bytes.TrimLeft(rest,
+		whitespace) {
 		var comment []byte
 		comment, rest, _ = bytes.Cut(rest, []byte("\n"))
 		if source, ok := bytes.CutPrefix(comment, []byte("# Source: ")); ok {

@@ -23,10 +23,11 @@ const (
 var (
 	errTooLarge      = fmt.Errorf("past the input limit of %d MiB", maxBytes>>20)
 	errDocumentLimit = fmt.Errorf("past the limit of %d documents", maxDocuments)
-	errParseLimit    = fmt.Errorf("past the parsing limit of %d keys and list items, on %d lines", maxIndicators, maxLines)
-	errTooDeep       = fmt.Errorf("deeper than the nesting limit of %d levels", maxDepth)
-	errAliasLimit    = fmt.Errorf("past the alias expansion limit of %d values", maxAliasNodes)
-	errAliasCycle    = errors.New("an alias inside its own anchor, whose expansion would never end")
+	errParseLimit    = fmt.Errorf("past the parsing limit of %d keys and list items, on %d lines", maxIndicators,
+		maxLines)
+	errTooDeep    = fmt.Errorf("deeper than the nesting limit of %d levels", maxDepth)
+	errAliasLimit = fmt.Errorf("past the alias expansion limit of %d values", maxAliasNodes)
+	errAliasCycle = errors.New("an alias inside its own anchor, whose expansion would never end")
 )
 
 // Admit counts text against the parsing limit before it is parsed, since a
@@ -71,7 +72,8 @@ func (s *surveyor) measure(n *yaml.Node, level int) (extent, error) {
 		return s.measureAlias(n, level)
 	}
 	size := extent{nodes: 1, depth: 1}
-	if s.line = n.Line; level >= maxDepth {
+	s.line = n.Line
+	if level >= maxDepth {
 		return size, errTooDeep
 	}
 	if n.Anchor != "" {
@@ -98,7 +100,8 @@ func (s *surveyor) measureAlias(n *yaml.Node, level int) (size extent, err error
 		}
 	}
 	s.line = n.Line
-	switch s.reader.aliasNodes += size.nodes; {
+	s.reader.aliasNodes += size.nodes
+	switch {
 	case size.nodes == 0:
 		return size, errAliasCycle
 	case s.reader.aliasNodes > maxAliasNodes:

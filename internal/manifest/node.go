@@ -65,7 +65,8 @@ func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
 	for i := len(m.Content) - 2; i >= 0; i -= 2 {
 		candidate := m.Content[i]
 		// A plain word of some length can only be a string, so most keys cost one comparison.
-		if text := candidate.Value; len(text) > len("false") && text[0] >= 'a' && candidate.Style == 0 && candidate.Alias == nil && text != name {
+		if text := candidate.Value; len(text) > len("false") && text[0] >= 'a' && candidate.Style == 0 &&
+			candidate.Alias == nil && text != name {
 			continue
 		}
 		if !isMerge(candidate) {
@@ -75,7 +76,8 @@ func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
 			continue
 		}
 		for _, source := range mergeSources(m.Content[i+1]) {
-			if key, value = lookup(resolve(source), name); key != nil {
+			key, value = lookup(resolve(source), name)
+			if key != nil {
 				return key, value
 			}
 		}
@@ -129,7 +131,8 @@ func hasPlainKeys(m *yaml.Node) bool {
 
 // keyName gives a key as JSON has it, where `on` is "true".
 func keyName(key *yaml.Node) string {
-	if key = resolve(key); isString(key) {
+	key = resolve(key)
+	if isString(key) {
 		return key.Value
 	}
 	if key.Kind != yaml.ScalarNode {
@@ -140,7 +143,8 @@ func keyName(key *yaml.Node) string {
 
 // decode returns n as nil, bool, int64, float64, string, []any or map[string]any.
 func decode(n *yaml.Node) any {
-	switch n = resolve(n); n.Kind {
+	n = resolve(n)
+	switch n.Kind {
 	case yaml.MappingNode:
 		m := make(map[string]any, len(n.Content)/2)
 		for key, value := range entries(n) {

@@ -12,7 +12,7 @@ type Object struct {
 	document *document
 	// Edits copy the nodes on their path, so root shares all others with parsed.
 	parsed, root *yaml.Node
-	checkpoint *yaml.Node
+	checkpoint   *yaml.Node
 	revision     int
 	// list is the typed List that the object is an item of, or nil.
 	list *Object

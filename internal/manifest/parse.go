@@ -17,7 +17,8 @@ func (d *document) parse(r *Reader) error {
 		return d.errorAt(1, err)
 	}
 	if at := bytes.IndexByte(d.body, 0); at >= 0 {
-		return d.errorAt(d.lineOf(at), errors.New("NUL bytes: this is not text, or is UTF-16 without a byte order mark"))
+		return d.errorAt(d.lineOf(at),
+			errors.New("NUL bytes: this is not text, or is UTF-16 without a byte order mark"))
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(d.body)))
 	var parsed, next yaml.Node
@@ -29,7 +30,8 @@ func (d *document) parse(r *Reader) error {
 	}
 	switch err := decoder.Decode(&next); {
 	case err == nil:
-		return d.errorAt(next.Line, errors.New("a second document that Kubernetes would not see: lines must end in LF or CRLF"))
+		return d.errorAt(next.Line,
+			errors.New("a second document that Kubernetes would not see: lines must end in LF or CRLF"))
 	case !errors.Is(err, io.EOF):
 		return d.syntaxError(err)
 	}
@@ -42,7 +44,8 @@ func (d *document) parse(r *Reader) error {
 // asYAML respells the two escapes that JSON has and YAML parsers lack, \/ and
 // surrogate pairs. It pads each string, so that every token keeps its place.
 func asYAML(body []byte) []byte {
-	mayHave := bytes.Contains(body, []byte(`\/`)) || bytes.Contains(body, []byte(`\ud`)) || bytes.Contains(body, []byte(`\uD`))
+	mayHave := bytes.Contains(body, []byte(`\/`)) || bytes.Contains(body, []byte(`\ud`)) ||
+		bytes.Contains(body, []byte(`\uD`))
 	if !mayHave || !json.Valid(body) {
 		return body
 	}

@@ -15,7 +15,8 @@ import (
 func checkNotHelmsReport(text []byte) error {
 	const header = 4 << 10
 	lead, _ := cutDocument(text[:min(len(text), header)])
-	if bytes.Contains(lead, []byte("\nREVISION: ")) && bytes.Contains(lead, []byte("\nSTATUS: ")) && bytes.Contains(lead, []byte("NAME: ")) {
+	if bytes.Contains(lead, []byte("\nREVISION: ")) && bytes.Contains(lead, []byte("\nSTATUS: ")) &&
+		bytes.Contains(lead, []byte("NAME: ")) {
 		return errors.New("this is Helm's report on a release, as `helm install --dry-run` prints it with its notes; " +
 			"use `helm template` or `helm get manifest`")
 	}
@@ -32,7 +33,9 @@ func (d *document) checkOneObject(root *yaml.Node) error {
 			stated[key.Value]++
 		}
 		if stated["kind"] > 1 && (stated["metadata"] > 1 || stated["items"] > 1) && d.source() == "" {
-			return d.errorAt(key.Line, errors.New("a second object in one document, as when two outputs of `kubectl get` are joined; put a line --- between them"))
+			return d.errorAt(key.Line,
+				errors.New("a second object in one document, as when two outputs of `kubectl get` are joined; "+
+					"put a line --- between them"))
 		}
 	}
 	return nil

@@ -14,7 +14,8 @@ import (
 func wantsA(kind string) bool { return kind == "A" || IsList(kind) }
 
 func TestReadFindsEverySpellingOfAKind(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("kind: A\r\n---\r\nkind: A\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian,
+		unicode.UseBOM).NewEncoder().String("kind: A\r\n---\r\nkind: A\r\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +51,8 @@ func TestReadFindsEverySpellingOfAKind(t *testing.T) {
 
 func TestValuesReadAsKubernetesReadsThem(t *testing.T) {
 	for _, in := range []string{
-		"a: [yes, 'yes', No, on, y, ~, null, '', 0755, 0x10, 1_000, 1e3, 80.0, 0.5, -0, 2001-01-01, 1:30, !!str 1, 18446744073709551615]",
+		"a: [yes, 'yes', No, on, y, ~, null, '', 0755, 0x10, 1_000, 1e3, 80.0, 0.5, -0, 2001-01-01, 1:30, !!str 1, " +
+			"18446744073709551615]",
 		"{on: 1, 2: b, a: 1, a: 2}",
 		"{m: &m {a: 1, b: 1}, k: &k {a: 2, c: 2}, x: {a: 0, <<: [*m, *k], b: 3}}",
 	} {
@@ -67,22 +69,26 @@ func TestReadErrorsNameThePlaceAndTheCause(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
 	for in, want := range map[string]string{
-		"a: 1\n---\n# Source: c/t.yaml\nkind: A\nb:\n  c: 1\n d: 2\n": "in.yaml:7 (c/t.yaml): invalid YAML: did not find expected key",
-		"kind: A\nb:\n\tc: 1\n":                               "in.yaml:3: invalid YAML: a tab in the indentation",
-		"kind: A\npassword: *hunter2\n":                       "in.yaml:2: invalid YAML: an alias without an anchor",
-		"kind: A\nb: caf\xe9\n":                               "in.yaml:2: invalid YAML: a control character, or text that is not UTF-8",
+		"a: 1\n---\n# Source: c/t.yaml\nkind: A\nb:\n  c: 1\n d: 2\n": "in.yaml:7 (c/t.yaml): invalid YAML: " +
+			"did not find expected key",
+		"kind: A\nb:\n\tc: 1\n":         "in.yaml:3: invalid YAML: a tab in the indentation",
+		"kind: A\npassword: *hunter2\n": "in.yaml:2: invalid YAML: an alias without an anchor",
+		"kind: A\nb: caf\xe9\n": "in.yaml:2: invalid YAML: a control character, " +
+			"or text that is not UTF-8",
 		"k\x00i\x00n\x00d\x00":                                "UTF-16 without a byte order mark",
 		"kind: B\r---\rkind: A\r":                             "lines must end in LF or CRLF",
 		strings.Repeat("---\n", maxDocuments+1):               "limit of 100000 documents",
 		"kind: A\nb: [" + strings.Repeat("1,", maxIndicators): "parsing limit",
 		"kind: A\nb:\n" + strings.Repeat(strings.Repeat("- ", 400)+"\n", maxIndicators/400+1): "parsing limit",
-		"kind: A\nb:\n  c:\u00a01\n  d: 2\n":                                                  "in.yaml:3: invalid YAML: a no-break space",
-		"```yaml\nkind: A\n```\n":                                                             "in.yaml:1: invalid YAML: a Markdown fence",
-		"// why\n{\"kind\": \"A\"}\n":                                                         "in.yaml:1: invalid YAML: a // comment",
-		"kind: A\nb: &b [*b]\n":                                                               "in.yaml:2: an alias inside its own anchor",
-		bomb:                                                                                  "alias expansion limit",
-		"kind: A\nb: " + nested(maxDepth):                                                     "nesting limit",
-		"kind: A\nb: " + nested(100*maxDepth):                                                 "nesting limit",
+
+		"kind: A\nb:\n  c:\u00a01\n  d: 2\n": "in.yaml:3: invalid YAML: a no-break space",
+		"```yaml\nkind: A\n```\n":            "in.yaml:1: invalid YAML: a Markdown fence",
+		"// why\n{\"kind\": \"A\"}\n":        "in.yaml:1: invalid YAML: a // comment",
+		"kind: A\nb: &b [*b]\n":              "in.yaml:2: an alias inside its own anchor",
+
+		bomb:                                  "alias expansion limit",
+		"kind: A\nb: " + nested(maxDepth):     "nesting limit",
+		"kind: A\nb: " + nested(100*maxDepth): "nesting limit",
 	} {
 		_, err := Read("in.yaml", []byte(in), wantsA)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -107,7 +113,8 @@ func TestReadAllStopsAtTheLimit(t *testing.T) {
 }
 
 func TestJoinKeepsDocumentsApart(t *testing.T) {
-	got := bytes.Join(Join([][]byte{[]byte("a: 1"), nil}, nil, [][]byte{nil, []byte("b: 2\n")}, [][]byte{[]byte("---\nc: 3\n")}), nil)
+	got := bytes.Join(Join([][]byte{[]byte("a: 1"), nil}, nil, [][]byte{nil, []byte("b: 2\n")},
+		[][]byte{[]byte("---\nc: 3\n")}), nil)
 	if want := "a: 1\n---\nb: 2\n---\nc: 3\n"; string(got) != want {
 		t.Errorf("got %q", got)
 	}

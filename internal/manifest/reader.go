@@ -65,7 +65,8 @@ func Read(name string, data []byte, wanted func(kind string) bool) (*Stream, err
 // parser can tell. The others are carried along unread, even if broken.
 // Lists are opened if their own kind is wanted.
 func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (*Stream, error) {
-	if r.bytes += len(data); r.bytes > maxBytes {
+	r.bytes += len(data)
+	if r.bytes > maxBytes {
 		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
 	}
 	s := &Stream{Name: name, Text: data, reader: r}
@@ -83,7 +84,8 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 	}
 	line := 1
 	for piece := range Split(s.Text) {
-		if r.documents++; r.documents > maxDocuments {
+		r.documents++
+		if r.documents > maxDocuments {
 			return nil, fmt.Errorf("%s:%d: %w", name, line, errDocumentLimit)
 		}
 		d := newDocument(name, piece, line)

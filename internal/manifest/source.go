@@ -99,7 +99,8 @@ func (s source) flowEnd(n *yaml.Node, open int) int {
 			return i // the one pair in [a: b]
 		}
 	}
-	if i = s.skipSpace(i); s.at(i) == ',' {
+	i = s.skipSpace(i)
+	if s.at(i) == ',' {
 		i = s.skipSpace(i + 1)
 	}
 	return i + 1
@@ -169,7 +170,8 @@ func (s source) lineEnd(i int) int {
 }
 
 func (s source) nextLine(i int) int {
-	if i = s.lineEnd(i); s.at(i) == '\r' && s.at(i+1) == '\n' {
+	i = s.lineEnd(i)
+	if s.at(i) == '\r' && s.at(i+1) == '\n' {
 		i++
 	}
 	return min(i+1, len(s.text))

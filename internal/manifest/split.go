@@ -20,7 +20,8 @@ func Split(text []byte) iter.Seq[[]byte] {
 			piece, rest = cutDocument(rest)
 			for len(piece) > 0 {
 				var first []byte
-				if first, piece = cutJSON(piece); !yield(first) {
+				first, piece = cutJSON(piece)
+				if !yield(first) {
 					return
 				}
 			}
@@ -34,7 +35,8 @@ func cutDocument(text []byte) (document, rest []byte) {
 		if end > 0 && hasMarker(line, startMarker) {
 			break
 		}
-		if end += len(line); hasMarker(line, endMarker) {
+		end += len(line)
+		if hasMarker(line, endMarker) {
 			break
 		}
 	}
@@ -53,7 +55,8 @@ func cutJSON(piece []byte) (first, rest []byte) {
 	if opensObject(piece) {
 		decoder := json.NewDecoder(bytes.NewReader(piece))
 		if decoder.Decode(new(json.RawMessage)) == nil {
-			if rest = bytes.TrimLeft(piece[decoder.InputOffset():], whitespace); opensObject(rest) {
+			rest = bytes.TrimLeft(piece[decoder.InputOffset():], whitespace)
+			if opensObject(rest) {
 				return piece[:len(piece)-len(rest)], rest
 			}
 		}

@@ -43,7 +43,9 @@ func (s *Stream) HasObject() bool {
 // Top returns a place at the start of the file, for what is said of it as a whole.
 func (s *Stream) Top() Value {
 	nothing := build(nil)
-	return (&Object{document: &document{file: s.Name, body: []byte{}, line: 1, root: nothing}, parsed: nothing, root: nothing}).Root()
+	return (&Object{
+		document: &document{file: s.Name, body: []byte{}, line: 1, root: nothing}, parsed: nothing, root: nothing,
+	}).Root()
 }
 
 // Everything returns the objects of every kind, as they were before any edit.

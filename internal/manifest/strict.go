@@ -11,7 +11,7 @@ import (
 )
 
 // Manifests are read leniently, because they are other people's. This file is
-// for what users write for hpafix itself, where a slip must not pass silently.
+// for what users write for hpafix itself, where a typo must not pass silently.
 
 // Expect returns an error if v is set and of another kind.
 func (v Value) Expect(kind Kind) error {
@@ -40,14 +40,15 @@ func Unknown(what, name string, known []string) error {
 	return fmt.Errorf("unknown %s %q; expected one of: %s", what, name, strings.Join(known, ", "))
 }
 
-// Nearest returns the candidate that name is most likely a slip for, or "" if
+// Nearest returns the candidate that name is most likely a typo for, or "" if
 // none is close.
 func Nearest(name string, candidates []string) string {
 	nearest, least := "", 0
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
 		a, b := strings.ToLower(name), strings.ToLower(candidate)
 		distance := levenshtein.ComputeDistance(a, b)
-		near := 2*distance <= max(utf8.RuneCountInString(a), utf8.RuneCountInString(b)) || strings.Contains(a, b) || len(a) > 2 && strings.Contains(b, a)
+		near := 2*distance <= max(utf8.RuneCountInString(a), utf8.RuneCountInString(b)) || strings.Contains(a, b) ||
+			len(a) > 2 && strings.Contains(b, a)
 		if near && (nearest == "" || distance < least) {
 			nearest, least = candidate, distance
 		}

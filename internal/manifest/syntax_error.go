@@ -18,10 +18,12 @@ func (d *document) syntaxError(err error) error {
 	if anchor, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
 		anchor, _, _ = strings.Cut(anchor, "'")
 		at := max(bytes.Index(d.body, []byte("*"+anchor)), 0)
-		return d.errorAt(d.lineOf(at), errors.New("invalid YAML: an alias without an anchor; quote a value that starts with *"))
+		return d.errorAt(d.lineOf(at),
+			errors.New("invalid YAML: an alias without an anchor; quote a value that starts with *"))
 	}
 	if at := firstUnprintable(d.body); at >= 0 {
-		return d.errorAt(d.lineOf(at), errors.New("invalid YAML: a control character, or text that is not UTF-8; save the file as UTF-8"))
+		return d.errorAt(d.lineOf(at),
+			errors.New("invalid YAML: a control character, or text that is not UTF-8; save the file as UTF-8"))
 	}
 	// Kubernetes' parser names the line of the problem, where ours names the
 	// start of the enclosing block.
@@ -35,18 +37,18 @@ func (d *document) syntaxError(err error) error {
 	}
 	lines := bytes.Split(bytes.TrimRight(d.body, whitespace), []byte("\n"))
 	line = min(max(line, 1), len(lines))
-	// A parser may notice a slip only on the line after it.
+	// A parser may notice a mistake only on the line after it.
 	for at := max(line-1, 1); at <= line; at++ {
-		if slip := knownSlip(string(lines[at-1])); slip != "" {
-			line, cause = at, slip
+		if mistake := knownMistake(string(lines[at-1])); mistake != "" {
+			line, cause = at, mistake
 		}
 	}
 	return d.errorAt(line, fmt.Errorf("invalid YAML: %s", cause))
 }
 
-// knownSlip names what editors and pasting leave in a line, which a parser
+// knownMistake names what editors and pasting leave in a line, which a parser
 // reports only by its consequences.
-func knownSlip(line string) string {
+func knownMistake(line string) string {
 	switch text := strings.TrimLeft(line, " "); {
 	case strings.HasPrefix(text, "\t"):
 		return "a tab in the indentation; use spaces"

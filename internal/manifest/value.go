@@ -68,7 +68,9 @@ func (p Path) String() string {
 }
 
 // Within reports whether the path is outer, or leads below it.
-func (p Path) Within(outer Path) bool { return len(p) >= len(outer) && slices.Equal(p[:len(outer)], outer) }
+func (p Path) Within(outer Path) bool {
+	return len(p) >= len(outer) && slices.Equal(p[:len(outer)], outer)
+}
 
 // A Value is a place in an object and what stood there when it was read. Every
 // method is safe on every value: a place that does not exist is Absent, and

@@ -27,7 +27,9 @@ func (d *document) write(edited *yaml.Node) ([]byte, error) {
 }
 
 // isRight reports whether body can take the document's place, and means the edited tree there.
-func (d *document) isRight(body []byte, edited *yaml.Node) bool { return means(body, edited) && d.standsAlone(body) }
+func (d *document) isRight(body []byte, edited *yaml.Node) bool {
+	return means(body, edited) && d.standsAlone(body)
+}
 
 func (d *document) splice(edited *yaml.Node) []byte {
 	e := newEncoder(d.body, d.root)

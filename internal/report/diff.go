@@ -21,7 +21,8 @@ func Diff(files ...engine.OutputFile) ([]byte, error) {
 	var out bytes.Buffer
 	for _, file := range files {
 		// patch finds a byte order mark as part of the first line.
-		before, after := slices.Concat(file.ByteOrderMark, file.Text), slices.Concat(file.ByteOrderMark, file.Repaired())
+		before := slices.Concat(file.ByteOrderMark, file.Text)
+		after := slices.Concat(file.ByteOrderMark, file.Repaired())
 		edits := lineEdits(before, after, manifest.Split, atMetadata)
 		if len(edits) == 0 {
 			continue

@@ -14,7 +14,8 @@ import (
 
 func TestDiffOfManyRepairsStaysShort(t *testing.T) {
 	changedLines := func(input []byte) int {
-		e, err := engine.New(config.Options{Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}}, finding.Shell)
+		e, err := engine.New(config.Options{Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}},
+			finding.Shell)
 		Must(t, err)
 		outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
 		Must(t, err)

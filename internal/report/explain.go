@@ -13,7 +13,9 @@ func sections(rule fixes.Rule) []section {
 	if repair == "" {
 		repair = "None: this rule only reports."
 	}
-	return []section{{"Symptom", rule.Symptom}, {"Cause", rule.Cause}, {"Repair", repair}, {"Holds back", rule.HoldsBack}}
+	return []section{
+		{"Symptom", rule.Symptom}, {"Cause", rule.Cause}, {"Repair", repair}, {"Holds back", rule.HoldsBack},
+	}
 }
 
 // Explain describes one rule.

@@ -9,12 +9,15 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 )
 
-var githubCommands = map[finding.Severity]string{finding.Error: "error", finding.Warning: "warning", finding.Info: "notice"}
+var githubCommands = map[finding.Severity]string{
+	finding.Error: "error", finding.Warning: "warning", finding.Info: "notice",
+}
 
 // GitHub is the report as workflow commands, which GitHub Actions shows as annotations.
 func (r Run) GitHub() []byte {
 	escapes := []string{"%", "%25", "\r", "%0D", "\n", "%0A"}
-	message, property := strings.NewReplacer(escapes...), strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)
+	message := strings.NewReplacer(escapes...)
+	property := strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)
 	var b bytes.Buffer
 	for _, f := range r.Findings {
 		file, line := r.fileAndLine(f)

@@ -73,13 +73,15 @@ func (h hunks) write(out *bytes.Buffer, edits []udiff.Edit) error {
 	for len(changes) > 0 {
 		count := 1
 		for ; count < len(changes); count++ {
-			if gap := h.private[changes[count-1].end:changes[count].first]; len(gap) > 2*udiff.DefaultContextLines || slices.Contains(gap, true) {
+			if gap := h.private[changes[count-1].end:changes[count].first]; len(gap) > 2*udiff.DefaultContextLines ||
+				slices.Contains(gap, true) {
 				break
 			}
 		}
 		first, end := changes[0].first, changes[count-1].end
 		if i := slices.Index(h.private[first:end], true); i >= 0 {
-			return fmt.Errorf("%d: a repair shares this line with a Secret or another object, so no diff is shown; give each object lines of its own", first+i+1)
+			return fmt.Errorf("%d: a repair shares this line with a Secret or another object, so no diff is shown; "+
+				"give each object lines of its own", first+i+1)
 		}
 		growth += h.writeHunk(out, changes[:count], growth)
 		changes = changes[count:]
@@ -103,7 +105,8 @@ func (h hunks) writeHunk(out *bytes.Buffer, changes []change, growth int) (added
 	fmt.Fprintf(out, "@@ -%s +%s @@\n", lineRange(first, end-first), lineRange(first+growth, end-first+added))
 	write := func(sign string, lines []string) {
 		for _, line := range lines {
-			if out.WriteString(sign + line); !strings.HasSuffix(line, "\n") {
+			out.WriteString(sign + line)
+			if !strings.HasSuffix(line, "\n") {
 				out.WriteString("\n\\ No newline at end of file\n")
 			}
 		}

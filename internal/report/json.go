@@ -13,10 +13,10 @@ import (
 // The JSON report is a promise to programs: fields may be added, and no more.
 type (
 	jsonReport struct {
-		Findings    []jsonFinding    `json:"findings"`
-		Autoscalers []jsonAutoscaler `json:"autoscalers"`
-		OtherScalers []jsonObject `json:"otherScalers,omitempty"`
-		Error       string           `json:"error,omitempty"`
+		Findings     []jsonFinding    `json:"findings"`
+		Autoscalers  []jsonAutoscaler `json:"autoscalers"`
+		OtherScalers []jsonObject     `json:"otherScalers,omitempty"`
+		Error        string           `json:"error,omitempty"`
 	}
 	jsonObject struct {
 		Kind      string `json:"kind"`
@@ -53,12 +53,18 @@ func (r Run) JSON() ([]byte, error) {
 	for _, f := range r.Findings {
 		o := f.At.Object()
 		report.Findings = append(report.Findings,
-			jsonFinding{f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), o.File(), f.At.Line(), f.Message(r.Host), f.Fixed, f.Owner().String()})
+			jsonFinding{
+				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), o.File(), f.At.Line(), f.Message(r.Host),
+				f.Fixed, f.Owner().String(),
+			})
 	}
 	for _, v := range r.Verdicts {
 		least, most := v.Bounds()
 		report.Autoscalers = append(report.Autoscalers,
-			jsonAutoscaler{identify(v.ID()), identify(v.TargetID()), least.Count, most.Count, append([]string{}, v.Thresholds()...), v.Status})
+			jsonAutoscaler{
+				identify(v.ID()), identify(v.TargetID()), least.Count, most.Count,
+				append([]string{}, v.Thresholds()...), v.Status,
+			})
 	}
 	for _, o := range r.OtherScalers() {
 		report.OtherScalers = append(report.OtherScalers, identify(o.ID()))

@@ -32,9 +32,11 @@ func TestRulesPageIsCurrent(t *testing.T) {
 // rulesPage generates docs/rules.md.
 func rulesPage(t *testing.T) []byte {
 	var b strings.Builder
-	b.WriteString("<!-- Generated from fixes/ and testdata/rules/ by `go test ./internal/report -update`. -->\n\n# Rules\n\n" +
-		"The rules run in this order, each on what the ones before it left. An *autoscaler* is an HPA of any API version, or one of KEDA's ScaledObjects and HTTPScaledObjects.\n\n" +
-		"| Rule | |\n|---|---|\n")
+	b.WriteString(
+		"<!-- Generated from fixes/ and testdata/rules/ by `go test ./internal/report -update`. -->\n\n# Rules\n\n" +
+			"The rules run in this order, each on what the ones before it left. An *autoscaler* is an HPA of any API " +
+			"version, or one of KEDA's ScaledObjects and HTTPScaledObjects.\n\n" +
+			"| Rule | |\n|---|---|\n")
 	for _, rule := range fixes.All() {
 		fmt.Fprintf(&b, "| [`%s`](#%[1]s) | %s |\n", rule.Name, rule.Summary)
 	}
@@ -49,7 +51,8 @@ func rulesPage(t *testing.T) []byte {
 
 // example gives the finding and the change that a rule's script has checked.
 func example(t *testing.T, rule string) string {
-	script, files := txtar.Parse(Read(t, filepath.Join(Root(), "testdata", "rules", rule+".txtar"))), map[string]string{}
+	script := txtar.Parse(Read(t, filepath.Join(Root(), "testdata", "rules", rule+".txtar")))
+	files := map[string]string{}
 	for _, file := range script.Files {
 		files[file.Name] = string(file.Data)
 	}

@@ -70,7 +70,9 @@ func (r Run) SARIF() ([]byte, error) {
 	run.Tool.Driver = sarifDriver{Name: "hpafix", Version: r.Version}
 	for _, rule := range fixes.All() {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules,
-			sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))}})
+			sarifRule{
+				rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))},
+			})
 	}
 	for _, f := range r.Findings {
 		result := sarifResult{RuleID: f.Rule, Level: sarifLevels[r.Severity(f)], Message: sarifMessage(r.Annotation(f))}

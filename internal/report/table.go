@@ -12,7 +12,9 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-var worstFirst = []engine.Status{engine.Broken, engine.AtRisk, engine.NotJudged, engine.Paused, engine.Repaired, engine.Healthy}
+var worstFirst = []engine.Status{
+	engine.Broken, engine.AtRisk, engine.NotJudged, engine.Paused, engine.Repaired, engine.Healthy,
+}
 
 // writeTable gives a row to each autoscaler, the worst first.
 func (r Run) writeTable(p *page) {
@@ -22,7 +24,9 @@ func (r Run) writeTable(p *page) {
 	})
 	rows, widths := [][4]string{{"STATUS", "AUTOSCALER", "PODS", "METRICS"}}, [3]int{}
 	for _, v := range verdicts {
-		rows = append(rows, [4]string{string(v.Status), Printable(qualified(v)), podRange(v), Printable(strings.Join(v.Brief(), ", "))})
+		rows = append(rows, [4]string{
+			string(v.Status), Printable(qualified(v)), podRange(v), Printable(strings.Join(v.Brief(), ", ")),
+		})
 	}
 	for _, row := range rows {
 		for i := range widths {
@@ -35,7 +39,8 @@ func (r Run) writeTable(p *page) {
 			metrics = append(metrics[:room-1], '…')
 		}
 		status := p.paint(cmp.Or(colours[row[0]], bold), fmt.Sprintf("%-*s", widths[0], row[0]))
-		p.WriteString(strings.TrimRight(fmt.Sprintf("%s  %-*s  %-*s  %s", status, widths[1], row[1], widths[2], row[2], string(metrics)), " ") + "\n")
+		p.WriteString(strings.TrimRight(fmt.Sprintf("%s  %-*s  %-*s  %s", status, widths[1], row[1], widths[2], row[2],
+			string(metrics)), " ") + "\n")
 	}
 	p.WriteByte('\n')
 }

@@ -31,7 +31,8 @@ const (
 
 var colours = map[string]string{
 	string(finding.Error): red, string(finding.Warning): yellow, string(finding.Info): cyan,
-	string(engine.Broken): red, string(engine.AtRisk): yellow, string(engine.NotJudged): cyan, string(engine.Paused): cyan,
+	string(engine.Broken): red, string(engine.AtRisk): yellow, string(engine.NotJudged): cyan,
+	string(engine.Paused):   cyan,
 	string(engine.Repaired): green, string(engine.Healthy): green,
 }
 
@@ -41,7 +42,8 @@ type page struct {
 }
 
 func (p *page) paint(attribute, text string) string {
-	if text = Printable(text); p.Colour {
+	text = Printable(text)
+	if p.Colour {
 		return "\x1b[" + attribute + "m" + text + "\x1b[0m"
 	}
 	return text
@@ -158,16 +160,19 @@ func (r Run) writeEverything(p *page) {
 }
 
 func (r Run) writeAutoscaler(p *page, a engine.Verdict) {
-	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+qualified(a)), p.paint(colours[string(a.Status)], r.status(a.Status)))
+	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+qualified(a)),
+		p.paint(colours[string(a.Status)], r.status(a.Status)))
 	least, most := a.Bounds()
-	p.paragraph("  ", fmt.Sprintf("%s, %d to %d pods", cmp.Or(a.Target().String(), "no target"), least.Count, most.Count))
+	p.paragraph("  ",
+		fmt.Sprintf("%s, %d to %d pods", cmp.Or(a.Target().String(), "no target"), least.Count, most.Count))
 	for _, metric := range a.Thresholds() {
 		p.paragraph("  ", metric)
 	}
 }
 
 func (r Run) writeFinding(p *page, f *finding.Finding, indent string) {
-	heading := fmt.Sprintf("%s%s %s", indent, p.paint(colours[string(f.Severity)], string(f.Severity)), p.paint(bold, f.Rule))
+	heading := fmt.Sprintf("%s%s %s", indent, p.paint(colours[string(f.Severity)], string(f.Severity)),
+		p.paint(bold, f.Rule))
 	if at := place(f); at != "" {
 		heading += "  " + p.paint(faint, at)
 	}
@@ -196,8 +201,11 @@ func (r Run) tally() string {
 		counts[a.Status]++
 	}
 	var parts []string
-	for _, status := range []engine.Status{engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged} {
-		if isRare := status == engine.AtRisk || status == engine.Paused || status == engine.Repaired && r.Live; !isRare || counts[status] > 0 {
+	for _, status := range []engine.Status{
+		engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged,
+	} {
+		if isRare := status == engine.AtRisk || status == engine.Paused ||
+			status == engine.Repaired && r.Live; !isRare || counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
 		}
 	}

@@ -106,7 +106,8 @@ func (p PodResources) objections() []string {
 		case d.hasRequest && !canOvercommit(p.Resource) && d.request.Cmp(d.limit) != 0:
 			object("%s would request %s %s without an equal limit", d.who, &d.request, p.Resource)
 		case hasPodLimit && d.limit.Cmp(podLimit) > 0:
-			object("%s would be limited to %s %s, above the pod's own limit of %s", d.who, &d.limit, p.Resource, &podLimit)
+			object("%s would be limited to %s %s, above the pod's own limit of %s", d.who, &d.limit, p.Resource,
+				&podLimit)
 		}
 		found = append(found, p.outOfRange(d, false)...)
 	}
@@ -115,7 +116,8 @@ func (p PodResources) objections() []string {
 	pod.request, _ = p.sum(Requests, "")
 	for _, requirement := range []Requirement{Requests, Limits} {
 		if own, ok := p.PodLevel(requirement); ok && pod.request.Cmp(own) > 0 {
-			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, p.Resource, requirement, &own)
+			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, p.Resource,
+				requirement, &own)
 		}
 	}
 	if len(p.ranges) == 0 {
@@ -138,10 +140,12 @@ func (p PodResources) outOfRange(d demand, perPod bool) []string {
 		}
 		check := func(verb string, amount resource.Quantity) {
 			if least, ok := l.get("min"); ok && amount.Cmp(least) < 0 {
-				found = append(found, fmt.Sprintf("%s would %s %s %s, below the minimum of %s in %s", d.who, verb, &amount, p.Resource, &least, l.owner))
+				found = append(found, fmt.Sprintf("%s would %s %s %s, below the minimum of %s in %s", d.who, verb,
+					&amount, p.Resource, &least, l.owner))
 			}
 			if most, ok := l.get("max"); ok && amount.Cmp(most) > 0 {
-				found = append(found, fmt.Sprintf("%s would %s %s %s, above the maximum of %s in %s", d.who, verb, &amount, p.Resource, &most, l.owner))
+				found = append(found, fmt.Sprintf("%s would %s %s %s, above the maximum of %s in %s", d.who, verb,
+					&amount, p.Resource, &most, l.owner))
 			}
 		}
 		if _, ok := l.get("min"); ok && !d.hasRequest {
@@ -152,13 +156,16 @@ func (p PodResources) outOfRange(d demand, perPod bool) []string {
 		}
 		if !d.hasLimit {
 			if l.entry.Get("max", p.Resource).IsSet() || l.entry.Get("maxLimitRequestRatio", p.Resource).IsSet() {
-				found = append(found, fmt.Sprintf("%s would have no %s limit, which %s demands", d.who, p.Resource, l.owner))
+				found = append(found,
+					fmt.Sprintf("%s would have no %s limit, which %s demands", d.who, p.Resource, l.owner))
 			}
 			continue
 		}
 		check("be limited to", d.limit)
-		if ratio, ok := l.get("maxLimitRequestRatio"); ok && d.limit.AsApproximateFloat64() > ratio.AsApproximateFloat64()*d.request.AsApproximateFloat64() {
-			found = append(found, fmt.Sprintf("%s would be limited to %s %s and request %s, past the ratio of %s in %s", d.who, &d.limit, p.Resource, &d.request, &ratio, l.owner))
+		if ratio, ok := l.get("maxLimitRequestRatio"); ok &&
+			d.limit.AsApproximateFloat64() > ratio.AsApproximateFloat64()*d.request.AsApproximateFloat64() {
+			found = append(found, fmt.Sprintf("%s would be limited to %s %s and request %s, past the ratio of %s in %s",
+				d.who, &d.limit, p.Resource, &d.request, &ratio, l.owner))
 		}
 	}
 	return found

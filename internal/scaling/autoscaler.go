@@ -36,7 +36,9 @@ func (a *Autoscaler) IsHTTP() bool { return a.Kind == kindHTTP }
 
 // Target follows scaleTargetRef.
 func (a *Autoscaler) Target() ScaleTarget {
-	return a.target.get(a.Object, func() ScaleTarget { return a.release.Resolve(a.Object, a.Get("spec", "scaleTargetRef")) })
+	return a.target.get(a.Object, func() ScaleTarget {
+		return a.release.Resolve(a.Object, a.Get("spec", "scaleTargetRef"))
+	})
 }
 
 // A Bound is the least or the most replicas that an autoscaler sets.
@@ -131,7 +133,9 @@ func (a *Autoscaler) readMetrics() []Metric {
 // DefaultMetric returns what an HPA measures without spec.metrics.
 func (a *Autoscaler) DefaultMetric() Metric {
 	percent := a.CPUPercentage()
-	return Metric{Entry: percent, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: percent, shape: shapeV1}
+	return Metric{
+		Entry: percent, Type: Resource, Name: CPU, TargetType: Utilization, TargetValue: percent, shape: shapeV1,
+	}
 }
 
 // AddCPUMetric returns the edits that append a metric on cpu utilization, of

@@ -7,7 +7,9 @@ import (
 
 // annotatedWords reads one of Helm's comma-separated annotations.
 func (o *Object) annotatedWords(name string) []string {
-	return strings.FieldsFunc(strings.ToLower(o.Annotation(name).Str()), func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.FieldsFunc(strings.ToLower(o.Annotation(name).Str()), func(r rune) bool {
+		return r == ',' || r == ' '
+	})
 }
 
 // IsHook reports whether Helm makes the object afresh at some event, and does not upgrade it.
@@ -15,7 +17,9 @@ func (o *Object) IsHook() bool { return o.hook }
 
 // IsHelmTest reports whether the object exists only from a `helm test` on.
 func (o *Object) IsHelmTest() bool {
-	return o.IsHook() && !slices.ContainsFunc(o.annotatedWords("helm.sh/hook"), func(event string) bool { return !strings.HasPrefix(event, "test") })
+	return o.IsHook() && !slices.ContainsFunc(o.annotatedWords("helm.sh/hook"), func(event string) bool {
+		return !strings.HasPrefix(event, "test")
+	})
 }
 
 // DeletedOnSuccess reports whether the object is a hook that Helm deletes once it has run.

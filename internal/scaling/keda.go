@@ -38,7 +38,8 @@ func (a *Autoscaler) HPAName() string {
 
 // takesOver reports whether KEDA makes an existing HPA this ScaledObject's own.
 func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {
-	return a.IsKEDA() && !hpa.IsKEDA() && a.HPAName() == hpa.Name && a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
+	return a.IsKEDA() && !hpa.IsKEDA() && a.HPAName() == hpa.Name &&
+		a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
 }
 
 // leavesScalingToAnother reports whether an HTTPScaledObject only routes, beside a ScaledObject of the user's.

@@ -76,7 +76,10 @@ var kinds = []*KindInfo{
 
 	{Kind: "ScaledJob", APIVersion: "keda.sh/v1alpha1", Role: ScalesOtherwise},
 	{Kind: "Service", APIVersion: "serving.knative.dev/v1", Role: ScalesOtherwise},
-	{Kind: kindScaledObject, APIVersion: "keda.k8s.io/v1alpha1", Role: ScalesOtherwise, ReplacedBy: "keda.sh/v1alpha1", RenderedOnly: true},
+	{
+		Kind: kindScaledObject, APIVersion: "keda.k8s.io/v1alpha1", Role: ScalesOtherwise,
+		ReplacedBy: "keda.sh/v1alpha1", RenderedOnly: true,
+	},
 
 	{Kind: kindDeployment, APIVersion: "apps/v1", Role: Scalable, CheckedByKEDA: true},
 	{Kind: "StatefulSet", APIVersion: "apps/v1", Role: Scalable, PodNaming: Ordinal, CheckedByKEDA: true},
@@ -103,7 +106,9 @@ var kinds = []*KindInfo{
 
 // Kinds returns the rows with any of some roles, or without a role all rows.
 func Kinds(roles ...Role) []*KindInfo {
-	return slices.DeleteFunc(slices.Clone(kinds), func(k *KindInfo) bool { return len(roles) > 0 && !slices.Contains(roles, k.Role) })
+	return slices.DeleteFunc(slices.Clone(kinds), func(k *KindInfo) bool {
+		return len(roles) > 0 && !slices.Contains(roles, k.Role)
+	})
 }
 
 // KindOf returns the row for an object's ID, or nil.
@@ -177,7 +182,8 @@ func kindOf(m *manifest.Object) *KindInfo {
 	case kind == nil:
 	case kind.Role == Scales:
 		// A VPA's group is a common mistake. Only a group with a dot can be someone else's.
-		if _, isTypo := manifest.Spell(group, []string{kind.Group(), "autoscaling.k8s.io"}); isTypo || !isCustom(apiVersion) {
+		if _, isTypo := manifest.Spell(group, []string{kind.Group(), "autoscaling.k8s.io"}); isTypo ||
+			!isCustom(apiVersion) {
 			return kind
 		}
 	case !isCustom(apiVersion) && !isCustom(kind.APIVersion):

@@ -46,7 +46,8 @@ func (m Metric) Threshold(p PodResources) string {
 	if !ok || !complete || request.IsZero() || !m.Measured() {
 		return ""
 	}
-	return fmt.Sprintf("%d%% of %s, so it scales above %s a pod", percent, Share(m.Name, request, 100), Share(m.Name, request, percent))
+	return fmt.Sprintf("%d%% of %s, so it scales above %s a pod", percent, Share(m.Name, request, 100),
+		Share(m.Name, request, percent))
 }
 
 // Brief is Meaning in a few words, for a table.

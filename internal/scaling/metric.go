@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -34,7 +35,8 @@ var MetricTypes = []MetricType{ContainerResource, External, ObjectMetric, Pods, 
 func (t MetricType) Field() string { return metricFields[t] }
 
 var metricFields = map[MetricType]string{
-	ContainerResource: "containerResource", External: "external", ObjectMetric: "object", Pods: "pods", Resource: "resource",
+	ContainerResource: "containerResource", External: "external", ObjectMetric: "object", Pods: "pods",
+	Resource: "resource",
 }
 
 // OnResource reports whether metrics of this type measure cpu or memory.
@@ -143,11 +145,12 @@ func ReadMetric(entry manifest.Value) Metric {
 	}
 	if m.Type.OnResource() {
 		m.Name = source.Get("name").Text()
-	} else if m.Name = source.Get("metric", "name").Text(); m.Name == "" {
-		m.Name = source.Get("metricName").Text()
+	} else {
+		m.Name = cmp.Or(source.Get("metric", "name").Text(), source.Get("metricName").Text())
 	}
 	// The controller passes over a value that the metric's type does not take.
-	if m.readTarget(source, m.Type.Takes()) == 0 {
+	values := m.readTarget(source, m.Type.Takes())
+	if values == 0 {
 		m.readTarget(source, TargetTypes)
 	}
 	return m
@@ -177,11 +180,14 @@ func readTrigger(entry manifest.Value) Metric {
 	if m.Name != CPU && m.Name != Memory {
 		return m
 	}
-	m.Type, m.TargetValue, m.TargetType = Resource, entry.Get("metadata", "value"), ParseTargetType(m.triggerTargetType().Str())
+	m.Type = Resource
+	m.TargetValue = entry.Get("metadata", "value")
+	m.TargetType = ParseTargetType(m.triggerTargetType().Str())
 	if old := entry.Get("metadata", "type"); old.IsSet() && ParseTargetType(old.Str()) != m.TargetType {
 		m.TargetType = ""
 	}
-	if m.Container = entry.Get("metadata", "containerName").Text(); m.Container != "" {
+	m.Container = entry.Get("metadata", "containerName").Text()
+	if m.Container != "" {
 		m.Type = ContainerResource
 	}
 	return m

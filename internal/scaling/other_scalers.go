@@ -11,9 +11,12 @@ import (
 // It passes over a stream that cannot be parsed for them, since no repair depends on it.
 func OtherScalers(stream *manifest.Stream, namespace string) (scalers []*Object) {
 	others, objects := Kinds(ScalesOtherwise), stream.Objects
-	if slices.ContainsFunc(others, func(k *KindInfo) bool { return bytes.Contains(stream.Text, []byte(k.Group()+"/")) }) {
+	if slices.ContainsFunc(others,
+		func(k *KindInfo) bool { return bytes.Contains(stream.Text, []byte(k.Group()+"/")) }) {
 		read, err := manifest.Read(stream.Name, stream.Text, func(kind string) bool {
-			return manifest.IsList(kind) || slices.ContainsFunc(others, func(k *KindInfo) bool { return k.Kind == kind })
+			return manifest.IsList(kind) || slices.ContainsFunc(others, func(k *KindInfo) bool {
+				return k.Kind == kind
+			})
 		})
 		if err == nil {
 			objects = read.Objects

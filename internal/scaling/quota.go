@@ -48,7 +48,9 @@ func (s *Survey) RoomAs(w, pods *Workload) Room {
 			left := hard.AsApproximateFloat64() - s.usedAtFloor(quota, key) + s.chargeAtFloor(w, quota, key)
 			// The margin is for binary fractions: 0.3 holds 0.1 three times.
 			if count := int64(min(max(left/each+1e-9, 0), math.MaxInt32)); count < room.Pods {
-				room = Room{count, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, count)}
+				room = Room{
+					count, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, count),
+				}
 			}
 		}
 	}
@@ -107,8 +109,12 @@ func (w *Workload) inScope(quota *Object) bool {
 	}
 	for _, term := range quota.Get("spec", "scopeSelector", "matchExpressions").Items() {
 		scope, class := term.Get("scopeName").Str(), w.priorityClass()
-		listed := slices.ContainsFunc(term.Get("values").Items(), func(v manifest.Value) bool { return class != "" && v.Text() == class })
-		matches := map[string]bool{"Exists": w.hasScope(scope), "DoesNotExist": class == "", "In": listed, "NotIn": !listed}
+		listed := slices.ContainsFunc(term.Get("values").Items(), func(v manifest.Value) bool {
+			return class != "" && v.Text() == class
+		})
+		matches := map[string]bool{
+			"Exists": w.hasScope(scope), "DoesNotExist": class == "", "In": listed, "NotIn": !listed,
+		}
 		if !matches[term.Get("operator").Str()] {
 			return false
 		}

@@ -74,7 +74,8 @@ func (r *Release) linkKEDA() {
 	}
 	r.Autoscalers = slices.DeleteFunc(r.Autoscalers, func(a *Autoscaler) bool {
 		kind, name := a.controller()
-		if maker := views[r.Find(kind, a.Namespace, name)]; maker != nil && maker != a && maker.IsKEDA() && (!a.IsKEDA() || maker.IsHTTP() && !a.IsHTTP()) {
+		if maker := views[r.Find(kind, a.Namespace, name)]; maker != nil && maker != a && maker.IsKEDA() &&
+			(!a.IsKEDA() || maker.IsHTTP() && !a.IsHTTP()) {
 			maker.made = a
 			return true
 		}

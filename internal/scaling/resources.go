@@ -154,7 +154,8 @@ func (p PodResources) Total(requirement Requirement, container string) (total re
 		}
 		return total, true
 	}
-	return total, complete || container == "" && requirement == Requests && p.workload.hasPodLevelBlock() && !total.IsZero()
+	return total, complete || container == "" && requirement == Requests && p.workload.hasPodLevelBlock() &&
+		!total.IsZero()
 }
 
 func (p PodResources) inForce(c Container, requirement Requirement) (resource.Quantity, bool) {
@@ -185,7 +186,10 @@ func (p PodResources) effective(requirement Requirement) resource.Quantity {
 		amount, _ := p.inForce(c, requirement)
 		if c.Init && c.Counted {
 			sidecars.Add(amount)
-		} else if amount.Add(sidecars); c.Init && amount.Cmp(most) > 0 {
+			continue
+		}
+		amount.Add(sidecars)
+		if c.Init && amount.Cmp(most) > 0 {
 			most = amount
 		}
 	}

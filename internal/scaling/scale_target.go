@@ -20,7 +20,9 @@ type ScaleTarget struct {
 
 // Resolve follows a reference that from holds.
 func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
-	t := ScaleTarget{Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text()}
+	t := ScaleTarget{
+		Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text(),
+	}
 	if from.Kind == kindScaledObject || from.Kind == kindHTTP {
 		t.APIVersion, t.Kind = cmp.Or(t.APIVersion, "apps/v1"), cmp.Or(t.Kind, kindDeployment)
 	}
@@ -28,7 +30,9 @@ func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
 		return t
 	}
 	t.SameName = r.workloads.all(from.Namespace, t.Name)
-	matches := slices.DeleteFunc(slices.Clone(t.SameName), func(w *Workload) bool { return !t.Means(w.Info) || !w.Scalable() })
+	matches := slices.DeleteFunc(slices.Clone(t.SameName), func(w *Workload) bool {
+		return !t.Means(w.Info) || !w.Scalable()
+	})
 	// Several files may each hold a release with the same names.
 	matches = prefer(matches, func(w *Workload) bool { return w.Namespace == from.Namespace })
 	matches = prefer(matches, func(w *Workload) bool { return w.File() == from.File() })
@@ -62,7 +66,9 @@ func (t ScaleTarget) Custom() bool { return isCustom(t.APIVersion) }
 // KnownKind returns the workload kind that the reference names, give or take
 // its case and a group that is not a custom one, or nil.
 func (t ScaleTarget) KnownKind() *KindInfo {
-	return findKind(func(k *KindInfo) bool { return k.RunsPods() && strings.EqualFold(k.Kind, t.Kind) && (!t.Custom() || t.Means(k)) })
+	return findKind(func(k *KindInfo) bool {
+		return k.RunsPods() && strings.EqualFold(k.Kind, t.Kind) && (!t.Custom() || t.Means(k))
+	})
 }
 
 // Unscalable reports whether the reference is to a built-in kind that has no count to set.

@@ -78,7 +78,9 @@ func (r *Release) selection(namespace string, terms []labels.Requirement) *Selec
 	selector := labels.NewSelector().Add(terms...)
 	key := [2]string{namespace, selector.String()}
 	if r.selections[key] == nil {
-		r.selections[key] = &Selection{selected(&r.pods, namespace, selector, terms), selected(&r.livePods, namespace, selector, terms)}
+		r.selections[key] = &Selection{
+			selected(&r.pods, namespace, selector, terms), selected(&r.livePods, namespace, selector, terms),
+		}
 	}
 	return r.selections[key]
 }
@@ -88,13 +90,17 @@ func (r *Release) excludesNothing(term labels.Requirement) bool {
 	case selection.DoesNotExist:
 		return !r.labelsInUse[term.Key()]
 	case selection.NotIn:
-		return !slices.ContainsFunc(term.ValuesUnsorted(), func(value string) bool { return r.labelsInUse[term.Key()+"="+value] })
+		return !slices.ContainsFunc(term.ValuesUnsorted(), func(value string) bool {
+			return r.labelsInUse[term.Key()+"="+value]
+		})
 	}
 	return false
 }
 
 // selected tests only the pods that meet the selector's rarest term.
-func selected(index *Index[*Workload], namespace string, selector labels.Selector, terms []labels.Requirement) []*Workload {
+func selected(
+	index *Index[*Workload], namespace string, selector labels.Selector, terms []labels.Requirement,
+) []*Workload {
 	rarest, fewest := []string{""}, index.count(namespace, "")
 	for _, term := range terms {
 		if term.Operator() != selection.In {
@@ -162,7 +168,8 @@ func SelectorFault(selector manifest.Value) string {
 	if text, err := json.Marshal(selector.Any()); err != nil || json.Unmarshal(text, &typed) != nil {
 		return "" // a wrong type, which is reported as such
 	}
-	if faults := validation.ValidateLabelSelector(&typed, validation.LabelSelectorValidationOptions{}, nil); len(faults) > 0 {
+	if faults := validation.ValidateLabelSelector(&typed, validation.LabelSelectorValidationOptions{},
+		nil); len(faults) > 0 {
 		slices.SortFunc(faults, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 		return fmt.Sprintf("%s has %q", faults[0].Field, fmt.Sprint(faults[0].BadValue))
 	}

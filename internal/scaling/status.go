@@ -17,7 +17,9 @@ type Condition struct {
 func (o *Object) Condition(name string) Condition {
 	for _, c := range o.Get("status", "conditions").Items() {
 		if c.Get("type").Str() == name && o.Live() {
-			return Condition{c, c.Get("status").Str(), c.Get("reason").Str(), strings.TrimRight(c.Get("message").Str(), ". \n")}
+			return Condition{
+				c, c.Get("status").Str(), c.Get("reason").Str(), strings.TrimRight(c.Get("message").Str(), ". \n"),
+			}
 		}
 	}
 	return Condition{}
@@ -37,7 +39,8 @@ func (a *Autoscaler) HPA() *Autoscaler {
 // A Reading is what the controller last made of one metric.
 type Reading struct {
 	Metric
-	// Current is the status's own entry, with averageValue, averageUtilization or value. It is not set if the metric failed.
+	// Current is the status's own entry, with averageValue, averageUtilization or value. It is not set if the
+	// metric failed.
 	Current manifest.Value
 }
 
@@ -49,7 +52,8 @@ func (a *Autoscaler) Readings() (readings []Reading) {
 	}
 	// Conditions are not cleared when the controller gives up early, and nor are readings.
 	slots, active := hpa.Get("status", "currentMetrics").Items(), hpa.Condition("ScalingActive")
-	if hpa.Condition("AbleToScale").Status == "False" || active.Status == "False" && !strings.HasPrefix(active.Reason, "FailedGet") {
+	if hpa.Condition("AbleToScale").Status == "False" ||
+		active.Status == "False" && !strings.HasPrefix(active.Reason, "FailedGet") {
 		return nil
 	}
 	if len(slots) != len(hpa.Metrics()) {
@@ -108,7 +112,8 @@ func (w *Workload) OwnPod() *Workload {
 func (r *Release) LastWarning(o *Object, reason string) (message string) {
 	latest := ""
 	for _, event := range r.events.Best(o.Namespace, o.Kind+"/"+o.Name) {
-		if at := event.Get("lastTimestamp").Text(); strings.HasPrefix(event.Get("reason").Str(), reason) && at >= latest {
+		if at := event.Get("lastTimestamp").Text(); strings.HasPrefix(event.Get("reason").Str(), reason) &&
+			at >= latest {
 			message, latest = event.Get("message").Str(), at
 		}
 	}

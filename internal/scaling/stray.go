@@ -16,14 +16,17 @@ func (c Container) Stray(name string) (manifest.Value, bool) {
 		if key == name && field.IsSet() {
 			return field, true
 		}
-		if lower := strings.ToLower(key); field.Kind() == manifest.Map && (strings.HasPrefix(lower, "re") && key != "readinessProbe" || strings.HasPrefix(lower, "lim")) {
+		if lower := strings.ToLower(key); field.Kind() == manifest.Map &&
+			(strings.HasPrefix(lower, "re") && key != "readinessProbe" || strings.HasPrefix(lower, "lim")) {
 			strays = append(strays, straysBelow(field, name, len(c.Path()))...)
 		}
 	}
 	if len(strays) == 0 {
 		return manifest.Value{}, false
 	}
-	request := slices.IndexFunc(strays, func(v manifest.Value) bool { return !strings.HasPrefix(strings.ToLower(v.Parent().Key()), "lim") })
+	request := slices.IndexFunc(strays, func(v manifest.Value) bool {
+		return !strings.HasPrefix(strings.ToLower(v.Parent().Key()), "lim")
+	})
 	return strays[max(request, 0)], true
 }
 
@@ -32,7 +35,8 @@ func straysBelow(v manifest.Value, name string, depth int) (strays []manifest.Va
 	for key, field := range v.Fields() {
 		strays = append(strays, straysBelow(field, name, depth)...)
 		if _, isAmount := Quantity(field); isAmount && strings.EqualFold(key, name) {
-			if path := field.Path()[depth:].String(); path != "resources.requests."+name && path != "resources.limits."+name {
+			if path := field.Path()[depth:].String(); path != "resources.requests."+name &&
+				path != "resources.limits."+name {
 				strays = append(strays, field)
 			}
 		}

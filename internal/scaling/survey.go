@@ -14,7 +14,10 @@ type Survey struct {
 
 // Survey returns a new survey of the release as it now is.
 func (r *Release) Survey() *Survey {
-	s := &Survey{release: r, scaledBy: map[*Workload][]*Autoscaler{}, blockers: map[Measurement]*Workload{}, used: map[quotaKey]float64{}}
+	s := &Survey{
+		release: r, scaledBy: map[*Workload][]*Autoscaler{}, blockers: map[Measurement]*Workload{},
+		used: map[quotaKey]float64{},
+	}
 	for _, a := range r.Autoscalers {
 		if w := a.Target().Workload; w != nil && a.Lasts() {
 			s.scaledBy[w] = append(s.scaledBy[w], a)
@@ -74,7 +77,8 @@ const few = 4
 func (s *Survey) findRivals() {
 	some := func(known, more []*Autoscaler) []*Autoscaler {
 		for _, a := range more {
-			if len(known) < few && !slices.ContainsFunc(known, func(k *Autoscaler) bool { return k.Kind == a.Kind && k.Name == a.Name }) {
+			if len(known) < few &&
+				!slices.ContainsFunc(known, func(k *Autoscaler) bool { return k.Kind == a.Kind && k.Name == a.Name }) {
 				known = append(known, a)
 			}
 		}

@@ -17,12 +17,12 @@ type Workload struct {
 	// UsedBy is the Rollout whose workloadRef names this workload, and which runs its pods, or nil.
 	UsedBy *Workload
 
-	release    *Release
-	podLabels  labels.Set
-	underKEDA  bool
-	pod, podResources, replicas        memo[manifest.Value]
-	containers memo[[]Container]
-	selection  *Selection
+	release                     *Release
+	podLabels                   labels.Set
+	underKEDA                   bool
+	pod, podResources, replicas memo[manifest.Value]
+	containers                  memo[[]Container]
+	selection                   *Selection
 }
 
 func (w *Workload) followWorkloadRef() {
@@ -74,7 +74,7 @@ func (w *Workload) Replicas() manifest.Value {
 }
 
 // Parked reports whether a count of 0 keeps the workload without pods. That
-// switches an HPA off, but KEDA wakes a workload from it.
+// switches an HPA off, but KEDA scales a workload up from it.
 func (w *Workload) Parked() bool {
 	count, ok := w.Replicas().Int()
 	return ok && count == 0 && w.Scalable() && !w.underKEDA
@@ -140,5 +140,7 @@ func (w *Workload) readContainers() []Container {
 // Counted returns the containers that a metric on the named container
 // measures, or for "" a metric on the whole pod. The slice is the caller's.
 func (w *Workload) Counted(name string) []Container {
-	return slices.DeleteFunc(slices.Clone(w.Containers()), func(c Container) bool { return !c.Counted || name != "" && c.Name != name })
+	return slices.DeleteFunc(slices.Clone(w.Containers()), func(c Container) bool {
+		return !c.Counted || name != "" && c.Name != name
+	})
 }

@@ -39,7 +39,11 @@ var constraints = map[string]Constraint{
 	"kedaLogin.kind":                 {Enum: []string{"TriggerAuthentication", "ClusterTriggerAuthentication"}},
 	"kedaFallback.failureThreshold":  {Required: true, Min: 0, Max: most},
 	"kedaFallback.replicas":          {Required: true, Min: 0, Max: most},
-	"kedaFallback.behavior":          {Enum: []string{"static", "currentReplicas", "currentReplicasIfHigher", "currentReplicasIfLower", "scalingModifiers"}},
+	"kedaFallback.behavior": {
+		Enum: []string{
+			"static", "currentReplicas", "currentReplicasIfHigher", "currentReplicasIfLower", "scalingModifiers",
+		},
+	},
 }
 
 func isGroupVersion(text string) []string {

@@ -18,7 +18,10 @@ var HPA = sync.OnceValue(func() *Field {
 
 	// v1 holds in an annotation what v2beta1 held in spec.metrics.
 	old := describe(reflect.TypeFor[v1.MetricSpec]())
-	oldValues := []*Field{old.Get("resource").Get("targetAverageUtilization"), old.Get("external").Get("targetAverageValue"), old.Get("external").Get("targetValue")}
+	oldValues := []*Field{
+		old.Get("resource").Get("targetAverageUtilization"), old.Get("external").Get("targetAverageValue"),
+		old.Get("external").Get("targetValue"),
+	}
 	for _, source := range spec.Get("metrics").Item.Fields {
 		target := source.Get("target")
 		if target == nil {

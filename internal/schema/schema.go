@@ -89,7 +89,8 @@ func describe(t reflect.Type) *Field {
 	switch {
 	case t == reflect.TypeFor[resource.Quantity]():
 		return &Field{Kind: Quantity}
-	case t == reflect.TypeFor[metav1.Time](), t == reflect.TypeFor[[]metav1.ManagedFieldsEntry](), strings.HasSuffix(t.Name(), "Status"):
+	case t == reflect.TypeFor[metav1.Time](), t == reflect.TypeFor[[]metav1.ManagedFieldsEntry](),
+		strings.HasSuffix(t.Name(), "Status"):
 		return &Field{Kind: Opaque}
 	case t.Kind() == reflect.Slice:
 		return &Field{Kind: List, Item: describe(t.Elem())}
@@ -97,7 +98,8 @@ func describe(t reflect.Type) *Field {
 		return describeStruct(t)
 	}
 	return &Field{Kind: map[reflect.Kind]Kind{
-		reflect.Map: Strings, reflect.String: String, reflect.Bool: Boolean, reflect.Int32: Integer, reflect.Int64: Integer,
+		reflect.Map: Strings, reflect.String: String, reflect.Bool: Boolean, reflect.Int32: Integer,
+		reflect.Int64: Integer,
 	}[t.Kind()]}
 }
 
@@ -105,7 +107,8 @@ func describeStruct(t reflect.Type) *Field {
 	object := &Field{Kind: Object}
 	for member := range t.Fields() {
 		field := describe(member.Type)
-		if field.Name, _, _ = strings.Cut(member.Tag.Get("json"), ","); field.Name == "" {
+		field.Name, _, _ = strings.Cut(member.Tag.Get("json"), ",")
+		if field.Name == "" {
 			object.Fields = append(object.Fields, field.Fields...)
 			continue
 		}

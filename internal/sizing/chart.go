@@ -87,7 +87,8 @@ func (c *chartFiles) addArchive(archive []byte, prefix string) error {
 	}
 	files, err := loader.LoadArchiveFiles(bytes.NewReader(archive))
 	if err != nil {
-		return fmt.Errorf("%snot a chart's archive that can be read: %w", strings.ReplaceAll(prefix, ".unpacked/", ".tgz: "), err)
+		return fmt.Errorf("%snot a chart's archive that can be read: %w",
+			strings.ReplaceAll(prefix, ".unpacked/", ".tgz: "), err)
 	}
 	for _, file := range files {
 		if err := c.add(prefix+file.Name, file.Data); err != nil {
@@ -98,8 +99,10 @@ func (c *chartFiles) addArchive(archive []byte, prefix string) error {
 }
 
 func (c *chartFiles) add(name string, content []byte) error {
-	if c.unpacked += len(content); c.unpacked > maxUnpacked || len(c.files) > maxChartFiles {
-		return fmt.Errorf("past the limit of %d MiB and %d files of values, with its subcharts", maxUnpacked>>20, maxChartFiles)
+	c.unpacked += len(content)
+	if c.unpacked > maxUnpacked || len(c.files) > maxChartFiles {
+		return fmt.Errorf("past the limit of %d MiB and %d files of values, with its subcharts", maxUnpacked>>20,
+			maxChartFiles)
 	}
 	dir, base := path.Split(name)
 	switch {

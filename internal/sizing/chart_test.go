@@ -34,7 +34,8 @@ func load(chart []byte) (values, error) {
 func TestValuesOfNestedArchives(t *testing.T) {
 	inner := archive(t, "inner", map[string][]byte{"values.yaml": []byte("{a: inner, b: inner}")})
 	middle := archive(t, "middle", map[string][]byte{"charts/inner-1.0.0.tgz": inner})
-	v, err := load(archive(t, "top", map[string][]byte{"charts/middle-1.0.0.tgz": middle, "values.yaml": []byte("middle: {inner: {b: top}}")}))
+	v, err := load(archive(t, "top",
+		map[string][]byte{"charts/middle-1.0.0.tgz": middle, "values.yaml": []byte("middle: {inner: {b: top}}")}))
 	if got := fmt.Sprint(v.merged); err != nil || got != "map[middle:map[inner:map[a:inner b:top]]]" {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -78,7 +78,8 @@ func (h *History) of(w *scaling.Workload, resource string) map[string]Series {
 		}
 		cut, isCut := strings.CutSuffix(key[1], "///")
 		hash, isOwn := strings.CutPrefix(cut, w.Name+"-")
-		if isCut && key[0] == w.Namespace && key[2] == resource && (isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut)) {
+		if isCut && key[0] == w.Namespace && key[2] == resource &&
+			(isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut)) {
 			found = append(found, containers)
 		}
 	}

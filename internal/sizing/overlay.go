@@ -63,7 +63,10 @@ func ReadOverlays(reader *manifest.Reader, files []string) ([]*Overlay, error) {
 
 func readOverlay(object *manifest.Object) (*Overlay, error) {
 	kind, metadata := object.Get("kind"), object.Get("metadata")
-	o := &Overlay{Object: object, Kind: kind.Str(), Name: metadata.Get("name").Text(), namespace: metadata.Get("namespace").Text()}
+	o := &Overlay{
+		Object: object, Kind: kind.Str(), Name: metadata.Get("name").Text(),
+		namespace: metadata.Get("namespace").Text(),
+	}
 	if err := cmp.Or(
 		object.CheckUniqueKeys(),
 		object.Root().ExpectFields("apiVersion", "kind", "metadata", "spec"),

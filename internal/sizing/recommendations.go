@@ -109,7 +109,8 @@ func (r *Recommendations) readManifests(release *scaling.Release) error {
 				if err != nil {
 					return err
 				}
-				r.add(o.Namespace, recommendationKey(kind, workload, container, name), Answer{Amount: amount, IsUse: o.Kind == "VerticalPodAutoscaler"})
+				r.add(o.Namespace, recommendationKey(kind, workload, container, name),
+					Answer{Amount: amount, IsUse: o.Kind == "VerticalPodAutoscaler"})
 			}
 		}
 		return nil
@@ -124,7 +125,8 @@ func (r *Recommendations) readManifests(release *scaling.Release) error {
 	for _, vpa := range release.OfKind("VerticalPodAutoscaler") {
 		target := vpa.Get("spec", "targetRef")
 		for _, c := range vpa.Get("status", "recommendation", "containerRecommendations").Items() {
-			if err := add(vpa, target.Get("kind").Text(), target.Get("name").Text(), c.Get("containerName").Text(), c.Get("target")); err != nil {
+			if err := add(vpa, target.Get("kind").Text(), target.Get("name").Text(), c.Get("containerName").Text(),
+				c.Get("target")); err != nil {
 				return err
 			}
 		}
@@ -144,7 +146,10 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 			if !value.IsSet() {
 				continue
 			}
-			answer := Answer{Hint: finding.Textf("%s has %q for it, as KRR gives under an HPA unless run with --allow-hpa.", origin, krrUnknown)}
+			answer := Answer{
+				Hint: finding.Textf("%s has %q for it, as KRR gives under an HPA unless run with --allow-hpa.", origin,
+					krrUnknown),
+			}
 			if value.Str() != krrUnknown {
 				measurement, err := readAmount(value, origin)
 				if err != nil {
@@ -152,7 +157,8 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 				}
 				answer = Answer{Amount: roundUp(measurement, name), IsUse: true}
 			}
-			key := recommendationKey(object.Get("kind").Text(), object.Get("name").Text(), object.Get("container").Text(), name)
+			key := recommendationKey(object.Get("kind").Text(), object.Get("name").Text(),
+				object.Get("container").Text(), name)
 			r.add(object.Get("namespace").Text(), key, answer)
 		}
 	}

@@ -57,7 +57,7 @@ type Answer struct {
 	Amount
 	// IsUse marks a measurement of what a container uses, as against a request that someone chose.
 	IsUse bool
-	// Doubt says why the amount may be a slip, in a sentence.
+	// Doubt says why the amount may be a mistake, in a sentence.
 	Doubt finding.Text
 	// Hint says why a source that knows the container has no amount, in a sentence.
 	Hint finding.Text
@@ -92,7 +92,8 @@ func (l LastResort) Request(_ *scaling.Workload, _ scaling.Container, resource s
 	answer := Answer{Amount: l[resource]}
 	// No one gives every container that lacks a request ten cores.
 	if cores, err := strconv.Atoi(answer.Text); err == nil && resource == scaling.CPU && cores >= 10 {
-		answer.Doubt = finding.Textf("%s means %d whole cores; for millicores write %dm.", finding.Requests.As("cpu="+answer.Text), cores, cores)
+		answer.Doubt = finding.Textf("%s means %d whole cores; for millicores write %dm.",
+			finding.Requests.As("cpu="+answer.Text), cores, cores)
 	}
 	return answer
 }
@@ -122,5 +123,8 @@ func ParseLastResort(requests map[string]string) (LastResort, error) {
 func (a Amount) ForTarget(percent int64) Amount {
 	mebibytes := int64(math.Ceil(a.Quantity.AsApproximateFloat64() * 100 / float64(percent) / scaling.Mebibyte))
 	request := resource.NewQuantity(mebibytes*scaling.Mebibyte, resource.BinarySI)
-	return Amount{*request, request.String(), finding.Textf("%s: its %s is a use, so it is divided by the target of %d%%", a.Origin, a.Text, percent)}
+	return Amount{
+		*request, request.String(),
+		finding.Textf("%s: its %s is a use, so it is divided by the target of %d%%", a.Origin, a.Text, percent),
+	}
 }

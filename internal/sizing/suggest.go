@@ -29,7 +29,8 @@ const (
 type Suggestion struct {
 	Autoscaler *scaling.Autoscaler
 	Metric     scaling.Metric
-	// Load is the use in order of time: of all pods for cpu, and of the largest pod for memory. It is empty without data.
+	// Load is the use in order of time: of all pods for cpu, and of the largest pod for memory. It is empty
+	// without data.
 	Load               []float64
 	From, To           time.Time
 	Quiet, Usual, Peak float64
@@ -55,8 +56,11 @@ func Suggest(a *scaling.Autoscaler, history *History) (suggestions []*Suggestion
 		if !ok || !m.Measured() || w == nil || w.Template == nil || len(w.Counted(m.Container)) == 0 {
 			continue
 		}
-		s := &Suggestion{Autoscaler: a, Metric: m, workload: w, use: history.of(w, m.Name), target: float64(percent) / 100}
-		if s.measure(); len(s.Load) > 0 {
+		s := &Suggestion{
+			Autoscaler: a, Metric: m, workload: w, use: history.of(w, m.Name), target: float64(percent) / 100,
+		}
+		s.measure()
+		if len(s.Load) > 0 {
 			s.size()
 		}
 		suggestions = append(suggestions, s)
@@ -66,10 +70,13 @@ func Suggest(a *scaling.Autoscaler, history *History) (suggestions []*Suggestion
 
 // injected returns a running pod, and the containers in it that the metric counts and the template lacks.
 func (s *Suggestion) injected() (pod *scaling.Workload, injected []scaling.Container) {
-	if pod = s.workload.OwnPod(); pod == nil {
+	pod = s.workload.OwnPod()
+	if pod == nil {
 		return nil, nil
 	}
-	return pod, slices.DeleteFunc(pod.Counted(s.Metric.Container), func(c scaling.Container) bool { return len(s.workload.Counted(c.Name)) > 0 })
+	return pod, slices.DeleteFunc(pod.Counted(s.Metric.Container), func(c scaling.Container) bool {
+		return len(s.workload.Counted(c.Name)) > 0
+	})
 }
 
 func (s *Suggestion) measure() {
@@ -134,14 +141,18 @@ func (s *Suggestion) size() {
 	total, _ := proposed.Total(scaling.Requests, s.Metric.Container)
 	after := total.AsApproximateFloat64() + ofInjected
 	s.Serves = complete && current >= standing && (!wasteful || current <= 2*after)
-	if objection := proposed.Objection(); !s.Serves && (objection != "" || resources.HasPodLevel() && s.Metric.Container == "") {
-		s.Caveats = append(s.Caveats, fmt.Sprintf("A pod needs %s, but nothing is suggested: %s.", Format(name, fresh), cmp.Or(objection, "it states its own resources")))
+	if objection := proposed.Objection(); !s.Serves &&
+		(objection != "" || resources.HasPodLevel() && s.Metric.Container == "") {
+		s.Caveats = append(s.Caveats, fmt.Sprintf("A pod needs %s, but nothing is suggested: %s.", Format(name, fresh),
+			cmp.Or(objection, "it states its own resources")))
 		return
 	}
 	if s.Serves {
 		proposed, after = resources, current
 	} else if after < standing {
-		s.Caveats = append(s.Caveats, fmt.Sprintf("A pod needs %s, which its limits do not allow. Raise them, or the maximum.", Format(name, fresh)))
+		s.Caveats = append(s.Caveats,
+			fmt.Sprintf("A pod needs %s, which its limits do not allow. Raise them, or the maximum.",
+				Format(name, fresh)))
 	}
 	s.Threshold, s.Requests = s.target*after, map[string]string{}
 	for _, c := range s.workload.Counted(s.Metric.Container) {
@@ -156,8 +167,11 @@ func (s *Suggestion) injectedRequests() (total float64) {
 	pod, injected := s.injected()
 	for _, c := range injected {
 		request, ok := pod.Resources(s.Metric.Name).Request(c)
-		if total += request.AsApproximateFloat64(); !ok {
-			s.Caveats = append(s.Caveats, fmt.Sprintf("The injected container %s needs a %s request too, which no overlay can give.", c.Name, s.Metric.Name))
+		total += request.AsApproximateFloat64()
+		if !ok {
+			s.Caveats = append(s.Caveats,
+				fmt.Sprintf("The injected container %s needs a %s request too, which no overlay can give.", c.Name,
+					s.Metric.Name))
 		}
 	}
 	return total
@@ -179,8 +193,10 @@ func (s *Suggestion) split(request float64, resources scaling.PodResources) map[
 		amounts[c.Index] = roundedUp(s.Metric.Name, request*weights[c.Index]/max(sum, math.SmallestNonzeroFloat64))
 		limit, limited := resources.Limit(c)
 		// Use must be able to pass the threshold by the tolerance, or it never scales up.
-		if most := limit.AsApproximateFloat64() / max(s.target*tolerance*1.01, 1); limited && new(amounts[c.Index]).AsApproximateFloat64() > most {
-			if amounts[c.Index] = limit; most < limit.AsApproximateFloat64() {
+		if most := limit.AsApproximateFloat64() / max(s.target*tolerance*1.01, 1); limited &&
+			new(amounts[c.Index]).AsApproximateFloat64() > most {
+			amounts[c.Index] = limit
+			if most < limit.AsApproximateFloat64() {
 				amounts[c.Index] = inUnits(s.Metric.Name, math.Floor(most/unitOf(s.Metric.Name)))
 			}
 		}

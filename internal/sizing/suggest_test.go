@@ -33,7 +33,8 @@ spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
 	Must(t, err)
 	history := &sizing.History{}
 	for i, amount := range use {
-		history.Add("shop", sizing.Stem("web-5d9c7b6f4-x2x9k"), "app", resource, period.Milliseconds()*int64(i)/int64(len(use)), amount)
+		history.Add("shop", sizing.Stem("web-5d9c7b6f4-x2x9k"), "app", resource,
+			period.Milliseconds()*int64(i)/int64(len(use)), amount)
 	}
 	return sizing.Suggest(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history)[0]
 }
@@ -53,13 +54,18 @@ func TestSuggest(t *testing.T) {
 		"a request that serves is left":     {"cpu", "{requests: {cpu: 777m}}", week, daily, "777m", ""},
 		"one that never scales is lowered":  {"cpu", "{requests: {cpu: 8}}", week, daily, "500m", ""},
 		"but not on the word of a sample":   {"cpu", "{requests: {cpu: 8}}", time.Minute, daily, "8", ""},
-		"limits hold":                       {"cpu", "{requests: {cpu: 10m}, limits: {cpu: 200m}}", week, daily, "200m", "its limits do not allow"},
-		"memory goes by peak and target":    {"memory", "{}", week, []float64{100 * mebibyte, 400 * mebibyte}, "600Mi", ""},
-		"no data, no suggestion":            {"cpu", "{}", week, nil, "", ""},
+		"limits hold": {
+			"cpu", "{requests: {cpu: 10m}, limits: {cpu: 200m}}", week, daily, "200m", "its limits do not allow",
+		},
+		"memory goes by peak and target": {
+			"memory", "{}", week, []float64{100 * mebibyte, 400 * mebibyte}, "600Mi", "",
+		},
+		"no data, no suggestion": {"cpu", "{}", week, nil, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := suggest(t, c.resource, c.resources, c.period, c.use...)
-			if caveats := strings.Join(s.Caveats, " "); s.Requests["app"] != c.want || !strings.Contains(caveats, c.caveat) || c.caveat == "" && caveats != "" {
+			if caveats := strings.Join(s.Caveats, " "); s.Requests["app"] != c.want ||
+				!strings.Contains(caveats, c.caveat) || c.caveat == "" && caveats != "" {
 				t.Fatalf("got %v with %q, want %s with %q", s.Requests, caveats, c.want, c.caveat)
 			}
 			if c.want == "" || c.caveat != "" {

@@ -160,5 +160,7 @@ func application(w *scaling.Workload) scaling.Container {
 }
 
 func sharesAWord(w *scaling.Workload, c scaling.Container) bool {
-	return slices.ContainsFunc(strings.Split(c.Name, "-"), func(word string) bool { return slices.Contains(strings.Split(w.Name, "-"), word) })
+	return slices.ContainsFunc(strings.Split(c.Name, "-"), func(word string) bool {
+		return slices.Contains(strings.Split(w.Name, "-"), word)
+	})
 }

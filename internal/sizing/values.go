@@ -40,7 +40,8 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 		// Helm's error would quote what follows a comma, which may be part of a password.
 		if strvals.ParseInto(set, v.merged) != nil {
 			key, _, _ := strings.Cut(set, "=")
-			return v, fmt.Errorf("cannot set %.60q: write KEY=VALUE, with a backslash before each comma in the value", key)
+			return v, fmt.Errorf("cannot set %.60q: write KEY=VALUE, with a backslash before each comma in the value",
+				key)
 		}
 	}
 	if chartPath != "" {

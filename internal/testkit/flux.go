@@ -32,7 +32,8 @@ func Flux(stream, block []byte) ([]any, error) {
 	}
 	text, err := yaml.Marshal(kustomization)
 	disk := filesys.MakeFsInMemory()
-	if err := errors.Join(err, disk.WriteFile("release.yaml", stream), disk.WriteFile("kustomization.yaml", text)); err != nil {
+	if err := errors.Join(err, disk.WriteFile("release.yaml", stream),
+		disk.WriteFile("kustomization.yaml", text)); err != nil {
 		return nil, err
 	}
 	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}

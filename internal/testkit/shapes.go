@@ -30,13 +30,16 @@ type Shape func(t testing.TB, count int) (release, config []byte)
 
 // Shapes are the inputs that tempt a rule to compare everything with everything.
 var Shapes = map[string]Shape{
-	"workloads": func(t testing.TB, count int) ([]byte, []byte) { return Workloads(t, count), []byte("container: app") },
+	"workloads": func(t testing.TB, count int) ([]byte, []byte) {
+		return Workloads(t, count), []byte("container: app")
+	},
 	"one-selector": func(t testing.TB, count int) ([]byte, []byte) {
 		return bytes.ReplaceAll(Workloads(t, count), []byte("app: shop-"), []byte("app: shop # ")), nil
 	},
 	"budgets-on-all": func(t testing.TB, count int) ([]byte, []byte) {
 		return append(Workloads(t, count), repeated(count, func(i int) string {
-			return fmt.Sprintf("---\napiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: all-%d}\nspec: {maxUnavailable: 0, selector: {}}\n", i)
+			return fmt.Sprintf("---\napiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: "+
+				"all-%d}\nspec: {maxUnavailable: 0, selector: {}}\n", i)
 		})...), nil
 	},
 	"globs": func(t testing.TB, count int) ([]byte, []byte) {
@@ -55,7 +58,8 @@ var Shapes = map[string]Shape{
 		return append(Workloads(t, 1), repeated(4*count, func(i int) string {
 			return []string{
 				"    - {type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 80}}}\n",
-				fmt.Sprintf("    - {type: external, external: {metric: {name: queue-%d}, target: {type: Value, value: 3}}}\n", i),
+				fmt.Sprintf("    - {type: external, external: {metric: {name: queue-%d}, target: {type: Value, "+
+					"value: 3}}}\n", i),
 			}[i%2]
 		})...), nil
 	},

@@ -53,7 +53,8 @@ func (w *Wrapper) Prepare(ctx context.Context, to *cluster.Cluster, intent Inten
 	if c.preview, err = w.Helm.Preview(ctx, w.Command); err != nil {
 		return nil, err
 	}
-	if w.Command = w.Command.Pin(c.preview.Chart.Metadata.Version); intent.GenerateName {
+	w.Command = w.Command.Pin(c.preview.Chart.Metadata.Version)
+	if intent.GenerateName {
 		w.Command = w.Command.Named(c.preview.Name)
 	}
 	to.Namespace = c.preview.Namespace
@@ -69,7 +70,9 @@ func (w *Wrapper) Prepare(ctx context.Context, to *cluster.Cluster, intent Inten
 			return nil, err
 		}
 	}
-	c.Outcome, err = w.repairWithToolkit(c.rendered, func(switches []string) ([]byte, error) { return c.renderSwitchedOn(ctx, switches) })
+	c.Outcome, err = w.repairWithToolkit(c.rendered, func(switches []string) ([]byte, error) {
+		return c.renderSwitchedOn(ctx, switches)
+	})
 	return c, err
 }
 
@@ -79,10 +82,12 @@ func (c *Change) Name() string { return c.preview.Name }
 // renderSwitchedOn states the dry run's values again, because any value on the
 // command line makes an upgrade forget those of the last one.
 func (c *Change) renderSwitchedOn(ctx context.Context, switches []string) ([]byte, error) {
-	if switches = switchedOff(c.preview, switches); len(switches) == 0 {
+	switches = switchedOff(c.preview, switches)
+	if len(switches) == 0 {
 		return nil, nil
 	}
-	preview, err := c.Helm.Preview(ctx, c.Command.WithValues(append([]byte{}, c.preview.Config...)), setTrue(switches)...)
+	preview, err := c.Helm.Preview(ctx, c.Command.WithValues(append([]byte{}, c.preview.Config...)),
+		setTrue(switches)...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot render the chart with %s, to take its requests: %s", toolkitSwitch, err.Error())
 	}
@@ -98,21 +103,26 @@ func (c *Change) Plan(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if c.running[w.ID()] = replicas != nil; replicas != nil && c.intent.Upgrade {
+		c.running[w.ID()] = replicas != nil
+		if replicas != nil && c.intent.Upgrade {
 			atRisk = append(atRisk, w.String())
 		}
 	}
-	switch slices.Sort(atRisk); {
+	slices.Sort(atRisk)
+	switch {
 	case len(atRisk) == 0:
 		return nil
 	case c.intent.Replace:
-		return fmt.Errorf("--force and --force-replace would reset %s, which states no replicas, to one pod; leave the flag out, or use --skip replicas", atRisk[0])
+		return fmt.Errorf("--force and --force-replace would reset %s, which states no replicas, to one pod; "+
+			"leave the flag out, or use --skip replicas", atRisk[0])
 	case c.cluster.Storage == "":
-		return fmt.Errorf("with this HELM_DRIVER, hpafix cannot keep %s from falling to one pod; use --skip replicas, or the plain post-renderer", atRisk[0])
+		return fmt.Errorf("with this HELM_DRIVER, hpafix cannot keep %s from falling to one pod; "+
+			"use --skip replicas, or the plain post-renderer", atRisk[0])
 	case c.release == nil:
 		return nil
 	}
-	plan, err := c.release.PlanFor(ctx, adopt.Filter{Engine: c.Engine, Around: c.around}, slices.Collect(maps.Keys(c.running)))
+	plan, err := c.release.PlanFor(ctx, adopt.Filter{Engine: c.Engine, Around: c.around},
+		slices.Collect(maps.Keys(c.running)))
 	if err == nil && !plan.Empty() {
 		c.Adoption = plan
 	}
@@ -138,7 +148,8 @@ func (c *Change) Act(ctx context.Context) error {
 	}
 	// This is due also after a failure or an interrupt.
 	if adoptErr := c.adoptStarted(context.WithoutCancel(ctx), started); adoptErr != nil {
-		adoptErr = fmt.Errorf("the new workloads are not adopted: %w; run `helm hpafix adopt %s` before an upgrade with the plain post-renderer", adoptErr, c.Name())
+		adoptErr = fmt.Errorf("the new workloads are not adopted: %w; run `helm hpafix adopt %s` before an upgrade "+
+			"with the plain post-renderer", adoptErr, c.Name())
 		if err == nil {
 			return adoptErr
 		}
@@ -163,7 +174,8 @@ func (c *Change) repairAndStart(rendered []byte) (outcome *engine.Outcome, start
 	for w, a := range outcome.Owners() {
 		running, planned := c.running[w.ID()]
 		if !planned && c.deployed != nil && c.deployed.Workload(w.ID()) != nil {
-			return nil, nil, fmt.Errorf("the chart has changed since the dry run, and %s would lose its count; run this again", w)
+			return nil, nil,
+				fmt.Errorf("the chart has changed since the dry run, and %s would lose its count; run this again", w)
 		}
 		if !running && !w.IsHook() {
 			edits, started = append(edits, w.Replicas().Set(startingCount(w, a))), append(started, w.ID())

@@ -25,8 +25,10 @@ func (c *Change) LostRequests() (notices []string) {
 			for _, old := range before.Counted(container.Name) {
 				for name, amount := range old.Get("resources", "requests").Fields() {
 					if amount.IsSet() && !container.Stated(scaling.Requests, name).IsSet() {
-						notices = append(notices, fmt.Sprintf("%s: container %s loses the %s request of %s that %s has; --overlay would keep it.",
-							w, container.Name, name, amount.Text(), c.release.Base))
+						notices = append(notices,
+							fmt.Sprintf(
+								"%s: container %s loses the %s request of %s that %s has; --overlay would keep it.",
+								w, container.Name, name, amount.Text(), c.release.Base))
 					}
 				}
 			}
@@ -48,7 +50,8 @@ func (c *Change) PlainConfig() (string, error) {
 	}
 	var files []string
 	if requests := addedRequests(c.Outcome); requests != "" {
-		config["requestsFrom"], files = []any{"hpafix-requests.yaml"}, append(files, "# hpafix-requests.yaml\n"+requests)
+		config["requestsFrom"] = []any{"hpafix-requests.yaml"}
+		files = append(files, "# hpafix-requests.yaml\n"+requests)
 	}
 	if around := c.surroundingsAsText(); around != "" {
 		config["with"], files = []any{"hpafix-cluster.yaml"}, append(files, "# hpafix-cluster.yaml\n"+around)
@@ -67,7 +70,9 @@ func (c *Change) PlainConfig() (string, error) {
 
 func sameObjects(a, b *engine.Outcome) bool {
 	return slices.EqualFunc(a.Files, b.Files, func(a, b engine.OutputFile) bool {
-		return slices.EqualFunc(a.Objects, b.Objects, func(a, b *manifest.Object) bool { return reflect.DeepEqual(a.Root().Any(), b.Root().Any()) })
+		return slices.EqualFunc(a.Objects, b.Objects, func(a, b *manifest.Object) bool {
+			return reflect.DeepEqual(a.Root().Any(), b.Root().Any())
+		})
 	})
 }
 
@@ -78,12 +83,16 @@ func addedRequests(outcome *engine.Outcome) string {
 		var containers []any
 		for _, c := range w.Counted("") {
 			requests := c.Get("resources", "requests")
-			if w.LongRunning() && w.Template == w && !reflect.DeepEqual(requests.Any(), w.Unedited().Get(requests.Path()...).Any()) {
-				containers = append(containers, map[string]any{"name": c.Name, "resources": map[string]any{"requests": requests.Any()}})
+			if w.LongRunning() && w.Template == w &&
+				!reflect.DeepEqual(requests.Any(), w.Unedited().Get(requests.Path()...).Any()) {
+				containers = append(containers,
+					map[string]any{"name": c.Name, "resources": map[string]any{"requests": requests.Any()}})
 			}
 		}
 		if containers != nil {
-			documents = append(documents, stub(w.Object.Object, map[string]any{"template": map[string]any{"spec": map[string]any{"containers": containers}}}))
+			documents = append(documents,
+				stub(w.Object.Object,
+					map[string]any{"template": map[string]any{"spec": map[string]any{"containers": containers}}}))
 		}
 	}
 	return strings.Join(documents, "")
@@ -97,7 +106,9 @@ func (c *Change) surroundingsAsText() string {
 		triggers, _ := spec["triggers"].([]any)
 		for i, trigger := range o.Get("spec", "triggers").Items() {
 			if scaler := trigger.Get("type").Str(); scaler != scaling.CPU && scaler != scaling.Memory {
-				triggers[i] = map[string]any{"type": "external", "name": trigger.Get("name").Text(), "metadata": map[string]any{}}
+				triggers[i] = map[string]any{
+					"type": "external", "name": trigger.Get("name").Text(), "metadata": map[string]any{},
+				}
 			}
 		}
 		documents = append(documents, stub(o, spec))
@@ -108,6 +119,8 @@ func (c *Change) surroundingsAsText() string {
 // stub writes an object as one line.
 func stub(o *manifest.Object, spec map[string]any) string {
 	return "---\n" + manifest.Inline(map[string]any{
-		"apiVersion": o.APIVersion(), "kind": o.Kind(), "metadata": map[string]any{"name": o.Get("metadata", "name").Text()}, "spec": spec,
+		"apiVersion": o.APIVersion(), "kind": o.Kind(), "metadata": map[string]any{
+			"name": o.Get("metadata", "name").Text(),
+		}, "spec": spec,
 	}) + "\n"
 }

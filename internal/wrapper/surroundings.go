@@ -97,7 +97,8 @@ func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) err
 // isOwn is for what the release may be about to delete, which must then have no say.
 func (c *Change) isOwn(o *unstructured.Unstructured) bool {
 	annotations := o.GetAnnotations()
-	return annotations["meta.helm.sh/release-name"] == c.preview.Name && annotations["meta.helm.sh/release-namespace"] == c.preview.Namespace
+	return annotations["meta.helm.sh/release-name"] == c.preview.Name &&
+		annotations["meta.helm.sh/release-namespace"] == c.preview.Namespace
 }
 
 func isMadeByKEDA(o *unstructured.Unstructured) bool {

@@ -27,7 +27,9 @@ func (f *switchFinder) Request(w *scaling.Workload, _ scaling.Container, _ strin
 
 // repairWithToolkit runs the filter. If requests are missing, it first has the
 // chart rendered with those switches on, and takes them from there. render may return nothing.
-func (w *Wrapper) repairWithToolkit(file engine.File, render func(switches []string) ([]byte, error)) (*engine.Outcome, error) {
+func (w *Wrapper) repairWithToolkit(
+	file engine.File, render func(switches []string) ([]byte, error),
+) (*engine.Outcome, error) {
 	finder := &switchFinder{}
 	w.around.ChartRequests = finder
 	outcome, err := w.Engine.Repair(w.around, file)

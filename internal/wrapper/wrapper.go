@@ -18,7 +18,7 @@ type Wrapper struct {
 	Helm    *helm.Helm
 	Command helm.Buffered
 	// First is the user's own post-renderer, or nil.
-	First helm.Filter
+	First  helm.Filter
 	Engine *engine.Engine
 	// Notice tells the user one thing.
 	Notice func(string)

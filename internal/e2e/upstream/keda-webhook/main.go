@@ -28,8 +28,10 @@ func serve(port int, certificates string) error {
 		return err
 	}
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
-		Metrics:       metrics.Options{BindAddress: "0"},
-		WebhookServer: webhook.NewServer(webhook.Options{Host: "127.0.0.1", Port: port, CertDir: certificates, CertName: "cert.pem", KeyName: "key.pem"}),
+		Metrics: metrics.Options{BindAddress: "0"},
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host: "127.0.0.1", Port: port, CertDir: certificates, CertName: "cert.pem", KeyName: "key.pem",
+		}),
 		// Without a cache, each verdict rests on what the test has just written.
 		NewClient: func(config *rest.Config, options client.Options) (client.Client, error) {
 			options.Cache = nil
