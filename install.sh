@@ -67,6 +67,13 @@ hide_manifest_from_git() {
   git -C "$1" add plugin.yaml
 }
 
+# write_completion DIR PROGRAM: Helm asks this file for what may follow `helm hpafix`.
+write_completion() {
+  # shellcheck disable=SC2016 # the variables are for that file to expand.
+  printf '#!/bin/sh\nexec "$HELM_PLUGIN_DIR/%s" __complete "$@" 2>/dev/null\n' "$2" >"$1/plugin.complete"
+  chmod 755 "$1/plugin.complete"
+}
+
 # Helm 4 takes a post-renderer only in its own format, and a plugin has one
 # type: `helm hpafix` is a second plugin beside it.
 write_helm4_manifests() {
@@ -107,6 +114,7 @@ runtimeConfig:
   platformCommand:
     - command: \${HELM_PLUGIN_DIR}/hpafix
 MANIFEST
+  write_completion "$cli" hpafix
   hide_manifest_from_git "$1"
 }
 
@@ -133,14 +141,15 @@ install_plugin() {
   replace_link_with_folder "$1"
   if called_by_helm3; then
     put_program "$1/bin"
-    echo 'Helm 3 looks for a post-renderer on PATH. Add this line to your shell profile:'
+    write_completion "$1" bin/hpafix
+    echo 'For --post-renderer hpafix, Helm 3 needs it on PATH. Add this line to your shell profile:'
     print_path_line "$1/bin"
   else
     write_helm4_manifests "$1"
     warn_of_helm3 "$1"
     put_program "$1/bin"
   fi
-  echo 'Use it with: helm upgrade --install RELEASE CHART --post-renderer hpafix'
+  echo 'Use it with: helm hpafix upgrade --install RELEASE CHART'
 }
 
 install_program() {

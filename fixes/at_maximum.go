@@ -38,25 +38,24 @@ func checkPinned(s *subject) {
 		return r.Name != scaling.Memory && (r.Failed() || r.Ratio()*float64(count) > float64(max(least.Count, 1)))
 	})
 
-	suggest := finding.Command("suggest " + s.Name + " -n " + s.Namespace)
 	switch {
 	case s.hasError(averageValue.Name, unreachableTarget.Name):
 	case isPinned && isMemory:
 		s.report(finding.Error, most.Value,
 			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", most.Count, useOf(s,
 				worst)).
-			Advise("Request more memory with %s, as %s sizes it, or remove the metric.", finding.Overlay, suggest)
+			Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
 	case isPinned && worst.Measured():
 		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d: %s.", most.Count,
 			useOf(s, worst)).
-			Advise("Request more cpu with %s, as %s sizes it, or raise the maximum.", finding.Overlay, suggest)
+			Advise("Request more cpu, or raise the maximum.").Remedy.NeedsSizing = true
 	case isPinned:
 		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d, with %s.", most.Count,
 			worst.Brief()).Advise("Raise the maximum, or the target.")
 	case isMemory && holds && othersIdle:
 		s.report(finding.Warning, worst.Entry,
 			"memory holds it at %s, though its other metrics ask for the minimum: %s.", pods(count), useOf(s, worst)).
-			Advise("Request more memory with %s, as %s sizes it, or remove the metric.", finding.Overlay, suggest)
+			Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
 	}
 }
 

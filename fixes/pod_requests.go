@@ -61,21 +61,24 @@ func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Co
 		if pod.IsHelmTest() {
 			what = "it is left over from `helm test`, and its container"
 		}
-		report(what).Advise("Run `kubectl delete pod %s -n %s`, and give such pods a request.", pod.Name,
-			pod.Namespace).Remedy.OutsideRelease = true
+		report(what).Advise("Run %s, and give such pods a request.",
+			finding.Line{"kubectl", "delete", "pod", pod.Name, "-n", pod.Namespace}).Remedy.OutsideRelease = true
 	case !w.Made(pod):
 		report("it matches the selector of " + w.String() + ", and its container").
 			Advise("Give it a request, or other labels.").Remedy.OutsideRelease = true
 	case len(w.Counted(c.Name)) > 0:
 		report("it was made before its template had requests, and its container").
-			Advise("Finish the rollout, or replace the pods with `kubectl rollout restart %s/%s -n %s`.", w.Kind,
-				w.Name, w.Namespace).Remedy.OutsideRelease = true
+			Advise("Finish the rollout, or replace the pods with %s.", finding.Line{
+				"kubectl", "rollout", "restart", w.Kind + "/" + w.Name, "-n", w.Namespace,
+			}).Remedy.OutsideRelease = true
 	default:
 		way := "Have its injector set a request"
 		if i := slices.IndexFunc(injectors, func(i injector) bool { return i.container == c.Name }); i >= 0 {
 			way = "Annotate the pods with " + injectors[i].annotations[m.Name][0]
 		}
-		report("the injected container").
-			Advise("%s, or scale on the application alone with %s.", way, finding.Container.As(w.Containers()[0].Name))
+		application := w.Containers()[0].Name
+		f := report("the injected container").
+			Advise("%s, or scale on the application alone with %s.", way, finding.Container.As(application))
+		f.Remedy.Flags = []string{"--container", application}
 	}
 }

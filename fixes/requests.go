@@ -131,6 +131,10 @@ func (p *plan) fill(n need) {
 func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 	f := n.subject.report(n.severity(), unfilled[0].Get("resources"), "%s", n.problem(unfilled))
 	option := finding.Requests.As(n.metric.Name + "=<amount>")
+	if n.subject.Live() {
+		f.Advise("Give it a request.").Remedy.NeedsSizing = true
+		return
+	}
 	if n.inHook() {
 		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
 		return
@@ -145,8 +149,9 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 func reportZeros(n need, resources scaling.PodResources) {
 	s, wholePod := n.subject, n.metric.Container == ""
 	zero := func(level finding.Severity, at manifest.Value, who, consequence string) {
-		s.report(level, at, "%s requests 0 %s, so "+consequence+".", who, resources.Resource, s.Object).
+		f := s.report(level, at, "%s requests 0 %s, so "+consequence+".", who, resources.Resource, s.Object).
 			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
+		f.Remedy.NeedsSizing = s.Live()
 	}
 	if denied := s.webhookZeros(n.metric, resources); len(denied) > 0 && n.workload == s.pods() {
 		zero(finding.Error, denied[0].Stated(scaling.Requests, resources.Resource), "container "+denied[0].Name,

@@ -64,6 +64,10 @@ func checkTargetRef(s *subject) {
 		s.report(finding.Error, t.Ref, "it refers to %s, but that name is %s, which has no count that could be set.", t,
 			t.SameName[0]).
 			Advise("Remove the autoscaler, or have the chart render a Deployment.")
+	case s.Live():
+		s.report(finding.Warning, t.Ref,
+			"%s is not among the running objects that hpafix has read, so there may be nothing to scale.", t).
+			Advise("Correct scaleTargetRef.%s", suggestTarget(s))
 	case groupGone || kind == nil || !t.Means(kind):
 		s.report(finding.Error, t.Ref,
 			"it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell "+

@@ -44,16 +44,23 @@ func (p *Plan) Backup(name string) error {
 	return nil
 }
 
+// checkUnchanged is for a user who took a while to answer.
+func (h *History) checkUnchanged(ctx context.Context) error {
+	if h.Base == nil {
+		return nil
+	}
+	current, err := h.cluster.Records(ctx, h.Name)
+	if err == nil && !slices.EqualFunc(h.records, current, (*cluster.Record).Unchanged) {
+		err = fmt.Errorf("release %s has changed since the plan was made", h.Name)
+	}
+	return err
+}
+
 // Apply carries the plan out. Each step is harmless alone.
 func (p *Plan) Apply(ctx context.Context) error {
 	h := p.history
-	// The user may have taken a while to answer.
-	current, err := h.cluster.Records(ctx, h.Name)
-	if err != nil {
+	if err := h.checkUnchanged(ctx); err != nil {
 		return err
-	}
-	if !slices.EqualFunc(h.records, current, (*cluster.Record).Unchanged) {
-		return fmt.Errorf("release %s has changed since the plan was made", h.Name)
 	}
 	for _, handover := range p.Handovers {
 		if err := h.cluster.HandOver(ctx, handover.Workload); err != nil {

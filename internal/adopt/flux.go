@@ -26,9 +26,9 @@ func (p *Plan) suitFlux(ctx context.Context, base *engine.Outcome) (err error) {
 	case !p.Flux.Suspended && len(p.Revisions) > 0:
 		return fmt.Errorf(
 			"%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, "+
-				"which makes Flux upgrade at once with the old spec and lose pods. Run `flux suspend helmrelease %s "+
-				"-n %s` first, and know that the next upgrade cannot be rolled back",
-			p.Flux, p.Flux.Name, p.Flux.Namespace)
+				"which makes Flux upgrade at once with the old spec and lose pods. Run `%s` first, and know that the "+
+				"next upgrade cannot be rolled back",
+			p.Flux, p.history.cluster.Shell.Line("flux", "suspend", "helmrelease", p.Flux.Name, "-n", p.Flux.Namespace))
 	}
 	return nil
 }

@@ -27,6 +27,19 @@ type History struct {
 	records []*cluster.Record
 }
 
+// Unrecorded stands for workloads that run with no revision that Helm would compare them with. Its Base is nil.
+func Unrecorded(c *cluster.Cluster) *History { return &History{cluster: c} }
+
+// EndsAs reports whether two readings of a release have the same newest revision.
+func (h *History) EndsAs(other *History) bool { return h.newest() == other.newest() }
+
+func (h *History) newest() int {
+	if len(h.records) == 0 {
+		return 0
+	}
+	return h.records[len(h.records)-1].Revision
+}
+
 // Open reads a release's records. It refuses one that Helm is working on.
 func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error) {
 	records, err := c.Records(ctx, name)

@@ -16,7 +16,8 @@ import (
 
 // A Plan is what is left to do for a release.
 type Plan struct {
-	Handovers []Handover
+	// Handovers are the live counts that are to get a second owner.
+	Handovers []Count
 	// Revisions has the deployed one last. While that has the field, the next
 	// plan takes the work up again, wherever it was interrupted.
 	Revisions []Revision
@@ -31,8 +32,8 @@ type Plan struct {
 	history *History
 }
 
-// A Handover is a live workload whose count is to get a second owner.
-type Handover struct {
+// A Count is a workload's spec.replicas.
+type Count struct {
 	Workload resid.ResId
 	Replicas int64
 }
@@ -41,6 +42,8 @@ type Handover struct {
 type Revision struct {
 	*cluster.Record
 	Workloads []resid.ResId
+	// Stranded has the counts that nothing in the revision could bring back after a rollback to it.
+	Stranded []Count
 
 	stripped []byte
 }
@@ -77,13 +80,17 @@ func (h *History) Plan(ctx context.Context, filter Filter, coming *engine.Outcom
 
 // PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.
 func (h *History) PlanFor(ctx context.Context, filter Filter, ids []resid.ResId) (*Plan, error) {
-	base, err := repair(filter, h.Base)
-	if err != nil {
-		return nil, err
-	}
 	adopted := workloads{}
 	for _, id := range ids {
 		adopted[id] = true
+	}
+	if h.Base == nil {
+		p := &Plan{history: h, Autoscaled: len(adopted) > 0}
+		return p, p.planHandovers(ctx, adopted, nil)
+	}
+	base, err := repair(filter, h.Base)
+	if err != nil {
+		return nil, err
 	}
 	return h.plan(ctx, filter, base, adopted)
 }
@@ -105,20 +112,25 @@ func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome,
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(adopted), func(a, b resid.ResId) int {
-		return strings.Compare(a.String(), b.String())
-	}) {
-		replicas, err := h.cluster.Replicas(ctx, id)
+	return p, p.planHandovers(ctx, adopted, stripped)
+}
+
+func (p *Plan) planHandovers(ctx context.Context, adopted workloads, stripped []resid.ResId) error {
+	byName := func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }
+	for _, id := range slices.SortedFunc(maps.Keys(adopted), byName) {
+		replicas, err := p.history.cluster.Replicas(ctx, id)
 		if err != nil {
-			return nil, err
+			return err
+		}
+		if replicas == nil || replicas.HandedOver() {
+			continue
 		}
 		// A failed upgrade may have left Helm the owner of a count that the deployed revision does not state.
-		if replicas != nil && !replicas.HandedOver() &&
-			(slices.Contains(stripped, id) || replicas.AtRisk() && replicas.Count > 0) {
-			p.Handovers = append(p.Handovers, Handover{id, replicas.Count})
+		if slices.Contains(stripped, id) || replicas.AtRisk() && replicas.Count > 1 {
+			p.Handovers = append(p.Handovers, Count{id, replicas.Count})
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // repair runs the filter on a revision. Its hooks count, since the autoscaler may be one.
@@ -190,14 +202,19 @@ func (p *Plan) strip(record *cluster.Record, outcome *engine.Outcome, set worklo
 	for _, file := range outcome.Files {
 		file.Revert()
 	}
-	revision := Revision{Record: record}
+	outcome.Release.Refresh()
+	revision, survey := Revision{Record: record}, outcome.Release.Survey()
 	for _, w := range outcome.Release.Workloads {
 		// Adopted, a parked workload would stay at 0 when the upgrade means to start it.
 		if w.Outside || w.IsHook() || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
 			continue
 		}
+		stated, _ := w.Replicas().Int()
 		if err := manifest.Apply(w.Replicas().Delete()); err != nil {
 			return nil, w.Root().Errorf("%w", err)
+		}
+		if !survey.CanScale(w) && stated > survey.Floor(w) {
+			revision.Stranded = append(revision.Stranded, Count{w.ID(), stated})
 		}
 		revision.Workloads = append(revision.Workloads, w.ID())
 	}

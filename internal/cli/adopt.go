@@ -22,9 +22,10 @@ import (
 // adoptJob is `hpafix adopt`.
 type adoptJob struct {
 	*ruleFlags
-	connection  *cluster.Connection
-	dryRun, yes bool
-	backup      string
+	connection         *cluster.Connection
+	dryRun, yes        bool
+	ifExists, noBackup bool
+	backup             string
 }
 
 func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
@@ -33,6 +34,8 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	f.BoolVarP(&j.yes, "yes", "y", false, "do not ask; required without a terminal")
 	f.StringVar(&j.backup, "backup", "",
 		"save the original records to this `FILE`, numbered if it exists (default hpafix-adopt-RELEASE-TIME.json)")
+	f.BoolVar(&j.noBackup, "no-backup", false, "do not save the records, which hold the release's Secrets")
+	f.BoolVar(&j.ifExists, "if-exists", false, "succeed if the release is not installed yet")
 	j.connection = declareConnection(f)
 	return j.run
 }
@@ -41,8 +44,14 @@ func (j *adoptJob) run() error {
 	if len(j.in.args) == 0 {
 		return errors.New("adopt needs the release's name: hpafix adopt RELEASE [FILE...]")
 	}
+	if j.noBackup && j.backup != "" {
+		return errors.New("--backup and --no-backup exclude each other")
+	}
 	ctx, name := context.Background(), j.in.args[0]
 	c, plan, err := j.plan(ctx, name, j.in.args[1:])
+	if j.ifExists && errors.Is(err, cluster.ErrNotFound) {
+		return j.print("Release " + name + " is not installed: nothing to do.")
+	}
 	if err != nil {
 		return err
 	}
@@ -50,8 +59,9 @@ func (j *adoptJob) run() error {
 	if !plan.Autoscaled && len(j.in.args) == 1 {
 		return j.print(where+": nothing to do, since no workload in it would lose its replicas.",
 			"If the next upgrade turns autoscaling on, pass the coming render:",
-			fmt.Sprintf("  helm template %[1]s CHART -n %[2]s -f VALUES > coming.yaml && hpafix adopt %[1]s "+
-				"coming.yaml -n %[2]s", name, c.Namespace))
+			fmt.Sprintf("  %s | %s",
+				finding.Quote("helm", "template", name, "CHART", "-n", c.Namespace, "-f", "VALUES"),
+				c.Shell.Hpafix("adopt", name, stdinArg, "-n", c.Namespace, "--yes")))
 	}
 	if plan.Empty() && plan.Flux != nil {
 		return j.print(append([]string{where + ": nothing to do in the cluster. If the patches are not yet committed:"},
@@ -66,7 +76,10 @@ func (j *adoptJob) run() error {
 		backup: cmp.Or(j.backup,
 			fmt.Sprintf("hpafix-adopt-%s-%s.json", name, time.Now().UTC().Format("20060102T150405.000"))),
 	}
-	if err := a.carryOut(ctx, where, plan); err != nil || j.dryRun {
+	if j.noBackup {
+		a.backup = ""
+	}
+	if err := a.carryOut(ctx, name, c, plan, []string{"That touches no pod."}); err != nil || j.dryRun {
 		return err
 	}
 	return j.print("Done. " + strings.Join(plan.NextSteps(), " "))
@@ -88,7 +101,7 @@ func (j *adoptJob) plan(ctx context.Context, name string, comingFiles []string) 
 	if err := connection.CheckDriver(); err != nil {
 		return nil, nil, err
 	}
-	c, err := cluster.Connect(connection)
+	c, err := j.in.connect(connection)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -25,7 +25,10 @@ func describeRelease(name string, c *cluster.Cluster) string {
 	return fmt.Sprintf("Release %s in namespace %s at %s", name, c.Namespace, c.Server)
 }
 
-func (a adoption) carryOut(ctx context.Context, release string, plan *adopt.Plan) error {
+// carryOut ends the plan with some lines on what it means for the pods.
+func (a adoption) carryOut(
+	ctx context.Context, release string, c *cluster.Cluster, plan *adopt.Plan, ending []string,
+) error {
 	if !a.dryRun && !a.yes && !a.canAsk {
 		return errors.New(
 			"the release must be adopted, and there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
@@ -33,7 +36,7 @@ func (a adoption) carryOut(ctx context.Context, release string, plan *adopt.Plan
 	if a.backup != "" {
 		a.backup = adopt.FreeName(a.backup)
 	}
-	if err := a.show(a.describe(release, plan)...); err != nil {
+	if err := a.show(append(a.describe(release, c, plan), ending...)...); err != nil {
 		return err
 	}
 	if a.dryRun {
@@ -53,8 +56,8 @@ func (a adoption) carryOut(ctx context.Context, release string, plan *adopt.Plan
 	return nil
 }
 
-func (a adoption) describe(release string, plan *adopt.Plan) []string {
-	lines := []string{release + ":"}
+func (a adoption) describe(release string, c *cluster.Cluster, plan *adopt.Plan) []string {
+	lines := []string{describeRelease(release, c) + ":"}
 	if len(plan.Revisions) > 0 && a.backup != "" {
 		lines = append(lines, "  save the original records to "+a.backup)
 	}
@@ -67,6 +70,14 @@ func (a adoption) describe(release string, plan *adopt.Plan) []string {
 			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name,
 				revision.Record, revision.Status))
 		}
+		for _, count := range revision.Stranded {
+			w := count.Workload
+			scale := c.Shell.Line("kubectl", "scale",
+				strings.ToLower(strings.TrimSuffix(w.Kind+"."+w.Group, "."))+"/"+w.Name,
+				"-n", w.Namespace, fmt.Sprint("--replicas=", count.Replicas))
+			lines = append(lines,
+				fmt.Sprintf("    no autoscaler works in that revision, so after a rollback to it run `%s`", scale))
+		}
 	}
 	if plan.Flux != nil && len(plan.Revisions) > 0 {
 		lines = append(lines, "  Flux then forgets the release's history, so its next upgrade cannot be rolled back")
@@ -74,7 +85,7 @@ func (a adoption) describe(release string, plan *adopt.Plan) []string {
 	for _, err := range plan.Skipped {
 		lines = append(lines, "  "+err.Error())
 	}
-	return append(lines, "No pod is touched.")
+	return lines
 }
 
 func confirmed(ctx context.Context) bool {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -23,44 +23,15 @@ const (
 	exitFailure  = 2
 )
 
-// A command is what the first argument selects. The filter has no name.
-type command struct {
-	name, arguments, summary string
-	// declare declares the command's flags, and returns what runs once they are parsed.
-	declare func(*invocation, *pflag.FlagSet) func() error
-}
-
-// wrapsHelm reports whether every argument that the command does not declare is Helm's.
-func (c command) wrapsHelm() bool {
-	return c.name == "install" || c.name == "upgrade" || c.name == "template"
-}
-
-func commands() []command {
-	return []command{
-		{"", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", filterCommand},
-		{"install", "RELEASE CHART ...", "Run helm install with the repairs; other flags are Helm's", helmCommand},
-		{
-			"upgrade", "RELEASE CHART ...",
-			"Run helm upgrade with the repairs, and lose no pod; other flags are Helm's", helmCommand,
-		},
-		{"template", "RELEASE CHART ...", "Run helm template with the repairs; other flags are Helm's", helmCommand},
-		{"check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand},
-		{"diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand},
-		{"flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand},
-		{"adopt", "RELEASE [FILE...]", "Ready a running release, so that dropping replicas costs no pod", adoptCommand},
-		{"doctor", "[NAME...]", "Say why running autoscalers do not work; reads the cluster", doctorCommand},
-		{"suggest", "[NAME...]", "Size requests from measured use, as an overlay; reads the cluster", suggestCommand},
-		{"explain", "[RULE]", "List the rules, or explain one", explainCommand},
-		{"version", "", "Print the version", versionCommand},
-	}
-}
-
 // An invocation is one run of the program.
 type invocation struct {
 	command command
 	args    []string
-	version string
-	console console
+	// helmLine has the arguments of a command that runs Helm.
+	helmLine helm.CommandLine
+	root     *cobra.Command
+	version  string
+	console  console
 	// reportFile is known here because a fatal error goes there too.
 	reportFile string
 	// named holds every word that may be the name of an input.
@@ -77,16 +48,21 @@ func Main(version string, args []string) int {
 		return relay(socket)
 	}
 	in := &invocation{version: version}
-	run, err := in.parse(args)
-	if in.command.name == "" && isPostRenderer() {
+	root := in.tree()
+	args, err := in.arrange(args)
+	switch {
+	case in.command.name == "" && isPostRenderer():
 		in.host = finding.PostRenderer
 		in.console.openTerminal()
+	case isHelmCommand():
+		in.host = finding.HelmPlugin
 	}
 	if err == nil {
-		err = run()
+		root.SetArgs(append([]string{}, args...)) // with nil, it would read os.Args
+		err = root.Execute()
 	}
 	if errors.Is(err, errNoInput) {
-		err = in.help()
+		err = in.command.help()
 	}
 	if err == nil {
 		return exitDone

@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/helm"
 )
 
 // declareConnection declares Helm's flags for reaching a cluster.
@@ -24,6 +26,32 @@ func declareConnection(f *pflag.FlagSet) *cluster.Connection {
 	f.StringVar(&c.AsUser, "kube-as-user", "", "act as this `USER`")
 	f.StringArrayVar(&c.AsGroups, "kube-as-group", nil, "act as this `GROUP`")
 	return c
+}
+
+// helmsConnection reads those flags, and the namespace, from a command line of Helm's.
+func helmsConnection(line helm.CommandLine) cluster.Connection {
+	f := newFlagSet()
+	c := declareConnection(f)
+	f.VisitAll(func(flag *pflag.Flag) {
+		for _, value := range line.Values(flag.Name) {
+			_ = flag.Value.Set(cmp.Or(value, flag.NoOptDefVal)) // Helm says what is wrong with it
+		}
+	})
+	var l layers
+	l.flags.Namespace = line.Value("namespace")
+	return withHelmVariables(*c, l)
+}
+
+// connect also makes every command that hpafix prints from then on name the same cluster.
+func (in *invocation) connect(c cluster.Connection) (*cluster.Cluster, error) {
+	kubeconfig := c.Kubeconfig
+	// Helm hands its own --kubeconfig on as this variable.
+	if inherited := filepath.SplitList(os.Getenv("KUBECONFIG")); isHelmCommand() && len(inherited) == 1 {
+		kubeconfig = cmp.Or(kubeconfig, inherited[0])
+	}
+	in.host = in.host.Reaching(kubeconfig, c.Context)
+	c.Shell = in.host
+	return cluster.Connect(c)
 }
 
 // withHelmVariables completes the flags from Helm's variables, which is also

@@ -16,10 +16,7 @@ func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 		if len(in.args) == 0 {
 			return write(report.ListRules(terminalStyle()))
 		}
-		var names []string
-		for _, rule := range fixes.All() {
-			names = append(names, rule.Name)
-		}
+		names := ruleNames()
 		var pages [][]byte
 		for _, name := range in.args {
 			i := slices.Index(names, name)

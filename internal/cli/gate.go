@@ -10,6 +10,8 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
+var failLevels = []string{"error", "warning", "never"}
+
 // A gate is --fail-on.
 type gate struct{ level string }
 
@@ -24,7 +26,7 @@ func declareGate(in *invocation, f *pflag.FlagSet) *gate {
 }
 
 func (g *gate) checkLevel() error {
-	return checkChoice("--fail-on", "level", g.level, []string{"error", "warning", "never"})
+	return checkChoice("--fail-on", "level", g.level, failLevels)
 }
 
 // A findingsError means exit status 1. Its message is empty where standard

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,176 +13,117 @@ import (
 
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
-	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/wrapper"
 )
 
-// helmJob is `helm hpafix install`, `upgrade` and `template`.
+// A helmJob is what the commands that run the user's Helm have in common.
 type helmJob struct {
 	*ruleFlags
 	*gate
-	yes    bool
-	backup string
-	own    *pflag.FlagSet
-
-	// The rest is read from Helm's flags.
-	connection             *cluster.Connection
-	namespace, kubeVersion string
-	intent                 wrapper.Intent
-	postRenderer           string
-	postRendererArgs       []string
+	own *pflag.FlagSet
+	// intent and connection are read from Helm's flags and variables.
+	intent     helm.Intent
+	connection cluster.Connection
+	// configNamespace is the config file's, which Helm is never told.
+	configNamespace string
 }
 
-func helmCommand(in *invocation, f *pflag.FlagSet) func() error {
-	j := &helmJob{ruleFlags: declareOwnRuleFlags(in, f), gate: declareGate(in, f), own: f}
-	f.BoolVarP(&j.yes, "yes", "y", false, "adopt a running release without asking; required without a terminal")
-	f.StringVar(&j.backup, "backup", "",
-		"before adopting, save Helm's records to this `FILE`, which then holds the release's Secrets")
-	return j.run
+func declareHelmJob(in *invocation, f *pflag.FlagSet) *helmJob {
+	return &helmJob{ruleFlags: declareOwnRuleFlags(in, f), gate: declareGate(in, f), own: f}
 }
 
-// takePostRenderer takes Helm's flags for a post-renderer out of the arguments.
-// If that is hpafix itself, its arguments are this command's.
-func (j *helmJob) takePostRenderer() error {
+// run makes a command of what is to be done with the wrapper.
+func (j *helmJob) run(do func(context.Context, *wrapper.Wrapper) error) func() error {
+	return func() error {
+		ctx, stop := untilInterrupted()
+		defer stop()
+		w, err := j.newWrapper(ctx)
+		if err != nil {
+			return err
+		}
+		return do(ctx, w)
+	}
+}
+
+func templateCommand(in *invocation, f *pflag.FlagSet) func() error {
+	j := declareHelmJob(in, f)
+	declareAdoption(f) // so that one line serves for install and template
+	return j.run(func(ctx context.Context, w *wrapper.Wrapper) error {
+		return w.Template(ctx, cmp.Or(j.connection.Namespace, j.configNamespace), func(outcome *engine.Outcome) error {
+			run, err := in.publish(outcome, false)
+			if err != nil {
+				return err
+			}
+			in.console.log(run.Findings, run.Host)
+			return j.verdict(run)
+		})
+	})
+}
+
+// takeOwnArguments is for a command line whose post-renderer is hpafix itself. Its arguments are then this command's.
+func (j *helmJob) takeOwnArguments(args []string) error {
+	// The filter's flags that are Helm's here are read and dropped: the wrapper finds out what they say.
 	f := newFlagSet()
-	f.StringVar(&j.postRenderer, "post-renderer", "", "")
-	f.StringArrayVar(&j.postRendererArgs, "post-renderer-args", nil, "")
-	taken, rest := helm.Separate(j.in.args, f)
-	j.in.args = rest
-	if f.Parse(taken) != nil {
-		return errors.New("--post-renderer and --post-renderer-args each need a value")
-	}
-	if strings.TrimSuffix(filepath.Base(j.postRenderer), ".exe") != "hpafix" {
-		return nil
-	}
-	j.postRenderer = ""
-	// The filter's flags that are Helm's here: the wrapper finds out what they say.
-	f = newFlagSet()
 	f.AddFlagSet(j.own)
 	f.AddFlagSet(commands()[0].flags())
-	if err := j.in.command.explainFlagError(f, f.Parse(j.postRendererArgs)); err != nil || f.NArg() == 0 {
+	if err := j.in.command.explainFlagError(f, f.Parse(args)); err != nil || f.NArg() == 0 {
 		return err
 	}
 	return fmt.Errorf("--post-renderer-args %[1]s: write --add=%[1]s to add its objects to the release", f.Arg(0))
 }
 
-// observe reads those of Helm's flags that bear on hpafix, and leaves them for Helm.
-func (j *helmJob) observe() {
-	f := newFlagSet()
-	j.connection = declareConnection(f)
-	f.StringVarP(&j.namespace, "namespace", "n", "", "")
-	f.StringVar(&j.kubeVersion, "kube-version", "", "")
-	f.BoolVarP(&j.intent.GenerateName, "generate-name", "g", false, "")
-	f.BoolP("install", "i", false, "")
-	force := f.Bool("force", false, "")
-	replace := f.Bool("force-replace", false, "")
-	dryRun := f.String("dry-run", "none", "")
-	f.Lookup("dry-run").NoOptDefVal = "client"
-	helm.Observe(j.in.args, f)
-	j.intent.Upgrade, j.intent.Replace = j.in.command.name == "upgrade", *force || *replace
-	j.intent.DryRun = !slices.Contains([]string{"none", "false"}, *dryRun)
-	j.intent.GenerateName = j.intent.GenerateName || f.Changed("name-template")
-}
-
-func (j *helmJob) run() error {
-	if err := cmp.Or(j.takePostRenderer(), j.checkLevel()); err != nil {
-		return err
+func (j *helmJob) newWrapper(ctx context.Context) (w *wrapper.Wrapper, err error) {
+	line := j.in.helmLine
+	postRenderer, postRendererArgs := line.Value("post-renderer"), line.Values("post-renderer-args")
+	if strings.TrimSuffix(filepath.Base(postRenderer), ".exe") == "hpafix" {
+		postRenderer, err = "", j.takeOwnArguments(postRendererArgs)
 	}
-	j.observe()
-	layers, err := j.read()
-	if err != nil {
-		return err
+	if err = cmp.Or(err, j.checkLevel()); err != nil {
+		return nil, err
 	}
-	ctx, stop := untilInterrupted()
-	defer stop()
-	w, err := j.newWrapper(ctx, layers)
-	if err != nil {
-		return err
-	}
-	layers.flags.Namespace = j.namespace
-	connection := withHelmVariables(*j.connection, layers)
-	if j.in.command.name == "template" {
-		return w.Template(ctx, connection.Namespace, j.judge)
-	}
-	c, err := cluster.Connect(connection)
-	if err != nil {
-		// Helm has the better word for it, and for arguments that are wrong besides.
-		_, helmErr := w.Helm.Preview(ctx, w.Command)
-		return cmp.Or(helmErr, err)
-	}
-	return j.change(ctx, w, c)
-}
-
-func (j *helmJob) newWrapper(ctx context.Context, l layers) (w *wrapper.Wrapper, err error) {
-	options := l.merged().Options
-	options.KubeVersion = cmp.Or(j.kubeVersion, options.KubeVersion)
 	w = &wrapper.Wrapper{Notice: j.in.console.notice}
-	if w.Engine, err = engine.New(options, finding.Shell); err != nil {
+	if err := j.readOptions(w); err != nil {
 		return nil, err
 	}
 	if w.Helm, err = helm.Find(ctx); err != nil {
 		return nil, err
 	}
-	if j.postRenderer != "" {
-		if w.First, err = w.Helm.PostRenderer(ctx, j.postRenderer, j.postRendererArgs); err != nil {
+	if postRenderer != "" {
+		if w.First, err = w.Helm.PostRenderer(ctx, postRenderer, postRendererArgs); err != nil {
 			return nil, err
 		}
 	}
-	w.Command, err = helm.Buffer(append([]string{j.in.command.name}, j.in.args...), os.Stdin)
+	if line, j.intent, err = line.Without("post-renderer", "post-renderer-args").Settle(w.Helm.Major); err != nil {
+		return nil, err
+	}
+	j.connection = helmsConnection(line)
+	if j.connection.Namespace != "" {
+		line = line.With("namespace", j.connection.Namespace)
+	}
+	w.Command, err = line.Buffer(os.Stdin)
 	return w, err
 }
 
-// judge shows the findings, and stops the run where they call for it.
-func (j *helmJob) judge(outcome *engine.Outcome) error {
-	run, err := j.in.publish(outcome, false)
-	if err != nil {
-		return err
-	}
-	j.in.console.log(run.Findings, run.Host)
-	return j.verdict(run)
-}
-
-func (j *helmJob) change(ctx context.Context, w *wrapper.Wrapper, c *cluster.Cluster) error {
-	change, err := w.Prepare(ctx, c, j.intent)
-	if err != nil {
-		return err
-	}
-	if err := j.judge(change.Outcome); err != nil {
-		return err
-	}
-	for _, notice := range change.LostRequests() {
-		say(os.Stderr, notice) // even under --quiet
-	}
-	if err := change.Plan(ctx); err != nil {
-		return err
-	}
-	config, err := change.PlainConfig()
-	if err != nil {
-		return err
-	}
-	if config != "" && !j.in.console.quiet {
-		say(os.Stderr,
-			"the plain --post-renderer hpafix would give other objects, and could roll the pods. It gives the same "+
-				"with these files beside your options:")
-		printLines(os.Stderr, strings.Split(strings.TrimSpace(config), "\n")...)
-	}
-	if change.Adoption != nil {
-		a := adoption{dryRun: j.intent.DryRun, yes: j.yes, backup: j.backup, canAsk: isTerminal(os.Stdin),
-			show: func(lines ...string) error {
-				printLines(os.Stderr, lines...)
-				return nil
-			}}
-		if err := a.carryOut(ctx, describeRelease(change.Name(), c), change.Adoption); err != nil {
-			return err
+func (j *helmJob) readOptions(w *wrapper.Wrapper) error {
+	j.own.VisitAll(func(f *pflag.Flag) {
+		if f.Changed {
+			w.Given = append(w.Given, "--"+f.Name)
 		}
+	})
+	// An empty value forgets what the release remembers, and names no file.
+	for _, files := range []*[]string{&j.options.RequestsFrom, &j.options.Overlays, &j.options.Add} {
+		*files = slices.DeleteFunc(*files, func(name string) bool { return name == "" })
 	}
-	return change.Act(ctx)
-}
-
-func printLines(to *os.File, lines ...string) {
-	for _, line := range lines {
-		_, _ = fmt.Fprintln(to, report.Printable(line))
+	layers, err := j.read()
+	if err != nil {
+		return err
 	}
+	w.Options = withFilesRead(layers.merged().Options)
+	w.HasConfig = layers.hasFile
+	j.configNamespace = layers.file.Namespace
+	w.Options.KubeVersion = cmp.Or(j.in.helmLine.Value("kube-version"), w.Options.KubeVersion)
+	// Bad options should not wait for a dry run.
+	_, err = engine.New(w.Options, j.in.host)
+	return err
 }

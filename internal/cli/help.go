@@ -11,21 +11,20 @@ func versionCommand(in *invocation, _ *pflag.FlagSet) func() error { return in.p
 
 func (in *invocation) printVersion() error { return write([]byte("hpafix " + in.version + "\n")) }
 
-func (in *invocation) help() error {
+func (c command) help() error {
 	var b strings.Builder
-	shown := []command{in.command}
-	if in.command.name == "" {
+	shown := []command{c}
+	if c.name == "" {
 		b.WriteString("hpafix makes a Helm chart's autoscalers work, without forking the chart.\n\n" +
-			"  helm install RELEASE CHART --post-renderer hpafix\n" +
 			"  helm hpafix upgrade --install RELEASE CHART\n" +
 			"  helm template RELEASE CHART | hpafix check\n\n")
 		shown = commands()
 	}
 	b.WriteString("Usage:\n")
 	for _, c := range shown {
-		fmt.Fprintf(&b, "  %-35s%s\n", c.title()+" "+c.arguments, c.summary)
+		fmt.Fprintf(&b, "  %-39s%s\n", c.title()+" "+c.arguments, c.summary)
 	}
-	if flags := in.command.flags(); flags.HasFlags() {
+	if flags := c.flags(); flags.HasFlags() {
 		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(terminalStyle().Width), "[=true|false]",
 			"             "))
 	}

@@ -43,7 +43,7 @@ func (r inputReader) readArg(arg string) error {
 	case arg == stdinArg, err == nil && !info.IsDir():
 		return r.readFile(arg, r.input.Add)
 	case errors.Is(err, fs.ErrNotExist):
-		return notFound(arg)
+		return fmt.Errorf("%s: no such file or folder", arg)
 	case err != nil:
 		return err
 	case isChart(arg):
@@ -116,15 +116,4 @@ func readInput(name string) (file engine.File, err error) {
 		file.Content, err = new(manifest.Reader).ReadFile(name)
 	}
 	return file, err
-}
-
-func notFound(arg string) error {
-	var names []string
-	for _, c := range commands()[1:] {
-		names = append(names, c.name)
-	}
-	if nearest := manifest.Nearest(arg, names); nearest != "" && nearest != arg && !strings.ContainsAny(arg, `./\`) {
-		return fmt.Errorf("%s: no such file, folder or command; did you mean %q?", arg, nearest)
-	}
-	return fmt.Errorf("%s: no such file or folder", arg)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"os"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/krm"
-	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
@@ -81,19 +79,12 @@ func (j *job) open() (*engine.Engine, error) {
 		in.host = finding.Function
 		in.settle(layers)
 	}
-	j.merged = layers.merged().Options
+	j.merged = withFilesRead(layers.merged().Options)
 	if len(j.merged.Add) > 0 && j.resourceList != nil {
 		return nil, errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
 	}
 	if len(j.merged.Add) > 0 && in.command.name == "flux" {
 		return nil, errFluxCannotAdd
-	}
-	// With --render each release reads these again, and one may be a pipe.
-	j.merged.Files = map[string][]byte{}
-	for _, name := range slices.Concat(j.merged.RequestsFrom, j.merged.Overlays, j.merged.With) {
-		if j.merged.Files[name], err = (&manifest.Reader{Files: j.merged.Files}).ReadFile(name); err != nil {
-			delete(j.merged.Files, name) // the engine says why
-		}
 	}
 	return engine.New(j.merged, in.host)
 }

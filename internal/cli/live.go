@@ -36,7 +36,7 @@ func (s *scope) open(ctx context.Context, l layers) (*cluster.Cluster, *cluster.
 	if s.all && s.options.Namespace != "" {
 		return nil, nil, errors.New("-n and -A exclude each other")
 	}
-	c, err := cluster.Connect(withHelmVariables(*s.connection, l))
+	c, err := s.in.connect(withHelmVariables(*s.connection, l))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,110 +3,135 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-func newFlagSet() *pflag.FlagSet {
-	f := pflag.NewFlagSet("hpafix", pflag.ContinueOnError)
-	f.SortFlags = false
-	return f
+// arrange finds the command, whose name may stand among the flags, and returns the arguments with that name first.
+func (in *invocation) arrange(args []string) ([]string, error) {
+	in.command = commands()[0]
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		return args, nil
+	}
+	if folder, ok := loneFolder(args); ok {
+		args = slices.Clone(args)
+		args[folder] = "./" + args[folder]
+	}
+	// Helm leaves some of its own flags before a plugin's arguments, such as -nNAME.
+	start := slices.IndexFunc(args, func(arg string) bool {
+		return !strings.HasPrefix(arg, "-") ||
+			!strings.Contains(arg, "=") && (!strings.HasPrefix(arg, "-n") || arg == "-n")
+	})
+	if c := commandAt(args[max(start, 0):]); c.verb != "" {
+		in.command = c
+		return moveToFront(args, start, len(strings.Fields(c.name))), nil
+	}
+
+	words, at, flags := in.skim(args)
+	in.command = commandAt(words)
+	switch {
+	case flags.Changed("version"):
+		return []string{"version"}, nil
+	case len(words) == 0:
+	case words[0] == "help":
+		return words, nil
+	case in.command.verb != "":
+		return nil, fmt.Errorf("write %s before its flags", in.command.name)
+	case in.command.name != "":
+		return moveToFront(args, at, 1), nil
+	case words[0] != stdinArg && !exists(words[0]):
+		return nil, notFound(words[0])
+	}
+	return args, nil
 }
 
-// flags returns the command's flags, bound to nothing.
-func (c command) flags() *pflag.FlagSet {
-	f := newFlagSet()
-	c.declare(&invocation{}, f)
-	return f
-}
-
-func (c command) title() string { return strings.TrimSpace("hpafix " + c.name) }
-
-// parse takes flags before and after the command's name, and returns what to run.
-func (in *invocation) parse(args []string) (run func() error, err error) {
-	if i, c := findHelmCommand(args); i >= 0 {
-		return in.parseAroundHelm(c, slices.Delete(slices.Clone(args), i, i+1))
+// skim reads the arguments with the flags of all commands, and goes on past an unknown one, so that --report and
+// --quiet apply to that error too. It returns the words that may name a command, and the place of the first.
+func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.FlagSet) {
+	flags = newFlagSet()
+	for _, c := range commands() {
+		flags.AddFlagSet(c.flags())
 	}
-	// To find the name, it must know which flags take a value. This reading goes
-	// on past an unknown flag, so that --report and --quiet apply to that error.
-	all, known := commands(), newFlagSet()
-	for _, c := range all {
-		known.AddFlagSet(c.flags())
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.BoolP("help", "h", false, "")
+	flags.Bool("version", false, "")
+	flags.SetInterspersed(false)
+	_ = flags.Parse(args) // the command's own reading says what is wrong
+	at, hasDash := len(args)-flags.NArg(), flags.ArgsLenAtDash() == 0
+	if !hasDash {
+		flags.SetInterspersed(true)
+		_ = flags.Parse(slices.Clone(args[at:]))
+		words = flags.Args()
 	}
-	known.ParseErrorsAllowlist.UnknownFlags = true
-	help, version := known.BoolP("help", "h", false, ""), known.Bool("version", false, "")
-	err = known.Parse(args)
-	in.named = known.Args()
-	known.Visit(func(f *pflag.Flag) {
+	in.named = slices.Clone(flags.Args())
+	flags.Visit(func(f *pflag.Flag) {
 		if list, ok := f.Value.(pflag.SliceValue); ok {
-			in.named = slices.Concat(in.named, list.GetSlice())
+			in.named = append(in.named, list.GetSlice()...)
 		} else if f.Name != "report" {
-			in.named = slices.Concat(in.named, []string{f.Value.String()})
+			in.named = append(in.named, f.Value.String())
 		}
 	})
-	defer func() {
-		if err != nil {
-			in.reportFile, _ = known.GetString("report")
-			in.console.quiet, _ = known.GetBool("quiet")
-		}
-	}()
-	if err != nil {
-		return nil, err
-	}
-
-	in.command, in.args = all[0], known.Args()
-	named := func() bool { return len(in.args) > 0 && known.ArgsLenAtDash() != 0 }
-	if named() && in.args[0] == "help" {
-		*help, in.args = true, in.args[1:]
-	}
-	if i := slices.IndexFunc(all, func(c command) bool { return named() && c.name == in.args[0] }); i > 0 {
-		in.command, in.args = all[i], in.args[1:]
-	}
-	switch {
-	case *help:
-		return in.help, nil
-	case *version:
-		return in.printVersion, nil
-	}
-	if in.command.wrapsHelm() {
-		return nil, fmt.Errorf("write %s before its flags", in.command.name)
-	}
-	own := newFlagSet()
-	run = in.command.declare(in, own)
-	return run, in.command.explainFlagError(own, own.Parse(args))
+	in.reportFile, _ = flags.GetString("report")
+	in.console.quiet, _ = flags.GetBool("quiet")
+	return words, at, flags
 }
 
-// findHelmCommand looks past the flags that Helm leaves before a plugin's arguments, such as -nNAME.
-func findHelmCommand(args []string) (int, command) {
-	for i, arg := range args {
-		if j := slices.IndexFunc(commands(), func(c command) bool { return c.name == arg && c.wrapsHelm() }); j >= 0 {
-			return i, commands()[j]
-		}
-		if attached := strings.Contains(arg, "=") ||
-			strings.HasPrefix(arg, "-n") && len(arg) > 2; !strings.HasPrefix(arg, "-") || !attached {
-			break
+// commandAt returns the command with the longest name that some words start with.
+func commandAt(words []string) (found command) {
+	for _, c := range commands() {
+		if name := strings.Fields(c.name); len(words) >= len(name) && slices.Equal(words[:len(name)], name) {
+			found = c
 		}
 	}
-	return -1, command{}
+	return found
 }
 
-func (in *invocation) parseAroundHelm(c command, args []string) (run func() error, err error) {
-	own := newFlagSet()
-	in.command, run = c, c.declare(in, own)
-	help := own.BoolP("help", "h", false, "")
-	ours, helms := helm.Separate(args, own)
-	// Any of Helm's arguments may name a file of values.
-	in.args, in.named = helms, slices.Clone(helms)
-	err = own.Parse(ours)
-	if *help {
-		return in.help, nil
+func moveToFront(args []string, at, count int) []string {
+	return slices.Concat(args[at:at+count], args[:at], args[at+count:])
+}
+
+// loneFolder returns the place of a command's last word, if that is all there is besides the filter's flags,
+// and it exists.
+func loneFolder(args []string) (int, bool) {
+	flags := commands()[0].flags()
+	if flags.Parse(args) != nil || flags.NArg() == 0 {
+		return 0, false
 	}
-	return run, err
+	words := flags.Args()
+	c, last := commandAt(words), words[len(words)-1]
+	at := slices.Index(args, last)
+	return at, c.yieldsToFolder && c.name == strings.Join(words, " ") && exists(last)
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+// notFound is for a word that is neither a command nor a file.
+func notFound(word string) error {
+	var names []string
+	for _, c := range commands()[1:] {
+		names = append(names, c.name)
+	}
+	helms := strings.Fields(
+		"rollback uninstall delete list ls status history get test show repo pull search dependency package")
+	switch nearest := manifest.Nearest(word, names); {
+	case strings.ContainsAny(word, `./\`) || nearest == word:
+		return fmt.Errorf("%s: no such file or folder", word)
+	case slices.Contains(helms, word):
+		return fmt.Errorf("%s: no such file, folder or command; it renders nothing, so run `helm %[1]s` without hpafix",
+			word)
+	case nearest != "":
+		return fmt.Errorf("%s: no such file, folder or command; did you mean %q?", word, nearest)
+	}
+	return fmt.Errorf("%s: no such file, folder or command; see `hpafix --help`", word)
 }
 
 func (c command) explainFlagError(own *pflag.FlagSet, err error) error {

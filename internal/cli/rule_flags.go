@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // ruleFlags are those of every command that runs the rules.
@@ -53,7 +54,10 @@ func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 }
 
 // layers are the sources of options, weakest first.
-type layers struct{ file, function, flags config.Config }
+type layers struct {
+	file, function, flags config.Config
+	hasFile               bool
+}
 
 func (l layers) merged() config.Config {
 	return config.Layer(config.Layer(l.file, l.function), l.flags)
@@ -64,6 +68,7 @@ func (l layers) merged() config.Config {
 func (r *ruleFlags) read() (l layers, err error) {
 	if name := cmp.Or(r.configFile, os.Getenv("HPAFIX_CONFIG")); name != "" {
 		r.in.named, r.in.settingsFiles = append(r.in.named, name), []string{name}
+		l.hasFile = true
 		if l.file, err = config.ReadFile(name); err != nil {
 			return l, err
 		}
@@ -75,6 +80,18 @@ func (r *ruleFlags) read() (l layers, err error) {
 		return l, fmt.Errorf("--requests: %w", err)
 	}
 	return l, nil
+}
+
+// withFilesRead is for options that make several engines, since a file may be a pipe.
+func withFilesRead(o config.Options) config.Options {
+	o.Files = map[string][]byte{}
+	for _, name := range slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Add, o.Values) {
+		// The engine says what is wrong with a file that cannot be read.
+		if content, err := (&manifest.Reader{Files: o.Files}).ReadFile(name); err == nil {
+			o.Files[name] = content
+		}
+	}
+	return o
 }
 
 // settle notes where the report goes, and the files that it must not overwrite.

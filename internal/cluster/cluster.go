@@ -4,18 +4,18 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-)
 
-const requestTimeout = 30 * time.Second
+	"github.com/hpafix/hpafix/internal/finding"
+)
 
 // Connection holds Helm's cluster settings. What is empty comes from the kubeconfig.
 type Connection struct {
@@ -27,12 +27,16 @@ type Connection struct {
 	AsGroups                       []string
 	// Driver is HELM_DRIVER.
 	Driver string
+	// Shell is where the user types commands.
+	Shell finding.Host
 }
 
 // A Cluster is where a release runs and is recorded.
 type Cluster struct {
 	Server, Namespace string
-	Client            dynamic.Interface
+	// Shell says how the user's own commands reach it.
+	Shell  finding.Host
+	Client dynamic.Interface
 	// Storage is the kind of Helm's records, or "" if they are not kept in the cluster.
 	Storage string
 
@@ -79,14 +83,16 @@ func Connect(c Connection) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	config.Timeout, config.QPS, config.Burst = requestTimeout, 50, 100
+	config.QPS, config.Burst = 50, 100
+	config.Wrap(func(transport http.RoundTripper) http.RoundTripper { return timed{transport} })
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	return &Cluster{
-		Server: config.Host, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver], config: config,
+		Server: config.Host, Shell: c.Shell, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver],
+		config: config,
 	}, nil
 }
 

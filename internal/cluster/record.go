@@ -33,6 +33,9 @@ type Record struct {
 	Revision int
 	Status   string
 	Manifest string
+	// ChartVersion and Values are those that it was rendered from.
+	ChartVersion string
+	Values       map[string]any
 	// Hooks holds the manifests of the hooks, which Helm keeps apart.
 	Hooks []string
 	// Damage is why the record cannot be read. Its revision and status then come from its labels.
@@ -103,12 +106,15 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 		Namespace string
 		Hooks     []struct{ Manifest string }
 		Info      struct{ Status string }
+		Chart     struct{ Metadata struct{ Version string } }
+		Config    map[string]any
 	}
 	r := &Record{stored: stored}
 	if json.Unmarshal(data, &release) != nil || json.Unmarshal(data, &r.fields) != nil || release.Version == 0 {
 		return nil, errors.New("it holds no release")
 	}
 	r.Revision, r.Status, r.Manifest = release.Version, release.Info.Status, release.Manifest
+	r.ChartVersion, r.Values = release.Chart.Metadata.Version, release.Config
 	for _, hook := range release.Hooks {
 		r.Hooks = append(r.Hooks, hook.Manifest)
 	}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
@@ -19,21 +20,24 @@ import (
 // autoscaler next scales and takes it.
 const HandoverManager = "hpafix-handover"
 
-const handoverAttempts = 10
+const attempts = 10
 
 // Replicas is a running workload's spec.replicas.
 type Replicas struct {
 	Count int64
-	live  *unstructured.Unstructured
+	// Owners are the field managers that own it.
+	Owners []metav1.ManagedFieldsEntry
+
+	live *unstructured.Unstructured
 }
 
-func (c *Cluster) workload(id resid.ResId) dynamic.ResourceInterface {
+func (c *Cluster) objects(id resid.ResId) dynamic.ResourceInterface {
 	return c.resource(scaling.KindOf(id).APIVersion, id.Kind, id.Namespace)
 }
 
 // Replicas returns nil for a workload that is gone or has no count to lose.
 func (c *Cluster) Replicas(ctx context.Context, id resid.ResId) (*Replicas, error) {
-	live, err := c.workload(id).Get(ctx, id.Name, metav1.GetOptions{})
+	live, err := c.objects(id).Get(ctx, id.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -44,53 +48,98 @@ func (c *Cluster) Replicas(ctx context.Context, id resid.ResId) (*Replicas, erro
 	if !found {
 		return nil, err
 	}
-	return &Replicas{count, live}, nil
+	return &Replicas{count, scaling.CountOwners(live.GetManagedFields()), live}, nil
 }
+
+func isHandover(m metav1.ManagedFieldsEntry) bool { return m.Manager == HandoverManager }
+
+func isScale(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "scale" }
 
 // HandedOver reports whether HandoverManager owns the count.
-func (r *Replicas) HandedOver() bool {
-	return slices.ContainsFunc(r.live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
-		return m.Manager == HandoverManager
-	})
-}
+func (r *Replicas) HandedOver() bool { return slices.ContainsFunc(r.Owners, isHandover) }
 
-// HandOver applies the live count as HandoverManager. Without the
-// resourceVersion, a count that went stale since the read would be written back.
-func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
+// Scaled reports whether the count was last set through the scale subresource.
+func (r *Replicas) Scaled() bool { return slices.ContainsFunc(r.Owners, isScale) }
+
+// AtRisk reports whether a server-side apply without the field may delete it. Any
+// owner but the scale subresource and HandoverManager may be Helm under another name.
+func (r *Replicas) AtRisk() bool { return len(r.Owners) > 0 && !r.Scaled() && !r.HandedOver() }
+
+// update writes to a workload as it is now, and again if it has changed in between.
+func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, write func(*Replicas) error) error {
 	for attempt := 1; ; attempt++ {
 		replicas, err := c.Replicas(ctx, id)
 		if replicas == nil {
 			return err
 		}
-		stub := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"replicas": replicas.Count}}}
-		stub.SetGroupVersionKind(replicas.live.GroupVersionKind())
-		stub.SetName(id.Name)
-		stub.SetUID(replicas.live.GetUID()) // so that a workload deleted meanwhile is not made anew
-		stub.SetResourceVersion(replicas.live.GetResourceVersion())
-		_, err = c.workload(id).Apply(ctx, id.Name, stub, metav1.ApplyOptions{FieldManager: HandoverManager})
-		switch {
+		switch err := write(replicas); {
 		case err == nil:
 			return nil
-		case !apierrors.IsConflict(err) || attempt == handoverAttempts:
-			return c.explain(fmt.Sprintf("hand over the count of %s %s", id.Kind, id.Name), err)
+		case !apierrors.IsConflict(err) || attempt == attempts:
+			return c.explain(fmt.Sprintf("%s the count of %s %s", doing, id.Kind, id.Name), err)
 		}
 	}
 }
 
-// AtRisk reports whether the count was last set by an apply, and not through the
-// scale subresource. A server-side apply without the field would then delete it.
-func (r *Replicas) AtRisk() bool {
-	owned := false
-	for _, m := range r.live.GetManagedFields() {
-		var fields map[string]map[string]json.RawMessage
-		if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) != nil ||
-			fields["f:spec"]["f:replicas"] == nil {
-			continue
+// HandOver applies the live count as HandoverManager. Without the
+// resourceVersion, a count that went stale since the read would be written back.
+func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
+	return c.update(ctx, id, "hand over", func(r *Replicas) error {
+		stub := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"replicas": r.Count}}}
+		stub.SetGroupVersionKind(r.live.GroupVersionKind())
+		stub.SetName(id.Name)
+		stub.SetUID(r.live.GetUID()) // so that a workload deleted meanwhile is not made anew
+		stub.SetResourceVersion(r.live.GetResourceVersion())
+		_, err := c.objects(id).Apply(ctx, id.Name, stub, metav1.ApplyOptions{FieldManager: HandoverManager})
+		return err
+	})
+}
+
+// HandBack ends HandoverManager's ownership. An apply without the field would delete it, so this edits the
+// list of owners.
+func (c *Cluster) HandBack(ctx context.Context, id resid.ResId) error {
+	return c.update(ctx, id, "hand back", func(r *Replicas) error {
+		others := slices.DeleteFunc(r.live.GetManagedFields(), isHandover)
+		if len(others) == 0 { // an empty list would leave it as it is
+			others = []metav1.ManagedFieldsEntry{{}}
 		}
-		if m.Subresource == "scale" {
-			return false
+		patch, err := json.Marshal(map[string]metav1.ObjectMeta{
+			"metadata": {ResourceVersion: r.live.GetResourceVersion(), ManagedFields: others},
+		})
+		if err == nil {
+			_, err = c.objects(id).Patch(ctx, id.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		}
-		owned = true
+		return err
+	})
+}
+
+// ScaleUp raises a count through the scale subresource, as an autoscaler would, and reports whether it was lower.
+func (c *Cluster) ScaleUp(ctx context.Context, id resid.ResId, count int64) (raised bool, err error) {
+	err = c.update(ctx, id, "restore", func(r *Replicas) (err error) {
+		raised = r.Count < count
+		if raised {
+			patch := fmt.Appendf(nil, `{"metadata": {"resourceVersion": %q}, "spec": {"replicas": %d}}`,
+				r.live.GetResourceVersion(), count)
+			_, err = c.objects(id).Patch(ctx, id.Name, types.MergePatchType, patch,
+				metav1.PatchOptions{FieldManager: "hpafix"}, "scale")
+		}
+		return err
+	})
+	return raised, err
+}
+
+// Refusal returns why a server-side apply of an object fails, or "". It writes nothing.
+func (c *Cluster) Refusal(ctx context.Context, o *scaling.Object) string {
+	body, err := json.Marshal(o.Root().Any())
+	if err == nil {
+		options := metav1.PatchOptions{
+			DryRun: []string{metav1.DryRunAll}, FieldManager: "hpafix", Force: new(true), FieldValidation: "Strict",
+		}
+		_, err = c.resource(o.APIVersion(), o.Kind, o.Namespace).Patch(ctx, o.Name, types.ApplyPatchType, body, options)
 	}
-	return owned && r.Count != 1
+	// Its namespace, or its kind, may come with the release.
+	if err == nil || apierrors.IsNotFound(err) {
+		return ""
+	}
+	return err.Error()
 }

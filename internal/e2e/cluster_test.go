@@ -27,6 +27,8 @@ import (
 const (
 	adminToken  = "admin-token"
 	nobodyToken = "nobody-token"
+	// oidcToken is another of the admin's. To a client it is an ID token that expires in 2286.
+	oidcToken = "e30.eyJleHAiOjk5OTk5OTk5OTl9.none"
 )
 
 // A cluster is a control plane on loopback, with no nodes and no scheduler.
@@ -70,7 +72,8 @@ func startAPIServer(t testing.TB, toolSet string, flags ...string) *cluster {
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	Must(t, err)
 	certFile, keyFile := Write(t, dir, "cert.pem", certificate), Write(t, dir, "key.pem", key)
-	tokens := Write(t, dir, "tokens.csv", []byte(adminToken+",admin,1,system:masters\n"+nobodyToken+",nobody,2\n"))
+	tokens := Write(t, dir, "tokens.csv",
+		[]byte(adminToken+",admin,1,system:masters\n"+oidcToken+",admin,1,system:masters\n"+nobodyToken+",nobody,2\n"))
 	c.kubeconfig = Write(t, dir, "kubeconfig", fmt.Appendf(nil, `apiVersion: v1
 kind: Config
 current-context: test

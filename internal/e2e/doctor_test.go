@@ -29,10 +29,10 @@ func (r *release) kubectl(args ...string) string {
 }
 
 // awaitDiagnosis waits until doctor has exactly one finding, which holds some texts.
-func (r *release) awaitDiagnosis(texts ...string) {
+func (r *release) awaitDiagnosis(texts ...string) (report string) {
 	r.t.Helper()
-	eventually(r.t, func() error {
-		report, err := r.live("doctor", "--fail-on=never")
+	eventually(r.t, func() (err error) {
+		report, err = r.live("doctor", "--fail-on=never")
 		Must(r.t, err)
 		if strings.Count(report, "To do:") != 1 ||
 			slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(report, text) }) {
@@ -40,6 +40,7 @@ func (r *release) awaitDiagnosis(texts ...string) {
 		}
 		return nil
 	})
+	return report
 }
 
 func TestDoctorNamesEachCause(t *testing.T) {
@@ -129,7 +130,9 @@ func TestDoctorWithTheViewRole(t *testing.T) {
 	screen, err := shell{}.onTerminal(t, "", hpafix, "doctor", "-n", r.namespace, "--kubeconfig", r.cluster.kubeconfig,
 		"--kube-context=nobody")
 	Must(t, err)
-	requireContains(t, screen, "you may not list scaledobjects", "1 healthy")
+	if strings.Contains(screen, "may not list") || !strings.Contains(screen, "1 healthy") {
+		t.Errorf("want no word of add-ons that are not installed:\n%s", screen)
+	}
 }
 
 func TestDoctorNamesBrokenAddOns(t *testing.T) {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"cmp"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,6 +42,9 @@ func newHelm(major, home string) helm {
 	return h
 }
 
+// program returns the plugin's own hpafix.
+func (h helm) program() string { return filepath.Join(h.plugins, "hpafix", "bin", "hpafix") }
+
 func (h helm) do(t *testing.T, args ...string) string {
 	t.Helper()
 	return h.run(t, h.path, args...)
@@ -65,6 +69,8 @@ func filtered(flags ...string) []string {
 }
 
 var (
+	otherPlugin = flag.String("plugin", "",
+		"a checkout of hpafix to install in place of this one, such as an earlier release")
 	sharedLock  sync.Mutex
 	sharedHelms = map[string]helm{}
 )
@@ -76,7 +82,11 @@ func installed(t *testing.T, major string) helm {
 	defer sharedLock.Unlock()
 	if _, ok := sharedHelms[major]; !ok {
 		h := newHelm(major, filepath.Join(scratch, "helm"+major))
-		_, err := h.installPlugin(checkout(t))
+		source := *otherPlugin
+		if source == "" {
+			source = checkout(t)
+		}
+		_, err := h.installPlugin(source)
 		Must(t, err)
 		sharedHelms[major] = h
 	}

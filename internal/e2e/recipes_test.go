@@ -18,7 +18,7 @@ import (
 func recipe(t *testing.T, holding string) string {
 	t.Helper()
 	pages := slices.Concat(Read(t, filepath.Join(Root(), "docs", "integrations.md")),
-		Read(t, filepath.Join(Root(), "docs", "existing-releases.md")))
+		Read(t, filepath.Join(Root(), "docs", "replicas.md")))
 	for i, part := range strings.Split(string(pages), "```") {
 		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
 			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)

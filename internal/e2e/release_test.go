@@ -126,6 +126,10 @@ func (r *release) awaitHPA(text string) {
 // countsDuring returns every count that the workload had while change ran, in order.
 func (r *release) countsDuring(change func()) []int64 {
 	r.t.Helper()
+	var since int64 // the cache may be behind
+	if first, err := r.workloads().Get(r.t.Context(), "shop", metav1.GetOptions{}); err == nil {
+		since = first.GetGeneration()
+	}
 	watch, err := r.workloads().Watch(r.t.Context(), cached)
 	Must(r.t, err)
 	defer watch.Stop()
@@ -138,6 +142,9 @@ func (r *release) countsDuring(change func()) []int64 {
 		seen, ok := event.Object.(*unstructured.Unstructured)
 		if !ok {
 			break
+		}
+		if seen.GetGeneration() < since {
+			continue
 		}
 		count, _ := At(seen.Object, "spec.replicas").(int64)
 		counts = append(counts, count)

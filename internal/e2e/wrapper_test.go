@@ -88,7 +88,7 @@ func TestTheWrapperLosesNoPod(t *testing.T) {
 				if r.cluster.kubectl(t, "get", "secrets", "-n", r.namespace, "-o", "yaml") != records {
 					t.Fatal("something was written")
 				}
-				requireContains(t, r.mustFail(major, append(failing, "--yes")...), "rolled back")
+				requireContains(t, r.mustFail(major, append(failing, "--yes")...), "rolled back", "No pod is touched")
 				r.mustWrap(major)
 				r.helm(major, "rollback", "shop", "1")
 				// With a slip in the reference, the plain filter would bring the count back.
@@ -125,14 +125,15 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 				append([]string{"template", "shop", chart, "--show-only", hpaTemplate}, withPercentage...)...))
 		r.mustWrap(major, exampleRequests)
 		const requests = "spec.template.spec.containers.0.resources.requests"
-		// The request is kept when the flag is forgotten.
-		output := r.mustWrap(major)
+		// The request is kept when the option is forgotten.
+		output := r.mustWrap(major, "--requests=")
 		want := r.stored(major)
 		if got := fmt.Sprint(At(want[0], requests), At(want[0], "spec.replicas")); got != "map[cpu:100m] <nil>" {
 			t.Fatalf("got %s\n%s", got, output)
 		}
-		requireContains(t, output, "from the deployed revision 1", "would give other objects")
+		requireContains(t, output, "would give other objects; add --dry-run")
 
+		output = r.mustWrap(major, "--dry-run")
 		requireContains(t, output, "# hpafix.yaml")
 		_, config, _ := strings.Cut(output, "# hpafix.yaml")
 		config, _, _ = strings.Cut("# hpafix.yaml"+config, "\nRelease ")
@@ -260,13 +261,14 @@ func TestTheUsersPostRendererRunsFirst(t *testing.T) {
 	})
 }
 
+// No controller binds this claim, so --wait never ends.
+const unboundClaim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+
 func TestWhenTheCallingHelmDiesTheNestedOneStops(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment", append([]string{"--set=replicas=3"}, healthy...)...)
-		// No controller binds this claim, so --wait never ends.
-		claim := Write(t, t.TempDir(), "claim.yaml",
-			[]byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: "+
-				"[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"))
+		claim := Write(t, t.TempDir(), "claim.yaml", []byte(unboundClaim))
 		s, helm := r.shell(major)
 		outer := s.command(helm,
 			slices.Concat([]string{"hpafix"}, r.upgradeArgs("--wait", "--add", claim, "-n", r.namespace))...)

@@ -69,6 +69,10 @@ type Remedy struct {
 	Advice Text
 	// Edits land whole or not at all. Without them the remedy is the user's to make.
 	Edits []manifest.Edit
+	// Flags are those with which `helm hpafix upgrade` carries the advice out on a running release.
+	Flags []string
+	// NeedsSizing is set if that takes a request from `suggest`.
+	NeedsSizing bool
 	// OutsideRelease is set if the remedy is no change to the release, such as deleting a pod.
 	OutsideRelease bool
 	// Harms are asked, once all repairs are made, whether this one has left the
@@ -128,5 +132,5 @@ func (f *Finding) Fault(host Host) string {
 
 // Message names the object, the problem and the remedy, and for a running object where to make that.
 func (f *Finding) Message(host Host) string {
-	return strings.TrimSpace(f.Fault(host) + " " + f.Remedy.Advice.For(host) + " " + f.Where())
+	return strings.TrimSpace(f.Fault(host) + " " + f.ToDo(host))
 }

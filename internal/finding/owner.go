@@ -1,7 +1,10 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -20,27 +23,60 @@ func (f *Finding) Owner() scaling.Owner {
 	return f.Autoscaler.Owner()
 }
 
-// Where names the owner and how it is changed, since an edit in the cluster would be undone. It may be "".
-func (f *Finding) Where() string {
-	owner := f.Owner()
-	byFilter := len(f.Remedy.Edits) > 0 || f.Remedy.Advice.namesOption()
+// ToDo gives the remedy, and for a running object where to make it, since an edit in the cluster would be undone.
+func (f *Finding) ToDo(host Host) string {
+	parts, owner := []string{f.Remedy.Advice.For(host)}, f.Owner()
+	if f.Remedy.NeedsSizing && (owner.Tool != scaling.Helm || f.Remedy.OutsideRelease) {
+		parts = append(parts,
+			fmt.Sprintf("`%s` sizes the request.",
+				host.Hpafix("suggest", f.Autoscaler.Name, "-n", f.Autoscaler.Namespace)))
+	}
 	switch {
 	case owner.Tool == "":
-		return ""
 	case f.Remedy.OutsideRelease:
-		return fmt.Sprintf("It belongs to %s.", owner)
-	case owner.Tool == scaling.Helm && byFilter:
-		return fmt.Sprintf("It belongs to %s: run `helm hpafix upgrade %s CHART -n %s`.", owner, owner.Name,
-			owner.Namespace)
-	case owner.Tool == scaling.Helm:
-		return fmt.Sprintf("It belongs to %s: change its values, and run `helm upgrade %s CHART -n %s`.", owner,
-			owner.Name, owner.Namespace)
-	case owner.Tool == scaling.Flux && byFilter:
-		return fmt.Sprintf("It belongs to %s: set it in spec.values, or write its patches with `hpafix flux`.", owner)
-	case owner.Tool == scaling.Flux:
-		return fmt.Sprintf("It belongs to %s: set it in spec.values.", owner)
-	case byFilter:
-		return fmt.Sprintf("It belongs to %s: set it in the values, or in hpafix.yaml under the hpafix plugin.", owner)
+		parts = append(parts, fmt.Sprintf("It belongs to %s.", owner))
+	default:
+		parts = append(parts, fmt.Sprintf("It belongs to %s: %s.", owner, f.wayIn(owner, host)))
 	}
-	return fmt.Sprintf("It belongs to %s: set it in the application's values.", owner)
+	return strings.TrimSpace(strings.Join(parts, " "))
+}
+
+func (f *Finding) wayIn(owner scaling.Owner, host Host) string {
+	isCommand := len(f.Remedy.Edits)+len(f.Remedy.Flags) > 0 || f.Remedy.NeedsSizing
+	byFilter := isCommand || f.Remedy.Advice.namesOption()
+	switch {
+	case owner.Tool == scaling.Helm && isCommand:
+		return "run " + f.upgrade(owner, host)
+	case owner.Tool == scaling.Helm && byFilter:
+		return "add the option, or a --set for its values, to " + f.upgrade(owner, host)
+	case owner.Tool == scaling.Helm:
+		return "to change its values, add a --set to " + f.upgrade(owner, host)
+	case owner.Tool == scaling.Flux && byFilter:
+		return "set it in spec.values, or write its patches with `hpafix flux`"
+	case owner.Tool == scaling.Flux:
+		return "set it in spec.values"
+	case byFilter:
+		return "set it in the values, or in the hpafix plugin's config parameter"
+	}
+	return "set it in the application's values"
+}
+
+// upgrade returns the command that changes nothing but what the remedy asks for. Helm does not record where a
+// chart came from.
+func (f *Finding) upgrade(owner scaling.Owner, host Host) string {
+	var deployed scaling.Deployed
+	if f.Autoscaler != nil {
+		deployed = f.Autoscaler.DeployedBy(owner)
+	}
+	words := slices.Concat([]string{"helm", "hpafix", "upgrade", owner.Name, "CHART", "-n", owner.Namespace,
+		"--version", cmp.Or(deployed.ChartVersion, "VERSION"), "--reuse-values", "--yes"}, f.Remedy.Flags)
+	if !f.Remedy.NeedsSizing {
+		return "`" + host.Line(words...) + "`"
+	}
+	// The overlay takes the place of the release's last one, so it covers all of the release's autoscalers.
+	names := slices.Compact(
+		slices.Sorted(slices.Values(append(deployed.Autoscalers(f.Autoscaler.Namespace), f.Autoscaler.Name))))
+	file := owner.Name + ".suggested.yaml"
+	suggest := host.Hpafix(slices.Concat([]string{"suggest"}, names, []string{"-n", f.Autoscaler.Namespace})...)
+	return fmt.Sprintf("`%s > %s && %s`", suggest, Quote(file), host.Line(append(words, "--overlay", file)...))
 }

@@ -9,17 +9,6 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A Host is what runs hpafix. It decides how the user would give an option.
-type Host int
-
-// The hosts.
-const (
-	Shell        Host = iota // flags
-	PostRenderer             // Helm, which takes each flag as --post-renderer-args
-	Function                 // kustomize or kpt, which take config keys
-	Library                  // a Go program, which takes postrender.Options
-)
-
 // A phrase is an argument of Textf that depends on the host.
 type phrase interface{ For(Host) string }
 
@@ -100,17 +89,17 @@ func (o Option) For(host Host) string {
 	}
 	field := strings.ToUpper(o.key[:1]) + o.key[1:]
 	switch {
-	case host == Library && o.flag == "":
+	case host.Is(Library) && o.flag == "":
 		return valued("AutoscalerOptions."+field, " = ")
-	case host == Library:
+	case host.Is(Library):
 		return valued("Options."+field, " = ")
 	case o.flag == "":
 		return "`" + valued(o.key, ": ") + "` under `autoscalers` in the config"
-	case host == Function:
+	case host.Is(Function):
 		return "`" + valued(o.key, ": ") + "` in the config"
-	case host == PostRenderer && o.value+o.placeholder != "":
+	case host.Is(PostRenderer) && o.value+o.placeholder != "":
 		return "--post-renderer-args --" + o.flag + "=" + cmp.Or(o.value, o.placeholder)
-	case o == Namespace && host == Shell:
+	case o == Namespace && host.Is(Shell):
 		return "--namespace (-n)"
 	}
 	return valued("--"+o.flag, " ")
@@ -123,7 +112,7 @@ type Target struct{ Autoscaler, Workload string }
 
 // For words the setting as a whole line of the config, or of Go.
 func (t Target) For(host Host) string {
-	if host == Library {
+	if host.Is(Library) {
 		return fmt.Sprintf("AutoscalerOptions{Name: %q, Target: %q}", t.Autoscaler, t.Workload)
 	}
 	return "`autoscalers: [" + manifest.Inline(map[string]any{"name": t.Autoscaler, "target": t.Workload}) +
@@ -137,7 +126,7 @@ type Command string
 
 // For words the command as the user of a host would run it.
 func (c Command) For(host Host) string {
-	if host == PostRenderer {
+	if host.isPlugin {
 		return "`helm hpafix " + string(c) + "`"
 	}
 	return "`hpafix " + string(c) + "`"

@@ -42,6 +42,8 @@ type Call struct {
 	Stdin io.Reader
 	// Pipes are what Helm reads at /dev/fd/3 and up, so that values never touch the disk.
 	Pipes [][]byte
+	// ShowErrors lets the user see Helm's standard error as it comes, where a credential plugin prompts.
+	ShowErrors bool
 	// Filter, if set, is Helm's post-renderer.
 	Filter Filter
 }
@@ -61,6 +63,10 @@ func (e *ExitError) Error() string { return strings.TrimSpace(e.Stderr) }
 // Output runs Helm out of the user's sight.
 func (h *Helm) Output(ctx context.Context, call Call) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
+	if call.ShowErrors {
+		err := h.run(ctx, call, &stdout, os.Stderr)
+		return stdout.Bytes(), err
+	}
 	err := h.run(ctx, call, &stdout, &stderr)
 	if exit, ok := errors.AsType[*ExitError](err); ok {
 		exit.Stderr = cmp.Or(stderr.String(), "Helm failed without a word")
@@ -82,7 +88,7 @@ func (h *Helm) run(ctx context.Context, call Call, stdout, stderr io.Writer) (er
 			return relayErr
 		}
 		defer func() { err = cmp.Or(relay.close(), err) }()
-		args = withFlags(args, relay.flags(h.Major)...)
+		args = slices.Concat(args[:1], relay.flags(h.Major), args[1:])
 	}
 	cmd := exec.CommandContext(ctx, h.path, args...)
 	cmd.Stdin = call.Stdin
@@ -119,13 +125,4 @@ func (h *Helm) run(ctx context.Context, call Call, stdout, stderr io.Writer) (er
 // environment is this process's, less what marks it as a plugin.
 func environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HELM_PLUGIN_") })
-}
-
-// withFlags adds flags where they win over the others: last, but before any "--".
-func withFlags(args []string, flags ...string) []string {
-	end := slices.Index(args, "--")
-	if end < 0 {
-		end = len(args)
-	}
-	return slices.Concat(args[:end], flags, args[end:])
 }

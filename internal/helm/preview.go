@@ -16,12 +16,17 @@ type Preview struct {
 		Values   map[string]any
 	}
 	// Config holds the user's values, with those that an upgrade keeps from the last one.
-	Config json.RawMessage
+	Config map[string]any
+	// ApplyMethod is set from Helm 4 on.
+	ApplyMethod string `json:"apply_method"`
 	// Hooks holds those that Helm hides from a post-renderer.
 	Hooks []struct{ Manifest string }
 	// Rendered is what the post-renderer is handed.
 	Rendered []byte `json:"-"`
 }
+
+// IsServerSide reports whether Helm will make a server-side apply.
+func (p *Preview) IsServerSide() bool { return p.ApplyMethod == "ssa" }
 
 // Render returns what Helm hands a post-renderer, and what it prints. Helm gets
 // nothing back, so it checks nothing against the cluster: a dry run would refuse
@@ -39,8 +44,10 @@ func (h *Helm) Render(ctx context.Context, call Call) (rendered, printed []byte,
 }
 
 // Preview makes a dry run of an install or upgrade, in which lookup and --reuse-values work.
-func (h *Helm) Preview(ctx context.Context, command Buffered, flags ...string) (*Preview, error) {
-	rendered, printed, err := h.Render(ctx, command.Call(append(flags, "--dry-run=server", "--output=json")...))
+func (h *Helm) Preview(ctx context.Context, command CommandLine) (*Preview, error) {
+	call := command.With("dry-run", "server").With("output", "json").Call()
+	call.ShowErrors = true
+	rendered, printed, err := h.Render(ctx, call)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,12 @@ type relay struct {
 }
 
 func listen(filter Filter) (*relay, error) {
-	dir, err := os.MkdirTemp("", "hpafix-")
+	// A socket's path is limited to about 100 bytes.
+	parent := os.TempDir()
+	if len(parent) > 70 {
+		parent = "/tmp"
+	}
+	dir, err := os.MkdirTemp(parent, "hpafix-")
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func (r *relay) flags(major int) []string {
 	if self, err := os.Executable(); err == nil && major == 3 {
 		program = self
 	}
-	return []string{"--post-renderer", program, "--post-renderer-args", RelayFlag + r.listener.Addr().String()}
+	return []string{"--post-renderer=" + program, "--post-renderer-args=" + RelayFlag + r.listener.Addr().String()}
 }
 
 // close returns the filter's first error.

@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// helmSourceAnnotation is where Helm 4 names a document's template. Helm 3
+// HelmSourceAnnotation is where Helm 4 names a document's template. Helm 3
 // uses a comment.
-const helmSourceAnnotation = "postrenderer.helm.sh/postrender-filename"
+const HelmSourceAnnotation = "postrenderer.helm.sh/postrender-filename"
 
 type document struct {
 	file         string
@@ -47,7 +47,7 @@ func (d *document) source() string {
 	if d.root != nil {
 		return ""
 	}
-	_, rest, _ := bytes.Cut(d.body, []byte(helmSourceAnnotation+": "))
+	_, rest, _ := bytes.Cut(d.body, []byte(HelmSourceAnnotation+": "))
 	source, _, _ := bytes.Cut(rest, []byte("\n"))
 	return string(bytes.Trim(source, whitespace+`"'`))
 }

@@ -81,7 +81,7 @@ func (o *Object) Text() []byte {
 
 // Source returns the chart template that the object came from, if Helm says.
 func (o *Object) Source() string {
-	if source := o.Get("metadata", "annotations", helmSourceAnnotation).Str(); source != "" {
+	if source := o.Get("metadata", "annotations", HelmSourceAnnotation).Str(); source != "" {
 		return source
 	}
 	return o.document.source()

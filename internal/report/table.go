@@ -68,7 +68,7 @@ func (r Run) remedies() (groups [][]*finding.Finding) {
 	for _, f := range r.Findings {
 		k := key{rule: f.Rule}
 		if !f.Fixed {
-			k.advice, k.severity = f.Remedy.Advice.For(r.Host), f.Severity
+			k.advice, k.severity = f.ToDo(r.Host), f.Severity
 		}
 		if _, seen := index[k]; !seen {
 			index[k], groups = len(groups), append(groups, nil)
@@ -94,9 +94,6 @@ func (r Run) writeRemedy(p *page, group []*finding.Finding) (shortened bool) {
 		name := f.At.Object().File()
 		if f.Object != nil {
 			name = f.Object.String()
-		}
-		if owner := f.Owner(); owner != group[0].Owner() && owner.Tool != "" {
-			name += " (" + owner.String() + ")"
 		}
 		if f.Object != group[0].Object && !named[f.At.Object()] {
 			others, named[f.At.Object()] = append(others, name), true

@@ -54,7 +54,7 @@ func (p *page) paragraph(lead, text string) {
 	p.WriteString(lead)
 	indent := utf8.RuneCountInString(lead)
 	column := indent
-	for i, word := range words(Printable(text), p.Width-indent) {
+	for i, word := range words(Printable(text)) {
 		length := utf8.RuneCountInString(word)
 		switch {
 		case i == 0:
@@ -71,11 +71,11 @@ func (p *page) paragraph(lead, text string) {
 	p.WriteByte('\n')
 }
 
-// words splits at spaces, but keeps a `command` whole if it fits a line, so that it can be copied.
-func words(text string, width int) (all []string) {
+// words splits at spaces, but keeps a `command` whole, so that it can be copied. A terminal folds a long one by itself.
+func words(text string) (all []string) {
 	for text != "" {
 		word, rest, _ := strings.Cut(text, " ")
-		if end := strings.Index(text[1:], "`") + 1; text[0] == '`' && end > 0 && end < width {
+		if end := strings.Index(text[1:], "`") + 1; text[0] == '`' && end > 0 {
 			tail, after, _ := strings.Cut(text[end:], " ")
 			word, rest = text[:end]+tail, after
 		}
@@ -182,7 +182,7 @@ func (r Run) writeFinding(p *page, f *finding.Finding, indent string) {
 	if f.Fixed {
 		lead = "  Repair: "
 	}
-	p.paragraph(indent+lead, strings.TrimSpace(f.Remedy.Advice.For(r.Host)+" "+f.Where()))
+	p.paragraph(indent+lead, f.ToDo(r.Host))
 }
 
 func (r Run) status(status engine.Status) string {

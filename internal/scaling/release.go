@@ -19,6 +19,7 @@ type Release struct {
 	Version Version
 
 	namespace   string
+	deployed    map[Owner]Deployed // once asked
 	objects     map[*manifest.Object]*Object
 	byKind      map[string][]*Object
 	inNamespace Index[*Object]           // by kind
@@ -149,8 +150,11 @@ func (r *Release) Scalable(namespace, name string) *Workload {
 	return ScaleTarget{SameName: r.workloads.all(namespace, name)}.Intended()
 }
 
-// Workload returns the release's own workload with an ID, or nil.
+// Workload returns the release's own workload with an ID, or nil. A nil release has none.
 func (r *Release) Workload(id resid.ResId) *Workload {
+	if r == nil {
+		return nil
+	}
 	for _, w := range r.workloads.all(id.Namespace, id.Name) {
 		if w.Kind == id.Kind && w.Info.Group() == id.Group && !w.Outside {
 			return w

@@ -1,7 +1,9 @@
 package sizing
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,6 +39,29 @@ type chartFiles struct {
 
 // loadChart reads a folder or an archive, without its templates.
 func loadChart(reader *manifest.Reader, name string) (*chart.Chart, error) {
+	files, err := readValuesFiles(reader, name)
+	if err != nil {
+		return nil, err
+	}
+	return loader.LoadFiles(files)
+}
+
+// PackValues returns an archive of a chart with nothing but what its default values depend on.
+func PackValues(reader *manifest.Reader, name string) ([]byte, error) {
+	files, err := readValuesFiles(reader, name)
+	var archive bytes.Buffer
+	zipper := gzip.NewWriter(&archive)
+	packer := tar.NewWriter(zipper)
+	for _, f := range files {
+		headerErr := packer.WriteHeader(&tar.Header{Name: "chart/" + f.Name, Size: int64(len(f.Data)), Mode: 0o600})
+		_, dataErr := packer.Write(f.Data)
+		err = errors.Join(err, headerErr, dataErr)
+	}
+	err = errors.Join(err, packer.Close(), zipper.Close())
+	return archive.Bytes(), err
+}
+
+func readValuesFiles(reader *manifest.Reader, name string) ([]*loader.BufferedFile, error) {
 	c := &chartFiles{reader: reader}
 	var err error
 	if info, statErr := os.Stat(name); statErr == nil && info.IsDir() {
@@ -47,10 +72,7 @@ func loadChart(reader *manifest.Reader, name string) (*chart.Chart, error) {
 			err = c.addArchive(archive, "")
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return loader.LoadFiles(c.files)
+	return c.files, err
 }
 
 func (c *chartFiles) addFolder(dir, prefix string) error {

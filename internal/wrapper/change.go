@@ -2,30 +2,20 @@ package wrapper
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/remembered"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
-
-// Intent is what Helm's command line asks for, as far as it concerns the pods.
-type Intent struct {
-	Upgrade, DryRun bool
-	// Replace is --force or --force-replace.
-	Replace bool
-	// GenerateName is set if Helm makes the release's name up.
-	GenerateName bool
-}
 
 // A Change is an install or upgrade that has been judged, and has written nothing yet.
 type Change struct {
@@ -35,49 +25,76 @@ type Change struct {
 	// Adoption must be carried out before Act. It is nil if there is none.
 	Adoption *adopt.Plan
 
-	intent       Intent
+	intent       helm.Intent
 	cluster      *cluster.Cluster
 	preview      *helm.Preview
 	rendered     engine.File
 	surroundings *manifest.Stream
-	// release and deployed are nil for a first install.
-	release  *adopt.History
+	// unseenAutoscalers names a kind of autoscaler that the user may not list, or is "".
+	unseenAutoscalers string
+	history           *adopt.History
+	// deployed is the revision that Helm compares with, or nil.
 	deployed *scaling.Release
-	// running has every workload that is to have no count, and whether it exists.
-	running map[resid.ResId]bool
+	// earlier is what that revision remembers, and record what the coming one will.
+	earlier, record *remembered.Record
+	reused          []string
+	// planned is the guard's word on the dry run.
+	planned []ruling
 }
 
 // Prepare renders the release and judges it. It writes nothing.
-func (w *Wrapper) Prepare(ctx context.Context, to *cluster.Cluster, intent Intent) (c *Change, err error) {
+func (w *Wrapper) Prepare(ctx context.Context, to *cluster.Cluster, intent helm.Intent) (c *Change, err error) {
 	c = &Change{Wrapper: w, intent: intent, cluster: to}
 	if c.preview, err = w.Helm.Preview(ctx, w.Command); err != nil {
 		return nil, err
 	}
-	w.Command = w.Command.Pin(c.preview.Chart.Metadata.Version)
-	if intent.GenerateName {
-		w.Command = w.Command.Named(c.preview.Name)
-	}
-	to.Namespace = c.preview.Namespace
-	w.around = engine.Surroundings{Namespace: c.preview.Namespace, SparesPods: true, Adopts: true}
+	w.Command = w.Command.Pin(c.preview.Chart.Metadata.Version).Named(c.preview.Name)
+	w.around = engine.Surroundings{Namespace: to.Namespace, SparesPods: true, Adopts: true}
 	if c.rendered, err = w.postRendered(c.preview.Rendered); err != nil {
 		return nil, err
 	}
-	if err := c.readSurroundings(ctx, c.rendered); err != nil {
+	if c.history, err = c.openHistory(ctx); err != nil {
 		return nil, err
 	}
-	if intent.Upgrade {
-		if err := c.readHistory(ctx); err != nil {
-			return nil, err
-		}
+	if err := c.recallOptions(); err != nil {
+		return nil, err
+	}
+	if err := c.readSurroundings(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.readDeployed(); err != nil {
+		return nil, err
 	}
 	c.Outcome, err = w.repairWithToolkit(c.rendered, func(switches []string) ([]byte, error) {
 		return c.renderSwitchedOn(ctx, switches)
 	})
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	c.record.Overridden = overridden(c.Outcome)
+	return c, c.reportLosses()
 }
 
 // Name returns the release's name.
 func (c *Change) Name() string { return c.preview.Name }
+
+// openHistory returns one without records unless Helm will compare with a stored revision.
+func (c *Change) openHistory(ctx context.Context) (*adopt.History, error) {
+	if c.intent.Upgrade && c.cluster.Storage != "" {
+		if history, err := adopt.Open(ctx, c.cluster, c.Name()); !errors.Is(err, cluster.ErrNotFound) {
+			return history, err
+		}
+	}
+	return adopt.Unrecorded(c.cluster), nil
+}
+
+// inspect returns nil for a history without records.
+func (c *Change) inspect(history *adopt.History) (*scaling.Release, error) {
+	if history.Base == nil {
+		return nil, nil
+	}
+	return c.engine.Inspect(c.around, engine.File{Name: history.Base.String(), Content: []byte(history.Base.Manifest)})
+}
 
 // renderSwitchedOn states the dry run's values again, because any value on the
 // command line makes an upgrade forget those of the last one.
@@ -86,120 +103,41 @@ func (c *Change) renderSwitchedOn(ctx context.Context, switches []string) ([]byt
 	if len(switches) == 0 {
 		return nil, nil
 	}
-	preview, err := c.Helm.Preview(ctx, c.Command.WithValues(append([]byte{}, c.preview.Config...)),
-		setTrue(switches)...)
+	values, err := json.Marshal(c.preview.Config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot render the chart with %s, to take its requests: %s", toolkitSwitch, err.Error())
+		return nil, err
+	}
+	preview, err := c.Helm.Preview(ctx, switchedOn(c.Command.WithValues(values), switches))
+	if err != nil {
+		return nil, fmt.Errorf("cannot render the chart with %s, to take its requests", toolkitSwitch)
 	}
 	return preview.Rendered, nil
 }
 
-// Plan finds out which workloads are running, and what adoption they need.
+// Plan asks the guard about the dry run, and plans the adoption that it calls for.
 func (c *Change) Plan(ctx context.Context) (err error) {
-	c.running = map[resid.ResId]bool{}
-	var atRisk []string
-	for w := range c.Outcome.Owners() {
-		replicas, err := c.cluster.Replicas(ctx, w.ID())
-		if err != nil {
-			return err
-		}
-		c.running[w.ID()] = replicas != nil
-		if replicas != nil && c.intent.Upgrade {
-			atRisk = append(atRisk, w.String())
+	if err := c.checkUnknownFields(ctx); err != nil {
+		return err
+	}
+	if c.planned, err = c.guard(ctx, c.Outcome, c.deployed); err != nil {
+		return err
+	}
+	// An autoscaled workload is adopted even if this apply spares it, for the upgrades and rollbacks that follow.
+	var ids []resid.ResId
+	owners := c.Outcome.Owners()
+	for _, r := range c.planned {
+		if r.live != nil && (r.need == adoption || owners[r.workload] != nil) {
+			ids = append(ids, r.workload.ID())
 		}
 	}
-	slices.Sort(atRisk)
-	switch {
-	case len(atRisk) == 0:
-		return nil
-	case c.intent.Replace:
-		return fmt.Errorf("--force and --force-replace would reset %s, which states no replicas, to one pod; "+
-			"leave the flag out, or use --skip replicas", atRisk[0])
-	case c.cluster.Storage == "":
-		return fmt.Errorf("with this HELM_DRIVER, hpafix cannot keep %s from falling to one pod; "+
-			"use --skip replicas, or the plain post-renderer", atRisk[0])
-	case c.release == nil:
+	if len(ids) == 0 {
 		return nil
 	}
-	plan, err := c.release.PlanFor(ctx, adopt.Filter{Engine: c.Engine, Around: c.around},
-		slices.Collect(maps.Keys(c.running)))
+	plan, err := c.history.PlanFor(ctx, c.filter(), ids)
 	if err == nil && !plan.Empty() {
 		c.Adoption = plan
 	}
 	return err
 }
 
-// Act runs Helm as the user asked. A workload that is new is given a count to
-// start with, so that --wait waits for it, and is adopted as soon as Helm exits.
-func (c *Change) Act(ctx context.Context) error {
-	var started []resid.ResId
-	call := c.Command.Call()
-	call.Filter = func(rendered []byte) ([]byte, error) {
-		outcome, starts, err := c.repairAndStart(rendered)
-		if err != nil {
-			return nil, err
-		}
-		started = append(started, starts...)
-		return outcome.Manifests(), nil
-	}
-	err := c.Helm.Run(ctx, call)
-	if len(started) == 0 || c.intent.DryRun || c.cluster.Storage == "" {
-		return err
-	}
-	// This is due also after a failure or an interrupt.
-	if adoptErr := c.adoptStarted(context.WithoutCancel(ctx), started); adoptErr != nil {
-		adoptErr = fmt.Errorf("the new workloads are not adopted: %w; run `helm hpafix adopt %s` before an upgrade "+
-			"with the plain post-renderer", adoptErr, c.Name())
-		if err == nil {
-			return adoptErr
-		}
-		c.Notice(adoptErr.Error())
-	}
-	return err
-}
-
-// repairAndStart works on Helm's real render, whose random values differ from the dry run's.
-func (c *Change) repairAndStart(rendered []byte) (outcome *engine.Outcome, started []resid.ResId, err error) {
-	file, err := c.postRendered(rendered)
-	if err != nil {
-		return nil, nil, err
-	}
-	if outcome, err = c.Engine.Repair(c.around, file); err != nil {
-		return nil, nil, err
-	}
-	if stopping := outcome.Stopping(); len(stopping) > 0 {
-		return nil, nil, errors.New(stopping[0].Message(finding.Shell))
-	}
-	var edits []manifest.Edit
-	for w, a := range outcome.Owners() {
-		running, planned := c.running[w.ID()]
-		if !planned && c.deployed != nil && c.deployed.Workload(w.ID()) != nil {
-			return nil, nil,
-				fmt.Errorf("the chart has changed since the dry run, and %s would lose its count; run this again", w)
-		}
-		if !running && !w.IsHook() {
-			edits, started = append(edits, w.Replicas().Set(startingCount(w, a))), append(started, w.ID())
-		}
-	}
-	return outcome, started, outcome.Amend(edits...)
-}
-
-func startingCount(w *scaling.Workload, a *scaling.Autoscaler) int64 {
-	charts, _ := w.Unedited().Get("spec", "replicas").Int()
-	least, most := a.Bounds()
-	return max(min(max(least.Count, charts), most.Count), 1)
-}
-
-func (c *Change) adoptStarted(ctx context.Context, started []resid.ResId) error {
-	release, err := adopt.Open(ctx, c.cluster, c.Name())
-	if errors.Is(err, cluster.ErrNotFound) { // Helm has taken a failed install back
-		return nil
-	} else if err != nil {
-		return err
-	}
-	plan, err := release.PlanFor(ctx, adopt.Filter{Engine: c.Engine, Around: c.around}, started)
-	if err != nil {
-		return err
-	}
-	return plan.Apply(ctx)
-}
+func (c *Change) filter() adopt.Filter { return adopt.Filter{Engine: c.engine, Around: c.around} }

@@ -2,18 +2,18 @@ package wrapper
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
-	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/remembered"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
@@ -28,22 +28,38 @@ func (w *Wrapper) goWithout(err error) error {
 	return err
 }
 
-// readHistory reads the deployed revision, if there is one, for the counts and requests that must not be lost.
-func (c *Change) readHistory(ctx context.Context) (err error) {
-	if c.cluster.Storage == "" {
-		return nil
+// recallOptions completes the options with those that the deployed revision remembers, and makes the engine.
+func (c *Change) recallOptions() (err error) {
+	c.earlier = &remembered.Record{}
+	if base := c.history.Base; base != nil {
+		earlier, err := remembered.In(base.String(), []byte(base.Manifest))
+		if err == nil {
+			c.earlier = earlier
+		} else if !c.HasConfig {
+			return err
+		}
 	}
-	c.release, err = adopt.Open(ctx, c.cluster, c.preview.Name)
-	if errors.Is(err, cluster.ErrNotFound) {
-		return nil
-	} else if err != nil {
+	options := c.Options
+	if !c.HasConfig {
+		options, c.reused = c.earlier.Complete(options, c.Given)
+	}
+	if len(c.reused) > 0 {
+		c.Notice(fmt.Sprintf("reused from %s: %s.", c.history.Base, strings.Join(c.reused, ", ")))
+	}
+	if c.engine, err = engine.New(options, finding.Shell); err != nil {
 		return err
 	}
-	stored := engine.File{Name: c.release.Base.String(), Content: []byte(c.release.Base.Manifest)}
-	if c.deployed, err = c.Engine.Inspect(c.around, stored); err != nil {
+	c.record, err = remembered.Of(options)
+	return err
+}
+
+// readDeployed reads the deployed revision, if there is one, for the counts and requests that must not be lost.
+func (c *Change) readDeployed() (err error) {
+	c.deployed, err = c.inspect(c.history)
+	if c.deployed == nil {
 		return err
 	}
-	c.around.DeployedRequests = sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.release.Base))
+	c.around.DeployedRequests = sizing.Stated(c.deployed, finding.Textf("the deployed %s", c.history.Base))
 	c.around.Owned = map[resid.ResId]resid.ResId{}
 	for _, a := range c.deployed.Autoscalers {
 		if a.OwnsCount() {
@@ -53,17 +69,15 @@ func (c *Change) readHistory(ctx context.Context) (err error) {
 	return nil
 }
 
-// readSurroundings gives the filter the cluster's version, and what else in the namespace bears on the release.
-func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) error {
-	if c.Engine.Version().Assumed {
-		version, err := c.cluster.Version(ctx)
-		if err == nil {
-			c.around.Version = version
-		} else if err = c.goWithout(err); err != nil {
+// readSurroundings finds the cluster's version, and what else in the namespace bears on the release.
+func (c *Change) readSurroundings(ctx context.Context) (err error) {
+	if c.engine.Version().Assumed {
+		c.around.Version, err = c.cluster.Version(ctx)
+		if err = c.goWithout(err); err != nil {
 			return err
 		}
 	}
-	coming, err := engine.ReadRelease(rendered, nil, c.around.Namespace)
+	coming, err := engine.ReadRelease(c.rendered, nil, c.around.Namespace)
 	if err != nil {
 		return err
 	}
@@ -75,10 +89,13 @@ func (c *Change) readSurroundings(ctx context.Context, rendered engine.File) err
 	for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
 		err := c.cluster.Each(ctx, kind, c.around.Namespace, func(o *unstructured.Unstructured) {
 			target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
-			if !c.isOwn(o) && !isMadeByKEDA(o) && (!isAutoscaler || names[target]) {
+			if !c.isOwn(o) && !isMadeByAutoscaler(o) && (!isAutoscaler || names[target]) {
 				c.surroundings.AddValue(o.Object)
 			}
 		})
+		if err != nil && kind.Role == scaling.Scales && c.unseenAutoscalers == "" {
+			c.unseenAutoscalers = kind.Kind + "s"
+		}
 		if err = c.goWithout(err); err != nil {
 			return err
 		}
@@ -101,7 +118,12 @@ func (c *Change) isOwn(o *unstructured.Unstructured) bool {
 		annotations["meta.helm.sh/release-namespace"] == c.preview.Namespace
 }
 
-func isMadeByKEDA(o *unstructured.Unstructured) bool {
+func isMadeByAutoscaler(o *unstructured.Unstructured) bool {
 	owner := metav1.GetControllerOfNoCopy(o)
-	return owner != nil && (owner.Kind == "ScaledObject" || owner.Kind == "HTTPScaledObject")
+	if owner == nil {
+		return false
+	}
+	kind := scaling.KindOf(resid.NewResId(resid.Gvk{Group: scaling.Group(owner.APIVersion), Kind: owner.Kind},
+		owner.Name))
+	return kind != nil && kind.Role == scaling.Scales
 }

@@ -1,7 +1,6 @@
 package wrapper
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ func (w *Wrapper) repairWithToolkit(
 ) (*engine.Outcome, error) {
 	finder := &switchFinder{}
 	w.around.ChartRequests = finder
-	outcome, err := w.Engine.Repair(w.around, file)
+	outcome, err := w.engine.Repair(w.around, file)
 	if err != nil || len(finder.switches) == 0 {
 		return outcome, err
 	}
@@ -40,31 +39,29 @@ func (w *Wrapper) repairWithToolkit(
 	if err != nil || len(rendered) == 0 {
 		return outcome, err
 	}
-	switchedOn, err := w.postRendered(rendered)
+	withRequests, err := w.postRendered(rendered)
 	if err != nil {
 		return nil, err
 	}
-	release, err := engine.ReadRelease(switchedOn, nil, w.around.Namespace)
+	release, err := engine.ReadRelease(withRequests, nil, w.around.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	w.around.ChartRequests = sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch))
-	return w.Engine.Repair(w.around, file)
+	return w.engine.Repair(w.around, file)
 }
 
-func setTrue(switches []string) (flags []string) {
+func switchedOn(command helm.CommandLine, switches []string) helm.CommandLine {
 	for _, key := range switches {
-		flags = append(flags, "--set", key+"=true")
+		command = command.Adding("set", key+"=true")
 	}
-	return flags
+	return command
 }
 
 // switchedOff returns those of the switches that the release's values have, and have false.
 func switchedOff(p *helm.Preview, switches []string) []string {
-	var own map[string]any
-	_ = json.Unmarshal(p.Config, &own) // there may be none
 	return slices.DeleteFunc(slices.Clone(switches), func(key string) bool {
-		if value := valueAt(own, key); value != nil {
+		if value := valueAt(p.Config, key); value != nil {
 			return value != false
 		}
 		return valueAt(p.Chart.Values, key) != false

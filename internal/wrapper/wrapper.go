@@ -8,7 +8,9 @@ package wrapper
 import (
 	"context"
 
+	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/report"
 )
@@ -16,13 +18,18 @@ import (
 // A Wrapper is one of Helm's commands, as the user gave it.
 type Wrapper struct {
 	Helm    *helm.Helm
-	Command helm.Buffered
+	Command helm.CommandLine
 	// First is the user's own post-renderer, or nil.
-	First  helm.Filter
-	Engine *engine.Engine
+	First   helm.Filter
+	Options config.Options
+	// Given names the flags on the command line, and HasConfig is set if a config file is among
+	// the options. Both take the place of what the release remembers.
+	Given     []string
+	HasConfig bool
 	// Notice tells the user one thing.
 	Notice func(string)
 
+	engine *engine.Engine
 	// around is all that the wrapper has found out.
 	around engine.Surroundings
 }
@@ -38,7 +45,10 @@ func (w *Wrapper) postRendered(rendered []byte) (file engine.File, err error) {
 }
 
 // Template runs `helm template`, and reads no cluster. judge sees the outcome before Helm does, and may stop it.
-func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*engine.Outcome) error) error {
+func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*engine.Outcome) error) (err error) {
+	if w.engine, err = engine.New(w.Options, finding.Shell); err != nil {
+		return err
+	}
 	w.around = engine.Surroundings{Namespace: namespace, SparesPods: true}
 	call := w.Command.Call()
 	call.Filter = func(rendered []byte) ([]byte, error) {
@@ -48,7 +58,7 @@ func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*en
 		}
 		outcome, err := w.repairWithToolkit(file, func(switches []string) ([]byte, error) {
 			// Helm may well fail afterwards, on a --show-only of which it gets nothing back.
-			rendered, _, _ := w.Helm.Render(ctx, w.Command.Call(append(setTrue(switches), "--output-dir=")...))
+			rendered, _, _ := w.Helm.Render(ctx, switchedOn(w.Command, switches).Without("output-dir").Call())
 			return rendered, nil
 		})
 		if err != nil {

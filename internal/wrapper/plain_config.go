@@ -11,36 +11,11 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// LostRequests names the requests that the deployed revision has and the coming one lacks.
-func (c *Change) LostRequests() (notices []string) {
-	if c.deployed == nil {
-		return nil
-	}
-	for _, w := range c.Outcome.Release.Workloads {
-		before := c.deployed.Workload(w.ID())
-		if before == nil || w.Outside || !w.LongRunning() {
-			continue
-		}
-		for _, container := range w.Counted("") {
-			for _, old := range before.Counted(container.Name) {
-				for name, amount := range old.Get("resources", "requests").Fields() {
-					if amount.IsSet() && !container.Stated(scaling.Requests, name).IsSet() {
-						notices = append(notices,
-							fmt.Sprintf(
-								"%s: container %s loses the %s request of %s that %s has; --overlay would keep it.",
-								w, container.Name, name, amount.Text(), c.release.Base))
-					}
-				}
-			}
-		}
-	}
-	return notices
-}
-
 // PlainConfig returns the files with which the plain post-renderer gives the
-// same objects as this run, or "" if it does so already.
+// same objects as this run, or "" if it does so already. They lift no guard, so it may
+// still keep a count, or stop, where this run knows the deployed revision.
 func (c *Change) PlainConfig() (string, error) {
-	plain, err := c.Engine.Repair(engine.Surroundings{}, c.rendered)
+	plain, err := c.engine.Repair(engine.Surroundings{}, c.rendered)
 	if err != nil || sameObjects(c.Outcome, plain) {
 		return "", err
 	}
@@ -55,15 +30,6 @@ func (c *Change) PlainConfig() (string, error) {
 	}
 	if around := c.surroundingsAsText(); around != "" {
 		config["with"], files = []any{"hpafix-cluster.yaml"}, append(files, "# hpafix-cluster.yaml\n"+around)
-	}
-	var overruled []any
-	for _, v := range c.Outcome.Verdicts {
-		if twin := plain.Release.Workload(v.TargetID()); v.OwnsCount() && twin != nil && twin.Replicas().Exists() {
-			overruled = append(overruled, map[string]any{"name": v.Name, "dropReplicas": "always"})
-		}
-	}
-	if overruled != nil {
-		config["autoscalers"] = overruled
 	}
 	return "# hpafix.yaml\n" + string(manifest.Marshal(config)) + strings.Join(files, ""), nil
 }

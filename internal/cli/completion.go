@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/report"
+)
+
+var shells = map[string]func(*cobra.Command, io.Writer) error{
+	"bash":       func(root *cobra.Command, w io.Writer) error { return root.GenBashCompletionV2(w, true) },
+	"fish":       func(root *cobra.Command, w io.Writer) error { return root.GenFishCompletion(w, true) },
+	"powershell": (*cobra.Command).GenPowerShellCompletionWithDesc,
+	"zsh":        (*cobra.Command).GenZshCompletion,
+}
+
+func shellNames() []string { return slices.Sorted(maps.Keys(shells)) }
+
+func completionCommand(in *invocation, _ *pflag.FlagSet) func() error {
+	return func() error {
+		if len(in.args) != 1 {
+			return errors.New("completion needs a shell: " + strings.Join(shellNames(), ", "))
+		}
+		if shells[in.args[0]] == nil {
+			return manifest.Unknown("shell", in.args[0], shellNames())
+		}
+		var script bytes.Buffer
+		if err := shells[in.args[0]](in.root, &script); err != nil {
+			return err
+		}
+		return write(script.Bytes())
+	}
+}
+
+func ruleNames() (names []string) {
+	for _, rule := range fixes.All() {
+		names = append(names, rule.Name)
+	}
+	return names
+}
+
+// choices returns the values of a flag that has a fixed set of them.
+func choices(flag string) []string {
+	switch flag {
+	case "skip", "only":
+		return ruleNames()
+	case "output":
+		return report.Formats
+	case "fail-on":
+		return failLevels
+	case "drop-replicas":
+		return []string{string(fixes.DropSafe), string(fixes.DropAlways)}
+	}
+	return nil
+}
+
+func offer(words []string) ([]string, cobra.ShellCompDirective) {
+	if words == nil {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return words, cobra.ShellCompDirectiveNoFileComp
+}
+
+func addCompletions(c command, cmd *cobra.Command) {
+	for _, flag := range []string{"skip", "only", "output", "fail-on", "drop-replicas"} {
+		if cmd.Flags().Lookup(flag) != nil {
+			// It fails only for a flag that is missing or registered.
+			_ = cmd.RegisterFlagCompletionFunc(flag,
+				func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+					return offer(choices(flag))
+				})
+		}
+	}
+	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		switch {
+		case c.verb != "":
+			return completeForHelm(c, cmd, args, typed)
+		case c.name == "explain":
+			return offer(ruleNames())
+		case c.name == "completion":
+			return offer(shellNames())
+		}
+		return offer(nil)
+	}
+}
+
+// completeForHelm leaves all but the values of hpafix's own flags to Helm, which knows the releases and charts.
+func completeForHelm(c command, cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		name, isFlag := strings.CutPrefix(args[len(args)-1], "--")
+		if flag := cmd.Flags().Lookup(name); isFlag && flag != nil && flag.NoOptDefVal == "" {
+			return offer(choices(name))
+		}
+	}
+	line, err := helm.Parse(c.verb, args, cmd.Flags())
+	words := line.Args()
+	if err != nil && len(args) > 0 { // the last flag's value is what is being typed
+		words = append(words, args[len(args)-1])
+	}
+	h, err := helm.Find(cmd.Context())
+	if err != nil {
+		return offer(nil)
+	}
+	answer, _ := h.Output(cmd.Context(),
+		helm.Call{Args: slices.Concat([]string{cobra.ShellCompRequestCmd}, words, []string{typed})})
+	offers := strings.Split(strings.TrimSpace(string(answer)), "\n")
+	directive, _ := strconv.Atoi(strings.TrimPrefix(offers[len(offers)-1], ":"))
+	return offers[:len(offers)-1], cobra.ShellCompDirective(directive)
+}

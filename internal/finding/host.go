@@ -1,0 +1,79 @@
+package finding
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Host is what runs hpafix. It decides how the user would give an option or
+// run a command, and nothing else. The zero value is Shell.
+type Host struct {
+	name string
+	// isPlugin is set if the user runs hpafix through Helm, and may not have it on PATH.
+	isPlugin bool
+	// kubeconfig and context are those that the user chose, which a printed command must repeat.
+	kubeconfig, context string
+}
+
+// The hosts.
+var (
+	// Shell takes flags.
+	Shell = Host{}
+	// PostRenderer is Helm, which takes each flag as --post-renderer-args.
+	PostRenderer = Host{name: "post-renderer", isPlugin: true}
+	// HelmPlugin is Shell, for `helm hpafix`.
+	HelmPlugin = Host{isPlugin: true}
+	// Function is kustomize or kpt, which take config keys.
+	Function = Host{name: "function"}
+	// Library is a Go program, which takes postrender.Options.
+	Library = Host{name: "library"}
+)
+
+// Is reports whether two hosts are the same, whichever cluster they reach.
+func (h Host) Is(other Host) bool { return h.name == other.name }
+
+// Reaching returns the host with the cluster that the user chose. Either may be "".
+func (h Host) Reaching(kubeconfig, context string) Host {
+	h.kubeconfig, h.context = kubeconfig, context
+	return h
+}
+
+// Line returns a command of helm, hpafix or kubectl that reaches the host's cluster, quoted for the shell.
+func (h Host) Line(words ...string) string {
+	words = slices.Clone(words)
+	if h.kubeconfig != "" {
+		words = append(words, "--kubeconfig", h.kubeconfig)
+	}
+	if h.context != "" && (words[0] == "kubectl" || words[0] == "flux") {
+		words = append(words, "--context", h.context)
+	} else if h.context != "" {
+		words = append(words, "--kube-context", h.context)
+	}
+	return Quote(words...)
+}
+
+// Hpafix is Line for one of hpafix's own commands.
+func (h Host) Hpafix(words ...string) string {
+	if h.isPlugin {
+		return h.Line(slices.Concat([]string{"helm", "hpafix"}, words)...)
+	}
+	return h.Line(slices.Concat([]string{"hpafix"}, words)...)
+}
+
+// Quote joins words so that a shell reads each as it is.
+func Quote(words ...string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// A Line is a command on a cluster, as an argument of Textf.
+type Line []string
+
+// For words the command whole.
+func (l Line) For(host Host) string { return "`" + host.Line(l...) + "`" }

@@ -1,0 +1,190 @@
+package helm
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// A CommandLine is one of Helm's commands, parsed once. It gives each flag back in one
+// spelling, so that hpafix and Helm cannot read it differently. Its methods return copies.
+type CommandLine struct {
+	// Verb is install, upgrade or template.
+	Verb  string
+	words []word
+	// stdin is nil unless values are read there. pipes are read at /dev/fd/3 and up.
+	stdin []byte
+	pipes [][]byte
+}
+
+// A word is a flag by its long name, or without one a positional argument.
+type word struct {
+	flag, value string
+	hasValue    bool
+}
+
+func (w word) String() string {
+	switch {
+	case w.flag == "":
+		return w.value
+	case w.hasValue:
+		return "--" + w.flag + "=" + w.value
+	}
+	return "--" + w.flag
+}
+
+// Parse reads the arguments after the verb. It sets the flags that own declares, and keeps the rest for Helm.
+func Parse(verb string, args []string, own *pflag.FlagSet) (CommandLine, error) {
+	line := CommandLine{Verb: verb}
+	takesValue := func(name string) bool {
+		if flag := own.Lookup(name); flag != nil {
+			return flag.NoOptDefVal == ""
+		}
+		return TakesValue(verb, name)
+	}
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			for _, arg := range args[i:] {
+				line.words = append(line.words, word{value: arg})
+			}
+			break
+		}
+		for _, w := range split(args[i], own, takesValue) {
+			if !w.hasValue && takesValue(w.flag) {
+				i++
+				if i == len(args) {
+					return line, fmt.Errorf("flag needs an argument: --%s", w.flag)
+				}
+				w.value, w.hasValue = args[i], true
+			}
+			if own.Lookup(w.flag) == nil {
+				line.words = append(line.words, w)
+			} else if err := own.Parse([]string{w.String()}); err != nil {
+				return line, err
+			}
+		}
+	}
+	return line, nil
+}
+
+// split returns the flags in one argument. Short ones may be joined, as in -if or -ojson.
+func split(arg string, own *pflag.FlagSet, takesValue func(string) bool) (words []word) {
+	if long, ok := strings.CutPrefix(arg, "--"); ok && !strings.HasPrefix(long, "=") {
+		name, value, hasValue := strings.Cut(long, "=")
+		return []word{{name, value, hasValue}}
+	}
+	if len(arg) < 2 || arg[0] != '-' {
+		return []word{{value: arg}}
+	}
+	for rest := arg[1:]; rest != ""; rest = rest[1:] {
+		name := shorthands[rest[0]]
+		if flag := own.ShorthandLookup(rest[:1]); flag != nil {
+			name = flag.Name
+		}
+		switch after := rest[1:]; {
+		case name == "": // Helm knows it, or says that it does not
+			return append(words, word{value: "-" + rest})
+		case len(after) > 1 && after[0] == '=':
+			return append(words, word{name, after[1:], true})
+		case takesValue(name):
+			return append(words, word{name, after, after != ""})
+		}
+		words = append(words, word{flag: name})
+	}
+	return words
+}
+
+// Args returns the arguments for Helm.
+func (l CommandLine) Args() []string {
+	args := []string{l.Verb}
+	for _, w := range l.words {
+		args = append(args, w.String())
+	}
+	return args
+}
+
+// Positional returns the arguments that are no flags.
+func (l CommandLine) Positional() []string {
+	return slices.DeleteFunc(l.Values(""), func(arg string) bool { return arg == "--" })
+}
+
+// Values returns every value of a flag, in order.
+func (l CommandLine) Values(flag string) (values []string) {
+	for _, w := range l.words {
+		if w.flag == flag {
+			values = append(values, w.value)
+		}
+	}
+	return values
+}
+
+// last returns the word that decides among some spellings of one flag.
+func (l CommandLine) last(flags ...string) (word, bool) {
+	for _, w := range slices.Backward(l.words) {
+		if slices.Contains(flags, w.flag) {
+			return w, true
+		}
+	}
+	return word{}, false
+}
+
+// Value returns the last value of a flag, or "".
+func (l CommandLine) Value(flag string) string {
+	w, _ := l.last(flag)
+	return w.value
+}
+
+// IsOn reports whether a boolean flag is on, under any of its names. Helm refuses a value that is no boolean.
+func (l CommandLine) IsOn(flags ...string) bool {
+	w, given := l.last(flags...)
+	on, _ := strconv.ParseBool(w.value)
+	return given && (on || !w.hasValue)
+}
+
+// Without takes some flags out.
+func (l CommandLine) Without(flags ...string) CommandLine {
+	l.words = slices.DeleteFunc(slices.Clone(l.words), func(w word) bool { return slices.Contains(flags, w.flag) })
+	return l
+}
+
+// With gives a flag one value. It comes first, where no unknown flag can take it for its own value.
+func (l CommandLine) With(flag, value string) CommandLine {
+	l.words = slices.Insert(l.Without(flag).words, 0, word{flag, value, true})
+	return l
+}
+
+// Adding gives a repeatable flag more values, which win over the others.
+func (l CommandLine) Adding(flag string, values ...string) CommandLine {
+	end := slices.Index(l.words, word{value: "--"})
+	if end < 0 {
+		end = len(l.words)
+	}
+	l.words = slices.Clone(l.words)
+	for i, value := range values {
+		l.words = slices.Insert(l.words, end+i, word{flag, value, true})
+	}
+	return l
+}
+
+// Pin makes the command always get this version of the chart, where a range could resolve to another the
+// next time. What is exact already stays, since a tag need not be the chart's version.
+func (l CommandLine) Pin(version string) CommandLine {
+	isExact := regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+_][\w.+-]*)?$`).MatchString(l.Value("version"))
+	if isExact || slices.ContainsFunc(l.Positional(), regexp.MustCompile(`^oci://.*/[^/]*[:@][^/]*$`).MatchString) {
+		return l
+	}
+	return l.With("version", version)
+}
+
+// Named makes an install that would generate a name use this one.
+func (l CommandLine) Named(release string) CommandLine {
+	if len(l.Positional()) > 1 || !l.IsOn("generate-name") && l.Value("name-template") == "" {
+		return l
+	}
+	l.words = slices.Insert(l.Without("generate-name", "name-template").words, 0, word{value: release})
+	return l
+}

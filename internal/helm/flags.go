@@ -1,0 +1,25 @@
+package helm
+
+import (
+	"slices"
+	"strings"
+)
+
+// valueFlags are Helm's flags that take the next word as their value. A flag that is
+// not here, such as one of a later Helm, passes through in its place.
+var valueFlags = strings.Fields(`
+	api-versions burst-limit ca-file cert-file color colour content-cache description history-max key-file
+	keyring kube-apiserver kube-as-group kube-as-user kube-ca-file kube-context kube-tls-server-name kube-token
+	kube-version kubeconfig labels name-template namespace output output-dir password post-renderer
+	post-renderer-args qps registry-config repo repository-cache repository-config set set-file set-json
+	set-literal set-string show-only timeout username v values version`)
+
+var shorthands = map[byte]string{
+	'a': "api-versions", 'f': "values", 'g': "generate-name", 'h': "help", 'i': "install",
+	'l': "labels", 'n': "namespace", 'o': "output", 's': "show-only", 'v': "v",
+}
+
+// TakesValue reports whether a flag of one of Helm's commands takes the next word.
+func TakesValue(verb, name string) bool {
+	return slices.Contains(valueFlags, name) || name == "server-side" && verb == "upgrade"
+}

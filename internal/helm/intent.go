@@ -1,0 +1,60 @@
+package helm
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// An Intent is what an install or upgrade asks for, as far as it concerns the pods.
+type Intent struct {
+	Upgrade, DryRun bool
+	// Replace is --force or --force-replace.
+	Replace bool
+	// RollsBack is --atomic or --rollback-on-failure.
+	RollsBack      bool
+	ForceConflicts bool
+}
+
+// Settle reads the flags that a plan rests on, as a Helm of this major version would. In the
+// command line that it returns, each is spelled one way if it is on, and left out if not.
+func (l CommandLine) Settle(major int) (CommandLine, Intent, error) {
+	dryRun, err := l.dryRun(major)
+	if err != nil {
+		return l, Intent{}, err
+	}
+	forceFlags := []string{"force", "force-replace"}
+	for _, w := range l.words {
+		if _, err := strconv.ParseBool(w.value); err != nil && w.hasValue && slices.Contains(forceFlags, w.flag) {
+			return l, Intent{}, fmt.Errorf("--%s takes true or false, and not %q", w.flag, w.value)
+		}
+	}
+	intent := Intent{
+		Upgrade: l.Verb == "upgrade", DryRun: dryRun != "", Replace: l.IsOn(forceFlags...),
+		RollsBack: l.IsOn("atomic", "rollback-on-failure"), ForceConflicts: l.IsOn("force-conflicts"),
+	}
+	l = l.Without("dry-run").Without(forceFlags...)
+	if intent.DryRun {
+		l = l.With("dry-run", dryRun)
+	}
+	if intent.Replace {
+		l = l.With(map[int]string{3: "force", 4: "force-replace"}[major], "true")
+	}
+	return l, intent, nil
+}
+
+// dryRun returns client, server, or "" for a real run.
+func (l CommandLine) dryRun(major int) (string, error) {
+	w, given := l.last("dry-run")
+	on, notBoolean := strconv.ParseBool(w.value)
+	isBoolean := notBoolean == nil && (major > 3 || w.value == "true" || w.value == "false")
+	switch {
+	case w.value == "client", w.value == "server":
+		return w.value, nil
+	case given && !w.hasValue, isBoolean && on:
+		return "client", nil
+	case !given, isBoolean, w.value == "none", w.value == "" && major == 3:
+		return "", nil
+	}
+	return "", fmt.Errorf("--dry-run takes none, client or server, and not %q", w.value)
+}

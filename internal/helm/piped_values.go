@@ -1,0 +1,83 @@
+package helm
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// Buffer reads the values that can be read only once, from standard input and
+// from pipes such as <(...), so that Helm can be run with them more than once.
+// Helm would take a pipe that is empty the second time for no values at all.
+func (l CommandLine) Buffer(stdin io.Reader) (CommandLine, error) {
+	l.words = slices.Clone(l.words)
+	for i, w := range l.words {
+		if w.flag != "values" && w.flag != "set-file" {
+			continue
+		}
+		files := strings.Split(w.value, ",")
+		for j, file := range files {
+			key := ""
+			if w.flag == "set-file" {
+				key = file[:strings.Index(file, "=")+1]
+			}
+			name, err := l.buffer(file[len(key):], stdin, key != "")
+			if err != nil {
+				return l, err
+			}
+			files[j] = key + name
+		}
+		l.words[i].value = strings.Join(files, ",")
+	}
+	return l, nil
+}
+
+// buffer returns the name under which Helm is to read a file.
+func (l *CommandLine) buffer(name string, stdin io.Reader, keyed bool) (_ string, err error) {
+	var content []byte
+	switch info, statErr := os.Stat(name); {
+	case name == "-" && !keyed:
+		if l.stdin == nil {
+			l.stdin, err = manifest.ReadAll("standard input", stdin, 0)
+		}
+		return name, err
+	case name == "-":
+		content, err = manifest.ReadAll("standard input", stdin, 0)
+	case statErr == nil && (!info.Mode().IsRegular() && !info.IsDir() || name == "/dev/stdin"):
+		content, err = new(manifest.Reader).ReadFile(name)
+	default:
+		return name, nil
+	}
+	return l.pipe(content), err
+}
+
+func (l *CommandLine) pipe(content []byte) (name string) {
+	l.pipes = append(slices.Clip(l.pipes), content)
+	return fmt.Sprint("/dev/fd/", 2+len(l.pipes))
+}
+
+// WithValues adds a values file that wins over the others, and never touches the disk.
+func (l CommandLine) WithValues(values []byte) CommandLine {
+	if runtime.GOOS == "windows" && l.stdin == nil { // which hands a child no further pipes
+		l.stdin = values
+		return l.Adding("values", "-")
+	}
+	name := l.pipe(values)
+	return l.Adding("values", name)
+}
+
+// Call returns a run of the command. Unless the values are there, Helm
+// gets hpafix's own standard input, on which a credential plugin may ask.
+func (l CommandLine) Call() Call {
+	call := Call{Args: l.Args(), Stdin: os.Stdin, Pipes: l.pipes}
+	if l.stdin != nil {
+		call.Stdin = bytes.NewReader(l.stdin)
+	}
+	return call
+}
