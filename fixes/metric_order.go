@@ -22,9 +22,6 @@ var metricOrder = Rule{
 	run:   eachAutoscaler(sortMetrics),
 }
 
-// v2StoredFrom is the first minor version of Kubernetes that keeps any order.
-const v2StoredFrom = 27
-
 func sortMetrics(s *subject) {
 	metrics := s.Metrics()
 	if s.IsKEDA() ||
@@ -57,7 +54,7 @@ func sortMetrics(s *subject) {
 	if !slices.IsSortedFunc(metrics, func(a, b scaling.Metric) int { return lastRank(a) - lastRank(b) }) {
 		problem = finding.Textf("cpu utilization is not its last metric, which shows as drift below Kubernetes "+
 			"1.27; this is %s.", s.pass.cluster())
-		if s.pass.Version.Minor < v2StoredFrom {
+		if s.pass.Version.Minor < scaling.V2StoredFrom {
 			level = finding.Warning
 		}
 	}

@@ -105,7 +105,9 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 				planned[setting.Resource] = w.Resources(setting.Resource)
 			}
 			planned[setting.Resource].Propose(c, setting.Requirement, setting.Quantity)
-			edits = append(edits, c.Stated(setting.Requirement, setting.Resource).Set(setting.Text))
+			edit := c.Stated(setting.Requirement, setting.Resource).Set(setting.Text)
+			edit.IsDefault = setting.Container == ""
+			edits = append(edits, edit)
 			changes = append(changes,
 				fmt.Sprintf("%s.%s of %s to %s", setting.Requirement, setting.Resource, c.Name, setting.Text))
 		}

@@ -119,6 +119,11 @@ func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
 			cause.Autoscaler.Object, cause.At.Path()).
 			Advise("Mend that before you apply this.")
 	}
+	if s.pass.Replaced.OnRollback {
+		s.report(finding.Warning, w.Replicas(),
+			"rollback.force replaces it, so without replicas a rollback takes it to one pod.").
+			Advise("Turn rollback.force off, or set upgrade.serverSideApply: enabled.")
+	}
 	if annotation, paused := s.Pause(); paused {
 		s.report(finding.Warning, annotation,
 			"it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).

@@ -30,8 +30,14 @@ func stopForMistake(why finding.Text) guard {
 	return guard{why: why, way: finding.Textf("Mend that, or use %s", dropAlways)}
 }
 
-// guardOf returns the first guard of a count. One that is already gone from the running release is never kept.
+// guardOf returns the first guard of a count. One that is already gone from the running release comes back
+// only if every upgrade would cost pods.
 func (s *subject) guardOf(w *scaling.Workload, count int64, isGone bool) guard {
+	if s.pass.Replaced.OnUpgrade {
+		why := finding.Textf(
+			"upgrade.force replaces the workload, so without a count every upgrade would take it to one pod")
+		return guard{why: why, until: "once upgrade.force is off or upgrade.serverSideApply is enabled"}
+	}
 	for _, check := range []func(*scaling.Workload, int64) guard{
 		s.ofHook, s.ofRefusal, s.ofNoMetric, ofTakeOver, s.ofVolumes,
 	} {

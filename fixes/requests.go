@@ -102,7 +102,7 @@ func (p *plan) fill(n need) {
 		default:
 			after.Propose(c, scaling.Requests, answer.Quantity)
 			filled = append(filled, c)
-			edits = append(edits, c.Stated(scaling.Requests, name).Set(answer.Text))
+			edits = append(edits, c.Stated(scaling.Requests, name).Default(answer.Text))
 			doubt = answer.Doubt
 			changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))
 		}

@@ -78,6 +78,7 @@ type Settings struct {
 	Adopts bool
 	// SparesPods is set if no running workload can be reset to one pod by this run.
 	SparesPods bool
+	Replaced   scaling.Replacement
 	// Owned holds, by autoscaler, the workloads that already run without a count.
 	// To bring one back would cost pods, whatever else is wrong.
 	Owned map[resid.ResId]resid.ResId

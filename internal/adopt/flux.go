@@ -3,27 +3,41 @@ package adopt
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// suitFlux changes the plan for a release that Flux deploys. helm-controller
-// keeps a digest of each record, and forgets its history if one is edited. So
-// the records stay, and the next upgrade must be server-side, which ignores them.
-func (p *Plan) suitFlux(ctx context.Context, base *engine.Outcome) (err error) {
+// fluxOwner returns nil unless Flux deploys the release.
+func (h *History) fluxOwner(ctx context.Context, base *engine.Outcome) (*cluster.FluxOwner, error) {
 	for _, w := range base.Release.Workloads {
 		if owner := w.Owner(); owner.Tool == scaling.Flux && !w.Outside {
-			p.Flux, err = p.history.cluster.FluxOwner(ctx, owner)
-			break
+			return h.cluster.FluxOwner(ctx, owner)
 		}
 	}
-	switch {
-	case err != nil || p.Flux == nil:
-		return err
-	case p.Flux.CanApplyServerSide:
-		p.Revisions, p.Skipped = nil, nil
-	case !p.Flux.Suspended && len(p.Revisions) > 0:
+	return nil, nil
+}
+
+// planForFlux edits no record: helm-controller keeps a digest of each, and would forget its history. The next upgrade
+// must be server-side, which ignores them. Flux overrides any other owner of a count that it states, so every count
+// can be handed over, and the plan need not know which autoscalers the coming commit has.
+func (h *History) planForFlux(ctx context.Context, owner *cluster.FluxOwner, base *engine.Outcome) (*Plan, error) {
+	adopted := workloads{}
+	for _, w := range base.Release.Workloads {
+		if w.Scalable() && !w.Outside && !w.IsHook() && w.Unedited().Get("spec", "replicas").Exists() && !w.Parked() {
+			adopted[w.ID()] = true
+		}
+	}
+	p := &Plan{history: h, Flux: owner, Autoscaled: true}
+	return p, p.planHandovers(ctx, adopted, slices.Collect(maps.Keys(adopted)))
+}
+
+// checkSuspended is for an older Flux, whose records must be edited.
+func (p *Plan) checkSuspended() error {
+	if p.Flux != nil && !p.Flux.Suspended && len(p.Revisions) > 0 {
 		return fmt.Errorf(
 			"%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, "+
 				"which makes Flux upgrade at once with the old spec and lose pods. Run `%s` first, and know that the "+

@@ -71,11 +71,19 @@ func (h *History) Plan(ctx context.Context, filter Filter, coming *engine.Outcom
 	if err != nil {
 		return nil, err
 	}
+	owner, err := h.fluxOwner(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	if owner != nil && owner.CanApplyServerSide {
+		return h.planForFlux(ctx, owner, base)
+	}
 	p, err := h.plan(ctx, filter, base, adopted)
 	if err != nil {
 		return nil, err
 	}
-	return p, p.suitFlux(ctx, base)
+	p.Flux = owner
+	return p, p.checkSuspended()
 }
 
 // PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.

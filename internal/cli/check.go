@@ -15,7 +15,8 @@ import (
 )
 
 func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
-	j, view, render := declareJob(in, f), declareView(f), declareRendering(f)
+	j, view := declareJob(in, f), declareView(f)
+	render := declareRendering(j, f)
 	j.needsObject = true
 	return func() error {
 		if err := cmp.Or(view.check(), render.check()); err != nil {
@@ -29,7 +30,9 @@ func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(view.show(in, run), render.failure("the report covers the others"), j.verdict(run))
+		err = view.show(in, run)
+		render.summarise()
+		return cmp.Or(err, render.failure("the report covers the others"), j.verdict(run))
 	}
 }
 
@@ -38,18 +41,31 @@ func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !render.on {
+	if !render.isOn() {
 		if count := flux.CountReleases(j.input); count > 0 {
 			j.in.console.notice(
 				fmt.Sprintf("warning: HelmReleases are not judged without --render, and the input has %d.", count))
 		}
 		return e.Run(engine.Surroundings{}, j.input)
 	}
-	_, rendered, err := renderEach(render, j, (*flux.Rendered).Check)
+	rendered, err := renderEach(render, false, (*flux.Rendered).Check)
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := e.Run(engine.Surroundings{}, j.input)
+	var outcomes []*engine.Outcome
+	for i, build := range render.builds {
+		outcome, err := checkBeside(e, build.Input, rendered[i])
+		if err != nil {
+			return nil, err
+		}
+		outcomes = append(append(outcomes, rendered[i]...), outcome)
+	}
+	return engine.Merge(outcomes...), nil
+}
+
+// checkBeside judges the objects of a build that no release has judged.
+func checkBeside(e *engine.Engine, input *engine.Input, rendered []*engine.Outcome) (*engine.Outcome, error) {
+	outcome, err := e.Run(engine.Surroundings{}, input)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +85,7 @@ func checkInput(j *job, render *rendering) (*engine.Outcome, error) {
 			outcome.Findings = append(outcome.Findings, f)
 		}
 	}
-	return engine.Merge(append(rendered, outcome)...), nil
+	return outcome, nil
 }
 
 // A view is how check and doctor show a report.

@@ -39,6 +39,8 @@ type invocation struct {
 	// settingsFiles are where the user would change a chart that is not theirs, likeliest first.
 	settingsFiles []string
 	host          finding.Host
+	// lastWords end the run, after any error and even under --quiet.
+	lastWords []string
 }
 
 // Main runs hpafix and returns its exit status.
@@ -48,6 +50,7 @@ func Main(version string, args []string) int {
 		return relay(socket)
 	}
 	in := &invocation{version: version}
+	defer func() { printLines(os.Stderr, in.lastWords...) }()
 	root := in.tree()
 	args, err := in.arrange(args)
 	switch {

@@ -84,19 +84,18 @@ func (c console) showOnTerminal(run report.Run) {
 	}
 }
 
-func (c console) warnOfReset(run report.Run) {
-	if warning := resetWarning(run); warning != "" {
-		c.notice(warning)
-	}
-}
-
-func resetWarning(run report.Run) string {
-	var workloads []string
-	for _, f := range run.Findings {
+// droppedCounts names the workloads that have lost their replicas.
+func droppedCounts(findings []*finding.Finding) (workloads []string) {
+	for _, f := range findings {
 		if f.Rule == "replicas" && f.Fixed {
 			workloads = append(workloads, f.Object.String())
 		}
 	}
+	return workloads
+}
+
+func resetWarning(run report.Run) string {
+	workloads := droppedCounts(run.Findings)
 	if len(workloads) == 0 {
 		return ""
 	}
@@ -134,17 +133,10 @@ func terminalStyle() report.Style {
 	return report.Style{Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: min(width, widest)}
 }
 
-// progress shows how far a long wait has come: on a terminal as one line that
-// done erases, and in a log at every quarter.
+// progress shows how far a long wait has come, on a terminal alone, as one line that done erases.
 func (c console) progress(doing string) (update func(fraction float64), done func()) {
 	if c.quiet || !isTerminal(os.Stderr) {
-		quarters := -1
-		return func(fraction float64) {
-			if int(fraction*4) > quarters {
-				quarters = int(fraction * 4)
-				c.notice(fmt.Sprintf("%s: %d%%", doing, quarters*25))
-			}
-		}, func() {}
+		return func(float64) {}, func() {}
 	}
 	const eraseLine = "\r\x1b[K"
 	return func(fraction float64) {

@@ -22,25 +22,78 @@ type fluxJob struct {
 	render                         *rendering
 	helmRelease, name, transformer string
 	checkOnly                      bool
+	// adoptions has the arguments of adopt for each release whose count is newly dropped.
+	adoptions [][]string
 }
 
 func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
-	j := &fluxJob{job: declareJob(in, f), render: declareRendering(f)}
+	j := &fluxJob{job: declareJob(in, f)}
+	j.render = declareRendering(j.job, f)
 	j.needsObject = true
 	f.StringVar(&j.transformer, "transformer", "",
 		"with --render: write every release's patches to this `FILE`, for a kustomization's transformers")
 	f.StringVar(&j.helmRelease, "helmrelease", "", "write the block into the HelmRelease in this `FILE`")
 	f.StringVar(&j.name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
 	f.BoolVar(&j.checkOnly, "check", false,
-		"with --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
-	return j.writePatches
+		"with --path, --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
+	return func() error {
+		err := j.writePatches()
+		if j.render.builds != nil && !errors.Is(err, errInterrupted) {
+			j.render.summarise()
+		}
+		in.lastWords = j.adoptionSteps()
+		return err
+	}
+}
+
+// adoptionSteps says what a running release needs before the patches reach it.
+func (j *fluxJob) adoptionSteps() []string {
+	if len(j.adoptions) == 0 {
+		return nil
+	}
+	var commands []string
+	for _, arguments := range j.adoptions {
+		commands = append(commands, "       "+j.in.host.Hpafix(arguments...))
+	}
+	return slices.Concat([]string{
+		"hpafix: WARNING: these patches drop replicas. Without both steps, a running release falls to one pod.",
+		"  1. Before you commit, run this against each cluster:",
+	}, slices.Compact(slices.Sorted(slices.Values(commands))), []string{
+		"  2. In the same commit as the patches, set spec.upgrade.serverSideApply: enabled on each of those " +
+			"HelmReleases.",
+	})
+}
+
+func (j *fluxJob) noteNewDrops(changes []*flux.Change) {
+	for _, change := range changes {
+		if change.DropsCount {
+			j.adoptions = append(j.adoptions, change.Release.AdoptArguments())
+		}
+	}
+}
+
+func isStale(changes []*flux.Change) bool {
+	return slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Stale })
+}
+
+// judgeChanges lets the others go on beside a release that is stopped, which keeps its patches.
+func (j *fluxJob) judgeChanges(changes []*flux.Change) (mayGoOn bool, verdict error) {
+	var outcomes []*engine.Outcome
+	for _, change := range changes {
+		outcomes = append(outcomes, change.Outcome)
+	}
+	run, verdict := j.judge(engine.Merge(outcomes...))
+	return verdict == nil || errors.As(verdict, new(findingsError)) && j.threshold(run) == nil, verdict
 }
 
 func (j *fluxJob) writePatches() error {
 	switch {
-	case j.render.on && j.helmRelease != "":
+	case len(j.render.paths) > 0 && j.helmRelease+j.transformer+j.name != "":
+		return errors.New("--path chooses its own files, so it takes no --transformer, --helmrelease or --name")
+	case len(j.render.paths) > 0:
+	case j.render.fromInput && j.helmRelease != "":
 		return errors.New("--render writes to --transformer FILE, and --helmrelease takes a render of your own")
-	case !j.render.on && j.transformer != "":
+	case !j.render.fromInput && j.transformer != "":
 		return errors.New("--transformer needs --render")
 	case j.helmRelease == "" && (j.name != "" || j.checkOnly && j.transformer == ""):
 		return errors.New("--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
@@ -52,7 +105,9 @@ func (j *fluxJob) writePatches() error {
 	switch {
 	case err != nil:
 		return err
-	case j.render.on:
+	case len(j.render.paths) > 0:
+		return j.updateClusters()
+	case j.render.fromInput:
 		return j.updateTransformer()
 	case j.helmRelease != "":
 		return j.updateHelmRelease(e)
@@ -63,15 +118,16 @@ func (j *fluxJob) writePatches() error {
 	if err != nil {
 		return err
 	}
-	run, err := j.judge(outcome)
-	if err != nil {
+	if _, err := j.judge(outcome); err != nil {
 		return err
 	}
 	output, err := flux.Block(outcome)
 	if err != nil {
 		return err
 	}
-	j.in.console.warnOfReset(run)
+	if len(droppedCounts(outcome.Findings)) > 0 {
+		j.adoptions = [][]string{{"adopt", "RELEASE", "-n", cmp.Or(j.merged.Namespace, "NAMESPACE")}}
+	}
 	return write(output)
 }
 
@@ -90,15 +146,15 @@ func (j *fluxJob) updateHelmRelease(e *engine.Engine) error {
 	if err != nil {
 		return err
 	}
-	updated, err := flux.Update(file, j.name, e, j.input.Joined())
+	updated, err := flux.UpdateFile(file, j.name, e, j.input.Joined())
 	if err != nil {
 		return err
 	}
-	run, err := j.judge(updated.Outcome)
-	if err != nil {
+	if _, err := j.judge(updated.Outcome); err != nil {
 		return err
 	}
-	return j.store(run, j.helmRelease, updated.Text, updated.Repaired(), updated.Stale, updated.Diff)
+	changes := []*flux.Change{{Plan: updated.Plan, Release: updated.HelmRelease}}
+	return j.store(changes, j.helmRelease, updated.Text, updated.Repaired(), updated.Diff)
 }
 
 func (j *fluxJob) updateTransformer() error {
@@ -114,17 +170,13 @@ func (j *fluxJob) updateTransformer() error {
 	if err != nil {
 		return err
 	}
-	releases, changes, err := renderEach(j.render, j.job, transformer.Plan)
+	planned, err := renderEach(j.render, false, transformer.Plan)
 	if err != nil {
 		return err
 	}
-	var outcomes []*engine.Outcome
-	for _, change := range changes {
-		outcomes = append(outcomes, change.Outcome)
-	}
-	run, verdict := j.judge(engine.Merge(outcomes...))
-	// A release that is stopped keeps its patches, and the others go on.
-	if verdict != nil && (j.transformer == "" || !errors.As(verdict, new(findingsError)) || j.threshold(run) != nil) {
+	releases, changes := j.render.builds[0].Releases, planned[0]
+	mayGoOn, verdict := j.judgeChanges(changes)
+	if !mayGoOn || verdict != nil && j.transformer == "" {
 		return verdict
 	}
 	text := transformer.Text(releases, changes)
@@ -132,7 +184,7 @@ func (j *fluxJob) updateTransformer() error {
 		if j.render.failed > 0 { // a file without them would take their patches away
 			return j.render.failure("nothing is printed")
 		}
-		j.in.console.warnOfReset(run)
+		j.noteNewDrops(changes)
 		return write(text)
 	}
 	if file.Content == nil && !j.checkOnly ||
@@ -143,8 +195,7 @@ func (j *fluxJob) updateTransformer() error {
 	}
 	stored := transformer.Text(releases, nil)
 	diff := udiff.Unified(j.transformer+" (stored)", j.transformer+" (current)", string(stored), string(text))
-	err = j.store(run, j.transformer, file.Content, text,
-		slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Stale }), diff)
+	err = j.store(changes, j.transformer, file.Content, text, diff)
 	if err != nil && !errors.As(err, new(findingsError)) {
 		return err
 	}
@@ -152,10 +203,11 @@ func (j *fluxJob) updateTransformer() error {
 }
 
 // store writes the patches, or under --check says whether the stored ones have the same effect.
-func (j *fluxJob) store(run report.Run, name string, stored, current []byte, isStale bool, diff string) error {
+func (j *fluxJob) store(changes []*flux.Change, name string, stored, current []byte, diff string) error {
+	isStopped := slices.ContainsFunc(changes, func(c *flux.Change) bool { return len(c.Stopping()) > 0 })
 	switch {
-	case bytes.Equal(stored, current), j.checkOnly && !isStale:
-		if j.render.failed == 0 && len(run.Stopping()) == 0 {
+	case bytes.Equal(stored, current), j.checkOnly && !isStale(changes):
+		if j.render.failed == 0 && !isStopped {
 			j.in.console.notice(name + " is up to date.")
 		}
 		return nil
@@ -167,6 +219,6 @@ func (j *fluxJob) store(run report.Run, name string, stored, current []byte, isS
 		return err
 	}
 	j.in.console.notice("updated " + name + ".")
-	j.in.console.warnOfReset(run)
+	j.noteNewDrops(changes)
 	return nil
 }

@@ -22,7 +22,9 @@ type job struct {
 	*gate
 	// needsObject refuses input without one. Most likely `helm template` failed, earlier in the pipe.
 	needsObject bool
-	input       *engine.Input
+	// readsNoInput is set if the objects come from elsewhere.
+	readsNoInput bool
+	input        *engine.Input
 	// merged holds the options of all layers.
 	merged config.Options
 	// resourceList is set if hpafix was called as a KRM function.
@@ -52,7 +54,7 @@ func (j *job) open() (*engine.Engine, error) {
 	if err := j.checkLevel(); err != nil {
 		return nil, err
 	}
-	if len(in.args) == 0 {
+	if len(in.args) == 0 && !j.readsNoInput {
 		if isTerminal(os.Stdin) {
 			return nil, errNoInput
 		}
@@ -66,7 +68,7 @@ func (j *job) open() (*engine.Engine, error) {
 	if j.input, err = in.readInputs(in.args); err != nil {
 		return nil, err
 	}
-	if j.needsObject {
+	if j.needsObject && !j.readsNoInput {
 		if err := j.input.ExpectObject(); err != nil {
 			return nil, err
 		}

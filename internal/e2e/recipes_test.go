@@ -17,8 +17,14 @@ import (
 // recipe returns the code block in the docs that holds a text.
 func recipe(t *testing.T, holding string) string {
 	t.Helper()
-	pages := slices.Concat(Read(t, filepath.Join(Root(), "docs", "integrations.md")),
-		Read(t, filepath.Join(Root(), "docs", "replicas.md")))
+	names, err := filepath.Glob(filepath.Join(Root(), "docs", "*.md"))
+	Must(t, err)
+	var pages []byte
+	for _, name := range names {
+		if !slices.Contains([]string{"reference.md", "rules.md", "architecture.md"}, filepath.Base(name)) {
+			pages = append(pages, Read(t, name)...)
+		}
+	}
 	for i, part := range strings.Split(string(pages), "```") {
 		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
 			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)

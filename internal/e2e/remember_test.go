@@ -11,8 +11,6 @@ import (
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
-const appResources = "spec.template.spec.containers.0.resources"
-
 func overlayOf(t *testing.T, cpu string) string {
 	return Write(t, t.TempDir(), "overlay.yaml",
 		[]byte("spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: "+cpu+"}}}]}}}"))

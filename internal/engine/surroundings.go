@@ -35,6 +35,8 @@ type Surroundings struct {
 	Adopts bool
 	// SparesPods is set if no running workload can be reset to one pod by this run.
 	SparesPods bool
+	// Replaced says when the caller replaces workloads.
+	Replaced scaling.Replacement
 
 	// Stored is set for a past revision, which the options' additions were no part of.
 	Stored bool
@@ -54,7 +56,7 @@ func (e *Engine) complete(around Surroundings) Surroundings {
 
 func (e *Engine) settingsFor(around Surroundings) fixes.Settings {
 	s := e.settings
-	s.Version, s.MetricsAPIs = around.Version, around.MetricsAPIs
+	s.Version, s.MetricsAPIs, s.Replaced = around.Version, around.MetricsAPIs, around.Replaced
 	s.Owned, s.Adopts, s.SparesPods = around.Owned, around.Adopts, around.SparesPods
 	sources := sizing.Sources{s.Recommendations, around.ChartRequests, e.toolkit, e.lastResort, around.DeployedRequests}
 	s.Sources = slices.DeleteFunc(sources, func(source sizing.Source) bool { return source == nil })

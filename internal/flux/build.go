@@ -3,6 +3,7 @@ package flux
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,29 +13,38 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Build is what kustomize or flux made of a repository: HelmReleases, and the objects that they refer to.
+// A Build is what kustomize or Flux makes of a repository: HelmReleases, and the objects that they refer to.
 type Build struct {
 	Releases []HelmRelease
+	// Input holds all of its objects.
+	Input  *engine.Input
+	Unseen Unseen
+	// Failures has the Kustomizations that could not be built.
+	Failures []error
 
 	objects []*manifest.Object
 	// namespace is for the objects that state none.
 	namespace string
+
+	// The rest is set by a walk.
+	repository *Repository
+	// ownSource names the source that is the repository, as NAMESPACE/NAME, if the top folder says.
+	ownSource  string
+	folders    []*kustomization
+	withoutOwn bool
 }
 
 // ReadBuild reads an input again, for the kinds that the filter passes over.
 func ReadBuild(input *engine.Input, namespace string) (*Build, error) {
-	b := &Build{namespace: namespace}
+	b := &Build{Input: input, namespace: namespace}
 	for _, stream := range input.Streams {
-		objects, err := stream.Everything()
-		if err != nil {
+		if _, err := b.take(stream); err != nil {
 			return nil, err
 		}
-		b.objects = append(b.objects, objects...)
 	}
 	seen := map[string]bool{}
 	for _, o := range b.objects {
-		if r := newRelease(o, namespace); o.Kind() == kindHelmRelease &&
-			cmp.Or(identify(o).Group, helmReleaseGroup) == helmReleaseGroup {
+		if r := newRelease(o, namespace); isHelmRelease(o) {
 			if seen[r.String()] {
 				return nil, o.Root().Errorf("a second %s; pass one environment's build at a time", r)
 			}
@@ -42,6 +52,27 @@ func ReadBuild(input *engine.Input, namespace string) (*Build, error) {
 		}
 	}
 	return b, nil
+}
+
+// add returns the objects of one more file. Each file has the limits to itself, since a cluster may have hundreds.
+func (b *Build) add(file engine.File) ([]*manifest.Object, error) {
+	input, err := engine.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	b.Input.Streams = append(b.Input.Streams, input.Streams...)
+	return b.take(input.Streams[0])
+}
+
+func (b *Build) take(stream *manifest.Stream) ([]*manifest.Object, error) {
+	objects, err := stream.Everything()
+	for _, o := range objects {
+		if o.Kind() == "ResourceSet" {
+			b.Unseen.add(unseenSet, b.namespaceOf(o)+"/"+identify(o).Name)
+		}
+	}
+	b.objects = append(b.objects, objects...)
+	return objects, err
 }
 
 // CountReleases returns how many HelmReleases an input holds.
@@ -63,30 +94,53 @@ func (b *Build) namespaceOf(o *manifest.Object) string {
 
 // find follows a reference from a namespace.
 func (b *Build) find(reference manifest.Value, namespace string) (*manifest.Object, error) {
-	kind, name := reference.Get("kind").Str(), reference.Get("name").Text()
-	namespace = cmp.Or(reference.Get("namespace").Text(), namespace)
-	for _, o := range b.objects {
-		if o.Kind() == kind && identify(o).Name == name && b.namespaceOf(o) == namespace {
-			return o, nil
-		}
+	if o := b.findAmong(b.objects, reference, namespace); o != nil {
+		return o, nil
 	}
-	return nil, fmt.Errorf("%s %s/%s is not in the input", kind, namespace, name)
+	where := "the input"
+	if b.repository != nil {
+		where = "the repository"
+	}
+	return nil, fmt.Errorf("%s %s is not in %s", reference.Get("kind").Str(), sourceKey(reference, namespace), where)
 }
 
-// checkPlain returns an error if Flux would decrypt, or substitute in, some text of an object.
-func checkPlain(o *manifest.Object, text []byte) error {
-	const substitute = "kustomize.toolkit.fluxcd.io/substitute"
-	isExempt := o.Get("metadata", "annotations", substitute).Str() == "disabled" ||
-		o.Get("metadata", "labels", substitute).Str() == "disabled"
+func (b *Build) findAmong(objects []*manifest.Object, reference manifest.Value, namespace string) *manifest.Object {
+	kind, key := reference.Get("kind").Str(), sourceKey(reference, namespace)
+	for _, o := range objects {
+		if o.Kind() == kind && b.namespaceOf(o)+"/"+identify(o).Name == key {
+			return o
+		}
+	}
+	return nil
+}
+
+const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
+
+func isExempt(o *manifest.Object) bool {
+	return o.Get("metadata", "annotations", substituteKey).Str() == "disabled" ||
+		o.Get("metadata", "labels", substituteKey).Str() == "disabled"
+}
+
+// bearsOnReleases reports whether hpafix reads an object, so that a variable in it matters.
+func bearsOnReleases(o *manifest.Object) bool {
+	return scaling.Known(o) || strings.HasSuffix(identify(o).Group, ".fluxcd.io") || o.Kind() == "ConfigMap" ||
+		o.Kind() == kindSecret
+}
+
+var errEncrypted = errors.New("is encrypted with SOPS")
+
+// checkPlain returns an error if Flux would decrypt, or has yet to substitute in, some text of an object.
+func (b *Build) checkPlain(o *manifest.Object, text []byte) error {
 	switch name, what := variable(text), o.Kind()+" "+identify(o).Name; {
-	case bytes.Contains(text, []byte("ENC[AES256_GCM")), bytes.Contains(text, []byte("**SOPS**")):
-		return fmt.Errorf("%s is encrypted with SOPS; pass it decrypted, or with stand-in values", what)
-	case name != "" && !isExempt:
+	case isEncrypted(string(text)):
+		b.Unseen.add(unseenSOPS, what)
+		return fmt.Errorf("%s %w; pass it decrypted, or with stand-in values", what, errEncrypted)
+	case name != "" && !isExempt(o) && b.repository == nil:
 		if o.Kind() == kindSecret {
 			name = "${...}"
 		}
-		return fmt.Errorf("%s has an unresolved %s; build with `flux build`, or annotate it with %s: "+
-			"disabled if that is plain text", what, name, substitute)
+		return fmt.Errorf("%s has an unresolved %s; use --path, or annotate it with %s: disabled if that is plain text",
+			what, name, substituteKey)
 	}
 	return nil
 }

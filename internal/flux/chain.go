@@ -3,6 +3,7 @@ package flux
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,8 @@ type Plan struct {
 	*engine.Outcome
 	// Stale is set if the stored post-renderers give other objects, or fail.
 	Stale bool
+	// DropsCount is set if it drops a count that the stored ones do not.
+	DropsCount bool
 
 	block []any // one post-renderer, or none
 }
@@ -48,10 +51,19 @@ func (c chain) plan(filter *engine.Engine, around engine.Surroundings, render en
 	if p.Outcome, err = filter.Repair(around, patched); err != nil {
 		return nil, err
 	}
-	if p.block, err = postRenderers(p.Outcome); err != nil {
+	if p.block, err = postRenderers(p.Outcome, keepsAnyOrder(p.Outcome)); err != nil {
 		return nil, err
 	}
+	dropped := slices.Collect(maps.Values(around.Owned))
+	for w := range p.Owners() {
+		p.DropsCount = p.DropsCount || w.Unedited().Get("spec", "replicas").Exists() &&
+			!slices.Contains(dropped, w.ID())
+	}
 	if len(c.after) == 0 && sameText(slices.Concat(c.before, p.block), c.stored) {
+		return p, nil
+	}
+	if len(c.after)+len(c.earlier) == 0 && len(p.block) > 0 { // which spares a first run every use of kustomize
+		p.Stale = true
 		return p, nil
 	}
 	want, err := postRender(patched, slices.Concat(p.block, c.after, respell))
@@ -60,6 +72,11 @@ func (c chain) plan(filter *engine.Engine, around engine.Surroundings, render en
 			fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
 	}
 	p.Stale = !c.gives(render, want)
+	if p.Stale && keepsAnyOrder(p.Outcome) { // where to sort the metrics is no fault either
+		sorting, _ := postRenderers(p.Outcome, false)
+		sorted, _ := postRender(patched, slices.Concat(sorting, c.after, respell))
+		p.Stale = !c.gives(render, sorted)
+	}
 	return p, err
 }
 
@@ -81,7 +98,7 @@ func (c chain) owned(release *scaling.Release) map[resid.ResId]resid.ResId {
 	for _, patch := range c.earlier {
 		var operations []operation
 		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil &&
-			slices.Contains(operations, operation{"remove", "/spec/replicas"}) {
+			slices.Contains(operations, operation{"remove", countPointer}) {
 			dropped[[2]string{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
 		}
 	}

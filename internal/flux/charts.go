@@ -39,9 +39,9 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 		return "", errors.New("it has neither chart.spec.sourceRef nor chartRef")
 	}
 	kind, name := reference.Get("kind").Str(), reference.Get("name").Text()
-	if dir := cmp.Or(r.Sources[cmp.Or(reference.Get("namespace").Text(), namespace)+"/"+name],
-		r.Sources[name]); dir != "" {
-		path, err := filepath.Abs(filepath.Join(dir, filepath.Clean("/"+spec.Get("chart").Text())))
+	inSource := filepath.Clean("./" + filepath.Clean("/"+spec.Get("chart").Text()))
+	if dir := standInFor(r.Sources, reference, namespace); dir != "" {
+		path, err := filepath.Abs(filepath.Join(dir, inSource))
 		if err != nil {
 			return "", err
 		}
@@ -49,6 +49,13 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 			dir = ""
 		}
 		return r.withValuesFiles(path, dir, spec)
+	}
+	if content, _ := r.Build.source(reference, namespace); content != nil && (kind != "OCIRepository" || spec.IsSet()) {
+		path, err := content.onDisk(inSource)
+		if err != nil {
+			return "", err
+		}
+		return r.withValuesFiles(path, content[0].from, spec)
 	}
 	source, err := r.Build.find(reference, namespace)
 	if kind != "HelmRepository" && kind != "OCIRepository" {
@@ -58,10 +65,18 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 		return "", fmt.Errorf("%w; pass --source %s=DIR to stand in for it", err, name)
 	}
 	remote, err := locate(source, spec)
-	if err != nil {
+	if err = cmp.Or(err, r.Build.checkPlain(source, manifest.Marshal(source.Get("spec").Any()))); err != nil {
 		return "", err
 	}
-	archive, err := r.fetch(ctx, remote)
+	if hasStandIn(remote.Repository + remote.Name + remote.Version) {
+		return "", fmt.Errorf("its chart's address or version is an unknown variable; pass --source %s=DIR", name)
+	}
+	archive, err := r.Charts.fetch(ctx, remote)
+	if err != nil && strings.HasSuffix(remote.Name, ":latest") {
+		return "",
+			fmt.Errorf("%w. Helm may not take the tag latest: give %s %s a ref with a version or digest, "+
+				"or pass --source %[3]s=DIR", err, kind, name)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -90,21 +105,23 @@ func locate(source *manifest.Object, chartSpec manifest.Value) (helm.RemoteChart
 	default:
 		remote.Name = url + ":" + cmp.Or(ref.Get("tag").Text(), "latest")
 	}
-	return remote, checkPlain(source, manifest.Marshal(spec.Any()))
+	return remote, nil
 }
 
-// fetch pulls each chart once, however many releases wait for it.
-func (r *Renderer) fetch(ctx context.Context, remote helm.RemoteChart) (string, error) {
-	r.fetchesLock.Lock()
-	if r.fetches == nil {
-		r.fetches = map[helm.RemoteChart]func() (string, error){}
-	}
-	if r.fetches[remote] == nil {
-		r.fetches[remote] = sync.OnceValues(func() (string, error) { return r.Helm.Pull(ctx, remote, r.Scratch) })
-	}
-	fetch := r.fetches[remote]
-	r.fetchesLock.Unlock()
-	return fetch()
+// Charts fetches each chart once, however many releases wait for it. It is safe for concurrent use.
+type Charts struct {
+	Helm *helm.Helm
+	// Scratch is a folder for charts. Values never go there.
+	Scratch string
+
+	fetches sync.Map // by helm.RemoteChart
+}
+
+func (c *Charts) fetch(ctx context.Context, remote helm.RemoteChart) (string, error) {
+	first, _ := c.fetches.LoadOrStore(remote, sync.OnceValues(func() (string, error) {
+		return c.Helm.Pull(ctx, remote, c.Scratch)
+	}))
+	return first.(func() (string, error))()
 }
 
 // withValuesFiles returns a copy of the chart whose defaults are replaced by
@@ -135,7 +152,7 @@ func (r *Renderer) withValuesFiles(path, root string, spec manifest.Value) (stri
 		}
 		defaults = sizing.MergeValues(defaults, layer)
 	}
-	dir, err := os.MkdirTemp(r.Scratch, "")
+	dir, err := os.MkdirTemp(r.Charts.Scratch, "")
 	for _, f := range append(loaded.Raw, &chart.File{Name: "values.yaml", Data: manifest.Marshal(defaults)}) {
 		if file := filepath.Join(dir, f.Name); err == nil && f.Name != ".helmignore" {
 			err = cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, f.Data, 0o600))

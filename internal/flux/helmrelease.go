@@ -19,13 +19,14 @@ import (
 type Updated struct {
 	engine.OutputFile
 	*Plan
+	HelmRelease HelmRelease
 	// Diff compares hpafix's own patches alone: around them are the user's values.
 	Diff string
 }
 
-// Update returns the user's file with the repairs of a render in its HelmRelease,
+// UpdateFile returns the user's file with the repairs of a render in its HelmRelease,
 // in place of any that hpafix wrote before. name picks among several, and may be "".
-func Update(file engine.File, name string, filter *engine.Engine, render engine.File) (updated Updated, err error) {
+func UpdateFile(file engine.File, name string, filter *engine.Engine, render engine.File) (updated Updated, err error) {
 	updated.Stream, err = manifest.Read(file.Name, file.Content, mayHoldRelease)
 	if err != nil {
 		return updated, err
@@ -34,13 +35,15 @@ func Update(file engine.File, name string, filter *engine.Engine, render engine.
 	if err != nil {
 		return updated, err
 	}
+	updated.HelmRelease = newRelease(release, filter.Namespace())
 	list := release.Get("spec", "postRenderers")
 	if err := cmp.Or(list.Expect(manifest.List),
 		newRelease(release, "").checkRender(render, filter.Namespace())); err != nil {
 		return updated, err
 	}
 	c := inlineChain(list)
-	if updated.Plan, err = c.plan(filter, engine.Surroundings{}, render); err != nil {
+	if updated.Plan, err = c.plan(filter, engine.Surroundings{Replaced: updated.HelmRelease.replacement()},
+		render); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
 	if name := variable(manifest.Marshal(c.before)); name != "" &&

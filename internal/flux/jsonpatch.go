@@ -14,13 +14,12 @@ import (
 // go stale with a new chart version, so each edit is preceded by tests of what
 // it relies on; a test for null also passes where a key is absent.
 type patchWriter struct {
-	strings.Builder
-	tested []manifest.Path
+	operations       []string
+	tested, madeMaps []manifest.Path
 }
 
-// jsonPatch replays the edits on object, to see what each finds there.
-func jsonPatch(object *manifest.Object, edits []manifest.Edit) (string, error) {
-	var w patchWriter
+// write makes the edits on object as it goes, to see what each finds there.
+func (w *patchWriter) write(object *manifest.Object, edits []manifest.Edit) error {
 	var batch manifest.Batch
 	moved := false
 	for _, e := range edits {
@@ -37,12 +36,11 @@ func jsonPatch(object *manifest.Object, edits []manifest.Edit) (string, error) {
 			w.edit(at, e)
 		}
 		moved = e.From != nil
-		e.Object = object
 		if err := batch.Apply(e); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return w.String(), nil
+	return nil
 }
 
 func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
@@ -52,6 +50,7 @@ func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 		for ; !at.Parent().IsSet(); at = at.Parent() {
 			value = map[string]any{at.Key(): value}
 		}
+		w.madeMaps = append(w.madeMaps, at.Path())
 		operation := "add"
 		if at.Exists() && at.Parent().Kind() == manifest.List {
 			operation = "replace"
@@ -59,7 +58,7 @@ func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 		w.withValue(operation, at, value)
 	case manifest.Delete:
 		if at.Exists() {
-			fmt.Fprintf(&w.Builder, "- {op: remove, path: %s}\n", pointer(at))
+			w.operations = append(w.operations, remove(pointer(at.Path())))
 		}
 		if at.Parent().Kind() == manifest.List {
 			w.forgetWithin(at.Parent())
@@ -87,8 +86,8 @@ func (w *patchWriter) makeParents(at manifest.Value) {
 // guard tests the identity of each list item on the way, and if asked the field
 // that is about to change.
 func (w *patchWriter) guard(at manifest.Value, withValue bool) {
-	v, path := at.Object().Root(), at.Path()
-	for i, step := range path {
+	v := at.Object().Root()
+	for _, step := range at.Path() {
 		list := v
 		v = v.Get(step)
 		if list.Kind() != manifest.List {
@@ -97,8 +96,7 @@ func (w *patchWriter) guard(at manifest.Value, withValue bool) {
 			}
 			continue
 		}
-		// A metric has no name to know it by.
-		if list.Key() == "metrics" || !v.Exists() {
+		if !v.Exists() { // it is appended
 			w.test(list)
 			return
 		}
@@ -107,10 +105,8 @@ func (w *patchWriter) guard(at manifest.Value, withValue bool) {
 				w.test(v.Get(identity))
 			}
 		}
-		// The rest of a trigger's metadata may be credentials, which must not reach Git.
-		if i+1 < len(path) && path[i+1] != "metadata" && withValue {
-			w.test(v.Get(path[i+1]))
-			return
+		if !v.IsSet() {
+			break
 		}
 	}
 	if withValue {
@@ -153,17 +149,29 @@ func (w *patchWriter) forgetWithin(list manifest.Value) {
 }
 
 func (w *patchWriter) withValue(operation string, at manifest.Value, value any) {
-	fmt.Fprintf(&w.Builder, "- {op: %s, path: %s, value: %s}\n", operation, pointer(at), manifest.Inline(value))
+	w.operations = append(w.operations, withValue(operation, pointer(at.Path()), value))
 }
 
 func (w *patchWriter) move(from, to manifest.Value) {
-	fmt.Fprintf(&w.Builder, "- {op: move, from: %s, path: %s}\n", pointer(from), pointer(to))
+	w.operations = append(w.operations, transfer("move", pointer(from.Path()), pointer(to.Path())))
 }
 
-func pointer(v manifest.Value) string {
+func withValue(operation, at string, value any) string {
+	return fmt.Sprintf("- {op: %s, path: %s, value: %s}\n", operation, manifest.Inline(at), manifest.Inline(value))
+}
+
+func transfer(operation, from, to string) string {
+	return fmt.Sprintf("- {op: %s, from: %s, path: %s}\n", operation, manifest.Inline(from), manifest.Inline(to))
+}
+
+func copyTo(from, to string) string { return transfer("copy", from, to) }
+
+func remove(at string) string { return fmt.Sprintf("- {op: remove, path: %s}\n", manifest.Inline(at)) }
+
+func pointer(path manifest.Path) string {
 	var b strings.Builder
-	for _, step := range v.Path() {
+	for _, step := range path {
 		b.WriteString("/" + strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1"))
 	}
-	return manifest.Inline(b.String())
+	return b.String()
 }

@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,7 +38,13 @@ func postRender(render engine.File, renderers []any) (engine.File, error) {
 		return render, err
 	}
 	for _, renderer := range renderers {
-		if render.Content, err = kustomize(render.Content, renderer); err != nil {
+		render.Content, err = kustomize(render.Content, renderer)
+		if err != nil && bytes.Contains(manifest.Marshal(renderer), []byte(patchMark)) {
+			return render,
+				fmt.Errorf("hpafix's patches no longer fit the chart (%s); generate them again with `hpafix flux`",
+					withoutQuotation(err))
+		}
+		if err != nil {
 			return render, fmt.Errorf("a post-renderer fails: %s", withoutQuotation(err))
 		}
 	}
@@ -61,14 +68,7 @@ func withoutRepeatedHooks(stream *manifest.Stream) ([]byte, error) {
 	return manifest.JoinTexts(documents...), err
 }
 
-func kustomize(stream []byte, renderer any) (built []byte, err error) {
-	kustomizeLock.Lock()
-	defer kustomizeLock.Unlock()
-	defer func() {
-		if recover() != nil {
-			err = errors.New("kustomize cannot apply it")
-		}
-	}()
+func kustomize(stream []byte, renderer any) ([]byte, error) {
 	fields, _ := renderer.(map[string]any)
 	own, _ := fields["kustomize"].(map[string]any)
 	kustomization := map[string]any{
@@ -76,8 +76,13 @@ func kustomize(stream []byte, renderer any) (built []byte, err error) {
 	}
 	patches, _ := own["patches"].([]any)
 	for _, patch := range patches {
-		if fields, _ := patch.(map[string]any); fields["path"] != nil {
+		fields, _ := patch.(map[string]any)
+		if fields["path"] != nil {
 			return nil, errors.New("a HelmRelease takes a patch inline, not by path")
+		}
+		text, _ := fields["patch"].(string)
+		if err := manifest.CheckLimits("its patch", []byte(text)); err != nil {
+			return nil, err
 		}
 	}
 	text, err := json.Marshal(kustomization)
@@ -86,9 +91,20 @@ func kustomize(stream []byte, renderer any) (built []byte, err error) {
 		disk.WriteFile("kustomization.yaml", text)); err != nil {
 		return nil, err
 	}
-	resources, err := krusty.MakeKustomizer(&krusty.Options{
-		PluginConfig: types.DisabledPluginConfig(), LoadRestrictions: types.LoadRestrictionsNone,
-	}).Run(disk, ".")
+	return runKustomize(disk, ".")
+}
+
+// runKustomize builds with the options of Flux's controllers.
+func runKustomize(disk filesys.FileSystem, dir string) (built []byte, err error) {
+	kustomizeLock.Lock()
+	defer kustomizeLock.Unlock()
+	defer func() {
+		if recover() != nil {
+			err = errors.New("kustomize cannot apply it")
+		}
+	}()
+	options := &krusty.Options{PluginConfig: types.DisabledPluginConfig(), LoadRestrictions: types.LoadRestrictionsNone}
+	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
 	if err != nil {
 		return nil, err
 	}

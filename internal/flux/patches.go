@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -28,20 +29,25 @@ const escapedDollar = `\u0024`
 
 // Block is the repairs as a HelmRelease's postRenderers.
 func Block(outcome *engine.Outcome) ([]byte, error) {
-	renderers, err := postRenderers(outcome)
+	renderers, err := postRenderers(outcome, keepsAnyOrder(outcome))
 	return manifest.Marshal(map[string]any{"postRenderers": renderers}), err
 }
 
+// keepsAnyOrder reports whether the cluster is known to keep metrics in any order, which spares a patch.
+func keepsAnyOrder(outcome *engine.Outcome) bool {
+	return !outcome.Release.Version.Assumed && outcome.Release.Version.Minor >= scaling.V2StoredFrom
+}
+
 // postRenderers returns one kustomize post-renderer, or none if nothing was repaired.
-func postRenderers(outcome *engine.Outcome) ([]any, error) {
-	rules, edits := map[*scaling.Object][]string{}, map[*scaling.Object][]manifest.Edit{}
+func postRenderers(outcome *engine.Outcome, leaveOrder bool) ([]any, error) {
+	repairs := map[*scaling.Object][]repair{}
 	for _, f := range outcome.Findings {
-		for _, e := range f.Remedy.Edits {
-			o := outcome.Release.Object(e.Object)
-			rules[o], edits[o] = append(rules[o], f.Rule), append(edits[o], e)
+		if edits := f.Remedy.Edits; len(edits) > 0 && (!leaveOrder || edits[0].Op != manifest.Reorder) {
+			o := outcome.Release.Object(edits[0].Object)
+			repairs[o] = append(repairs[o], repair{f.Rule, f.At.Path(), edits})
 		}
 	}
-	if len(edits) == 0 {
+	if len(repairs) == 0 {
 		return []any{}, nil
 	}
 	sameNamed, err := readAsKustomize(outcome.Files)
@@ -49,21 +55,36 @@ func postRenderers(outcome *engine.Outcome) ([]any, error) {
 		return nil, fmt.Errorf("%w; kustomize refuses such a stream, so Flux cannot patch this release", err)
 	}
 	// Sorted, so that a chart that reorders its templates leaves the block current.
-	order := slices.SortedFunc(maps.Keys(edits), func(a, b *scaling.Object) int {
+	order := slices.SortedFunc(maps.Keys(repairs), func(a, b *scaling.Object) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.Position().Line, b.Position().Line))
 	})
 	var patches []any
 	for _, o := range order {
-		operations, err := jsonPatch(o.Unedited(), edits[o])
+		steps, err := writeScript(o.Unedited(), repairs[o])
 		if err != nil {
 			return nil, err
 		}
-		text := fmt.Sprintf("%s %s\n%s", patchMark, strings.Join(slices.Compact(rules[o]), ", "),
-			strings.ReplaceAll(operations, "$", escapedDollar))
-		patches = append(patches, map[string]any{"patch": text, "target": target(identify(o.Unedited()), sameNamed)})
+		for _, s := range steps {
+			patches = append(patches, s.patch(target(identify(o.Unedited()), identify(o.Object), sameNamed)))
+		}
 	}
 	return []any{map[string]any{"kustomize": map[string]any{"patches": patches}}}, nil
+}
+
+func (s *step) patch(target map[string]any) map[string]any {
+	var text strings.Builder
+	for i, line := range strings.Split(s.why, "\n") {
+		text.WriteString([]string{patchMark, "#"}[min(i, 1)] + " " + report.Printable(line) + "\n")
+	}
+	text.WriteString(strings.Join(s.operations, ""))
+	if len(s.when) > 0 {
+		target["annotationSelector"] = strings.Join(s.when, ",")
+	}
+	if s.version != "" {
+		target["version"] = regexp.QuoteMeta(s.version)
+	}
+	return map[string]any{"patch": strings.ReplaceAll(text.String(), "$", escapedDollar), "target": target}
 }
 
 // identify gives an object's identity as kustomize sees it, with no namespace but its own.
@@ -102,14 +123,20 @@ func readAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, 
 	return sameNamed, nil
 }
 
-// target selects one object. kustomize reads each field as a regular expression.
-func target(id resid.ResId, sameNamed map[resid.ResId]int) map[string]any {
-	target := map[string]any{"kind": id.Kind, "name": regexp.QuoteMeta(id.Name)}
-	if id.Group != "" {
+// target selects one object, before and after its repairs. kustomize reads each field as a regular expression.
+func target(id, repaired resid.ResId, sameNamed map[resid.ResId]int) map[string]any {
+	either := func(before, after string) string {
+		if before == after {
+			return regexp.QuoteMeta(before)
+		}
+		return "(" + regexp.QuoteMeta(before) + "|" + regexp.QuoteMeta(after) + ")"
+	}
+	target := map[string]any{"kind": either(id.Kind, repaired.Kind), "name": either(id.Name, repaired.Name)}
+	if id.Group != "" && id.Group == repaired.Group {
 		target["group"] = id.Group
 	}
 	// Flux patches before it sets the namespace, and to kustomize none is "default".
-	if id.Namespace != "" || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
+	if id.Namespace != "" && !hasStandIn(id.Namespace) || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
 		target["namespace"] = regexp.QuoteMeta(id.EffectiveNamespace())
 	}
 	return target

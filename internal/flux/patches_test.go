@@ -100,18 +100,33 @@ func TestFluxPatchesReachTheirObjectAlone(t *testing.T) {
 		"---\n"+strings.Replace(workload, "a.b", "a.b, namespace: other", 1)), ""))
 }
 
-func TestStaleFluxPatchesFail(t *testing.T) {
+func TestFluxPatchesLetSafeChangesThrough(t *testing.T) {
 	block, err := flux.Block(run(t, []byte(rollout), ""))
 	Must(t, err)
-	for old, changed := range map[string]string{
-		"      - {name: first":   "      - {name: new}\n      - {name: first",
-		"{name: second}":         "{name: second, resources: {limits: {cpu: 2}}}",
-		"averageUtilization: 70": "averageUtilization: 60",
-		"replicas: 2":            "replicas: 0",
+	for name, change := range map[string][2]string{
+		"another count":    {"replicas: 2", "replicas: 5"},
+		"a planned stop":   {"replicas: 2", "replicas: 0"},
+		"no count":         {"  replicas: 2\n", ""},
+		"an added limit":   {"{name: second}", "{name: second, resources: {limits: {cpu: 2}}}"},
+		"a stated request": {"{name: second}", "{name: second, resources: {requests: {cpu: 2}}}"},
+		"a container less": {"      - {name: second}\n", ""},
+		"another target":   {"averageUtilization: 70", "averageUtilization: 60"},
 	} {
-		if _, err := Flux([]byte(strings.Replace(rollout, old, changed, 1)), block); err == nil {
-			t.Errorf("the patches still applied with %q", changed)
+		changed := []byte(strings.Replace(rollout, change[0], change[1], 1))
+		want, err := Flux(run(t, changed, "").Manifests(), nil)
+		Must(t, err)
+		got, err := Flux(changed, block)
+		if difference := Difference(want, got); err != nil || difference != "" {
+			t.Errorf("%s: %v\n%s", name, err, difference)
 		}
+	}
+}
+
+func TestAFluxPatchFailsRatherThanChangeAnotherContainer(t *testing.T) {
+	block, err := flux.Block(run(t, []byte(rollout), ""))
+	Must(t, err)
+	if _, err := Flux([]byte(strings.Replace(rollout, "{name: second}", "{name: new}", 1)), block); err == nil {
+		t.Error("the patches still applied")
 	}
 }
 

@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 const (
@@ -23,11 +26,47 @@ func mayHoldRelease(kind string) bool { return kind == kindHelmRelease || manife
 type HelmRelease struct {
 	*manifest.Object
 	Name, Namespace string
+
+	// asBuilt is its identity before Flux substitutes variables.
+	asBuilt resid.ResId
+	// folder is the Kustomization that applies it, if that is known.
+	folder *kustomization
+}
+
+func isHelmRelease(o *manifest.Object) bool {
+	return o.Kind() == kindHelmRelease && cmp.Or(identify(o).Group, helmReleaseGroup) == helmReleaseGroup
 }
 
 // newRelease takes the namespace for one that states none.
 func newRelease(o *manifest.Object, namespace string) HelmRelease {
-	return HelmRelease{o, identify(o).Name, cmp.Or(identify(o).Namespace, namespace)}
+	id := identify(o)
+	return HelmRelease{Object: o, Name: id.Name, Namespace: cmp.Or(id.Namespace, namespace), asBuilt: id}
+}
+
+// key names the release in a transformer file.
+func (r HelmRelease) key() string {
+	return HelmRelease{Name: r.asBuilt.Name, Namespace: cmp.Or(r.asBuilt.Namespace, r.Namespace)}.String()
+}
+
+// AdoptArguments returns those of `hpafix adopt` for the release. What the repository does not tell is left to fill in.
+func (r HelmRelease) AdoptArguments() []string {
+	known := func(value, placeholder string) string {
+		if value == "" || hasStandIn(value) || strings.Contains(value, "${") {
+			return placeholder
+		}
+		return value
+	}
+	storage := cmp.Or(r.Get("spec", "storageNamespace").Text(), r.Namespace)
+	return []string{"adopt", known(r.helmName(), "RELEASE"), "-n", known(storage, "NAMESPACE"), "--if-exists", "--yes"}
+}
+
+// replacement reads force, which a release that is applied server-side ignores.
+func (r HelmRelease) replacement() scaling.Replacement {
+	isForced := func(action string) bool {
+		return r.Get("spec", action, "force").Any() == true &&
+			r.Get("spec", "upgrade", "serverSideApply").Str() != "enabled"
+	}
+	return scaling.Replacement{OnUpgrade: isForced("upgrade"), OnRollback: isForced("rollback")}
 }
 
 func (r HelmRelease) String() string {

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
@@ -23,25 +22,22 @@ import (
 // A Renderer renders a build's HelmReleases as helm-controller would. It is safe for concurrent use.
 type Renderer struct {
 	Build   *Build
-	Helm    *helm.Helm
+	Charts  *Charts
 	Options config.Options
 	// Sources holds the folders that stand in for sources, by NAME or NAMESPACE/NAME.
 	Sources map[string]string
 	// APIVersions are capabilities beside the built-in ones.
 	APIVersions []string
-	// Scratch is a folder for charts. Values never go there.
-	Scratch string
-
-	fetches     map[helm.RemoteChart]func() (string, error)
-	fetchesLock sync.Mutex
 }
 
 // A Rendered release has not met its post-renderers yet.
 type Rendered struct {
 	HelmRelease
-	file   engine.File
-	filter *engine.Engine
-	around engine.Surroundings
+	file engine.File
+	// withFalse has the renders with false for the unknown variables that are whole values.
+	withFalse []engine.File
+	filter    *engine.Engine
+	around    engine.Surroundings
 }
 
 // Render runs Helm for one release.
@@ -51,7 +47,7 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 	}
 	spec := release.Get("spec")
 	if err := cmp.Or(spec.Get("postRenderers").Expect(manifest.List),
-		checkPlain(release.Object, usersText(release))); err != nil {
+		r.Build.checkPlain(release.Object, usersText(release))); err != nil {
 		return nil, err
 	}
 	merged, secrets, err := r.Build.values(release)
@@ -70,17 +66,39 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 	options.Namespace, options.Chart = release.targetNamespace(), chart
 	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
 	maps.Copy(options.Files, r.Options.Files)
-	rendered := &Rendered{HelmRelease: release, file: engine.File{Name: release.String()}}
+	rendered := &Rendered{HelmRelease: release}
 	if rendered.filter, err = engine.New(options, finding.Shell); err != nil {
 		return nil, err
 	}
 	args := r.templateArgs(release, chart, rendered.filter.Version())
-	if rendered.file.Content, err = r.Helm.Output(ctx,
-		helm.Call{Args: args, Stdin: bytes.NewReader(values)}); err != nil {
+	template := func(values []byte) (engine.File, error) {
+		content, err := r.Charts.Helm.Output(ctx, helm.Call{Args: args, Stdin: bytes.NewReader(values)})
+		return engine.File{Name: release.String(), Content: content}, err
+	}
+	if rendered.file, err = template(values); err != nil {
 		return nil, withoutSecrets(err, secrets)
 	}
+	rendered.withFalse = renderWithFalse(template, values, wholeStandIns(merged))
+	rendered.around.Replaced = release.replacement()
 	rendered.around.Objects, err = r.Build.beside(release, rendered.file)
 	return rendered, err
+}
+
+// renderWithFalse tries all stand-ins at once. If the chart cannot take that, some of them are no switch, so
+// it tries each.
+func renderWithFalse(
+	template func([]byte) (engine.File, error), values []byte, standIns []string,
+) (files []engine.File) {
+	if len(standIns) == 0 {
+		return nil
+	}
+	if file, err := template(withFalse(values, standIns...)); err == nil {
+		return []engine.File{file}
+	}
+	for i := 0; i < len(standIns) && len(standIns) > 1; i++ {
+		files = append(files, renderWithFalse(template, values, standIns[i:i+1])...)
+	}
+	return files
 }
 
 func (r *Renderer) templateArgs(release HelmRelease, chart string, version scaling.Version) []string {

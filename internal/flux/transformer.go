@@ -2,6 +2,8 @@ package flux
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,7 +15,7 @@ import (
 )
 
 const (
-	transformerHead = "# Written by `hpafix flux --render`. List this file under `transformers`, and do not edit it.\n"
+	transformerHead = "# Written by `hpafix flux`. List this file under `transformers`, and do not edit it.\n"
 	// releaseAnnotation names the release of one document. Users have it stored: it must not change.
 	releaseAnnotation = "hpafix/release"
 	listPointer       = "/spec/postRenderers"
@@ -21,7 +23,7 @@ const (
 
 // A Transformer is a file that has kustomize append hpafix's block to each
 // release's post-renderers. A patch or a Component would replace the list, or
-// miss a release that the overlay renames.
+// miss a release that the overlay renames. The zero value is an empty file.
 type Transformer struct {
 	entries map[string]entry // by release
 }
@@ -29,8 +31,11 @@ type Transformer struct {
 type entry struct {
 	text  []byte
 	block manifest.Value
-	// makesList is set if the release had no post-renderers of its own.
-	makesList bool
+}
+
+// IsTransformer reports whether hpafix wrote a file.
+func IsTransformer(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("# Written by `hpafix flux"))
 }
 
 // ReadTransformer refuses a file that hpafix did not write. An empty one is a start.
@@ -51,9 +56,12 @@ func ReadTransformer(file engine.File) (*Transformer, error) {
 		if err != nil {
 			return nil, err
 		}
-		e := entry{text: manifest.Marshal(o.Root().Any())}
+		e := t.entries[release]
+		e.text = manifest.JoinTexts(e.text, manifest.Marshal(o.Root().Any()))
 		for _, operation := range patch.Objects[0].Get("operations").Items() {
-			e.block, e.makesList = operation.Get("value"), e.makesList || operation.Get("path").Str() == listPointer
+			if operation.Get("path").Str() == listPointer+"/-" {
+				e.block = operation.Get("value")
+			}
 		}
 		t.entries[release] = e
 	}
@@ -63,65 +71,106 @@ func ReadTransformer(file engine.File) (*Transformer, error) {
 // A Change is what a release needs of a Transformer.
 type Change struct {
 	*Plan
+	Release HelmRelease
 	// Unlisted is set if the build lacks the release's stored block, so that its kustomization does not list the file.
 	Unlisted bool
 
-	release string
-	text    []byte
+	text []byte
+	// stored and wanted are the release's post-renderers, before and after.
+	stored, wanted []any
 }
 
 // Plan changes nothing, and is safe for concurrent use. A release that a finding stops keeps its patches.
 func (t *Transformer) Plan(r *Rendered) (*Change, error) {
-	list := r.Get("spec", "postRenderers")
-	stored, isStored := t.entries[r.String()]
-	c, isListed := appendedChain(list, stored.block)
-	plan, err := c.plan(r.filter, r.around, r.file)
+	stored, isStored := t.entries[r.key()]
+	c, isListed := appendedChain(r.Get("spec", "postRenderers"), stored.block)
+	plan, err := r.plan(c)
 	if err != nil {
 		return nil, err
 	}
-	change := &Change{Plan: plan, Unlisted: isStored && !isListed, release: r.String()}
-	if len(plan.Stopping()) > 0 {
-		change.text, plan.Stale = stored.text, false
-		return change, nil
-	}
-	makesList := isListed && stored.makesList || !list.IsSet()
-	if len(plan.block) > 0 {
-		change.text = patchTransformer(r.HelmRelease, plan.block[0], makesList)
-		plan.Stale = plan.Stale || makesList != stored.makesList
+	change := &Change{Plan: plan, Release: r.HelmRelease, Unlisted: isStored && !isListed, stored: c.stored}
+	change.wanted = slices.Concat(c.before, plan.block, c.after)
+	switch {
+	case len(plan.Stopping()) > 0:
+		change.text, change.wanted, plan.Stale, plan.DropsCount = stored.text, c.stored, false, false
+	case len(plan.block) > 0:
+		change.text = patchTransformers(r.HelmRelease, plan.block[0])
 	}
 	return change, nil
 }
 
-func patchTransformer(r HelmRelease, block any, makesList bool) []byte {
-	var patch strings.Builder
-	if makesList {
-		// Without the test, this would replace a list that the user adds later.
-		fmt.Fprintf(&patch,
-			"# If this test fails, the release now has postRenderers of its own: delete the next two lines.\n"+
-				"- {op: test, path: %[1]s, value: null}\n- {op: add, path: %[1]s, value: []}\n", listPointer)
+// plan refuses patches that depend on what an unknown variable holds.
+func (r *Rendered) plan(c chain) (*Plan, error) {
+	plan, err := c.plan(r.filter, r.around, r.file)
+	if err != nil {
+		return nil, err
 	}
-	patch.Write(manifest.Marshal([]any{map[string]any{"op": "add", "path": listPointer + "/-", "value": block}}))
-	target := map[string]any{"group": helmReleaseGroup, "kind": kindHelmRelease, "name": regexp.QuoteMeta(r.Name)}
-	if namespace := identify(r.Object).Namespace; namespace != "" {
-		target["namespace"] = namespace
+	const way = "; state it under postBuild.substitute, or in a ConfigMap in the repository"
+	if hasStandIn(string(manifest.Marshal(plan.block))) {
+		return nil, errors.New("its patches would hold the value of an unknown variable" + way)
 	}
-	return manifest.Marshal(map[string]any{
-		"apiVersion": "builtin", "kind": "PatchTransformer", "patch": patch.String(), "target": target,
-		"metadata": map[string]any{"name": "hpafix." + r.Namespace + "." + r.Name, "annotations": map[string]any{
-			releaseAnnotation: r.String(),
-		}},
-	})
+	for _, file := range r.withFalse {
+		other, err := c.plan(r.filter, r.around, file)
+		if err == nil && !sameText(plan.block, other.block) {
+			return nil, errors.New("it needs other patches if an unknown variable in its values is false" + way)
+		}
+	}
+	return plan, nil
+}
+
+// patchTransformers appends the block whether the list is absent, empty or filled, by the steps of a script.
+func patchTransformers(r HelmRelease, block any) []byte {
+	s, list := &script{}, manifest.Path{"spec", "postRenderers"}
+	missing := s.read(list)
+	s.act(&step{why: "makes the list, if there is none.", when: []string{missing.is(null)}, operations: []string{
+		withValue("add", listPointer, []any{}),
+	}})
+	appended := manifest.Marshal([]any{map[string]any{"op": "add", "path": listPointer + "/-", "value": block}})
+	s.act(&step{why: "appends the repairs.", operations: []string{remove(missing.pointer()), string(appended)}})
+
+	var documents [][]byte
+	name := regexp.MustCompile(`[^\w.-]`).ReplaceAllString("hpafix."+cmp.Or(r.asBuilt.Namespace, r.Namespace)+"."+
+		r.asBuilt.Name, "")
+	for i, step := range s.steps {
+		// It runs before Flux substitutes variables, so it knows the release as that is written.
+		target := map[string]any{
+			"group": helmReleaseGroup, "kind": kindHelmRelease, "name": regexp.QuoteMeta(r.asBuilt.Name),
+		}
+		if r.asBuilt.Namespace != "" {
+			target["namespace"] = regexp.QuoteMeta(r.asBuilt.Namespace)
+		}
+		document := step.patch(target)
+		document["apiVersion"], document["kind"] = "builtin", "PatchTransformer"
+		document["metadata"] = map[string]any{
+			"name":        fmt.Sprintf("%s.%d", strings.ToLower(name), i+1),
+			"annotations": map[string]any{releaseAnnotation: r.key()},
+		}
+		documents = append(documents, manifest.Marshal(document))
+	}
+	return manifest.JoinTexts(documents...)
+}
+
+func (t *Transformer) texts() map[string][]byte {
+	texts := map[string][]byte{}
+	for release, e := range t.entries {
+		texts[release] = e.text
+	}
+	return texts
 }
 
 // Text returns the file for some releases. One without a change keeps what is stored.
 func (t *Transformer) Text(releases []HelmRelease, changes []*Change) []byte {
 	texts := map[string][]byte{}
 	for _, r := range releases {
-		texts[r.String()] = t.entries[r.String()].text
+		texts[r.key()] = t.entries[r.key()].text
 	}
 	for _, change := range changes {
-		texts[change.release] = change.text
+		texts[change.Release.key()] = change.text
 	}
+	return transformerText(texts)
+}
+
+func transformerText(texts map[string][]byte) []byte {
 	documents := [][]byte{[]byte(transformerHead)}
 	for _, release := range slices.Sorted(maps.Keys(texts)) {
 		if texts[release] != nil {

@@ -25,9 +25,16 @@ func (b *Build) values(r HelmRelease) (merged map[string]any, secrets []string, 
 	merged = map[string]any{}
 	for _, reference := range r.Get("spec", "valuesFrom").Items() {
 		text, err := b.referenced(reference, r.Namespace)
-		if errors.Is(err, errAbsent) && reference.Get("optional").Any() == true {
+		name, isAbsent := reference.Get("kind").Str()+" "+sourceKey(reference, r.Namespace), errors.Is(err, errAbsent)
+		switch {
+		case isAbsent && reference.Get("optional").Any() == true:
+			b.Unseen.add(unseenValues, name)
 			continue
-		} else if err != nil {
+		// One value that only the cluster has is as good as an unknown variable.
+		case (isAbsent || errors.Is(err, errEncrypted)) && reference.Get("targetPath").IsSet() && b.repository != nil:
+			b.Unseen.add(unseenValues, name)
+			text = standIn(name + reference.Get("valuesKey").Text())
+		case err != nil:
 			return nil, nil, err
 		}
 		var layer any = text
@@ -66,7 +73,7 @@ func (b *Build) referenced(reference manifest.Value, namespace string) (string, 
 	if !value.Exists() {
 		return "", fmt.Errorf("%w: %s %s has no key %s", errAbsent, o.Kind(), identify(o).Name, key)
 	}
-	if err := checkPlain(o, []byte(value.Text())); err != nil || o.Kind() != kindSecret ||
+	if err := b.checkPlain(o, []byte(value.Text())); err != nil || o.Kind() != kindSecret ||
 		value.Parent().Key() != "data" {
 		return value.Text(), err
 	}
@@ -75,7 +82,7 @@ func (b *Build) referenced(reference manifest.Value, namespace string) (string, 
 		return "", fmt.Errorf("the key %s of Secret %s is not base64", key, identify(o).Name)
 	}
 	// Flux substitutes nothing in base64, but it does decrypt there.
-	return string(decoded), checkPlain(o, []byte(strings.ReplaceAll(string(decoded), "$", "")))
+	return string(decoded), b.checkPlain(o, []byte(strings.ReplaceAll(string(decoded), "$", "")))
 }
 
 func setPath(values map[string]any, path, text string, isLiteral bool) error {

@@ -20,12 +20,21 @@ type Edit struct {
 	From   Path   // Set: where Value stands now, if the next edit deletes it there
 	Key    string // Rename: the new key
 	Order  []int  // Reorder: the items' present indexes, in their new order
+	// IsDefault marks a Set that was made only because nothing else gives the value.
+	IsDefault bool
 }
 
 // Set returns the edit that writes value here, making the maps on the way that
 // are missing or null. One past a list's end, it appends.
 func (v Value) Set(value any) Edit {
 	return Edit{Object: v.object, Op: Set, Path: v.Path(), Value: value}
+}
+
+// Default is Set for a value that any other should win over, if the edit is ever replayed.
+func (v Value) Default(value any) Edit {
+	e := v.Set(value)
+	e.IsDefault = true
+	return e
 }
 
 // Delete returns the edit that removes this item, or every statement of this key.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -29,6 +30,18 @@ var (
 	errAliasLimit = fmt.Errorf("past the alias expansion limit of %d values", maxAliasNodes)
 	errAliasCycle = errors.New("an alias inside its own anchor, whose expansion would never end")
 )
+
+// CheckLimits returns an error if another parser could exhaust the memory on a text. It passes one that is no YAML.
+func CheckLimits(name string, text []byte) error {
+	if !bytes.ContainsRune(text, '*') || !bytes.ContainsRune(text, '&') {
+		return nil
+	}
+	_, err := Read(name, text, AnyKind)
+	if errors.Is(err, errAliasLimit) || errors.Is(err, errTooDeep) || errors.Is(err, errAliasCycle) {
+		return err
+	}
+	return nil
+}
 
 // Admit counts text against the parsing limit before it is parsed, since a
 // value takes a hundred times more memory than its shortest spelling. No value

@@ -12,6 +12,9 @@ const (
 	ArgoCD Tool = "Argo CD application"
 )
 
+// A Replacement says when a tool replaces a workload whole, which resets a count that it does not state to one.
+type Replacement struct{ OnUpgrade, OnRollback bool }
+
 // An Owner is where a running object is changed for good. The zero value is none.
 type Owner struct {
 	Tool            Tool

@@ -10,6 +10,9 @@ import (
 // assumedMinor is the newest release that hpafix is tested on.
 const assumedMinor = 34
 
+// V2StoredFrom is the first minor version of Kubernetes that keeps an HPA's metrics in any order.
+const V2StoredFrom = 27
+
 // A Version is the cluster's Kubernetes release.
 type Version struct {
 	Minor int

@@ -27,6 +27,7 @@ func Flux(stream, block []byte) ([]any, error) {
 		for _, p := range renderer.Kustomize.Patches {
 			kind := resid.Gvk{Group: p.Target.Group, Version: p.Target.Version, Kind: p.Target.Kind}
 			target := &types.Selector{ResId: resid.ResId{Gvk: kind, Name: p.Target.Name, Namespace: p.Target.Namespace}}
+			target.AnnotationSelector = p.Target.AnnotationSelector
 			kustomization.Patches = append(kustomization.Patches, types.Patch{Patch: p.Patch, Target: target})
 		}
 	}

@@ -1,0 +1,262 @@
+package flux
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A folder is the path of one Kustomization, on its way through kustomize.
+type folder struct {
+	tree tree
+	path string
+	spec manifest.Value
+	// edited takes the place of files on disk, by their path there.
+	edited map[string][]byte
+
+	// remote has the bases that were left out.
+	remote []string
+	// fault is the first reason why a file was refused. kustomize's own words bury it.
+	fault error
+}
+
+// kustomizationIn returns the path of a folder's kustomization, or "".
+func (t tree) kustomizationIn(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if _, err := t.onDisk(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+// build returns the folder's objects as kustomize-controller builds them, before any variable is substituted.
+func (f *folder) build() ([]byte, error) {
+	if _, err := f.tree.onDisk(f.path); errors.Is(err, errLeaves) {
+		return nil, err
+	}
+	if _, isFolder := f.tree.list(f.path); !isFolder {
+		return nil, fmt.Errorf("there is no folder %s", f.path)
+	}
+	own := f.tree.kustomizationIn(f.path)
+	kustomization := map[string]any{"resources": f.scan(f.path)}
+	if own != "" {
+		var err error
+		if kustomization, err = f.readKustomization(own); err != nil {
+			return nil, err
+		}
+	}
+	f.addSpec(kustomization)
+	top, err := f.encode(kustomization)
+	if err != nil {
+		return nil, err
+	}
+	own = cmp.Or(own, filepath.Join(f.path, konfig.DefaultKustomizationFileName()))
+	disk := view{filesys.MakeFsInMemory(), f.tree, func(name string) ([]byte, error) {
+		if name == own {
+			return top, nil
+		}
+		return f.readForKustomize(name)
+	}}
+	built, err := runKustomize(disk, path.Join(treeRoot, filepath.ToSlash(f.path)))
+	if err != nil {
+		return nil, cmp.Or(f.fault, errors.New(lastCause(err)))
+	}
+	return built, nil
+}
+
+// scan lists what Flux takes from a folder that has no kustomization.
+func (f *folder) scan(dir string) (resources []any) {
+	names, _ := f.tree.list(dir)
+	for _, name := range names {
+		name = filepath.Join(dir, name)
+		relative, _ := below(f.path, name)
+		switch _, isFolder := f.tree.list(name); {
+		case isIgnored(filepath.Base(name)):
+		case isFolder && f.tree.kustomizationIn(name) == "" && strings.Count(relative, string(filepath.Separator)) < 32:
+			resources = append(resources, f.scan(name)...)
+		case isFolder, filepath.Ext(name) == ".yaml", filepath.Ext(name) == ".yml":
+			resources = append(resources, "./"+filepath.ToSlash(relative))
+		}
+	}
+	return resources
+}
+
+// isIgnored reports whether source-controller leaves a file or folder out of every artifact.
+func isIgnored(name string) bool {
+	return slices.Contains(strings.Fields(`.git .github .circleci .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml
+		cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml`), name)
+}
+
+func (f *folder) read(name string) ([]byte, error) {
+	file, err := f.tree.onDisk(name)
+	if err != nil {
+		return nil, err
+	}
+	content, err := (&manifest.Reader{Files: f.edited}).ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return content, manifest.CheckLimits(name, content)
+}
+
+func (f *folder) readKustomization(name string) (map[string]any, error) {
+	content, err := f.read(name)
+	if err != nil {
+		return nil, err
+	}
+	kustomization := map[string]any{}
+	if err := yaml.Unmarshal(content, &kustomization); err != nil {
+		return nil, fmt.Errorf("%s: %s", name, withoutQuotation(err))
+	}
+	return kustomization, nil
+}
+
+func (f *folder) readForKustomize(name string) (content []byte, err error) {
+	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) {
+		var kustomization map[string]any
+		if kustomization, err = f.readKustomization(name); err == nil {
+			content, err = f.encode(kustomization)
+		}
+	} else {
+		content, err = f.read(name)
+	}
+	if bytes.Contains(content, []byte("builtin")) &&
+		regexp.MustCompile(`(?m)^[^#]*[pP]aths?:[\s\["'-]*https?://`).Match(content) {
+		content, err = nil, fmt.Errorf("%s names a remote file, which hpafix does not fetch", name)
+	}
+	// kustomize tries each resource as a file first.
+	if _, isFolder := f.tree.list(name); err != nil && !isFolder && !errors.Is(err, fs.ErrNotExist) {
+		f.fault = cmp.Or(f.fault, err)
+	}
+	return content, err
+}
+
+// addSpec adds what the Flux Kustomization says to the folder's own.
+func (f *folder) addSpec(kustomization map[string]any) {
+	for key, field := range map[string]string{
+		"namespace": "targetNamespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix",
+	} {
+		if value := f.spec.Get(field); value.IsSet() {
+			kustomization[key] = value.Text()
+		}
+	}
+	add := func(key string, item any) {
+		list, _ := kustomization[key].([]any)
+		kustomization[key] = append(list, item)
+	}
+	for _, patch := range f.spec.Get("patches").Items() {
+		add("patches", map[string]any{"patch": patch.Get("patch").Str(), "target": patch.Get("target").Any()})
+	}
+	for _, component := range f.spec.Get("components").Items() {
+		_, exists := f.tree.list(filepath.Join(f.path, component.Text()))
+		if exists || f.spec.Get("ignoreMissingComponents").Any() != true {
+			add("components", component.Text())
+		}
+	}
+	for _, image := range f.spec.Get("images").Items() {
+		fields, _ := image.Any().(map[string]any)
+		if stated := imageNamed(kustomization, fields["name"]); stated == nil {
+			add("images", fields)
+		} else {
+			if fields["newTag"] != nil || fields["digest"] != nil {
+				stated["newTag"], stated["digest"] = nil, nil
+			}
+			maps.Copy(stated, fields)
+		}
+	}
+}
+
+func imageNamed(kustomization map[string]any, name any) map[string]any {
+	images, _ := kustomization["images"].([]any)
+	for _, image := range images {
+		if fields, _ := image.(map[string]any); fields["name"] == name {
+			return fields
+		}
+	}
+	return nil
+}
+
+// encode writes a kustomization without its remote entries, which kustomize would fetch.
+func (f *folder) encode(kustomization map[string]any) ([]byte, error) {
+	for _, text := range stringsIn(kustomization) { // which may be patches
+		if err := manifest.CheckLimits("a patch", []byte(text)); err != nil {
+			return nil, err
+		}
+	}
+	for key, value := range kustomization {
+		if !slices.Contains([]string{"commonAnnotations", "metadata"}, key) {
+			kustomization[key] = f.withoutRemote(value)
+		}
+	}
+	// One without any entry would be refused as empty.
+	if resources, _ := kustomization["resources"].([]any); len(resources) == 0 {
+		kustomization["resources"] = []any{}
+	}
+	return yaml.Marshal(kustomization)
+}
+
+func (f *folder) withoutRemote(value any) any {
+	isRemote := func(item any) bool {
+		if fields, isMap := item.(map[string]any); isMap {
+			item = cmp.Or(fields["path"], fields["env"])
+		}
+		text, _ := item.(string)
+		return !strings.Contains(text, "\n") &&
+			regexp.MustCompile(`(?i)^([\w.-]+=)?(\w+://|git::|[\w-]+@|github\.com[/:])`).MatchString(text)
+	}
+	switch value := value.(type) {
+	case []any:
+		local := []any{}
+		for _, item := range value {
+			if isRemote(item) {
+				f.remote = append(f.remote, withoutLogin(stringsIn(item)))
+			} else {
+				local = append(local, f.withoutRemote(item))
+			}
+		}
+		return local
+	case map[string]any:
+		if isRemote(value) {
+			f.remote = append(f.remote, withoutLogin(stringsIn(value)))
+			return nil
+		}
+		for _, key := range []string{"files", "envs"} {
+			if value[key] != nil {
+				value[key] = f.withoutRemote(value[key])
+			}
+		}
+	}
+	return value
+}
+
+// withoutLogin returns the address among some texts, less any password.
+func withoutLogin(texts []string) string {
+	address := slices.MaxFunc(texts, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	return regexp.MustCompile(`://[^/]*@`).ReplaceAllString(address, "://")
+}
+
+// lastCause cuts kustomize's error, which repeats itself for each folder on the way, down to its end.
+func lastCause(err error) string {
+	message := strings.ReplaceAll(err.Error(), treeRoot+"/", "")
+	for _, lead := range []string{"accumulation err='", "recursed accumulation of path ", "accumulating resources: "} {
+		if i := strings.LastIndex(message, lead); i >= 0 {
+			message = message[i+len(lead):]
+		}
+	}
+	return withoutQuotation(errors.New(message))
+}

@@ -1,0 +1,113 @@
+package flux
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+// treeRoot is where kustomize finds a source. It lies deep, so that a path that climbs out cannot come back in.
+const treeRoot = "/-/-/-/-/-/-/-/-/-/-/-/-/-/-/-/-/source"
+
+var errLeaves = errors.New("leaves the repository")
+
+// A mount puts a file or folder of the disk at a path in a source.
+type mount struct {
+	at, from string
+	// within is the folder that no link may lead out of.
+	within string
+}
+
+// A tree is the content of a source, as kustomize-controller unpacks it. Later mounts win.
+type tree []mount
+
+func wholeFolder(dir string) tree { return tree{{at: ".", from: dir, within: dir}} }
+
+// below returns the path of name from dir, if it is there.
+func below(dir, name string) (string, bool) {
+	relative, err := filepath.Rel(dir, name)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// onDisk returns the file or folder at a path of the source.
+func (t tree) onDisk(name string) (string, error) {
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s %w", name, errLeaves)
+	}
+	for _, m := range slices.Backward(t) {
+		relative, isMounted := below(m.at, name)
+		if !isMounted {
+			continue
+		}
+		target, err := filepath.EvalSymlinks(filepath.Join(m.from, relative))
+		if err != nil {
+			continue
+		}
+		if _, isInside := below(m.within, target); !isInside {
+			return "", fmt.Errorf("the link %s %w", name, errLeaves)
+		}
+		return target, nil
+	}
+	return "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+}
+
+// list returns the names in a folder of the source, sorted, and whether it is one.
+func (t tree) list(dir string) (names []string, isFolder bool) {
+	for _, m := range t {
+		if relative, leadsThere := below(dir, m.at); leadsThere && relative != "." {
+			first, _, _ := strings.Cut(filepath.ToSlash(relative), "/")
+			names, isFolder = append(names, first), true
+		}
+		if relative, isMounted := below(m.at, dir); isMounted {
+			entries, err := os.ReadDir(filepath.Join(m.from, relative))
+			isFolder = isFolder || err == nil
+			for _, entry := range entries {
+				names = append(names, entry.Name())
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), isFolder
+}
+
+// A view is a tree as kustomize's file system. It can only be read.
+type view struct {
+	filesys.FileSystem
+	tree tree
+	// read returns the content that kustomize gets for a path of the source.
+	read func(name string) ([]byte, error)
+}
+
+func inTree(name string) string {
+	relative, _ := filepath.Rel(treeRoot, path.Clean(name))
+	return relative
+}
+
+func (v view) ReadFile(name string) ([]byte, error) { return v.read(inTree(name)) }
+
+func (v view) IsDir(name string) bool {
+	_, isFolder := v.tree.list(inTree(name))
+	return isFolder
+}
+
+func (v view) Exists(name string) bool {
+	_, err := v.tree.onDisk(inTree(name))
+	return err == nil || v.IsDir(name)
+}
+
+func (v view) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	name = path.Clean(name)
+	if _, err := v.tree.onDisk(inTree(name)); errors.Is(err, errLeaves) || err != nil && !v.IsDir(name) {
+		return "", "", err
+	}
+	if v.IsDir(name) {
+		return filesys.ConfirmedDir(name), "", nil
+	}
+	return filesys.ConfirmedDir(path.Dir(name)), path.Base(name), nil
+}

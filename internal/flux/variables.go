@@ -1,0 +1,110 @@
+package flux
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/envsubst"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// standInPrefix starts every stand-in. It is one lower-case word, so that it fits wherever a name does.
+const standInPrefix = "hpafixvar"
+
+func standIn(name string) string {
+	return fmt.Sprintf("%s%.2x", standInPrefix, sha256.Sum256([]byte(name)))
+}
+
+func hasStandIn(text string) bool { return strings.Contains(strings.ToLower(text), standInPrefix) }
+
+func isStandIn(text string) bool {
+	return len(text) == len(standIn("")) && strings.HasPrefix(text, standInPrefix)
+}
+
+func isEncrypted(text string) bool {
+	return strings.Contains(text, "ENC[AES256_GCM") || strings.Contains(text, "**SOPS**")
+}
+
+// variables are those of one Kustomization's postBuild.
+type variables struct {
+	// values holds a stand-in for each that is encrypted.
+	values map[string]string
+	// missing names the objects that may hold more, and are not in the repository.
+	missing []string
+}
+
+// readVariables takes a function that returns the object that a reference names, or nil.
+func readVariables(postBuild manifest.Value, find func(reference manifest.Value) *manifest.Object) variables {
+	v := variables{values: map[string]string{}}
+	set := func(name, value string) {
+		if isEncrypted(value) {
+			value = standIn(name)
+		}
+		v.values[name] = strings.ReplaceAll(value, "\n", "")
+	}
+	for _, reference := range postBuild.Get("substituteFrom").Items() {
+		o := find(reference)
+		if o == nil {
+			v.missing = append(v.missing, reference.Get("kind").Str()+" "+reference.Get("name").Text())
+			continue
+		}
+		for name, value := range o.Get("data").Fields() {
+			if decoded, err := base64.StdEncoding.DecodeString(value.Text()); err == nil && o.Kind() == kindSecret {
+				set(name, string(decoded))
+			} else {
+				set(name, value.Text())
+			}
+		}
+		for name, value := range o.Get("stringData").Fields() {
+			set(name, value.Text())
+		}
+	}
+	for name, value := range postBuild.Get("substitute").Fields() {
+		set(name, value.Text())
+	}
+	return v
+}
+
+// substitute does to an object's text what kustomize-controller does. It tells unknown
+// of each variable whose value is out of sight. One with a default is taken at that.
+func (v variables) substitute(text string, unknown func(name string)) (string, error) {
+	if len(v.values)+len(v.missing) == 0 || !strings.Contains(text, "$") {
+		return text, nil
+	}
+	return envsubst.Eval(text, func(name string) (string, bool) {
+		value, isKnown := v.values[name]
+		if isKnown && value != standIn(name) || !isKnown && len(v.missing) == 0 {
+			return value, true
+		}
+		unknown(name)
+		withoutDefault := regexp.MustCompile(`\$\{#?` + regexp.QuoteMeta(name) + `([^\w:=-]|:[^=-])`)
+		if isKnown || withoutDefault.MatchString(text) {
+			return standIn(name), true
+		}
+		return "", true
+	})
+}
+
+// wholeStandIns returns the stand-ins that are a whole value. A template takes each for true, though it may
+// be a switch that is off.
+func wholeStandIns(values map[string]any) (standIns []string) {
+	for _, text := range stringsIn(values) {
+		if isStandIn(text) && !slices.Contains(standIns, text) {
+			standIns = append(standIns, text)
+		}
+	}
+	return slices.Sorted(slices.Values(standIns))
+}
+
+// withFalse returns values, as JSON, with false in the place of some stand-ins.
+func withFalse(values []byte, standIns ...string) []byte {
+	for _, s := range standIns {
+		values = regexp.MustCompile(`([:,\[])"`+s+`"([,\]}])`).ReplaceAll(values, []byte("${1}false${2}"))
+	}
+	return values
+}
