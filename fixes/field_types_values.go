@@ -12,9 +12,6 @@ import (
 	"github.com/hpafix/hpafix/internal/schema"
 )
 
-// toleranceFrom is the first minor version of Kubernetes that keeps an HPA's tolerance by default.
-const toleranceFrom = 35
-
 // checkValue checks a value, and all below it, against its field.
 func (s *subject) checkValue(v manifest.Value, field *schema.Field) {
 	if !v.IsSet() {
@@ -192,13 +189,13 @@ func (s *subject) checkQuantity(v manifest.Value) {
 	case s.IsKEDA() && v.Kind() == manifest.Number && !isWhole:
 		s.refuse(v, "%s is a fraction, which KEDA takes only as a string, so it is rejected.", v.Path()).
 			Advise("Quote it.").By(v.Set(v.Text()))
-	case s.pass.Version.Minor < toleranceFrom:
+	case s.pass.Version.Minor < scaling.ToleranceFrom:
 		level := finding.Warning
 		if s.pass.Version.Assumed {
 			level = finding.Info
 		}
 		s.report(level, v, "%s has no effect on %s, which keeps the tolerance of 10%%.", v.Path(), s.pass.cluster()).
-			Advise("Remove it, or upgrade to 1.%d.", toleranceFrom)
+			Advise("Remove it, or upgrade to 1.%d.", scaling.ToleranceFrom)
 	case amount.Sign() < 0:
 		s.invalid(v, true, "must not be negative").Advise("Raise it.")
 	}

@@ -21,9 +21,10 @@ var overlay = Rule{
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
 		"every regular container and native sidecar, and adds only what is not in force. Where overlays overlap, " +
 		"the later one wins.",
-	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. If the result would be an " +
-		"invalid pod, such as a request above its limit, or a quota would refuse it, the workload is left whole. " +
-		"Jobs and CronJobs are touched only by an overlay of their `kind`.",
+	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
+		"one that states a kind, a namespace and an exact name may be for another release, and is only `info`. " +
+		"If the result would be an invalid pod, such as a request above its limit, or a quota would refuse it, " +
+		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
 	phase: finding.Repair,
 	run:   applyOverlays,
 }
@@ -79,7 +80,15 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 
 func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
 	if !found[""] {
-		p.report(finding.Warning, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.",
+		level := finding.Warning
+		// A file for a whole namespace, as suggest writes, serves each of its releases.
+		hasCompany := slices.ContainsFunc(p.Overlays, func(other *sizing.Overlay) bool {
+			return other != o && other.Object.File() == o.Object.File()
+		})
+		if o.NamesOneWorkload() && (hasCompany || len(p.needs()) == 0) {
+			level = finding.Info
+		}
+		p.report(level, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.",
 			cmp.Or(o.Kind, "workloads named"), o.Glob()).
 			Advise("Correct its kind or name.")
 		return

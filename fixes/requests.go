@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/finding"
@@ -87,6 +88,7 @@ func (p *plan) fill(n need) {
 	var edits []manifest.Edit
 	var changes []finding.Text
 	var hint, doubt finding.Text
+	use := 0.0 // of the filled containers, where their source measured it
 	for _, c := range n.gaps(p.resources) {
 		answer := p.answer(n, c)
 		switch stray, isStray := c.Stray(name); {
@@ -104,6 +106,9 @@ func (p *plan) fill(n need) {
 			filled = append(filled, c)
 			edits = append(edits, c.Stated(scaling.Requests, name).Default(answer.Text))
 			doubt = answer.Doubt
+			if answer.IsUse {
+				use += answer.Quantity.AsApproximateFloat64() * float64(p.lowestTarget) / 100
+			}
 			changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))
 		}
 	}
@@ -122,9 +127,29 @@ func (p *plan) fill(n need) {
 	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...).
 		Unless(n.subject.pass.harmOfResources(n.workload))
 	p.resources = after
+	if use > 0 && name == scaling.Memory && !n.inHook() {
+		warnOfHeldCount(n, f.At, use, after)
+	}
 	if !doubt.IsZero() {
 		n.subject.report(finding.Warning, f.At, "its new %s request may be more than any node has.", name).
 			Advise("%s", doubt)
+	}
+}
+
+// warnOfHeldCount leaves the amount as it is, since another would roll the pods of those who deploy it already.
+func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.PodResources) {
+	percent, isPercent := n.metric.Percent()
+	total, _ := resources.Total(scaling.Requests, n.metric.Container)
+	if !isPercent {
+		return
+	}
+	c, target := n.subject.Controller(), float64(percent)/100
+	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.Disabled {
+		n.subject.report(finding.Warning, at,
+			"at the recommended use of %s, memory holds any count up to %d, because it does not spread over pods.",
+			sizing.Format(scaling.Memory, use), held).
+			Advise("Request %.0fMi a pod with %s, or remove the memory metric.",
+				math.Ceil(use/target/c.DrainsAt()/scaling.Mebibyte), finding.Overlay)
 	}
 }
 

@@ -44,10 +44,11 @@ func checkReach(s *subject) {
 				"the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at,
 				s.neverScalesUp(m)).
 				Advise("Lower the target, or raise the limit.")
-		case share*(1+s.tolerance()) >= 1:
+		case share*s.Controller().GrowsAbove() >= 1:
 			s.report(finding.Warning, m.TargetValue,
 				"the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so %s adds no pod.",
-				m.Name, 100*share, at, 100*s.tolerance(), m.Name).Advise("Lower the target, or raise the limit.")
+				m.Name, 100*share, at, 100*s.Controller().Up.Tolerance, m.Name).
+				Advise("Lower the target, or raise the limit.")
 		}
 	}
 }
@@ -90,15 +91,6 @@ func (s *subject) neverScalesUp(m scaling.Metric) string {
 		return "never scales up"
 	}
 	return m.Name + " adds no pod"
-}
-
-// tolerance returns by what fraction use must pass the target before the controller scales up.
-func (s *subject) tolerance() float64 {
-	if stated, ok := scaling.Quantity(s.Behavior().Get("scaleUp", "tolerance")); ok &&
-		s.pass.Version.Minor >= toleranceFrom {
-		return stated.AsApproximateFloat64()
-	}
-	return 0.1
 }
 
 func checkMemoryUnit(s *subject, m scaling.Metric, w *scaling.Workload) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
@@ -22,14 +23,21 @@ import (
 // suggestJob is `hpafix suggest`.
 type suggestJob struct {
 	*scope
-	sample, since, prometheus string
-	flags                     *pflag.FlagSet
+	sample, since, format string
+	prometheus            cluster.PrometheusOptions
+	flags                 *pflag.FlagSet
 }
 
 func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := &suggestJob{flags: f}
-	f.StringVar(&j.prometheus, "prometheus", "",
-		"read history from the Prometheus at this `URL`, or at NAMESPACE/SERVICE:PORT in the cluster")
+	f.StringVar(&j.prometheus.Address, "prometheus", "",
+		"read history from the Prometheus at this `URL`, or at NAMESPACE/SERVICE:PORT[/PATH] in the cluster")
+	f.StringArrayVar(&j.prometheus.Headers, "prometheus-header", nil,
+		"send this `'NAME: VALUE'` to Prometheus; a bearer token goes in HPAFIX_PROMETHEUS_TOKEN")
+	f.StringVar(&j.prometheus.Selector, "prometheus-selector", "",
+		"label `MATCHERS` for every query, such as cluster=prod")
+	f.StringVar(&j.prometheus.CAFile, "prometheus-ca", "", "trust the certificates in this `FILE` for Prometheus")
+	f.StringVarP(&j.format, "output", "o", "yaml", "the `FORMAT`: yaml, which is an overlay, or json")
 	f.StringVar(&j.since, "since", "7d", "with --prometheus: the `DURATION` of history to read")
 	f.StringVar(&j.sample, "sample", "1m", "without --prometheus: the `DURATION` for which to watch the metrics API")
 	j.scope = declareScope(in, f)
@@ -39,12 +47,15 @@ func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
 // period returns how much to measure. Days and weeks are units too, as in Prometheus.
 func (j *suggestJob) period() (time.Duration, error) {
 	flag, text := "--sample", j.sample
-	switch {
-	case j.prometheus == "" && j.flags.Changed("since"):
+	switch hasHistory := j.prometheus.Address != ""; {
+	case !hasHistory && j.flags.Changed("since"):
 		return 0, errors.New("--since needs --prometheus, because the metrics API has no history")
-	case j.prometheus != "" && j.flags.Changed("sample"):
+	case !hasHistory &&
+		slices.ContainsFunc([]string{"prometheus-header", "prometheus-selector", "prometheus-ca"}, j.flags.Changed):
+		return 0, errors.New("--prometheus-header, --prometheus-selector and --prometheus-ca need --prometheus")
+	case hasHistory && j.flags.Changed("sample"):
 		return 0, errors.New("--sample and --prometheus exclude each other")
-	case j.prometheus != "":
+	case hasHistory:
 		flag, text = "--since", j.since
 	}
 	period, _ := time.ParseDuration(text)
@@ -61,6 +72,9 @@ func (j *suggestJob) period() (time.Duration, error) {
 }
 
 func (j *suggestJob) run() error {
+	if formats := []string{"yaml", "json"}; !slices.Contains(formats, j.format) {
+		return fmt.Errorf("--output: %w", manifest.Unknown("format", j.format, formats))
+	}
 	period, err := j.period()
 	if err != nil {
 		return err
@@ -80,52 +94,82 @@ func (j *suggestJob) run() error {
 		return err
 	}
 	autoscalers := slices.DeleteFunc(release.Autoscalers, func(a *scaling.Autoscaler) bool {
-		return !j.selects(a) || len(sizing.Suggest(a, &sizing.History{})) == 0
+		return !j.selects(a) || len(sizing.Sizable(a)) == 0
 	})
+	var result report.Sizing
 	if len(autoscalers) == 0 {
 		j.in.console.notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, " +
 			"so there is nothing to suggest.")
-		return nil
-	}
-	history, err := j.measure(ctx, c, j.namespace(c), period)
-	if err != nil {
+	} else if result, err = j.advise(ctx, c, autoscalers, period); err != nil {
 		return err
 	}
-	return j.show(autoscalers, history)
+	return j.show(result)
 }
 
-func (j *suggestJob) measure(
-	ctx context.Context, c *cluster.Cluster, namespace string, period time.Duration,
-) (*sizing.History, error) {
-	if j.prometheus == "" {
+// advise goes a batch at a time, so that it never holds the history of a whole cluster.
+func (j *suggestJob) advise(
+	ctx context.Context, c *cluster.Cluster, autoscalers []*scaling.Autoscaler, period time.Duration,
+) (result report.Sizing, err error) {
+	nodes := c.Nodes(ctx)
+	take := func(batch []*scaling.Autoscaler, history *sizing.History) {
+		result.Source = history.Source
+		result.Warnings = slices.Compact(slices.Sorted(slices.Values(append(result.Warnings, history.Warnings...))))
+		for _, a := range batch {
+			result.Advice = append(result.Advice, sizing.Advise(a, history, nodes))
+		}
+	}
+	if j.prometheus.Address == "" {
 		progress, done := j.in.console.progress("watching the metrics API for " + j.sample)
 		defer done()
-		return c.Sample(ctx, namespace, period, progress)
+		history, err := c.Sample(ctx, j.namespace(c), period, progress)
+		if err == nil {
+			take(autoscalers, history)
+		}
+		return result, err
 	}
+	j.prometheus.Token = os.Getenv("HPAFIX_PROMETHEUS_TOKEN")
 	prometheus, err := c.Prometheus(j.prometheus)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	progress, done := j.in.console.progress("reading " + j.since + " from Prometheus")
 	defer done()
-	return prometheus.History(ctx, namespace, period, progress)
+	end := time.Now().Truncate(time.Minute)
+	for batch := range slices.Chunk(autoscalers, cluster.BatchSize(period)) {
+		progress(float64(len(result.Advice)) / float64(len(autoscalers)))
+		var workloads []*scaling.Workload
+		for _, a := range batch {
+			workloads = append(workloads, a.Target().Workload)
+		}
+		history, err := prometheus.History(ctx, workloads, end, period)
+		if err != nil {
+			return result, err
+		}
+		take(batch, history)
+	}
+	return result, nil
 }
 
-func (j *suggestJob) show(autoscalers []*scaling.Autoscaler, history *sizing.History) error {
-	var overlays [][]byte
+func (j *suggestJob) show(result report.Sizing) error {
 	width, _, notTerminal := term.GetSize(int(os.Stderr.Fd()))
-	for _, a := range autoscalers {
-		suggestions := sizing.Suggest(a, history)
-		overlays = append(overlays, report.Overlay(suggestions, history.Source))
-		if !slices.ContainsFunc(suggestions, func(s *sizing.Suggestion) bool { return len(s.Load) > 0 }) {
-			j.in.console.notice(fmt.Sprintf("%s has no data on %s, so nothing is suggested for it.", history.Source,
-				a.Target()))
+	for _, advice := range result.Advice {
+		if !advice.HasData() {
+			j.in.console.notice(fmt.Sprintf("%s has no data on %s, so nothing is suggested for it.", result.Source,
+				advice.Autoscaler.Target()))
 		}
-		for _, s := range suggestions {
-			if notTerminal == nil && !j.in.console.quiet {
-				fmt.Fprint(os.Stderr, report.Sparklines(s, width))
-			}
+		if notTerminal == nil && !j.in.console.quiet {
+			fmt.Fprint(os.Stderr, report.Sparkline(advice, width))
 		}
 	}
-	return write(overlays...)
+	for _, warning := range result.Warnings {
+		j.in.console.notice("warning: " + warning)
+	}
+	if j.format == "json" {
+		text, err := result.JSON()
+		if err != nil {
+			return err
+		}
+		return write(text)
+	}
+	return write(result.Overlay())
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,24 +12,82 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
+const emptyAnswer = `{"status": "success", "warnings": ["a store is down"], "data": {"result": []}}`
+
+func history(t *testing.T, apiServer string, o PrometheusOptions) (*sizing.History, error) {
+	prometheus, err := (&Cluster{config: &rest.Config{Host: apiServer}}).Prometheus(o)
+	if err != nil {
+		return nil, err
+	}
+	workload := &scaling.Workload{Object: &scaling.Object{Name: "a.b", Namespace: `a"}`}}
+	return prometheus.History(t.Context(), []*scaling.Workload{workload}, time.Now(), time.Hour)
+}
+
 func TestPrometheusThroughTheProxy(t *testing.T) {
-	var queries atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		queries.Add(1)
-		if r.URL.Path != "/api/v1/namespaces/monitoring/services/prometheus:9090/proxy/api/v1/query_range" ||
-			!strings.Contains(r.FormValue("query"), `namespace="a\"}"`) {
+		if r.URL.Path != "/api/v1/namespaces/monitoring/services/vm:8481/proxy/select/0/api/v1/query_range" ||
+			!strings.Contains(r.FormValue("query"), `namespace=~"a\"\\}",pod=~"a\\.b-`) {
 			t.Errorf("asked %s", r.URL)
 		}
-		_, _ = fmt.Fprint(w, `{"status": "success", "data": {"result": []}}`)
+		_, _ = fmt.Fprint(w, emptyAnswer)
 	}))
 	defer server.Close()
-	prometheus, err := (&Cluster{config: &rest.Config{Host: server.URL}}).Prometheus("monitoring/prometheus:9090")
+	_, err := history(t, server.URL, PrometheusOptions{Address: "monitoring/vm:8481/select/0"})
 	Must(t, err)
-	_, err = prometheus.History(t.Context(), `a"}`, time.Hour, func(float64) {})
-	if err != nil || queries.Load() != 2 {
-		t.Errorf("%d queries, %v; want one for cpu and one for memory", queries.Load(), err)
+}
+
+func TestPrometheusAsTeamsRunIt(t *testing.T) {
+	var queries atomic.Int32
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer hunter2" || r.Header.Get("X-Scope-OrgID") != "shop" ||
+			r.FormValue("extra_label") != "a=b" ||
+			!strings.Contains(r.FormValue("query"), `,cluster="prod",zone=~"a,b"}`) {
+			t.Errorf("asked %s with %v", r.URL, r.Header)
+		}
+		if queries.Add(1) == 1 {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		_, _ = fmt.Fprint(w, emptyAnswer)
+	}))
+	defer server.Close()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	got, err := history(t, "", PrometheusOptions{
+		Address: server.URL + "?extra_label=a%3Db", Headers: []string{"X-Scope-OrgID: shop"}, Token: "hunter2\n",
+		Selector: `{cluster=prod, zone=~"a,b"}`, CAFile: Write(t, t.TempDir(), "ca.pem", ca),
+	})
+	Must(t, err)
+	if len(got.Warnings) != 1 || queries.Load() != 4 {
+		t.Errorf("%d queries and %q; want one retry and one warning", queries.Load(), got.Warnings)
+	}
+}
+
+func TestATokenGoesNowhereElse(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it followed") }))
+	defer other.Close()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/moved") {
+			http.Redirect(w, r, other.URL, http.StatusFound)
+		} else {
+			http.Error(w, "no such "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+		}
+	}))
+	defer server.Close()
+	for want, o := range map[string]PrometheusOptions{
+		"redirects to":       {Address: server.URL + "/moved"},
+		"no such Bearer ***": {Address: server.URL},
+		"passes on no token": {Address: "monitoring/prometheus:9090"},
+		"NAME: VALUE":        {Address: server.URL, Headers: []string{"hunter2"}},
+		"not a list":         {Address: server.URL, Selector: `a="b"} or up{`},
+	} {
+		o.Token = "hunter2"
+		if _, err := history(t, other.URL, o); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

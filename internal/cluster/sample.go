@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -21,9 +22,10 @@ func (c *Cluster) Sample(
 ) (*sizing.History, error) {
 	// metrics-server has new figures every 15 seconds.
 	intervals := max(int(duration/(15*time.Second)), 2)
-	history, start := &sizing.History{Source: "the metrics API"}, time.Now()
+	history := &sizing.History{Source: "the metrics API", Period: duration, Step: duration / time.Duration(intervals)}
+	start, failures := time.Now(), 0
 	for i := range intervals + 1 {
-		at := start.Add(duration * time.Duration(i) / time.Duration(intervals))
+		at := start.Add(history.Step * time.Duration(i))
 		for time.Until(at) > 0 {
 			progress(float64(time.Since(start)) / float64(duration))
 			select {
@@ -33,8 +35,14 @@ func (c *Cluster) Sample(
 			}
 		}
 		if err := c.sampleOnce(ctx, namespace, at, history); err != nil {
-			return nil, err
+			failures++
+			if failures > intervals || i == 0 && (apierrors.IsNotFound(err) || IsForbidden(err)) {
+				return nil, err
+			}
 		}
+	}
+	if failures > 0 {
+		history.Warn(fmt.Sprintf("%d of %d readings of the metrics API failed.", failures, intervals+1))
 	}
 	return history, nil
 }
@@ -63,9 +71,11 @@ func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time
 	for _, pod := range list.Items {
 		stem := sizing.Stem(pod.Metadata.Name)
 		for _, container := range pod.Containers {
-			for name, use := range container.Usage {
-				history.Add(pod.Metadata.Namespace, stem, container.Name, name, at.UnixMilli(),
-					use.AsApproximateFloat64())
+			for _, m := range sizing.Measures {
+				if use, isRead := container.Usage[m.Resource]; isRead {
+					history.Recorder(pod.Metadata.Namespace, stem, container.Name, m)(at.UnixMilli(),
+						use.AsApproximateFloat64())
+				}
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+
 	"testing"
 	"time"
 
@@ -34,7 +34,9 @@ const appsKustomization = "# Mine.\nresources:\n  - release.yaml # and this\n"
 func newGitRepository(t *testing.T, charts *repository, spec string) gitRepository {
 	c := gitRepository{user(t, newHelm("4", t.TempDir())), t}
 	c.write(".git/HEAD", "")
-	c.write("clusters/prod/apps.yaml", fluxKustomization("apps", "./apps/prod", "targetNamespace: shop, postBuild: {}"))
+	c.write("clusters/prod/apps.yaml",
+		fluxKustomization("apps", "./apps/prod",
+			"targetNamespace: shop, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"))
 	c.write("apps/prod/kustomization.yaml", appsKustomization)
 	c.write("apps/prod/release.yaml", helmRepository(charts.URL)+helmRelease("shop", fromRepository+spec))
 	return c
@@ -118,7 +120,7 @@ func TestFluxNamesWhatItCannotSeeOrDo(t *testing.T) {
 			file: "clusters/test/apps.yaml", flags: "--path clusters/test",
 			text: fluxKustomization("apps", "./apps/prod",
 				"targetNamespace: shop, patches: [{target: {kind: HelmRelease}, "+
-					`patch: '[{op: add, path: /spec/values, value: {sidecar: true}}]'}]`),
+					`patch: '- {op: add, path: /spec/values, value: {sidecar: true}}'}]`),
 			said: []string{"exit 2", "need different patches", "folder of its own"},
 		},
 		"an alias bomb in the release's own patch": {
@@ -149,7 +151,7 @@ func TestEachFolderIsBuiltAsFluxsGeneratorBuildsIt(t *testing.T) {
 		"listed":  "targetNamespace: far, namePrefix: p-, nameSuffix: -s, images: [{name: shop, newName: other}]",
 		"scanned": "components: [../component], images: [{name: shop, newTag: '3'}]",
 		"missing": "components: [../component, ../none], ignoreMissingComponents: true, patches: [" +
-			"{target: {kind: Deployment}, patch: '[{op: add, path: /spec/replicas, value: 4}]'}]",
+			"{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: 4}'}]",
 	} {
 		c := gitRepository{user(t, newHelm("4", t.TempDir())), t}
 		for file, text := range map[string]string{
@@ -189,8 +191,9 @@ func TestEachFolderIsBuiltAsFluxsGeneratorBuildsIt(t *testing.T) {
 // The patches are generated once. Each change is one that a user commits later.
 func TestFluxTakesLaterChangesToReadyWithTheSamePatches(t *testing.T) {
 	t.Parallel()
-	const own = `{kustomize: {patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/minReadySeconds, ` +
-		`value: 1}]'}]}}`
+	const own = `{kustomize: {patches: [{target: {kind: Deployment}, patch: '- {op: add, path: ` +
+		`/spec/minReadySeconds, ` +
+		`value: 1}'}]}}`
 	r, charts := newRelease(t, clusterWithFlux(t), "Deployment"), newRepository(t, "1.0.0")
 	r.cluster.playSourceController(t, r.namespace, charts)
 	c := newGitRepository(t, charts, "")
@@ -255,12 +258,7 @@ func BenchmarkFluxCluster(b *testing.B) {
 	}
 	byHand, start := time.Since(start), time.Now()
 	check := h.in(dir).with("HELM_BIN="+h.path).command(hpafix, "check", "--path", "cluster", "--fail-on=never")
-	report, err := check.Output()
-	Must(b, err)
-	requireContains(b, string(report), "400 autoscalers")
+	requireContains(b, measured(b, check), "400 autoscalers")
 	b.ReportMetric(time.Since(start).Seconds()/byHand.Seconds(), "times-the-time")
-	if usage, isUnix := check.ProcessState.SysUsage().(*syscall.Rusage); isUnix {
-		b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MiB")
-	}
 	b.ReportMetric(0, "ns/op")
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpafix/hpafix/internal/scaling"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
@@ -84,7 +85,10 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 		r := newRelease(t, c, "Deployment", "--set", fmt.Sprint("autoscaling.maxReplicas=", maximum))
 		releases[name], loads[r.namespace] = r, shape.load
 	}
+	idle := newRelease(t, c, "Deployment", "--set", "autoscaling.minReplicas=1")
+	loads[idle.namespace] = func(float64) float64 { return 0.05 }
 	prometheus := startPrometheus(t, c, loads)
+	requireReturnAfterABurst(t, idle, prometheus)
 	for name, shape := range shapes {
 		r := releases[name]
 		r.upgrade("4", filtered("--requests=cpu=10m,memory=128Mi")...)
@@ -92,7 +96,7 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 		Must(t, err)
 		requireContains(t, overlay, "over 7.0 days", "a pod uses 200Mi")
 		predicted, err := strconv.Atoi(
-			regexp.MustCompile(`expect .* and (\d+) at the peak`).FindStringSubmatch(overlay)[1])
+			regexp.MustCompile(`suggested  \d+ to (\d+) pods`).FindStringSubmatch(overlay)[1])
 		Must(t, err)
 
 		r.upgrade("4", filtered("--overlay="+Write(t, r.dir, "requests.yaml", []byte(overlay)))...)
@@ -125,6 +129,71 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 		_, requests, _ := strings.Cut(overlay, "requests:")
 		requireContains(t, screen, "Today's request serves", strings.TrimSpace(requests), "█")
 	}
+}
+
+// requireReturnAfterABurst takes pods that idle at 25m and 200Mi, which no count lowers.
+func requireReturnAfterABurst(t *testing.T, r *release, prometheus string) {
+	r.cluster.load.Store(r.namespace, 25)
+	r.cluster.memory.Store(r.namespace, "200Mi")
+	r.upgrade("4", filtered("--requests=cpu=30m,memory=300Mi")...)
+	overlay, err := r.live("suggest", "--prometheus", prometheus)
+	Must(t, err)
+	r.upgrade("4", filtered("--overlay="+Write(t, r.dir, "requests.yaml", []byte(overlay)))...)
+	r.kubectl("rollout", "status", "deployment/shop")
+	r.scaleDownAtOnce()
+	r.putUnderLoad()
+	r.awaitPods(maxReplicas)
+	r.cluster.load.Store(r.namespace, 25)
+	r.awaitPods(1)
+	r.awaitHealthy()
+}
+
+func (r *release) scaleDownAtOnce() {
+	r.kubectl("patch", "hpa", "shop", "--patch",
+		`{"spec": {"behavior": {"scaleDown": {"stabilizationWindowSeconds": 0}}}}`)
+}
+
+func TestTheModelComesToRestWhereTheControllerDoes(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, theCluster(t), "Deployment", append(healthy, "--set", "autoscaling.maxReplicas=12")...)
+	r.upgrade("4", filtered()...)
+	r.scaleDownAtOnce()
+	r.awaitPods(minReplicas)
+	model := scaling.Controller{
+		Min: minReplicas, Max: 12, Up: scaling.Direction{Tolerance: 0.1}, Down: scaling.Direction{Tolerance: 0.1},
+	}
+	count := int64(minReplicas)
+	// Each pod's use is fixed, as a percentage of its request: within the tolerance, past it, and held by rounding.
+	for _, percent := range []int{87, 90, 73, 71, 65, 55, 41, 30} {
+		r.cluster.load.Store(r.namespace, percent)
+		count = model.Settles(count, func(int64) float64 { return float64(percent) / 80 })
+		r.kubectl("wait", "hpa/shop", "--timeout=2m",
+			fmt.Sprint("--for=jsonpath={.status.currentMetrics[-1].resource.current.averageUtilization}=", percent))
+		r.awaitPods(int(count))
+		r.staysAt(int(count))
+	}
+}
+
+// BenchmarkSuggestForAFleet sizes 7,000 containers from a week of readings, which a stand-in for Prometheus makes up.
+func BenchmarkSuggestForAFleet(b *testing.B) {
+	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		start, _ := strconv.Atoi(r.FormValue("start"))
+		end, _ := strconv.Atoi(r.FormValue("end"))
+		var points, series []string
+		for at := start; at <= end; at += 300 {
+			points = append(points, fmt.Sprintf(`[%d,"0.%d"]`, at, at%997))
+		}
+		for _, found := range regexp.MustCompile(`shop-(\d+)`).FindAllStringSubmatch(r.FormValue("query"), -1) {
+			i, _ := strconv.Atoi(found[1])
+			series = append(series,
+				fmt.Sprintf(`{"metric":{"namespace":%q,"stem":"/%s//","container":"app"},"values":[%s]}`,
+					fleetNamespace(i), found[0], strings.Join(points, ",")))
+		}
+		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"result":[%s]}}`, strings.Join(series, ","))
+	}))
+	defer prometheus.Close()
+	requireContains(b, measured(b, shell{}.command(hpafix, "suggest", "-A", "--prometheus", prometheus.URL,
+		"--kubeconfig", fleet(b, 7000, 1))), "with data (7000)")
 }
 
 func TestSuggestSaysWhatItLacks(t *testing.T) {

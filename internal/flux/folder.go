@@ -66,7 +66,7 @@ func (f *folder) build() ([]byte, error) {
 		return nil, err
 	}
 	own = cmp.Or(own, filepath.Join(f.path, konfig.DefaultKustomizationFileName()))
-	disk := view{filesys.MakeFsInMemory(), f.tree, func(name string) ([]byte, error) {
+	disk := view{filesys.MakeFsInMemory(), f.tree, f.locate, func(name string) ([]byte, error) {
 		if name == own {
 			return top, nil
 		}
@@ -102,8 +102,20 @@ func isIgnored(name string) bool {
 		cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml`), name)
 }
 
-func (f *folder) read(name string) ([]byte, error) {
+// locate also finds a file that is edited, and not yet on disk.
+func (f *folder) locate(name string) (string, error) {
 	file, err := f.tree.onDisk(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		dir, _ := f.tree.onDisk(filepath.Dir(name))
+		if unwritten := filepath.Join(dir, filepath.Base(name)); f.edited[unwritten] != nil {
+			return unwritten, nil
+		}
+	}
+	return file, err
+}
+
+func (f *folder) read(name string) ([]byte, error) {
+	file, err := f.locate(name)
 	if err != nil {
 		return nil, err
 	}

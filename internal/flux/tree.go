@@ -80,6 +80,8 @@ func (t tree) list(dir string) (names []string, isFolder bool) {
 type view struct {
 	filesys.FileSystem
 	tree tree
+	// locate returns the file on disk for a path of the source.
+	locate func(name string) (string, error)
 	// read returns the content that kustomize gets for a path of the source.
 	read func(name string) ([]byte, error)
 }
@@ -97,13 +99,13 @@ func (v view) IsDir(name string) bool {
 }
 
 func (v view) Exists(name string) bool {
-	_, err := v.tree.onDisk(inTree(name))
+	_, err := v.locate(inTree(name))
 	return err == nil || v.IsDir(name)
 }
 
 func (v view) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	name = path.Clean(name)
-	if _, err := v.tree.onDisk(inTree(name)); errors.Is(err, errLeaves) || err != nil && !v.IsDir(name) {
+	if _, err := v.locate(inTree(name)); errors.Is(err, errLeaves) || err != nil && !v.IsDir(name) {
 		return "", "", err
 	}
 	if v.IsDir(name) {

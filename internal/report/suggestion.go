@@ -11,23 +11,58 @@ import (
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-// Overlay writes one autoscaler's suggestions as an overlay, under comments with
-// the evidence. It restates requests that already serve, so that it can take the
-// place of an earlier overlay. source names where the use was measured.
-func Overlay(suggestions []*sizing.Suggestion, source string) []byte {
-	a, w := suggestions[0].Autoscaler, suggestions[0].Autoscaler.Target().Workload
-	least, most := a.Bounds()
-	lines := []string{
-		fmt.Sprintf("%s %s/%s, which %s scales from %d to %d pods", w.Kind, w.Namespace, w.Name, a.Object, least.Count,
-			most.Count),
+// A Sizing is a run of suggest.
+type Sizing struct {
+	// Source names where the use was measured, and Warnings are on its data.
+	Source   string
+	Warnings []string
+	Advice   []*sizing.Advice
+}
+
+// Overlay writes the suggestions as overlays, under comments with the evidence and the price. It
+// restates requests that already serve, so that it can take the place of an earlier overlay.
+func (s Sizing) Overlay() []byte {
+	var b strings.Builder
+	for _, advice := range s.Advice {
+		b.WriteString("---\n")
+		writeComments(&b, s.evidence(advice))
+		writeRequests(&b, advice)
 	}
-	requests := map[string]map[string]any{}
-	for i, s := range suggestions {
-		if len(s.Load) > 0 &&
-			!slices.ContainsFunc(suggestions[:i], func(s *sizing.Suggestion) bool { return len(s.Load) > 0 }) {
-			lines = append(lines, period(s, source))
+	if today, fresh, count := s.total(); count > 0 {
+		b.WriteString("\n")
+		writeComments(&b, []string{
+			fmt.Sprintf("In total, on average, for the workloads with data (%d):", count),
+			fmt.Sprintf("  today      %.1f pods, %s", today.Pods, reserved(today)),
+			fmt.Sprintf("  suggested  %.1f pods, %s", fresh.Pods, reserved(fresh)),
+		})
+	}
+	writeComments(&b, s.Warnings)
+	return []byte(b.String())
+}
+
+func (s Sizing) total() (today, fresh sizing.Forecast, count int) {
+	add := func(sum *sizing.Forecast, f sizing.Forecast) {
+		sum.Pods, sum.Cores, sum.Memory = sum.Pods+f.Pods, sum.Cores+f.Cores, sum.Memory+f.Memory
+	}
+	for _, advice := range s.Advice {
+		if advice.HasData() {
+			add(&today, advice.Today)
+			add(&fresh, advice.New)
+			count++
 		}
-		lines = append(lines, evidence(s, source)...)
+	}
+	return today, fresh, count
+}
+
+func writeComments(b *strings.Builder, lines []string) {
+	for _, line := range lines {
+		b.WriteString("# " + Printable(line) + "\n")
+	}
+}
+
+func writeRequests(b *strings.Builder, advice *sizing.Advice) {
+	w, requests := advice.Autoscaler.Target().Workload, map[string]map[string]any{}
+	for _, s := range advice.Suggestions {
 		for container, amount := range s.Requests {
 			if requests[container] == nil {
 				requests[container] = map[string]any{}
@@ -35,15 +70,10 @@ func Overlay(suggestions []*sizing.Suggestion, source string) []byte {
 			requests[container][s.Metric.Name] = amount
 		}
 	}
-	var b strings.Builder
-	b.WriteString("---\n")
-	for _, line := range lines {
-		b.WriteString("# " + Printable(line) + "\n")
-	}
 	if len(requests) == 0 {
-		return []byte(b.String())
+		return
 	}
-	fmt.Fprintf(&b, "kind: %s\nmetadata: %s\nspec:\n  template:\n    spec:\n", w.Kind,
+	fmt.Fprintf(b, "kind: %s\nmetadata: %s\nspec:\n  template:\n    spec:\n", w.Kind,
 		manifest.Inline(map[string]any{"name": w.Name, "namespace": w.Namespace}))
 	list := ""
 	for _, c := range w.Containers() {
@@ -52,74 +82,96 @@ func Overlay(suggestions []*sizing.Suggestion, source string) []byte {
 		}
 		if own := c.Parent().Key(); own != list {
 			list = own
-			fmt.Fprintf(&b, "      %s:\n", list)
+			fmt.Fprintf(b, "      %s:\n", list)
 		}
-		fmt.Fprintf(&b, "        - name: %s\n          resources:\n            requests: %s\n", manifest.Inline(c.Name),
+		fmt.Fprintf(b, "        - name: %s\n          resources:\n            requests: %s\n", manifest.Inline(c.Name),
 			manifest.Inline(requests[c.Name]))
 	}
-	return []byte(b.String())
 }
 
-func period(s *sizing.Suggestion, source string) string {
-	const layout = "2006-01-02 15:04"
-	if s.IsSample() {
-		return fmt.Sprintf("A SAMPLE of only %s from %s, at %s UTC. It has not seen the load rise or fall.",
-			s.To.Sub(s.From).Round(time.Second), source, s.To.Format(layout))
+func (s Sizing) evidence(advice *sizing.Advice) []string {
+	a, w := advice.Autoscaler, advice.Autoscaler.Target().Workload
+	least, most := a.Bounds()
+	lines := []string{
+		fmt.Sprintf("%s %s/%s, which %s scales from %d to %d pods", w.Kind, w.Namespace, w.Name, a.Object, least.Count,
+			most.Count),
 	}
-	return fmt.Sprintf("Measured by %s over %.1f days, from %s to %s UTC.", source, s.To.Sub(s.From).Hours()/24,
-		s.From.Format(layout), s.To.Format(layout))
+	if advice.HasData() {
+		lines = append(lines, s.period(advice.Load()))
+	}
+	for _, suggestion := range advice.Suggestions {
+		lines = append(lines, s.ofMetric(suggestion)...)
+	}
+	if advice.HasData() {
+		lines = append(lines, "Replayed:", "  today      "+forecast(advice.Today), "  suggested  "+forecast(advice.New))
+	}
+	return append(lines, advice.Caveats...)
 }
 
-func evidence(s *sizing.Suggestion, source string) []string {
-	name := s.Metric.Name
-	if len(s.Load) == 0 {
-		return []string{fmt.Sprintf("%s: %s has no data on these pods, so nothing is suggested.", name, source)}
+func (s Sizing) period(l sizing.Load) string {
+	const layout = "2006-01-02 15:04"
+	if l.IsSample() {
+		return fmt.Sprintf(
+			"A SAMPLE of only %s from %s (readings: %d), up to %s UTC. It has not seen the load rise or fall.",
+			l.Covered.Round(time.Second), s.Source, l.Readings, l.To.Format(layout))
+	}
+	return fmt.Sprintf("Measured by %s over %.1f days, from %s to %s UTC.", s.Source, l.Covered.Hours()/24,
+		l.From.Format(layout), l.To.Format(layout))
+}
+
+func (s Sizing) ofMetric(m *sizing.Suggestion) []string {
+	name := m.Metric.Name
+	if m.Readings == 0 {
+		return []string{fmt.Sprintf("%s: %s has no data on these pods, so nothing is suggested.", name, s.Source)}
 	}
 	amount := func(use float64) string { return sizing.Format(name, use) }
-	lines := []string{
-		fmt.Sprintf("cpu: all pods together use %s when quiet, %s usually, and %s at the peak.", amount(s.Quiet),
-			amount(s.Usual), amount(s.Peak)),
+	who := map[string]string{scaling.CPU: "all pods together use", scaling.Memory: "a pod uses"}[name]
+	use := fmt.Sprintf("%s usually, and %s at the peak", amount(m.Usual), amount(m.Peak))
+	if name == scaling.CPU && !m.IsSample() {
+		use = amount(m.Quiet) + " when quiet, " + use
 	}
-	if name == scaling.Memory {
-		lines = []string{
-			fmt.Sprintf("memory: a pod uses %s usually, and %s at the peak.", amount(s.Usual), amount(s.Peak)),
-		}
+	lines := []string{fmt.Sprintf("%s: %s %s.", name, who, use)}
+	percent, _ := m.Metric.Percent()
+	scales := fmt.Sprintf("At %d%% it scales above %s a pod.", percent, amount(m.Threshold()))
+	switch {
+	case m.Requests == nil:
+	case m.Serves:
+		lines = append(lines, fmt.Sprintf("  Today's request serves, and stays at %s. %s", amount(m.Today), scales))
+	case m.Today == 0:
+		lines = append(lines, fmt.Sprintf("  Request: missing today, %s suggested. %s", amount(m.New), scales))
+	default:
+		lines = append(lines,
+			fmt.Sprintf("  Request: %s today, %s suggested. %s", amount(m.Today), amount(m.New), scales))
 	}
-	percent, _ := s.Metric.Percent()
-	if threshold := fmt.Sprintf("  At %d%% it scales above %s a pod", percent, amount(s.Threshold)); s.Threshold > 0 &&
-		name == scaling.Memory {
-		lines = append(lines, threshold+".")
-	} else if s.Threshold > 0 {
-		lines = append(lines, fmt.Sprintf("%s: expect %d pods when quiet, %d usually, and %d at the peak.", threshold,
-			s.Pods(s.Quiet), s.Pods(s.Usual), s.Pods(s.Peak)))
-	}
-	if s.Serves {
-		lines = append(lines, "  Today's request serves, and is left as it is.")
-	}
-	for _, caveat := range s.Caveats {
+	for _, caveat := range m.Caveats {
 		lines = append(lines, "  "+caveat)
 	}
 	return lines
 }
 
-// Sparklines draws a cpu suggestion's load, and the pods to expect under it.
-func Sparklines(s *sizing.Suggestion, width int) string {
-	if s.Metric.Name != scaling.CPU || s.Threshold == 0 {
+func forecast(f sizing.Forecast) string {
+	return fmt.Sprintf("%d to %d pods (%.1f on average), %s, at the maximum %.1f%% of the time", f.Fewest, f.Most,
+		f.Pods,
+		reserved(f), 100*f.AtMaximum)
+}
+
+func reserved(f sizing.Forecast) string {
+	return fmt.Sprintf("%.2f cores and %s reserved", f.Cores, sizing.Format(scaling.Memory, f.Memory))
+}
+
+// Sparkline draws the cpu load of an advice's workload, or returns "".
+func Sparkline(advice *sizing.Advice, width int) string {
+	outline := advice.Outline
+	if len(outline) == 0 {
 		return ""
 	}
-	_, most := s.Autoscaler.Bounds()
-	bars, columns := []rune("▁▂▃▄▅▆▇█"), min(max(width-36, 10), len(s.Load))
-	bar := func(value, top float64) rune {
-		return bars[min(int(value/max(top, 1e-9)*float64(len(bars))), len(bars)-1)]
-	}
-	var load, pods []rune
+	bars, columns, peak := []rune("▁▂▃▄▅▆▇█"), min(max(width-36, 10), len(outline)), slices.Max(outline)
+	var line []rune
 	for i := range columns {
-		highest := slices.Max(s.Load[i*len(s.Load)/columns : (i+1)*len(s.Load)/columns])
-		load = append(load, bar(highest, s.Peak))
-		pods = append(pods, bar(float64(s.Pods(highest))-0.5, float64(most.Count)))
+		highest := slices.Max(outline[i*len(outline)/columns : (i+1)*len(outline)/columns])
+		line = append(line, bars[min(int(highest/max(peak, 1e-9)*float64(len(bars))), len(bars)-1)])
 	}
-	return fmt.Sprintf("%s\n  cpu   %s  up to %s\n  pods  %s  %d to %d, of at most %d\n",
-		Printable(s.Autoscaler.Namespace+"/"+s.Autoscaler.Target().Name),
-		string(load), sizing.Format(scaling.CPU, s.Peak), string(pods), s.Pods(slices.Min(s.Load)), s.Pods(s.Peak),
-		most.Count)
+	return fmt.Sprintf("%s\n  cpu  %s  up to %s\n",
+		Printable(advice.Autoscaler.Namespace+"/"+advice.Autoscaler.Target().Name),
+		string(line), sizing.Format(scaling.CPU, peak))
 }

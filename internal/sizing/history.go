@@ -1,9 +1,12 @@
 package sizing
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -25,31 +28,78 @@ var (
 // Stem returns what all the pods of one workload have in common.
 func Stem(pod string) string { return podPattern().ReplaceAllString(pod, StemTemplate) }
 
-// A Series is one container's use by the time in milliseconds: the sum over all
-// pods for cpu, and the most of any one for memory, which does not spread.
+// PodsOf returns a regular expression for the names of a workload's pods, and of few others.
+func PodsOf(w *scaling.Workload) string {
+	if len(w.Name) >= longName {
+		return regexp.QuoteMeta(w.Name[:longName]) + ".*"
+	}
+	return regexp.QuoteMeta(w.Name) + "-[a-z0-9]+(-[a-z0-9]{5})?"
+}
+
+// A pod's name is cut only if the workload's is this long.
+const longName = 46
+
+// A Measure is one figure for all the pods of a workload.
+type Measure struct {
+	Resource string
+	// IsTotal is set for the sum over the pods. The others are the most of any one.
+	IsTotal bool
+}
+
+// The measures. Memory has no total, since it does not spread over pods.
+var (
+	TotalCPU  = Measure{scaling.CPU, true}
+	PodCPU    = Measure{scaling.CPU, false}
+	PodMemory = Measure{scaling.Memory, false}
+	Measures  = []Measure{TotalCPU, PodCPU, PodMemory}
+)
+
+// isPossible is false for what no cluster has, and for what is no number.
+func (m Measure) isPossible(use float64) bool {
+	const cores, bytes = 100_000, 64 << 40
+	return use >= 0 && (use <= cores || m == PodMemory && use <= bytes)
+}
+
+// A Series is one container's use, by the time in milliseconds.
 type Series map[int64]float64
 
-func (s Series) add(resource string, at int64, use float64) {
-	if resource == scaling.Memory {
-		s[at] = max(s[at], use)
-	} else {
+func (s Series) add(m Measure, at int64, use float64) {
+	if m.IsTotal {
 		s[at] += use
+	} else {
+		s[at] = max(s[at], use)
 	}
+}
+
+type seriesKey struct {
+	namespace, stem string
+	Measure
 }
 
 // A History is measured use.
 type History struct {
 	// Source names where it was measured.
 	Source string
-	// series is by namespace, stem and resource, and then by container.
-	series map[[3]string]map[string]Series
+	// Period is what was asked for, and Step is the time between readings.
+	Period, Step time.Duration
+	// Warnings are whole sentences on the data.
+	Warnings []string
+
+	series map[seriesKey]map[string]Series // and then by container
 }
 
-// Add records one measurement.
-func (h *History) Add(namespace, stem, container, resource string, at int64, use float64) {
-	key := [3]string{namespace, stem, resource}
+// Warn records a warning once.
+func (h *History) Warn(sentence string) {
+	if !slices.Contains(h.Warnings, sentence) {
+		h.Warnings = append(h.Warnings, sentence)
+	}
+}
+
+// Recorder returns a function that records readings of one container.
+func (h *History) Recorder(namespace, stem, container string, m Measure) func(at int64, use float64) {
+	key := seriesKey{namespace, stem, m}
 	if h.series == nil {
-		h.series = map[[3]string]map[string]Series{}
+		h.series = map[seriesKey]map[string]Series{}
 	}
 	if h.series[key] == nil {
 		h.series[key] = map[string]Series{}
@@ -57,11 +107,18 @@ func (h *History) Add(namespace, stem, container, resource string, at int64, use
 	if h.series[key][container] == nil {
 		h.series[key][container] = Series{}
 	}
-	h.series[key][container].add(resource, at, use)
+	series := h.series[key][container]
+	return func(at int64, use float64) {
+		if m.isPossible(use) {
+			series.add(m, at, use)
+		} else {
+			h.Warn(fmt.Sprintf("Impossible readings of %s in namespace %s are left out.", m.Resource, namespace))
+		}
+	}
 }
 
-// of returns a workload's use of a resource, by container.
-func (h *History) of(w *scaling.Workload, resource string) map[string]Series {
+// of returns a workload's use, by container.
+func (h *History) of(w *scaling.Workload, m Measure) map[string]Series {
 	stem := "/" + w.Name + "//"
 	switch w.Info.PodNaming {
 	case scaling.Ordinal:
@@ -69,19 +126,20 @@ func (h *History) of(w *scaling.Workload, resource string) map[string]Series {
 	case scaling.Suffix:
 		stem = "///" + w.Name
 	}
-	found := []map[string]Series{h.series[[3]string{w.Namespace, stem, resource}]}
-	// A pod's name is cut only if the workload's is this long.
-	const long = 46
+	found := []map[string]Series{h.series[seriesKey{w.Namespace, stem, m}]}
 	for key, containers := range h.series {
-		if len(w.Name) < long {
+		if len(w.Name) < longName {
 			break
 		}
-		cut, isCut := strings.CutSuffix(key[1], "///")
+		cut, isCut := strings.CutSuffix(key.stem, "///")
 		hash, isOwn := strings.CutPrefix(cut, w.Name+"-")
-		if isCut && key[0] == w.Namespace && key[2] == resource &&
+		if isCut && key.namespace == w.Namespace && key.Measure == m &&
 			(isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut)) {
 			found = append(found, containers)
 		}
+	}
+	if len(found) == 1 {
+		return found[0]
 	}
 	merged := map[string]Series{}
 	for _, containers := range found {
@@ -90,7 +148,7 @@ func (h *History) of(w *scaling.Workload, resource string) map[string]Series {
 				merged[name] = Series{}
 			}
 			for at, use := range series {
-				merged[name].add(resource, at, use)
+				merged[name].add(m, at, use)
 			}
 		}
 	}

@@ -33,6 +33,11 @@ type Setting struct {
 // Glob returns the pattern for the names of the overlay's workloads.
 func (o *Overlay) Glob() string { return cmp.Or(o.Name, "*") }
 
+// NamesOneWorkload reports whether the overlay states a kind, a namespace, and a name that is no glob.
+func (o *Overlay) NamesOneWorkload() bool {
+	return o.Kind != "" && o.namespace != "" && !strings.ContainsAny(o.Glob(), "*?[")
+}
+
 // Suits reports whether the overlay is meant for w's kind and namespace.
 func (o *Overlay) Suits(w *scaling.Workload) bool {
 	return (o.Kind == w.Kind || o.Kind == "" && w.LongRunning()) &&

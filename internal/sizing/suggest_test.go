@@ -3,6 +3,8 @@ package sizing_test
 import (
 	"fmt"
 	"maps"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,69 +15,124 @@ import (
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
-// suggest sizes a Deployment of 2 to 12 pods, at 80%, from use that is spread over a period.
-func suggest(t *testing.T, resource, resources string, period time.Duration, use ...float64) *sizing.Suggestion {
+const (
+	mebibyte = 1 << 20
+	week     = 2016 // readings
+)
+
+// A service is a Deployment at a target of 80%, and its use.
+type service struct {
+	resource, resources string
+	min, max            int
+	// use is that of all pods for cpu, which share it evenly.
+	use  []float64
+	pods float64
+}
+
+func (s service) advise(t *testing.T, nodes ...sizing.Node) *sizing.Advice {
 	t.Helper()
 	input, err := engine.Read(engine.File{Name: "release", Content: fmt.Appendf(nil, `apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata: {name: web, namespace: shop}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
-  minReplicas: 2
-  maxReplicas: 12
+  minReplicas: %d
+  maxReplicas: %d
   metrics: [{type: Resource, resource: {name: %s, target: {type: Utilization, averageUtilization: 80}}}]
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: shop}
 spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
-`, resource, resources)})
+`, s.min, s.max, s.resource, s.resources)})
 	Must(t, err)
-	history := &sizing.History{}
-	for i, amount := range use {
-		history.Add("shop", sizing.Stem("web-5d9c7b6f4-x2x9k"), "app", resource,
-			period.Milliseconds()*int64(i)/int64(len(use)), amount)
+	history := &sizing.History{Step: 5 * time.Minute, Period: week * 5 * time.Minute}
+	for _, m := range sizing.Measures {
+		record := history.Recorder("shop", sizing.Stem("web-5d9c7b6f4-x2x9k"), "app", m)
+		for i, use := range s.use {
+			if m == sizing.PodCPU {
+				use /= s.pods
+			}
+			record(history.Step.Milliseconds()*int64(i), use)
+		}
 	}
-	return sizing.Suggest(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history)[0]
+	return sizing.Advise(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history, nodes)
+}
+
+// steady returns a week of one use, with some other readings in the middle.
+func steady(use float64, others ...float64) []float64 {
+	return slices.Insert(slices.Repeat([]float64{use}, week), week/2, others...)
 }
 
 func TestSuggest(t *testing.T) {
-	const week, mebibyte = 7 * 24 * time.Hour, 1 << 20
-	daily := []float64{0.4, 1, 4}
+	daily := slices.Repeat(slices.Concat(steady(0.4)[:96], steady(1)[:96], steady(4)[:96]), 7)
+	const none, cpu, memory = "{}", "cpu", "memory"
 	for name, c := range map[string]struct {
-		resource, resources string
-		period              time.Duration
-		use                 []float64
-		want, caveat        string
+		service
+		want, caveat string
 	}{
-		"the peak fits with headroom":       {"cpu", "{}", week, daily, "500m", ""},
-		"today's request does not matter":   {"cpu", "{requests: {cpu: 10m}}", week, daily, "500m", ""},
-		"quiet hours return to the minimum": {"cpu", "{}", week, []float64{1.6, 2, 2.4}, "1", ""},
-		"a request that serves is left":     {"cpu", "{requests: {cpu: 777m}}", week, daily, "777m", ""},
-		"one that never scales is lowered":  {"cpu", "{requests: {cpu: 8}}", week, daily, "500m", ""},
-		"but not on the word of a sample":   {"cpu", "{requests: {cpu: 8}}", time.Minute, daily, "8", ""},
+		"twice the busy load fits":         {service{cpu, none, 2, 12, daily, 4}, "840m", ""},
+		"a request that fails is replaced": {service{cpu, "{requests: {cpu: 10m}}", 2, 12, daily, 4}, "840m", ""},
+		"one that serves is left":          {service{cpu, "{requests: {cpu: 777m}}", 2, 12, daily, 4}, "777m", ""},
+		"a wasteful one is lowered":        {service{cpu, "{requests: {cpu: 8}}", 2, 12, daily, 2}, "840m", ""},
+		"but not on the word of a sample":  {service{cpu, "{requests: {cpu: 8}}", 2, 12, daily[:9], 2}, "8", "single"},
+		"idle pods drain":                  {service{cpu, none, 1, 100, steady(0.025), 1}, "66m", ""},
+		"hungry ones too":                  {service{cpu, none, 2, 100, steady(0.8), 2}, "790m", ""},
+		"a large load is many pods":        {service{cpu, none, 1, 100, steady(40), 20}, "4", ""},
+		"a spike is for the maximum":       {service{cpu, none, 1, 10, steady(0.06, 9), 1}, "160m", "maximum to 71"},
+		"an impossible reading is dropped": {service{cpu, none, 1, 10, steady(0.06, 1e300), 1}, "160m", ""},
+		"a low maximum is named":           {service{cpu, none, 1, 3, steady(9), 3}, "7500m", "maximum of 12"},
 		"limits hold": {
-			"cpu", "{requests: {cpu: 10m}, limits: {cpu: 200m}}", week, daily, "200m", "its limits do not allow",
+			service{cpu, "{requests: {cpu: 10m}, limits: {cpu: 200m}}", 2, 12, daily, 4}, "200m", "limits do not allow",
 		},
-		"memory goes by peak and target": {
-			"memory", "{}", week, []float64{100 * mebibyte, 400 * mebibyte}, "600Mi", "",
+		"memory lets pods go": {
+			service{memory, none, 1, 10, steady(200 * mebibyte), 1}, "530Mi", "Without the memory metric, 240Mi",
 		},
-		"no data, no suggestion": {"cpu", "{}", week, nil, "", ""},
+		"memory that holds them does not serve": {
+			service{memory, "{requests: {memory: 300Mi}}", 2, 10, steady(200 * mebibyte), 1}, "400Mi", "Without",
+		},
+		"one false reading of memory": {
+			service{memory, none, 9, 20, steady(200*mebibyte, 1e11), 1}, "300Mi", "left out",
+		},
+		"no data, no suggestion": {service{cpu, none, 1, 10, nil, 1}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := suggest(t, c.resource, c.resources, c.period, c.use...)
+			s := c.advise(t).Suggestions[0]
 			if caveats := strings.Join(s.Caveats, " "); s.Requests["app"] != c.want ||
 				!strings.Contains(caveats, c.caveat) || c.caveat == "" && caveats != "" {
 				t.Fatalf("got %v with %q, want %s with %q", s.Requests, caveats, c.want, c.caveat)
 			}
-			if c.want == "" || c.caveat != "" {
+			if c.want == "" || strings.Contains(c.resources, "limits") {
 				return
 			}
-			again := suggest(t, c.resource, fmt.Sprintf("{requests: {%s: %s}}", c.resource, c.want), c.period, c.use...)
-			if !again.Serves || !maps.Equal(again.Requests, s.Requests) {
+			c.resources = fmt.Sprintf("{requests: {%s: %s}}", c.resource, c.want)
+			if again := c.advise(t).Suggestions[0]; !again.Serves || !maps.Equal(again.Requests, s.Requests) {
 				t.Errorf("suggesting again gives %v", again.Requests)
 			}
 		})
+	}
+}
+
+func TestAdviceShowsThePrice(t *testing.T) {
+	advice := service{"cpu", "{requests: {cpu: 100m}}", 1, 100, steady(40), 100}.advise(t, sizing.Node{"cpu": 2})
+	if today, fresh := advice.Today, advice.New; today.AtMaximum < 0.99 || fresh.AtMaximum > 0 || fresh.Most != 13 ||
+		math.Round(today.Cores) != 10 || math.Round(fresh.Cores) != 52 {
+		t.Errorf("today %+v, suggested %+v", today, fresh)
+	}
+	if caveats := strings.Join(advice.Caveats, " "); !strings.Contains(caveats, "no node") ||
+		!strings.Contains(caveats, "above their target") {
+		t.Errorf("got %q", caveats)
+	}
+}
+
+func TestThinDataIsCalledThin(t *testing.T) {
+	thin := service{"cpu", "{}", 1, 10, []float64{1, 2}, 1}
+	if load := thin.advise(t).Load(); !load.IsSample() || load.Covered != 5*time.Minute {
+		t.Errorf("two readings make %+v", load)
+	}
+	thin.use = steady(1)[:week/4]
+	if caveats := thin.advise(t).Caveats; len(caveats) != 1 || !strings.Contains(caveats[0], "only 25%") {
+		t.Errorf("got %q", caveats)
 	}
 }
 

@@ -1,0 +1,27 @@
+package cluster
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// Nodes returns none if they cannot be listed, as under the view role.
+func (c *Cluster) Nodes(ctx context.Context) (nodes []sizing.Node) {
+	err := c.each(ctx, "v1", "Node", "", func(o *unstructured.Unstructured) {
+		node := sizing.Node{}
+		for _, name := range []string{scaling.CPU, scaling.Memory} {
+			text, _, _ := unstructured.NestedString(o.Object, "status", "allocatable", name)
+			amount, _ := scaling.ParseQuantity(text)
+			node[name] = amount.AsApproximateFloat64()
+		}
+		nodes = append(nodes, node)
+	})
+	if err != nil {
+		return nil
+	}
+	return nodes
+}

@@ -1,0 +1,91 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"path"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	. "github.com/hpafix/hpafix/internal/testkit"
+)
+
+// The objects of one service in a fleet, each by its number, its namespace and a number of its own.
+const (
+	fleetMetadata = `"namespace":%[2]q,"uid":"%[3]d","resourceVersion":"1","creationTimestamp":"2026-01-01T00:00:00Z",
+		"labels":{"app":"shop-%[1]d","app.kubernetes.io/name":"shop",
+		"app.kubernetes.io/version":"1.2.3","team":"sales"}`
+	fleetPodSpec = `{"containers":[{"name":"app","image":"example.com/shop:1","env":[{"name":"A","value":"b"}],
+		"resources":{"requests":{"cpu":"200m","memory":"256Mi"},"limits":{"memory":"256Mi"}}}]}`
+	fleetHPA = `{"apiVersion":"autoscaling/v2","kind":"HorizontalPodAutoscaler","metadata":{"name":"shop-%[1]d",` +
+		fleetMetadata + `},"spec":{"minReplicas":2,"maxReplicas":20,
+		"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"shop-%[1]d"},
+		"metrics":[{"type":"Resource",
+		"resource":{"name":"cpu","target":{"type":"Utilization","averageUtilization":80}}}]},
+		"status":{"currentReplicas":10,"desiredReplicas":10,
+		"currentMetrics":[{"type":"Resource",
+		"resource":{"name":"cpu","current":{"averageUtilization":78,"averageValue":"156m"}}}],
+		"conditions":[{"type":"AbleToScale","status":"True"},{"type":"ScalingActive","status":"True"}]}}`
+	fleetDeployment = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"shop-%[1]d",` + fleetMetadata +
+		`},"spec":{"replicas":10,"selector":{"matchLabels":{"app":"shop-%[1]d"}},
+		"template":{"metadata":{"labels":{"app":"shop-%[1]d"}},"spec":` + fleetPodSpec + `}},
+		"status":{"replicas":10,"readyReplicas":10,"updatedReplicas":10}}`
+	fleetPod = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"shop-%[1]d-5d9c7-%05[3]d",` + fleetMetadata +
+		`,"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"shop-%[1]d-5d9c7","controller":true}]},
+		"spec":` + fleetPodSpec + `,"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`
+)
+
+func fleetNamespace(service int) string { return fmt.Sprint("team-", service/50) }
+
+// fleet stands in for the API server of a large cluster, and returns a kubeconfig for it.
+func fleet(b *testing.B, services, podsEach int) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		kind := map[string]struct {
+			format string
+			each   int
+		}{
+			"horizontalpodautoscalers": {fleetHPA, 1}, "deployments": {fleetDeployment, 1}, "pods": {
+				fleetPod, podsEach,
+			},
+		}[path.Base(r.URL.Path)]
+		var items []string
+		first, _ := strconv.Atoi(r.FormValue("continue"))
+		next := strconv.Itoa(first + 500)
+		for i := first; i < min(first+500, services*kind.each); i++ {
+			items = append(items, fmt.Sprintf(kind.format, i/kind.each, fleetNamespace(i/kind.each), i))
+		}
+		if len(items) < 500 {
+			next = ""
+		}
+		_, _ = fmt.Fprintf(w,
+			`{"gitVersion":"v1.34.3","apiVersion":"v1","kind":"List","metadata":{"continue":%q},"items":[%s]}`,
+			next, strings.Join(items, ","))
+	}))
+	b.Cleanup(server.Close)
+	return Write(b, b.TempDir(), "kubeconfig",
+		fmt.Appendf(nil,
+			"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: "+
+				"{server: %q}}]}", server.URL))
+}
+
+// measured runs a command, reports its peak memory, and returns its output.
+func measured(b *testing.B, command *exec.Cmd) string {
+	output, err := command.Output()
+	Must(b, err)
+	if usage, isUnix := command.ProcessState.SysUsage().(*syscall.Rusage); isUnix {
+		b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MiB")
+	}
+	return string(output)
+}
+
+func BenchmarkDoctorForAFleet(b *testing.B) {
+	requireContains(b, measured(b, shell{}.command(hpafix, "doctor", "-A", "--kubeconfig", fleet(b, 5000, 10))),
+		"5000 healthy")
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"math"
+	"time"
+
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// These types are a promise to programs: fields may be added, and none changed. Amounts are in cores or bytes.
+type (
+	sizingJSON struct {
+		Source    string       `json:"source"`
+		Warnings  []string     `json:"warnings"`
+		Workloads []adviceJSON `json:"workloads"`
+		Total     struct {
+			Today     priceJSON `json:"today"`
+			Suggested priceJSON `json:"suggested"`
+		} `json:"total"`
+	}
+	adviceJSON struct {
+		Namespace  string           `json:"namespace"`
+		Kind       string           `json:"kind"`
+		Name       string           `json:"name"`
+		Autoscaler string           `json:"autoscaler"`
+		Metrics    []suggestionJSON `json:"metrics"`
+		Today      *forecastJSON    `json:"today,omitempty"`
+		Suggested  *forecastJSON    `json:"suggested,omitempty"`
+		Caveats    []string         `json:"caveats,omitempty"`
+	}
+	suggestionJSON struct {
+		Resource  string            `json:"resource"`
+		Container string            `json:"container,omitempty"`
+		Readings  int               `json:"readings"`
+		From      time.Time         `json:"from,omitzero"`
+		To        time.Time         `json:"to,omitzero"`
+		IsSample  bool              `json:"sample"`
+		Usual     float64           `json:"usual"`
+		Peak      float64           `json:"peak"`
+		Today     float64           `json:"today"`
+		Suggested float64           `json:"suggested"`
+		Serves    bool              `json:"unchanged"`
+		Requests  map[string]string `json:"requests,omitempty"`
+		Caveats   []string          `json:"caveats,omitempty"`
+	}
+	priceJSON struct {
+		Pods   float64 `json:"pods"`
+		Cores  float64 `json:"reservedCores"`
+		Memory float64 `json:"reservedBytes"`
+	}
+	forecastJSON struct {
+		priceJSON
+		Fewest    int64   `json:"fewestPods"`
+		Most      int64   `json:"mostPods"`
+		AtMaximum float64 `json:"shareAtMaximum"`
+	}
+)
+
+func thousandths(x float64) float64 { return math.Round(x*1000) / 1000 }
+
+func priceOf(f sizing.Forecast) priceJSON {
+	return priceJSON{thousandths(f.Pods), thousandths(f.Cores), math.Round(f.Memory)}
+}
+
+func forecastOf(f sizing.Forecast) *forecastJSON {
+	return &forecastJSON{priceOf(f), f.Fewest, f.Most, thousandths(f.AtMaximum)}
+}
+
+// JSON gives the same advice as Overlay.
+func (s Sizing) JSON() ([]byte, error) {
+	out := sizingJSON{Source: s.Source, Warnings: append([]string{}, s.Warnings...), Workloads: []adviceJSON{}}
+	today, fresh, _ := s.total()
+	out.Total.Today, out.Total.Suggested = priceOf(today), priceOf(fresh)
+	for _, advice := range s.Advice {
+		w := advice.Autoscaler.Target().Workload
+		entry := adviceJSON{
+			Namespace: w.Namespace, Kind: w.Kind, Name: w.Name, Autoscaler: advice.Autoscaler.Name,
+			Caveats: advice.Caveats,
+		}
+		if advice.HasData() {
+			entry.Today, entry.Suggested = forecastOf(advice.Today), forecastOf(advice.New)
+		}
+		for _, m := range advice.Suggestions {
+			entry.Metrics = append(entry.Metrics, suggestionJSON{
+				Resource: m.Metric.Name, Container: m.Metric.Container, Readings: m.Readings, From: m.From, To: m.To,
+				IsSample: m.IsSample(), Usual: thousandths(m.Usual), Peak: thousandths(m.Peak),
+				Today:     thousandths(m.Today),
+				Suggested: thousandths(m.New), Serves: m.Serves, Requests: m.Requests, Caveats: m.Caveats,
+			})
+		}
+		out.Workloads = append(out.Workloads, entry)
+	}
+	return indented(out)
+}

@@ -1,0 +1,128 @@
+package sizing
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// An Advice is the suggestions for one autoscaler, and their price. It keeps no series.
+type Advice struct {
+	Autoscaler  *scaling.Autoscaler
+	Suggestions []*Suggestion
+	// Today and New are what the history comes to under each set of requests.
+	Today, New Forecast
+	// Outline is the highest cpu of all pods in each of some equal periods.
+	Outline []float64
+	// Caveats are whole sentences.
+	Caveats []string
+}
+
+// A Node is what one node can give to pods, by resource.
+type Node map[string]float64
+
+// Advise sizes the Sizable metrics of an autoscaler. nodes is empty if they are not known.
+func Advise(a *scaling.Autoscaler, history *History, nodes []Node) *Advice {
+	advice := &Advice{Autoscaler: a}
+	for _, m := range Sizable(a) {
+		advice.Suggestions = append(advice.Suggestions, suggest(a, m, history))
+	}
+	if advice.HasData() {
+		today, fresh := func(s *Suggestion) float64 { return s.Today }, func(s *Suggestion) float64 { return s.New }
+		advice.Today, advice.New = advice.forecast(today), advice.forecast(fresh)
+		advice.doubtData(history)
+		advice.checkFit(nodes, Node{
+			scaling.CPU: advice.ofPod(scaling.CPU, fresh), scaling.Memory: advice.ofPod(scaling.Memory, fresh),
+		})
+	}
+	for _, s := range advice.Suggestions {
+		if s.Metric.Name == scaling.CPU {
+			advice.Outline = s.total.outline()
+		}
+		s.use, s.total = nil, nil
+	}
+	return advice
+}
+
+// Load returns that of the metric with the most readings.
+func (a *Advice) Load() Load {
+	return slices.MaxFunc(a.Suggestions, func(s, other *Suggestion) int { return s.Readings - other.Readings }).Load
+}
+
+// HasData reports whether anything was measured.
+func (a *Advice) HasData() bool { return a.Load().Readings > 0 }
+
+func (s Series) outline() []float64 {
+	times := s.times()
+	highest := make([]float64, min(len(times), 240))
+	for i, at := range times {
+		column := i * len(highest) / len(times)
+		highest[column] = max(highest[column], s[at])
+	}
+	return highest
+}
+
+func (a *Advice) forecast(request func(*Suggestion) float64) Forecast {
+	c := a.Autoscaler.Controller()
+	first := c.Min
+	// While a metric fails, the count never falls.
+	if slices.ContainsFunc(a.Suggestions, func(s *Suggestion) bool { return request(s) == 0 }) {
+		first, _ = a.Autoscaler.Target().Workload.Replicas().Int()
+	}
+	f := replay(c, first, a.Suggestions, request)
+	f.Cores, f.Memory = f.Pods*a.ofPod(scaling.CPU, request), f.Pods*a.ofPod(scaling.Memory, request)
+	return f
+}
+
+// ofPod returns what a whole pod requests of a resource.
+func (a *Advice) ofPod(name string, request func(*Suggestion) float64) float64 {
+	stated, _ := a.Autoscaler.Target().Workload.Resources(name).Total(scaling.Requests, "")
+	total := stated.AsApproximateFloat64()
+	for _, s := range a.Suggestions {
+		switch {
+		case s.Metric.Name != name || request(s) == 0:
+		case s.Metric.Container == "":
+			return request(s)
+		default:
+			total += request(s) - s.Today
+		}
+	}
+	return total
+}
+
+func (a *Advice) caveat(format string, args ...any) {
+	a.Caveats = append(a.Caveats, fmt.Sprintf(format, args...))
+}
+
+func (a *Advice) doubtData(history *History) {
+	load := a.Load()
+	if !load.IsSample() && load.Covered < history.Period/2 {
+		a.caveat("There are readings for only %.0f%% of the period.",
+			100*load.Covered.Seconds()/history.Period.Seconds())
+	}
+	overloaded := slices.ContainsFunc(a.Suggestions, func(s *Suggestion) bool {
+		return s.Metric.Name == scaling.CPU && s.Today > 0 && s.ofPod.Usual > s.target*s.Today*s.controller.GrowsAbove()
+	})
+	if overloaded {
+		a.caveat("The pods were above their target for most of this time. So it shows no quiet load, " +
+			"and if they were throttled, the real demand is higher.")
+	}
+	if len(a.Suggestions) < len(a.Autoscaler.Metrics()) {
+		a.caveat("Its other metrics are not replayed, and may ask for more pods.")
+	}
+}
+
+func (a *Advice) checkFit(nodes []Node, pod Node) {
+	holds := func(n Node) bool {
+		return n[scaling.CPU] >= pod[scaling.CPU] && n[scaling.Memory] >= pod[scaling.Memory]
+	}
+	size := fmt.Sprintf("a pod of %s and %s", Format(scaling.CPU, pod[scaling.CPU]),
+		Format(scaling.Memory, pod[scaling.Memory]))
+	switch large := (Node{scaling.CPU: 16, scaling.Memory: 64 << 30}); {
+	case len(nodes) > 0 && !slices.ContainsFunc(nodes, holds):
+		a.caveat("WARNING: no node of this cluster can hold %s. Raise the maximum, or add larger nodes.", size)
+	case len(nodes) == 0 && !holds(large):
+		a.caveat("WARNING: few nodes can hold %s. Check yours, or raise the maximum.", size)
+	}
+}

@@ -1,0 +1,66 @@
+package sizing
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// shortestHistory is the least period that is more than a sample.
+const shortestHistory = 12 * time.Hour
+
+// A Load sums up a series. The zero value is one without data.
+type Load struct {
+	From, To time.Time
+	Readings int
+	// Covered is the time that has readings, which gaps make less than To minus From.
+	Covered time.Duration
+	// Quiet, Usual and Busy are the 10th, 50th and 99th percentile.
+	Quiet, Usual, Busy float64
+	// Mean counts nothing above Busy, so that no spike moves it.
+	Mean, Peak float64
+	// Lasting is the highest use that three of five readings in a row reach.
+	Lasting float64
+}
+
+func (s Series) times() []int64 { return slices.Sorted(maps.Keys(s)) }
+
+func (s Series) load(step time.Duration) Load {
+	times := s.times()
+	if len(times) == 0 {
+		return Load{}
+	}
+	l := Load{
+		From: time.UnixMilli(times[0]).UTC(), To: time.UnixMilli(times[len(times)-1]).UTC(),
+		Readings: len(times), Covered: time.Duration(len(times)-1) * step,
+	}
+	uses := make([]float64, len(times))
+	for i, at := range times {
+		uses[i] = s[at]
+	}
+	width := min(5, len(uses))
+	window := make([]float64, width)
+	for i := range len(uses) - width + 1 {
+		copy(window, uses[i:])
+		slices.Sort(window)
+		l.Lasting = max(l.Lasting, window[(width-1)/2])
+	}
+	slices.Sort(uses)
+	last := len(uses) - 1
+	l.Quiet, l.Usual, l.Busy, l.Peak = uses[last/10], uses[last/2], uses[last*99/100], uses[last]
+	for _, use := range uses {
+		l.Mean += min(use, l.Busy) / float64(len(uses))
+	}
+	return l
+}
+
+// IsSample reports whether there is too little to have seen the load rise and fall.
+func (l Load) IsSample() bool { return l.Covered < shortestHistory }
+
+// trustedPeak is the peak, unless that is brief and over twice all else, as a false reading is.
+func (l Load) trustedPeak() float64 {
+	if l.Peak > 2*l.Lasting {
+		return l.Lasting
+	}
+	return l.Peak
+}
