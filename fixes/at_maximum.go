@@ -11,52 +11,80 @@ import (
 
 var atMaximum = Rule{
 	Name:    "at-maximum",
-	Summary: "Reports an autoscaler that is pinned at its maximum, or held up by memory.",
+	Summary: "Reports an autoscaler that is pinned at its maximum, or that keeps its pods when the load has gone.",
 	Symptom: "`kubectl get hpa` shows a reading far above the target, or a count that never falls.",
-	Cause: "The request is too small for the load, or the maximum too low. Memory does not spread over more pods: " +
-		"if an idle pod uses more than the threshold, no count brings it below.",
-	HoldsBack: "It needs the `status` of objects from a cluster. Under twice the target it is a warning, " +
-		"and it is silent for a fixed count.",
+	Cause: "The request is too small for the load, or the maximum too low. Memory and idle cpu do not spread " +
+		"over more pods, and the controller rounds up: three pods become two only at two thirds of the target. " +
+		"So the extra pod of a burst or a rollout can stay for ever.",
+	HoldsBack: "It needs the `status` of objects from a cluster. Under twice the target it is a warning. " +
+		"It is silent for a fixed count, a spike that has passed, the scale-down window and a rollout. " +
+		"Up to 30m a pod counts as idle.",
 	phase: finding.Diagnose,
 	needs: []string{averageValue.Name, unreachableTarget.Name},
-	run:   eachAutoscaler(checkPinned),
+	run:   eachAutoscaler(checkHeldUp),
 }
 
-func checkPinned(s *subject) {
-	readings := s.Readings()
-	least, most := s.Bounds()
-	if len(readings) == 0 || least.Count == most.Count {
+// idleCPU is the most that a pod is taken to use without any load.
+const idleCPU = 0.03
+
+func checkHeldUp(s *subject) {
+	now, works := s.Standing()
+	if !works || now.Count <= now.Min || now.Desired != now.Count ||
+		s.hasError(averageValue.Name, unreachableTarget.Name) {
 		return
 	}
-	count, _ := s.HPA().Get("status", "currentReplicas").Int()
-	worst := slices.MaxFunc(readings, func(a, b scaling.Reading) int { return cmp.Compare(a.Ratio(), b.Ratio()) })
-	isMemory := worst.Measured() && worst.Name == scaling.Memory
-	isPinned := count >= most.Count && s.HPA().Condition("ScalingLimited").Reason == "TooManyReplicas"
-	// The controller takes a pod away only if the others would stay under the target.
-	holds := count > max(least.Count, 1) && worst.Ratio() > min(float64(count-1)/float64(count), 0.9)
-	othersIdle := len(readings) > 1 && !slices.ContainsFunc(readings, func(r scaling.Reading) bool {
-		return r.Name != scaling.Memory && (r.Failed() || r.Ratio()*float64(count) > float64(max(least.Count, 1)))
+	r, w := now.Decider, s.Target().Workload
+	_, most := s.Bounds()
+	use, _ := scaling.Quantity(r.Current.Get("averageValue"))
+	isMemory, isIdle := r.Measured() && r.Name == scaling.Memory, r.Measured() && use.AsApproximateFloat64() <= idleCPU
+	// The controller's own TooManyReplicas outlasts a spike by the whole scale-down window.
+	isPinned := now.Count >= now.Max && now.Asked(r) > now.Max
+	othersIdle := !slices.ContainsFunc(now.Others, func(other scaling.Reading) bool {
+		return other.Name != r.Name &&
+			(other.Failed() || now.Wants(now.Count, other.Ratio()) > max(now.Min, now.Count/2))
 	})
+	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less", useOf(s, r), r.Reads(now.ShrinksAt(now.Count)))
 
 	switch {
-	case s.hasError(averageValue.Name, unreachableTarget.Name):
+	case w != nil && w.IsRollingOut():
 	case isPinned && isMemory:
 		s.report(finding.Error, most.Value,
-			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", most.Count, useOf(s,
-				worst)).
-			Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
-	case isPinned && worst.Measured():
-		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d: %s.", most.Count,
-			useOf(s, worst)).
+			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.",
+			now.Max, useOf(s, r)).Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
+	case isPinned && isIdle:
+		s.report(severityOfExcess(r), most.Value,
+			"it is pinned at its maximum of %d by pods that are all but idle, which more pods do not change: %s.",
+			now.Max, useOf(s, r)).Advise("Request more cpu.").Remedy.NeedsSizing = true
+	case isPinned && r.Measured():
+		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max, useOf(s, r)).
 			Advise("Request more cpu, or raise the maximum.").Remedy.NeedsSizing = true
 	case isPinned:
-		s.report(severityOfExcess(worst), most.Value, "it is pinned at its maximum of %d, with %s.", most.Count,
-			worst.Brief()).Advise("Raise the maximum, or the target.")
-	case isMemory && holds && othersIdle:
-		s.report(finding.Warning, worst.Entry,
-			"memory holds it at %s, though its other metrics ask for the minimum: %s.", pods(count), useOf(s, worst)).
+		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
+			Advise("Raise the maximum, or the target.")
+	case now.Asked(r) < now.Count:
+		if now.Down.Disabled {
+			reportKeptByPolicy(s, now)
+		}
+	case isMemory && othersIdle:
+		s.report(finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: %s, so a pod that a "+
+			"burst or a rollout adds is never given back.", pods(now.Count), shrinks).
 			Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
+	case isIdle && othersIdle:
+		s.report(finding.Warning, r.Entry, "idle cpu holds it at %s, and more pods do not lower it: %s.",
+			pods(now.Count), shrinks).
+			Advise("Request more cpu.").Remedy.NeedsSizing = true
 	}
+}
+
+// reportKeptByPolicy takes the policy for a choice, until nothing is left to scale.
+func reportKeptByPolicy(s *subject, now scaling.Standing) {
+	level := finding.Info
+	if now.Count >= now.Max {
+		level = finding.Warning
+	}
+	at, cause, way := s.ban(now.Down, "in")
+	s.report(level, at, "it stays at %s with %s, because %s.", pods(now.Count), now.Decider.Brief(), cause).
+		Advise("%s", way)
 }
 
 func severityOfExcess(r scaling.Reading) finding.Severity {

@@ -2,7 +2,9 @@ package fixes
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/glob"
@@ -15,6 +17,9 @@ type Checker struct {
 	Settings
 	// Unused names the overrides that match no autoscaler.
 	Unused []string
+	// Misspelt has a sentence for each running object that is skipped whole, for a skip annotation with an
+	// unknown rule.
+	Misspelt []string
 
 	release *scaling.Release
 	log     *finding.Log
@@ -34,7 +39,12 @@ func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, s
 	}
 	for _, o := range skippable(release) {
 		if names := annotatedSkips(o); len(names) > 0 {
-			if err := CheckNames(names); err != nil {
+			if err := CheckNames(names); err != nil && settings.Running {
+				c.Misspelt = append(c.Misspelt,
+					fmt.Sprintf("%s in %s is not judged: %s: %s.", o, o.Namespace, skipAnnotation,
+						strings.TrimRight(err.Error(), "?")))
+				names = []string{skipAll}
+			} else if err != nil {
 				return nil, o.Annotation(skipAnnotation).Errorf("%w", err)
 			}
 			c.annotated[o] = names

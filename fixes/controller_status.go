@@ -15,12 +15,12 @@ var controllerStatus = Rule{
 	Symptom: "A condition is `False`, or none is and the workload never scales down.",
 	Cause: "While one of several metrics fails, the controller scales up but not down, and may still say " +
 		"`ScalingActive=True`. KEDA keeps its own conditions on the ScaledObject.",
-	HoldsBack: "It needs the `status` of objects from a cluster. Pods that are not ready or too young to measure are " +
-		"a warning, and an idle ScaledObject is fine.",
+	HoldsBack: "It needs the `status` of objects from a cluster. A status or a metric gets a minute to appear. " +
+		"Pods that are not ready are a warning, and an idle ScaledObject is fine.",
 	phase: finding.Diagnose,
 	needs: []string{
 		fieldTypes.Name, targetRef.Name, containerMetric.Name, requests.Name, duplicateAutoscaler.Name,
-		selectorOverlap.Name, scaledObject.Name, podRequests.Name, metricsAPI.Name,
+		selectorOverlap.Name, scaledObject.Name, podRequests.Name, metricsAPI.Name, kedaSettings.Name,
 	},
 	run: eachAutoscaler(checkControllerStatus),
 }
@@ -38,16 +38,35 @@ func checkControllerStatus(s *subject) {
 		return
 	}
 	switch able, active := hpa.Condition("AbleToScale"), hpa.Condition("ScalingActive"); {
+	case able.Status == "" && active.Status == "" && isDue(hpa):
+		if !s.hasError(metricsAPI.Name) {
+			s.report(finding.Error, hpa.Root(),
+				"the HPA controller has written no status for it, so it does not scale.").
+				Advise("See that kube-controller-manager runs its horizontal-pod-autoscaler.").
+				Remedy.OutsideRelease = true
+		}
+	case able.Status == "False" && able.Reason == "FailedUpdateScale":
+		if !strings.Contains(able.Message, "the object has been modified") { // which the next try gets past
+			s.report(finding.Error, able.Value, "the controller may read the count of %s, and not set it: %s.",
+				s.Target(), able.Message).
+				Advise("Let it update the scale subresource; an admission policy or webhook most often refuses that.").
+				Remedy.OutsideRelease = true
+		}
 	case able.Status == "False":
 		if !s.hasError(targetRef.Name) {
 			s.report(finding.Error, able.Value, "the controller cannot scale %s: %s.", s.Target(), able.Message).
 				Advise("Correct scaleTargetRef.%s", suggestTarget(s))
 		}
 	case active.Reason == "ScalingDisabled":
-		if !s.IsKEDA() {
+		if !s.IsKEDA() && !s.IsMadeByKEDA() {
 			s.report(finding.Warning, active.Value, "%s has 0 replicas, which switches an HPA off.", s.Target()).
 				Advise("Scale it to 1 if it is meant to run.")
 		}
+	case active.Reason == "InvalidSelector":
+		s.report(finding.Error, active.Value, "the controller cannot find the pods of %s: %s.", s.Target(),
+			active.Message).
+			Advise("Its scale subresource must give a selector. For a custom resource, " +
+				"the CRD needs labelSelectorPath, and its operator must fill that field.").Remedy.OutsideRelease = true
 	case active.Status == "False" && !strings.HasPrefix(active.Reason, "FailedGet"):
 		if !s.hasError(duplicateAutoscaler.Name, selectorOverlap.Name) {
 			s.report(finding.Error, active.Value, "the controller has stopped, with %s: %s.", active.Reason,
@@ -56,6 +75,26 @@ func checkControllerStatus(s *subject) {
 	default:
 		checkReadings(s, active)
 	}
+}
+
+// isDue reports whether an object is known to have had the time to get a status. That of
+// autoscaling/v1 has no conditions.
+func isDue(a *scaling.Autoscaler) bool {
+	return a.Get("metadata", "creationTimestamp").IsSet() && a.Age() > scaling.Grace && a.APIVersion() != scaling.V1
+}
+
+// isFresh reports whether the autoscaler, its failure or all of its pods are too new to have metrics.
+func (s *subject) isFresh(active scaling.Condition) bool {
+	age := s.SinceRescale()
+	if active.Status == "False" {
+		age = min(age, scaling.Age(active.Get("lastTransitionTime")))
+	}
+	if w := s.Target().Workload; w != nil && len(w.Pods()) > 0 {
+		age = min(age, slices.MaxFunc(w.Pods(), func(a, b *scaling.Workload) int {
+			return cmp.Compare(a.Age(), b.Age())
+		}).Age())
+	}
+	return age < scaling.Grace
 }
 
 func checkReadings(s *subject, active scaling.Condition) {
@@ -75,11 +114,18 @@ func checkReadings(s *subject, active scaling.Condition) {
 			consequence = "it scales up on the others but never down"
 		}
 		advice := "Check that the metric exists under that name and selector, or remove it."
+		if s.IsKEDA() && !r.Measured() {
+			why, advice = cmp.Or(s.kedaCause(), why), kedaAdvice
+		}
 		if r.Measured() {
 			advice = "Give every pod that the selector matches a request, and see that the pods are ready."
 		}
-		if strings.Contains(why, "did not receive metrics") ||
-			strings.Contains(why, "no metrics returned from resource") {
+		isAbsent := strings.Contains(why, "did not receive metrics") ||
+			strings.Contains(why, "no metrics returned from")
+		if (isAbsent || why == "") && s.isFresh(active) {
+			continue
+		}
+		if isAbsent && r.Measured() {
 			level = finding.Warning
 			advice = "See that the pods become ready; if they are new, this passes within minutes."
 		}
@@ -97,28 +143,4 @@ func (s *subject) hasKnownCause(m scaling.Metric) bool {
 	return lacksRequest && s.hasError(requests.Name, podRequests.Name, selectorOverlap.Name) ||
 		s.faultOf(m.API()) != "" && s.hasError(metricsAPI.Name) ||
 		s.hasError(containerMetric.Name, fieldTypes.Name)
-}
-
-// checkKEDAStatus reports whether the HPA's own status is worth reading.
-func checkKEDAStatus(s *subject) bool {
-	if _, paused := s.Pause(); paused {
-		return false
-	}
-	const advice = "Check the trigger's address and credentials; the log of keda-operator has the whole error."
-	switch ready, fallback := s.Condition("Ready"), s.Condition("Fallback"); {
-	case ready.Status == "False":
-		if !s.hasError(scaledObject.Name, fieldTypes.Name, targetRef.Name) {
-			s.report(finding.Error, ready.Value, "KEDA does not scale it, with %s: %s.", ready.Reason, ready.Message).
-				Advise(advice)
-		}
-	case ready.Reason == "PartialTriggerError":
-		s.report(finding.Error, ready.Value, "some of its triggers fail, so it does not scale down: %s.",
-			ready.Message).Advise(advice)
-	case fallback.Status == "True":
-		s.report(finding.Warning, fallback.Value, "a trigger fails, so KEDA holds it at its fallback count: %s.",
-			fallback.Message).Advise(advice)
-	default:
-		return true
-	}
-	return false
 }

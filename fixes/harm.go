@@ -77,7 +77,7 @@ func (s *subject) harmsOfHeeding(field manifest.Value) []finding.Harm {
 		for _, f := range c.log.Of(a) {
 			at := f.At.Path()
 			isInField := f.Object == a.Object && len(at) > len(path) && at.Within(path) && f.Refusal != finding.IfStrict
-			if !f.Fixed && (f.Refusal == finding.Certain || isInField && f.Severity == finding.Error) {
+			if !f.Fixed && !f.Advisory && (f.Refusal == finding.Certain || isInField && f.Severity == finding.Error) {
 				return finding.Textf("with %s in force, %s", path, f.Problem)
 			}
 		}

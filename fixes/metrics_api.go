@@ -54,6 +54,10 @@ func checkMetricsAPIs(p *pass) {
 
 // faultOf says why a metrics API cannot be used, or returns "".
 func (s *subject) faultOf(api string) string {
+	// The controller may reach what hpafix does not.
+	if slices.ContainsFunc(s.Readings(), func(r scaling.Reading) bool { return r.API() == api && !r.Failed() }) {
+		return ""
+	}
 	return cmp.Or(s.pass.MetricsAPIs[api], complaint(s, api))
 }
 

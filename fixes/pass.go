@@ -92,6 +92,10 @@ func (p *pass) report(level finding.Severity, at manifest.Value, format string, 
 }
 
 func (s *subject) report(level finding.Severity, at manifest.Value, format string, args ...any) *finding.Finding {
+	// KEDA overwrites the HPA that it made, so the fault is the ScaledObject's.
+	if hpa := s.HPA(); hpa != nil && hpa != s.Autoscaler && at.Object() == hpa.Object.Object {
+		at = s.MetricList()
+	}
 	f := s.pass.report(level, at, format, args...)
 	f.Autoscaler = s.Autoscaler
 	return f

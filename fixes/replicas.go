@@ -24,7 +24,8 @@ var replicas = Rule{
 		"down. hpafix stops for an autoscaler that is certain to be refused or misnames all that it measures, " +
 		"and for a StatefulSet that deletes volumes when it shrinks. `--drop-replicas always` overrules all of that. " +
 		"Under an HPA, `replicas: 0` stays, because it parks the workload. An object read from a cluster always has " +
-		"`replicas`, which is no fault there.",
+		"`replicas`. There it is a fault only if the field's managers or the last apply show that a manifest states " +
+		"it; `doctor --helm-records` reads the manifest itself.",
 	phase: finding.Count,
 	needs: []string{
 		fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
@@ -60,7 +61,12 @@ func dropReplicas(p *pass) {
 		if former, ok := p.Owned[s.ID()]; ok && w == nil { // a typo in the reference
 			w = p.release.Scalable(former.Namespace, former.Name)
 		}
-		if w == nil || seen[w] || p.skips(w) || w.Live() || !w.Replicas().Exists() {
+		if w == nil || seen[w] || p.skips(w) || !w.Replicas().Exists() {
+			continue
+		}
+		if w.Live() {
+			seen[w] = true
+			judgeRunningReplicas(s, w)
 			continue
 		}
 		// A hook that is soon gone has no say beside an autoscaler that stays.
@@ -69,6 +75,20 @@ func dropReplicas(p *pass) {
 			judgeReplicas(s, w, owned[w.ID()] && s.Lasts())
 		}
 	}
+}
+
+func judgeRunningReplicas(s *subject, w *scaling.Workload) {
+	client, level := w.CountStatedBy(), finding.Warning
+	if client == "" || w.Maker() != "" || w.Parked() || w.Outside {
+		return
+	}
+	// Under RespectIgnoreDifferences it states the running count, which the object does not show.
+	if w.Owner().Tool == scaling.ArgoCD {
+		level = finding.Info
+	}
+	s.report(level, w.Replicas(), "%s states replicas, so the next deploy can take the count from %s.", client,
+		s.Object).
+		Advise("Drop spec.replicas from the manifest.").Remedy.ByFilter = true
 }
 
 func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {

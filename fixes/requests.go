@@ -147,7 +147,7 @@ func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.P
 	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.Disabled {
 		n.subject.report(finding.Warning, at,
 			"at the recommended use of %s, memory holds any count up to %d, because it does not spread over pods.",
-			sizing.Format(scaling.Memory, use), held).
+			scaling.Format(scaling.Memory, use), held).
 			Advise("Request %.0fMi a pod with %s, or remove the memory metric.",
 				math.Ceil(use/target/c.DrainsAt()/scaling.Mebibyte), finding.Overlay)
 	}

@@ -45,7 +45,9 @@ func All() []Rule {
 		selectorOverlap,
 		bounds,
 		scaledObject,
+		kedaSettings,
 		unreachableTarget,
+		requestTiny,
 		podAdmission,
 		disruptionBudget,
 		sharedVolume,
@@ -54,6 +56,8 @@ func All() []Rule {
 		missingPods,
 		controllerStatus,
 		atMaximum,
+		notGrowing,
+		contestedCount,
 
 		replicas,
 	}
@@ -70,6 +74,9 @@ type Settings struct {
 	DropReplicas    DropPolicy
 	Overrides       []Override
 
+	// Running is set if the objects are all that a cluster has, but for the kinds in Unseen.
+	Running bool
+	Unseen  []string
 	// MetricsAPIs says, by API group, why a metrics API of the cluster cannot be used.
 	MetricsAPIs map[string]string
 	// Deprecated: UnderHelm has no effect, since the guards of a count hold for every caller.

@@ -58,17 +58,9 @@ func headroom(m scaling.Metric, w *scaling.Workload) (threshold float64, limit r
 	if !m.Measured() {
 		return 0, limit, false
 	}
-	resources := w.Resources(m.Name)
-	limit, bounded = resources.Total(scaling.Limits, m.Container)
-	if !bounded || limit.IsZero() {
-		return 0, limit, false
-	}
-	if percent, ok := m.Percent(); ok {
-		request, complete := resources.Total(scaling.Requests, m.Container)
-		return request.AsApproximateFloat64() * float64(percent) / 100, limit, complete
-	}
-	amount, ok := scaling.Quantity(m.TargetValue)
-	return amount.AsApproximateFloat64(), limit, ok && m.TargetType == scaling.AverageValue
+	limit, bounded = w.Resources(m.Name).Total(scaling.Limits, m.Container)
+	threshold, isKnown := m.OfOnePod(w)
+	return threshold, limit, isKnown && bounded && !limit.IsZero()
 }
 
 // severityOfDead is for a metric that never scales up.

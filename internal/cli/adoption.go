@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // An adoption shows a plan, asks, and carries it out.
@@ -63,7 +64,7 @@ func (a adoption) describe(release string, c *cluster.Cluster, plan *adopt.Plan)
 	}
 	for _, h := range plan.Handovers {
 		lines = append(lines, fmt.Sprintf("  hand spec.replicas of %s %s (now %d) to the field manager %s",
-			h.Workload.Kind, h.Workload.Name, h.Replicas, cluster.HandoverManager))
+			h.Workload.Kind, h.Workload.Name, h.Replicas, scaling.HandoverManager))
 	}
 	for _, revision := range plan.Revisions {
 		for _, w := range revision.Workloads {

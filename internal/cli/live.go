@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,11 +42,21 @@ func (s *scope) open(ctx context.Context, l layers) (*cluster.Cluster, *cluster.
 		return nil, nil, err
 	}
 	snapshot, err := c.Snapshot(ctx, s.namespace(c))
-	if err == nil && len(snapshot.Unseen) > 0 {
-		s.in.console.notice("you may not list " + strings.Join(snapshot.Unseen, ", ") +
-			", so hpafix goes on without them.")
+	if err != nil {
+		return nil, nil, err
 	}
-	return c, snapshot, err
+	var forbidden []string
+	for _, kind := range slices.Sorted(maps.Keys(snapshot.Unseen)) {
+		if why := snapshot.Unseen[kind]; cluster.IsForbidden(why) {
+			forbidden = append(forbidden, strings.ToLower(kind)+"s")
+		} else {
+			s.in.console.notice(fmt.Sprintf("warning: %s. hpafix goes on without them.", why))
+		}
+	}
+	if len(forbidden) > 0 {
+		s.in.console.notice("you may not list " + strings.Join(forbidden, ", ") + ", so hpafix goes on without them.")
+	}
+	return c, snapshot, nil
 }
 
 // namespace returns the one to read, or "" for all.

@@ -75,7 +75,9 @@ func (r *rendering) build(ctx context.Context, withoutOwn bool) (err error) {
 		if err == nil && len(b.Releases) == 0 {
 			err = errors.New("--render: the input holds no HelmRelease")
 		}
-		r.builds = []*flux.Build{b}
+		if err == nil {
+			r.builds = []*flux.Build{b}
+		}
 		return err
 	}
 	if r.repository.Root, err = flux.RootOf(r.paths[0]); err != nil {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -11,7 +12,7 @@ import (
 
 // Nodes returns none if they cannot be listed, as under the view role.
 func (c *Cluster) Nodes(ctx context.Context) (nodes []sizing.Node) {
-	err := c.each(ctx, "v1", "Node", "", func(o *unstructured.Unstructured) {
+	err := c.each(ctx, "v1", "Node", "", metav1.ListOptions{}, func(o *unstructured.Unstructured) {
 		node := sizing.Node{}
 		for _, name := range []string{scaling.CPU, scaling.Memory} {
 			text, _, _ := unstructured.NestedString(o.Object, "status", "allocatable", name)

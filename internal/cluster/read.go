@@ -53,9 +53,17 @@ func (c *Cluster) Each(
 	ctx context.Context, info *scaling.KindInfo, namespace string, visit func(*unstructured.Unstructured),
 ) error {
 	apiVersion, kind := info.APIVersion, info.Kind
-	err := c.each(ctx, apiVersion, kind, namespace, visit)
-	if apierrors.IsNotFound(err) && apiVersion == scaling.V2 {
-		err = c.each(ctx, scaling.V2beta2, kind, namespace, visit)
+	var options metav1.ListOptions
+	if kind == "Event" {
+		options.FieldSelector = "type=Warning"
+	}
+	err := c.each(ctx, apiVersion, kind, namespace, options, visit)
+	switch {
+	case apierrors.IsNotFound(err) && apiVersion == scaling.V2:
+		err = c.each(ctx, scaling.V2beta2, kind, namespace, options, visit)
+	case err == nil && kind == "Event":
+		options.FieldSelector = "type=Normal,reason=" + scaling.RescaleReason
+		err = c.each(ctx, apiVersion, kind, namespace, options, visit)
 	}
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && c.lacksGroup(ctx, info) {
 		return nil
@@ -73,20 +81,26 @@ func (c *Cluster) lacksGroup(ctx context.Context, info *scaling.KindInfo) bool {
 }
 
 func (c *Cluster) each(
-	ctx context.Context, apiVersion, kind, namespace string, visit func(*unstructured.Unstructured),
+	ctx context.Context, apiVersion, kind, namespace string, options metav1.ListOptions,
+	visit func(*unstructured.Unstructured),
 ) error {
-	options := metav1.ListOptions{Limit: pageSize}
-	if kind == "Event" {
-		options.FieldSelector = "type=Warning"
-	}
+	options.Limit = pageSize
 	for {
 		page, err := c.resource(apiVersion, kind, namespace).List(ctx, options)
 		if err != nil {
 			return err
 		}
 		for i := range page.Items {
-			page.Items[i].SetManagedFields(nil)
-			visit(&page.Items[i])
+			o := &page.Items[i]
+			var owners []metav1.ManagedFieldsEntry
+			if kind != "Pod" {
+				owners = scaling.CountOwners(o.GetManagedFields())
+			}
+			for j := range owners { // whose other fields are most of an object
+				owners[j].FieldsV1 = metav1.NewFieldsV1(`{"f:spec": {"f:replicas": {}}}`)
+			}
+			o.SetManagedFields(owners)
+			visit(o)
 		}
 		options.Continue = page.GetContinue()
 		if options.Continue == "" {

@@ -78,6 +78,26 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 	return records, nil
 }
 
+// DeployedRecords visits the deployed revision of each release whose name is wanted, in a namespace or for "" in all.
+func (c *Cluster) DeployedRecords(
+	ctx context.Context, namespace string, wanted map[string]bool, visit func(release string, r *Record),
+) error {
+	options := metav1.ListOptions{LabelSelector: "owner=helm,status=deployed"}
+	err := c.each(ctx, "v1", c.Storage, namespace, options, func(stored *unstructured.Unstructured) {
+		if release := stored.GetLabels()["name"]; wanted[release] {
+			r, err := decodeRecord(stored)
+			if err != nil {
+				r = &Record{Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err)}
+			}
+			visit(release, r)
+		}
+	})
+	if err != nil {
+		return c.explain(fmt.Sprintf("list Helm's %ss", c.Storage), err)
+	}
+	return nil
+}
+
 func encodings(stored *unstructured.Unstructured) int {
 	if stored.GetKind() == kindSecret {
 		return 2

@@ -16,9 +16,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// HandoverManager is the field manager that co-owns spec.replicas until the
 // autoscaler next scales and takes it.
-const HandoverManager = "hpafix-handover"
 
 const attempts = 10
 
@@ -51,18 +49,18 @@ func (c *Cluster) Replicas(ctx context.Context, id resid.ResId) (*Replicas, erro
 	return &Replicas{count, scaling.CountOwners(live.GetManagedFields()), live}, nil
 }
 
-func isHandover(m metav1.ManagedFieldsEntry) bool { return m.Manager == HandoverManager }
+func isHandover(m metav1.ManagedFieldsEntry) bool { return m.Manager == scaling.HandoverManager }
 
 func isScale(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "scale" }
 
-// HandedOver reports whether HandoverManager owns the count.
+// HandedOver reports whether scaling.HandoverManager owns the count.
 func (r *Replicas) HandedOver() bool { return slices.ContainsFunc(r.Owners, isHandover) }
 
 // Scaled reports whether the count was last set through the scale subresource.
 func (r *Replicas) Scaled() bool { return slices.ContainsFunc(r.Owners, isScale) }
 
 // AtRisk reports whether a server-side apply without the field may delete it. Any
-// owner but the scale subresource and HandoverManager may be Helm under another name.
+// owner but the scale subresource and scaling.HandoverManager may be Helm under another name.
 func (r *Replicas) AtRisk() bool { return len(r.Owners) > 0 && !r.Scaled() && !r.HandedOver() }
 
 // update writes to a workload as it is now, and again if it has changed in between.
@@ -81,7 +79,7 @@ func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, writ
 	}
 }
 
-// HandOver applies the live count as HandoverManager. Without the
+// HandOver applies the live count as scaling.HandoverManager. Without the
 // resourceVersion, a count that went stale since the read would be written back.
 func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
 	return c.update(ctx, id, "hand over", func(r *Replicas) error {
@@ -90,12 +88,12 @@ func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
 		stub.SetName(id.Name)
 		stub.SetUID(r.live.GetUID()) // so that a workload deleted meanwhile is not made anew
 		stub.SetResourceVersion(r.live.GetResourceVersion())
-		_, err := c.objects(id).Apply(ctx, id.Name, stub, metav1.ApplyOptions{FieldManager: HandoverManager})
+		_, err := c.objects(id).Apply(ctx, id.Name, stub, metav1.ApplyOptions{FieldManager: scaling.HandoverManager})
 		return err
 	})
 }
 
-// HandBack ends HandoverManager's ownership. An apply without the field would delete it, so this edits the
+// HandBack ends scaling.HandoverManager's ownership. An apply without the field would delete it, so this edits the
 // list of owners.
 func (c *Cluster) HandBack(ctx context.Context, id resid.ResId) error {
 	return c.update(ctx, id, "hand back", func(r *Replicas) error {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -19,13 +18,14 @@ import (
 type Snapshot struct {
 	*manifest.Stream
 	Version scaling.Version
-	// Unseen names the kinds that the user may not read.
-	Unseen []string
+	// Unseen holds, by kind, why it could not be listed.
+	Unseen map[string]error
 }
 
 // Snapshot lists each kind once, in a namespace or for "" in all.
 func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, err error) {
-	s = &Snapshot{Stream: manifest.FromValues("the cluster")}
+	s = &Snapshot{Stream: manifest.FromValues("the cluster"), Unseen: map[string]error{}}
+	var pool manifest.Pool
 	if s.Version, err = c.Version(ctx); err != nil {
 		return nil, err
 	}
@@ -39,11 +39,11 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 				autoscaled[o.GetNamespace()] = true
 			}
 			if autoscaled[o.GetNamespace()] && bears(o) {
-				s.AddValue(slim(o))
+				pool.Add(s.Stream, slim(o))
 			}
 		})
-		if IsForbidden(err) && i > 0 { // without the first kind, there is nothing to say
-			s.Unseen = append(s.Unseen, plural(kind.Kind))
+		if err != nil && i > 0 { // without the first kind, there is nothing to say
+			s.Unseen[kind.Kind] = err
 		} else if err != nil {
 			return nil, err
 		}
@@ -57,23 +57,28 @@ func bears(o *unstructured.Unstructured) bool {
 		return metav1.GetControllerOfNoCopy(o) == nil
 	case "Event":
 		reason, _ := o.Object["reason"].(string)
-		return strings.HasPrefix(reason, "FailedGet") || reason == "FailedCreate"
+		return strings.HasPrefix(reason, "FailedGet") ||
+			slices.Contains([]string{"FailedCreate", "KEDAScalerFailed", scaling.RescaleReason}, reason)
 	}
 	return true
 }
 
 // slim drops what no rule reads, which is most of a pod, and all that could hold a password.
 func slim(o *unstructured.Unstructured) map[string]any {
-	unstructured.RemoveNestedField(o.Object, "metadata", "annotations",
-		"kubectl.kubernetes.io/last-applied-configuration")
-	keep(o.Object["metadata"], "name", "namespace", "uid", "labels", "annotations", "ownerReferences")
+	annotations, _ := keep(o.Object["metadata"], "name", "namespace", "uid", "labels", "annotations", "ownerReferences",
+		"creationTimestamp", "generation", "managedFields")["annotations"].(map[string]any)
+	applied, _ := annotations[scaling.LastApplied].(string)
+	delete(annotations, scaling.LastApplied)
+	if count := scaling.AppliedCount(applied); count != nil {
+		annotations[scaling.LastApplied] = fmt.Sprintf(`{"spec": {"replicas": %d}}`, *count)
+	}
 	pod, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec")
-	if o.GetKind() == "Pod" {
+	switch o.GetKind() {
+	case "Pod":
 		pod = keep(o.Object["spec"], "containers", "initContainers", "resources")
-		status := keep(o.Object["status"], "phase", "conditions")
-		if status["phase"] != "Pending" {
-			delete(status, "conditions")
-		}
+		slimPodStatus(keep(o.Object["status"], "phase", "conditions", "containerStatuses"))
+	case scaling.KindAuthentication:
+		keep(o.Object, "apiVersion", "kind", "metadata")
 	}
 	spec := keep(pod, "containers", "initContainers", "resources", "volumes", "priorityClassName",
 		"activeDeadlineSeconds")
@@ -89,44 +94,27 @@ func slim(o *unstructured.Unstructured) map[string]any {
 	return o.Object
 }
 
+func slimPodStatus(status map[string]any) {
+	var told []any
+	conditions, _ := status["conditions"].([]any)
+	for _, condition := range conditions {
+		switch c := keep(condition, "type", "status", "reason", "message", "lastTransitionTime"); {
+		case c["type"] == "Ready" && c["status"] == "True":
+			told = append(told, keep(c, "type", "status"))
+		case c["status"] != "True" && (c["type"] == "Ready" || c["type"] == "PodScheduled"):
+			told = append(told, c)
+		}
+	}
+	status["conditions"] = told
+	containers, _ := status["containerStatuses"].([]any)
+	for _, container := range containers {
+		keep(keep(keep(container, "state")["state"], "waiting")["waiting"], "reason")
+	}
+}
+
 // keep deletes all other keys of a map, and returns it.
 func keep(value any, keys ...string) map[string]any {
 	m, _ := value.(map[string]any)
 	maps.DeleteFunc(m, func(key string, _ any) bool { return !slices.Contains(keys, key) })
 	return m
-}
-
-// MetricsAPIs says, by API group, why a metrics API cannot be used. It asks for
-// each one's discovery document, which every user may read.
-func (c *Cluster) MetricsAPIs(ctx context.Context) map[string]string {
-	faults := map[string]string{}
-	for _, group := range scaling.MetricsAPIs {
-		version := "v1beta1"
-		_, err := c.Get(ctx, "/apis/"+group+"/"+version, nil)
-		if apierrors.IsNotFound(err) && group == scaling.CustomMetricsAPI {
-			version = "v1beta2"
-			_, err = c.Get(ctx, "/apis/"+group+"/"+version, nil)
-		}
-		switch {
-		case apierrors.IsNotFound(err):
-			faults[group] = "is not installed"
-		case err != nil && !IsForbidden(err):
-			faults[group] = "is down" + c.whyUnavailable(ctx, version+"."+group)
-		}
-	}
-	return faults
-}
-
-// whyUnavailable returns "" if the user may not read APIServices.
-func (c *Cluster) whyUnavailable(ctx context.Context, name string) string {
-	service, err := c.resource("apiregistration.k8s.io/v1", "APIService", "").Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return ""
-	}
-	for _, condition := range manifest.FromValues(name, service.Object).Objects[0].Get("status", "conditions").Items() {
-		if condition.Get("status").Str() == "False" {
-			return fmt.Sprintf(" (%s: %s)", condition.Get("reason").Str(), condition.Get("message").Str())
-		}
-	}
-	return ""
 }

@@ -38,6 +38,7 @@ type cluster struct {
 	dir, kubeconfig string
 	load            sync.Map // namespace to millicores, for each container named app
 	memory          sync.Map // namespace to a quantity, likewise
+	unready         sync.Map // namespaces whose new pods stay pending
 	sharedLoad      sync.Map // namespace to millicores, which its pods divide among them
 }
 

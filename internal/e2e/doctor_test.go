@@ -7,14 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
@@ -158,7 +153,7 @@ spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, version
 
 	c.installCRDs(t, string(Read(t, kedaCRD)))
 	r.apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: " +
-		"{name: shop-0}, triggers: [{type: redis, metadata: {}}]}}")
+		"{name: shop-0}, triggers: [{type: redis, metadata: {listName: a}}]}}")
 	r.kubectl("patch", "scaledobject", "queue", "--subresource=status", "--type=merge", "-p",
 		`{"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "ScaledObjectCheckFailed", `+
 			`"message": "no redis address given"}]}}`)
@@ -169,35 +164,4 @@ spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, version
 		_, err := r.live(command, "--kube-apiserver=https://"+freeAddresses(t, 1)[0])
 		requireContains(t, err, "exit status 2", "connection refused")
 	}
-}
-
-// BenchmarkDoctor reads 1,000 autoscalers, each with its workload and three pods.
-func BenchmarkDoctor(b *testing.B) {
-	c, namespace := startAPIServer(b, "current"), metav1.NamespaceDefault
-	for document := range strings.SplitSeq(string(Workloads(b, 1000)), "\n---\n") {
-		o := &unstructured.Unstructured{}
-		Must(b, yaml.Unmarshal([]byte(document), &o.Object))
-		if o.GetKind() != "Deployment" && o.GetKind() != "HorizontalPodAutoscaler" {
-			continue
-		}
-		resource := schema.FromAPIVersionAndKind(o.GetAPIVersion(),
-			"").GroupVersion().WithResource(strings.ToLower(o.GetKind()) + "s")
-		_, err := c.dynamic.Resource(resource).Namespace(namespace).Create(b.Context(), o, metav1.CreateOptions{})
-		Must(b, err)
-	}
-	deployments, err := c.AppsV1().Deployments(namespace).List(b.Context(), metav1.ListOptions{})
-	Must(b, err)
-	for _, d := range slices.Repeat(deployments.Items, 3) {
-		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{GenerateName: d.Name + "-5d9c7-", Labels: d.Spec.Template.Labels},
-			Spec:       d.Spec.Template.Spec,
-		}
-		_, err := c.CoreV1().Pods(namespace).Create(b.Context(), pod, metav1.CreateOptions{})
-		Must(b, err)
-	}
-	doctor, start := []string{hpafix, "doctor", "-A", "--fail-on=never", "--kubeconfig", c.kubeconfig}, time.Now()
-	requireContains(b, shell{}.run(b, doctor[0], doctor[1:]...), "1000 autoscalers")
-	b.ReportMetric(time.Since(start).Seconds(), "s")
-	b.ReportMetric(peakMegabytes(b, doctor), "MB")
-	b.ReportMetric(0, "ns/op")
 }

@@ -38,7 +38,7 @@ func (c *cluster) playKubelet() {
 				continue
 			}
 			for _, pod := range pods.Items {
-				if pod.Spec.NodeSelector["node"] == "none" {
+				if _, waits := c.unready.Load(pod.Namespace); waits || pod.Spec.NodeSelector["node"] == "none" {
 					continue
 				}
 				started := metav1.NewTime(time.Now().Add(-time.Hour))

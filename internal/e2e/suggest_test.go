@@ -149,8 +149,7 @@ func requireReturnAfterABurst(t *testing.T, r *release, prometheus string) {
 }
 
 func (r *release) scaleDownAtOnce() {
-	r.kubectl("patch", "hpa", "shop", "--patch",
-		`{"spec": {"behavior": {"scaleDown": {"stabilizationWindowSeconds": 0}}}}`)
+	r.patchHPA("behavior: {scaleDown: {stabilizationWindowSeconds: 0}}")
 }
 
 func TestTheModelComesToRestWhereTheControllerDoes(t *testing.T) {

@@ -20,6 +20,8 @@ import (
 type Engine struct {
 	settings fixes.Settings
 	rules    []fixes.Rule
+	// isPartial is set if the user chose only some rules.
+	isPartial bool
 	// namespace is the release's, or "".
 	namespace string
 	// outside holds the objects around the release, and additions those that join it.
@@ -37,6 +39,7 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool {
 		return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only)
 	})
+	e.isPartial = len(o.Only) > 0 && !slices.Contains(o.Only, "all")
 	var err error
 	if e.settings.DropReplicas, err = fixes.ParseDropPolicy(o.DropReplicas); err != nil {
 		return nil, fmt.Errorf("%s: %w", finding.DropReplicas.For(host), err)

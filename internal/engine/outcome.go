@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -21,6 +22,9 @@ type Outcome struct {
 	Notices []string
 
 	namespace string
+	checker   *fixes.Checker
+	// isPartial is set if too little was looked at to call anything healthy.
+	isPartial bool
 }
 
 // OtherScalers returns the objects that scale pods in a way that hpafix does not judge.

@@ -228,6 +228,8 @@ func (r *run) outcome(files []OutputFile) *Outcome {
 	for _, name := range r.checker.Unused {
 		o.Notices = append(o.Notices, fmt.Sprintf("the config's entry for %q matches no autoscaler.", name))
 	}
-	o.judge(r.checker)
+	o.Notices = append(o.Notices, r.checker.Misspelt...)
+	o.checker, o.isPartial = r.checker, r.around.Running && r.engine.isPartial
+	o.judge()
 	return o
 }

@@ -42,6 +42,8 @@ type Surroundings struct {
 	Stored bool
 	// Running is set for objects from a cluster. They are judged as they are, with no repair.
 	Running bool
+	// Unseen names the kinds that could not be listed there.
+	Unseen []string
 }
 
 // complete adds what the options say.
@@ -57,6 +59,7 @@ func (e *Engine) complete(around Surroundings) Surroundings {
 func (e *Engine) settingsFor(around Surroundings) fixes.Settings {
 	s := e.settings
 	s.Version, s.MetricsAPIs, s.Replaced = around.Version, around.MetricsAPIs, around.Replaced
+	s.Running, s.Unseen = around.Running, around.Unseen
 	s.Owned, s.Adopts, s.SparesPods = around.Owned, around.Adopts, around.SparesPods
 	sources := sizing.Sources{s.Recommendations, around.ChartRequests, e.toolkit, e.lastResort, around.DeployedRequests}
 	s.Sources = slices.DeleteFunc(sources, func(source sizing.Source) bool { return source == nil })

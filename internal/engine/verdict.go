@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -38,6 +37,29 @@ func (v Verdict) Thresholds() []string {
 	return thresholds
 }
 
+// Explanation says which metric decides a running autoscaler's count, and what would move it, or "".
+func (v Verdict) Explanation() string {
+	if standing, works := v.Standing(); works {
+		return standing.String()
+	}
+	return ""
+}
+
+// Count returns the number of pods that the controller last saw, or nil.
+func (v Verdict) Count() *int64 {
+	if hpa := v.HPA(); hpa != nil && hpa.Live() {
+		if count, ok := hpa.Get("status", "currentReplicas").Int(); ok {
+			return &count
+		}
+	}
+	if w := v.Target().Workload; w != nil && w.Live() {
+		if count, ok := w.Replicas().Int(); ok {
+			return &count
+		}
+	}
+	return nil
+}
+
 // Brief gives the metrics in a few words each: their last readings, or else their targets.
 func (v Verdict) Brief() (briefs []string) {
 	for _, r := range v.Readings() {
@@ -60,7 +82,8 @@ func (v Verdict) pods() *scaling.Workload {
 	return nil
 }
 
-func (o *Outcome) judge(checker *fixes.Checker) {
+func (o *Outcome) judge() {
+	o.Verdicts = nil
 	concerning := map[*scaling.Autoscaler][]int{}
 	for i, f := range o.Findings {
 		for _, a := range append([]*scaling.Autoscaler{f.Autoscaler}, f.Others...) {
@@ -69,7 +92,7 @@ func (o *Outcome) judge(checker *fixes.Checker) {
 	}
 	for _, a := range o.Release.Autoscalers {
 		v := Verdict{Autoscaler: a, Findings: concerning[a]}
-		v.Status = o.status(v, checker.SkipsAll(a))
+		v.Status = o.status(v, o.checker.SkipsAll(a))
 		o.Verdicts = append(o.Verdicts, v)
 	}
 }
@@ -93,6 +116,8 @@ func (o *Outcome) status(v Verdict, skipped bool) Status {
 		return AtRisk
 	case repaired:
 		return Repaired
+	case o.isPartial:
+		return NotJudged
 	}
 	return Healthy
 }

@@ -46,6 +46,8 @@ type Finding struct {
 	Refusal Refusal
 	// Inactive is set if the autoscaler does nothing while it has this fault, even under the most lenient host.
 	Inactive bool
+	// Advisory is set if the fault rests on a table that may be out of date, so that no repair is to go by it.
+	Advisory bool
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.
 	Stops bool
 }
@@ -71,6 +73,8 @@ type Remedy struct {
 	Edits []manifest.Edit
 	// Flags are those with which `helm hpafix upgrade` carries the advice out on a running release.
 	Flags []string
+	// ByFilter is set if to deploy a running release through hpafix carries it out, with no option.
+	ByFilter bool
 	// NeedsSizing is set if that takes a request from `suggest`.
 	NeedsSizing bool
 	// OutsideRelease is set if the remedy is no change to the release, such as deleting a pod.

@@ -31,6 +31,10 @@ func (f *Finding) ToDo(host Host) string {
 			fmt.Sprintf("`%s` sizes the request.",
 				host.Hpafix("suggest", f.Autoscaler.Name, "-n", f.Autoscaler.Namespace)))
 	}
+	if f.Object != nil && f.Object.IsMadeByKEDA() && !f.Remedy.OutsideRelease {
+		parts = append(parts,
+			fmt.Sprintf("Make any such change in %s, since KEDA overwrites its HPA.", f.Object.Maker()))
+	}
 	switch {
 	case owner.Tool == "":
 	case f.Remedy.OutsideRelease:
@@ -42,7 +46,7 @@ func (f *Finding) ToDo(host Host) string {
 }
 
 func (f *Finding) wayIn(owner scaling.Owner, host Host) string {
-	isCommand := len(f.Remedy.Edits)+len(f.Remedy.Flags) > 0 || f.Remedy.NeedsSizing
+	isCommand := len(f.Remedy.Edits)+len(f.Remedy.Flags) > 0 || f.Remedy.NeedsSizing || f.Remedy.ByFilter
 	byFilter := isCommand || f.Remedy.Advice.namesOption()
 	switch {
 	case owner.Tool == scaling.Helm && isCommand:

@@ -44,8 +44,10 @@ func FromValues(name string, values ...any) *Stream {
 }
 
 // AddValue adds one more such object.
-func (s *Stream) AddValue(value any) {
-	d := &document{file: s.Name, line: 1, root: build(value)}
+func (s *Stream) AddValue(value any) { s.addNode(build(value)) }
+
+func (s *Stream) addNode(root *yaml.Node) {
+	d := &document{file: s.Name, line: 1, root: root}
 	s.documents = append(s.documents, d)
 	s.collect(d, AnyKind)
 }

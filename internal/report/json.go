@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // The JSON report is a promise to programs: fields may be added, and no more.
@@ -41,6 +42,18 @@ type (
 		MaxReplicas int64         `json:"maxReplicas"`
 		Metrics     []string      `json:"metrics"`
 		Status      engine.Status `json:"status"`
+
+		// These are for running autoscalers.
+		CurrentReplicas *int64    `json:"currentReplicas,omitempty"`
+		Explanation     string    `json:"explanation,omitempty"`
+		Owner           jsonOwner `json:"owner,omitzero"`
+	}
+	jsonOwner struct {
+		Tool      string `json:"tool"`
+		Release   string `json:"release"`
+		Namespace string `json:"namespace,omitempty"`
+		Chart     string `json:"chart,omitempty"`
+		Version   string `json:"version,omitempty"`
 	}
 )
 
@@ -63,13 +76,26 @@ func (r Run) JSON() ([]byte, error) {
 		report.Autoscalers = append(report.Autoscalers,
 			jsonAutoscaler{
 				identify(v.ID()), identify(v.TargetID()), least.Count, most.Count,
-				append([]string{}, v.Thresholds()...), v.Status,
+				append([]string{}, v.Thresholds()...), v.Status, v.Count(), v.Explanation(), ownerOf(v.Autoscaler),
 			})
 	}
 	for _, o := range r.OtherScalers() {
 		report.OtherScalers = append(report.OtherScalers, identify(o.ID()))
 	}
 	return indented(report)
+}
+
+func ownerOf(a *scaling.Autoscaler) jsonOwner {
+	owner := a.Owner()
+	if w := a.Target().Workload; owner.Tool == "" && w != nil {
+		owner = w.Owner()
+	}
+	if owner.Tool == "" || !a.Live() {
+		return jsonOwner{}
+	}
+	tool := map[scaling.Tool]string{scaling.Helm: "helm", scaling.Flux: "flux", scaling.ArgoCD: "argocd"}[owner.Tool]
+	deployed := a.DeployedBy(owner)
+	return jsonOwner{tool, owner.Name, owner.Namespace, deployed.Chart, deployed.ChartVersion}
 }
 
 func identify(id resid.ResId) jsonObject { return jsonObject{id.Kind, id.Namespace, id.Name} }

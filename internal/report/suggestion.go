@@ -124,7 +124,7 @@ func (s Sizing) ofMetric(m *sizing.Suggestion) []string {
 	if m.Readings == 0 {
 		return []string{fmt.Sprintf("%s: %s has no data on these pods, so nothing is suggested.", name, s.Source)}
 	}
-	amount := func(use float64) string { return sizing.Format(name, use) }
+	amount := func(use float64) string { return scaling.Format(name, use) }
 	who := map[string]string{scaling.CPU: "all pods together use", scaling.Memory: "a pod uses"}[name]
 	use := fmt.Sprintf("%s usually, and %s at the peak", amount(m.Usual), amount(m.Peak))
 	if name == scaling.CPU && !m.IsSample() {
@@ -156,7 +156,7 @@ func forecast(f sizing.Forecast) string {
 }
 
 func reserved(f sizing.Forecast) string {
-	return fmt.Sprintf("%.2f cores and %s reserved", f.Cores, sizing.Format(scaling.Memory, f.Memory))
+	return fmt.Sprintf("%.2f cores and %s reserved", f.Cores, scaling.Format(scaling.Memory, f.Memory))
 }
 
 // Sparkline draws the cpu load of an advice's workload, or returns "".
@@ -173,5 +173,5 @@ func Sparkline(advice *sizing.Advice, width int) string {
 	}
 	return fmt.Sprintf("%s\n  cpu  %s  up to %s\n",
 		Printable(advice.Autoscaler.Namespace+"/"+advice.Autoscaler.Target().Name),
-		string(line), sizing.Format(scaling.CPU, peak))
+		string(line), scaling.Format(scaling.CPU, peak))
 }

@@ -49,10 +49,8 @@ func qualified(v engine.Verdict) string { return strings.TrimPrefix(v.Namespace+
 
 func podRange(v engine.Verdict) string {
 	least, most := v.Bounds()
-	if hpa := v.HPA(); hpa != nil && hpa.Live() {
-		if count, ok := hpa.Get("status", "currentReplicas").Int(); ok {
-			return fmt.Sprintf("%d (%d-%d)", count, least.Count, most.Count)
-		}
+	if count := v.Count(); count != nil {
+		return fmt.Sprintf("%d (%d-%d)", *count, least.Count, most.Count)
 	}
 	return fmt.Sprintf("%d-%d", least.Count, most.Count)
 }
@@ -61,14 +59,14 @@ func podRange(v engine.Verdict) string {
 // What the filter repairs needs no doing, so there a rule is one group.
 func (r Run) remedies() (groups [][]*finding.Finding) {
 	type key struct {
-		rule, advice string
-		severity     finding.Severity
+		rule, problem, advice string
+		severity              finding.Severity
 	}
 	index := map[key]int{}
 	for _, f := range r.Findings {
 		k := key{rule: f.Rule}
 		if !f.Fixed {
-			k.advice, k.severity = f.ToDo(r.Host), f.Severity
+			k.problem, k.advice, k.severity = r.apartFromNames(f), f.ToDo(r.Host), f.Severity
 		}
 		if _, seen := index[k]; !seen {
 			index[k], groups = len(groups), append(groups, nil)
@@ -83,6 +81,15 @@ func (r Run) remedies() (groups [][]*finding.Finding) {
 	}
 	slices.SortStableFunc(groups, func(a, b []*finding.Finding) int { return rank(a[0]) - rank(b[0]) })
 	return groups
+}
+
+// apartFromNames words a fault so that it is equal for those that one message is true of.
+func (r Run) apartFromNames(f *finding.Finding) string {
+	problem := f.Problem.For(r.Host)
+	if a := f.Autoscaler; a != nil {
+		problem = strings.NewReplacer(a.Object.String(), "", a.Target().String(), "").Replace(problem)
+	}
+	return problem
 }
 
 // writeRemedy gives the first finding in full, and names the others. It reports whether it left anything out.

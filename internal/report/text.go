@@ -168,6 +168,9 @@ func (r Run) writeAutoscaler(p *page, a engine.Verdict) {
 	for _, metric := range a.Thresholds() {
 		p.paragraph("  ", metric)
 	}
+	if explanation := a.Explanation(); explanation != "" {
+		p.paragraph("  ", explanation)
+	}
 }
 
 func (r Run) writeFinding(p *page, f *finding.Finding, indent string) {

@@ -2,9 +2,16 @@ package scaling
 
 import (
 	"encoding/json"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+// HandoverManager is the field manager under which adopt holds a count.
+const HandoverManager = "hpafix-handover"
+
+// LastApplied is the annotation in which a client-side apply keeps its manifest.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // CountOwners returns the field managers that own spec.replicas.
 func CountOwners(managers []metav1.ManagedFieldsEntry) (owners []metav1.ManagedFieldsEntry) {
@@ -16,4 +23,39 @@ func CountOwners(managers []metav1.ManagedFieldsEntry) (owners []metav1.ManagedF
 		}
 	}
 	return owners
+}
+
+// AppliedCount returns the replicas that the text of LastApplied states, or nil.
+func AppliedCount(text string) *int64 {
+	var applied struct{ Spec struct{ Replicas *int64 } }
+	if json.Unmarshal([]byte(text), &applied) != nil {
+		return nil
+	}
+	return applied.Spec.Replicas
+}
+
+// CountStatedBy names a client whose manifest states a running workload's count, where the object itself tells.
+func (w *Workload) CountStatedBy() string {
+	if AppliedCount(w.Annotation(LastApplied).Str()) != nil && w.Owner().Tool != Helm && w.Owner().Tool != Flux {
+		return "its last client-side apply"
+	}
+	var managers []metav1.ManagedFieldsEntry
+	if text, err := json.Marshal(w.Get("metadata", "managedFields").Any()); err != nil ||
+		json.Unmarshal(text, &managers) != nil {
+		return ""
+	}
+	owners := CountOwners(managers)
+	isHandedOver := slices.ContainsFunc(owners, func(m metav1.ManagedFieldsEntry) bool {
+		return m.Manager == HandoverManager
+	})
+	count, _ := w.Replicas().Int()
+	for _, m := range owners {
+		// Whoever makes an object without a count owns its default of 1. A person's edit is no manifest.
+		isHelm3 := (m.Manager == "helm" || m.Manager == "helm-controller") && count > 1 && !isHandedOver
+		if m.Subresource == "" && m.Manager != HandoverManager &&
+			(m.Operation == metav1.ManagedFieldsOperationApply || isHelm3) {
+			return "the field manager " + m.Manager
+		}
+	}
+	return ""
 }

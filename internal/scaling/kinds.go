@@ -65,6 +65,8 @@ const (
 	kindEvent        = "Event"
 	kindQuota        = "ResourceQuota"
 	kindRollout      = "Rollout"
+
+	KindAuthentication = "TriggerAuthentication"
 )
 
 // kinds is all that hpafix reads, in the order in which it lists a cluster. Of two rows
@@ -98,6 +100,7 @@ var kinds = []*KindInfo{
 	{Kind: kindQuota, APIVersion: "v1", Role: Admits},
 
 	{Kind: "VerticalPodAutoscaler", APIVersion: "autoscaling.k8s.io/v1", Role: Informs},
+	{Kind: KindAuthentication, APIVersion: "keda.sh/v1alpha1", Role: Informs},
 	{Kind: "PodDisruptionBudget", APIVersion: "policy/v1", Role: Informs},
 	{Kind: "PersistentVolumeClaim", APIVersion: "v1", Role: Informs},
 	{Kind: kindEvent, APIVersion: "v1", Role: Informs},

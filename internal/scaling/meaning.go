@@ -50,6 +50,16 @@ func (m Metric) Threshold(p PodResources) string {
 		Share(m.Name, request, percent))
 }
 
+// OfOnePod returns the use of one of w's pods, in cores or bytes, at which a metric on cpu or memory is on target.
+func (m Metric) OfOnePod(w *Workload) (threshold float64, isKnown bool) {
+	if percent, ok := m.Percent(); ok && m.Measured() {
+		request, complete := w.Resources(m.Name).Total(Requests, m.Container)
+		return request.AsApproximateFloat64() * float64(percent) / 100, complete
+	}
+	amount, ok := Quantity(m.TargetValue)
+	return amount.AsApproximateFloat64(), ok && m.Measured() && m.TargetType == AverageValue
+}
+
 // Brief is Meaning in a few words, for a table.
 func (m Metric) Brief(w *Workload) string {
 	percent, isPercent := m.Percent()

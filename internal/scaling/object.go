@@ -73,6 +73,18 @@ func (o *Object) Annotation(name string) manifest.Value {
 // Live reports whether the object was read from a cluster rather than rendered.
 func (o *Object) Live() bool { return o.live }
 
+// Maker names the object that controls this one, or returns "".
+func (o *Object) Maker() string {
+	kind, name := o.controller()
+	return strings.TrimSpace(kind + " " + name)
+}
+
+// IsMadeByKEDA reports whether the object is one that KEDA overwrites.
+func (o *Object) IsMadeByKEDA() bool {
+	kind, _ := o.controller()
+	return kind == kindScaledObject
+}
+
 // controller returns the kind and name of the object that made this one.
 func (o *Object) controller() (kind, name string) {
 	for _, owner := range o.Get("metadata", "ownerReferences").Items() {

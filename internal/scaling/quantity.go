@@ -52,3 +52,10 @@ func Share(name string, amount resource.Quantity, percent int64) string {
 	}
 	return rounded(share/Mebibyte, 10) + "Mi"
 }
+
+// Format writes cores or bytes for people to read.
+func Format(name string, amount float64) string {
+	const mostMilli = math.MaxInt64 / 2
+	return Share(name, *resource.NewMilliQuantity(int64(math.Round(min(amount*1000, mostMilli))), resource.DecimalSI),
+		100)
+}

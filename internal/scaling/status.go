@@ -44,6 +44,8 @@ type Reading struct {
 	Current manifest.Value
 }
 
+const freshReadingsFrom = 29
+
 // Readings returns nothing until the controller has tried the metrics as they now are.
 func (a *Autoscaler) Readings() (readings []Reading) {
 	hpa := a.HPA()
@@ -62,8 +64,14 @@ func (a *Autoscaler) Readings() (readings []Reading) {
 		}
 		slots = make([]manifest.Value, len(hpa.Metrics()))
 	}
+	// Before 1.29 a controller that fails keeps its last readings, and says only which type of metric failed first.
+	isStale := active.Status == "False" && (a.release.Version.Minor < freshReadingsFrom ||
+		!slices.ContainsFunc(slots, func(slot manifest.Value) bool { return slot.Get("type").Str() == "" }))
 	for i, m := range hpa.Metrics() {
-		if m.Type != "" {
+		switch {
+		case isStale && active.Reason == "FailedGet"+string(m.Type)+"Metric":
+			readings = append(readings, Reading{Metric: m})
+		case !isStale && m.Type != "":
 			readings = append(readings, Reading{m, slots[i].Get(m.Type.Field(), "current")})
 		}
 	}
@@ -106,18 +114,6 @@ func (w *Workload) OwnPod() *Workload {
 		return w.Pods()[i]
 	}
 	return nil
-}
-
-// LastWarning returns the message of the latest warning about an object whose reason starts with a prefix, or "".
-func (r *Release) LastWarning(o *Object, reason string) (message string) {
-	latest := ""
-	for _, event := range r.events.Best(o.Namespace, o.Kind+"/"+o.Name) {
-		if at := event.Get("lastTimestamp").Text(); strings.HasPrefix(event.Get("reason").Str(), reason) &&
-			at >= latest {
-			message, latest = event.Get("message").Str(), at
-		}
-	}
-	return message
 }
 
 // The API groups that serve metrics.

@@ -117,8 +117,8 @@ func (a *Advice) checkFit(nodes []Node, pod Node) {
 	holds := func(n Node) bool {
 		return n[scaling.CPU] >= pod[scaling.CPU] && n[scaling.Memory] >= pod[scaling.Memory]
 	}
-	size := fmt.Sprintf("a pod of %s and %s", Format(scaling.CPU, pod[scaling.CPU]),
-		Format(scaling.Memory, pod[scaling.Memory]))
+	size := fmt.Sprintf("a pod of %s and %s", scaling.Format(scaling.CPU, pod[scaling.CPU]),
+		scaling.Format(scaling.Memory, pod[scaling.Memory]))
 	switch large := (Node{scaling.CPU: 16, scaling.Memory: 64 << 30}); {
 	case len(nodes) > 0 && !slices.ContainsFunc(nodes, holds):
 		a.caveat("WARNING: no node of this cluster can hold %s. Raise the maximum, or add larger nodes.", size)

@@ -55,8 +55,3 @@ func roundedUp(name string, amount float64) resource.Quantity {
 	step := math.Pow(10, math.Floor(math.Log10(units))-1)
 	return inUnits(name, math.Ceil(units/step-1e-9)*step)
 }
-
-// Format writes cores or bytes for people to read.
-func Format(name string, amount float64) string {
-	return scaling.Share(name, *resource.NewMilliQuantity(int64(math.Round(amount*1000)), resource.DecimalSI), 100)
-}

@@ -84,7 +84,7 @@ func (s *Suggestion) caveat(format string, args ...any) {
 	s.Caveats = append(s.Caveats, fmt.Sprintf(format, args...))
 }
 
-func (s *Suggestion) format(amount float64) string { return Format(s.Metric.Name, amount) }
+func (s *Suggestion) format(amount float64) string { return scaling.Format(s.Metric.Name, amount) }
 
 // injected returns a running pod, and the containers in it that the metric counts and the template lacks.
 func (s *Suggestion) injected() (pod *scaling.Workload, injected []scaling.Container) {

@@ -28,7 +28,7 @@ func TestTheGuard(t *testing.T) {
 	var (
 		helms      = owners{{Manager: "helm"}}
 		scaled     = owners{{Manager: "kube-controller-manager", Subresource: "scale"}}
-		handedOver = owners{{Manager: cluster.HandoverManager}}
+		handedOver = owners{{Manager: scaling.HandoverManager}}
 	)
 	for name, c := range map[string]struct {
 		count

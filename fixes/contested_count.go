@@ -1,0 +1,78 @@
+package fixes
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+var contestedCount = Rule{
+	Name:    "contested-count",
+	Summary: "Reports a running workload whose count something else sets, or that flaps.",
+	Symptom: "Pods come and go, and the HPA's events say `New size` again and again.",
+	Cause: "An operator, a drift correction or a script puts its own count back. Or the autoscaler has so short a " +
+		"scale-down window that it follows every ripple.",
+	HoldsBack: "It needs objects from a cluster, whose events last about an hour. An operator that made both the " +
+		"workload and its autoscaler is no fault.",
+	phase: finding.Diagnose,
+	run:   eachAutoscaler(checkContest),
+}
+
+func checkContest(s *subject) {
+	w := s.Target().Workload
+	if w == nil || !w.Live() || !s.Live() {
+		return
+	}
+	operator := w.Maker()
+	hasOwner := s.Get("metadata", "ownerReferences").Len() > 0
+	if reset, isReset := s.repeatedReset(); isReset {
+		s.report(finding.Warning, w.Replicas(),
+			"something else keeps setting the count: %s has had to restore it %d times (%s).",
+			s.Object, reset.Times, reset.Message).
+			Advise("Stop what writes it. The managers of spec.replicas, in `kubectl get -o yaml " +
+				"--show-managed-fields`, name the last one.")
+	} else if operator != "" && !hasOwner {
+		s.report(finding.Warning, w.Replicas(), "%s controls it, and may put its own count back.", operator).
+			Advise("Point %s at %s if that can be scaled, or leave the count out there.", s.Object, operator)
+	} else if up, flaps := s.flap(); flaps {
+		s.report(finding.Warning, s.Behavior(), "it flaps: it has gone up and down %d times in %s.", up.Times,
+			(up.First - up.Last).Round(time.Second)).
+			Advise("Raise behavior.scaleDown.stabilizationWindowSeconds; the default is 300.")
+	}
+}
+
+// recentRescales leaves out what has stopped, and what began before the oldest events that are left.
+func (s *subject) recentRescales() []scaling.Rescale {
+	return slices.DeleteFunc(s.Rescales(), func(r scaling.Rescale) bool {
+		return r.Last > 10*time.Minute || r.First > time.Hour
+	})
+}
+
+// repeatedReset finds a change that the controller has made more often than it has undone it.
+func (s *subject) repeatedReset() (scaling.Rescale, bool) {
+	if least, _ := s.Bounds(); least.Count == 0 || s.IdleBound().IsSet() { // KEDA takes it to 0 by itself
+		return scaling.Rescale{}, false
+	}
+	times := map[bool]int64{} // by whether it was down
+	for _, r := range s.Rescales() {
+		times[r.IsDown()] += r.Times
+	}
+	for _, r := range s.recentRescales() {
+		if r.Times >= 3 && (r.IsIntoRange() || r.Times-times[!r.IsDown()] >= 3) {
+			return r, true
+		}
+	}
+	return scaling.Rescale{}, false
+}
+
+// flap finds a rise that comes back faster than the default scale-down window would allow.
+func (s *subject) flap() (scaling.Rescale, bool) {
+	for _, r := range s.recentRescales() {
+		if !r.IsDown() && r.Times >= 5 && (r.First-r.Last)/time.Duration(r.Times-1) < 5*time.Minute {
+			return r, true
+		}
+	}
+	return scaling.Rescale{}, false
+}

@@ -1,0 +1,138 @@
+package fixes
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/schema"
+)
+
+var kedaSettings = Rule{
+	Name:    "keda-settings",
+	Summary: "Reports a KEDA trigger, or an HTTPScaledObject, that is admitted and cannot work as written.",
+	Symptom: "The ScaledObject shows `READY False` after the deploy, or its cron window adds no pod.",
+	Cause: "KEDA reads a trigger's type, settings and authentication only when it builds the scaler. A cron count " +
+		"goes through the HPA, which ignores a change within its tolerance.",
+	HoldsBack: "A setting counts as missing only if it can come from `metadata` alone, by the source of KEDA 2.20. " +
+		"An unknown type or field is a warning, since it may be newer. An authentication may live outside the " +
+		"release, so only `doctor` calls it missing. None of this stops a run or keeps a count.",
+	phase: finding.Diagnose,
+	run: func(p *pass) {
+		eachAutoscaler(checkKEDASettings)(p)
+		for _, f := range p.findings {
+			f.Advisory = true
+		}
+	},
+}
+
+func checkKEDASettings(s *subject) {
+	switch {
+	case s.IsHTTP():
+		checkHTTPFields(s)
+	case s.IsKEDA():
+		// What KEDA says that it can use is right, whatever a table says.
+		isReady := s.Condition("Ready").Status == "True"
+		for _, m := range s.Metrics() {
+			if m.Name == "cron" {
+				checkCronCount(s, m.Entry.Get("metadata", "desiredReplicas"))
+			}
+			if m.Name != "" && !isReady {
+				checkScaler(s, m)
+				checkAuthentication(s, m.Entry.Get("authenticationRef"))
+			}
+		}
+	}
+}
+
+func didYouMean(name string, known []string, otherwise string) string {
+	if nearest := manifest.Nearest(name, known); nearest != "" {
+		return "Write " + nearest + ", if that is what was meant."
+	}
+	return otherwise
+}
+
+func checkScaler(s *subject, m scaling.Metric) {
+	needed, isKnown := schema.Scalers()[m.Name]
+	if !isKnown {
+		s.report(finding.Warning, m.Entry.Get("type"),
+			"KEDA 2.20 has no scaler of the type %q, and fails on one that it lacks.", m.Name).
+			Advise("%s", didYouMean(m.Name, slices.Sorted(maps.Keys(schema.Scalers())),
+				"Correct the type, or the entry's indent."))
+	}
+	metadata := m.Entry.Get("metadata")
+	missing := slices.DeleteFunc(slices.Clone(needed), func(name string) bool {
+		// Under a formula, some versions do without a trigger's own target.
+		return metadata.Get(name).Text() != "" || metadata.Get(name+"FromEnv").IsSet() ||
+			usesModifiers(s) && name == "threshold"
+	})
+	if len(missing) > 0 {
+		s.report(finding.Error, metadata, "its %s trigger lacks %s, so KEDA cannot use it.", m.Name,
+			enumerate(missing)).
+			Advise("State that under the trigger's metadata.")
+	}
+}
+
+func checkAuthentication(s *subject, reference manifest.Value) {
+	kind, name := reference.Get("kind"), reference.Get("name")
+	var names []string
+	for _, o := range s.pass.release.OfKind(scaling.KindAuthentication) {
+		if o.Namespace == s.Namespace || o.Namespace == "" || s.Namespace == "" {
+			names = append(names, o.Name)
+		}
+	}
+	switch {
+	case name.Text() == "" || kind.Str() == "Cluster"+scaling.KindAuthentication:
+	case kind.Str() != "" && kind.Str() != scaling.KindAuthentication:
+		s.report(finding.Error, kind, "KEDA knows no authentication of the kind %s.", show(kind)).
+			Advise("Write %s or Cluster%[1]s.", scaling.KindAuthentication)
+	case slices.Contains(names, name.Text()):
+	case s.pass.Running && !slices.Contains(s.pass.Unseen, scaling.KindAuthentication):
+		s.report(finding.Error, name, "there is no %s %s in its namespace.", scaling.KindAuthentication, name.Text()).
+			Advise("%s", didYouMean(name.Text(), names, "Create it, or remove the reference."))
+	case len(names) > 0:
+		s.report(finding.Warning, name, "it refers to %s %s, and the release has only %s.", scaling.KindAuthentication,
+			name.Text(), enumerate(names)).
+			Advise("%s", didYouMean(name.Text(), names, "Correct the name, or see that it exists."))
+	}
+}
+
+func checkCronCount(s *subject, field manifest.Value) {
+	count, _ := field.Int()
+	switch c := s.Controller(); {
+	case usesModifiers(s) || c.Min == c.Max:
+	case count > c.Max:
+		s.report(finding.Warning, field, "its cron trigger asks for %d pods, and the maximum is %d.", count, c.Max).
+			Advise("Raise maxReplicaCount, or ask for fewer.")
+	case count > c.Min && c.Wants(c.Min, float64(count)/float64(c.Min)) == c.Min:
+		s.report(finding.Warning, field,
+			"its cron trigger asks for %d pods, which is within %.0f%% of the minimum of %d, so the window adds none.",
+			count, 100*c.Up.Tolerance, c.Min).
+			Advise("Ask for %d or more, or lower the minimum.", int64(float64(c.Min)*c.GrowsAbove()+1e-9)+1)
+	}
+}
+
+func checkHTTPFields(s *subject) {
+	spec, isKnown := s.Get("spec"), true
+	for path, known := range schema.HTTPFields() {
+		for name, value := range spec.Get(strings.Fields(path)...).Fields() {
+			if !slices.Contains(known, name) {
+				isKnown = false
+				s.report(finding.Warning, value, "KEDA's HTTP add-on has no field %s, so it is dropped or refused.",
+					value.Path()).
+					Advise("%s", didYouMean(name, known, "Remove it, or check it against your version."))
+			}
+		}
+	}
+	switch target := s.Target().Ref; {
+	case !isKnown: // which may be the missing field under another name
+	case target.Get("service").Text() == "":
+		s.report(finding.Error, target, "it names no service to route to.").Advise("State scaleTargetRef.service.")
+	case target.Get("port").IsSet() == target.Get("portName").IsSet():
+		s.report(finding.Error, target, "it needs exactly one of port and portName.").
+			Advise("State one under scaleTargetRef.")
+	}
+}

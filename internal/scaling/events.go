@@ -1,0 +1,55 @@
+package scaling
+
+import (
+	"strings"
+	"time"
+)
+
+// RescaleReason is that of the event that the controller records for each change of a count.
+const RescaleReason = "SuccessfulRescale"
+
+// LastWarning returns the message of the latest warning about an object whose reason starts with a prefix, or "".
+func (r *Release) LastWarning(o *Object, reason string) (message string) {
+	latest := ""
+	for _, event := range r.events.Best(o.Namespace, o.Kind+"/"+o.Name) {
+		if at := event.Get("lastTimestamp").Text(); strings.HasPrefix(event.Get("reason").Str(), reason) &&
+			at >= latest {
+			message, latest = strings.TrimRight(event.Get("message").Str(), ". \n"), at
+		}
+	}
+	return message
+}
+
+// A Rescale is one change of the count, which the controller may have made many times.
+type Rescale struct {
+	// Message is the controller's, such as "New size: 6; reason: cpu resource utilization above target".
+	Message string
+	Times   int64
+	// First and Last are ages.
+	First, Last time.Duration
+}
+
+// IsDown reports whether the metrics took pods away.
+func (r Rescale) IsDown() bool { return strings.Contains(r.Message, "below target") }
+
+// IsIntoRange reports whether the controller found the count outside its bounds.
+func (r Rescale) IsIntoRange() bool { return strings.Contains(r.Message, "Current number of replicas") }
+
+// Rescales returns those that the cluster still has events of, which is about an hour's.
+func (a *Autoscaler) Rescales() (rescales []Rescale) {
+	hpa := a.HPA()
+	if hpa == nil {
+		return nil
+	}
+	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
+		message := event.Get("message").Str()
+		// A combined event counts changes of all sizes, and shows only the last.
+		if event.Get("reason").Str() == RescaleReason && !strings.HasPrefix(message, "(combined") {
+			rescales = append(rescales, Rescale{
+				message, bound(event.Get("count"), 1).Count, Age(event.Get("firstTimestamp")),
+				Age(event.Get("lastTimestamp")),
+			})
+		}
+	}
+	return rescales
+}
