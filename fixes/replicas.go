@@ -123,7 +123,7 @@ func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
 		f.Advise("Drop spec.replicas.").By(field.Delete())
 	default:
 		f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.",
-			finding.Command("adopt")).By(field.Delete())
+			finding.Adopt).By(field.Delete())
 		warnOfOnePod(s, w, count)
 	}
 }
@@ -147,7 +147,7 @@ func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
 	if annotation, paused := s.Pause(); paused {
 		s.report(finding.Warning, annotation,
 			"it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
-			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Command("adopt"))
+			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Adopt)
 	}
 }
 

@@ -160,7 +160,7 @@ func (s *subject) ofVolumes(w *scaling.Workload, _ int64) guard {
 	}
 	return guard{
 		why: finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
-		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Command("adopt"),
+		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Adopt,
 			dropAlways),
 	}
 }

@@ -164,9 +164,9 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
 		return
 	}
-	f.Advise("Use %s, or set it in the chart's values; %s sizes it from measured use. The workload cannot scale up "+
-		"on %s until then.%s",
-		option, finding.Command("suggest"), n.metric.Name, hint)
+	f.Advise("Use %s, or set it in the chart's values, whose key %s finds; %s sizes it from measured use. "+
+		"The workload cannot scale up on %s until then.%s",
+		option, finding.Command("values"), finding.Command("suggest"), n.metric.Name, hint)
 }
 
 // reportZeros never repairs: a 0 is the chart's word, and may be meant to keep

@@ -58,7 +58,7 @@ func TestCorpusChangesOnlyWhereRepaired(t *testing.T) {
 	}
 	// Each of these is true of its chart. One more is a false alarm until shown otherwise.
 	want := map[string]int{
-		"bounds error": 1, "disruption-budget warning": 1, "selector-overlap error": 2,
+		"bounds error": 1, "disruption-budget warning": 1, "request-tiny warning": 1, "selector-overlap error": 2,
 		"selector-overlap info": 5, "shared-volume warning": 4, "target-ref warning": 2,
 	}
 	if !maps.Equal(left, want) {

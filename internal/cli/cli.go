@@ -57,6 +57,10 @@ func Main(version string, args []string) int {
 	case in.command.name == "" && isPostRenderer():
 		in.host = finding.PostRenderer
 		in.console.openTerminal()
+	case in.command.name == "" && os.Getenv("ARGOCD_APP_NAME") != "":
+		in.host = finding.ArgoCD
+	case in.command.name == "" && stderrIsCaptured() && startedBy(isTerraformProvider):
+		in.host = finding.Terraform
 	case isHelmCommand():
 		in.host = finding.HelmPlugin
 	}

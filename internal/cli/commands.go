@@ -34,6 +34,11 @@ func commands() []command {
 		onHelm("install", "install", "Run helm install with the repairs", changeCommand),
 		onHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", changeCommand),
 		onHelm("template", "template", "Run helm template with the repairs", templateCommand),
+		onHelm("values", "template", "Print the repairs as a values file of the chart", valuesCommand),
+		{
+			"lint", "CHART ...", "Judge a chart with each of its autoscalers on; other flags are Helm's", lintCommand,
+			"template", true,
+		},
 		plain("check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand),
 		plain("diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand),
 		onHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", diffUpgradeCommand),

@@ -103,7 +103,7 @@ func resetWarning(run report.Run) string {
 		workloads = []string{fmt.Sprintf("%d workloads", len(workloads))}
 	}
 	return fmt.Sprintf("dropped replicas from %s. A running release resets to one pod, once, unless %s ran first.",
-		strings.Join(workloads, ", "), finding.Command("adopt").For(run.Host))
+		strings.Join(workloads, ", "), finding.Adopt.For(run.Host))
 }
 
 func (c console) fail(err error) {

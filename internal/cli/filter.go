@@ -17,7 +17,8 @@ func filterCommand(in *invocation, f *pflag.FlagSet) func() error {
 	j := declareJob(in, f)
 	return func() error {
 		// Helm would take those files for the whole release, and delete all else.
-		if in.host.Is(finding.PostRenderer) && len(in.args) > 0 && !slices.Contains(in.args, stdinArg) {
+		if (in.host.Is(finding.PostRenderer) || in.host.Is(finding.Terraform)) && len(in.args) > 0 &&
+			!slices.Contains(in.args, stdinArg) {
 			return fmt.Errorf("as Helm's post-renderer, hpafix would replace the release with %[1]s; "+
 				"write --with=%[1]s to read it beside the release, or add the argument - to join the two", in.args[0])
 		}

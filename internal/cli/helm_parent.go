@@ -17,7 +17,7 @@ func isPostRenderer() bool {
 	if isHelmCommand() {
 		return false
 	}
-	return underHelm4() || isPipe(os.Stdin) && isPipe(os.Stdout) && stderrIsCaptured() && startedByHelm()
+	return underHelm4() || isPipe(os.Stdin) && isPipe(os.Stdout) && stderrIsCaptured() && startedBy(isHelm)
 }
 
 // isHelmCommand knows `helm hpafix`: on Helm 4 a plugin of its own, and on Helm 3
@@ -48,16 +48,23 @@ func stderrIsCaptured() bool {
 	return isPipe(os.Stderr) && (runtime.GOOS == "windows" || !os.SameFile(stdout, stderr))
 }
 
-// startedByHelm looks past a wrapper script or two. Helm 3 leaves no other trace.
-func startedByHelm() bool {
+func isHelm(program string) bool {
+	return strings.Contains(program, "helm") && program != "helmfile" && !isTerraformProvider(program) &&
+		!strings.HasSuffix(program, ".sh")
+}
+
+// isTerraformProvider goes by the 15 characters of a name that Linux keeps.
+func isTerraformProvider(program string) bool { return strings.HasPrefix(program, "terraform-provi") }
+
+// startedBy looks past a wrapper script or two. Helm 3 leaves no other trace.
+func startedBy(is func(program string) bool) bool {
 	pid := os.Getppid()
 	for range 3 {
 		parent, err := ps.FindProcess(pid)
 		if err != nil || parent == nil {
 			return false
 		}
-		if name := parent.Executable(); strings.Contains(name, "helm") && name != "helmfile" &&
-			!strings.HasSuffix(name, ".sh") {
+		if is(parent.Executable()) {
 			return true
 		}
 		pid = parent.PPid()

@@ -47,7 +47,8 @@ func (r inputReader) readArg(arg string) error {
 	case err != nil:
 		return err
 	case isChart(arg):
-		return fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix", arg)
+		return fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix. To judge the chart "+
+			"itself, run `hpafix lint` on it", arg)
 	}
 	found, err := r.readFolder(arg)
 	if err == nil && !found {

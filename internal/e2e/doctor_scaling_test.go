@@ -138,7 +138,7 @@ func TestDoctorFindsACountThatTheNextUpgradePutsBack(t *testing.T) {
 		r.awaitDiagnosis("replicas", "the field manager helm states replicas", "helm hpafix upgrade shop")
 		r.cluster.sharedLoad.Store(r.namespace, 400)
 		r.awaitHealthy() // the controller now owns the field, so only the record tells
-		report, err := r.live("doctor", "--helm-records", "-o", "json")
+		report, err := r.live("doctor", "--helm-records", "-o", "json", "--fail-on=error")
 		Must(t, err)
 		requireContains(t, report, "in revision 1 of release shop, it states replicas: 2", `"at risk"`,
 			`"tool": "helm"`,

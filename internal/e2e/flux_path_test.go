@@ -51,7 +51,8 @@ func (c gitRepository) read(name string) string {
 
 // flux runs the manual's command, and returns all that it said, and its status.
 func (c gitRepository) flux(flags string) string {
-	return c.run(c.t, "sh", "-c", strings.TrimSpace(recipe(c.t, "hpafix flux --path"))+" "+flags+" 2>&1; echo exit $?")
+	return c.run(c.t, "sh", "-c",
+		strings.TrimSpace(recipe(c.t, "flux", "hpafix flux --path"))+" "+flags+" 2>&1; echo exit $?")
 }
 
 func TestFluxWritesAFileOnlyWhileAFolderNeedsOne(t *testing.T) {

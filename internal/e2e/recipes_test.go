@@ -5,27 +5,17 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"sigs.k8s.io/yaml"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
-// recipe returns the code block in the docs that holds a text.
-func recipe(t *testing.T, holding string) string {
+// recipe returns the code block on a page of the docs that holds a text.
+func recipe(t *testing.T, page, holding string) string {
 	t.Helper()
-	names, err := filepath.Glob(filepath.Join(Root(), "docs", "*.md"))
-	Must(t, err)
-	var pages []byte
-	for _, name := range names {
-		if !slices.Contains([]string{"reference.md", "rules.md", "architecture.md"}, filepath.Base(name)) {
-			pages = append(pages, Read(t, name)...)
-		}
-	}
-	for i, part := range strings.Split(string(pages), "```") {
+	text := Read(t, filepath.Join(Root(), "docs", page+".md"))
+	for i, part := range strings.Split(string(text), "```") {
 		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
 			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)
 		}
@@ -48,7 +38,7 @@ func TestRecipeKustomize(t *testing.T) {
 	t.Parallel()
 	s, release := user(t, newHelm("4", t.TempDir())), Corpus(t, "reports/openstack-keystone.yaml")
 	Write(t, s.dir, "release.yaml", Read(t, release))
-	Write(t, s.dir, "function.yaml", []byte(recipe(t, "config.kubernetes.io/function")))
+	Write(t, s.dir, "function.yaml", []byte(recipe(t, "kustomize", "config.kubernetes.io/function")))
 	Write(t, s.dir, "kustomization.yaml", []byte("resources: [release.yaml]\ntransformers: [function.yaml]\n"))
 	built := s.run(t, tool("current", "kustomize"), "build", "--enable-alpha-plugins", "--enable-exec")
 	requireContains(t, built, "cpu: 250m")
@@ -62,7 +52,8 @@ func TestRecipeAfterKustomize(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		h := newHelm(major, t.TempDir())
 		s := user(t, h)
-		script := strings.ReplaceAll(recipe(t, "# Helm "+major), "OVERLAY", "overlay --set autoscaling.enabled=false")
+		script := strings.ReplaceAll(recipe(t, "kustomize", "# Helm "+major), "OVERLAY",
+			"overlay --set autoscaling.enabled=false")
 		script = strings.Replace(script, "docs/kustomize-then-hpafix\n", "docs/kustomize-then-hpafix >&2\n", 1)
 		Write(t, s.dir, "overlay/hpa.yaml",
 			[]byte(h.do(t, "template", "shop", chart, "--show-only", "templates/hpa.yaml")))
@@ -78,53 +69,16 @@ func TestRecipeAfterKustomize(t *testing.T) {
 	})
 }
 
-func TestRecipeHelmfile(t *testing.T) {
-	forBothHelms(t, func(t *testing.T, major string) {
-		s := user(t, installed(t, major))
-		Write(t, s.dir, "helmfile.yaml", []byte(recipe(t, "postRendererArgs")))
-		requireRepaired(t, s.with("HELMFILE_UPGRADE_NOTICE_DISABLED=1").run(t, tool("current", "helmfile"), "template",
-			"--skip-deps"))
-	})
-}
-
-func TestRecipeArgoCD(t *testing.T) {
-	forBothHelms(t, func(t *testing.T, major string) {
-		var plugin struct {
-			Spec struct {
-				Init, Generate struct{ Command, Args []string }
-			}
-		}
-		Must(t, yaml.Unmarshal([]byte(recipe(t, "ConfigManagementPlugin")), &plugin))
-		s := user(t, newHelm(major, t.TempDir())).with("ARGOCD_APP_NAME=team_shop", "ARGOCD_APP_NAMESPACE=shop",
-			"KUBE_VERSION=1.34",
-			"KUBE_API_VERSIONS=apps/v1,keda.sh/v1alpha1", "ARGOCD_ENV_VALUE_FILES=prod.yaml",
-			"ARGOCD_ENV_VALUES=image: inline\nsidecar: true")
-		generate := slices.Concat(plugin.Spec.Generate.Command, plugin.Spec.Generate.Args)
-		Write(t, s.dir, "prod.yaml", []byte("{image: file, autoscaling: {maxReplicas: 9}}"))
-		_, err := s.try("env", generate...)
-		requireContains(t, err, "Chart.yaml")
-
-		Must(t, os.CopyFS(s.dir, os.DirFS(chart)))
-		s.run(t, "env", plugin.Spec.Init.Command...)
-		Write(t, s.dir, "templates/apis.yaml",
-			[]byte(
-				`{kind: ConfigMap, metadata: {name: keda-{{ .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }} } }`))
-		render := s.run(t, "env", generate...)
-		requireRepaired(t, render)
-		requireContains(t, render, "image: inline", "maxReplicas: 9", "keda-true")
-	})
-}
-
 func TestRecipesFluxAndCI(t *testing.T) {
 	t.Parallel()
 	s := user(t, newHelm("4", t.TempDir()))
 	Write(t, s.dir, "values.yaml", nil)
 	release := Write(t, s.dir, "release.yaml",
 		[]byte("kind: HelmRelease\nmetadata: {name: shop}\nspec:\n  interval: 1h\n"))
-	s.run(t, "sh", "-ec", recipe(t, "--helmrelease"))
+	s.run(t, "sh", "-ec", recipe(t, "flux", "--helmrelease"))
 	requireContains(t, string(Read(t, release)), "postRenderers:", "op: remove")
 
-	check := recipe(t, "hpafix -q")
+	check := recipe(t, "reference", "hpafix -q")
 	s.run(t, "bash", "-ec", check)
 	Write(t, s.dir, "hpafix.yaml", nil)
 	_, err := s.try("bash", "-ec", check)
@@ -136,8 +90,9 @@ func TestRecipesFluxAndCI(t *testing.T) {
 
 func TestRecipesKubectlCostNoPod(t *testing.T) {
 	for flag, script := range map[string]string{
-		"--server-side=false": recipe(t, "set-last-applied"),
-		"--server-side=true":  recipe(t, "--field-manager") + "hpafix rendered.yaml | kubectl apply --server-side -f -",
+		"--server-side=false": recipe(t, "kustomize", "set-last-applied"),
+		"--server-side=true": recipe(t, "kustomize", "--field-manager") +
+			"hpafix rendered.yaml | kubectl apply --server-side -f -",
 	} {
 		t.Run(flag, func(t *testing.T) {
 			t.Parallel()

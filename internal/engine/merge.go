@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"github.com/hpafix/hpafix/internal/finding"
 )
 
@@ -39,4 +41,43 @@ func Merge(outcomes ...*Outcome) *Outcome {
 		}
 	}
 	return merged
+}
+
+// Distinct joins several releases of one chart. It keeps a fault once, where it is first at
+// its most severe, and of each autoscaler the worst verdict.
+func Distinct(outcomes ...*Outcome) *Outcome {
+	type fault struct {
+		rule, source, path string
+		object             resid.ResId
+	}
+	all := Merge(outcomes...)
+	distinct, index, moved := &Outcome{Files: outcomes[0].Files}, map[fault]int{}, map[int]int{}
+	severities := []finding.Severity{finding.Info, finding.Warning, finding.Error}
+	for i, f := range all.Findings {
+		key := fault{f.Rule, f.At.Object().Source(), f.At.Path().String(), f.ObjectID()}
+		if _, isTold := index[key]; !isTold {
+			index[key], distinct.Findings = len(distinct.Findings), append(distinct.Findings, f)
+		}
+		moved[i] = index[key]
+		if told := &distinct.Findings[moved[i]]; slices.Index(severities, f.Severity) > slices.Index(severities,
+			(*told).Severity) {
+			*told = f
+		}
+	}
+	for _, v := range all.Verdicts {
+		at := slices.IndexFunc(distinct.Verdicts, func(other Verdict) bool { return other.ID() == v.ID() })
+		if at < 0 {
+			at = len(distinct.Verdicts)
+			distinct.Verdicts = append(distinct.Verdicts, Verdict{Autoscaler: v.Autoscaler, Status: v.Status})
+		}
+		kept := &distinct.Verdicts[at]
+		if slices.Index(WorstFirst, v.Status) < slices.Index(WorstFirst, kept.Status) {
+			kept.Autoscaler, kept.Status = v.Autoscaler, v.Status
+		}
+		for _, i := range v.Findings {
+			kept.Findings = append(kept.Findings, moved[i])
+		}
+		kept.Findings = slices.Compact(slices.Sorted(slices.Values(kept.Findings)))
+	}
+	return distinct
 }

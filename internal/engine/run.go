@@ -230,6 +230,6 @@ func (r *run) outcome(files []OutputFile) *Outcome {
 	}
 	o.Notices = append(o.Notices, r.checker.Misspelt...)
 	o.checker, o.isPartial = r.checker, r.around.Running && r.engine.isPartial
-	o.judge()
+	o.Judge()
 	return o
 }

@@ -24,7 +24,9 @@ func (e *Engine) AddStored(running *Outcome, manifests []StoredManifest) {
 		autoscalers[v.ID()] = v
 	}
 	for _, m := range manifests {
-		around := Surroundings{Namespace: m.Namespace, Version: running.Release.Version, Stored: true, Running: true}
+		around := Surroundings{
+			Namespace: m.Namespace, Version: running.Release.Version, Stored: true, Running: true, SparesPods: true,
+		}
 		stored, err := e.Repair(around, m.File)
 		if err != nil { // which may quote a Secret
 			running.Notices = append(running.Notices, m.Name+" cannot be read, so it is not judged.")
@@ -46,7 +48,7 @@ func (e *Engine) AddStored(running *Outcome, manifests []StoredManifest) {
 		}
 	}
 	if len(running.Findings) > told {
-		running.judge()
+		running.Judge()
 	}
 }
 

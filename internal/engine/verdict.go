@@ -20,6 +20,9 @@ const (
 	Healthy   Status = "healthy"
 )
 
+// WorstFirst orders the verdicts.
+var WorstFirst = []Status{Broken, AtRisk, NotJudged, Paused, Repaired, Healthy}
+
 // A Verdict sums up an autoscaler as the repairs leave it.
 type Verdict struct {
 	*scaling.Autoscaler
@@ -82,7 +85,8 @@ func (v Verdict) pods() *scaling.Workload {
 	return nil
 }
 
-func (o *Outcome) judge() {
+// Judge gives the verdicts, by the findings as they now are.
+func (o *Outcome) Judge() {
 	o.Verdicts = nil
 	concerning := map[*scaling.Autoscaler][]int{}
 	for i, f := range o.Findings {

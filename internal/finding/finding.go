@@ -27,6 +27,8 @@ type Finding struct {
 	Severity Severity
 	// At is the faulty field.
 	At manifest.Value
+	// Template is where a chart has that field, if the chart was read.
+	Template Place
 	// Object holds At. It is the object itself, since a release may hold two of
 	// one name. It is nil for a fault in a file of the user's, such as an overlay.
 	Object *scaling.Object
@@ -50,6 +52,12 @@ type Finding struct {
 	Advisory bool
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.
 	Stops bool
+}
+
+// A Place is a file, and a line or 0.
+type Place struct {
+	File string
+	Line int
 }
 
 // A Refusal is the answer of the API server, or of KEDA, to an autoscaler.

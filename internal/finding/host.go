@@ -26,6 +26,10 @@ var (
 	HelmPlugin = Host{isPlugin: true}
 	// Function is kustomize or kpt, which take config keys.
 	Function = Host{name: "function"}
+	// ArgoCD is its plugin, which takes config keys, and whose applications are no Helm releases.
+	ArgoCD = Host{name: "argo-cd"}
+	// Terraform is its Helm provider, which takes flags.
+	Terraform = Host{name: "terraform"}
 	// Library is a Go program, which takes postrender.Options.
 	Library = Host{name: "library"}
 )

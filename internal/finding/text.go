@@ -95,7 +95,7 @@ func (o Option) For(host Host) string {
 		return valued("Options."+field, " = ")
 	case o.flag == "":
 		return "`" + valued(o.key, ": ") + "` under `autoscalers` in the config"
-	case host.Is(Function):
+	case host.Is(Function), host.Is(ArgoCD):
 		return "`" + valued(o.key, ": ") + "` in the config"
 	case host.Is(PostRenderer) && o.value+o.placeholder != "":
 		return "--post-renderer-args --" + o.flag + "=" + cmp.Or(o.value, o.placeholder)
@@ -124,8 +124,14 @@ func (t Target) String() string { return t.For(Shell) }
 // A Command is one of hpafix's commands, with its arguments.
 type Command string
 
+// Adopt readies a running release for losing its counts.
+const Adopt Command = "adopt"
+
 // For words the command as the user of a host would run it.
 func (c Command) For(host Host) string {
+	if c == Adopt && host.Is(ArgoCD) {
+		return "the take-over steps in hpafix's docs/argo-cd.md"
+	}
 	if host.isPlugin {
 		return "`helm hpafix " + string(c) + "`"
 	}

@@ -17,11 +17,7 @@ type RemoteChart struct {
 
 // Pull fetches a chart into a new folder under dir, and returns its archive.
 func (h *Helm) Pull(ctx context.Context, chart RemoteChart, dir string) (string, error) {
-	dir, err := os.MkdirTemp(dir, "")
-	if err != nil {
-		return "", err
-	}
-	args, name := []string{"pull", "--destination=" + dir, "--version=" + chart.Version}, chart.Name
+	args, name := []string{"--version=" + chart.Version}, chart.Name
 	if chart.PlainHTTP {
 		args = append(args, "--plain-http")
 	}
@@ -30,12 +26,21 @@ func (h *Helm) Pull(ctx context.Context, chart RemoteChart, dir string) (string,
 	} else if chart.Repository != "" {
 		args = append(args, "--repo="+chart.Repository)
 	}
-	if _, err := h.Output(ctx, Call{Args: append(args, "--", name)}); err != nil {
-		return "", fmt.Errorf("cannot fetch %s: %w", chart.Name, err)
+	return h.pull(ctx, name, args, dir)
+}
+
+func (h *Helm) pull(ctx context.Context, name string, flags []string, dir string) (string, error) {
+	dir, err := os.MkdirTemp(dir, "")
+	if err != nil {
+		return "", err
+	}
+	args := append(append([]string{"pull", "--destination=" + dir}, flags...), "--", name)
+	if _, err := h.Output(ctx, Call{Args: args}); err != nil {
+		return "", fmt.Errorf("cannot fetch %s: %w", name, err)
 	}
 	files, err := os.ReadDir(dir)
-	if err != nil || len(files) != 1 {
-		return "", fmt.Errorf("helm pull left no archive of %s", chart.Name)
+	if err != nil || len(files) == 0 { // the archive sorts before its signature
+		return "", fmt.Errorf("helm pull left no archive of %s", name)
 	}
 	return filepath.Join(dir, files[0].Name()), nil
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
@@ -65,9 +66,10 @@ func (r Run) JSON() ([]byte, error) {
 	}
 	for _, f := range r.Findings {
 		o := f.At.Object()
+		at := cmp.Or(f.Template, finding.Place{File: o.File(), Line: f.At.Line()})
 		report.Findings = append(report.Findings,
 			jsonFinding{
-				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), o.File(), f.At.Line(), f.Message(r.Host),
+				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), at.File, at.Line, f.Message(r.Host),
 				f.Fixed, f.Owner().String(),
 			})
 	}

@@ -50,6 +50,9 @@ func Printable(text string) string {
 
 // place prefers the chart's template, where the fault can be mended for good.
 func place(f *finding.Finding) string {
+	if t := f.Template; t.File != "" {
+		return strings.TrimSuffix(fmt.Sprintf("%s:%d", t.File, t.Line), ":0")
+	}
 	if source := f.At.Object().Source(); source != "" {
 		return source
 	}
@@ -91,6 +94,9 @@ func (r Run) Severity(f *finding.Finding) finding.Severity {
 // such file. A line of a rendered stream means nothing in another file, so there it is 0.
 func (r Run) fileAndLine(f *finding.Finding) (string, int) {
 	o := f.At.Object()
+	if f.Template.File != "" {
+		return f.Template.File, f.Template.Line
+	}
 	if r.Locate == nil {
 		return "", 0
 	}

@@ -10,17 +10,14 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
-
-var worstFirst = []engine.Status{
-	engine.Broken, engine.AtRisk, engine.NotJudged, engine.Paused, engine.Repaired, engine.Healthy,
-}
 
 // writeTable gives a row to each autoscaler, the worst first.
 func (r Run) writeTable(p *page) {
 	verdicts := slices.Clone(r.Verdicts)
 	slices.SortStableFunc(verdicts, func(a, b engine.Verdict) int {
-		return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status)
+		return slices.Index(engine.WorstFirst, a.Status) - slices.Index(engine.WorstFirst, b.Status)
 	})
 	rows, widths := [][4]string{{"STATUS", "AUTOSCALER", "PODS", "METRICS"}}, [3]int{}
 	for _, v := range verdicts {
@@ -58,20 +55,29 @@ func podRange(v engine.Verdict) string {
 // remedies groups the findings that have one remedy, the most pressing first.
 // What the filter repairs needs no doing, so there a rule is one group.
 func (r Run) remedies() (groups [][]*finding.Finding) {
+	// Findings share a message if they have one problem, or one object.
 	type key struct {
-		rule, problem, advice string
+		rule, advice, problem string
 		severity              finding.Severity
+		object                *scaling.Object
 	}
 	index := map[key]int{}
 	for _, f := range r.Findings {
-		k := key{rule: f.Rule}
+		byProblem := key{rule: f.Rule}
+		byObject := byProblem
 		if !f.Fixed {
-			k.problem, k.advice, k.severity = r.apartFromNames(f), f.ToDo(r.Host), f.Severity
+			byProblem = key{f.Rule, f.ToDo(r.Host), r.apartFromNames(f), f.Severity, nil}
+			byObject = key{f.Rule, f.ToDo(r.Host), "", f.Severity, f.Object}
 		}
-		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
+		i, seen := index[byProblem]
+		if !seen {
+			i, seen = index[byObject]
 		}
-		groups[index[k]] = append(groups[index[k]], f)
+		if !seen {
+			i, groups = len(groups), append(groups, nil)
+			index[byProblem] = i
+		}
+		index[byObject], groups[i] = i, append(groups[i], f)
 	}
 	rank := func(f *finding.Finding) int {
 		if f.Fixed {

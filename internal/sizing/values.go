@@ -49,16 +49,16 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 		if err != nil {
 			return v, fmt.Errorf("chart %s: %w", chartPath, err)
 		}
-		v.merged = MergeValues(defaults(c), v.merged)
+		v.merged = MergeValues(DefaultValues(c), v.merged)
 	}
 	return v, nil
 }
 
-// defaults returns a chart's own values, over those of its subcharts.
-func defaults(c *chart.Chart) map[string]any {
+// DefaultValues returns a chart's own values, over those of its subcharts.
+func DefaultValues(c *chart.Chart) map[string]any {
 	subcharts := map[string]any{}
 	for _, sub := range c.Dependencies() {
-		subcharts[sub.Name()] = defaults(sub)
+		subcharts[sub.Name()] = DefaultValues(sub)
 		for _, dependency := range c.Metadata.Dependencies {
 			if dependency.Name == sub.Name() {
 				subcharts[cmp.Or(dependency.Alias, sub.Name())] = subcharts[sub.Name()]

@@ -44,19 +44,31 @@ func (w *Wrapper) postRendered(rendered []byte) (file engine.File, err error) {
 	return engine.File{Name: report.Stdin, Content: rendered}, nil
 }
 
+// Offline readies the wrapper for renders that no cluster gets.
+func (w *Wrapper) Offline(namespace string) (err error) {
+	w.engine, err = engine.New(w.Options, finding.Shell)
+	w.around = engine.Surroundings{Namespace: namespace, SparesPods: true}
+	return err
+}
+
+// Repair runs the user's post-renderer and the filter. withSwitches renders again with some values on, or
+// returns nothing.
+func (w *Wrapper) Repair(rendered []byte, withSwitches func([]string) ([]byte, error)) (*engine.Outcome, error) {
+	file, err := w.postRendered(rendered)
+	if err != nil {
+		return nil, err
+	}
+	return w.repairWithToolkit(file, withSwitches)
+}
+
 // Template runs `helm template`, and reads no cluster. judge sees the outcome before Helm does, and may stop it.
-func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*engine.Outcome) error) (err error) {
-	if w.engine, err = engine.New(w.Options, finding.Shell); err != nil {
+func (w *Wrapper) Template(ctx context.Context, namespace string, judge func(*engine.Outcome) error) error {
+	if err := w.Offline(namespace); err != nil {
 		return err
 	}
-	w.around = engine.Surroundings{Namespace: namespace, SparesPods: true}
 	call := w.Command.Call()
 	call.Filter = func(rendered []byte) ([]byte, error) {
-		file, err := w.postRendered(rendered)
-		if err != nil {
-			return nil, err
-		}
-		outcome, err := w.repairWithToolkit(file, func(switches []string) ([]byte, error) {
+		outcome, err := w.Repair(rendered, func(switches []string) ([]byte, error) {
 			// Helm may well fail afterwards, on a --show-only of which it gets nothing back.
 			rendered, _, _ := w.Helm.Render(ctx, switchedOn(w.Command, switches).Without("output-dir").Call())
 			return rendered, nil

@@ -1,0 +1,108 @@
+package charts
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A key is a value that may hold one amount.
+type key struct {
+	path manifest.Path
+	// block is the part of the path that stands for a container's resources, or nil for a key on its own.
+	block manifest.Path
+}
+
+// likelyKeys returns those that the values or the templates name, for some amounts such as requests.cpu.
+func likelyKeys(merged values, mentioned []manifest.Path, amounts []manifest.Path) (keys []key) {
+	var blocks []manifest.Path
+	for _, path := range sortedPaths(slices.Concat(merged.paths(), mentioned)) {
+		for i, step := range path {
+			if strings.HasSuffix(strings.ToLower(step), "resources") {
+				blocks = append(blocks, path[:i+1])
+			} else if i > 0 && (step == string(scaling.Requests) || step == string(scaling.Limits)) {
+				blocks = append(blocks, path[:i])
+			}
+		}
+		if isLoneAmount(merged, path) {
+			keys = append(keys, key{path: path})
+		}
+	}
+	return append(keys, keysIn(merged, blocks, amounts)...)
+}
+
+var namesAmount = regexp.MustCompile(`(?i)(cpu|mem).*(request|limit)|(request|limit).*(cpu|mem)`)
+
+// isLoneAmount is true of such as cpuRequest, and requests.cpu at the top.
+func isLoneAmount(merged values, path manifest.Path) bool {
+	_, isText := merged.at(path).(string)
+	return namesAmount.MatchString(path.String()) && (isText || merged.at(path) == nil) &&
+		merged.takesMap(path[:len(path)-1]) &&
+		(len(path) < 3 || path[len(path)-2] != string(scaling.Requests) && path[len(path)-2] != string(scaling.Limits))
+}
+
+// guessedKeys returns those that a template may reach through a variable: resources under
+// every map that describes a component, or that bears the name of one of some containers.
+func guessedKeys(merged values, containers []string, amounts []manifest.Path) []key {
+	blocks := []manifest.Path{{"resources"}}
+	for _, path := range merged.paths() {
+		inner, isMap := merged.at(path).(map[string]any)
+		has := func(name string) bool { return inner[name] != nil }
+		isNamed := slices.ContainsFunc(containers, func(name string) bool {
+			return strings.Contains(strings.ReplaceAll(name, "-", ""),
+				strings.ToLower(strings.ReplaceAll(last(path), "-", "")))
+		})
+		if isMap && (isNamed ||
+			slices.ContainsFunc([]string{"image", "replicas", "replicaCount", "autoscaling", "hpa"}, has)) {
+			blocks = append(blocks, child(path, "resources"))
+		}
+		for _, name := range containers {
+			if isMap && last(path) == "resources" {
+				blocks = append(blocks, child(path, name))
+			}
+		}
+	}
+	return keysIn(merged, blocks, amounts)
+}
+
+func keysIn(merged values, blocks, amounts []manifest.Path) (keys []key) {
+	for _, block := range sortedPaths(blocks) {
+		for _, amount := range amounts {
+			if merged.takesMap(child(block, amount[0])) {
+				keys = append(keys, key{child(block, amount...), block})
+			}
+		}
+	}
+	return keys
+}
+
+// marker is an amount that no chart has, and that tells one key from the others.
+func (k key) marker(number int) string {
+	const first = 70_001
+	if strings.Contains(strings.ToLower(k.path.String()[max(len(k.path.String())-20, 0):]), scaling.CPU) {
+		return fmt.Sprint(first+number, "m")
+	}
+	return fmt.Sprint(first+number, "Mi")
+}
+
+// switches returns the values that are off, and may have to be on for the key to count.
+func (k key) switches(merged values) (off []manifest.Path) {
+	for i, step := range k.block {
+		if !strings.HasSuffix(strings.ToLower(step), "resources") {
+			continue
+		}
+		above := k.block[:i]
+		for _, path := range []manifest.Path{
+			child(above, step, "enabled"), child(above, step+"Enabled"), child(above, "enableResources"),
+		} {
+			if merged.at(path) == false {
+				off = append(off, path)
+			}
+		}
+	}
+	return off
+}

@@ -1,0 +1,274 @@
+package charts
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// mostRenders bounds a search, with its proofs.
+const mostRenders = 10
+
+// A Repairer runs the filter on a render. It may ask for the render with some switches on, and gets nothing
+// if they are not off.
+type Repairer func(render []byte, withSwitches func(keys []string) ([]byte, error)) (*engine.Outcome, error)
+
+// A search is for the values that give one render its repairs.
+type search struct {
+	*Chart
+	repair Repairer
+	// open is the copy that takes any key.
+	open    string
+	renders int
+	// merged holds all values in force, the user's too. None of them may be shown.
+	merged           values
+	before, repaired fields
+	// wanted has the fields that the repairs change, and lacking the requests that no source has an amount for.
+	wanted, lacking []field
+	// fed says from which key each field takes its amount.
+	fed map[field]key
+	// random holds the fields that differ between any two renders, once that is known.
+	random map[field]bool
+	// objections are those to the pods as they came.
+	objections map[string]bool
+}
+
+// Mend returns the values that make the chart render as many of the repairs as it can, and their proof.
+func (c *Chart) Mend(ctx context.Context, repair Repairer) (*Mending, error) {
+	s := &search{Chart: c, repair: repair, fed: map[field]key{}}
+	render, err := s.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := repair(render, func(keys []string) ([]byte, error) { return s.withSwitches(ctx, keys) })
+	if err != nil {
+		return nil, err
+	}
+	if s.before, err = readFields(render); err != nil {
+		return nil, err
+	}
+	if s.repaired, err = readFields(outcome.Manifests()); err != nil {
+		return nil, err
+	}
+	s.wanted, s.lacking, s.objections = changed(s.before, s.repaired), s.lackingIn(outcome), objectionsTo(render)
+	s.findKeys(ctx)
+	m := s.prove(ctx, slices.Concat(s.amountChanges(), s.passedThrough()))
+	if m == nil {
+		m = &Mending{render: render}
+	}
+	// The filter's own sources have been asked already.
+	m.Outcome, err = repair(m.render, func([]string) ([]byte, error) { return nil, nil })
+	m.keys = s.keysOfLacking()
+	return m, cmp.Or(ctx.Err(), err)
+}
+
+func (s *search) try(ctx context.Context, path string, v values) ([]byte, error) {
+	if s.renders >= mostRenders {
+		return nil, errors.New("the search has had all its renders")
+	}
+	s.renders++
+	return s.render(ctx, path, v)
+}
+
+// probe has Helm tell the values in force, however they were given.
+const probe = "hpafixValues: {{ toJson .Values | b64enc }}\n"
+
+var probed = regexp.MustCompile(`(?m)^---\n# Source: .*\nhpafixValues: (\S*)\n+`)
+
+// start returns the render as the user's flags give it.
+func (s *search) start(ctx context.Context) (render []byte, err error) {
+	if s.open, err = s.copy(bytes.Clone); err != nil {
+		return nil, err
+	}
+	file := filepath.Join(s.open, "templates", "hpafix-values.yaml")
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(probe), 0o600)); err != nil {
+		return nil, err
+	}
+	if render, err = s.try(ctx, s.open, nil); err != nil {
+		return nil, err
+	}
+	found := probed.FindSubmatch(render)
+	if found == nil {
+		return nil, errors.New("the render does not hold the chart's templates")
+	}
+	text, err := base64.StdEncoding.AppendDecode(nil, found[1])
+	return probed.ReplaceAll(render, nil), cmp.Or(err, json.Unmarshal(text, &s.merged), os.Remove(file))
+}
+
+func (s *search) withSwitches(ctx context.Context, keys []string) ([]byte, error) {
+	on := values{}
+	for _, name := range keys {
+		if path := strings.Split(name, "."); s.merged.at(path) == false {
+			on.set(path, true)
+		}
+	}
+	if len(on) == 0 {
+		return nil, nil
+	}
+	return s.try(ctx, s.open, on)
+}
+
+func (s *search) lackingIn(outcome *engine.Outcome) (lacking []field) {
+	for _, a := range outcome.Release.Autoscalers {
+		w := a.Target().Workload
+		for _, m := range a.Metrics() {
+			if w == nil || w.Template == nil || !w.LacksRequest(m) {
+				continue
+			}
+			for _, c := range w.Resources(m.Name).Gaps(m.Container) {
+				path := child(c.Parent().Path(), c.Name, "resources", string(scaling.Requests), m.Name)
+				for id, name := range s.before.names {
+					if name == w.Template.String() {
+						lacking = append(lacking, field{id, strings.Join(path, "\n")})
+					}
+				}
+			}
+		}
+	}
+	return lacking
+}
+
+// findKeys tries the likely keys, and guesses only if a workload's amount has not come from one.
+func (s *search) findKeys(ctx context.Context) {
+	sought := slices.DeleteFunc(slices.Concat(s.wanted, s.lacking), func(f field) bool { return !f.isAmount() })
+	var amounts []manifest.Path
+	for _, f := range sought {
+		amounts = append(amounts, f.amount())
+	}
+	if len(sought) == 0 {
+		return
+	}
+	amounts = sortedPaths(amounts)
+	likely := likelyKeys(s.merged, mentioned(s.loaded, nil), amounts)
+	if !s.mark(ctx, likely) && !s.mark(ctx, likelyKeys(s.merged, nil, amounts)) {
+		s.markByHalves(ctx, likely)
+	}
+	var containers []string
+	for _, f := range sought {
+		if _, isFed := s.fed[f]; !isFed &&
+			!s.before.objects[f.object].Get("metadata", "annotations", "helm.sh/hook").IsSet() {
+			containers = append(containers, f.steps()[len(f.steps())-4])
+		}
+	}
+	if len(containers) > 0 {
+		s.markByHalves(ctx, guessedKeys(s.merged, containers, amounts))
+	}
+}
+
+// markByHalves goes on past a key that breaks the render, while that leaves some renders for the proof.
+func (s *search) markByHalves(ctx context.Context, keys []key) {
+	if s.renders < mostRenders-3 && !s.mark(ctx, keys) && len(keys) > 1 {
+		s.markByHalves(ctx, keys[:len(keys)/2])
+		s.markByHalves(ctx, keys[len(keys)/2:])
+	}
+}
+
+// mark renders with another amount under each key, and notes where each comes out. It is false if that fails.
+func (s *search) mark(ctx context.Context, keys []key) bool {
+	marked, byMarker := values{}, map[string]key{}
+	for i, k := range keys {
+		marked.set(k.path, k.marker(i))
+		byMarker[k.marker(i)] = k
+		for _, path := range k.switches(s.merged) {
+			marked.set(path, true)
+		}
+	}
+	render, err := s.try(ctx, s.open, marked)
+	got, unreadable := readFields(render)
+	for f, text := range got.text {
+		_, isKnown := s.fed[f]
+		if k, isMarker := byMarker[text]; isMarker && f.isAmount() && !isKnown {
+			s.fed[f] = k
+		}
+	}
+	return err == nil && unreadable == nil
+}
+
+// A change is some values that belong together.
+type change []setting
+
+type setting struct {
+	path  manifest.Path
+	value any
+}
+
+// amountChanges returns one change for each block. A key that feeds several containers gets the largest of
+// their amounts.
+func (s *search) amountChanges() []change {
+	amounts, keys := map[string]string{}, map[string]key{}
+	for _, f := range s.wanted {
+		k, isFed := s.fed[f]
+		amount, err := scaling.ParseQuantity(s.repaired.text[f])
+		if largest, _ := scaling.ParseQuantity(amounts[k.path.String()]); isFed && err == nil &&
+			amount.Cmp(largest) >= 0 {
+			amounts[k.path.String()], keys[k.path.String()] = s.repaired.text[f], k
+		}
+	}
+	byBlock := map[string]change{}
+	for name, k := range keys {
+		c := append(byBlock[k.block.String()], setting{k.path, amounts[name]})
+		for _, path := range k.switches(s.merged) {
+			c = append(c, setting{path, true})
+		}
+		byBlock[k.block.String()] = c
+	}
+	var changes []change
+	for _, block := range slices.Sorted(maps.Keys(byBlock)) {
+		changes = append(changes, byBlock[block])
+	}
+	return changes
+}
+
+// passedThrough finds repairs within a map that the chart copies whole from its values, as many do a metric's target.
+func (s *search) passedThrough() (changes []change) {
+	text := func(value any) string { return string(manifest.Marshal(value)) }
+	seen := map[field]bool{}
+	for _, f := range s.wanted {
+		steps := f.steps()
+		outer := field{f.object, steps[:len(steps)-1].String()}
+		if f.isAmount() || seen[outer] || s.before.objects[f.object] == nil || s.repaired.objects[f.object] == nil {
+			continue
+		}
+		seen[outer] = true
+		old, _ := s.before.objects[f.object].Get(steps[:len(steps)-1]...).Any().(map[string]any)
+		repaired, _ := s.repaired.objects[f.object].Get(steps[:len(steps)-1]...).Any().(map[string]any)
+		paths := s.merged.paths()
+		i := slices.IndexFunc(paths, func(path manifest.Path) bool {
+			inner, _ := s.merged.at(path).(map[string]any)
+			return len(old) > 0 && len(inner) == len(old) && text(inner) == text(old)
+		})
+		if i < 0 || repaired == nil {
+			continue
+		}
+		var c change
+		for _, name := range slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(repaired))) {
+			if text(old[name]) != text(repaired[name]) {
+				c = append(c, setting{child(paths[i], name), repaired[name]})
+			}
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+func (s *search) keysOfLacking() (lines []string) {
+	for _, f := range s.lacking {
+		if k, isFed := s.fed[f]; isFed {
+			lines = append(lines, s.before.describe(f)+" comes from "+k.path.String())
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(lines)))
+}

@@ -1,0 +1,104 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/hpafix/hpafix/internal/testkit"
+)
+
+// soundValues leave the test chart one fault, its replicas, so that no repair rolls a pod. They take the minimum.
+const soundValues = `resources: {requests: {cpu: 100m, memory: 128Mi}}
+autoscaling: {minReplicas: %d, cpu: {type: Utilization, averageUtilization: 80, averageValue: null}}
+`
+
+// refusedMinimum is above the chart's maximum.
+const refusedMinimum = 9
+
+// requireTakeOver goes through the life of a release under some tool. deploy takes the autoscaler's minimum,
+// and returns the tool's failure.
+func (r *release) requireTakeOver(deployPlain func(), prepare func(), deploy func(minimum int) error) {
+	r.t.Helper()
+	deployPlain()
+	r.putUnderLoad()
+	r.awaitPods(maxReplicas)
+	r.kubectl("rollout", "status", "deployment/shop")
+	r.requireUndisturbed(func() {
+		prepare()
+		Must(r.t, deploy(minReplicas))
+		Must(r.t, deploy(minReplicas+1))
+		requireContains(r.t, strings.Join(strings.Fields(fmt.Sprint(deploy(refusedMinimum))), " "),
+			"hpafix stops, because")
+	})
+	if got := *r.hpa().Spec.MinReplicas; got != minReplicas+1 {
+		r.t.Errorf("the autoscaler's minimum is %d", got)
+	}
+}
+
+// inNamespace moves a recipe from the namespace shop to the release's.
+func (r *release) inNamespace(recipe string) string {
+	return strings.NewReplacer(`namespace = "shop"`, `namespace = "`+r.namespace+`"`, "namespace: shop",
+		"namespace: "+r.namespace,
+		"namespace=shop", "namespace="+r.namespace, "-n shop", "-n "+r.namespace, "-n, shop", "-n, "+
+			r.namespace).Replace(recipe)
+}
+
+func TestTerraformTakesOverAndLosesNoPod(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, theCluster(t), "Deployment")
+	s := user(t, newHelm("3", t.TempDir()))
+	provider, err := filepath.Glob(filepath.Join(tool("hosts", "../plugins"), "*/hashicorp/helm/*/*"))
+	Must(t, err)
+	s = s.with("KUBE_CONFIG_PATH="+r.cluster.kubeconfig, "KUBECONFIG="+r.cluster.kubeconfig, "TF_CLI_ARGS=-no-color",
+		"TF_CLI_CONFIG_FILE="+Write(t, s.dir, "tofurc", fmt.Appendf(nil,
+			"provider_installation {\n dev_overrides {\n \"hashicorp/helm\" = %q\n }\n}\n", provider[0])))
+	apply := func(resource string, minimum int) error {
+		Write(t, s.dir, "main.tf", []byte(resource))
+		Write(t, s.dir, "values.yaml", fmt.Appendf(nil, soundValues, minimum))
+		_, err := s.try(tool("hosts", "tofu"), "apply", "-auto-approve")
+		return err
+	}
+	resource := r.inNamespace(recipe(t, "terraform", "helm_release"))
+	plain, _, _ := strings.Cut(resource, "  postrender")
+	r.requireTakeOver(func() { Must(t, apply(plain+"}\n", minReplicas)) }, func() {
+		s.run(t, "sh", "-ec",
+			strings.Replace(r.inNamespace(recipe(t, "terraform", "hpafix adopt")), " #", " --yes #", 1))
+	}, func(minimum int) error { return apply(resource, minimum) })
+
+	Must(t, apply(resource, minReplicas))
+	Write(t, s.dir, "hpafix.yaml", []byte("skip: [bounds]\n"))
+	requireContains(t, s.run(t, tool("hosts", "tofu"), "plan"), "1 to change")
+}
+
+func TestHelmfileTakesOverAndLosesNoPod(t *testing.T) {
+	forBothHelms(t, func(t *testing.T, major string) {
+		r := newRelease(t, theCluster(t), "Deployment")
+		s := user(t, installed(t, major)).with("KUBECONFIG="+r.cluster.kubeconfig, "KUBECACHEDIR="+r.cluster.dir,
+			"HELMFILE_UPGRADE_NOTICE_DISABLED=1")
+		sync := func(file string, minimum int) error {
+			Write(t, s.dir, "helmfile.yaml", []byte(file))
+			Write(t, s.dir, "values.yaml", fmt.Appendf(nil, soundValues, minimum))
+			_, err := s.try(tool("current", "helmfile"), "sync", "--skip-deps")
+			return err
+		}
+		file := r.inNamespace(recipe(t, "helmfile", "postRendererArgs"))
+		r.requireTakeOver(func() {
+			// With the hook, which must pass a first install.
+			Must(t, sync(strings.ReplaceAll(file, "    postRenderer", "    #"), minReplicas))
+		}, func() {}, func(minimum int) error {
+			// Helm 4 shows nothing of what a post-renderer says.
+			report := filepath.Join(s.dir, "report.txt")
+			if err := sync(strings.Replace(file, "Args: [", "Args: [--report="+report+", ", 1), minimum); err != nil {
+				return fmt.Errorf("%w\n%s", err, Read(t, report))
+			}
+			return nil
+		})
+		if backups, _ := filepath.Glob(filepath.Join(s.dir, "hpafix-adopt-*")); len(backups) > 0 {
+			t.Errorf("the hook left %s", backups)
+		}
+	})
+}
