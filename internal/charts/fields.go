@@ -38,13 +38,14 @@ func (f field) beside(amount manifest.Path) field {
 // fields are a render, taken apart so that two can be compared.
 type fields struct {
 	text map[field]string
+	maps map[field]manifest.Value
 	// names and objects are by a field's object.
 	names   map[string]string
 	objects map[string]*manifest.Object
 }
 
 func readFields(render []byte) (fields, error) {
-	f := fields{map[field]string{}, map[string]string{}, map[string]*manifest.Object{}}
+	f := fields{map[field]string{}, map[field]manifest.Value{}, map[string]string{}, map[string]*manifest.Object{}}
 	stream, err := manifest.Read("the render", render, manifest.AnyKind)
 	if err != nil {
 		return f, err
@@ -64,12 +65,14 @@ func (f fields) add(at field, v manifest.Value) {
 	below := func(step string) field { return field{at.object, strings.TrimPrefix(at.path+"\n"+step, "\n")} }
 	switch v.Kind() {
 	case manifest.Map:
+		f.maps[at] = v
 		for key, inner := range v.Fields() {
 			f.add(below(key), inner)
 		}
 	case manifest.List:
 		for i, item := range v.Items() {
-			f.add(below(cmp.Or(item.Get("name").Text(), strconv.Itoa(i))), item)
+			// A metric goes by its resource, since the filter sorts them.
+			f.add(below(cmp.Or(item.Get("name").Text(), item.Get("resource", "name").Text(), strconv.Itoa(i))), item)
 		}
 	default:
 		if v.IsSet() {

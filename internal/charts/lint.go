@@ -89,6 +89,7 @@ func (c *Chart) reword(f *finding.Finding, v variant) {
 	isUsers := f.Advisory && f.Severity == finding.Error
 	switch named := t.valuesAt(f.Template.Line); {
 	case f.Rule == "replicas" && f.Severity != finding.Info:
+		f.Severity = finding.Warning // the filter's stop is for another fault, which is told too
 		f.Advise("Leave replicas out while %s. If a condition is there already, it misses that case.",
 			c.guardOf(f, v, t))
 	case f.Rule == "requests" && f.Object != nil && !f.Object.IsHook():

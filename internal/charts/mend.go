@@ -42,8 +42,9 @@ type search struct {
 	fed map[field]key
 	// random holds the fields that differ between any two renders, once that is known.
 	random map[field]bool
-	// objections are those to the pods as they came.
+	// objections are those to the pods as they came, and refusals counts those to the autoscalers.
 	objections map[string]bool
+	refusals   int
 }
 
 // Mend returns the values that make the chart render as many of the repairs as it can, and their proof.
@@ -64,15 +65,11 @@ func (c *Chart) Mend(ctx context.Context, repair Repairer) (*Mending, error) {
 		return nil, err
 	}
 	s.wanted, s.lacking, s.objections = changed(s.before, s.repaired), s.lackingIn(outcome), objectionsTo(render)
+	s.refusals = refusals(outcome)
 	s.findKeys(ctx)
-	m := s.prove(ctx, slices.Concat(s.amountChanges(), s.passedThrough()))
-	if m == nil {
-		m = &Mending{render: render}
-	}
-	// The filter's own sources have been asked already.
-	m.Outcome, err = repair(m.render, func([]string) ([]byte, error) { return nil, nil })
+	m := cmp.Or(s.prove(ctx, slices.Concat(s.amountChanges(), s.passedThrough())), &Mending{Outcome: outcome})
 	m.keys = s.keysOfLacking()
-	return m, cmp.Or(ctx.Err(), err)
+	return m, ctx.Err()
 }
 
 func (s *search) try(ctx context.Context, path string, v values) ([]byte, error) {
@@ -234,17 +231,17 @@ func (s *search) amountChanges() []change {
 
 // passedThrough finds repairs within a map that the chart copies whole from its values, as many do a metric's target.
 func (s *search) passedThrough() (changes []change) {
-	text := func(value any) string { return string(manifest.Marshal(value)) }
+	text := func(value any) string { return string(manifest.Marshal([]any{value})) }
 	seen := map[field]bool{}
 	for _, f := range s.wanted {
 		steps := f.steps()
-		outer := field{f.object, steps[:len(steps)-1].String()}
-		if f.isAmount() || seen[outer] || s.before.objects[f.object] == nil || s.repaired.objects[f.object] == nil {
+		outer := field{f.object, strings.Join(steps[:len(steps)-1], "\n")}
+		if f.isAmount() || seen[outer] {
 			continue
 		}
 		seen[outer] = true
-		old, _ := s.before.objects[f.object].Get(steps[:len(steps)-1]...).Any().(map[string]any)
-		repaired, _ := s.repaired.objects[f.object].Get(steps[:len(steps)-1]...).Any().(map[string]any)
+		old, _ := s.before.maps[outer].Any().(map[string]any)
+		repaired, _ := s.repaired.maps[outer].Any().(map[string]any)
 		paths := s.merged.paths()
 		i := slices.IndexFunc(paths, func(path manifest.Path) bool {
 			inner, _ := s.merged.at(path).(map[string]any)

@@ -42,7 +42,7 @@ func (s *search) prove(ctx context.Context, changes []change) (best *Mending) {
 	return best
 }
 
-// proveAll returns nil if the changes fail, mend nothing, drop a field, or make a pod invalid.
+// proveAll returns nil if the changes fail, mend nothing, drop a field, or make a pod or an autoscaler invalid.
 func (s *search) proveAll(ctx context.Context, changes []change) *Mending {
 	m := &Mending{values: values{}}
 	for _, setting := range slices.Concat(changes...) {
@@ -58,7 +58,23 @@ func (s *search) proveAll(ctx context.Context, changes []change) *Mending {
 	if !ok || len(dropped) > 0 || len(m.mended) == 0 {
 		return nil
 	}
+	// The filter's own sources have been asked already.
+	outcome, err := s.repair(m.render, func([]string) ([]byte, error) { return nil, nil })
+	// Helm 3 may keep a subchart's default that a null is to remove, and so render half of a repair.
+	if err != nil || refusals(outcome) > s.refusals {
+		return nil
+	}
+	m.Outcome = outcome
 	return m
+}
+
+func refusals(outcome *engine.Outcome) (count int) {
+	for _, f := range outcome.Findings {
+		if f.Refusal != finding.Accepted {
+			count++
+		}
+	}
+	return count
 }
 
 // compare renders with a mending's values, and fills in what they change.

@@ -77,15 +77,16 @@ func TestValuesMakeTheChartRenderTheRepairs(t *testing.T) {
 				copyOfChart(t, s, "top/charts/shop", c.edits...)
 				const flags = " shop top --set store.password=hunter2"
 				file := s.run(t, "sh", "-c", "helm hpafix values --config hpafix.yaml"+flags)
-				requireContains(t, file,
-					append(c.want, "\nstore:", "averageUtilization: 80", "still need hpafix", "[replicas]")...)
+				requireContains(t, file, append(c.want, "still need hpafix", "[replicas]")...)
 				if strings.Contains(file, "hunter2") || strings.Contains(file, "Secret") {
 					t.Errorf("it holds more than it should:\n%s", file)
 				}
 				Write(t, s.dir, "mended.yaml", []byte(file))
 				report := s.run(t, "sh", "-c",
 					"helm template -f mended.yaml"+flags+" | hpafix check -v --fail-on never")
-				if strings.Contains(report, "error requests") != c.isLeft || strings.Contains(report, "average-value") {
+				// Helm 3 cannot take a default out of a subchart, so there the percentage must be left whole.
+				if strings.Contains(report, "error requests") != c.isLeft || strings.Contains(report, "rejected") ||
+					strings.Contains(report, "average-value") != (major == "3") {
 					t.Errorf("with\n%s\ncheck says\n%s", file, report)
 				}
 			})

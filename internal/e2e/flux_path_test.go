@@ -29,7 +29,7 @@ type gitRepository struct {
 	t *testing.T
 }
 
-const appsKustomization = "# Mine.\nresources:\n  - release.yaml # and this\n"
+const appsKustomization = "# Mine.\nnamespace: shop\nresources:\n  - release.yaml # and this\n"
 
 func newGitRepository(t *testing.T, charts *repository, spec string) gitRepository {
 	c := gitRepository{user(t, newHelm("4", t.TempDir())), t}
@@ -219,7 +219,7 @@ func TestFluxTakesLaterChangesToReadyWithTheSamePatches(t *testing.T) {
 		c.write("apps/prod/release.yaml",
 			helmRepository(charts.URL)+helmRelease("shop", fromRepository+"  "+change.spec+"\n"))
 		built := objects(t, c.run(t, "sh", "-c", "kustomize build apps/prod"))
-		release := Find(built, "HelmRelease/shop")
+		release := Edited(Find(built, "HelmRelease/shop"), "set", []string{"metadata", "namespace"}, r.namespace)
 		if change.last != "" {
 			renderers, _ := At(release, "spec.postRenderers").([]any)
 			release = Edited(release, "set", []string{"spec", "postRenderers"},

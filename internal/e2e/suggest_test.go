@@ -125,9 +125,10 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 		screen, err := shell{}.onTerminal(t, "", hpafix, "suggest", "--prometheus", prometheus, "-n", r.namespace,
 			"--kubeconfig", c.kubeconfig)
 		Must(t, err)
-		t.Log(screen)
+
 		_, requests, _ := strings.Cut(overlay, "requests:")
-		requireContains(t, screen, "Today's request serves", strings.TrimSpace(requests), "█")
+		requests, _, _ = strings.Cut(requests, "\n")
+		requireContains(t, screen, "Today's request serves", requests, "█")
 	}
 }
 
