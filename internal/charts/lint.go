@@ -120,7 +120,7 @@ func (c *Chart) guardOf(f *finding.Finding, v variant, workload template) string
 		switches = []manifest.Path{v.switches[0][len(workload.prefix):]}
 	}
 	if len(switches) == 0 {
-		return "the chart renders " + f.Autoscaler.Object.String()
+		return "the chart renders " + f.Autoscaler.String()
 	}
 	return fmt.Sprintf("%s is on, as in `{{- if not .Values.%[1]s }}`", switches[0])
 }

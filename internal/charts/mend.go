@@ -216,7 +216,7 @@ func (s *search) amountChanges() []change {
 	}
 	byBlock := map[string]change{}
 	for name, k := range keys {
-		c := append(byBlock[k.block.String()], setting{k.path, amounts[name]})
+		c := slices.Concat(byBlock[k.block.String()], change{{k.path, amounts[name]}})
 		for _, path := range k.switches(s.merged) {
 			c = append(c, setting{path, true})
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,7 +67,7 @@ func (c *cluster) startArgoCD(t *testing.T) (server string) {
   spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}}
 `, server, adminToken)))
 	c.start(t, tool("hosts", "redis-server"), "--bind", "127.0.0.1", "--save", "", "--dir", c.dir)
-	env := append(user(t, newHelm("3", t.TempDir())).env, "ARGOCD_PLUGINSOCKFILEPATH="+c.dir, "TMPDIR="+c.dir,
+	argo := user(t, newHelm("3", t.TempDir())).with("ARGOCD_PLUGINSOCKFILEPATH="+c.dir, "TMPDIR="+c.dir,
 		"HOME="+c.dir, "ARGOCD_GPG_ENABLED=false", "KUBECONFIG="+c.kubeconfig)
 	for name, flags := range map[string][]string{
 		"cmp-server":             {"--config-dir-path", filepath.Join(Root(), "docs", "argo-cd")},
@@ -76,8 +77,7 @@ func (c *cluster) startArgoCD(t *testing.T) (server string) {
 		program := filepath.Join(c.dir, "argocd-"+name)
 		Must(t, os.Symlink("/usr/bin/env", program)) // which gives each its own log
 		c.start(t, program,
-			append(append(env[:len(env):len(env)], "ARGOCD_BINARY_NAME=argocd-"+name, tool("hosts", "argocd")),
-				flags...)...)
+			slices.Concat(argo.env, []string{"ARGOCD_BINARY_NAME=argocd-" + name, tool("hosts", "argocd")}, flags)...)
 	}
 	eventually(t, func() error { _, err := os.Stat(filepath.Join(c.dir, "hpafix.sock")); return err })
 	return server

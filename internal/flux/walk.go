@@ -194,7 +194,7 @@ func (w *walk) build(k *kustomization) error {
 			}
 		}
 	}
-	text, err := k.folder.build()
+	text, err := k.build()
 	if err != nil {
 		return err
 	}
