@@ -50,11 +50,15 @@ func runWithInput(b *testing.B, command []string) *exec.Cmd {
 	return cmd
 }
 
-// peakMegabytes goes through GNU time, because on Linux a child's peak starts
-// at its parent's, and this test's is large.
 func peakMegabytes(b *testing.B, command []string) float64 {
+	return underTime(b, func(time []string) { runWithInput(b, append(time, command...)) })
+}
+
+// underTime returns the peak megabytes of what run starts through GNU time. On Linux a
+// child's peak starts at its parent's, and this test's is large.
+func underTime(b *testing.B, run func(time []string)) float64 {
 	report := filepath.Join(b.TempDir(), "peak")
-	runWithInput(b, append([]string{tool("current", "time"), "--format=%M", "--output=" + report}, command...))
+	run([]string{tool("current", "time"), "--format=%M", "--output=" + report})
 	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(Read(b, report))), 64)
 	Must(b, err)
 	return kibibytes * 1024 / 1e6

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
 	"testing"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
@@ -75,17 +75,15 @@ func fleet(b *testing.B, services, podsEach int) string {
 				"{server: %q}}]}", server.URL))
 }
 
-// measured runs a command, reports its peak memory, and returns its output.
-func measured(b *testing.B, command *exec.Cmd) string {
-	output, err := command.Output()
-	Must(b, err)
-	if usage, isUnix := command.ProcessState.SysUsage().(*syscall.Rusage); isUnix {
-		b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MiB")
-	}
-	return string(output)
+// measured runs hpafix, reports its peak memory, and returns its output.
+func measured(b *testing.B, s shell, args ...string) (output string) {
+	b.ReportMetric(underTime(b, func(time []string) {
+		output = s.run(b, time[0], slices.Concat(time[1:], []string{hpafix}, args)...)
+	}), "MB")
+	return output
 }
 
 func BenchmarkDoctorForAFleet(b *testing.B) {
-	requireContains(b, measured(b, shell{}.command(hpafix, "doctor", "-A", "--kubeconfig", fleet(b, 5000, 10))),
+	requireContains(b, measured(b, shell{}, "doctor", "-A", "--kubeconfig", fleet(b, 5000, 10)),
 		"5000 healthy")
 }

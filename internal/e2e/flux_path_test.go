@@ -258,8 +258,8 @@ func BenchmarkFluxCluster(b *testing.B) {
 		h.run(b, h.path, "template", fmt.Sprint("shop-", i), archive)
 	}
 	byHand, start := time.Since(start), time.Now()
-	check := h.in(dir).with("HELM_BIN="+h.path).command(hpafix, "check", "--path", "cluster", "--fail-on=never")
-	requireContains(b, measured(b, check), "400 autoscalers")
+	report := measured(b, h.in(dir).with("HELM_BIN="+h.path), "check", "--path", "cluster", "--fail-on=never")
+	requireContains(b, report, "400 autoscalers")
 	b.ReportMetric(time.Since(start).Seconds()/byHand.Seconds(), "times-the-time")
 	b.ReportMetric(0, "ns/op")
 }

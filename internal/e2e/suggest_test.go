@@ -192,8 +192,8 @@ func BenchmarkSuggestForAFleet(b *testing.B) {
 		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"result":[%s]}}`, strings.Join(series, ","))
 	}))
 	defer prometheus.Close()
-	requireContains(b, measured(b, shell{}.command(hpafix, "suggest", "-A", "--prometheus", prometheus.URL,
-		"--kubeconfig", fleet(b, 7000, 1))), "with data (7000)")
+	requireContains(b, measured(b, shell{}, "suggest", "-A", "--prometheus", prometheus.URL,
+		"--kubeconfig", fleet(b, 7000, 1)), "with data (7000)")
 }
 
 func TestSuggestSaysWhatItLacks(t *testing.T) {
