@@ -58,6 +58,9 @@ func sortMetrics(s *subject) {
 			level = finding.Warning
 		}
 	}
+	if s.Outside && level == finding.Info { // which every deploy would repeat, and none could end
+		return
+	}
 	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics, cpu utilization last.").
 		By(s.MetricList().Reorder(order))
 }

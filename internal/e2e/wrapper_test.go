@@ -125,7 +125,8 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 				append([]string{"template", "shop", chart, "--show-only", hpaTemplate}, withPercentage...)...))
 		r.mustWrap(major, exampleRequests)
 		const requests = "spec.template.spec.containers.0.resources.requests"
-		// The request is kept when the option is forgotten.
+		// The request is kept when the option is forgotten, though the HPA's status says that none is missing.
+		r.awaitHPA("ValidMetricFound")
 		output := r.mustWrap(major, "--requests=")
 		want := r.stored(major)
 		if got := fmt.Sprint(At(want[0], requests), At(want[0], "spec.replicas")); got != "map[cpu:100m] <nil>" {
@@ -143,10 +144,12 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 		}
 		r.requireUndisturbed(func() { r.upgrade(major, filtered("--config=hpafix.yaml")...) })
 		if difference := Difference(want, r.stored(major)); difference != "" {
-			t.Error(difference)
+			t.Errorf("%s\nunder:\n%s", difference, config)
 		}
 		requireContains(t, r.mustWrap(major, "--skip=requests", "--dry-run"),
-			"container app loses the cpu request of 100m")
+			"revision 3 has the repair [requests], and this upgrade would undo it")
+		r.kubectl("delete", "hpa", "shop")
+		requireContains(t, r.mustWrap(major, "--dry-run"), "container app loses the cpu request of 100m")
 	})
 }
 

@@ -68,7 +68,11 @@ func Line(f *finding.Finding, host finding.Host) string {
 	if f.Fixed {
 		state = "repaired"
 	}
-	return Printable(fmt.Sprintf("%s [%s] %s (%s)", state, f.Rule, f.Message(host), place(f)))
+	line := fmt.Sprintf("%s [%s] %s", state, f.Rule, f.Message(host))
+	if at := place(f); at != "" {
+		line += " (" + at + ")"
+	}
+	return Printable(line)
 }
 
 // Annotation returns a finding's message for a view with no field for Fixed.

@@ -70,7 +70,7 @@ func (o *Object) Annotation(name string) manifest.Value {
 	return o.Get("metadata", "annotations", name)
 }
 
-// Live reports whether the object was read from a cluster rather than rendered.
+// Live reports whether the object is judged as it runs in a cluster, by its status too, rather than as a render.
 func (o *Object) Live() bool { return o.live }
 
 // Maker names the object that controls this one, or returns "".

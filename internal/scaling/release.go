@@ -92,8 +92,14 @@ func (r *Release) Refresh() {
 	for _, a := range r.Autoscalers {
 		a.readMetadata(r.namespace)
 		a.target = memo[ScaleTarget]{}
-		if w := a.Target().Intended(); w != nil && a.IsKEDA() && a.Lasts() {
-			w.underKEDA = true
+		w := a.Target().Intended()
+		if w == nil {
+			continue
+		}
+		w.underKEDA = w.underKEDA || a.IsKEDA() && a.Lasts()
+		// A status tells of the pods that run now, and nothing of those that a render would bring.
+		if a.Outside && !w.Outside && !w.Live() {
+			a.live = false
 		}
 	}
 }

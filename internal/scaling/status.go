@@ -49,7 +49,7 @@ const freshReadingsFrom = 29
 // Readings returns nothing until the controller has tried the metrics as they now are.
 func (a *Autoscaler) Readings() (readings []Reading) {
 	hpa := a.HPA()
-	if hpa == nil || !hpa.Live() {
+	if hpa == nil || !hpa.Live() || !a.Live() {
 		return nil
 	}
 	// Conditions are not cleared when the controller gives up early, and nor are readings.
@@ -93,7 +93,7 @@ func (r Reading) Ratio() float64 {
 // Computes reports whether the cluster says that a metric on cpu or memory works,
 // whatever the template suggests: a webhook may add what that lacks.
 func (a *Autoscaler) Computes(m Metric) bool {
-	return a.Live() && slices.ContainsFunc(a.Readings(), func(r Reading) bool {
+	return slices.ContainsFunc(a.Readings(), func(r Reading) bool {
 		return r.Name == m.Name && r.Container == m.Container && r.TargetType == m.TargetType && !r.Failed()
 	})
 }
