@@ -45,15 +45,15 @@ func (w *Workload) CountStatedBy() string {
 		return ""
 	}
 	owners := CountOwners(managers)
-	isHandedOver := slices.ContainsFunc(owners, func(m metav1.ManagedFieldsEntry) bool {
-		return m.Manager == HandoverManager
-	})
+	// After a handover, Helm owns the field until its next apply, though its record no longer states it.
+	if slices.ContainsFunc(owners, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == HandoverManager }) {
+		return ""
+	}
 	count, _ := w.Replicas().Int()
 	for _, m := range owners {
 		// Whoever makes an object without a count owns its default of 1. A person's edit is no manifest.
-		isHelm3 := (m.Manager == "helm" || m.Manager == "helm-controller") && count > 1 && !isHandedOver
-		if m.Subresource == "" && m.Manager != HandoverManager &&
-			(m.Operation == metav1.ManagedFieldsOperationApply || isHelm3) {
+		isHelm3 := (m.Manager == "helm" || m.Manager == "helm-controller") && count > 1
+		if m.Subresource == "" && (m.Operation == metav1.ManagedFieldsOperationApply || isHelm3) {
 			return "the field manager " + m.Manager
 		}
 	}
