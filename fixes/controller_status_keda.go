@@ -3,8 +3,10 @@ package fixes
 import (
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 const kedaAdvice = "Check the trigger's address and credentials; the log of keda-operator has the whole error."
@@ -20,7 +22,11 @@ func checkKEDAStatus(s *subject) bool {
 	if _, paused := s.Pause(); paused {
 		return false
 	}
-	switch ready, fallback := s.Condition("Ready"), s.Condition("Fallback"); {
+	ready, fallback := s.Condition("Ready"), s.Condition("Fallback")
+	// KEDA does not count cpu and memory among the triggers that work.
+	isPartial := ready.Reason == "PartialTriggerError" ||
+		ready.Reason == "TriggerError" && slices.ContainsFunc(s.Metrics(), scaling.Metric.Measured)
+	switch {
 	case s.HPA() == nil && !s.IsHTTP() && isEmpty(s.Get("status")):
 		if isDue(s.Autoscaler) {
 			s.report(finding.Error, s.Root(),
@@ -28,14 +34,14 @@ func checkKEDAStatus(s *subject) bool {
 				Advise("See that keda-operator runs, and that its WATCH_NAMESPACE takes in this namespace.").
 				Remedy.OutsideRelease = true
 		}
+	case isPartial:
+		s.report(finding.Error, ready.Value, "some of its triggers fail, so it does not scale down: %s.",
+			cmp.Or(s.kedaCause(), ready.Message)).Advise(kedaAdvice)
 	case ready.Status == "False":
 		if !s.hasError(scaledObject.Name, fieldTypes.Name, targetRef.Name, kedaSettings.Name) {
 			s.report(finding.Error, ready.Value, "KEDA does not scale it, with %s: %s.", ready.Reason,
 				cmp.Or(s.kedaCause(), ready.Message)).Advise(kedaAdvice)
 		}
-	case ready.Reason == "PartialTriggerError":
-		s.report(finding.Error, ready.Value, "some of its triggers fail, so it does not scale down: %s.",
-			cmp.Or(s.kedaCause(), ready.Message)).Advise(kedaAdvice)
 	case fallback.Status == "True":
 		s.report(finding.Warning, fallback.Value, "a trigger fails, so KEDA holds it at its fallback count: %s.",
 			cmp.Or(s.kedaCause(), fallback.Message)).Advise(kedaAdvice)

@@ -18,8 +18,8 @@ var kedaSettings = Rule{
 	Cause: "KEDA reads a trigger's type, settings and authentication only when it builds the scaler. A cron count " +
 		"goes through the HPA, which ignores a change within its tolerance.",
 	HoldsBack: "A setting counts as missing only if it can come from `metadata` alone, by the source of KEDA 2.20. " +
-		"An unknown type or field is a warning, since it may be newer. An authentication may live outside the " +
-		"release, so only `doctor` calls it missing. None of this stops a run or keeps a count.",
+		"An unknown type or field may be newer, so it is a warning until KEDA fails on it. An authentication may " +
+		"live outside the release, so only `doctor` calls it missing. None of this stops a run or keeps a count.",
 	phase: finding.Diagnose,
 	run: func(p *pass) {
 		eachAutoscaler(checkKEDASettings)(p)
@@ -58,7 +58,11 @@ func didYouMean(name string, known []string, otherwise string) string {
 func checkScaler(s *subject, m scaling.Metric) {
 	needed, isKnown := schema.Scalers()[m.Name]
 	if !isKnown {
-		s.report(finding.Warning, m.Entry.Get("type"),
+		level := finding.Warning
+		if strings.HasSuffix(s.kedaCause(), "no scaler found for type: "+m.Name) {
+			level = finding.Error
+		}
+		s.report(level, m.Entry.Get("type"),
 			"KEDA 2.20 has no scaler of the type %q, and fails on one that it lacks.", m.Name).
 			Advise("%s", didYouMean(m.Name, slices.Sorted(maps.Keys(schema.Scalers())),
 				"Correct the type, or the entry's indent."))

@@ -83,7 +83,7 @@ spec:
       name: jobs
       useCachedMetrics: true
       metricType: AverageValue
-      metadata: {listLength: "20"}
+      metadata: {listName: jobs, listLength: "20"}
       authenticationRef: {name: login, kind: TriggerAuthentication}
     - {type: cron, name: night, metadata: {timezone: Etc/UTC, start: 0 20 * * *, end: 0 6 * * *, desiredReplicas: "3"}}
 ---

@@ -50,9 +50,10 @@ func isolated(t *testing.T) bool {
 
 // startArgoCD runs the repo server, the plugin's server and the controller, and returns the cluster's address.
 func (c *cluster) startArgoCD(t *testing.T) (server string) {
-	c.installCRDs(t, strings.NewReplacer(".toolkit.fluxcd.io", ".io", "subresources: {status: {}},", "").Replace(
-		looseCRD("argoproj", "v1alpha1", "Application", "applications")+
-			looseCRD("argoproj", "v1alpha1", "AppProject", "appprojects")))
+	crds := strings.NewReplacer(".toolkit.fluxcd.io", ".io", "subresources: {status: {}},", "").Replace(
+		looseCRD("argoproj", "v1alpha1", "Application", "applications") +
+			looseCRD("argoproj", "v1alpha1", "AppProject", "appprojects"))
+	c.installCRDs(t, Write(t, c.dir, "crds.yaml", []byte(crds)))
 	server = c.kubectl(t, "config", "view", "-o", "jsonpath={.clusters[0].cluster.server}")
 	c.kubectl(t, "create", "-f", Write(t, c.dir, "argocd.yaml", fmt.Appendf(nil, `
 {apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}}

@@ -50,17 +50,22 @@ func theCluster(t testing.TB) *cluster {
 	sharedLock.Lock()
 	defer sharedLock.Unlock()
 	if current == nil {
-		c := startAPIServer(t, "current")
-		c.start(t, tool("current", "kube-controller-manager"), "--kubeconfig="+c.kubeconfig, "--secure-port=0",
-			"--leader-elect=false",
-			"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling",
-			"--horizontal-pod-autoscaler-sync-period=2s",
-			"--kube-api-qps=200", "--kube-api-burst=400")
-		c.playKubelet()
-		c.playMetricsAPI(t)
-		current = c
+		current = startCluster(t)
 	}
 	return current
+}
+
+func startCluster(t testing.TB) *cluster {
+	t.Helper()
+	c := startAPIServer(t, "current")
+	c.start(t, tool("current", "kube-controller-manager"), "--kubeconfig="+c.kubeconfig, "--secure-port=0",
+		"--leader-elect=false",
+		"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling",
+		"--horizontal-pod-autoscaler-sync-period=2s",
+		"--kube-api-qps=200", "--kube-api-burst=400")
+	c.playKubelet()
+	c.playMetricsAPI(t)
+	return c
 }
 
 func startAPIServer(t testing.TB, toolSet string, flags ...string) *cluster {

@@ -19,15 +19,12 @@ import (
 	"github.com/hpafix/hpafix/postrender"
 )
 
-var kedaCRD = filepath.Join(filepath.Dir(tool("upstream", "")), "keda.sh_scaledobjects.yaml")
-
 // startJudge returns an API server with KEDA's own CRD and webhook, and with the tolerance of 1.35.
 func startJudge(t *testing.T) *cluster {
 	sharedLock.Lock()
 	defer sharedLock.Unlock()
 	c, address := startAPIServer(t, "current", "--feature-gates=HPAConfigurableTolerance=true"), freeAddresses(t, 1)[0]
-	c.kubectl(t, "create", "-f", kedaCRD)
-	c.kubectl(t, "wait", "--for=condition=Established", "-f", kedaCRD)
+	c.installCRDs(t, kedaCRDs)
 	_, port, _ := strings.Cut(address, ":")
 	c.start(t, tool("upstream", "keda-webhook"), "--kubeconfig="+c.kubeconfig, "--port="+port, "--cert-dir="+c.dir)
 	c.kubectl(t, "create", "-f",

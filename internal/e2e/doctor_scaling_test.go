@@ -25,31 +25,36 @@ func (r *release) patchHPA(spec string) {
 	r.kubectl("patch", "hpa", "shop", "--patch", "spec: {"+spec+"}")
 }
 
+// forbidAlarms runs doctor over and over, and fails the test for any finding, until the result is called.
+func (r *release) forbidAlarms() (end func()) {
+	stop, done := make(chan struct{}), make(chan int)
+	go func() {
+		for looks := 0; ; looks++ {
+			select {
+			case <-stop:
+				done <- looks
+				return
+			case <-time.After(300 * time.Millisecond):
+			}
+			if report, _ := r.live("doctor", "-v"); !strings.Contains(report, "1 healthy") ||
+				strings.Contains(report, "To do") {
+				r.t.Errorf("a false alarm:\n%s", report)
+			}
+		}
+	}()
+	return func() {
+		close(stop)
+		r.t.Logf("doctor looked %d times", <-done)
+	}
+}
+
 func TestDoctorRaisesNothingAtAnyMomentOfASoundLife(t *testing.T) {
 	for name, window := range map[string]string{"a short window": "10", "the default window": "null"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRelease(t, theCluster(t), "Deployment", healthy...)
 			r.upgrade("4", filtered()...)
-			stop, done := make(chan struct{}), make(chan int)
-			go func() {
-				for looks := 0; ; looks++ {
-					select {
-					case <-stop:
-						done <- looks
-						return
-					case <-time.After(300 * time.Millisecond):
-					}
-					if report, _ := r.live("doctor", "-v"); !strings.Contains(report, "1 healthy") ||
-						strings.Contains(report, "To do") {
-						t.Errorf("a false alarm:\n%s", report)
-					}
-				}
-			}()
-			defer func() {
-				close(stop)
-				t.Logf("doctor looked %d times", <-done)
-			}()
+			defer r.forbidAlarms()()
 			if window != "null" {
 				r.patchHPA("behavior: {scaleDown: {stabilizationWindowSeconds: " + window + "}}")
 			}

@@ -151,7 +151,7 @@ spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 1, version
 		return nil
 	})
 
-	c.installCRDs(t, string(Read(t, kedaCRD)))
+	c.installCRDs(t, kedaCRD)
 	r.apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: " +
 		"{name: shop-0}, triggers: [{type: redis, metadata: {listName: a}}]}}")
 	r.kubectl("patch", "scaledobject", "queue", "--subresource=status", "--type=merge", "-p",

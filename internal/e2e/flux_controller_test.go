@@ -38,10 +38,9 @@ spec:
 `, group, version, kind, plural)
 }
 
-func (c *cluster) installCRDs(t *testing.T, crds string) {
-	file := Write(t, t.TempDir(), "crds.yaml", []byte(crds))
-	c.kubectl(t, "create", "--filename", file)
-	c.kubectl(t, "wait", "--for=condition=Established", "--filename", file)
+func (c *cluster) installCRDs(t *testing.T, path string) {
+	c.kubectl(t, "create", "--filename", path)
+	c.kubectl(t, "wait", "--for=condition=Established", "--filename", path)
 }
 
 func clusterWithFlux(t *testing.T) *cluster {
@@ -55,7 +54,7 @@ func clusterWithFlux(t *testing.T) *cluster {
 		} {
 			crds += looseCRD("source", "v1", kind, plural)
 		}
-		c.installCRDs(t, crds)
+		c.installCRDs(t, Write(t, t.TempDir(), "crds.yaml", []byte(crds)))
 		c.start(t, "sh", "-c",
 			`KUBECONFIG=$1 exec "$0" --metrics-addr=0 --health-addr=0 --events-addr= --enable-leader-election=false `+
 				`--requeue-dependency=1s`,

@@ -225,7 +225,9 @@ func TestFluxTakesLaterChangesToReadyWithTheSamePatches(t *testing.T) {
 			release = Edited(release, "set", []string{"spec", "postRenderers"},
 				append(renderers, objects(t, change.last)[0]))
 		}
-		r.apply(helmRepository(charts.URL) + "---\n" + string(manifest.Marshal(release)))
+		// As Flux applies it. A client-side apply would drop the null from the values.
+		r.kubectl("apply", "--server-side", "-f", Write(t, r.dir, "release.yaml",
+			append([]byte(helmRepository(charts.URL)+"---\n"), manifest.Marshal(release)...)))
 		r.awaitFlux("Ready=True")
 		eventually(t, func() error {
 			if got := r.kubectl("get", "deployment", "shop", "-o", "jsonpath="+change.field); got != change.want {

@@ -172,7 +172,7 @@ func TestFluxAdoptionLosesNoPodAndKeepsRollback(t *testing.T) {
 func TestAdoptRefusesAnOlderFluxUnlessSuspended(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, startAPIServer(t, "current"), "Deployment", healthy...)
-	r.cluster.installCRDs(t, looseCRD("helm", "v2", "HelmRelease", "helmreleases"))
+	r.cluster.installCRDs(t, Write(t, r.dir, "crd.yaml", []byte(looseCRD("helm", "v2", "HelmRelease", "helmreleases"))))
 	r.editChart("templates/workload.yaml", "metadata:\n",
 		"metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: "+r.namespace+"}\n")
 	r.upgrade("3")

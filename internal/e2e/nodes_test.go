@@ -78,25 +78,30 @@ func (c *cluster) playMetricsAPI(t testing.TB) {
 	answer(api+"/namespaces/{namespace}/pods", c.podMetrics)
 	server := httptest.NewTLSServer(mux)
 	cleanups = append(cleanups, server.Close)
-	_, port, err := net.SplitHostPort(server.Listener.Addr().String())
-	Must(t, err)
+	c.aggregate(t, "metrics.k8s.io", server.Listener.Addr().String())
+}
 
-	c.kubectl(t, "create", "--filename", Write(t, c.dir, "metrics.yaml", []byte(`apiVersion: v1
+// aggregate has the API server pass version v1beta1 of a group to an address on loopback.
+func (c *cluster) aggregate(t testing.TB, group, address string) {
+	_, port, err := net.SplitHostPort(address)
+	Must(t, err)
+	c.kubectl(t, "create", "--filename", Write(t, c.dir, group+".yaml", fmt.Appendf(nil, `apiVersion: v1
 kind: Service
-metadata: {name: metrics, namespace: kube-system}
+metadata: {name: port-%[2]s, namespace: kube-system}
 spec: {type: ExternalName, externalName: localhost}
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
-metadata: {name: v1beta1.metrics.k8s.io}
+metadata: {name: v1beta1.%[1]s}
 spec:
-  group: metrics.k8s.io
+  group: %[1]s
   version: v1beta1
   groupPriorityMinimum: 100
   versionPriority: 100
   insecureSkipTLSVerify: true
-  service: {name: metrics, namespace: kube-system, port: `+port+"}\n")))
-	eventually(t, func() error { return c.get(t.Context(), api) })
+  service: {name: port-%[2]s, namespace: kube-system, port: %[2]s}
+`, group, port)))
+	eventually(t, func() error { return c.get(t.Context(), "/apis/"+group+"/v1beta1") })
 }
 
 func (c *cluster) kubectl(t testing.TB, args ...string) string {

@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -12,8 +13,10 @@ const RescaleReason = "SuccessfulRescale"
 func (r *Release) LastWarning(o *Object, reason string) (message string) {
 	latest := ""
 	for _, event := range r.events.Best(o.Namespace, o.Kind+"/"+o.Name) {
-		if at := event.Get("lastTimestamp").Text(); strings.HasPrefix(event.Get("reason").Str(), reason) &&
-			at >= latest {
+		// The newer events API, which KEDA uses, leaves lastTimestamp empty.
+		at := cmp.Or(event.Get("series", "lastObservedTime").Text(), event.Get("lastTimestamp").Text(),
+			event.Get("eventTime").Text())
+		if strings.HasPrefix(event.Get("reason").Str(), reason) && at >= latest {
 			message, latest = strings.TrimRight(event.Get("message").Str(), ". \n"), at
 		}
 	}
