@@ -51,7 +51,8 @@ func (c *Chart) render(ctx context.Context, path string, values map[string]any) 
 	return c.helm.Output(ctx, command.Call())
 }
 
-// copy writes the chart without its schemas, which would refuse a guessed key. edit is given each template.
+// copy writes the chart without its schemas, which would refuse a guessed key. edit is given
+// every file, since `tpl` can make a template of any file or value.
 func (c *Chart) copy(edit func([]byte) []byte) (dir string, err error) {
 	if dir, err = os.MkdirTemp(c.scratch, ""); err != nil {
 		return "", err
@@ -64,10 +65,7 @@ func writeChart(c *chart.Chart, dir string, edit func([]byte) []byte) error {
 		if strings.HasPrefix(f.Name, "charts/") || f.Name == "values.schema.json" || f.Name == ".helmignore" {
 			continue
 		}
-		file, content := filepath.Join(dir, filepath.Clean("/"+f.Name)), f.Data
-		if strings.HasPrefix(f.Name, "templates/") {
-			content = edit(content)
-		}
+		file, content := filepath.Join(dir, filepath.Clean("/"+f.Name)), edit(f.Data)
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, content, 0o600)); err != nil {
 			return err
 		}

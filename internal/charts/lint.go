@@ -43,7 +43,7 @@ func (c *Chart) Lint(ctx context.Context, e *engine.Engine) (*engine.Outcome, er
 	merged := engine.Distinct(judged...)
 	for i, err := range errs {
 		if err != nil {
-			cause, _, _ := strings.Cut(err.Error(), "\n\n")
+			cause, _, _ := strings.Cut(err.Error(), "Use --debug flag")
 			merged.Notices = append(merged.Notices,
 				fmt.Sprintf("warning: with %s it does not render, so that is not judged: %.300s",
 					variants[i].name, strings.Join(strings.Fields(cause), " ")))

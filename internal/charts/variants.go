@@ -123,9 +123,10 @@ var (
 	failure     = regexp.MustCompile(call + `fail\b`)
 )
 
-// disarm lets a template get past the values that it demands. 1 passes for a number and for a name.
+// disarm lets a template get past the values that it demands. 1 passes for a number and for a name,
+// and backquotes end no YAML string.
 func disarm(template []byte) []byte {
 	return action.ReplaceAllFunc(template, func(text []byte) []byte {
-		return failure.ReplaceAll(requirement.ReplaceAll(text, []byte(`${1}default "1"`)), []byte("${1}printf `%.0s`"))
+		return failure.ReplaceAll(requirement.ReplaceAll(text, []byte("${1}default `1`")), []byte("${1}printf `%.0s`"))
 	})
 }

@@ -109,7 +109,11 @@ func TestLintTurnsEachSwitchOnAndPointsAtTheLine(t *testing.T) {
 				"templates/hpa.yaml", "apiVersion:",
 				"{{ if not $.Values.licence }}{{ fail \"no licence\" }}{{ end }}\napiVersion:",
 			},
-			[3]string{"templates/workload.yaml", ".Values.image", `required "give an image (any)" .Values.other`})
+			[3]string{"templates/workload.yaml", ".Values.image", `required "give an image (any)" .Values.other`},
+			[3]string{"values.yaml", "autoscaling:", "url: \"{{ required `a host` .Values.host }}\"\nautoscaling:"})
+		Write(t, s.dir, "shop/files/port", []byte(`{{ required "a port" .Values.port }}`))
+		Write(t, s.dir, "shop/templates/NOTES.txt",
+			[]byte(`{{ tpl .Values.url . }}{{ tpl (.Files.Get "files/port") . }}`))
 		lint := func(flags string) string {
 			return s.run(t, "sh", "-c", "helm hpafix lint shop "+flags+"; echo exit $?")
 		}
@@ -124,6 +128,9 @@ func TestLintTurnsEachSwitchOnAndPointsAtTheLine(t *testing.T) {
 		if strings.Count(report, "hpafix replicas") != 1 {
 			t.Errorf("want replicas told once:\n%s", report)
 		}
+		Write(t, s.dir, "shop/ci/odd-values.yaml", []byte(`url: '{{ fail "\n\nno such mode" }}'`))
+		requireContains(t, lint("2>&1"), "with -f ci/odd-values.yaml it does not render", "no such mode\n")
+
 		_, err := s.try(hpafix, "check", "shop")
 		requireContains(t, fmt.Sprint(err), "hpafix lint")
 	})
