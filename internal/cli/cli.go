@@ -45,7 +45,6 @@ type invocation struct {
 
 // Main runs hpafix and returns its exit status.
 func Main(version string, args []string) int {
-	tuneRuntime()
 	if socket, ok := strings.CutPrefix(strings.Join(args, " "), helm.RelayFlag); ok {
 		return relay(socket)
 	}
@@ -53,6 +52,7 @@ func Main(version string, args []string) int {
 	defer func() { printLines(os.Stderr, in.lastWords...) }()
 	root := in.tree()
 	args, err := in.arrange(args)
+	tuneRuntime(in.command.name)
 	switch {
 	case in.command.name == "" && isPostRenderer():
 		in.host = finding.PostRenderer

@@ -16,17 +16,21 @@ const (
 
 // tuneRuntime fits the runtime to one short, sequential job, in which most of what is
 // parsed stays alive and collecting early frees little. What the user has set stands.
-func tuneRuntime() {
+func tuneRuntime(command string) {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1) // a second thread would only spin
 	}
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
+	growth := 100
+	if command == "doctor" || command == "suggest" {
+		growth = 50 // they may hold a whole cluster, so memory counts for more than time
+	}
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(firstCollection)
 	afterFirstCollection := func(struct{}) {
-		debug.SetGCPercent(100)
+		debug.SetGCPercent(growth)
 		debug.SetMemoryLimit(largestHeap)
 	}
 	runtime.AddCleanup(new([32]byte), afterFirstCollection, struct{}{})

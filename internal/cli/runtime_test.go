@@ -9,7 +9,7 @@ func TestTheUsersCollectorSettingsStand(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "2")
 	t.Setenv("GOGC", "77")
 	before := debug.SetGCPercent(77)
-	tuneRuntime()
+	tuneRuntime("doctor")
 	if got := debug.SetGCPercent(before); got != 77 {
 		t.Errorf("GOGC became %d", got)
 	}

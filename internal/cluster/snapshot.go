@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,6 +64,9 @@ func bears(o *unstructured.Unstructured) bool {
 	return true
 }
 
+// readOnPods matches the annotations that make a pod a hook, name its owner or skip a rule.
+var readOnPods = regexp.MustCompile(`(helm\.sh|argocd\.argoproj\.io|hpafix)/`)
+
 // slim drops what no rule reads, which is most of a pod, and all that could hold a password.
 func slim(o *unstructured.Unstructured) map[string]any {
 	annotations, _ := keep(o.Object["metadata"], "name", "namespace", "uid", "labels", "annotations", "ownerReferences",
@@ -75,6 +79,7 @@ func slim(o *unstructured.Unstructured) map[string]any {
 	pod, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec")
 	switch o.GetKind() {
 	case "Pod":
+		maps.DeleteFunc(annotations, func(name string, _ any) bool { return !readOnPods.MatchString(name) })
 		pod = keep(o.Object["spec"], "containers", "initContainers", "resources")
 		slimPodStatus(keep(o.Object["status"], "phase", "conditions", "containerStatuses"))
 	case scaling.KindAuthentication:

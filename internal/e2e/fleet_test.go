@@ -10,15 +10,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
 	"testing"
+	"time"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
-// The objects of one service in a fleet, each by its number, its namespace and a number of its own.
+// The objects of one service in a fleet, each by its number, its namespace, and a number and a time of its own.
+// No two real pods have the same time or address, and what differs is what costs memory.
 const (
-	fleetMetadata = `"namespace":%[2]q,"uid":"%[3]d","resourceVersion":"1","creationTimestamp":"2026-01-01T00:00:00Z",
+	fleetMetadata = `"namespace":%[2]q,"uid":"%036[3]d","resourceVersion":"%[3]d","creationTimestamp":%[4]q,
+		"managedFields":[{"manager":"kube-controller-manager","operation":"Update","subresource":"status",
+		"apiVersion":"v1","time":%[4]q,"fieldsType":"FieldsV1",
+		"fieldsV1":{"f:status":{"f:conditions":{},"f:podIPs":{".":{},"k:{\"ip\":\"fd00::%[3]x\"}":{"f:ip":{}}}}}}],
 		"labels":{"app":"shop-%[1]d","app.kubernetes.io/name":"shop",
 		"app.kubernetes.io/version":"1.2.3","team":"sales"}`
 	fleetPodSpec = `{"containers":[{"name":"app","image":"example.com/shop:1","env":[{"name":"A","value":"b"}],
@@ -37,8 +41,11 @@ const (
 		"template":{"metadata":{"labels":{"app":"shop-%[1]d"}},"spec":` + fleetPodSpec + `}},
 		"status":{"replicas":10,"readyReplicas":10,"updatedReplicas":10}}`
 	fleetPod = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"shop-%[1]d-5d9c7-%05[3]d",` + fleetMetadata +
-		`,"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"shop-%[1]d-5d9c7","controller":true}]},
-		"spec":` + fleetPodSpec + `,"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`
+		`,"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"shop-%[1]d-5d9c7","controller":true}],
+		"annotations":{"cni.projectcalico.org/containerID":"%064[3]x","cni.projectcalico.org/podIP":"fd00::%[3]x"}},
+		"spec":` + fleetPodSpec + `,"status":{"phase":"Running","podIP":"fd00::%[3]x","startTime":%[4]q,
+		"conditions":[{"type":"Ready","status":"True","lastTransitionTime":%[4]q}],
+		"containerStatuses":[{"name":"app","ready":true,"state":{"running":{"startedAt":%[4]q}}}]}}`
 )
 
 func fleetNamespace(service int) string { return fmt.Sprint("team-", service/50) }
@@ -59,7 +66,8 @@ func fleet(b *testing.B, services, podsEach int) string {
 		first, _ := strconv.Atoi(r.FormValue("continue"))
 		next := strconv.Itoa(first + 500)
 		for i := first; i < min(first+500, services*kind.each); i++ {
-			items = append(items, fmt.Sprintf(kind.format, i/kind.each, fleetNamespace(i/kind.each), i))
+			made := time.Date(2026, 1, 1, 0, 0, i, 0, time.UTC).Format(time.RFC3339)
+			items = append(items, fmt.Sprintf(kind.format, i/kind.each, fleetNamespace(i/kind.each), i, made))
 		}
 		if len(items) < 500 {
 			next = ""
