@@ -69,7 +69,7 @@ func (c *Chart) judge(ctx context.Context, e *engine.Engine, dir string, v varia
 	if err != nil {
 		return nil, err
 	}
-	around := engine.Surroundings{Namespace: command.Namespace(), SparesPods: true}
+	around := engine.Surroundings{Namespace: command.Value("namespace"), SparesPods: true}
 	outcome, err := e.Repair(around, engine.File{Name: "the render", Content: render})
 	if err != nil {
 		return nil, err

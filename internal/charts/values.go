@@ -10,14 +10,7 @@ import (
 // values are a chart's, as YAML gives them.
 type values map[string]any
 
-func (v values) at(path manifest.Path) (value any) {
-	value = map[string]any(v)
-	for _, step := range path {
-		inner, _ := value.(map[string]any)
-		value = inner[step]
-	}
-	return value
-}
+func (v values) at(path manifest.Path) any { return path.In(map[string]any(v)) }
 
 // set makes the maps on the way.
 func (v values) set(path manifest.Path, value any) {

@@ -63,16 +63,7 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 	}
 	var records []*Record
 	for i := range list.Items {
-		r, err := decodeRecord(&list.Items[i])
-		if err != nil {
-			stored := &list.Items[i]
-			r = &Record{
-				stored: stored, Status: stored.GetLabels()["status"],
-				Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err),
-			}
-			r.Revision, _ = strconv.Atoi(stored.GetLabels()["version"])
-		}
-		records = append(records, r)
+		records = append(records, c.readRecord(&list.Items[i]))
 	}
 	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Revision, b.Revision) })
 	return records, nil
@@ -85,17 +76,26 @@ func (c *Cluster) DeployedRecords(
 	options := metav1.ListOptions{LabelSelector: "owner=helm,status=deployed"}
 	err := c.each(ctx, "v1", c.Storage, namespace, options, func(stored *unstructured.Unstructured) {
 		if release := stored.GetLabels()["name"]; wanted[release] {
-			r, err := decodeRecord(stored)
-			if err != nil {
-				r = &Record{Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err)}
-			}
-			visit(release, r)
+			visit(release, c.readRecord(stored))
 		}
 	})
 	if err != nil {
 		return c.explain(fmt.Sprintf("list Helm's %ss", c.Storage), err)
 	}
 	return nil
+}
+
+// readRecord gives a damaged record what its labels say.
+func (c *Cluster) readRecord(stored *unstructured.Unstructured) *Record {
+	r, err := decodeRecord(stored)
+	if err != nil {
+		r = &Record{
+			stored: stored, Status: stored.GetLabels()["status"],
+			Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err),
+		}
+		r.Revision, _ = strconv.Atoi(stored.GetLabels()["version"])
+	}
+	return r
 }
 
 func encodings(stored *unstructured.Unstructured) int {

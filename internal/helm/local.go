@@ -44,6 +44,3 @@ func (l CommandLine) OnChart(path string) CommandLine {
 	}
 	return l
 }
-
-// Namespace returns the one that the command states, or "".
-func (l CommandLine) Namespace() string { return l.Value("namespace") }

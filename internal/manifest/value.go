@@ -72,6 +72,15 @@ func (p Path) Within(outer Path) bool {
 	return len(p) >= len(outer) && slices.Equal(p[:len(outer)], outer)
 }
 
+// In returns what stands at the path in a decoded value, or nil. It follows maps alone.
+func (p Path) In(value any) any {
+	for _, step := range p {
+		inner, _ := value.(map[string]any)
+		value = inner[step]
+	}
+	return value
+}
+
 // A Value is a place in an object and what stood there when it was read. Every
 // method is safe on every value: a place that does not exist is Absent, and
 // can still be set.

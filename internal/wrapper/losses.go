@@ -90,8 +90,7 @@ func (c *Change) reportLostAutoscalers(asBefore *scaling.Release) {
 			continue
 		}
 		if now := ownAutoscaler(c.Outcome.Release, before.ID()); now != nil {
-			if c.earlier.Container == "" &&
-				c.earlier.Autoscalers == nil {
+			if c.earlier.Container == "" && c.earlier.Autoscalers == nil {
 				c.reportLostContainer(before, now)
 			}
 			continue
@@ -116,19 +115,19 @@ func (c *Change) reportLostAutoscalers(asBefore *scaling.Release) {
 // reportLostContainer is for a revision that does not remember the container that it scaled on.
 func (c *Change) reportLostContainer(before, now *scaling.Autoscaler) {
 	for _, m := range before.Metrics() {
-		onWholePod := slices.ContainsFunc(now.Metrics(), func(other scaling.Metric) bool {
-			return other.Name == m.Name && other.Container == ""
-		})
-		hadBoth := slices.ContainsFunc(before.Metrics(), func(other scaling.Metric) bool {
-			return other.Name == m.Name && other.Container == ""
-		})
-		if m.Container != "" && onWholePod && !hadBoth {
+		if m.Container != "" && measuresWholePod(now, m.Name) && !measuresWholePod(before, m.Name) {
 			c.warn(now.Object, now.MetricList(), "it scales on container %s in %s, and would scale on the whole pod.",
 				m.Container, c.history.Base).
 				Advise("To keep that, pass %s.", finding.Container.As(m.Container))
 			return
 		}
 	}
+}
+
+func measuresWholePod(a *scaling.Autoscaler, resource string) bool {
+	return slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool {
+		return m.Name == resource && m.Container == ""
+	})
 }
 
 // reportLostRepairs is for those that the earlier options would make again. It returns the objects that it names.

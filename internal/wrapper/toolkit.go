@@ -7,6 +7,7 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
@@ -61,17 +62,10 @@ func switchedOn(command helm.CommandLine, switches []string) helm.CommandLine {
 // switchedOff returns those of the switches that the release's values have, and have false.
 func switchedOff(p *helm.Preview, switches []string) []string {
 	return slices.DeleteFunc(slices.Clone(switches), func(key string) bool {
-		if value := valueAt(p.Config, key); value != nil {
+		path := manifest.Path(strings.Split(key, "."))
+		if value := path.In(p.Config); value != nil {
 			return value != false
 		}
-		return valueAt(p.Chart.Values, key) != false
+		return path.In(p.Chart.Values) != false
 	})
-}
-
-func valueAt(value any, key string) any {
-	for step := range strings.SplitSeq(key, ".") {
-		inner, _ := value.(map[string]any)
-		value = inner[step]
-	}
-	return value
 }
