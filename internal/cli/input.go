@@ -65,10 +65,11 @@ func realPath(name string) string {
 }
 
 func (r inputReader) readFile(name string, add func(engine.File) error) error {
-	if r.seen[realPath(name)] {
+	resolved := realPath(name)
+	if r.seen[resolved] {
 		return nil
 	}
-	r.seen[realPath(name)] = true
+	r.seen[resolved] = true
 	file, err := readInput(name)
 	if err != nil {
 		return err
@@ -78,10 +79,11 @@ func (r inputReader) readFile(name string, add func(engine.File) error) error {
 
 // readFolder follows links, and passes over hidden files and unrendered charts.
 func (r inputReader) readFolder(dir string) (found bool, err error) {
-	if r.seen[realPath(dir)] {
+	resolved := realPath(dir)
+	if r.seen[resolved] {
 		return true, nil
 	}
-	r.seen[realPath(dir)] = true
+	r.seen[resolved] = true
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Host is what runs hpafix. It decides how the user would give an option or
@@ -65,11 +66,13 @@ func (h Host) Hpafix(words ...string) string {
 	return h.Line(slices.Concat([]string{"hpafix"}, words)...)
 }
 
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w@%+=:,./-]+$`) })
+
 // Quote joins words so that a shell reads each as it is.
 func Quote(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
-		if !regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(word) {
+		if !plainWord().MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

@@ -29,9 +29,10 @@ func (b *Build) source(reference manifest.Value, namespace string) (content tree
 	if b.repository == nil {
 		return nil, false
 	}
-	if dir, err := realPath(standInFor(b.repository.Sources, reference, namespace)); err == nil &&
-		standInFor(b.repository.Sources, reference, namespace) != "" {
-		return wholeFolder(dir), true
+	if given := standInFor(b.repository.Sources, reference, namespace); given != "" {
+		if dir, err := realPath(given); err == nil {
+			return wholeFolder(dir), true
+		}
 	}
 	switch kind := reference.Get("kind").Str(); {
 	case kind == kindArtifact:

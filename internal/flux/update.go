@@ -107,7 +107,10 @@ func (u *Update) Files(changes []*Change) (files []FileChange, err error) {
 	entries, names := map[string]map[string][]byte{}, map[string]map[string]bool{}
 	for _, b := range u.Builds {
 		for _, k := range b.folders {
-			if s, err := u.storeOf(k); u.unwritable(k) == nil && err == nil && entries[k.dir] == nil {
+			if u.unwritable(k) != nil || entries[k.dir] != nil {
+				continue
+			}
+			if s, err := u.storeOf(k); err == nil {
 				entries[k.dir], names[k.dir] = s.texts(), map[string]bool{}
 			}
 		}
@@ -143,12 +146,13 @@ func (u *Update) Prove(ctx context.Context, files []FileChange, changes []*Chang
 	for _, file := range files {
 		edited[file.Name] = file.After
 	}
-	wanted := map[*kustomization]map[string]*Change{}
+	type key struct {
+		folder  *kustomization
+		release string
+	}
+	wanted := map[key]*Change{}
 	for _, change := range changes {
-		if wanted[change.Release.folder] == nil {
-			wanted[change.Release.folder] = map[string]*Change{}
-		}
-		wanted[change.Release.folder][change.Release.String()] = change
+		wanted[key{change.Release.folder, change.Release.String()}] = change
 	}
 	var errs []error
 	for i, path := range u.Paths {
@@ -161,7 +165,7 @@ func (u *Update) Prove(ctx context.Context, files []FileChange, changes []*Chang
 			reached[r.folder.String()+r.String()] = r.Get("spec", "postRenderers").Any()
 		}
 		for _, r := range u.Builds[i].Releases {
-			change := wanted[r.folder][r.String()]
+			change := wanted[key{r.folder, r.String()}]
 			if change == nil {
 				continue
 			}

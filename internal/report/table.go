@@ -66,8 +66,9 @@ func (r Run) remedies() (groups [][]*finding.Finding) {
 		byProblem := key{rule: f.Rule}
 		byObject := byProblem
 		if !f.Fixed {
-			byProblem = key{f.Rule, f.ToDo(r.Host), r.apartFromNames(f), f.Severity, nil}
-			byObject = key{f.Rule, f.ToDo(r.Host), "", f.Severity, f.Object}
+			toDo := f.ToDo(r.Host)
+			byProblem = key{f.Rule, toDo, r.apartFromNames(f), f.Severity, nil}
+			byObject = key{f.Rule, toDo, "", f.Severity, f.Object}
 		}
 		i, seen := index[byProblem]
 		if !seen {
