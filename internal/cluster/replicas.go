@@ -16,8 +16,6 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// autoscaler next scales and takes it.
-
 const attempts = 10
 
 // Replicas is a running workload's spec.replicas.

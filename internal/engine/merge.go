@@ -59,9 +59,9 @@ func Distinct(outcomes ...*Outcome) *Outcome {
 			index[key], distinct.Findings = len(distinct.Findings), append(distinct.Findings, f)
 		}
 		moved[i] = index[key]
-		if told := &distinct.Findings[moved[i]]; slices.Index(severities, f.Severity) > slices.Index(severities,
-			(*told).Severity) {
-			*told = f
+		told := distinct.Findings[moved[i]]
+		if slices.Index(severities, f.Severity) > slices.Index(severities, told.Severity) {
+			distinct.Findings[moved[i]] = f
 		}
 	}
 	for _, v := range all.Verdicts {

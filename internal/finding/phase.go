@@ -1,6 +1,6 @@
 package finding
 
-// A Phase is the part  of a run in which a rule has its turn.
+// A Phase is the part of a run in which a rule has its turn.
 type Phase int
 
 // The phases, in order.

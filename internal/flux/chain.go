@@ -122,9 +122,8 @@ func isMarked(patch manifest.Value) bool {
 // isGenerated reports whether a post-renderer holds generated patches and nothing else.
 func isGenerated(item manifest.Value) bool {
 	patches := patchesOf(item)
-	return len(patches) > 0 && !slices.ContainsFunc(patches, func(patch manifest.Value) bool {
-		return !isMarked(patch)
-	}) &&
+	hasUsersPatch := slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !isMarked(patch) })
+	return len(patches) > 0 && !hasUsersPatch &&
 		item.ExpectFields("kustomize") == nil && item.Get("kustomize").ExpectFields("patches") == nil
 }
 

@@ -7,7 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// HandoverManager is the field manager under which adopt holds a count.
+// HandoverManager is the field manager under which adopt holds a count, until the autoscaler next
+// scales and takes it.
 const HandoverManager = "hpafix-handover"
 
 // LastApplied is the annotation in which a client-side apply keeps its manifest.
