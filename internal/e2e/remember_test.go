@@ -94,6 +94,21 @@ func (r *release) others(major string) string {
 		At(Find(stored, "Deployment/shop"), "spec.template.spec.containers.0.image"), Find(stored, "ConfigMap/added"))
 }
 
+func TestThePrintedCommandEndsAStatedCount(t *testing.T) {
+	forBothHelms(t, func(t *testing.T, major string) {
+		r := newRelease(t, theCluster(t), "Deployment", healthy...)
+		r.editChart(workloadTemplate, "metadata:\n", "metadata:\n  labels: {helm.sh/chart: shop-1.0.0}\n")
+		r.upgrade(major)
+		r.awaitPods(minReplicas)
+		report, before := r.awaitDiagnosis("states replicas"), r.others(major)
+		r.requireUndisturbed(func() { r.asPrinted(major, report, "helm hpafix") })
+		if after := r.others(major); after != before {
+			t.Errorf("was %s\nis %s", before, after)
+		}
+		eventually(t, func() error { _, err := r.live("doctor", "--helm-records"); return err })
+	})
+}
+
 func TestEveryPrintedCommandEndsItsFinding(t *testing.T) {
 	const stray = "{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: shop}, %s}, spec: {containers: [%s]}}"
 	for name, c := range map[string]struct {
