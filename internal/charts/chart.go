@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -95,11 +95,11 @@ func subcharts(c *chart.Chart) iter.Seq2[string, *chart.Chart] {
 	return maps.All(named)
 }
 
-var valuesPath = regexp.MustCompile(`\.Values((?:\)?\.\w+)+)`)
+var valuesPath = lazy.Regexp(`\.Values((?:\)?\.\w+)+)`)
 
 // pathsIn returns the values that some text names.
 func pathsIn(text []byte) (paths []manifest.Path) {
-	for _, found := range valuesPath.FindAllSubmatch(text, -1) {
+	for _, found := range valuesPath().FindAllSubmatch(text, -1) {
 		paths = append(paths, strings.Split(strings.ReplaceAll(string(found[1]), ")", ""), ".")[1:])
 	}
 	return paths

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -21,10 +21,10 @@ type field struct {
 
 func (f field) steps() manifest.Path { return strings.Split(f.path, "\n") }
 
-var amountPath = regexp.MustCompile(`\n(?:initC|c)ontainers\n[^\n]*\nresources\n(requests|limits)\n[^\n]*$`)
+var amountPath = lazy.Regexp(`\n(?:initC|c)ontainers\n[^\n]*\nresources\n(requests|limits)\n[^\n]*$`)
 
 // isAmount reports whether it is a container's request or limit.
-func (f field) isAmount() bool { return amountPath.MatchString(f.path) }
+func (f field) isAmount() bool { return amountPath().MatchString(f.path) }
 
 // amount returns the last steps of such a field, as requests and cpu.
 func (f field) amount() manifest.Path { return f.steps()[len(f.steps())-2:] }

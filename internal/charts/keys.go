@@ -2,10 +2,10 @@ package charts
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -35,12 +35,12 @@ func likelyKeys(merged values, mentioned []manifest.Path, amounts []manifest.Pat
 	return append(keys, keysIn(merged, blocks, amounts)...)
 }
 
-var namesAmount = regexp.MustCompile(`(?i)(cpu|mem).*(request|limit)|(request|limit).*(cpu|mem)`)
+var namesAmount = lazy.Regexp(`(?i)(cpu|mem).*(request|limit)|(request|limit).*(cpu|mem)`)
 
 // isLoneAmount is true of such as cpuRequest, and requests.cpu at the top.
 func isLoneAmount(merged values, path manifest.Path) bool {
 	_, isText := merged.at(path).(string)
-	return namesAmount.MatchString(path.String()) && (isText || merged.at(path) == nil) &&
+	return namesAmount().MatchString(path.String()) && (isText || merged.at(path) == nil) &&
 		merged.takesMap(path[:len(path)-1]) &&
 		(len(path) < 3 || path[len(path)-2] != string(scaling.Requests) && path[len(path)-2] != string(scaling.Limits))
 }

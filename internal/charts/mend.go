@@ -10,11 +10,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -83,7 +83,7 @@ func (s *search) try(ctx context.Context, path string, v values) ([]byte, error)
 // probe has Helm tell the values in force, however they were given.
 const probe = "hpafixValues: {{ toJson .Values | b64enc }}\n"
 
-var probed = regexp.MustCompile(`(?m)^---\n# Source: .*\nhpafixValues: (\S*)\n+`)
+var probed = lazy.Regexp(`(?m)^---\n# Source: .*\nhpafixValues: (\S*)\n+`)
 
 // start returns the render as the user's flags give it.
 func (s *search) start(ctx context.Context) (render []byte, err error) {
@@ -97,12 +97,12 @@ func (s *search) start(ctx context.Context) (render []byte, err error) {
 	if render, err = s.try(ctx, s.open, nil); err != nil {
 		return nil, err
 	}
-	found := probed.FindSubmatch(render)
+	found := probed().FindSubmatch(render)
 	if found == nil {
 		return nil, errors.New("the render does not hold the chart's templates")
 	}
 	text, err := base64.StdEncoding.AppendDecode(nil, found[1])
-	return probed.ReplaceAll(render, nil), cmp.Or(err, json.Unmarshal(text, &s.merged), os.Remove(file))
+	return probed().ReplaceAll(render, nil), cmp.Or(err, json.Unmarshal(text, &s.merged), os.Remove(file))
 }
 
 func (s *search) withSwitches(ctx context.Context, keys []string) ([]byte, error) {

@@ -3,10 +3,10 @@ package charts
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
@@ -72,8 +72,8 @@ func (c *Chart) ciVariants() (variants []variant, err error) {
 }
 
 var (
-	aboutScaling = regexp.MustCompile(`(?i)autoscal|hpa|keda|scaledobject`)
-	aboutOthers  = regexp.MustCompile(`(?i)vertical|vpa|disable|skip|pause`)
+	aboutScaling = lazy.Regexp(`(?i)autoscal|hpa|keda|scaledobject`)
+	aboutOthers  = lazy.Regexp(`(?i)vertical|vpa|disable|skip|pause`)
 )
 
 func isEnabler(path manifest.Path) bool {
@@ -86,7 +86,7 @@ func isSwitch(path manifest.Path) bool {
 	if isEnabler(path) && len(path) > 1 {
 		name = path[max(len(path)-3, 0):].String()
 	}
-	return aboutScaling.MatchString(name) && !aboutOthers.MatchString(name)
+	return aboutScaling().MatchString(name) && !aboutOthers().MatchString(name)
 }
 
 // turnOn turns on what the switches lie under, too.
@@ -118,15 +118,16 @@ const (
 )
 
 var (
-	action      = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	requirement = regexp.MustCompile(call + `required\s+(?:` + argument + `)`)
-	failure     = regexp.MustCompile(call + `fail\b`)
+	action      = lazy.Regexp(`(?s)\{\{.*?\}\}`)
+	requirement = lazy.Regexp(call + `required\s+(?:` + argument + `)`)
+	failure     = lazy.Regexp(call + `fail\b`)
 )
 
 // disarm lets a template get past the values that it demands. 1 passes for a number and for a name,
 // and backquotes end no YAML string.
 func disarm(template []byte) []byte {
-	return action.ReplaceAllFunc(template, func(text []byte) []byte {
-		return failure.ReplaceAll(requirement.ReplaceAll(text, []byte("${1}default `1`")), []byte("${1}printf `%.0s`"))
+	return action().ReplaceAllFunc(template, func(text []byte) []byte {
+		text = requirement().ReplaceAll(text, []byte("${1}default `1`"))
+		return failure().ReplaceAll(text, []byte("${1}printf `%.0s`"))
 	})
 }

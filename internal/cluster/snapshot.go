@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -65,7 +65,7 @@ func bears(o *unstructured.Unstructured) bool {
 }
 
 // readOnPods matches the annotations that make a pod a hook, name its owner or skip a rule.
-var readOnPods = regexp.MustCompile(`(helm\.sh|argocd\.argoproj\.io|hpafix)/`)
+var readOnPods = lazy.Regexp(`(helm\.sh|argocd\.argoproj\.io|hpafix)/`)
 
 // slim drops what no rule reads, which is most of a pod, and all that could hold a password.
 func slim(o *unstructured.Unstructured) map[string]any {
@@ -79,7 +79,7 @@ func slim(o *unstructured.Unstructured) map[string]any {
 	pod, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec")
 	switch o.GetKind() {
 	case "Pod":
-		maps.DeleteFunc(annotations, func(name string, _ any) bool { return !readOnPods.MatchString(name) })
+		maps.DeleteFunc(annotations, func(name string, _ any) bool { return !readOnPods().MatchString(name) })
 		pod = keep(o.Object["spec"], "containers", "initContainers", "resources")
 		slimPodStatus(keep(o.Object["status"], "phase", "conditions", "containerStatuses"))
 	case scaling.KindAuthentication:

@@ -1,10 +1,10 @@
 package finding
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/hpafix/hpafix/internal/lazy"
 )
 
 // A Host is what runs hpafix. It decides how the user would give an option or
@@ -66,7 +66,7 @@ func (h Host) Hpafix(words ...string) string {
 	return h.Line(slices.Concat([]string{"hpafix"}, words)...)
 }
 
-var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w@%+=:,./-]+$`) })
+var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // Quote joins words so that a shell reads each as it is.
 func Quote(words ...string) string {

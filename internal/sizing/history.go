@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -21,8 +21,8 @@ const (
 )
 
 var (
-	podPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:" + PodPattern + ")$") })
-	cutHash    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + templateHash + "{0,10}-?$") })
+	podPattern = lazy.Regexp("^(?:" + PodPattern + ")$")
+	cutHash    = lazy.Regexp("^" + templateHash + "{0,10}-?$")
 )
 
 // Stem returns what all the pods of one workload have in common.
