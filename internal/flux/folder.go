@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -53,12 +54,9 @@ func (f *folder) build() ([]byte, error) {
 		return nil, fmt.Errorf("there is no folder %s", f.path)
 	}
 	own := f.tree.kustomizationIn(f.path)
-	kustomization := map[string]any{"resources": f.scan(f.path)}
-	if own != "" {
-		var err error
-		if kustomization, err = f.readKustomization(own); err != nil {
-			return nil, err
-		}
+	kustomization, err := f.readOrMake(own)
+	if err != nil {
+		return nil, err
 	}
 	f.addSpec(kustomization)
 	top, err := f.encode(kustomization)
@@ -77,6 +75,14 @@ func (f *folder) build() ([]byte, error) {
 		return nil, cmp.Or(f.fault, errors.New(lastCause(err)))
 	}
 	return built, nil
+}
+
+// readOrMake returns the folder's own kustomization, or for "" the one that Flux makes.
+func (f *folder) readOrMake(own string) (map[string]any, error) {
+	if own == "" {
+		return map[string]any{"resources": f.scan(f.path)}, nil
+	}
+	return f.readKustomization(own)
 }
 
 // scan lists what Flux takes from a folder that has no kustomization.
@@ -222,14 +228,15 @@ func (f *folder) encode(kustomization map[string]any) ([]byte, error) {
 	return yaml.Marshal(kustomization)
 }
 
+var remoteAddress = lazy.Regexp(`(?i)^([\w.-]+=)?(\w+://|git::|[\w-]+@|github\.com[/:])`)
+
 func (f *folder) withoutRemote(value any) any {
 	isRemote := func(item any) bool {
 		if fields, isMap := item.(map[string]any); isMap {
 			item = cmp.Or(fields["path"], fields["env"])
 		}
 		text, _ := item.(string)
-		return !strings.Contains(text, "\n") &&
-			regexp.MustCompile(`(?i)^([\w.-]+=)?(\w+://|git::|[\w-]+@|github\.com[/:])`).MatchString(text)
+		return !strings.Contains(text, "\n") && remoteAddress().MatchString(text)
 	}
 	switch value := value.(type) {
 	case []any:
