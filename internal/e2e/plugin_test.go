@@ -38,8 +38,7 @@ func testLifecycle(t *testing.T, major string, fromGit bool) {
 
 	if major == "3" {
 		line := regexp.MustCompile(`export PATH=.*`).FindString(message)
-		requireContains(t, shell{}.run(t, "sh", "-c", line+"; command -v hpafix"),
-			filepath.Join(h.plugins, "hpafix", "bin", "hpafix"))
+		requireContains(t, shell{}.run(t, "sh", "-c", line+"; command -v hpafix"), h.program())
 	}
 	requireRepaired(t, h.do(t, template(exampleRequests)...))
 	requireContains(t, h.do(t, "hpafix", "version"), shell{}.run(t, hpafix, "version"))

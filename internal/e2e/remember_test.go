@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,28 +112,41 @@ func TestThePrintedCommandEndsAStatedCount(t *testing.T) {
 
 func TestEveryPrintedCommandEndsItsFinding(t *testing.T) {
 	const stray = "{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: shop}, %s}, spec: {containers: [%s]}}"
+	onCPU := func(values []string, more ...string) []string {
+		return slices.Concat([]string{noMemoryMetric}, values, more)
+	}
 	for name, c := range map[string]struct {
 		values []string
 		cause  func(r *release, major string)
 		rule   string
 		holds  string
 	}{
-		"a repair": {withRequests, func(r *release, major string) {
+		"a repair": {onCPU(withRequests), func(r *release, major string) {
 			r.upgrade(major)
 		}, "average-value", "helm hpafix"},
-		"no request": {withPercentage, func(r *release, _ string) {
+		"no request": {onCPU(withPercentage), func(r *release, _ string) {
 			r.cluster.load.Store(r.namespace, 50)
 		}, "requests", "suggest"},
-		"pinned": {healthy, func(r *release, _ string) {
+		"pinned": {onCPU(healthy), func(r *release, _ string) {
 			r.cluster.sharedLoad.Store(r.namespace, 3000)
 		}, "at-maximum", "suggest"},
-		"injected": {healthy, func(r *release, _ string) {
+		"idle cpu": {onCPU(healthy, "--set=resources.requests.cpu=20m"), func(r *release, _ string) {
+			r.cluster.load.Store(r.namespace, 25)
+		}, "all but idle", "suggest"},
+		"memory": {healthy, func(r *release, _ string) {
+			r.cluster.memory.Store(r.namespace, "200Mi")
+		}, "by memory", "suggest"},
+		"pods older than their request": {onCPU(withPercentage), func(r *release, _ string) {
+			r.apply("{apiVersion: v1, kind: LimitRange, metadata: {name: defaults}, " +
+				"spec: {limits: [{type: Container, defaultRequest: {cpu: 100m}}]}}")
+		}, "pod-requests", "kubectl rollout restart"},
+		"injected": {onCPU(healthy), func(r *release, _ string) {
 			owner := "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: shop-5d9c7, uid: " + r.namespace +
 				", controller: true}]"
 			r.apply(fmt.Sprintf(stray, "shop-5d9c7-x2x9k", owner,
 				"{name: app, image: a, resources: {requests: {cpu: 100m}}}, {name: agent, image: a}"))
 		}, "pod-requests", "--container app"},
-		"test pod": {healthy, func(r *release, _ string) {
+		"test pod": {onCPU(healthy), func(r *release, _ string) {
 			r.apply(fmt.Sprintf(stray, "shop-test", "annotations: {helm.sh/hook: test}", "{name: wget, image: a}"))
 		}, "pod-requests", "kubectl delete"},
 	} {
@@ -140,7 +154,7 @@ func TestEveryPrintedCommandEndsItsFinding(t *testing.T) {
 			t.Parallel()
 			forBothHelms(t, func(t *testing.T, major string) {
 				r := newRelease(t, theCluster(t), "Deployment",
-					append([]string{noMemoryMetric, "--set=image=example.com/mine:7"}, c.values...)...)
+					append([]string{"--set=image=example.com/mine:7"}, c.values...)...)
 				r.editChart(workloadTemplate, "metadata:\n", "metadata:\n  labels: {helm.sh/chart: shop-1.0.0}\n")
 				r.mustWrap(major, "--add",
 					Write(t, t.TempDir(), "added.yaml",
