@@ -1,0 +1,3 @@
+resources: [releases.yaml]
+transformers:
+- hpafix.yaml
