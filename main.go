@@ -16,5 +16,5 @@ var pluginManifest string
 
 func main() {
 	_, version, _ := strings.Cut(pluginManifest, "\nversion: ")
-	os.Exit(cli.Main(strings.Fields(version)[0], os.Args[1:]))
+	os.Exit(cli.Main(strings.Fields(version)[0], os.Args[1:], cli.Process()))
 }

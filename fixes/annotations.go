@@ -49,6 +49,6 @@ func checkAnnotatedSpec(s *subject) {
 // as a file of the annotation's name, to that annotation. No edit reaches into it.
 func placeInAnnotation(f *finding.Finding) {
 	name := f.At.Object().File()
-	f.At, f.Object, f.Remedy.Edits = f.Autoscaler.Annotation(name), f.Autoscaler.Object, nil
+	f.At, f.Object, f.Fix.Edits = f.Autoscaler.Annotation(name), f.Autoscaler.Object, nil
 	f.Problem = finding.Textf("in the annotation %s, %s", name, f.Problem)
 }

@@ -19,7 +19,7 @@ var apiVersion = Rule{
 	Repair: "Sets `autoscaling/v2` and converts each metric by its shape, whatever the version claims, " +
 		"for all five metric types. `targetCPUUtilizationPercentage` under v2 becomes a metric. A misspelt `kind` " +
 		"and an `apiVersion` that never existed are corrected.",
-	HoldsBack: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when " +
+	Skips: "A valid `autoscaling/v1` stays. Below Kubernetes 1.23 the version stays. The HPA is left whole when " +
 		"two statements of one target disagree, or when an `autoscaling.alpha.kubernetes.io` annotation holds fields " +
 		"that v2 would ignore.",
 	phase: finding.Normalise,

@@ -28,7 +28,7 @@ func migrate(a *scaling.Autoscaler) migration {
 }
 
 // contradictsItself reports whether an HPA states one target twice, differently.
-// No rule may then rewrite its metrics: that could settle the matter by accident.
+// No rule may then rewrite its metrics: that could decide the matter by accident.
 func (s *subject) contradictsItself() bool {
 	if s.contradiction == nil {
 		s.contradiction = new(!s.IsKEDA() && migrate(s.Autoscaler).conflict != "")

@@ -16,7 +16,7 @@ var atMaximum = Rule{
 	Cause: "The request is too small for the load, or the maximum too low. Memory and idle cpu do not spread " +
 		"over more pods, and the controller rounds up: three pods become two only at two thirds of the target. " +
 		"So the extra pod of a burst or a rollout can stay for ever.",
-	HoldsBack: "It needs the `status` of objects from a cluster. Under twice the target it is a warning. " +
+	Skips: "It needs the `status` of objects from a cluster. Under twice the target it is a warning. " +
 		"It is silent for a fixed count, a spike that has passed, the scale-down window and a rollout. " +
 		"Up to 30m a pod counts as idle.",
 	phase: finding.Diagnose,
@@ -50,14 +50,14 @@ func checkHeldUp(s *subject) {
 	case isPinned && isMemory:
 		s.report(finding.Error, most.Value,
 			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.",
-			now.Max, useOf(s, r)).Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
+			now.Max, useOf(s, r)).Advise("Request more memory, or remove the metric.").Fix.NeedsSizing = true
 	case isPinned && isIdle:
 		s.report(severityOfExcess(r), most.Value,
 			"it is pinned at its maximum of %d by pods that are all but idle, which more pods do not change: %s.",
-			now.Max, useOf(s, r)).Advise("Request more cpu.").Remedy.NeedsSizing = true
+			now.Max, useOf(s, r)).Advise("Request more cpu.").Fix.NeedsSizing = true
 	case isPinned && r.Measured():
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max, useOf(s, r)).
-			Advise("Request more cpu, or raise the maximum.").Remedy.NeedsSizing = true
+			Advise("Request more cpu, or raise the maximum.").Fix.NeedsSizing = true
 	case isPinned:
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
 			Advise("Raise the maximum, or the target.")
@@ -68,11 +68,11 @@ func checkHeldUp(s *subject) {
 	case isMemory && othersIdle:
 		s.report(finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: %s, so a pod that a "+
 			"burst or a rollout adds is never given back.", pods(now.Count), shrinks).
-			Advise("Request more memory, or remove the metric.").Remedy.NeedsSizing = true
+			Advise("Request more memory, or remove the metric.").Fix.NeedsSizing = true
 	case isIdle && othersIdle:
 		s.report(finding.Warning, r.Entry, "idle cpu holds it at %s, and more pods do not lower it: %s.",
 			pods(now.Count), shrinks).
-			Advise("Request more cpu.").Remedy.NeedsSizing = true
+			Advise("Request more cpu.").Fix.NeedsSizing = true
 	}
 }
 

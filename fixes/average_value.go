@@ -16,7 +16,7 @@ var averageValue = Rule{
 	Repair: "On cpu and memory, in HPAs and KEDA triggers, these become Utilization: `N%`; a bare memory integer " +
 		"up to 100; a bare cpu integer from 10 to 100, unless the pod requests or is limited to at least half that " +
 		"many cores. `targetType` in the config file settles a bare number either way.",
-	HoldsBack: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
+	Skips: "Fractions, quantities with a unit, and Pods, Object and External metrics are never changed. " +
 		"A cpu value stays if its request is missing and another metric works, since a metric that cannot be " +
 		"computed blocks scaling down. It reports a cpu value above the pod's limit, a bare cpu value above 100, " +
 		"and a memory value below 1Mi.",
@@ -62,7 +62,7 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 		}
 		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).
 			Unless(s.harmOfPercentage(m))
-	case !isAmount || amount.Sign() <= 0: // which is for field-types
+	case !isAmount || amount.Sign() <= 0: // field-types reports that
 	case isCPU && limited && amount.Cmp(limit) > 0:
 		s.report(s.severityOfDead(), m.TargetValue,
 			"the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit,

@@ -14,7 +14,7 @@ var bounds = Rule{
 		"or KEDA's webhook denies the ScaledObject.",
 	Cause: "The minimum is above the maximum, the maximum is 0, or the minimum is 0 where nothing could wake the " +
 		"workload. KEDA's minimum defaults to 0.",
-	HoldsBack: "A minimum equal to the maximum is fine, and so is KEDA's 0 with any trigger besides cpu and memory. " +
+	Skips: "A minimum equal to the maximum is fine, and so is KEDA's 0 with any trigger besides cpu and memory. " +
 		"An HPA may have 0 with an Object or External metric: from Kubernetes 1.37, and before that with a warning, " +
 		"since it needs the feature gate `HPAScaleToZero`.",
 	phase: finding.Diagnose,

@@ -102,13 +102,13 @@ func (c *Checker) Run(rule Rule) (findings []*finding.Finding) {
 	}
 	if rule.In(c.needed) && len(skipping.subjects) > 0 {
 		for _, f := range skipping.run() {
-			f.Unreported, f.Remedy = true, finding.Remedy{}
+			f.Unreported, f.Fix = true, finding.Fix{}
 			findings = append(findings, f)
 		}
 	}
 	for _, f := range findings {
 		if a := f.Autoscaler; a != nil &&
-			slices.ContainsFunc(f.Remedy.Edits, func(e manifest.Edit) bool { return e.Object == a.Object.Object }) {
+			slices.ContainsFunc(f.Fix.Edits, func(e manifest.Edit) bool { return e.Object == a.Object.Object }) {
 			f.Unless(c.harmOfActivating(a))
 		}
 	}

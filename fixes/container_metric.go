@@ -19,7 +19,7 @@ var containerMetric = Rule{
 		"request breaks it.",
 	Repair: "With `--container`, Resource metrics become ContainerResource, an `autoscaling/v1` HPA becomes v2 " +
 		"for it, and KEDA triggers get `containerName`. The flag passes over workloads without that container.",
-	HoldsBack: "A container that does not exist or is a plain init container, and a flag that matches no workload, " +
+	Skips: "A container that does not exist or is a plain init container, and a flag that matches no workload, " +
 		"are errors. Below Kubernetes 1.20 hpafix refuses the option; from 1.20 to 1.26 it warns of the feature " +
 		"gate. A chart's own ContainerResource metrics get the same findings.",
 	phase: finding.Repair,

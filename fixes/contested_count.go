@@ -14,7 +14,7 @@ var contestedCount = Rule{
 	Symptom: "Pods come and go, and the HPA's events say `New size` again and again.",
 	Cause: "An operator, a drift correction or a script puts its own count back. Or the autoscaler has so short a " +
 		"scale-down window that it follows every ripple.",
-	HoldsBack: "It needs objects from a cluster, whose events last about an hour. An operator that made both the " +
+	Skips: "It needs objects from a cluster, whose events last about an hour. An operator that made both the " +
 		"workload and its autoscaler is no fault.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkContest),

@@ -15,7 +15,7 @@ var controllerStatus = Rule{
 	Symptom: "A condition is `False`, or none is and the workload never scales down.",
 	Cause: "While one of several metrics fails, the controller scales up but not down, and may still say " +
 		"`ScalingActive=True`. KEDA keeps its own conditions on the ScaledObject.",
-	HoldsBack: "It needs the `status` of objects from a cluster. A status or a metric gets a minute to appear. " +
+	Skips: "It needs the `status` of objects from a cluster. A status or a metric gets a minute to appear. " +
 		"Pods that are not ready are a warning, and an idle ScaledObject is fine.",
 	phase: finding.Diagnose,
 	needs: []string{
@@ -43,14 +43,14 @@ func checkControllerStatus(s *subject) {
 			s.report(finding.Error, hpa.Root(),
 				"the HPA controller has written no status for it, so it does not scale.").
 				Advise("See that kube-controller-manager runs its horizontal-pod-autoscaler.").
-				Remedy.OutsideRelease = true
+				Fix.OutsideRelease = true
 		}
 	case able.Status == "False" && able.Reason == "FailedUpdateScale":
 		if !strings.Contains(able.Message, "the object has been modified") { // which the next try gets past
 			s.report(finding.Error, able.Value, "the controller may read the count of %s, and not set it: %s.",
 				s.Target(), able.Message).
 				Advise("Let it update the scale subresource; an admission policy or webhook most often refuses that.").
-				Remedy.OutsideRelease = true
+				Fix.OutsideRelease = true
 		}
 	case able.Status == "False":
 		if !s.hasError(targetRef.Name) {
@@ -66,7 +66,7 @@ func checkControllerStatus(s *subject) {
 		s.report(finding.Error, active.Value, "the controller cannot find the pods of %s: %s.", s.Target(),
 			active.Message).
 			Advise("Its scale subresource must give a selector. For a custom resource, " +
-				"the CRD needs labelSelectorPath, and its operator must fill that field.").Remedy.OutsideRelease = true
+				"the CRD needs labelSelectorPath, and its operator must fill that field.").Fix.OutsideRelease = true
 	case active.Status == "False" && !strings.HasPrefix(active.Reason, "FailedGet"):
 		if !s.hasError(duplicateAutoscaler.Name, selectorOverlap.Name) {
 			s.report(finding.Error, active.Value, "the controller has stopped, with %s: %s.", active.Reason,
@@ -136,7 +136,7 @@ func checkReadings(s *subject, active scaling.Condition) {
 
 // hasKnownCause reports whether another rule has told the user why a metric fails.
 func (s *subject) hasKnownCause(m scaling.Metric) bool {
-	lacksRequest := s.pass.survey().Blocker(s.Autoscaler, m) != nil ||
+	lacksRequest := s.pass.index().Blocker(s.Autoscaler, m) != nil ||
 		s.pods() != nil && slices.ContainsFunc(s.pods().Pods(), func(pod *scaling.Workload) bool {
 			return pod.LacksRequest(m)
 		})

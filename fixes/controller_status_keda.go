@@ -32,7 +32,7 @@ func checkKEDAStatus(s *subject) bool {
 			s.report(finding.Error, s.Root(),
 				"KEDA has written no status for it and made no HPA, so nothing scales it.").
 				Advise("See that keda-operator runs, and that its WATCH_NAMESPACE takes in this namespace.").
-				Remedy.OutsideRelease = true
+				Fix.OutsideRelease = true
 		}
 	case isPartial:
 		s.report(finding.Error, ready.Value, "some of its triggers fail, so it does not scale down: %s.",

@@ -12,7 +12,7 @@ var disruptionBudget = Rule{
 	Symptom: "`kubectl get pdb` shows 0 allowed disruptions whenever load is low, and node drains hang.",
 	Cause: "The budget asks for as many pods as the autoscaler's minimum leaves. Percentages round up: " +
 		"60% of two pods is two.",
-	HoldsBack: "The pods of other workloads under the same budget are counted in. It is silent where their number is " +
+	Skips: "The pods of other workloads under the same budget are counted in. It is silent where their number is " +
 		"unknown, as for a DaemonSet, and for a workload at `replicas: 0`.",
 	phase: finding.Diagnose,
 	run:   checkBudgets,
@@ -23,7 +23,7 @@ func checkBudgets(p *pass) {
 	for _, s := range p.subjects {
 		subjects[s.Target().Workload] = append(subjects[s.Target().Workload], s)
 	}
-	// Budgets that select the same pods are judged together, and the first that blocks is reported.
+	// Budgets that select the same pods are checked together, and the first that blocks is reported.
 	var selections []*scaling.Selection
 	budgets := map[*scaling.Selection][]*scaling.Object{}
 	for _, pdb := range p.release.OfKind("PodDisruptionBudget") {
@@ -39,14 +39,14 @@ func checkBudgets(p *pass) {
 		budgets[covered] = append(budgets[covered], pdb)
 	}
 	for _, covered := range selections {
-		pods, known := fewestPods(covered.Workloads, p.survey())
+		pods, known := fewestPods(covered.Workloads, p.index())
 		field, blocks := firstToBlock(budgets[covered], pods)
 		for _, w := range covered.Workloads {
 			for _, s := range subjects[w] {
 				if least, _ := s.Bounds(); known && blocks && !w.Parked() && !least.Unreadable {
 					s.report(finding.Warning, field,
 						"%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(),
-						field.Text(), s.Object, p.survey().Floor(w)).
+						field.Text(), s.Object, p.index().Floor(w)).
 						Advise("Use maxUnavailable: 1, or keep the autoscaler's minimum above minAvailable.")
 				}
 			}
@@ -65,12 +65,12 @@ func firstToBlock(budgets []*scaling.Object, pods int64) (field manifest.Value, 
 }
 
 // fewestPods takes an autoscaler's minimum of 0 for 1: with no pods there is nothing to evict.
-func fewestPods(workloads []*scaling.Workload, survey *scaling.Survey) (count int64, known bool) {
+func fewestPods(workloads []*scaling.Workload, index *scaling.Index) (count int64, known bool) {
 	for _, w := range workloads {
 		if w.LongRunning() && !w.Scalable() {
 			return 0, false
 		}
-		count += survey.Floor(w)
+		count += index.Floor(w)
 	}
 	return count, true
 }

@@ -16,7 +16,7 @@ var duplicateAutoscaler = Rule{
 		"beside a VerticalPodAutoscaler, pod count and pod size chase each other.",
 	Cause: "Kubernetes stops all HPAs that share pods, and KEDA makes an HPA of each ScaledObject. " +
 		"A VPA that changes a request moves the utilization that the HPA scales on.",
-	HoldsBack: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a " +
+	Skips: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a " +
 		"ScaledObject, or takes over, are fine.",
 	phase: finding.Diagnose,
 	run:   findDuplicates,

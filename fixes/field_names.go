@@ -17,7 +17,7 @@ var fieldNames = Rule{
 	Repair: "Renames a key that is miscased or a letter or two off, and moves a block whose proper place is " +
 		"empty. Drops a `scaleTargetRef.namespace` that is the autoscaler's own, and `{}` where a list belongs. " +
 		"Moves a container's outdented `requests` under `resources`.",
-	HoldsBack: "A field with more than one reading is an error that names the right places. One that is near no " +
+	Skips: "A field with more than one reading is an error that names the right places. One that is near no " +
 		"known field is a warning, since a newer release may have added it. A field that Helm 3 drops today stays as " +
 		"it is if it would bring an error into force. A container's misplaced `limits` stay, because they would " +
 		"start to bite. So do a misplaced `namespace` and `annotations`.",
@@ -99,7 +99,7 @@ func (m mover) walk(at place, above []place) {
 			case inner.field == nil:
 				m.unknown(value, above)
 			case inner.hasOtherShape():
-				m.mendShape(inner)
+				m.fixShape(inner)
 			default:
 				m.walk(inner, above)
 			}
@@ -115,7 +115,7 @@ func (p place) hasOtherShape() bool {
 	return p.field.Kind == schema.List && p.Kind() == manifest.Map || wantsMap && p.Kind() == manifest.List
 }
 
-func (m mover) mendShape(at place) {
+func (m mover) fixShape(at place) {
 	refuse := func() *finding.Finding {
 		return m.refuse(at.Value, "%s is %s, not %s, so it is rejected.", at.Path(), at.Kind(), at.field.Kind)
 	}
@@ -127,7 +127,7 @@ func (m mover) mendShape(at place) {
 	}
 }
 
-// checkTriggerMetadata is for a trigger's own fields, which KEDA would take for a scaler's parameters.
+// checkTriggerMetadata finds a trigger's own fields, which KEDA would take for a scaler's parameters.
 func (m mover) checkTriggerMetadata(metadata manifest.Value, trigger place) {
 	scaler := trigger.Get("type").Str()
 	for name, stray := range metadata.Fields() {
@@ -179,7 +179,7 @@ func (m mover) unknown(v manifest.Value, above []place) {
 	}
 }
 
-// targetNamespace is for a reference's namespace, which Kubernetes has never read.
+// targetNamespace reports a reference's namespace, which Kubernetes has never read.
 func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
 	if v.Text() == m.Namespace || !v.IsSet() || m.Namespace == "" && m.Target().Workload != nil {
 		f.Advise("Drop it: an autoscaler scales within its own namespace.").By(v.Delete())

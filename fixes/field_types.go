@@ -22,7 +22,7 @@ var fieldTypes = Rule{
 		"such as `Pods`, and sets a `type` that is missing or at odds with the one field set. A bare integer of 10 " +
 		"or more under `type: Utilization` is a percentage, up to a million. For KEDA, `metadata.type` moves to " +
 		"`metricType`.",
-	HoldsBack: "A value out of range, a missing one, both value fields set, or a fractional utilization is reported " +
+	Skips: "A value out of range, a missing one, both value fields set, or a fractional utilization is reported " +
 		"and left. So is a KEDA trigger whose two types disagree, a fault in an `autoscaling/v1` annotation, " +
 		"and a wrong type in the pods' resources.",
 	phase: finding.Normalise,
@@ -54,7 +54,7 @@ func checkFieldTypes(s *subject) {
 	s.checkValue(s.Root(), s.schema())
 	// A repair may delete an entry, or change a field that the checks below would
 	// move. They then wait for the rule's next turn, unless the object is not ours to repair.
-	hasRepair := func(f *finding.Finding) bool { return len(f.Remedy.Edits) > 0 }
+	hasRepair := func(f *finding.Finding) bool { return len(f.Fix.Edits) > 0 }
 	if s.Outside || !slices.ContainsFunc(s.pass.findings[before:], hasRepair) {
 		checkMetricList(s)
 	}

@@ -34,7 +34,7 @@ func checkMetric(s *subject, m scaling.Metric) {
 	}
 }
 
-// checkSource is for what a metric measures.
+// checkSource checks what a metric measures.
 func checkSource(s *subject, m scaling.Metric, source manifest.Value) {
 	name := source.Get("name")
 	if !m.Type.OnResource() {

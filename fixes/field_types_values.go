@@ -172,10 +172,10 @@ func (s *subject) checkBoolean(v manifest.Value) {
 	}
 }
 
-// checkQuantity is for a metric's target and for a tolerance, which are all the quantities there are.
+// checkQuantity checks a metric's target or a tolerance, which are all the quantities there are.
 func (s *subject) checkQuantity(v manifest.Value) {
 	if hasPercentSign(v) && isMeasuredTarget(v) {
-		return // a percentage is for checkTarget and average-value
+		return // checkTarget and average-value report a percentage
 	}
 	amount, isQuantity := scaling.Quantity(v)
 	_, isWhole := v.Int()

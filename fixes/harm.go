@@ -8,21 +8,21 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// This file holds the ways in which a repair can leave a release worse off. They are judged
+// This file holds the ways in which a repair can leave a release worse off. They are checked
 // by the most lenient host: Helm 3 drops an unknown field, and the autoscaler works without it.
 // Each is asked at the very end, because a later repair may remove the cause.
 
 // firstBlocked returns the first of some metrics that lacks a request.
-func firstBlocked(survey *scaling.Survey, a *scaling.Autoscaler, metrics []scaling.Metric) (scaling.Metric, bool) {
+func firstBlocked(index *scaling.Index, a *scaling.Autoscaler, metrics []scaling.Metric) (scaling.Metric, bool) {
 	for _, m := range metrics {
-		if survey.Blocker(a, m) != nil {
+		if index.Blocker(a, m) != nil {
 			return m, true
 		}
 	}
 	return scaling.Metric{}, false
 }
 
-// harmOfPercentage is for making an amount a utilization. Only too many cores
+// harmOfPercentage checks the repair that makes an amount a utilization. Only too many cores
 // are harmless as they are: too few bytes pin the workload at its maximum, and
 // a percent sign is refused.
 func (s *subject) harmOfPercentage(m scaling.Metric) finding.Harm {
@@ -32,11 +32,11 @@ func (s *subject) harmOfPercentage(m scaling.Metric) finding.Harm {
 	return s.harmOfNewMetric(m.Name)
 }
 
-// harmOfNewMetric is for a repair that adds a Utilization metric. One that
+// harmOfNewMetric checks a repair that adds a Utilization metric. One that
 // cannot be computed keeps all the others from scaling down.
 func (s *subject) harmOfNewMetric(resource string) finding.Harm {
 	a := s.Autoscaler
-	return func(repaired *scaling.Survey) finding.Text {
+	return func(repaired *scaling.Index) finding.Text {
 		added := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool {
 			return m.Name == resource && repaired.Blocker(a, m) != nil
 		})
@@ -56,10 +56,10 @@ func (s *subject) harmOfNewMetric(resource string) finding.Harm {
 	}
 }
 
-// harmOfReplacing is for a repair that puts other metrics in the place of the present ones.
+// harmOfReplacing checks a repair that puts other metrics in the place of the present ones.
 func (s *subject) harmOfReplacing(present []scaling.Metric) finding.Harm {
 	a := s.Autoscaler
-	return func(repaired *scaling.Survey) finding.Text {
+	return func(repaired *scaling.Index) finding.Text {
 		m, isBlocked := firstBlocked(repaired, a, a.Metrics())
 		if _, wasBlocked := firstBlocked(repaired, a, present); !isBlocked || wasBlocked {
 			return finding.Text{}
@@ -70,10 +70,10 @@ func (s *subject) harmOfReplacing(present []scaling.Metric) finding.Harm {
 	}
 }
 
-// harmsOfHeeding are for a repair after which Kubernetes reads a field that Helm 3 drops today.
+// harmsOfHeeding check a repair after which Kubernetes reads a field that Helm 3 drops today.
 func (s *subject) harmsOfHeeding(field manifest.Value) []finding.Harm {
 	a, c, path := s.Autoscaler, s.pass.Checker, field.Path()
-	ofErrors := func(*scaling.Survey) finding.Text {
+	ofErrors := func(*scaling.Index) finding.Text {
 		for _, f := range c.log.Of(a) {
 			at := f.At.Path()
 			isInField := f.Object == a.Object && len(at) > len(path) && at.Within(path) && f.Refusal != finding.IfStrict
@@ -84,17 +84,17 @@ func (s *subject) harmsOfHeeding(field manifest.Value) []finding.Harm {
 		return finding.Text{}
 	}
 	// Without the field the autoscaler may have been refused, or had no target.
-	harms := []finding.Harm{func(repaired *scaling.Survey) finding.Text { return c.activeRival(repaired, a) }, ofErrors}
+	harms := []finding.Harm{func(repaired *scaling.Index) finding.Text { return c.activeRival(repaired, a) }, ofErrors}
 	if slices.Equal(path, s.MetricList().Path()) && !s.IsKEDA() {
 		harms = append(harms, s.harmOfReplacing([]scaling.Metric{s.DefaultMetric()}))
 	}
 	return harms
 }
 
-// harmOfActivating is for every edit of an autoscaler. One that did nothing as it came
+// harmOfActivating checks every edit of an autoscaler. One that did nothing as it came
 // must not start to work beside another that does.
 func (c *Checker) harmOfActivating(a *scaling.Autoscaler) finding.Harm {
-	return func(repaired *scaling.Survey) finding.Text {
+	return func(repaired *scaling.Index) finding.Text {
 		if !c.cameInactive(a) {
 			return finding.Text{}
 		}
@@ -106,7 +106,7 @@ func (c *Checker) cameInactive(a *scaling.Autoscaler) bool {
 	return slices.ContainsFunc(c.log.Of(a), func(f *finding.Finding) bool { return f.Inactive })
 }
 
-func (c *Checker) activeRival(repaired *scaling.Survey, a *scaling.Autoscaler) finding.Text {
+func (c *Checker) activeRival(repaired *scaling.Index, a *scaling.Autoscaler) finding.Text {
 	for _, rival := range repaired.Rivals(a) {
 		if !c.cameInactive(rival) {
 			return finding.Textf("%s measures the same pods, and Kubernetes would stop both. Keep one of them.",
@@ -116,13 +116,13 @@ func (c *Checker) activeRival(repaired *scaling.Survey, a *scaling.Autoscaler) f
 	return finding.Text{}
 }
 
-// harmOfResources is for new requests or limits. A first request makes a pod
+// harmOfResources checks new requests or limits against quotas. A first request makes a pod
 // Burstable, which can bring it under a quota that it was not under.
 func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 	if !p.release.HasQuotas() {
 		return nil
 	}
-	return func(repaired *scaling.Survey) finding.Text {
+	return func(repaired *scaling.Index) finding.Text {
 		before, room := w.AsItCame(), repaired.Room(w)
 		if room.Pods >= min(repaired.RoomAs(w, before).Pods, mostPods(repaired, w, before)) {
 			return finding.Text{}
@@ -132,9 +132,9 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 	}
 }
 
-// harmOfAdmission is for requests that were not checked against limits and LimitRanges before they were made.
+// harmOfAdmission checks requests against limits and LimitRanges after they are made.
 func harmOfAdmission(w *scaling.Workload) finding.Harm {
-	return func(*scaling.Survey) finding.Text {
+	return func(*scaling.Index) finding.Text {
 		if refusal := w.Refusal(); refusal != "" && w.AsItCame().Refusal() == "" {
 			return finding.Textf("%s.", refusal)
 		}
@@ -143,14 +143,14 @@ func harmOfAdmission(w *scaling.Workload) finding.Harm {
 }
 
 // mostPods returns how many pods a workload may be running with the template that it had before.
-func mostPods(survey *scaling.Survey, w, before *scaling.Workload) int64 {
+func mostPods(index *scaling.Index, w, before *scaling.Workload) int64 {
 	count, _ := before.Replicas().Int()
-	for _, a := range survey.Autoscalers(w) {
+	for _, a := range index.Autoscalers(w) {
 		_, most := a.Bounds()
 		if count > most.Count ||
 			slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return !before.LacksRequest(m) }) {
 			count = most.Count
 		}
 	}
-	return max(count, survey.Floor(w), 1)
+	return max(count, index.Floor(w), 1)
 }

@@ -17,7 +17,7 @@ var kedaSettings = Rule{
 	Symptom: "The ScaledObject shows `READY False` after the deploy, or its cron window adds no pod.",
 	Cause: "KEDA reads a trigger's type, settings and authentication only when it builds the scaler. A cron count " +
 		"goes through the HPA, which ignores a change within its tolerance.",
-	HoldsBack: "A setting counts as missing only if it can come from `metadata` alone, by the source of KEDA 2.20. " +
+	Skips: "A setting counts as missing only if it can come from `metadata` alone, by the source of KEDA 2.20. " +
 		"An unknown type or field may be newer, so it is a warning until KEDA fails on it. An authentication may " +
 		"live outside the release, so only `doctor` calls it missing. None of this stops a run or keeps a count.",
 	phase: finding.Diagnose,

@@ -16,7 +16,7 @@ var metricOrder = Rule{
 	Cause: "Before 1.27 Kubernetes stores HPAs as `autoscaling/v1`, which moves the cpu Utilization metric to " +
 		"the end. Later versions still do that on a write through v1.",
 	Repair: "Sorts by type, then name, then container, then content, with Resource/cpu/Utilization last.",
-	HoldsBack: "Several cpu Utilization metrics keep their order, since old versions keep only the first. " +
+	Skips: "Several cpu Utilization metrics keep their order, since old versions keep only the first. " +
 		"KEDA triggers keep theirs, since metric names hold the trigger's index.",
 	phase: finding.Repair,
 	run:   eachAutoscaler(sortMetrics),

@@ -10,13 +10,13 @@ import (
 )
 
 var metricsAPI = Rule{
-	Name:      "metrics-api",
-	Summary:   "Reports a metrics API that is absent or down, with the autoscalers that it stops.",
-	Symptom:   "Many HPAs show `<unknown>` at once, with `unable to fetch metrics from`.",
-	Cause:     "Metrics come from an add-on: metrics-server for cpu and memory, and an adapter or KEDA for the others.",
-	HoldsBack: "It needs a cluster, or the `status` of HPAs from one. An API that no autoscaler uses is not reported.",
-	phase:     finding.Diagnose,
-	run:       checkMetricsAPIs,
+	Name:    "metrics-api",
+	Summary: "Reports a metrics API that is absent or down, with the autoscalers that it stops.",
+	Symptom: "Many HPAs show `<unknown>` at once, with `unable to fetch metrics from`.",
+	Cause:   "Metrics come from an add-on: metrics-server for cpu and memory, and an adapter or KEDA for the others.",
+	Skips:   "It needs a cluster, or the `status` of HPAs from one. An API that no autoscaler uses is not reported.",
+	phase:   finding.Diagnose,
+	run:     checkMetricsAPIs,
 }
 
 var metricsServers = map[string]string{
@@ -47,7 +47,7 @@ func checkMetricsAPIs(p *pass) {
 				api, fault, enumerate(names)).
 				Advise("See that %s is installed and running; `kubectl get apiservices` shows its state.",
 					metricsServers[api])
-			f.Others, f.Remedy.OutsideRelease = stopped[1:], true
+			f.Others, f.Fix.OutsideRelease = stopped[1:], true
 		}
 	}
 }

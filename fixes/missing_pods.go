@@ -13,7 +13,7 @@ var missingPods = Rule{
 	Symptom: "The HPA looks fine, but the workload has fewer ready pods than it asks for.",
 	Cause: "A quota, a LimitRange or a webhook refuses new pods, or no node has room for them. " +
 		"Neither shows on the HPA.",
-	HoldsBack: "It needs objects from a cluster. Pods that wait for a node are a warning, since a node autoscaler " +
+	Skips: "It needs objects from a cluster. Pods that wait for a node are a warning, since a node autoscaler " +
 		"may be adding one.",
 	phase: finding.Diagnose,
 	needs: []string{podAdmission.Name},

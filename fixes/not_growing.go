@@ -16,7 +16,7 @@ var notGrowing = Rule{
 	Symptom: "`kubectl get hpa` shows 300%/80%, and the count does not move.",
 	Cause: "Pods that are not ready count as idle, so a few that crash cancel out the busy ones. Or `behavior`, or " +
 		"KEDA's `paused-scale-out`, forbids growth or slows it.",
-	HoldsBack: "It needs the `status` of objects from a cluster. Pods get a minute to become ready, " +
+	Skips: "It needs the `status` of objects from a cluster. Pods get a minute to become ready, " +
 		"and are a warning for their first five. It is silent during a rollout, unless pods crash.",
 	phase: finding.Diagnose,
 	needs: []string{missingPods.Name},
@@ -91,5 +91,5 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		now.Count-now.Ready, cause).
 		Advise(
 			"Find out why with `kubectl describe pod`: a probe that fails under load, or a memory limit, is common.").
-		Remedy.OutsideRelease = true
+		Fix.OutsideRelease = true
 }

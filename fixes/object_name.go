@@ -13,7 +13,7 @@ var objectName = Rule{
 	Cause: "A template takes the name from a value that is not set, or a loop gives every autoscaler " +
 		"the same name.",
 	Repair: "An autoscaler without a name takes that of its target.",
-	HoldsBack: "That name is taken. Two of one name are an error, also where KEDA would give its HPA the name of " +
+	Skips: "That name is taken. Two of one name are an error, also where KEDA would give its HPA the name of " +
 		"another. The same object in two input files is not.",
 	phase: finding.Normalise,
 	run:   checkNames,

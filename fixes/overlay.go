@@ -21,7 +21,7 @@ var overlay = Rule{
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
 		"every regular container and native sidecar, and adds only what is not in force. Where overlays overlap, " +
 		"the later one wins.",
-	HoldsBack: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
+	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
 		"one that states a kind, a namespace and an exact name may be for another release, and is only `info`. " +
 		"If the result would be an invalid pod, such as a request above its limit, or a quota would refuse it, " +
 		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
@@ -138,14 +138,14 @@ func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, n
 		}
 	}
 	f.Advise("Set %s.", enumerate(changes)).By(edits...).Unless(p.harmOfResources(w))
-	// An overlay that closes a gap has mended an error, and not just a preference.
+	// An overlay that closes a gap has fixed an error, and not just a preference.
 	for _, n := range needs {
 		if after, changed := planned[n.metric.Name]; changed &&
 			len(n.gaps(after)) < len(n.gaps(w.Resources(n.metric.Name))) {
 			f.Severity = finding.Error
 			f.Autoscaler = n.subject.Autoscaler
 			f.Problem = n.problem(n.gaps(w.Resources(n.metric.Name)))
-			f.Advise("%s%s", f.Remedy.Advice, n.outcome(after))
+			f.Advise("%s%s", f.Fix.Advice, n.outcome(after))
 		}
 	}
 }

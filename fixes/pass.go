@@ -14,14 +14,14 @@ import (
 // another's refer to.
 type pass struct {
 	*Checker
-	// subjects are the autoscalers to judge.
+	// subjects are the autoscalers to check.
 	subjects []*subject
 
 	rule Rule
 	// skipped holds the workloads of the autoscalers that skip the rule.
 	skipped  map[*scaling.Object]bool
 	findings []*finding.Finding
-	surveyed *scaling.Survey
+	indexed  *scaling.Index
 }
 
 // A subject is an autoscaler under a rule.
@@ -66,11 +66,11 @@ func (p *pass) subject(a *scaling.Autoscaler) *subject { return &subject{Autosca
 // override returns the autoscaler's own settings.
 func (s *subject) override() Override { return s.pass.overrides[s.Autoscaler] }
 
-func (p *pass) survey() *scaling.Survey {
-	if p.surveyed == nil {
-		p.surveyed = p.release.Survey()
+func (p *pass) index() *scaling.Index {
+	if p.indexed == nil {
+		p.indexed = p.release.Index()
 	}
-	return p.surveyed
+	return p.indexed
 }
 
 // eachAutoscaler makes a rule of a check on one autoscaler.

@@ -9,7 +9,7 @@ var podAdmission = Rule{
 		"or `exceeded quota`.",
 	Cause: "Admission judges pods, not their workload. So the release installs, and the refusal comes only when " +
 		"a pod is made.",
-	HoldsBack: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the " +
+	Skips: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the " +
 		"release's other workloads at their minimum, and one that has room for the minimum but not the maximum " +
 		"is a warning.",
 	phase: finding.Diagnose,
@@ -30,7 +30,7 @@ func checkAdmission(s *subject) {
 		return
 	}
 	_, most := s.Bounds()
-	switch room, floor := s.pass.survey().Room(w), s.pass.survey().Floor(w); {
+	switch room, floor := s.pass.index().Room(w), s.pass.index().Floor(w); {
 	case room.Pods < floor:
 		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so it cannot even have the %s of its minimum.",
 			room.Reason, pods(floor)).

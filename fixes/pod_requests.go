@@ -13,7 +13,7 @@ var podRequests = Rule{
 	Symptom: "`FailedGetResourceMetric` names a container or a pod that is not in the chart.",
 	Cause: "The controller divides by the requests of every pod that the selector matches, as it runs: " +
 		"with injected sidecars, and with pods that a `helm test` or a Job has left behind.",
-	HoldsBack: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself " +
+	Skips: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself " +
 		"lacks is for the `requests` rule.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkPodRequests),
@@ -24,7 +24,7 @@ func checkPodRequests(s *subject) {
 	if w == nil || len(w.Pods()) == 0 || len(w.Containers()) == 0 {
 		return
 	}
-	// All of a workload's pods have the same fault, and a stray pod's is mended for every resource at once.
+	// All of a workload's pods have the same fault, and a stray pod's is fixed for every resource at once.
 	reported := map[string]bool{}
 	for _, m := range s.Metrics() {
 		if !m.Measured() || m.TargetType != scaling.Utilization {
@@ -62,15 +62,15 @@ func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Co
 			what = "it is left over from `helm test`, and its container"
 		}
 		report(what).Advise("Run %s, and give such pods a request.",
-			finding.Line{"kubectl", "delete", "pod", pod.Name, "-n", pod.Namespace}).Remedy.OutsideRelease = true
+			finding.Line{"kubectl", "delete", "pod", pod.Name, "-n", pod.Namespace}).Fix.OutsideRelease = true
 	case !w.Made(pod):
 		report("it matches the selector of " + w.String() + ", and its container").
-			Advise("Give it a request, or other labels.").Remedy.OutsideRelease = true
+			Advise("Give it a request, or other labels.").Fix.OutsideRelease = true
 	case len(w.Counted(c.Name)) > 0:
 		report("it was made before its template had requests, and its container").
 			Advise("Finish the rollout, or replace the pods with %s.", finding.Line{
 				"kubectl", "rollout", "restart", w.Kind + "/" + w.Name, "-n", w.Namespace,
-			}).Remedy.OutsideRelease = true
+			}).Fix.OutsideRelease = true
 	default:
 		way := "Have its injector set a request"
 		if i := slices.IndexFunc(injectors, func(i injector) bool { return i.container == c.Name }); i >= 0 {
@@ -79,6 +79,6 @@ func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Co
 		application := w.Containers()[0].Name
 		f := report("the injected container").
 			Advise("%s, or scale on the application alone with %s.", way, finding.Container.As(application))
-		f.Remedy.Flags = []string{"--container", application}
+		f.Fix.Flags = []string{"--container", application}
 	}
 }

@@ -19,14 +19,14 @@ var replicas = Rule{
 	Cause: "The manifest and the autoscaler both set the count.",
 	Repair: "Deletes every `spec.replicas` key of the target, null ones too, which reset the count on each upgrade. " +
 		"The first upgrade of a running release then resets it to one pod, once: run `hpafix adopt` before it.",
-	HoldsBack: "The count stays if the autoscaler would leave fewer pods for good: it computes no metric and its " +
+	Skips: "The count stays if the autoscaler would leave fewer pods for good: it computes no metric and its " +
 		"minimum is lower, or it is a hook that does not last. It also stays on a Rollout that scales its Deployment " +
 		"down. hpafix stops for an autoscaler that is certain to be refused or misnames all that it measures, " +
 		"and for a StatefulSet that deletes volumes when it shrinks. `--drop-replicas always` overrules all of that. " +
 		"Under an HPA, `replicas: 0` stays, because it parks the workload. An object read from a cluster always has " +
 		"`replicas`. There it is a fault only if the field's managers or the last apply show that a manifest states " +
 		"it; `doctor --helm-records` reads the manifest itself.",
-	phase: finding.Count,
+	phase: finding.Replicas,
 	needs: []string{
 		fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
 		averageValue.Name, containerMetric.Name, bounds.Name, scaledObject.Name,
@@ -66,19 +66,19 @@ func dropReplicas(p *pass) {
 		}
 		if w.Live() {
 			seen[w] = true
-			judgeRunningReplicas(s, w)
+			checkRunningReplicas(s, w)
 			continue
 		}
 		// A hook that is soon gone has no say beside an autoscaler that stays.
-		if s.Lasts() || len(p.survey().Autoscalers(w)) == 0 {
+		if s.Lasts() || len(p.index().Autoscalers(w)) == 0 {
 			seen[w] = true
-			judgeReplicas(s, w, owned[w.ID()] && s.Lasts())
+			checkReplicas(s, w, owned[w.ID()] && s.Lasts())
 		}
 	}
 }
 
-func judgeRunningReplicas(s *subject, w *scaling.Workload) {
-	client, level := w.CountStatedBy(), finding.Warning
+func checkRunningReplicas(s *subject, w *scaling.Workload) {
+	client, level := w.ReplicasSetBy(), finding.Warning
 	if client == "" || w.Maker() != "" || w.Parked() || w.Outside {
 		return
 	}
@@ -88,10 +88,10 @@ func judgeRunningReplicas(s *subject, w *scaling.Workload) {
 	}
 	s.report(level, w.Replicas(), "%s states replicas, so the next deploy can take the count from %s.", client,
 		s.Object).
-		Advise("Drop spec.replicas from the manifest.").Remedy.ByFilter = true
+		Advise("Drop spec.replicas from the manifest.").Fix.ByDeploying = true
 }
 
-func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
+func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 	field := w.Replicas()
 	count, isCount := field.Int()
 	switch {
@@ -111,7 +111,7 @@ func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
 		show(field), s.Object, guessedNamespace(s, w))
 	var g guard
 	if isCount && cmp.Or(s.override().DropReplicas, s.pass.DropReplicas) != DropAlways {
-		g = s.guardOf(w, count, isGone)
+		g = s.guardOf(w, count, alreadyDropped)
 	}
 	switch {
 	case g.stops():
@@ -119,7 +119,7 @@ func judgeReplicas(s *subject, w *scaling.Workload, isGone bool) {
 		f.Advise("hpafix stops, because %s. %s; or keep the count with %s.", g.why, g.way, finding.Skip.As(f.Rule))
 	case g.keeps():
 		f.Advise("hpafix keeps it, because %s. It goes %s, or with %s.", g.why, g.until, dropAlways)
-	case s.pass.SparesPods:
+	case s.pass.KeepsPods:
 		f.Advise("Drop spec.replicas.").By(field.Delete())
 	default:
 		f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.",

@@ -8,9 +8,9 @@ import (
 )
 
 // Dropping a count can cost pods. So can bringing it back to a release that already runs
-// without it, and the filter cannot tell which release it has. So a count is kept only for
-// a cause that lasts. For a mistake, which the next upgrade will mend, the run stops.
-// Both are judged by the strictest host, and the same for every caller.
+// without it, and the post-renderer cannot tell which release it has. So a count is kept only for
+// a cause that lasts. For a mistake, which the next upgrade will fix, the run stops.
+// Both are checked by the strictest host, and the same for every caller.
 
 // A guard is a reason not to drop a count. The zero value is none.
 type guard struct {
@@ -32,23 +32,23 @@ func stopForMistake(why finding.Text) guard {
 
 // guardOf returns the first guard of a count. One that is already gone from the running release comes back
 // only if every upgrade would cost pods.
-func (s *subject) guardOf(w *scaling.Workload, count int64, isGone bool) guard {
+func (s *subject) guardOf(w *scaling.Workload, count int64, alreadyDropped bool) guard {
 	if s.pass.Replaced.OnUpgrade {
 		why := finding.Textf(
 			"upgrade.force replaces the workload, so without a count every upgrade would take it to one pod")
 		return guard{why: why, until: "once upgrade.force is off or upgrade.serverSideApply is enabled"}
 	}
 	for _, check := range []func(*scaling.Workload, int64) guard{
-		s.ofHook, s.ofRefusal, s.ofNoMetric, ofTakeOver, s.ofVolumes,
+		s.keepIfHook, s.stopIfRefused, s.keepIfNoMetric, keepIfTakingOver, s.stopIfVolumesGo,
 	} {
-		if g := check(w, count); g.stops() || g.keeps() && !isGone {
+		if g := check(w, count); g.stops() || g.keeps() && !alreadyDropped {
 			return g
 		}
 	}
 	return guard{}
 }
 
-func (s *subject) ofHook(_ *scaling.Workload, count int64) guard {
+func (s *subject) keepIfHook(_ *scaling.Workload, count int64) guard {
 	if s.Lasts() || count == 1 {
 		return guard{}
 	}
@@ -56,7 +56,7 @@ func (s *subject) ofHook(_ *scaling.Workload, count int64) guard {
 	return guard{why: why, until: "once the autoscaler is no hook"}
 }
 
-func (s *subject) ofRefusal(w *scaling.Workload, count int64) guard {
+func (s *subject) stopIfRefused(w *scaling.Workload, count int64) guard {
 	const lead = "an apply would take the workload to one pod and then fail on"
 	if count <= 1 {
 		return guard{}
@@ -64,7 +64,7 @@ func (s *subject) ofRefusal(w *scaling.Workload, count int64) guard {
 	if f := s.pass.refusal(w, finding.Certain); f != nil {
 		return stopForMistake(finding.Textf("%s %s, for its %s", lead, f.Autoscaler.Object, f.At.Path()))
 	}
-	for _, a := range s.pass.survey().Autoscalers(w) {
+	for _, a := range s.pass.index().Autoscalers(w) {
 		if !a.Outside && slices.ContainsFunc(a.Metrics(), s.pass.subject(a).lacksWebhookRequest) {
 			return guard{
 				why: finding.Textf("%s %s, which KEDA refuses without a request", lead, a.Object),
@@ -78,7 +78,7 @@ func (s *subject) ofRefusal(w *scaling.Workload, count int64) guard {
 
 // refusal returns an unrepaired finding for which an autoscaler of w is refused in one of some ways, or nil.
 func (p *pass) refusal(w *scaling.Workload, ways ...finding.Refusal) *finding.Finding {
-	for _, a := range p.survey().Autoscalers(w) {
+	for _, a := range p.index().Autoscalers(w) {
 		for _, f := range p.subject(a).left() {
 			if !a.Outside && slices.Contains(ways, f.Refusal) {
 				return f
@@ -88,9 +88,9 @@ func (p *pass) refusal(w *scaling.Workload, ways ...finding.Refusal) *finding.Fi
 	return nil
 }
 
-// ofNoMetric is for an autoscaler that computes nothing, and so only ever holds its minimum.
-func (s *subject) ofNoMetric(w *scaling.Workload, count int64) guard {
-	floor := s.pass.survey().Floor(w)
+// keepIfNoMetric keeps replicas when no metric works and minReplicas is lower.
+func (s *subject) keepIfNoMetric(w *scaling.Workload, count int64) guard {
+	floor := s.pass.index().Floor(w)
 	if _, paused := s.Pause(); count <= floor || paused || !s.Lasts() {
 		return guard{}
 	}
@@ -101,14 +101,14 @@ func (s *subject) ofNoMetric(w *scaling.Workload, count int64) guard {
 
 // whyNoMetric returns no guard if the autoscaler may compute a metric.
 func (s *subject) whyNoMetric() (g guard) {
-	survey := s.pass.survey()
-	if rivals := survey.Rivals(s.Autoscaler); len(rivals) > 0 {
+	index := s.pass.index()
+	if rivals := index.Rivals(s.Autoscaler); len(rivals) > 0 {
 		why := finding.Textf("%s computes nothing while %s measures the same pods", s.Object, rivals[0].Object)
 		return guard{why: why, until: "once only one of them does"}
 	}
 	for _, m := range s.Metrics() {
 		switch {
-		case survey.Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
+		case index.Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
 			g = guard{
 				why:   finding.Textf("%s computes no metric without a %s request", s.Object, m.Name),
 				until: "once the request is there",
@@ -143,8 +143,8 @@ func (s *subject) misnames(m scaling.Metric) bool {
 		(!m.Measured() || m.Container != "" && s.pods() != nil && !runsContainer(s.pods(), m.Container))
 }
 
-// ofTakeOver is for a new Rollout beside a running Deployment, which no adoption can help.
-func ofTakeOver(w *scaling.Workload, count int64) guard {
+// keepIfTakingOver keeps replicas on a new Rollout beside a running Deployment, which no adoption can help.
+func keepIfTakingOver(w *scaling.Workload, count int64) guard {
 	if count <= 1 || !w.ScalesDownTemplate() {
 		return guard{}
 	}
@@ -154,7 +154,7 @@ func ofTakeOver(w *scaling.Workload, count int64) guard {
 	return guard{why: why, until: "once the Rollout has taken over and workloadRef.scaleDown is removed"}
 }
 
-func (s *subject) ofVolumes(w *scaling.Workload, _ int64) guard {
+func (s *subject) stopIfVolumesGo(w *scaling.Workload, _ int64) guard {
 	if w.Get("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled").Str() != "Delete" || s.pass.Adopts {
 		return guard{}
 	}

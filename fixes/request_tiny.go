@@ -10,7 +10,7 @@ var requestTiny = Rule{
 	Summary: "Reports a cpu threshold so low that idle pods can pass it.",
 	Symptom: "The workload goes to its maximum with no load, and stays there.",
 	Cause:   "What a pod uses when idle does not spread over more pods. Few programs idle far below 10m.",
-	HoldsBack: "It is silent from a threshold of 10m a pod, under a maximum of 10, and once the cluster " +
+	Skips: "It is silent from a threshold of 10m a pod, under a maximum of 10, and once the cluster " +
 		"gives a reading.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkTinyRequest),

@@ -22,7 +22,7 @@ var requests = Rule{
 		"helm-toolkit values, then `--requests`. A recommendation for memory is a use, so it is divided by the " +
 		"memory target. A limit, a pod-level value or a LimitRange default already counts as a request, and is left. " +
 		"The finding gives the use at which the pods will scale.",
-	HoldsBack: "No source has a value; the chart states the request at the wrong indent; or the request would pass a " +
+	Skips: "No source has a value; the chart states the request at the wrong indent; or the request would pass a " +
 		"limit, the pod's own resources, a LimitRange's bounds or a quota. An explicit `0` is reported and left. " +
 		"Jobs, CronJobs and bare Pods are filled only if they are Helm hooks, which Helm 3 does not show to a " +
 		"post-renderer.",
@@ -157,7 +157,7 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 	f := n.subject.report(n.severity(), unfilled[0].Get("resources"), "%s", n.problem(unfilled))
 	option := finding.Requests.As(n.metric.Name + "=<amount>")
 	if n.subject.Live() {
-		f.Advise("Give it a request.").Remedy.NeedsSizing = true
+		f.Advise("Give it a request.").Fix.NeedsSizing = true
 		return
 	}
 	if n.inHook() {
@@ -176,7 +176,7 @@ func reportZeros(n need, resources scaling.PodResources) {
 	zero := func(level finding.Severity, at manifest.Value, who, consequence string) {
 		f := s.report(level, at, "%s requests 0 %s, so "+consequence+".", who, resources.Resource, s.Object).
 			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
-		f.Remedy.NeedsSizing = s.Live()
+		f.Fix.NeedsSizing = s.Live()
 	}
 	if denied := s.webhookZeros(n.metric, resources); len(denied) > 0 && n.workload == s.pods() {
 		zero(finding.Error, denied[0].Stated(scaling.Requests, resources.Resource), "container "+denied[0].Name,

@@ -1,6 +1,5 @@
-// Package fixes holds hpafix's rules, one a file. Other programs may rely on
-// [All], a [Rule]'s documentation and [CheckNames]; the rest serves the engine.
-// To run the rules, use package postrender.
+// Package fixes holds hpafix's rules, one a file. It serves the engine, and may change with
+// any release. To run the rules from another program, use package postrender.
 package fixes
 
 import (
@@ -16,7 +15,7 @@ import (
 type Rule struct {
 	Name string
 	// The documentation, in Markdown. Repair is empty if the rule only reports.
-	Summary, Symptom, Cause, Repair, HoldsBack string
+	Summary, Symptom, Cause, Repair, Skips string
 
 	phase finding.Phase
 	// needs names the earlier rules whose findings this one reads.
@@ -63,7 +62,7 @@ func All() []Rule {
 	}
 }
 
-// Settings are what the rules go by in one run: the user's options, and what is known of the surroundings.
+// Settings are what the rules go by in one run: the user's options, and what is known of the cluster.
 type Settings struct {
 	Sources sizing.Sources
 	// Recommendations is among the Sources too. It may be nil.
@@ -79,13 +78,11 @@ type Settings struct {
 	Unseen  []string
 	// MetricsAPIs says, by API group, why a metrics API of the cluster cannot be used.
 	MetricsAPIs map[string]string
-	// Deprecated: UnderHelm has no effect, since the guards of a count hold for every caller.
-	UnderHelm bool
 	// Adopts is set if the host readies a running release for losing its counts.
 	Adopts bool
-	// SparesPods is set if no running workload can be reset to one pod by this run.
-	SparesPods bool
-	Replaced   scaling.Replacement
+	// KeepsPods is set if no running workload can be reset to one pod by this run.
+	KeepsPods bool
+	Replaced  scaling.Replacement
 	// Owned holds, by autoscaler, the workloads that already run without a count.
 	// To bring one back would cost pods, whatever else is wrong.
 	Owned map[resid.ResId]resid.ResId
@@ -97,7 +94,7 @@ type Override struct {
 	Container string
 	// Target names the workload that a dangling reference meant.
 	Target string
-	// BareNumber settles whether 80 is a percentage or an amount.
+	// BareNumber decides whether 80 is a percentage or an amount.
 	BareNumber   scaling.TargetType
 	DropReplicas DropPolicy
 	Skip         []string

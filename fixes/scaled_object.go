@@ -16,7 +16,7 @@ var scaledObject = Rule{
 		"`READY False`.",
 	Cause: "KEDA checks what no schema can: the idle count against the minimum, the triggers that a fallback or " +
 		"a formula needs, the length of its HPA's name, and the settings of each scaler.",
-	HoldsBack: "Of KEDA's scalers, only cpu, memory and cron are checked here; `keda-settings` has the others. " +
+	Skips: "Of KEDA's scalers, only cpu, memory and cron are checked here; `keda-settings` has the others. " +
 		"Of a formula, only its names and brackets are. A paused ScaledObject is `info`.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkScaledObject),

@@ -14,7 +14,7 @@ var selectorOverlap = Rule{
 		"or two HPAs show `AmbiguousSelector`.",
 	Cause: "An autoscaler measures every pod that its target's selector matches, whoever owns it. " +
 		"A Job's pod without a request breaks a Utilization metric even after it has finished.",
-	HoldsBack: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, " +
+	Skips: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, " +
 		"and the Deployment that a Rollout takes its template from, are not counted.",
 	phase: finding.Diagnose,
 	run:   findOverlaps,
@@ -68,7 +68,7 @@ func findOverlaps(p *pass) {
 		resources := utilized(s)
 		k := key{w.Selection(), slices.Contains(resources, scaling.CPU), slices.Contains(resources, scaling.Memory)}
 		if overlaps[k] == nil {
-			overlaps[k] = sortOverlap(k.selection, p.survey(), resources)
+			overlaps[k] = sortOverlap(k.selection, p.index(), resources)
 		}
 		report := func(level finding.Severity, matched *group, consequence string) {
 			if names, found := matched.beside(w); found {
@@ -82,7 +82,7 @@ func findOverlaps(p *pass) {
 		report(finding.Error, &o.rivals, "also autoscaled, so Kubernetes stops %s as ambiguous.")
 		// The overlap may be the other selector's doing, and stops this autoscaler all the same.
 		if _, named := o.rivals.beside(w); !named {
-			if rivals := p.survey().Rivals(s.Autoscaler); len(rivals) > 0 && rivals[0].Target().Workload != w {
+			if rivals := p.index().Rivals(s.Autoscaler); len(rivals) > 0 && rivals[0].Target().Workload != w {
 				s.report(finding.Error, w.Get("spec", "selector"),
 					"the selector of %s matches pods that %s measures, so Kubernetes stops both autoscalers "+
 						"as ambiguous.",
@@ -97,14 +97,14 @@ func findOverlaps(p *pass) {
 	}
 }
 
-func sortOverlap(selection *scaling.Selection, survey *scaling.Survey, resources []string) *overlap {
+func sortOverlap(selection *scaling.Selection, index *scaling.Index, resources []string) *overlap {
 	o := &overlap{}
 	for _, w := range selection.Workloads {
 		switch {
 		case w.Parked():
 		case w.IsHelmTest(), w.IsHook() && !w.LongRunning():
 			o.hooks.add(w)
-		case len(survey.Autoscalers(w)) > 0:
+		case len(index.Autoscalers(w)) > 0:
 			o.rivals.add(w)
 		case !w.LongRunning() && lacksRequests(w, resources):
 			o.breaking.add(w)

@@ -8,7 +8,7 @@ var sharedVolume = Rule{
 	Symptom: "New pods stay in `ContainerCreating` with `Multi-Attach error for volume`, or stay `Pending`.",
 	Cause: "A ReadWriteOnce volume attaches to one node, and a ReadWriteOncePod volume to one pod, " +
 		"but every replica mounts the same claim.",
-	HoldsBack: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is judged only " +
+	Skips: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is judged only " +
 		"if it is in the input or in `--with`.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkVolumes),
@@ -35,17 +35,17 @@ func checkVolumes(s *subject) {
 		for _, mode := range claim.Get("spec", "accessModes").Items() {
 			modes[mode.Str()] = true
 		}
-		const remedy = "Use a ReadWriteMany volume, one claim a replica, or no persistence."
+		const fix = "Use a ReadWriteMany volume, one claim a replica, or no persistence."
 		switch {
 		case modes["ReadWriteMany"] || modes["ReadOnlyMany"]:
 		case modes["ReadWriteOncePod"]:
 			s.report(finding.Error, name,
 				"its replicas share the ReadWriteOncePod claim %s, so no second pod that %s adds can start.",
-				claim.Name, s.Object).Advise(remedy)
+				claim.Name, s.Object).Advise(fix)
 		case modes["ReadWriteOnce"]:
 			s.report(finding.Warning, name,
 				"its replicas share the ReadWriteOnce claim %s, so pods that %s adds cannot start on another node.",
-				claim.Name, s.Object).Advise(remedy)
+				claim.Name, s.Object).Advise(fix)
 		}
 	}
 }

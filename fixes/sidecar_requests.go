@@ -18,7 +18,7 @@ var sidecarRequests = Rule{
 	Cause: "Injected sidecars count towards a pod's utilization, and take their requests from annotations. " +
 		"Linkerd and Dapr have none by default. Istio has defaults, but setting any one of its resource annotations " +
 		"wipes them all.",
-	HoldsBack: "It is silent for metrics on a named container, where a LimitRange or pod-level value covers the " +
+	Skips: "It is silent for metrics on a named container, where a LimitRange or pod-level value covers the " +
 		"sidecar, and for Istio with its defaults. Injection by namespace is seen only if the Namespace is in the " +
 		"input or in `--with`. A mesh-wide default cannot be seen: skip the rule if you have one.",
 	phase: finding.Diagnose,

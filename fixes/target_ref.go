@@ -17,7 +17,7 @@ var targetRef = Rule{
 		"matters, not the version.",
 	Repair: "Sets the kind and API version where exactly one scalable workload in the namespace has that name. " +
 		"`extensions` becomes `apps/v1`.",
-	HoldsBack: "A name that matches nothing is a warning, since the workload may live elsewhere: " +
+	Skips: "A name that matches nothing is a warning, since the workload may live elsewhere: " +
 		"pass it with `--with`. The warning names the likely workload, and the `target` line of the config that " +
 		"points the reference there. A reference stays if another autoscaler already measures those pods. " +
 		"A target in another namespace, a DaemonSet and a Job are errors. A Deployment that only holds a Rollout's " +
@@ -89,9 +89,9 @@ func checkTargetRef(s *subject) {
 	}
 }
 
-// checkRunsOwnPods is for an autoscaler that stayed on its Deployment when a Rollout took the pods over.
+// checkRunsOwnPods reports an autoscaler that stayed on its Deployment when a Rollout took the pods over.
 func checkRunsOwnPods(s *subject, w *scaling.Workload) {
-	if w.UsedBy != nil && len(s.pass.survey().Autoscalers(w.UsedBy)) == 0 {
+	if w.UsedBy != nil && len(s.pass.index().Autoscalers(w.UsedBy)) == 0 {
 		s.report(finding.Warning, s.Target().Ref,
 			"it scales %s, which only holds the template of %s, so the pods that serve are not scaled.", w, w.UsedBy).
 			Advise("Point it at kind %s in %s, with the name %s.", w.UsedBy.Kind, w.UsedBy.Info.APIVersion,
@@ -99,14 +99,14 @@ func checkRunsOwnPods(s *subject, w *scaling.Workload) {
 	}
 }
 
-// needsExactVersion is for KEDA, which unlike the HPA controller looks the version up.
+// needsExactVersion reports whether the version is looked up, as KEDA does and the HPA controller does not.
 func (s *subject) needsExactVersion(w *scaling.Workload) bool {
 	return s.IsKEDA() && !s.Target().Custom() && s.Target().APIVersion != w.Info.APIVersion
 }
 
 // suggestTarget only suggests: a workload that is missing from the input may well be in the cluster.
 func suggestTarget(s *subject) finding.Text {
-	w := s.pass.survey().LikelyTarget(s.Autoscaler)
+	w := s.pass.index().LikelyTarget(s.Autoscaler)
 	if w == nil || s.Name == "" || s.Target().Custom() { // which the setting never rewrites
 		return finding.Text{}
 	}

@@ -16,7 +16,7 @@ var unreachableTarget = Rule{
 		"with a utilization of thousands.",
 	Cause: "A pod cannot use more than its limit, and the controller acts only when use passes the target by 10%. " +
 		"At the other end, a memory request of `400m` is less than one byte.",
-	HoldsBack: "It is a warning where only those 10% are in the way, or another metric can scale the workload. " +
+	Skips: "It is a warning where only those 10% are in the way, or another metric can scale the workload. " +
 		"It is silent for a fixed count, and for pods without a limit.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkReach),
@@ -37,7 +37,7 @@ func checkReach(s *subject) {
 		threshold, limit, bounded := headroom(m, w)
 		at := scaling.Share(m.Name, limit, 100)
 		switch share := threshold / limit.AsApproximateFloat64(); {
-		// Which is for average-value.
+		// average-value reports that.
 		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue:
 		case share >= 1:
 			s.report(s.severityOfDead(), m.TargetValue,
@@ -63,7 +63,7 @@ func headroom(m scaling.Metric, w *scaling.Workload) (threshold float64, limit r
 	return threshold, limit, isKnown && bounded && !limit.IsZero()
 }
 
-// severityOfDead is for a metric that never scales up.
+// severityOfDead returns the severity of a metric that never scales up.
 func (s *subject) severityOfDead() finding.Severity {
 	if s.canScaleUp == nil {
 		s.canScaleUp = new(slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool {

@@ -59,7 +59,7 @@ func containersNamed(containers []scaling.Container) finding.Text {
 	return finding.Textf("containers %s", enumerate(names))
 }
 
-// A cluster is the version that rules judge by. In a message it says when that is a guess.
+// A cluster is the version that rules check by. In a message it says when that is a guess.
 type cluster struct{ scaling.Version }
 
 func (s Settings) cluster() cluster { return cluster{s.Version} }

@@ -45,7 +45,7 @@ func TestCases(t *testing.T) {
 				FindStringSubmatch(string(input))
 			options.Namespace, options.KubeVersion = header[2], header[3]
 			result := repair(t, options, input)
-			requireSettled(t, options, result.Manifests())
+			requireConverged(t, options, result.Manifests())
 			for _, part := range wantedAdvice[filepath.Base(file)] {
 				text, unwanted := strings.CutPrefix(part, "!")
 				if strings.Contains(messages(result), text) == unwanted {

@@ -37,7 +37,7 @@ func TestAFieldOfAnyTypeNeverBlocksARelease(t *testing.T) {
 			input = append(input, "---\n"+toJSON(object)+"\n"...)
 		}
 		result := repair(t, options, input)
-		requireSettled(t, options, result.Manifests())
+		requireConverged(t, options, result.Manifests())
 		if before, after := objects(t, input), objects(t, result.Manifests()); len(before) != len(after) {
 			t.Fatalf("%d objects became %d", len(before), len(after))
 		}
@@ -80,8 +80,9 @@ func FuzzFilter(f *testing.F) {
 			}
 			return
 		}
-		run := report.Run{Outcome: outcomeOf(t, options, input)}
-		_, _ = flux.Block(run.Outcome) // may refuse, but not panic
+		outcome := outcomeOf(t, options, input)
+		run := report.Run{Report: outcome.Report}
+		_, _ = flux.Block(outcome) // may refuse, but not panic
 		if len(run.Text(report.Style{Width: 40})) == 0 {
 			t.Fatal("no report")
 		}
@@ -92,7 +93,7 @@ func FuzzFilter(f *testing.F) {
 			}
 			return
 		}
-		requireSettled(t, options, file.After)
+		requireConverged(t, options, file.After)
 		if before, err := Objects(file.Before); err == nil && len(before) != len(objects(t, file.After)) {
 			t.Fatalf("the number of objects changed:\n%s", file.After)
 		}

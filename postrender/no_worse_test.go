@@ -177,10 +177,10 @@ func requireNoWorse(t *rapid.T, options postrender.Options, release []any) {
 	if after.busy < before.busy && !before.pinned || before.follows && !after.follows || deletesVolumes && lostCount {
 		t.Fatalf("%+v became %+v, with %v:\n%s\n%s", before, after, options.Requests, &input, output)
 	}
-	// The count is judged by the strictest host, to which an unknown field is a fault.
+	// The count is checked by the strictest host, to which an unknown field is a fault.
 	hasUnknownField := regexp.MustCompile(`"(metric|minReplica|maxreplicas|behaviour)"`).Match(output.Bytes())
 	if after.follows && At(repaired[0], "spec.replicas") != nil && !hasUnknownField {
 		t.Fatalf("a working autoscaler is still fought:\n%s", output)
 	}
-	requireSettled(t, options, output.Bytes())
+	requireConverged(t, options, output.Bytes())
 }

@@ -49,7 +49,7 @@ type Options struct {
 type AutoscalerOptions struct {
 	Name      string
 	Container string
-	// TargetType settles what a bare number means: "utilization" or "averageValue".
+	// TargetType decides what a bare number means: "utilization" or "averageValue".
 	TargetType   string
 	Skip         []string
 	DropReplicas string
@@ -82,7 +82,7 @@ type Rule struct {
 func Rules() []Rule {
 	var rules []Rule
 	for _, r := range fixes.All() {
-		rules = append(rules, Rule{r.Name, r.Summary, r.Symptom, r.Cause, r.Repair, r.HoldsBack})
+		rules = append(rules, Rule{r.Name, r.Summary, r.Symptom, r.Cause, r.Repair, r.Skips})
 	}
 	return rules
 }

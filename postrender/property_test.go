@@ -54,8 +54,8 @@ func TestOutputIsInputPlusReportedEdits(t *testing.T) {
 	})
 }
 
-// requireSameVerdict checks that a run settles all: the output needs no repair, and is judged as the input was.
-func requireSameVerdict(t *rapid.T, options postrender.Options, release []any) {
+// requireSameStatus checks that a run settles all: the output needs no repair, and is checked as the input was.
+func requireSameStatus(t *rapid.T, options postrender.Options, release []any) {
 	input := asJSON(release)
 	first := repair(t, options, input)
 	second := repair(t, options, first.Manifests())
@@ -80,9 +80,9 @@ func asJSON(release []any) (stream []byte) {
 	return stream
 }
 
-func TestOneRunSettlesAll(t *testing.T) { forReleases(t, requireSameVerdict) }
+func TestOneRunConverges(t *testing.T) { forReleases(t, requireSameStatus) }
 
-func TestOneRunSettlesSeveralFaultsUnderAQuota(t *testing.T) {
+func TestOneRunRepairsSeveralFaultsUnderAQuota(t *testing.T) {
 	overlay := func(name, cpu string) string {
 		text := "{metadata: {name: %s}, spec: {template: {spec: {containers: [{name: app, resources: {requests: " +
 			"{cpu: %s}}}]}}}}"
@@ -96,7 +96,7 @@ func TestOneRunSettlesSeveralFaultsUnderAQuota(t *testing.T) {
 			other := pick(t,
 				"{apiVersion: apps/v1, kind: Deployment, metadata: {name: other}, spec: {replicas: 2, template: "+
 					"{spec: {containers: [{name: app, resources: {requests: {cpu: 100m}}}]}}}}")
-			requireSameVerdict(t, postrender.Options{
+			requireSameStatus(t, postrender.Options{
 				Requests: rapid.SampledFrom([]map[string]string{nil, {"cpu": "400m"}, withRequests.Requests}).Draw(t,
 					"requests"),
 				Overlays: rapid.SliceOfN(rapid.SampledFrom(overlays), 0, 2).Draw(t, "overlays"),

@@ -45,7 +45,7 @@ func New(options Options) (*Renderer, error) {
 // where an upgrade could cost pods or volumes whether replicas stays or goes.
 // Use [Renderer.Repair] to see the findings too.
 func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	outcome, err := r.engine.Repair(engine.Surroundings{}, engine.File{Name: "manifests", Content: rendered.Bytes()})
+	outcome, err := r.engine.Repair(engine.ClusterInfo{}, engine.File{Name: "manifests", Content: rendered.Bytes()})
 	if err = stopped(outcome, err); err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := r.engine.Run(engine.Surroundings{}, &engine.Input{Streams: []*manifest.Stream{stream}})
+	outcome, err := r.engine.Run(engine.ClusterInfo{}, &engine.Input{Streams: []*manifest.Stream{stream}})
 	if err = stopped(outcome, err); err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (r *Renderer) Repair(files ...File) (*Result, error) {
 			return nil, err
 		}
 	}
-	outcome, err := r.engine.Run(engine.Surroundings{}, input)
+	outcome, err := r.engine.Run(engine.ClusterInfo{}, input)
 	if err != nil {
 		return nil, err
 	}

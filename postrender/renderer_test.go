@@ -70,10 +70,10 @@ func requireOnlyEdits(t failer, options postrender.Options, result *postrender.R
 	if difference := Difference(want, objects(t, output)); difference != "" {
 		t.Fatalf("the output is not the input plus the edits:\n%s", difference)
 	}
-	requireSettled(t, options, output)
+	requireConverged(t, options, output)
 }
 
-func requireSettled(t failer, options postrender.Options, output []byte) {
+func requireConverged(t failer, options postrender.Options, output []byte) {
 	t.Helper()
 	again := repair(t, options, output)
 	for _, f := range again.Findings {
@@ -174,7 +174,7 @@ func outcomeOf(t failer, options postrender.Options, input []byte) *engine.Outco
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
+	outcome, err := e.Repair(engine.ClusterInfo{}, engine.File{Name: "in.yaml", Content: input})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, input)
 	}

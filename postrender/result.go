@@ -67,7 +67,7 @@ type Finding struct {
 	Line         int
 	// Problem gives the fault and its consequence, and Remedy what to do.
 	Problem, Remedy string
-	// Fixed reports that the output has the remedy, which Edits spell out.
+	// Fixed reports that the output has the fix, which Edits spell out.
 	Fixed bool
 	Edits []Edit
 	// Stops reports that the output should not be applied until the user has chosen
@@ -75,7 +75,7 @@ type Finding struct {
 	Stops bool
 }
 
-// Message names the object, the consequence and the remedy.
+// Message names the object, the consequence and the fix.
 func (f Finding) Message() string {
 	message := f.Problem + " " + f.Remedy
 	if f.Object.Kind == "" {
@@ -133,10 +133,10 @@ type Autoscaler struct {
 	Findings []int
 }
 
-// A Status is the verdict on an autoscaler.
+// A Status is the status on an autoscaler.
 type Status engine.Status
 
-// The verdicts. The first that applies is given.
+// The statuses. The first that applies is given.
 const (
 	Broken    = Status(engine.Broken)    // an error is left
 	Paused    = Status(engine.Paused)    // a ScaledObject that is told not to scale

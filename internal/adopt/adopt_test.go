@@ -106,10 +106,10 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 	Must(t, err)
 	var outcome *engine.Outcome
 	if len(coming) > 0 {
-		outcome, err = filter.Repair(engine.Surroundings{}, coming...)
+		outcome, err = filter.Repair(engine.ClusterInfo{}, coming...)
 		Must(t, err)
 	}
-	return release.Plan(t.Context(), Filter{Engine: filter}, outcome)
+	return release.Plan(t.Context(), Rules{Engine: filter}, outcome)
 }
 
 // stored returns each record's fields, decoded without the code under test.

@@ -15,7 +15,7 @@ import (
 func (h *History) fluxOwner(ctx context.Context, base *engine.Outcome) (*cluster.FluxOwner, error) {
 	for _, w := range base.Release.Workloads {
 		if owner := w.Owner(); owner.Tool == scaling.Flux && !w.Outside {
-			return h.cluster.FluxOwner(ctx, owner)
+			return h.Cluster.FluxOwner(ctx, owner)
 		}
 	}
 	return nil, nil
@@ -31,18 +31,18 @@ func (h *History) planForFlux(ctx context.Context, owner *cluster.FluxOwner, bas
 			adopted[w.ID()] = true
 		}
 	}
-	p := &Plan{history: h, Flux: owner, Autoscaled: true}
+	p := &Plan{History: h, Flux: owner, Autoscaled: true}
 	return p, p.planHandovers(ctx, adopted, slices.Collect(maps.Keys(adopted)))
 }
 
-// checkSuspended is for an older Flux, whose records must be edited.
+// checkSuspended refuses to edit the records of an older Flux while it reconciles them.
 func (p *Plan) checkSuspended() error {
 	if p.Flux != nil && !p.Flux.Suspended && len(p.Revisions) > 0 {
 		return fmt.Errorf(
 			"%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, "+
 				"which makes Flux upgrade at once with the old spec and lose pods. Run `%s` first, and know that the "+
 				"next upgrade cannot be rolled back",
-			p.Flux, p.history.cluster.Shell.Line("flux", "suspend", "helmrelease", p.Flux.Name, "-n", p.Flux.Namespace))
+			p.Flux, p.Cluster.Shell.Line("flux", "suspend", "helmrelease", p.Flux.Name, "-n", p.Flux.Namespace))
 	}
 	return nil
 }

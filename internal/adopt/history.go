@@ -14,6 +14,10 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/remembered"
 )
 
 // A History is a Helm release's records, as they were when it was opened.
@@ -23,12 +27,16 @@ type History struct {
 	// one, even if a newer one failed.
 	Base *cluster.Record
 
-	cluster *cluster.Cluster
+	Cluster *cluster.Cluster
 	records []*cluster.Record
 }
 
 // Unrecorded stands for workloads that run with no revision that Helm would compare them with. Its Base is nil.
-func Unrecorded(c *cluster.Cluster) *History { return &History{cluster: c} }
+func Unrecorded(c *cluster.Cluster, name string) *History { return &History{Name: name, Cluster: c} }
+
+func (h *History) String() string {
+	return fmt.Sprintf("Release %s in namespace %s at %s", h.Name, h.Cluster.Namespace, h.Cluster.Server)
+}
 
 // EndsAs reports whether two readings of a release have the same newest revision.
 func (h *History) EndsAs(other *History) bool { return h.newest() == other.newest() }
@@ -54,7 +62,7 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error
 	case last.Status == "uninstalled":
 		return nil, fmt.Errorf("release %s is uninstalled, so its workloads are %w", name, cluster.ErrNotFound)
 	}
-	h := &History{Name: name, Base: last, cluster: c, records: records}
+	h := &History{Name: name, Base: last, Cluster: c, records: records}
 	for _, record := range slices.Backward(records) {
 		if record.Status == "deployed" {
 			h.Base = record
@@ -63,4 +71,33 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error
 	}
 	// An old record that is damaged only cannot be rolled back to.
 	return h, cmp.Or(h.Base.Damage, last.Damage)
+}
+
+// Recalled are options, completed with those that the deployed revision remembers.
+type Recalled struct {
+	config.Options
+	Engine *engine.Engine
+	// Earlier is what that revision remembers, and Reused names the options that are taken from it.
+	Earlier *remembered.Record
+	Reused  []string
+}
+
+// Recall completes the options that the user has chosen, and gives notice of those that it reuses.
+func (h *History) Recall(chosen config.Chosen, notice func(string)) (r Recalled, err error) {
+	r = Recalled{Options: chosen.Options, Earlier: &remembered.Record{}}
+	if h.Base != nil {
+		if earlier, err := remembered.In(h.Base.String(), []byte(h.Base.Manifest)); err == nil {
+			r.Earlier = earlier
+		} else if !chosen.HasFile {
+			return r, err
+		}
+	}
+	if !chosen.HasFile {
+		r.Options, r.Reused = r.Earlier.Complete(r.Options, chosen.Flags)
+	}
+	if len(r.Reused) > 0 {
+		notice(fmt.Sprintf("reused from %s: %s.", h.Base, strings.Join(r.Reused, ", ")))
+	}
+	r.Engine, err = engine.New(r.Options, finding.Shell)
+	return r, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // A Plan is what is left to do for a release.
@@ -29,7 +30,7 @@ type Plan struct {
 	// Flux is nil unless Flux deploys the release.
 	Flux *cluster.FluxOwner
 
-	history *History
+	*History
 }
 
 // A Count is a workload's spec.replicas.
@@ -54,20 +55,20 @@ func (p *Plan) Empty() bool { return len(p.Revisions) == 0 && len(p.Handovers) =
 // workloads is a set.
 type workloads map[resid.ResId]bool
 
-// A Filter is the engine as the coming upgrade runs it.
-type Filter struct {
+// Rules are the engine as the coming upgrade runs it.
+type Rules struct {
 	Engine *engine.Engine
-	Around engine.Surroundings
+	Info   engine.ClusterInfo
 }
 
-// Plan writes nothing. filter must be that of the coming upgrade, and coming
-// may be its outcome on that upgrade's render.
-func (h *History) Plan(ctx context.Context, filter Filter, coming *engine.Outcome) (*Plan, error) {
-	base, err := repair(filter, h.Base)
+// Plan writes nothing. rules must be those of the coming upgrade, and coming
+// may be their outcome on that upgrade's render.
+func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome) (*Plan, error) {
+	base, err := repair(rules, h.Base)
 	if err != nil {
 		return nil, err
 	}
-	adopted, err := h.adoptedWorkloads(filter, base, coming)
+	adopted, err := h.adoptedWorkloads(rules, base, coming)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (h *History) Plan(ctx context.Context, filter Filter, coming *engine.Outcom
 	if owner != nil && owner.CanApplyServerSide {
 		return h.planForFlux(ctx, owner, base)
 	}
-	p, err := h.plan(ctx, filter, base, adopted)
+	p, err := h.plan(ctx, rules, adopted)
 	if err != nil {
 		return nil, err
 	}
@@ -86,28 +87,24 @@ func (h *History) Plan(ctx context.Context, filter Filter, coming *engine.Outcom
 	return p, p.checkSuspended()
 }
 
-// PlanFor is Plan for some workloads alone, whatever the filter makes of their counts.
-func (h *History) PlanFor(ctx context.Context, filter Filter, ids []resid.ResId) (*Plan, error) {
+// PlanFor is Plan for some workloads alone, whatever the post-renderer makes of their counts.
+func (h *History) PlanFor(ctx context.Context, rules Rules, ids []resid.ResId) (*Plan, error) {
 	adopted := workloads{}
 	for _, id := range ids {
 		adopted[id] = true
 	}
 	if h.Base == nil {
-		p := &Plan{history: h, Autoscaled: len(adopted) > 0}
+		p := &Plan{History: h, Autoscaled: len(adopted) > 0}
 		return p, p.planHandovers(ctx, adopted, nil)
 	}
-	base, err := repair(filter, h.Base)
-	if err != nil {
-		return nil, err
-	}
-	return h.plan(ctx, filter, base, adopted)
+	return h.plan(ctx, rules, adopted)
 }
 
-func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome, adopted workloads) (*Plan, error) {
-	p := &Plan{history: h, Autoscaled: len(adopted) > 0}
+func (h *History) plan(ctx context.Context, rules Rules, adopted workloads) (*Plan, error) {
+	p := &Plan{History: h, Autoscaled: len(adopted) > 0}
 	// What joins the coming release was no part of the earlier ones.
-	asStored := filter
-	asStored.Around.Stored = true
+	asStored := rules
+	asStored.Info.Stored = true
 	for _, record := range h.records {
 		if record != h.Base && p.Autoscaled {
 			if err := p.stripOther(asStored, record, adopted); err != nil {
@@ -116,7 +113,7 @@ func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome,
 			}
 		}
 	}
-	stripped, err := p.strip(h.Base, base, adopted)
+	stripped, err := p.strip(rules, h.Base, adopted)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +123,7 @@ func (h *History) plan(ctx context.Context, filter Filter, base *engine.Outcome,
 func (p *Plan) planHandovers(ctx context.Context, adopted workloads, stripped []resid.ResId) error {
 	byName := func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }
 	for _, id := range slices.SortedFunc(maps.Keys(adopted), byName) {
-		replicas, err := p.history.cluster.Replicas(ctx, id)
+		replicas, err := p.Cluster.Replicas(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -141,50 +138,46 @@ func (p *Plan) planHandovers(ctx context.Context, adopted workloads, stripped []
 	return nil
 }
 
-// repair runs the filter on a revision. Its hooks count, since the autoscaler may be one.
-func repair(filter Filter, r *cluster.Record) (*engine.Outcome, error) {
+// repair runs the post-renderer on a revision. Its hooks count, since the autoscaler may be one.
+func repair(rules Rules, r *cluster.Record) (*engine.Outcome, error) {
 	if r.Damage != nil {
 		return nil, r.Damage
 	}
-	return filter.Engine.Repair(filter.Around,
+	return rules.Engine.Repair(rules.Info,
 		engine.File{Name: r.String(), Content: []byte(r.Manifest)},
 		engine.File{Name: "the hooks of " + r.String(), Content: []byte(strings.Join(r.Hooks, "\n---\n"))})
 }
 
 // stripOther leaves the count in a revision without the autoscaler, for a rollback to it.
-func (p *Plan) stripOther(filter Filter, record *cluster.Record, adopted workloads) error {
-	outcome, err := repair(filter, record)
+func (p *Plan) stripOther(rules Rules, record *cluster.Record, adopted workloads) error {
+	outcome, err := repair(rules, record)
 	if err != nil {
 		return err
 	}
 	autoscaled := workloads{}
-	for _, v := range outcome.Verdicts {
+	for _, v := range outcome.Statuses {
 		autoscaled[v.TargetID()] = autoscaled[v.TargetID()] || adopted[v.TargetID()] && v.Lasts()
 	}
-	_, err = p.strip(record, outcome, autoscaled)
+	_, err = p.strip(rules, record, autoscaled)
 	return err
 }
 
-// owned returns the workloads that come out of the filter autoscaled and without replicas,
-// and those that will once the user has mended what stops it.
+// owned returns the workloads that a run leaves to their autoscalers.
 func owned(outcome *engine.Outcome) workloads {
 	set := workloads{}
-	for w := range outcome.Owners() {
+	for _, w := range outcome.Autoscaled() {
 		set[w.ID()] = true
-	}
-	for _, f := range outcome.Stopping() {
-		set[f.ObjectID()] = true
 	}
 	return set
 }
 
 // adoptedWorkloads returns those that the next upgrade leaves without replicas.
-func (h *History) adoptedWorkloads(filter Filter, base, coming *engine.Outcome) (workloads, error) {
+func (h *History) adoptedWorkloads(rules Rules, base, coming *engine.Outcome) (workloads, error) {
 	set := owned(base)
 	if coming == nil {
 		// After a failed upgrade, the next is most likely another try at it.
 		if last := h.records[len(h.records)-1]; last != h.Base {
-			failed, err := repair(filter, last)
+			failed, err := repair(rules, last)
 			if err != nil {
 				return nil, err
 			}
@@ -203,36 +196,40 @@ func (h *History) adoptedWorkloads(filter Filter, base, coming *engine.Outcome) 
 	return set, nil
 }
 
-// strip plans to take the replicas of some workloads out of a record, and
-// returns those that have any. It takes the outcome's other repairs back.
-func (p *Plan) strip(record *cluster.Record, outcome *engine.Outcome, set workloads) ([]resid.ResId, error) {
-	stream := outcome.Files[0].Stream
-	for _, file := range outcome.Files {
-		file.Revert()
+// strip plans to take the replicas of some workloads out of a record, and returns those that have any.
+func (p *Plan) strip(rules Rules, record *cluster.Record, set workloads) ([]resid.ResId, error) {
+	stored, err := rules.Inspect(record)
+	if err != nil {
+		return nil, err
 	}
-	outcome.Release.Refresh()
-	revision, survey := Revision{Record: record}, outcome.Release.Survey()
-	for _, w := range outcome.Release.Workloads {
+	revision, index := Revision{Record: record}, stored.Release.Index()
+	var edits []manifest.Edit
+	for _, w := range stored.Release.Workloads {
 		// Adopted, a parked workload would stay at 0 when the upgrade means to start it.
-		if w.Outside || w.IsHook() || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
+		if w.Outside || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
 			continue
 		}
-		stated, _ := w.Replicas().Int()
-		if err := manifest.Apply(w.Replicas().Delete()); err != nil {
-			return nil, w.Root().Errorf("%w", err)
-		}
-		if !survey.CanScale(w) && stated > survey.Floor(w) {
+		if stated, _ := w.Replicas().Int(); !index.CanScale(w) && stated > index.AutoscalersMinimum(w) {
 			revision.Stranded = append(revision.Stranded, Count{w.ID(), stated})
 		}
-		revision.Workloads = append(revision.Workloads, w.ID())
+		revision.Workloads, edits = append(revision.Workloads, w.ID()), append(edits, w.Replicas().Delete())
 	}
-	if len(revision.Workloads) == 0 {
+	if len(edits) == 0 {
 		return nil, nil
 	}
-	var err error
-	if revision.stripped, err = stream.Bytes(); err != nil {
+	if revision.stripped, err = stored.ManifestsWith(edits...); err != nil {
 		return nil, err
 	}
 	p.Revisions = append(p.Revisions, revision)
 	return revision.Workloads, nil
+}
+
+// Inspect reads a revision as it is stored, with its hooks beside it.
+func (r Rules) Inspect(record *cluster.Record) (*engine.Outcome, error) {
+	hooks, err := manifest.Read("a hook", []byte(strings.Join(record.Hooks, "\n---\n")), scaling.Matters)
+	if err != nil {
+		return nil, err
+	}
+	r.Info.Objects = slices.Concat(r.Info.Objects, hooks.Objects)
+	return r.Engine.Inspect(r.Info, engine.File{Name: record.String(), Content: []byte(record.Manifest)})
 }

@@ -1,13 +1,12 @@
-// Package charts mends faults at their source. It finds the values that make a chart render the
+// Package charts fixes faults at their source. It finds the values that make a chart render the
 // repairs by itself, and the values that show a chart's faults, both by rendering it with the user's Helm.
 package charts
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"iter"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,25 +15,27 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
-	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/render"
 )
 
 // A Chart is one on disk, with the `helm template` that the user would run on it.
 type Chart struct {
-	helm    *helm.Helm
-	command helm.CommandLine
-	// path is a folder or an archive, and scratch is for copies. Values never go there.
+	render.Chart
+	engine *engine.Engine
+	info   engine.ClusterInfo
+	// path is a folder or an archive. scratch takes copies of the chart, and never values.
 	path, scratch string
 	loaded        *chart.Chart
 }
 
-// Open fetches the chart that a command names, unless it is on disk. scratch is an empty folder.
-func Open(ctx context.Context, h *helm.Helm, command helm.CommandLine, scratch string) (c *Chart, err error) {
-	c = &Chart{helm: h, scratch: scratch}
-	if c.path, c.command, err = h.Local(ctx, command.Without("show-only", "output-dir"), scratch); err != nil {
-		return nil, err
+// Open loads the chart that a command names. scratch is an empty folder.
+func Open(on render.Chart, e *engine.Engine, info engine.ClusterInfo, scratch string) (c *Chart, err error) {
+	c = &Chart{Chart: on, engine: e, info: info, path: on.Command.Chart(), scratch: scratch}
+	if c.path == "" {
+		return nil, errors.New("name a chart")
 	}
 	if c.loaded, err = loader.Load(c.path); err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.path, err)
@@ -42,13 +43,13 @@ func Open(ctx context.Context, h *helm.Helm, command helm.CommandLine, scratch s
 	return c, nil
 }
 
-// render runs Helm on the chart or a copy, with more values if there are any.
-func (c *Chart) render(ctx context.Context, path string, values map[string]any) ([]byte, error) {
-	command := c.command.OnChart(path)
-	if len(values) > 0 {
-		command = command.WithValues(manifest.Marshal(values))
+// render runs Helm on the chart or a copy, with a further values file if there is one.
+func (c *Chart) render(ctx context.Context, path string, values []byte) (render.Release, error) {
+	on := render.Chart{Helm: c.Helm, Command: c.Command.OnChart(path)}
+	if values != nil {
+		on.Command = on.Command.WithValues(values)
 	}
-	return c.helm.Output(ctx, command.Call())
+	return on.Render(ctx)
 }
 
 // copy writes the chart without its schemas, which would refuse a guessed key. edit is given
@@ -78,23 +79,6 @@ func writeChart(c *chart.Chart, dir string, edit func([]byte) []byte) error {
 	return nil
 }
 
-// subcharts yields each by the key of its values, which is its alias if it has one.
-func subcharts(c *chart.Chart) iter.Seq2[string, *chart.Chart] {
-	named := map[string]*chart.Chart{}
-	for _, sub := range c.Dependencies() {
-		isListed := false
-		for _, d := range c.Metadata.Dependencies {
-			if d.Name == sub.Name() {
-				named[cmp.Or(d.Alias, d.Name)], isListed = sub, true
-			}
-		}
-		if !isListed {
-			named[sub.Name()] = sub
-		}
-	}
-	return maps.All(named)
-}
-
 var valuesPath = lazy.Regexp(`\.Values((?:\)?\.\w+)+)`)
 
 // pathsIn returns the values that some text names.
@@ -115,7 +99,7 @@ func mentioned(c *chart.Chart, prefix manifest.Path) (paths []manifest.Path) {
 			paths = append(paths, path)
 		}
 	}
-	for key, sub := range subcharts(c) {
+	for key, sub := range render.Subcharts(c) {
 		below := slices.Concat(prefix, manifest.Path{key})
 		if sub.Metadata.Type == "library" { // whose templates run on their caller's values
 			below = prefix

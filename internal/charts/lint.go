@@ -2,12 +2,12 @@ package charts
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -15,83 +15,75 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// Lint judges each variant of the chart, and tells each finding once. Its notices name those that do not render.
-func (c *Chart) Lint(ctx context.Context, e *engine.Engine) (*engine.Outcome, error) {
+// Lint checks each variant of the chart, and tells each finding once. Its notices name those that do not render.
+func (c *Chart) Lint(ctx context.Context) (none engine.Report, _ error) {
 	variants, err := c.variants()
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	dir, err := c.copy(disarm)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	outcomes, errs := make([]*engine.Outcome, len(variants)), make([]error, len(variants))
-	slots := make(chan struct{}, min(runtime.NumCPU(), 4))
-	var running sync.WaitGroup
+	c.Command = c.Command.Adding("api-versions",
+		append(helm.BuiltInKinds(), "keda.sh/v1alpha1", "keda.sh/v1alpha1/ScaledObject")...)
+	reports, errs := make([]engine.Report, len(variants)), make([]error, len(variants))
+	var group errgroup.Group
+	group.SetLimit(min(runtime.NumCPU(), 4))
 	for i, v := range variants {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			outcomes[i], errs[i] = c.judge(ctx, e, dir, v)
+		group.Go(func() error {
+			reports[i], errs[i] = c.check(ctx, dir, v)
+			return ctx.Err()
 		})
 	}
-	running.Wait()
-	judged := slices.DeleteFunc(slices.Clone(outcomes), func(o *engine.Outcome) bool { return o == nil })
-	if len(judged) == 0 || ctx.Err() != nil {
-		return nil, errors.Join(ctx.Err(), errs[0])
+	if err := group.Wait(); err != nil {
+		return none, err
 	}
-	merged := engine.Distinct(judged...)
+	var checked []engine.Report
+	var notices []string
 	for i, err := range errs {
-		if err != nil {
-			cause, _, _ := strings.Cut(err.Error(), "Use --debug flag")
-			merged.Notices = append(merged.Notices,
-				fmt.Sprintf("warning: with %s it does not render, so that is not judged: %.300s",
-					variants[i].name, strings.Join(strings.Fields(cause), " ")))
+		if err == nil {
+			checked = append(checked, reports[i])
+			continue
 		}
+		cause, _, _ := strings.Cut(err.Error(), "Use --debug flag")
+		notices = append(notices, fmt.Sprintf("warning: with %s it does not render, so that is not judged: %.300s",
+			variants[i].name, strings.Join(strings.Fields(cause), " ")))
 	}
-	return merged, nil
+	if len(checked) == 0 {
+		return none, errs[0]
+	}
+	return engine.Distinct(checked...).WithNotices(notices...), nil
 }
 
-func (c *Chart) judge(ctx context.Context, e *engine.Engine, dir string, v variant) (*engine.Outcome, error) {
-	command := c.command.OnChart(dir).Adding("api-versions", append(helm.BuiltInKinds(),
-		"keda.sh/v1alpha1", "keda.sh/v1alpha1/ScaledObject")...)
-	on := values{}
-	for _, path := range v.on {
-		on.set(path, true)
-	}
-	if v.isMadeUp() {
-		v.file = manifest.Marshal(map[string]any(on))
-	}
-	if v.file != nil {
-		command = command.WithValues(v.file)
-	}
-	render, err := c.helm.Output(ctx, command.Call())
+func (c *Chart) check(ctx context.Context, dir string, v variant) (engine.Report, error) {
+	release, err := c.render(ctx, dir, v.file)
 	if err != nil {
-		return nil, err
+		return engine.Report{}, err
 	}
-	around := engine.Surroundings{Namespace: command.Value("namespace"), SparesPods: true}
-	outcome, err := e.Repair(around, engine.File{Name: "the render", Content: render})
+	release.Name = "the render"
+	outcome, err := release.Repair(c.engine, c.info)
 	if err != nil {
-		return nil, err
+		return engine.Report{}, err
 	}
+	var findings []*finding.Finding
 	for _, f := range outcome.Findings {
-		c.reword(f, v)
+		findings = append(findings, c.reword(*f, v))
 	}
-	outcome.Judge()
-	return outcome, nil
+	return outcome.WithFindings(findings), nil
 }
 
-// reword makes a finding one for the chart's maintainer, who has no filter and knows no user's amounts.
-func (c *Chart) reword(f *finding.Finding, v variant) {
+// reword makes a finding one for the chart's maintainer, who has no post-renderer and knows no user's amounts.
+func (c *Chart) reword(f finding.Finding, v variant) *finding.Finding {
 	t := c.template(f.At.Object().Source())
 	f.Fixed, f.Stops, f.Template = false, false, finding.Place{File: t.file, Line: t.lineOf(f.At)}
 	f.Problem = finding.Textf("%s Seen with %s.", f.Problem, v.name)
 	isUsers := f.Advisory && f.Severity == finding.Error
 	switch named := t.valuesAt(f.Template.Line); {
 	case f.Rule == "replicas" && f.Severity != finding.Info:
-		f.Severity = finding.Warning // the filter's stop is for another fault, which is told too
+		f.Severity = finding.Warning // the post-renderer stops for another fault, which is told too
 		f.Advise("Leave replicas out while %s. If a condition is there already, it misses that case.",
-			c.guardOf(f, v, t))
+			c.guardOf(&f, v, t))
 	case f.Rule == "requests" && f.Object != nil && !f.Object.IsHook():
 		isUsers = true
 		f.Advise("Give %s a default request, or have the template fail without one while it autoscales.",
@@ -109,6 +101,7 @@ func (c *Chart) reword(f *finding.Finding, v variant) {
 	if isUsers && v.isMadeUp() {
 		f.Severity = finding.Info
 	}
+	return &f
 }
 
 // guardOf words the condition under which the finding's autoscaler is rendered.

@@ -6,26 +6,28 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/render"
 	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Mending is values that the chart itself, with its schema, has been seen to render as they say.
-type Mending struct {
-	// Outcome is the filter's on that render, so its repairs are those that no value makes.
+// Values are those that the chart itself, with its schema, has been seen to render as they say.
+type Values struct {
+	// Outcome is the post-renderer's on that render, so its repairs are those that no value makes.
 	*engine.Outcome
 
 	values values
-	render []byte
-	// mended and besides describe the fields that change, and keys those that lack an amount.
-	mended, besides, keys []string
+	render render.Release
+	// fixed and besides describe the fields that change, and keys those that lack an amount.
+	fixed, besides, keys []string
 }
 
 // prove returns the most changes that it can show to do no harm, or nil.
-func (s *search) prove(ctx context.Context, changes []change) (best *Mending) {
+func (s *search) prove(ctx context.Context, changes []change) (best *Values) {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -42,24 +44,23 @@ func (s *search) prove(ctx context.Context, changes []change) (best *Mending) {
 	return best
 }
 
-// proveAll returns nil if the changes fail, mend nothing, drop a field, or make a pod or an autoscaler invalid.
-func (s *search) proveAll(ctx context.Context, changes []change) *Mending {
-	m := &Mending{values: values{}}
+// proveAll returns nil if the changes fail, fix nothing, drop a field, or make a pod or an autoscaler invalid.
+func (s *search) proveAll(ctx context.Context, changes []change) *Values {
+	m := &Values{values: values{}}
 	for _, setting := range slices.Concat(changes...) {
 		m.values.set(setting.path, setting.value)
 	}
-	dropped, ok := s.compare(ctx, m)
+	dropped, ok := s.verify(ctx, m)
 	if ok && len(dropped) > 0 && s.restate(m.values, dropped) {
-		dropped, ok = s.compare(ctx, m)
+		dropped, ok = s.verify(ctx, m)
 	}
-	for objection := range objectionsTo(m.render) {
+	for objection := range objectionsTo(m.render.File) {
 		ok = ok && s.objections[objection]
 	}
-	if !ok || len(dropped) > 0 || len(m.mended) == 0 {
+	if !ok || len(dropped) > 0 || len(m.fixed) == 0 {
 		return nil
 	}
-	// The filter's own sources have been asked already.
-	outcome, err := s.repair(m.render, func([]string) ([]byte, error) { return nil, nil })
+	outcome, err := m.render.Repair(s.engine, s.info)
 	// Helm 3 may keep a subchart's default that a null is to remove, and so render half of a repair.
 	if err != nil || refusals(outcome) > s.refusals {
 		return nil
@@ -77,23 +78,22 @@ func refusals(outcome *engine.Outcome) (count int) {
 	return count
 }
 
-// compare renders with a mending's values, and fills in what they change.
-func (s *search) compare(ctx context.Context, m *Mending) (dropped []field, ok bool) {
-	render, err := s.try(ctx, s.path, m.values)
-	after, unreadable := readFields(render)
-	if err != nil || unreadable != nil {
+// verify renders with some values, and fills in what they change.
+func (s *search) verify(ctx context.Context, m *Values) (dropped []compare.Field, ok bool) {
+	release, after := s.try(ctx, s.path, m.values)
+	if after == nil {
 		return nil, false
 	}
-	m.render, m.mended, m.besides = render, nil, nil
-	for _, f := range changed(s.before, after) {
-		text, isSet := after.text[f]
-		switch wanted, isWanted := s.repaired.text[f]; {
-		case text == wanted && isSet == isWanted && isSet:
-			m.mended = append(m.mended, after.describe(f))
-		case text == wanted && isSet == isWanted: // which the filter removes too
-		case !f.isAmount() && s.isRandom(ctx, f):
+	m.render, m.fixed, m.besides = release, nil, nil
+	for _, f := range compare.Fields(s.before, after) {
+		now, wanted := after.At(f), s.repaired.At(f)
+		switch isSet, isWanted := now.IsSet(), now.Text() == wanted.Text() && now.IsSet() == wanted.IsSet(); {
+		case isWanted && isSet:
+			m.fixed = append(m.fixed, describe(after, f))
+		case isWanted: // which the post-renderer removes too
+		case !f.IsAmount() && s.isRandom(ctx, f):
 		case isSet:
-			m.besides = append(m.besides, after.describe(f))
+			m.besides = append(m.besides, describe(after, f))
 		default:
 			dropped = append(dropped, f)
 		}
@@ -103,12 +103,11 @@ func (s *search) compare(ctx context.Context, m *Mending) (dropped []field, ok b
 }
 
 // isRandom costs a render the first time.
-func (s *search) isRandom(ctx context.Context, f field) bool {
+func (s *search) isRandom(ctx context.Context, f compare.Field) bool {
 	if s.random == nil {
-		s.random = map[field]bool{}
-		render, err := s.try(ctx, s.path, nil)
-		if again, unreadable := readFields(render); err == nil && unreadable == nil {
-			for _, other := range changed(s.before, again) {
+		s.random = map[compare.Field]bool{}
+		if _, again := s.try(ctx, s.path, nil); again != nil {
+			for _, other := range compare.Fields(s.before, again) {
 				s.random[other] = true
 			}
 		}
@@ -116,27 +115,27 @@ func (s *search) isRandom(ctx context.Context, f field) bool {
 	return s.random[f]
 }
 
-// restate is for a key that takes the place of a preset or a fallback. It is false if any field is no such amount.
-func (s *search) restate(v values, dropped []field) bool {
+// restate adds the amounts that a key drops when it replaces a preset. It is false if any other field is dropped.
+func (s *search) restate(v values, dropped []compare.Field) bool {
 	for _, f := range dropped {
 		var block manifest.Path
 		for fed, k := range s.fed {
-			if f.isAmount() && fed.beside(f.amount()) == f && v.at(k.path) != nil {
+			if f.IsAmount() && fed.Container() == f.Container() && v.at(k.path) != nil {
 				block = k.block
 			}
 		}
 		if block == nil {
 			return false
 		}
-		v.set(child(block, f.amount()...), s.before.text[f])
+		v.set(child(block, f.Amount()...), s.before.At(f).Text())
 	}
 	return true
 }
 
 // objectionsTo returns the workloads whose pods would be refused, as for a request above its limit.
-func objectionsTo(render []byte) map[string]bool {
+func objectionsTo(file engine.File) map[string]bool {
 	objections := map[string]bool{}
-	release, err := engine.ReadRelease(engine.File{Content: render}, nil, "")
+	release, err := engine.ReadRelease(file, "")
 	if err != nil {
 		return objections
 	}
@@ -151,7 +150,7 @@ func objectionsTo(render []byte) map[string]bool {
 }
 
 // File returns the values, under comments on what they do and do not do.
-func (m *Mending) File(host finding.Host) []byte {
+func (m *Values) File(host finding.Host) []byte {
 	var left []string
 	for _, f := range m.Findings {
 		if f.Fixed {
@@ -163,7 +162,7 @@ func (m *Mending) File(host finding.Host) []byte {
 		heading string
 		lines   []string
 	}{
-		{"Give this file to Helm after your own -f. It was rendered, and sets:", m.mended},
+		{"Give this file to Helm after your own -f. It was rendered, and sets:", m.fixed},
 		{"It cannot help changing these too:", m.besides},
 		{"No source has an amount for these. Set the key yourself, or pass --requests:", m.keys},
 		{"No value was found for these, so they still need hpafix:", left},

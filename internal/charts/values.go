@@ -57,3 +57,11 @@ func sortedPaths(paths []manifest.Path) []manifest.Path {
 func last(path manifest.Path) string { return path[len(path)-1] }
 
 func child(path manifest.Path, steps ...string) manifest.Path { return slices.Concat(path, steps) }
+
+// file returns the values as a file, or nil if there are none.
+func (v values) file() []byte {
+	if len(v) == 0 {
+		return nil
+	}
+	return manifest.Marshal(map[string]any(v))
+}

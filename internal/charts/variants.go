@@ -15,7 +15,7 @@ import (
 type variant struct {
 	// name says which values, as Helm's flags.
 	name string
-	// file holds those of a ci file.
+	// file holds them.
 	file []byte
 	// on has the values that lint turns on, and switches those of them that are about autoscaling.
 	on, switches []manifest.Path
@@ -104,10 +104,12 @@ func turnOn(defaults values, switches ...manifest.Path) variant {
 	}
 	v.on = sortedPaths(v.on)
 	var settings []string
+	on := values{}
 	for _, path := range v.on {
+		on.set(path, true)
 		settings = append(settings, path.String()+"=true")
 	}
-	v.name = "--set " + strings.Join(settings, ",")
+	v.name, v.file = "--set "+strings.Join(settings, ","), on.file()
 	return v
 }
 

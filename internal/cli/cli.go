@@ -1,16 +1,18 @@
-// Package cli is the hpafix command: one file a command, each with its own flags.
+// Package cli is the hpafix command: flags in, one action called, its report printed, and an exit status out.
 package cli
 
 import (
-	"bufio"
+	"context"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/report"
@@ -25,89 +27,103 @@ const (
 
 // An invocation is one run of the program.
 type invocation struct {
+	env     action.Env
 	command command
 	args    []string
 	// helmLine has the arguments of a command that runs Helm.
 	helmLine helm.CommandLine
 	root     *cobra.Command
 	version  string
-	console  console
+	// terminal is nil unless Helm hides standard error.
+	terminal *os.File
+	// format and verbose say how a check shows its result.
+	format  string
+	verbose bool
+
 	// reportFile is known here because a fatal error goes there too.
 	reportFile string
 	// named holds every word that may be the name of an input.
 	named []string
 	// settingsFiles are where the user would change a chart that is not theirs, likeliest first.
 	settingsFiles []string
-	host          finding.Host
-	// lastWords end the run, after any error and even under --quiet.
-	lastWords []string
+}
+
+// Process returns the environment of this process.
+func Process() action.Env {
+	return action.Env{
+		In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, CanAsk: isTerminal(os.Stdin),
+		Helm: helm.Program(os.Getenv("HELM_BIN")), Connect: cluster.Connect,
+	}
 }
 
 // Main runs hpafix and returns its exit status.
-func Main(version string, args []string) int {
+func Main(version string, args []string, env action.Env) int {
+	in := &invocation{version: version, env: env}
 	if socket, ok := strings.CutPrefix(strings.Join(args, " "), helm.RelayFlag); ok {
-		return relay(socket)
+		// The hpafix at the other end explains any failure.
+		if repaired, err := helm.Relay(socket, env.In); err != nil || in.write(repaired) != nil {
+			return exitFailure
+		}
+		return exitDone
 	}
-	in := &invocation{version: version}
-	defer func() { printLines(os.Stderr, in.lastWords...) }()
 	root := in.tree()
 	args, err := in.arrange(args)
 	tuneRuntime(in.command.name)
-	switch {
-	case in.command.name == "" && isPostRenderer():
-		in.host = finding.PostRenderer
-		in.console.openTerminal()
-	case in.command.name == "" && os.Getenv("ARGOCD_APP_NAME") != "":
-		in.host = finding.ArgoCD
-	case in.command.name == "" && stderrIsCaptured() && startedBy(isTerraformProvider):
-		in.host = finding.Terraform
-	case isHelmCommand():
-		in.host = finding.HelmPlugin
+	if in.env.Host = in.findHost(); in.env.Host.Is(finding.PostRenderer) {
+		in.openTerminal()
 	}
 	if err == nil {
 		root.SetArgs(append([]string{}, args...)) // with nil, it would read os.Args
 		err = root.Execute()
 	}
 	if errors.Is(err, errNoInput) {
-		err = in.command.help()
+		err = in.help(in.command)
 	}
+	return in.exit(err)
+}
+
+func (in *invocation) exit(err error) int {
 	if err == nil {
 		return exitDone
 	}
 	if exit, ok := errors.AsType[*helm.ExitError](err); ok {
-		fmt.Fprint(os.Stderr, exit.Stderr)
+		_, _ = io.WriteString(in.env.Err, exit.Stderr)
 		return exit.Status
 	}
-	in.console.fail(err)
-	if errors.As(err, new(findingsError)) {
+	in.fail(err)
+	if errors.As(err, new(action.FindingsError)) {
 		return exitFindings
 	}
-	reportErr := in.writeReport(report.Run{Outcome: &engine.Outcome{}, Err: err, Version: version})
-	if reportErr != nil && !errors.Is(err, errReport) {
-		in.console.fail(reportErr)
+	if reportErr := in.writeReport(report.Run{Err: err, Version: in.version}); reportErr != nil && !errors.Is(err, errReport) {
+		in.fail(reportErr)
 	}
 	return exitFailure
 }
 
-// relay leaves any failure for the hpafix at the other end to explain.
-func relay(socket string) int {
-	if filtered, err := helm.Relay(socket, os.Stdin); err != nil || write(filtered) != nil {
-		return exitFailure
+// run runs both halves of an action, and shows its report between them.
+func (in *invocation) run(ctx context.Context, a action.Action) error {
+	var scratch string
+	env := in.env
+	env.Progress, env.Scratch = in.progress, sync.OnceValues(func() (_ string, err error) {
+		scratch, err = os.MkdirTemp("", "hpafix-")
+		return scratch, err
+	})
+	defer func() { _ = os.RemoveAll(scratch) }() // which holds charts, and no values
+
+	r, err := a.Run(ctx, env)
+	if showErr := in.show(r); showErr != nil {
+		return showErr
 	}
-	return exitDone
+	if err == nil && r.Apply != nil {
+		err = r.Apply(ctx)
+	}
+	_ = action.PrintLines(env.Err, r.Summary...)
+	return err
 }
 
-// write is how anything reaches standard output: once, and whole.
-func write(pieces ...[]byte) error {
-	out := bufio.NewWriterSize(os.Stdout, pipeSize)
-	for _, piece := range pieces {
-		_, _ = out.Write(piece) // Flush returns the first error
-	}
-	if err := out.Flush(); err != nil {
-		return fmt.Errorf("the output is incomplete: %w", err)
-	}
-	return nil
+// runWithHelm is run for an action that starts Helm, and must tidy up after a signal.
+func (in *invocation) runWithHelm(a action.Action) error {
+	ctx, stop := in.untilInterrupted()
+	defer stop()
+	return in.run(ctx, a)
 }
-
-// pipeSize is what a pipe takes in one write.
-const pipeSize = 64 << 10

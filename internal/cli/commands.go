@@ -10,38 +10,35 @@ import (
 	"github.com/hpafix/hpafix/internal/helm"
 )
 
-// A command is what the first arguments select. The filter has no name.
+// A command is what the first arguments select. The post-renderer has no name.
 type command struct {
 	name, arguments, summary string
 	// declare declares the command's flags, and returns what runs once they are parsed.
 	declare func(*invocation, *pflag.FlagSet) func() error
-	// verb is set if every argument that the command does not declare is for this command of Helm's.
+	// verb is set if every argument that the command does not declare goes to this command of Helm's.
 	verb string
-	// yieldsToFolder is set if the name alone means a file or folder, where there is one.
-	// Scripts ran `hpafix template` on a folder before there was such a command.
-	yieldsToFolder bool
 }
 
 func commands() []command {
 	plain := func(name, arguments, summary string, declare func(*invocation, *pflag.FlagSet) func() error) command {
 		return command{name: name, arguments: arguments, summary: summary, declare: declare}
 	}
-	onHelm := func(name, verb, summary string, declare func(*invocation, *pflag.FlagSet) func() error) command {
-		return command{name, "RELEASE CHART ...", summary + "; other flags are Helm's", declare, verb, true}
+	withHelm := func(name, verb, summary string, declare func(*invocation, *pflag.FlagSet) func() error) command {
+		return command{name, "RELEASE CHART ...", summary + "; other flags are Helm's", declare, verb}
 	}
 	return []command{
-		plain("", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", filterCommand),
-		onHelm("install", "install", "Run helm install with the repairs", changeCommand),
-		onHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", changeCommand),
-		onHelm("template", "template", "Run helm template with the repairs", templateCommand),
-		onHelm("values", "template", "Print the repairs as a values file of the chart", valuesCommand),
+		plain("", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", repairCommand),
+		withHelm("install", "install", "Run helm install with the repairs", upgradeCommand),
+		withHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", upgradeCommand),
+		withHelm("template", "template", "Run helm template with the repairs", templateCommand),
+		withHelm("values", "template", "Print the repairs as a values file of the chart", valuesCommand),
 		{
 			"lint", "CHART ...", "Judge a chart with each of its autoscalers on; other flags are Helm's", lintCommand,
-			"template", true,
+			"template",
 		},
 		plain("check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand),
 		plain("diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand),
-		onHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", diffUpgradeCommand),
+		withHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", diffUpgradeCommand),
 		plain("flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand),
 		plain("adopt", "RELEASE [FILE...]", "Ready a running release, so that dropping replicas costs no pod",
 			adoptCommand),
@@ -49,10 +46,7 @@ func commands() []command {
 		plain("suggest", "[NAME...]", "Size requests from measured use, as an overlay; reads the cluster",
 			suggestCommand),
 		plain("explain", "[RULE]", "List the rules, or explain one", explainCommand),
-		{
-			"completion", "SHELL", "Print the completion script for bash, zsh, fish or powershell", completionCommand,
-			"", true,
-		},
+		plain("completion", "SHELL", "Print the completion script for bash, zsh, fish or powershell", completionCommand),
 		plain("version", "", "Print the version", versionCommand),
 	}
 }
@@ -90,7 +84,7 @@ func (in *invocation) tree() *cobra.Command {
 func (in *invocation) bind(c command, name string) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: c.summary, Args: cobra.ArbitraryArgs, DisableFlagParsing: c.verb != ""}
 	run := c.declare(in, cmd.Flags())
-	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = c.help() }) // there is nowhere left to report a failure
+	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = in.help(c) }) // there is nowhere left to report a failure
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return c.explainFlagError(cmd.Flags(), err) })
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		in.args = args
@@ -101,13 +95,13 @@ func (in *invocation) bind(c command, name string) *cobra.Command {
 		// Any of Helm's arguments may name a file of values.
 		in.named = slices.Concat(args, in.helmLine.Values("values"))
 		if help, _ := cmd.Flags().GetBool("help"); help {
-			return c.help()
+			return in.help(c)
 		}
 		if err != nil {
 			return err
 		}
 		return run()
 	}
-	addCompletions(c, cmd)
+	in.addCompletions(c, cmd)
 	return cmd
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/action"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
@@ -39,7 +40,7 @@ func completionCommand(in *invocation, _ *pflag.FlagSet) func() error {
 		if err := shells[in.args[0]](in.root, &script); err != nil {
 			return err
 		}
-		return write(script.Bytes())
+		return in.write(script.Bytes())
 	}
 }
 
@@ -58,7 +59,7 @@ func choices(flag string) []string {
 	case "output":
 		return report.Formats
 	case "fail-on":
-		return failLevels
+		return action.FailLevels
 	case "drop-replicas":
 		return []string{string(fixes.DropSafe), string(fixes.DropAlways)}
 	}
@@ -72,7 +73,7 @@ func offer(words []string) ([]string, cobra.ShellCompDirective) {
 	return words, cobra.ShellCompDirectiveNoFileComp
 }
 
-func addCompletions(c command, cmd *cobra.Command) {
+func (in *invocation) addCompletions(c command, cmd *cobra.Command) {
 	for _, flag := range []string{"skip", "only", "output", "fail-on", "drop-replicas"} {
 		if cmd.Flags().Lookup(flag) != nil {
 			// It fails only for a flag that is missing or registered.
@@ -85,7 +86,7 @@ func addCompletions(c command, cmd *cobra.Command) {
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		switch {
 		case c.verb != "":
-			return completeForHelm(c, cmd, args, typed)
+			return in.completeForHelm(c, cmd, args, typed)
 		case c.name == "explain":
 			return offer(ruleNames())
 		case c.name == "completion":
@@ -96,7 +97,9 @@ func addCompletions(c command, cmd *cobra.Command) {
 }
 
 // completeForHelm leaves all but the values of hpafix's own flags to Helm, which knows the releases and charts.
-func completeForHelm(c command, cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (in *invocation) completeForHelm(
+	c command, cmd *cobra.Command, args []string, typed string,
+) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		name, isFlag := strings.CutPrefix(args[len(args)-1], "--")
 		if flag := cmd.Flags().Lookup(name); isFlag && flag != nil && flag.NoOptDefVal == "" {
@@ -108,10 +111,7 @@ func completeForHelm(c command, cmd *cobra.Command, args []string, typed string)
 	if err != nil && len(args) > 0 { // the last flag's value is what is being typed
 		words = append(words, args[len(args)-1])
 	}
-	h, err := helm.Find(cmd.Context())
-	if err != nil {
-		return offer(nil)
-	}
+	h := helm.Helm{Runner: in.env.Helm}
 	answer, _ := h.Output(cmd.Context(),
 		helm.Call{Args: slices.Concat([]string{cobra.ShellCompRequestCmd}, words, []string{typed})})
 	offers := strings.Split(strings.TrimSpace(string(answer)), "\n")

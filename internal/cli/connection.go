@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -37,38 +36,32 @@ func helmsConnection(line helm.CommandLine) cluster.Connection {
 			_ = flag.Value.Set(cmp.Or(value, flag.NoOptDefVal)) // Helm says what is wrong with it
 		}
 	})
-	var l layers
-	l.flags.Namespace = line.Value("namespace")
-	return withHelmVariables(*c, l)
+	c.Namespace = line.Value("namespace")
+	return *c
 }
 
-// connect also makes every command that hpafix prints from then on name the same cluster.
-func (in *invocation) connect(c cluster.Connection) (*cluster.Cluster, error) {
+// reach completes the flags from Helm's variables, which is also how `helm hpafix` passes its own flags on.
+// Every command that hpafix prints from then on names the same cluster.
+func (in *invocation) reach(c cluster.Connection, defaultNamespace string) cluster.Connection {
+	getenv := in.env.Getenv
+	c.Namespace = cmp.Or(c.Namespace, getenv("HELM_NAMESPACE"), defaultNamespace)
+	c.Context = cmp.Or(c.Context, getenv("HELM_KUBECONTEXT"))
+	c.APIServer = cmp.Or(c.APIServer, getenv("HELM_KUBEAPISERVER"))
+	c.Token = cmp.Or(c.Token, getenv("HELM_KUBETOKEN"))
+	c.CAFile = cmp.Or(c.CAFile, getenv("HELM_KUBECAFILE"))
+	c.TLSServerName = cmp.Or(c.TLSServerName, getenv("HELM_KUBETLS_SERVER_NAME"))
+	c.AsUser = cmp.Or(c.AsUser, getenv("HELM_KUBEASUSER"))
+	if len(c.AsGroups) == 0 {
+		c.AsGroups = config.SplitCommas([]string{getenv("HELM_KUBEASGROUPS")})
+	}
+	insecure, _ := strconv.ParseBool(getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
+	c.Insecure, c.Driver = c.Insecure || insecure, getenv("HELM_DRIVER")
+
 	kubeconfig := c.Kubeconfig
 	// Helm hands its own --kubeconfig on as this variable.
-	if inherited := filepath.SplitList(os.Getenv("KUBECONFIG")); isHelmCommand() && len(inherited) == 1 {
+	if inherited := filepath.SplitList(getenv("KUBECONFIG")); in.isHelmCommand() && len(inherited) == 1 {
 		kubeconfig = cmp.Or(kubeconfig, inherited[0])
 	}
-	in.host = in.host.Reaching(kubeconfig, c.Context)
-	c.Shell = in.host
-	return cluster.Connect(c)
-}
-
-// withHelmVariables completes the flags from Helm's variables, which is also
-// how `helm hpafix` passes its own flags on.
-func withHelmVariables(c cluster.Connection, l layers) cluster.Connection {
-	c.Namespace = cmp.Or(l.flags.Namespace, os.Getenv("HELM_NAMESPACE"), l.file.Namespace)
-	c.Context = cmp.Or(c.Context, os.Getenv("HELM_KUBECONTEXT"))
-	c.APIServer = cmp.Or(c.APIServer, os.Getenv("HELM_KUBEAPISERVER"))
-	c.Token = cmp.Or(c.Token, os.Getenv("HELM_KUBETOKEN"))
-	c.CAFile = cmp.Or(c.CAFile, os.Getenv("HELM_KUBECAFILE"))
-	c.TLSServerName = cmp.Or(c.TLSServerName, os.Getenv("HELM_KUBETLS_SERVER_NAME"))
-	c.AsUser = cmp.Or(c.AsUser, os.Getenv("HELM_KUBEASUSER"))
-	if len(c.AsGroups) == 0 {
-		c.AsGroups = config.SplitCommas([]string{os.Getenv("HELM_KUBEASGROUPS")})
-	}
-	insecure, _ := strconv.ParseBool(os.Getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
-	c.Insecure = c.Insecure || insecure
-	c.Driver = os.Getenv("HELM_DRIVER")
+	in.env.Host = in.env.Host.Reaching(kubeconfig, c.Context)
 	return c
 }

@@ -14,7 +14,7 @@ import (
 func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 	return func() error {
 		if len(in.args) == 0 {
-			return write(report.ListRules(terminalStyle()))
+			return in.write(report.ListRules(in.style()))
 		}
 		names := ruleNames()
 		var pages [][]byte
@@ -23,8 +23,8 @@ func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 			if i < 0 {
 				return manifest.Unknown("rule", name, names)
 			}
-			pages = append(pages, report.Explain(fixes.All()[i], terminalStyle()))
+			pages = append(pages, report.Explain(fixes.All()[i], in.style()))
 		}
-		return write(bytes.Join(pages, []byte("\n")))
+		return in.write(bytes.Join(pages, []byte("\n")))
 	}
 }

@@ -9,9 +9,9 @@ import (
 
 func versionCommand(in *invocation, _ *pflag.FlagSet) func() error { return in.printVersion }
 
-func (in *invocation) printVersion() error { return write([]byte("hpafix " + in.version + "\n")) }
+func (in *invocation) printVersion() error { return in.write([]byte("hpafix " + in.version + "\n")) }
 
-func (c command) help() error {
+func (in *invocation) help(c command) error {
 	var b strings.Builder
 	shown := []command{c}
 	if c.name == "" {
@@ -25,9 +25,9 @@ func (c command) help() error {
 		fmt.Fprintf(&b, "  %-39s%s\n", c.title()+" "+c.arguments, c.summary)
 	}
 	if flags := c.flags(); flags.HasFlags() {
-		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(terminalStyle().Width), "[=true|false]",
+		b.WriteString("\nFlags:\n" + strings.ReplaceAll(flags.FlagUsagesWrapped(in.style().Width), "[=true|false]",
 			"             "))
 	}
 	b.WriteString("\nExit status: 0 done, 1 findings at or above --fail-on, 2 bad usage or input, or a failure.\n")
-	return write([]byte(b.String()))
+	return in.write([]byte(b.String()))
 }

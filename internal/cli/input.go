@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/action"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
@@ -22,7 +23,7 @@ const (
 
 // readInputs reads the files and folders that args name, each file once.
 func (in *invocation) readInputs(args []string) (*engine.Input, error) {
-	r := inputReader{input: &engine.Input{}, seen: map[string]bool{}, console: in.console}
+	r := inputReader{input: &engine.Input{}, seen: map[string]bool{}, env: in.env}
 	for _, arg := range args {
 		if err := r.readArg(arg); err != nil {
 			return nil, err
@@ -32,9 +33,9 @@ func (in *invocation) readInputs(args []string) (*engine.Input, error) {
 }
 
 type inputReader struct {
-	input   *engine.Input
-	seen    map[string]bool // by real path, which also ends a loop of links
-	console console
+	input *engine.Input
+	seen  map[string]bool // by real path, which also ends a loop of links
+	env   action.Env
 }
 
 func (r inputReader) readArg(arg string) error {
@@ -70,7 +71,7 @@ func (r inputReader) readFile(name string, add func(engine.File) error) error {
 		return nil
 	}
 	r.seen[resolved] = true
-	file, err := readInput(name)
+	file, err := r.read(name)
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (r inputReader) readFolder(dir string) (found bool, err error) {
 			return false, err
 		case strings.HasPrefix(entry.Name(), "."):
 		case isFolder && isChart(path):
-			r.console.notice(path + " is a chart, and is left out; render it with `helm template` to have it judged.")
+			r.env.Notice(path + " is a chart, and is left out; render it with `helm template` to have it judged.")
 		case isFolder:
 			var below bool
 			below, err = r.readFolder(path)
@@ -110,10 +111,10 @@ func isChart(dir string) bool {
 	return err == nil
 }
 
-func readInput(name string) (file engine.File, err error) {
+func (r inputReader) read(name string) (file engine.File, err error) {
 	if name == stdinArg {
 		file.Name = report.Stdin
-		file.Content, err = manifest.ReadAll(file.Name, os.Stdin, largeRelease)
+		file.Content, err = manifest.ReadAll(file.Name, r.env.In, largeRelease)
 	} else {
 		file.Name = name
 		file.Content, err = new(manifest.Reader).ReadFile(name)

@@ -19,10 +19,6 @@ func (in *invocation) arrange(args []string) ([]string, error) {
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		return args, nil
 	}
-	if folder, ok := loneFolder(args); ok {
-		args = slices.Clone(args)
-		args[folder] = "./" + args[folder]
-	}
 	// Helm leaves some of its own flags before a plugin's arguments, such as -nNAME.
 	start := slices.IndexFunc(args, func(arg string) bool {
 		return !strings.HasPrefix(arg, "-") ||
@@ -45,8 +41,10 @@ func (in *invocation) arrange(args []string) ([]string, error) {
 		return nil, fmt.Errorf("write %s before its flags", in.command.name)
 	case in.command.name != "":
 		return moveToFront(args, at, 1), nil
-	case words[0] != stdinArg && !exists(words[0]):
-		return nil, notFound(words[0])
+	case words[0] != stdinArg:
+		if _, err := os.Stat(words[0]); errors.Is(err, os.ErrNotExist) {
+			return nil, notFound(words[0])
+		}
 	}
 	return args, nil
 }
@@ -78,7 +76,7 @@ func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.
 		}
 	})
 	in.reportFile, _ = flags.GetString("report")
-	in.console.quiet, _ = flags.GetBool("quiet")
+	in.env.Quiet, _ = flags.GetBool("quiet")
 	return words, at, flags
 }
 
@@ -96,25 +94,7 @@ func moveToFront(args []string, at, count int) []string {
 	return slices.Concat(args[at:at+count], args[:at], args[at+count:])
 }
 
-// loneFolder returns the place of a command's last word, if that is all there is besides the filter's flags,
-// and it exists.
-func loneFolder(args []string) (int, bool) {
-	flags := commands()[0].flags()
-	if flags.Parse(args) != nil || flags.NArg() == 0 {
-		return 0, false
-	}
-	words := flags.Args()
-	c, last := commandAt(words), words[len(words)-1]
-	at := slices.Index(args, last)
-	return at, c.yieldsToFolder && c.name == strings.Join(words, " ") && exists(last)
-}
-
-func exists(name string) bool {
-	_, err := os.Stat(name)
-	return !errors.Is(err, os.ErrNotExist)
-}
-
-// notFound is for a word that is neither a command nor a file.
+// notFound explains a word that is neither a command nor a file.
 func notFound(word string) error {
 	var names []string
 	for _, c := range commands()[1:] {

@@ -9,25 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 var errReport = errors.New("cannot write the report")
-
-// publish tells of an outcome's notices, and serves --report.
-func (in *invocation) publish(outcome *engine.Outcome, checking bool) (report.Run, error) {
-	for _, notice := range outcome.Notices {
-		in.console.notice(notice)
-	}
-	run := report.Run{
-		Outcome: outcome, Host: in.host, Checking: checking, Live: in.command.name == "doctor", Version: in.version,
-		Locate: locator(in.settingsFiles...),
-	}
-	return run, in.writeReport(run)
-}
 
 func (in *invocation) writeReport(run report.Run) error {
 	if in.reportFile == "" {
@@ -57,9 +44,11 @@ func (in *invocation) checkReportFile(format string) error {
 	if err != nil || !target.Mode().IsRegular() {
 		return nil //nolint:nilerr // there is nothing to lose
 	}
-	isTarget := func(info os.FileInfo, err error) bool { return err == nil && os.SameFile(info, target) }
-	if isTarget(os.Stdin.Stat()) ||
-		slices.ContainsFunc(in.named, func(name string) bool { return isTarget(os.Stat(name)) }) {
+	isTarget := func(name string) bool {
+		info, _ := os.Stat(name)
+		return os.SameFile(info, target)
+	}
+	if os.SameFile(stat(in.env.In), target) || slices.ContainsFunc(in.named, isTarget) {
 		return errors.New("it is one of the inputs")
 	}
 	content, err := new(manifest.Reader).ReadFile(in.reportFile)

@@ -3,13 +3,14 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
 
+	"github.com/hpafix/hpafix/internal/action"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/report"
 )
 
 // ruleFlags are those of every command that runs the rules.
@@ -18,6 +19,9 @@ type ruleFlags struct {
 	options    config.Options
 	requests   []string
 	configFile string
+	failOn     string
+	// flags has these and the command's other flags.
+	flags *pflag.FlagSet
 }
 
 func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
@@ -32,7 +36,7 @@ func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 
 // declareOwnRuleFlags declares those that Helm does not have too.
 func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
-	r := &ruleFlags{in: in}
+	r := &ruleFlags{in: in, flags: f}
 	o := &r.options
 	f.StringVar(&r.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG); flags win over it")
 	f.StringArrayVar(&r.requests, "requests", nil, "a `LIST` of last-resort requests: cpu=AMOUNT,memory=AMOUNT")
@@ -49,8 +53,21 @@ func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 		"`WHEN` to drop replicas: safe (the default), or always, even where that may cost pods")
 	f.StringArrayVar(&o.Skip, "skip", nil, "do not run these `RULES`, separated by commas")
 	f.StringArrayVar(&o.Only, "only", nil, "run only these `RULES`")
-	f.BoolVarP(&in.console.quiet, "quiet", "q", false, "print no findings")
+	f.BoolVarP(&in.env.Quiet, "quiet", "q", false, "print no findings")
 	return r
+}
+
+func (r *ruleFlags) withFailOn() *ruleFlags {
+	r.flags.StringVar(&r.failOn, "fail-on", "",
+		"exit 1 on findings of this `LEVEL`: error, warning or never (default: warning for check and doctor, else never)")
+	r.flags.StringVar(&r.in.reportFile, "report", "",
+		"also write the findings, or the fatal error, to this `FILE`: .json, .sarif or text")
+	return r
+}
+
+func (in *invocation) declareFormat(f *pflag.FlagSet) {
+	f.StringVarP(&in.format, "output", "o", "text", "the report's `FORMAT`: text, json, sarif or github")
+	f.BoolVarP(&in.verbose, "verbose", "v", false, "show every finding in full")
 }
 
 // layers are the sources of options, weakest first.
@@ -66,7 +83,15 @@ func (l layers) merged() config.Config {
 // read reads the flags and the config file. That is never found implicitly: an
 // upgrade must not depend on the working directory.
 func (r *ruleFlags) read() (l layers, err error) {
-	if name := cmp.Or(r.configFile, os.Getenv("HPAFIX_CONFIG")); name != "" {
+	if err := cmp.Or(checkChoice("--fail-on", "level", r.failOn, action.FailLevels),
+		checkChoice("--output", "format", r.in.format, report.Formats)); err != nil {
+		return l, err
+	}
+	// An empty value forgets what a release remembers, and names no file.
+	for _, files := range []*[]string{&r.options.RequestsFrom, &r.options.Overlays, &r.options.Add} {
+		*files = slices.DeleteFunc(*files, func(name string) bool { return name == "" })
+	}
+	if name := cmp.Or(r.configFile, r.in.env.Getenv("HPAFIX_CONFIG")); name != "" {
 		r.in.named, r.in.settingsFiles = append(r.in.named, name), []string{name}
 		l.hasFile = true
 		if l.file, err = config.ReadFile(name); err != nil {
@@ -75,15 +100,21 @@ func (r *ruleFlags) read() (l layers, err error) {
 	}
 	l.flags = config.Config{Options: r.options, Report: r.in.reportFile}
 	l.flags.Skip, l.flags.Only = config.SplitCommas(r.options.Skip), config.SplitCommas(r.options.Only)
-	r.in.settle(l)
+	r.in.noteFiles(l)
 	if l.flags.Requests, err = config.ParseRequests(r.requests); err != nil {
 		return l, fmt.Errorf("--requests: %w", err)
 	}
 	return l, nil
 }
 
-// withFilesRead is for options that make several engines, since a file may be a pipe.
-func withFilesRead(o config.Options) config.Options {
+// chosen returns the options of all layers. It reads their files once, since a file may be a pipe.
+func (r *ruleFlags) chosen(l layers) config.Chosen {
+	o := config.Chosen{Options: l.merged().Options, HasFile: l.hasFile}
+	r.flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed {
+			o.Flags = append(o.Flags, "--"+f.Name)
+		}
+	})
 	o.Files = map[string][]byte{}
 	for _, name := range slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Add, o.Values) {
 		// The engine says what is wrong with a file that cannot be read.
@@ -94,8 +125,8 @@ func withFilesRead(o config.Options) config.Options {
 	return o
 }
 
-// settle notes where the report goes, and the files that it must not overwrite.
-func (in *invocation) settle(l layers) {
+// noteFiles notes where the report goes, and the files that it must not overwrite.
+func (in *invocation) noteFiles(l layers) {
 	merged := l.merged()
 	in.reportFile, in.named = merged.Report, append(in.named, merged.Paths()...)
 	in.settingsFiles = slices.Concat(merged.Values, in.settingsFiles)

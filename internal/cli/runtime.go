@@ -14,12 +14,9 @@ const (
 	largestHeap = 1500 << 20
 )
 
-// tuneRuntime fits the runtime to one short, sequential job, in which most of what is
+// tuneRuntime fits the runtime to one short job, in which most of what is
 // parsed stays alive and collecting early frees little. What the user has set stands.
 func tuneRuntime(command string) {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(1) // a second thread would only spin
-	}
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}

@@ -6,7 +6,6 @@ import (
 )
 
 func TestTheUsersCollectorSettingsStand(t *testing.T) {
-	t.Setenv("GOMAXPROCS", "2")
 	t.Setenv("GOGC", "77")
 	before := debug.SetGCPercent(77)
 	tuneRuntime("doctor")

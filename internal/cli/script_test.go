@@ -24,7 +24,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the scripts' expected output")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"hpafix": func() { os.Exit(cli.Main("1.2.3", os.Args[1:])) }})
+	testscript.Main(m, map[string]func(){"hpafix": func() { os.Exit(cli.Main("1.2.3", os.Args[1:], cli.Process())) }})
 }
 
 func TestRules(t *testing.T) {
@@ -62,7 +62,7 @@ func runScripts(t *testing.T, dir string) {
 	})
 }
 
-// filter is `repairs|leaves FILE FLAG...`. It checks that the filter changes
+// filter is `repairs|leaves FILE FLAG...`. It checks that the post-renderer changes
 // the file, or does not, and that a second run changes nothing. It prints the
 // findings and the changed lines.
 func filter(ts *testscript.TestScript, changes bool, file string, flags []string) {

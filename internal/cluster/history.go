@@ -70,7 +70,7 @@ func promQL(m sizing.Measure, filter string) string {
 	if m.Resource == scaling.Memory {
 		series = "max_over_time(container_memory_working_set_bytes" + filter + "[5m])"
 	}
-	// The inner max is for a container that is scraped twice.
+	// The inner max counts a container once if it is scraped twice.
 	return fmt.Sprintf(`%s by (namespace, stem, container) (label_replace(max by (namespace, pod, container) (%s), `+
 		`"stem", %q, "pod", %q))`, across, series, sizing.StemTemplate, sizing.PodPattern)
 }

@@ -9,13 +9,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 )
-
-const pageSize = 500
 
 // Get reads any path of the API server.
 func (c *Cluster) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
@@ -84,29 +84,23 @@ func (c *Cluster) each(
 	ctx context.Context, apiVersion, kind, namespace string, options metav1.ListOptions,
 	visit func(*unstructured.Unstructured),
 ) error {
-	options.Limit = pageSize
-	for {
-		page, err := c.resource(apiVersion, kind, namespace).List(ctx, options)
-		if err != nil {
-			return err
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.resource(apiVersion, kind, namespace).List(ctx, options)
+	})
+	pages.PageBufferSize = 0 // a page of pods takes tens of megabytes
+	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		o := item.(*unstructured.Unstructured)
+		var owners []metav1.ManagedFieldsEntry
+		if kind != "Pod" {
+			owners = scaling.ReplicasOwners(o.GetManagedFields())
 		}
-		for i := range page.Items {
-			o := &page.Items[i]
-			var owners []metav1.ManagedFieldsEntry
-			if kind != "Pod" {
-				owners = scaling.CountOwners(o.GetManagedFields())
-			}
-			for j := range owners { // whose other fields are most of an object
-				owners[j].FieldsV1 = metav1.NewFieldsV1(`{"f:spec": {"f:replicas": {}}}`)
-			}
-			o.SetManagedFields(owners)
-			visit(o)
+		for i := range owners { // whose other fields are most of an object
+			owners[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec": {"f:replicas": {}}}`)
 		}
-		options.Continue = page.GetContinue()
-		if options.Continue == "" {
-			return nil
-		}
-	}
+		o.SetManagedFields(owners)
+		visit(o)
+		return nil
+	})
 }
 
 // IsForbidden reports whether a request failed for want of permission.

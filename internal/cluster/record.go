@@ -22,7 +22,7 @@ import (
 
 const kindSecret = "Secret"
 
-// ErrNotFound is for a release that has no records, or an API that the cluster does not serve.
+// ErrNotFound means that a release has no records.
 var ErrNotFound = errors.New("not found")
 
 // A Record is one revision of a release, as Helm stores it: JSON, gzipped, in

@@ -11,12 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 )
-
-const attempts = 10
 
 // Replicas is a running workload's spec.replicas.
 type Replicas struct {
@@ -44,7 +43,7 @@ func (c *Cluster) Replicas(ctx context.Context, id resid.ResId) (*Replicas, erro
 	if !found {
 		return nil, err
 	}
-	return &Replicas{count, scaling.CountOwners(live.GetManagedFields()), live}, nil
+	return &Replicas{count, scaling.ReplicasOwners(live.GetManagedFields()), live}, nil
 }
 
 func isHandover(m metav1.ManagedFieldsEntry) bool { return m.Manager == scaling.HandoverManager }
@@ -63,18 +62,18 @@ func (r *Replicas) AtRisk() bool { return len(r.Owners) > 0 && !r.Scaled() && !r
 
 // update writes to a workload as it is now, and again if it has changed in between.
 func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, write func(*Replicas) error) error {
-	for attempt := 1; ; attempt++ {
+	backoff := retry.DefaultRetry
+	backoff.Steps = 10 // a workload that is starting its pods changes often
+	return retry.RetryOnConflict(backoff, func() error {
 		replicas, err := c.Replicas(ctx, id)
 		if replicas == nil {
 			return err
 		}
-		switch err := write(replicas); {
-		case err == nil:
-			return nil
-		case !apierrors.IsConflict(err) || attempt == attempts:
+		if err := write(replicas); err != nil {
 			return c.explain(fmt.Sprintf("%s the count of %s %s", doing, id.Kind, id.Name), err)
 		}
-	}
+		return nil
+	})
 }
 
 // HandOver applies the live count as scaling.HandoverManager. Without the

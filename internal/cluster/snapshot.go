@@ -39,7 +39,7 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 			if kind.Role == scaling.Scales || kind.Role == scaling.ScalesOtherwise {
 				autoscaled[o.GetNamespace()] = true
 			}
-			if autoscaled[o.GetNamespace()] && bears(o) {
+			if autoscaled[o.GetNamespace()] && affectsScaling(o) {
 				pool.Add(s.Stream, slim(o))
 			}
 		})
@@ -52,7 +52,7 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 	return s, nil
 }
 
-func bears(o *unstructured.Unstructured) bool {
+func affectsScaling(o *unstructured.Unstructured) bool {
 	switch o.GetKind() {
 	case "ReplicaSet":
 		return metav1.GetControllerOfNoCopy(o) == nil
@@ -73,7 +73,7 @@ func slim(o *unstructured.Unstructured) map[string]any {
 		"creationTimestamp", "generation", "managedFields")["annotations"].(map[string]any)
 	applied, _ := annotations[scaling.LastApplied].(string)
 	delete(annotations, scaling.LastApplied)
-	if count := scaling.AppliedCount(applied); count != nil {
+	if count := scaling.AppliedReplicas(applied); count != nil {
 		annotations[scaling.LastApplied] = fmt.Sprintf(`{"spec": {"replicas": %d}}`, *count)
 	}
 	pod, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec")

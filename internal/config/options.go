@@ -56,3 +56,12 @@ func Override(a AutoscalerOptions) (fixes.Override, error) {
 func (o Options) Paths() []string {
 	return slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Add, o.Values, []string{o.Chart})
 }
+
+// Chosen are options, with how the user chose them. What is chosen takes the place of what a release remembers.
+type Chosen struct {
+	Options
+	// Flags names those on the command line.
+	Flags []string
+	// HasFile is set if a config file is among the sources.
+	HasFile bool
+}

@@ -18,36 +18,42 @@ import (
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
-// A cost is the median CPU time and peak memory of a whole process.
-type cost struct{ milliseconds, megabytes float64 }
+// A cost is the median CPU time, median wall time and peak memory of a whole process.
+type cost struct{ milliseconds, wallMilliseconds, megabytes float64 }
 
 // measure runs the commands in turns, so that a busy machine slows them alike.
 func measure(b *testing.B, rounds int, commands ...[]string) []cost {
-	times := make([][]time.Duration, len(commands))
+	times, walls := make([][]time.Duration, len(commands)), make([][]time.Duration, len(commands))
 	for range rounds {
 		for i, command := range commands {
-			cmd := runWithInput(b, command)
+			cmd, wall := runWithInput(b, command)
+			walls[i] = append(walls[i], wall)
 			times[i] = append(times[i], cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 		}
 	}
 	var costs []cost
 	for i, command := range commands {
-		slices.Sort(times[i])
-		costs = append(costs, cost{times[i][rounds/2].Seconds() * 1000, peakMegabytes(b, command)})
+		costs = append(costs, cost{medianMilliseconds(times[i]), medianMilliseconds(walls[i]), peakMegabytes(b, command)})
 	}
 	return costs
 }
 
+func medianMilliseconds(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
+}
+
 // runWithInput takes a command that ends in "<", FILE. Input and output are
 // pipes, as under Helm: yq colours what it writes to /dev/null, at twice the cost.
-func runWithInput(b *testing.B, command []string) *exec.Cmd {
+func runWithInput(b *testing.B, command []string) (*exec.Cmd, time.Duration) {
 	cmd := shell{}.command(command[0], command[1:]...)
 	if i := slices.Index(command, "<"); i > 0 {
 		cmd.Args, cmd.Stdin = cmd.Args[:i], bytes.NewReader(Read(b, command[i+1]))
 	}
 	cmd.Stdout, cmd.Stderr = io.Discard, io.Discard
+	start := time.Now()
 	Must(b, cmd.Run())
-	return cmd
+	return cmd, time.Since(start)
 }
 
 func peakMegabytes(b *testing.B, command []string) float64 {
@@ -89,9 +95,11 @@ func BenchmarkBesideYq(b *testing.B) {
 				[]string{tool("current", "yq"), "del(.spec.replicas)", "<", input})
 			for i, name := range []string{"hpafix", "yq"} {
 				b.ReportMetric(costs[i].milliseconds, name+"-ms")
+				b.ReportMetric(costs[i].wallMilliseconds, name+"-wall-ms")
 				b.ReportMetric(costs[i].megabytes, name+"-MB")
 			}
 			b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "times-faster")
+			b.ReportMetric(costs[1].wallMilliseconds/costs[0].wallMilliseconds, "times-faster-wall")
 			b.ReportMetric(0, "ns/op")
 		})
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/hpafix/hpafix/postrender"
 )
 
-// startJudge returns an API server with KEDA's own CRD and webhook, and with the tolerance of 1.35.
-func startJudge(t *testing.T) *cluster {
+// startChecker returns an API server with KEDA's own CRD and webhook, and with the tolerance of 1.35.
+func startChecker(t *testing.T) *cluster {
 	sharedLock.Lock()
 	defer sharedLock.Unlock()
 	c, address := startAPIServer(t, "current", "--feature-gates=HPAConfigurableTolerance=true"), freeAddresses(t, 1)[0]
@@ -75,9 +75,9 @@ func withAnnotationsAsText(t *testing.T, object any) any {
 	return object
 }
 
-func TestEverySlipIsJudgedAsTheClusterJudgesIt(t *testing.T) {
+func TestEverySlipGetsTheClustersAnswer(t *testing.T) {
 	t.Parallel()
-	c, full := startJudge(t), objects(t, string(Read(t, filepath.Join(Root(), "testdata", "full.yaml"))))
+	c, full := startChecker(t), objects(t, string(Read(t, filepath.Join(Root(), "testdata", "full.yaml"))))
 	workload, err := json.Marshal(full[0])
 	Must(t, err)
 	renderer, err := postrender.New(postrender.Options{KubeVersion: "1.35"})
@@ -95,7 +95,7 @@ func TestEverySlipIsJudgedAsTheClusterJudgesIt(t *testing.T) {
 				return c.refusal(t, namespace, withAnnotationsAsText(t, whole))
 			})
 			slips["no slip"] = whole
-			// Another word altogether makes it another kind of object, which is not hpafix's to judge.
+			// Another word altogether makes it another kind of object, which is not hpafix's to check.
 			maps.DeleteFunc(slips, func(_ string, slip any) bool {
 				kind, _ := At(slip, "kind").(string)
 				return kind != "" &&

@@ -88,7 +88,7 @@ func TestAReleaseWithoutARecordLosesNothingInSilence(t *testing.T) {
 	})
 }
 
-// others spells out all of a release that a remedy for one fault must leave alone.
+// others spells out all of a release that a fix for one fault must leave alone.
 func (r *release) others(major string) string {
 	stored := r.stored(major)
 	return fmt.Sprint(r.helm(major, "get", "values", "shop"),

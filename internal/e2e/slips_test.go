@@ -38,7 +38,7 @@ func slipsIn(object any) map[string]any {
 		if !inMap {
 			return
 		}
-		key, around := path[len(path)-1], path[:len(path)-1]
+		key, info := path[len(path)-1], path[:len(path)-1]
 		for _, spelling := range []string{
 			key + "s", key[:len(key)-1], strings.ToUpper(key[:1]) + key[1:], strings.ToLower(key), "zzz",
 		} {
@@ -46,7 +46,7 @@ func slipsIn(object any) map[string]any {
 				try("spelt "+spelling, "rename", spelling)
 			}
 		}
-		for _, place := range otherPlaces(around, siblings, key) {
+		for _, place := range otherPlaces(info, siblings, key) {
 			if to := slices.Concat(place, []string{key}); At(object, strings.Join(to, ".")) == nil {
 				Edited(try("moved to "+strings.Join(to, "."), "delete", nil), "set", to, value)
 			}
@@ -86,17 +86,17 @@ func otherValues(value any) []any {
 }
 
 // otherPlaces are the maps that a key lands in at one level less of indent, or one more.
-func otherPlaces(around []string, siblings map[string]any, key string) (places [][]string) {
-	if len(around) > 0 {
-		outer := around[:len(around)-1]
-		if _, err := strconv.Atoi(around[len(around)-1]); err == nil {
+func otherPlaces(info []string, siblings map[string]any, key string) (places [][]string) {
+	if len(info) > 0 {
+		outer := info[:len(info)-1]
+		if _, err := strconv.Atoi(info[len(info)-1]); err == nil {
 			outer = outer[:len(outer)-1]
 		}
 		places = append(places, slices.Clone(outer))
 	}
 	for name, sibling := range siblings {
 		if _, isMap := sibling.(map[string]any); isMap && name != key {
-			places = append(places, slices.Concat(around, []string{name}))
+			places = append(places, slices.Concat(info, []string{name}))
 		}
 	}
 	return places

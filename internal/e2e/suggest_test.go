@@ -166,7 +166,7 @@ func TestTheModelComesToRestWhereTheControllerDoes(t *testing.T) {
 	// Each pod's use is fixed, as a percentage of its request: within the tolerance, past it, and held by rounding.
 	for _, percent := range []int{87, 90, 73, 71, 65, 55, 41, 30} {
 		r.cluster.load.Store(r.namespace, percent)
-		count = model.Settles(count, func(int64) float64 { return float64(percent) / 80 })
+		count = model.RestsAt(count, func(int64) float64 { return float64(percent) / 80 })
 		r.kubectl("wait", "hpa/shop", "--timeout=2m",
 			fmt.Sprint("--for=jsonpath={.status.currentMetrics[-1].resource.current.averageUtilization}=", percent))
 		r.awaitPods(int(count))
@@ -174,7 +174,7 @@ func TestTheModelComesToRestWhereTheControllerDoes(t *testing.T) {
 	}
 }
 
-// BenchmarkSuggestForAFleet sizes 7,000 containers from a week of readings, which a stand-in for Prometheus makes up.
+// BenchmarkSuggestForAFleet sizes 7,000 containers from a week of readings, which a placeholder for Prometheus makes up.
 func BenchmarkSuggestForAFleet(b *testing.B) {
 	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start, _ := strconv.Atoi(r.FormValue("start"))

@@ -91,7 +91,7 @@ func TestTheWrapperLosesNoPod(t *testing.T) {
 				requireContains(t, r.mustFail(major, append(failing, "--yes")...), "rolled back", "No pod is touched")
 				r.mustWrap(major)
 				r.helm(major, "rollback", "shop", "1")
-				// With a slip in the reference, the plain filter would bring the count back.
+				// With a slip in the reference, the plain post-renderer would bring the count back.
 				r.editChart(hpaTemplate, "    name: {{ $.Release.Name }}", "    name: shoq")
 				r.mustWrap(major)
 			})

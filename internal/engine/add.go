@@ -54,7 +54,7 @@ func (e *Engine) add(in *Input, namespace string) error {
 }
 
 type names struct {
-	scaling.Index[*manifest.Object]
+	scaling.Lookup[*manifest.Object]
 }
 
 // nameOf gives an autoscaler without a name the one that it will get.

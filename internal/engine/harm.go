@@ -23,28 +23,28 @@ type repairKey struct {
 	field
 }
 
-func keyOf(f *finding.Finding) repairKey { return repairKey{f.Rule, fieldOf(f.Remedy.Edits[0])} }
+func keyOf(f *finding.Finding) repairKey { return repairKey{f.Rule, fieldOf(f.Fix.Edits[0])} }
 
-// heldBack has the reason against each repair that an earlier attempt found harmful.
-type heldBack map[repairKey]finding.Text
+// skippedRepairs has the reason against each repair that an earlier attempt found harmful.
+type skippedRepairs map[repairKey]finding.Text
 
-func (h heldBack) reason(f *finding.Finding) (reason finding.Text, held bool) {
+func (h skippedRepairs) reason(f *finding.Finding) (reason finding.Text, skipped bool) {
 	if len(h) > 0 {
-		reason, held = h[keyOf(f)]
+		reason, skipped = h[keyOf(f)]
 	}
-	return reason, held
+	return reason, skipped
 }
 
 // harmfulRepairs returns those of the latest rule that has any, since the
 // repairs of earlier rules may be harmless without them.
-func harmfulRepairs(repairs []*finding.Finding, release *scaling.Release) heldBack {
-	harmful, repaired := heldBack{}, release.Survey()
+func harmfulRepairs(repairs []*finding.Finding, release *scaling.Release) skippedRepairs {
+	harmful, repaired := skippedRepairs{}, release.Index()
 	for _, rule := range slices.Backward(fixes.All()) {
 		for _, f := range repairs {
 			if f.Rule != rule.Name {
 				continue
 			}
-			if reason := f.Remedy.Harm(repaired); !reason.IsZero() {
+			if reason := f.Fix.Harm(repaired); !reason.IsZero() {
 				harmful[keyOf(f)] = reason
 			}
 		}

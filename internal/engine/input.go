@@ -34,12 +34,12 @@ func Read(files ...File) (*Input, error) {
 }
 
 // ReadRelease parses one file as a release, to be looked at and not repaired.
-func ReadRelease(file File, outside []*manifest.Object, namespace string) (*scaling.Release, error) {
+func ReadRelease(file File, namespace string) (*scaling.Release, error) {
 	in, err := Read(file)
 	if err != nil {
 		return nil, err
 	}
-	return scaling.NewRelease(in.objects(), outside, namespace), nil
+	return scaling.NewRelease(in.objects(), nil, namespace), nil
 }
 
 // Add parses one more file.

@@ -1,95 +1,100 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hpafix/hpafix/fixes"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // An Outcome is all that a run found and did. It keeps the objects, so that
-// nothing downstream has to parse them again.
+// nothing downstream has to parse them again. Its users only read it.
 type Outcome struct {
+	Report
 	// Release shows the objects as repaired.
 	Release *scaling.Release
-	Files   []OutputFile
-	// Findings are in the order in which their edits were applied.
-	Findings []*finding.Finding
-	Verdicts []Verdict
-	// Notices are about the options, and not the release.
-	Notices []string
 
-	namespace string
-	checker   *fixes.Checker
-	// isPartial is set if too little was looked at to call anything healthy.
-	isPartial bool
-}
-
-// OtherScalers returns the objects that scale pods in a way that hpafix does not judge.
-func (o *Outcome) OtherScalers() (scalers []*scaling.Object) {
-	for _, file := range o.Files {
-		scalers = append(scalers, scaling.OtherScalers(file.Stream, o.namespace)...)
-	}
-	return scalers
+	checker *fixes.Checker
 }
 
 // An OutputFile is one stream of the input, and its repaired text.
 type OutputFile struct {
 	*manifest.Stream
 	Pieces [][]byte
+
+	namespace string
 }
 
 // Repaired returns the repaired text.
 func (f OutputFile) Repaired() []byte { return slices.Concat(f.Pieces...) }
 
 // Pieces returns all the repaired files as one stream, in pieces.
-func (o *Outcome) Pieces() [][]byte {
+func (r Report) Pieces() [][]byte {
 	var streams [][][]byte
-	for _, file := range o.Files {
+	for _, file := range r.Files {
 		streams = append(streams, file.Pieces)
 	}
 	return manifest.Join(streams...)
 }
 
 // Manifests is Pieces, joined.
-func (o *Outcome) Manifests() []byte { return slices.Concat(o.Pieces()...) }
+func (r Report) Manifests() []byte { return slices.Concat(r.Pieces()...) }
 
-// Unrepaired returns the findings that the output still has.
-func (o *Outcome) Unrepaired() []*finding.Finding {
-	var left []*finding.Finding
+// Objects returns those that were parsed, as repaired.
+func (o *Outcome) Objects() (objects []*manifest.Object) {
+	for _, file := range o.Files {
+		objects = append(objects, file.Objects...)
+	}
+	return objects
+}
+
+// ManifestsWith returns the repaired files with some more edits, which the outcome does not keep.
+func (o *Outcome) ManifestsWith(edits ...manifest.Edit) ([]byte, error) {
+	var streams []*manifest.Stream
+	for _, file := range o.Files {
+		streams = append(streams, file.Stream)
+		file.Checkpoint()
+		defer file.Rollback()
+	}
+	if err := manifest.Apply(edits...); err != nil {
+		return nil, err
+	}
+	files, err := write(streams, "")
+	return Report{Files: files}.Manifests(), err
+}
+
+// An Autoscaled is a workload of the release whose number of pods is left to its autoscaler.
+type Autoscaled struct {
+	*scaling.Workload
+	Autoscaler *scaling.Autoscaler
+	// Dropped is set if the input sets replicas, and the output does not.
+	Dropped bool
+	// Blocked is set if replicas is still there, and goes once the user has fixed what stops the run.
+	Blocked bool
+}
+
+// Autoscaled returns the workloads that the run leaves without replicas.
+func (o *Outcome) Autoscaled() (all []Autoscaled) {
+	autoscalers, blocked := map[*scaling.Object]*scaling.Autoscaler{}, map[*scaling.Object]bool{}
+	for _, a := range o.Release.Autoscalers {
+		if w := a.Target().Workload; w != nil {
+			autoscalers[w.Object] = a
+		}
+	}
+	// A finding also knows the workload behind a misspelt reference.
 	for _, f := range o.Findings {
-		if !f.Fixed {
-			left = append(left, f)
+		if f.At.Key() == "replicas" && (f.Fixed || f.Stops) {
+			autoscalers[f.Object], blocked[f.Object] = cmp.Or(autoscalers[f.Object], f.Autoscaler), f.Stops
 		}
 	}
-	return left
-}
-
-// Stopping returns the findings for which the release must not go on.
-func (o *Outcome) Stopping() []*finding.Finding {
-	return slices.DeleteFunc(slices.Clone(o.Findings), func(f *finding.Finding) bool { return !f.Stops })
-}
-
-// Amend makes edits of the host's own, after the repairs.
-func (o *Outcome) Amend(edits ...manifest.Edit) (err error) {
-	if err := manifest.Apply(edits...); err != nil || len(edits) == 0 {
-		return err
-	}
-	for i := 0; i < len(o.Files) && err == nil; i++ {
-		o.Files[i].Pieces, err = o.Files[i].Stream.Pieces()
-	}
-	return err
-}
-
-// Owners returns the autoscaler of each workload that comes out without replicas.
-func (o *Outcome) Owners() map[*scaling.Workload]*scaling.Autoscaler {
-	owners := map[*scaling.Workload]*scaling.Autoscaler{}
-	for _, v := range o.Verdicts {
-		if v.OwnsCount() {
-			owners[v.Target().Workload] = v.Autoscaler
+	for _, w := range o.Release.Workloads {
+		isLeft := blocked[w.Object] || !w.Replicas().Exists()
+		if a := autoscalers[w.Object]; a != nil && isLeft && !w.Outside {
+			dropped := !blocked[w.Object] && w.Unedited().Get("spec", "replicas").Exists()
+			all = append(all, Autoscaled{w, a, dropped, blocked[w.Object]})
 		}
 	}
-	return owners
+	return all
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -15,34 +14,34 @@ import (
 const maxChanges = 250_000
 
 // Repair is Read followed by Run.
-func (e *Engine) Repair(around Surroundings, files ...File) (*Outcome, error) {
+func (e *Engine) Repair(info ClusterInfo, files ...File) (*Outcome, error) {
 	in, err := Read(files...)
 	if err != nil {
 		return nil, err
 	}
-	return e.Run(around, in)
+	return e.Run(info, in)
 }
 
 // Run repairs the input's objects, in place. If a document then fails verification, it
 // is locked and the run starts over, which keeps each finding whole.
-func (e *Engine) Run(around Surroundings, in *Input) (*Outcome, error) {
-	around = e.complete(around)
-	if !around.Stored {
-		if err := e.add(in, around.Namespace); err != nil {
+func (e *Engine) Run(info ClusterInfo, in *Input) (*Outcome, error) {
+	info = e.complete(info)
+	if !info.Stored {
+		if err := e.add(in, info.Namespace); err != nil {
 			return nil, err
 		}
 	}
-	r := &run{engine: e, around: around, streams: in.Streams}
-	r.release = scaling.NewRelease(in.objects(), around.Objects, around.Namespace)
-	r.release.Version = around.Version
+	r := &run{engine: e, info: info, streams: in.Streams}
+	r.release = scaling.NewRelease(in.objects(), info.Objects, info.Namespace)
+	r.release.Version = info.Version
 	for {
-		if err := r.settle(); err != nil {
+		if err := r.converge(); err != nil {
 			return nil, err
 		}
-		if err := r.once(finding.Count); err != nil {
+		if err := r.once(finding.Replicas); err != nil {
 			return nil, err
 		}
-		if files, err := write(r.streams); err == nil {
+		if files, err := write(r.streams, info.Namespace); err == nil {
 			return r.outcome(files), nil
 		}
 		r.restart((*manifest.Stream).Revert)
@@ -52,12 +51,12 @@ func (e *Engine) Run(around Surroundings, in *Input) (*Outcome, error) {
 // A run is the state of one release on its way through the phases.
 type run struct {
 	engine  *Engine
-	around  Surroundings
+	info    ClusterInfo
 	streams []*manifest.Stream
 	release *scaling.Release
-	// settled holds the repairs before the last checkpoint.
-	settled []*finding.Finding
-	held    heldBack
+	// accepted holds the repairs before the last checkpoint.
+	accepted []*finding.Finding
+	skipped  skippedRepairs
 
 	// The rest belongs to one attempt.
 	checker *fixes.Checker
@@ -65,11 +64,11 @@ type run struct {
 	edits   int
 }
 
-// settle makes every repair that does no harm. That can be judged only when all are made, so it
-// starts over without those that prove harmful. What is held back is then tried again on top of
+// converge makes every repair that does no harm. That can be checked only when all are made, so it
+// starts over without those that prove harmful. What is skipped is then tried again on top of
 // the others, as a second run would, until nothing changes.
-func (r *run) settle() error {
-	r.settled, r.held = nil, heldBack{}
+func (r *run) converge() error {
+	r.accepted, r.skipped = nil, skippedRepairs{}
 	for {
 		if err := r.attempt(); err != nil {
 			return err
@@ -79,10 +78,10 @@ func (r *run) settle() error {
 		})
 		switch harmful := harmfulRepairs(repairs, r.release); {
 		case len(harmful) > 0:
-			maps.Copy(r.held, harmful)
+			maps.Copy(r.skipped, harmful)
 			r.restart((*manifest.Stream).Rollback)
-		case len(r.held) > 0 && len(repairs) > 0:
-			r.settled, r.held = append(r.settled, repairs...), heldBack{}
+		case len(r.skipped) > 0 && len(repairs) > 0:
+			r.accepted, r.skipped = append(r.accepted, repairs...), skippedRepairs{}
 			r.restart((*manifest.Stream).Checkpoint)
 		default:
 			return nil
@@ -97,10 +96,10 @@ func (r *run) restart(from func(*manifest.Stream)) {
 	r.release.Refresh()
 }
 
-// attempt runs the phases before Count.
+// attempt runs the phases before Replicas.
 func (r *run) attempt() (err error) {
 	r.log, r.edits = &finding.Log{}, 0
-	if r.checker, err = fixes.NewChecker(r.release, r.log, r.engine.settingsFor(r.around), r.engine.rules); err != nil {
+	if r.checker, err = fixes.NewChecker(r.release, r.log, r.engine.settingsFor(r.info), r.engine.rules); err != nil {
 		return err
 	}
 	if err := r.normalise(); err != nil {
@@ -126,7 +125,7 @@ func (r *run) once(phase finding.Phase) error {
 }
 
 // normalise goes back to its first rule after each one that repairs. So every rule
-// sees objects in which those before it have nothing left to mend.
+// sees objects in which those before it have nothing left to fix.
 func (r *run) normalise() error {
 	rules := r.checker.Rules(finding.Normalise)
 	for next := 0; next < len(rules); {
@@ -149,17 +148,17 @@ func (r *run) apply(rule fixes.Rule) (repairs []*finding.Finding, err error) {
 	var batch manifest.Batch
 	for _, f := range r.checker.Run(rule) {
 		r.log.Add(f)
-		r.edits += len(f.Remedy.Edits)
+		r.edits += len(f.Fix.Edits)
 		if r.edits+len(r.log.All()) > maxChanges {
 			return nil, f.At.Errorf("past the limit of %d findings and edits", maxChanges)
 		}
-		if len(f.Remedy.Edits) == 0 || r.around.Running {
+		if len(f.Fix.Edits) == 0 || r.info.Running {
 			continue
 		}
 		if obstacle := r.repair(f, &batch); obstacle.IsZero() {
 			f.Fixed, repairs = true, append(repairs, f)
 		} else {
-			f.Remedy = finding.Remedy{Advice: finding.Textf("%s %s", f.Remedy.Advice, obstacle)}
+			f.Fix = finding.Fix{Advice: finding.Textf("%s %s", f.Fix.Advice, obstacle)}
 		}
 	}
 	return repairs, nil
@@ -167,13 +166,13 @@ func (r *run) apply(rule fixes.Rule) (repairs []*finding.Finding, err error) {
 
 // repair makes all of a finding's edits, or none and returns why.
 func (r *run) repair(f *finding.Finding, batch *manifest.Batch) (obstacle finding.Text) {
-	if reason, held := r.held.reason(f); held {
+	if reason, skipped := r.skipped.reason(f); skipped {
 		return finding.Textf("hpafix holds back: %s", reason)
 	}
-	if slices.ContainsFunc(f.Remedy.Edits, func(e manifest.Edit) bool { return r.release.Object(e.Object).Outside }) {
+	if slices.ContainsFunc(f.Fix.Edits, func(e manifest.Edit) bool { return r.release.Object(e.Object).Outside }) {
 		return finding.Textf("hpafix cannot: the object is not part of the release.")
 	}
-	if err := batch.Apply(f.Remedy.Edits...); err != nil {
+	if err := batch.Apply(f.Fix.Edits...); err != nil {
 		return finding.Textf("hpafix cannot: %s.", err.Error())
 	}
 	return finding.Text{}
@@ -195,7 +194,7 @@ func supersede(earlier, repairs []*finding.Finding) {
 		return
 	}
 	for _, repair := range repairs {
-		for _, edit := range repair.Remedy.Edits {
+		for _, edit := range repair.Fix.Edits {
 			if edit.Op == manifest.Reorder {
 				continue
 			}
@@ -207,29 +206,26 @@ func supersede(earlier, repairs []*finding.Finding) {
 }
 
 // write fails if a document cannot be verified, which then refuses edits.
-func write(streams []*manifest.Stream) (files []OutputFile, err error) {
+func write(streams []*manifest.Stream, namespace string) (files []OutputFile, err error) {
 	for _, stream := range streams {
 		repaired, streamErr := stream.Pieces()
 		if streamErr != nil {
 			err = streamErr
 		}
-		files = append(files, OutputFile{stream, repaired})
+		files = append(files, OutputFile{stream, repaired, namespace})
 	}
 	return files, err
 }
 
 func (r *run) outcome(files []OutputFile) *Outcome {
-	o := &Outcome{Release: r.release, Files: files, namespace: r.around.Namespace}
-	o.Findings = slices.DeleteFunc(slices.Concat(r.settled, r.log.All()), func(f *finding.Finding) bool {
+	report := Report{Files: files, notices: r.checker.Misspelt, unmatched: r.checker.Unused}
+	for _, a := range r.release.Autoscalers {
+		report.Statuses = append(report.Statuses, AutoscalerStatus{
+			Autoscaler: a, isSkipped: r.checker.SkipsAll(a), isPartial: r.info.Running && r.engine.isPartial,
+		})
+	}
+	findings := slices.DeleteFunc(slices.Concat(r.accepted, r.log.All()), func(f *finding.Finding) bool {
 		return f.Unreported
 	})
-	// A typo in a name would silently undo a skip. It is no finding, since one
-	// config may serve many releases.
-	for _, name := range r.checker.Unused {
-		o.Notices = append(o.Notices, fmt.Sprintf("the config's entry for %q matches no autoscaler.", name))
-	}
-	o.Notices = append(o.Notices, r.checker.Misspelt...)
-	o.checker, o.isPartial = r.checker, r.around.Running && r.engine.isPartial
-	o.Judge()
-	return o
+	return &Outcome{report.WithFindings(findings), r.release, r.checker}
 }

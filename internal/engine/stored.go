@@ -16,40 +16,40 @@ type StoredManifest struct {
 	File
 }
 
-// AddStored adds to the outcome of running objects what only their stored manifests show: fields that the
+// WithStored returns the report on running objects, with what only their stored manifests show: fields that the
 // cluster dropped or converted, and counts that the next upgrade puts back. One that cannot be read gives a notice.
-func (e *Engine) AddStored(running *Outcome, manifests []StoredManifest) {
-	autoscalers, told := map[resid.ResId]Verdict{}, len(running.Findings)
-	for _, v := range running.Verdicts {
+func (e *Engine) WithStored(running *Outcome, manifests []StoredManifest) Report {
+	report, autoscalers := running.Report, map[resid.ResId]AutoscalerStatus{}
+	findings := slices.Clone(report.Findings)
+	for _, v := range running.Statuses {
 		autoscalers[v.ID()] = v
 	}
 	for _, m := range manifests {
-		around := Surroundings{
-			Namespace: m.Namespace, Version: running.Release.Version, Stored: true, Running: true, SparesPods: true,
+		info := ClusterInfo{
+			Namespace: m.Namespace, Version: running.Release.Version, Stored: true, Running: true, KeepsPods: true,
 		}
-		stored, err := e.Repair(around, m.File)
+		stored, err := e.Repair(info, m.File)
 		if err != nil { // which may quote a Secret
-			running.Notices = append(running.Notices, m.Name+" cannot be read, so it is not judged.")
+			report = report.WithNotices(m.Name + " cannot be read, so it is not judged.")
 			continue
 		}
-		rules := slices.Concat(stored.checker.Rules(finding.Normalise), stored.checker.Rules(finding.Count))
+		rules := slices.Concat(stored.checker.Rules(finding.Normalise), stored.checker.Rules(finding.Replicas))
 		for _, f := range stored.Findings {
 			if f.Autoscaler == nil || !slices.ContainsFunc(rules, func(r fixes.Rule) bool { return r.Name == f.Rule }) {
 				continue
 			}
 			v, isRunning := autoscalers[f.Autoscaler.ID()]
-			if !isRunning ||
-				slices.ContainsFunc(v.Findings, func(i int) bool { return running.Findings[i].Rule == f.Rule }) {
+			isKnown := slices.ContainsFunc(v.Findings, func(other *finding.Finding) bool { return other.Rule == f.Rule })
+			if !isRunning || isKnown {
 				continue
 			}
-			f.Autoscaler, f.Object = v.Autoscaler, runningObject(running.Release, f.Object)
-			f.Problem = finding.Textf("in %s, %s", m.Name, f.Problem)
-			running.Findings = append(running.Findings, f)
+			moved := *f
+			moved.Autoscaler, moved.Object = v.Autoscaler, runningObject(running.Release, f.Object)
+			moved.Problem = finding.Textf("in %s, %s", m.Name, f.Problem)
+			findings = append(findings, &moved)
 		}
 	}
-	if len(running.Findings) > told {
-		running.Judge()
-	}
+	return report.WithFindings(findings)
 }
 
 func runningObject(running *scaling.Release, stored *scaling.Object) *scaling.Object {

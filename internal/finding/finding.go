@@ -1,5 +1,5 @@
 // Package finding holds what a rule says about a release: a fault, where it
-// is, and its remedy as data, which each host of hpafix words in its own way.
+// is, and its fix as data, which each host of hpafix words in its own way.
 package finding
 
 import (
@@ -21,6 +21,9 @@ const (
 	Info    Severity = "info"
 )
 
+// Exceeds reports whether s is worse than other.
+func (s Severity) Exceeds(other Severity) bool { return s != other && (s == Error || other == Info) }
+
 // A Finding is one fault, with its repair if there is a safe one.
 type Finding struct {
 	Rule     string
@@ -38,8 +41,8 @@ type Finding struct {
 	Others []*scaling.Autoscaler
 	// Problem gives the fault and its consequence.
 	Problem Text
-	Remedy  Remedy
-	// Fixed reports that the remedy's edits were made.
+	Fix     Fix
+	// Fixed reports that the fix's edits were made.
 	Fixed bool
 	// Unreported is set if only other rules are to know of it: its rule is skipped, or a later repair
 	// overwrote its cause.
@@ -66,37 +69,37 @@ type Refusal int
 // The answers.
 const (
 	Accepted Refusal = iota
-	// IfStrict is for an unknown field, which Helm 3 drops and Helm 4 and kubectl refuse.
+	// IfStrict marks an unknown field, which Helm 3 drops and Helm 4 and kubectl refuse.
 	IfStrict
-	// Possible is for what rests on a feature gate, or on an assumed version.
+	// Possible marks what rests on a feature gate, or on an assumed version.
 	Possible
 	Certain
 )
 
-// A Remedy is what mends a fault.
-type Remedy struct {
+// A Fix is what fixes a fault.
+type Fix struct {
 	// Advice is an instruction, which reads right whether hpafix or the user carries it out.
 	Advice Text
-	// Edits land whole or not at all. Without them the remedy is the user's to make.
+	// Edits land whole or not at all. Without them the fix is the user's to make.
 	Edits []manifest.Edit
 	// Flags are those with which `helm hpafix upgrade` carries the advice out on a running release.
 	Flags []string
-	// ByFilter is set if to deploy a running release through hpafix carries it out, with no option.
-	ByFilter bool
+	// ByDeploying is set if to deploy a running release through hpafix carries it out, with no option.
+	ByDeploying bool
 	// NeedsSizing is set if that takes a request from `suggest`.
 	NeedsSizing bool
-	// OutsideRelease is set if the remedy is no change to the release, such as deleting a pod.
+	// OutsideRelease is set if the fix is no change to the release, such as deleting a pod.
 	OutsideRelease bool
 	// Harms are asked, once all repairs are made, whether this one has left the
 	// release worse off. If one gives a reason, the run starts over without the edits.
 	Harms []Harm
 }
 
-// A Harm returns why a repair must be held back, in whole sentences, or nothing.
-type Harm func(repaired *scaling.Survey) Text
+// A Harm returns why a repair must be skipped, in whole sentences, or nothing.
+type Harm func(repaired *scaling.Index) Text
 
 // Harm returns the reason of the first harm that has one, or nothing.
-func (r Remedy) Harm(repaired *scaling.Survey) Text {
+func (r Fix) Harm(repaired *scaling.Index) Text {
 	for _, harm := range r.Harms {
 		if reason := harm(repaired); !reason.IsZero() {
 			return reason
@@ -105,15 +108,15 @@ func (r Remedy) Harm(repaired *scaling.Survey) Text {
 	return Text{}
 }
 
-// Advise gives the finding its remedy in words.
+// Advise gives the finding its fix in words.
 func (f *Finding) Advise(format string, args ...any) *Finding {
-	f.Remedy.Advice = Textf(format, args...)
+	f.Fix.Advice = Textf(format, args...)
 	return f
 }
 
 // By gives the edits that carry the advice out.
 func (f *Finding) By(edits ...manifest.Edit) *Finding {
-	f.Remedy.Edits = edits
+	f.Fix.Edits = edits
 	return f
 }
 
@@ -121,7 +124,7 @@ func (f *Finding) By(edits ...manifest.Edit) *Finding {
 func (f *Finding) Unless(harms ...Harm) {
 	for _, harm := range harms {
 		if harm != nil {
-			f.Remedy.Harms = append(f.Remedy.Harms, harm)
+			f.Fix.Harms = append(f.Fix.Harms, harm)
 		}
 	}
 }
@@ -142,7 +145,7 @@ func (f *Finding) Fault(host Host) string {
 	return f.Object.String() + ": " + f.Problem.For(host)
 }
 
-// Message names the object, the problem and the remedy, and for a running object where to make that.
+// Message names the object, the problem and the fix, and for a running object where to make that.
 func (f *Finding) Message(host Host) string {
 	return strings.TrimSpace(f.Fault(host) + " " + f.ToDo(host))
 }

@@ -23,21 +23,21 @@ func (f *Finding) Owner() scaling.Owner {
 	return f.Autoscaler.Owner()
 }
 
-// ToDo gives the remedy, and for a running object where to make it, since an edit in the cluster would be undone.
+// ToDo gives the fix, and for a running object where to make it, since an edit in the cluster would be undone.
 func (f *Finding) ToDo(host Host) string {
-	parts, owner := []string{f.Remedy.Advice.For(host)}, f.Owner()
-	if f.Remedy.NeedsSizing && (owner.Tool != scaling.Helm || f.Remedy.OutsideRelease) {
+	parts, owner := []string{f.Fix.Advice.For(host)}, f.Owner()
+	if f.Fix.NeedsSizing && (owner.Tool != scaling.Helm || f.Fix.OutsideRelease) {
 		parts = append(parts,
 			fmt.Sprintf("`%s` sizes the request.",
 				host.Hpafix("suggest", f.Autoscaler.Name, "-n", f.Autoscaler.Namespace)))
 	}
-	if f.Object != nil && f.Object.IsMadeByKEDA() && !f.Remedy.OutsideRelease {
+	if f.Object != nil && f.Object.IsMadeByKEDA() && !f.Fix.OutsideRelease {
 		parts = append(parts,
 			fmt.Sprintf("Make any such change in %s, since KEDA overwrites its HPA.", f.Object.Maker()))
 	}
 	switch {
 	case owner.Tool == "":
-	case f.Remedy.OutsideRelease:
+	case f.Fix.OutsideRelease:
 		parts = append(parts, fmt.Sprintf("It belongs to %s.", owner))
 	default:
 		parts = append(parts, fmt.Sprintf("It belongs to %s: %s.", owner, f.wayIn(owner, host)))
@@ -46,26 +46,26 @@ func (f *Finding) ToDo(host Host) string {
 }
 
 func (f *Finding) wayIn(owner scaling.Owner, host Host) string {
-	isCommand := len(f.Remedy.Edits)+len(f.Remedy.Flags) > 0 || f.Remedy.NeedsSizing || f.Remedy.ByFilter
-	byFilter := isCommand || f.Remedy.Advice.namesOption()
+	isCommand := len(f.Fix.Edits)+len(f.Fix.Flags) > 0 || f.Fix.NeedsSizing || f.Fix.ByDeploying
+	byHpafix := isCommand || f.Fix.Advice.namesOption()
 	switch {
 	case owner.Tool == scaling.Helm && isCommand:
 		return "run " + f.upgrade(owner, host)
-	case owner.Tool == scaling.Helm && byFilter:
+	case owner.Tool == scaling.Helm && byHpafix:
 		return "add the option, or a --set for its values, to " + f.upgrade(owner, host)
 	case owner.Tool == scaling.Helm:
 		return "to change its values, add a --set to " + f.upgrade(owner, host)
-	case owner.Tool == scaling.Flux && byFilter:
+	case owner.Tool == scaling.Flux && byHpafix:
 		return "set it in spec.values, or write its patches with `hpafix flux`"
 	case owner.Tool == scaling.Flux:
 		return "set it in spec.values"
-	case byFilter:
+	case byHpafix:
 		return "set it in the values, or in the hpafix plugin's config parameter"
 	}
 	return "set it in the application's values"
 }
 
-// upgrade returns the command that changes nothing but what the remedy asks for. Helm does not record where a
+// upgrade returns the command that changes nothing but what the fix asks for. Helm does not record where a
 // chart came from.
 func (f *Finding) upgrade(owner scaling.Owner, host Host) string {
 	var deployed scaling.Deployed
@@ -73,8 +73,8 @@ func (f *Finding) upgrade(owner scaling.Owner, host Host) string {
 		deployed = f.Autoscaler.DeployedBy(owner)
 	}
 	words := slices.Concat([]string{"helm", "hpafix", "upgrade", owner.Name, "CHART", "-n", owner.Namespace,
-		"--version", cmp.Or(deployed.ChartVersion, "VERSION"), "--reuse-values", "--yes"}, f.Remedy.Flags)
-	if !f.Remedy.NeedsSizing {
+		"--version", cmp.Or(deployed.ChartVersion, "VERSION"), "--reuse-values", "--yes"}, f.Fix.Flags)
+	if !f.Fix.NeedsSizing {
 		return "`" + host.Line(words...) + "`"
 	}
 	// The overlay takes the place of the release's last one, so it covers all of the release's autoscalers.

@@ -5,13 +5,13 @@ type Phase int
 
 // The phases, in order.
 const (
-	// Normalise mends names, versions, types and references. It starts again after
+	// Normalise fixes names, versions, types and references. It starts again after
 	// each rule that repairs, until nothing changes.
 	Normalise Phase = iota + 1
 	// Repair changes what the release does. It runs once.
 	Repair
 	// Diagnose only reads the repaired objects.
 	Diagnose
-	// Count decides on replicas, from the findings so far.
-	Count
+	// Replicas decides on spec.replicas, from the findings so far.
+	Replicas
 )

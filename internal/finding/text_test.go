@@ -2,7 +2,7 @@ package finding
 
 import "testing"
 
-func TestEachHostWordsARemedyItsOwnWay(t *testing.T) {
+func TestEachHostWordsAFixItsOwnWay(t *testing.T) {
 	text := Textf("Use %s%s", Requests.As("cpu=1%s"), Textf(", then %s.", Command("adopt")))
 	for host, want := range map[Host]string{
 		Shell:        "Use --requests cpu=1%s, then `hpafix adopt`.",

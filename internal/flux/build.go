@@ -24,7 +24,7 @@ type Build struct {
 	Failures []error
 
 	objects []*manifest.Object
-	// namespace is for the objects that state none.
+	// namespace is that of the objects that state none.
 	namespace string
 
 	// The rest is set by a walk.
@@ -35,7 +35,7 @@ type Build struct {
 	withoutOwn bool
 }
 
-// ReadBuild reads an input again, for the kinds that the filter passes over.
+// ReadBuild reads an input again, for the kinds that the post-renderer passes over.
 func ReadBuild(input *engine.Input, namespace string) (*Build, error) {
 	b := &Build{Input: input, namespace: namespace}
 	for _, stream := range input.Streams {
@@ -122,8 +122,8 @@ func isExempt(o *manifest.Object) bool {
 		o.Get("metadata", "labels", substituteKey).Str() == "disabled"
 }
 
-// bearsOnReleases reports whether hpafix reads an object, so that a variable in it matters.
-func bearsOnReleases(o *manifest.Object) bool {
+// affectsReleases reports whether hpafix reads an object, so that a variable in it matters.
+func affectsReleases(o *manifest.Object) bool {
 	return scaling.Known(o) || strings.HasSuffix(identify(o).Group, ".fluxcd.io") || o.Kind() == "ConfigMap" ||
 		o.Kind() == kindSecret
 }
@@ -149,7 +149,7 @@ func (b *Build) checkPlain(o *manifest.Object, text []byte) error {
 // beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for
 // one of its workloads.
 func (b *Build) beside(r HelmRelease, render engine.File) ([]*manifest.Object, error) {
-	rendered, err := engine.ReadRelease(render, nil, r.targetNamespace())
+	rendered, err := engine.ReadRelease(render, r.targetNamespace())
 	if err != nil {
 		return nil, err
 	}

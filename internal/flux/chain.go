@@ -11,8 +11,10 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/render"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -30,35 +32,34 @@ type Plan struct {
 	*engine.Outcome
 	// Stale is set if the stored post-renderers give other objects, or fail.
 	Stale bool
-	// DropsCount is set if it drops a count that the stored ones do not.
-	DropsCount bool
+	// DropsReplicas is set if it drops a count that the stored ones do not.
+	DropsReplicas bool
 
 	block []any // one post-renderer, or none
 }
 
 // plan repairs the render as the user's earlier post-renderers leave it.
-func (c chain) plan(filter *engine.Engine, around engine.Surroundings, render engine.File) (*Plan, error) {
-	patched, err := postRender(render, c.before)
+func (c chain) plan(e *engine.Engine, info engine.ClusterInfo, release render.Release) (*Plan, error) {
+	patched, err := release.Through(postRenderer(release.Name, c.before))
 	if err != nil {
 		return nil, err
 	}
-	release, err := filter.Inspect(around, patched)
+	unrepaired, err := e.Inspect(info, patched.File)
 	if err != nil {
 		return nil, err
 	}
-	around.Owned = c.owned(release)
+	info.Owned = c.owned(unrepaired.Release)
 	p := &Plan{}
-	if p.Outcome, err = filter.Repair(around, patched); err != nil {
+	if p.Outcome, err = patched.Repair(e, info); err != nil {
 		return nil, err
 	}
 	if p.block, err = postRenderers(p.Outcome, keepsAnyOrder(p.Outcome)); err != nil {
 		return nil, err
 	}
-	dropped := slices.Collect(maps.Values(around.Owned))
-	for w := range p.Owners() {
-		p.DropsCount = p.DropsCount || w.Unedited().Get("spec", "replicas").Exists() &&
-			!slices.Contains(dropped, w.ID())
-	}
+	dropped := slices.Collect(maps.Values(info.Owned))
+	p.DropsReplicas = slices.ContainsFunc(p.Autoscaled(), func(w engine.Autoscaled) bool {
+		return w.Dropped && !slices.Contains(dropped, w.ID())
+	})
 	if len(c.after) == 0 && sameText(slices.Concat(c.before, p.block), c.stored) {
 		return p, nil
 	}
@@ -66,28 +67,34 @@ func (c chain) plan(filter *engine.Engine, around engine.Surroundings, render en
 		p.Stale = true
 		return p, nil
 	}
-	want, err := postRender(patched, slices.Concat(p.block, c.after, respell))
+	want, err := objectsAfter(patched.File, p.block, c.after)
 	if err != nil && len(c.after) > 0 {
 		return nil,
 			fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
 	}
-	p.Stale = !c.gives(render, want)
+	p.Stale = !c.gives(release.File, want)
 	if p.Stale && keepsAnyOrder(p.Outcome) { // where to sort the metrics is no fault either
 		sorting, _ := postRenderers(p.Outcome, false)
-		sorted, _ := postRender(patched, slices.Concat(sorting, c.after, respell))
-		p.Stale = !c.gives(render, sorted)
+		sorted, _ := objectsAfter(patched.File, sorting, c.after)
+		p.Stale = !c.gives(release.File, sorted)
 	}
 	return p, err
 }
 
 // gives reports whether the stored post-renderers turn a render into some objects.
-func (c chain) gives(render, want engine.File) bool {
-	got, err := postRender(render, slices.Concat(c.stored, respell))
-	return err == nil && bytes.Equal(got.Content, want.Content)
+func (c chain) gives(file engine.File, want compare.Revision) bool {
+	got, err := objectsAfter(file, c.stored)
+	return err == nil && len(compare.Objects(got, want)) == 0
 }
 
-// respell changes nothing, but has kustomize write the objects its own way, so that they can be compared.
-var respell = []any{map[string]any{}}
+// objectsAfter ends with an empty post-renderer, since kustomize changes some values as it writes them.
+func objectsAfter(file engine.File, renderers ...[]any) (compare.Revision, error) {
+	file, err := postRender(file, append(slices.Concat(renderers...), map[string]any{}))
+	if err != nil {
+		return nil, err
+	}
+	return compare.Read(file.Content, compare.ByName(""))
+}
 
 func sameText(a, b any) bool { return bytes.Equal(manifest.Marshal(a), manifest.Marshal(b)) }
 
@@ -98,7 +105,7 @@ func (c chain) owned(release *scaling.Release) map[resid.ResId]resid.ResId {
 	for _, patch := range c.earlier {
 		var operations []operation
 		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil &&
-			slices.Contains(operations, operation{"remove", countPointer}) {
+			slices.Contains(operations, operation{"remove", replicasPointer}) {
 			dropped[[2]string{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
 		}
 	}

@@ -40,7 +40,7 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 	}
 	kind, name := reference.Get("kind").Str(), reference.Get("name").Text()
 	inSource := filepath.Clean("./" + filepath.Clean("/"+spec.Get("chart").Text()))
-	if dir := standInFor(r.Sources, reference, namespace); dir != "" {
+	if dir := localSource(r.Sources, reference, namespace); dir != "" {
 		path, err := filepath.Abs(filepath.Join(dir, inSource))
 		if err != nil {
 			return "", err
@@ -68,7 +68,7 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 	if err = cmp.Or(err, r.Build.checkPlain(source, manifest.Marshal(source.Get("spec").Any()))); err != nil {
 		return "", err
 	}
-	if hasStandIn(remote.Repository + remote.Name + remote.Version) {
+	if hasPlaceholder(remote.Repository + remote.Name + remote.Version) {
 		return "", fmt.Errorf("its chart's address or version is an unknown variable; pass --source %s=DIR", name)
 	}
 	archive, err := r.Charts.fetch(ctx, remote)

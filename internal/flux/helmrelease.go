@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/render"
 )
 
 // Updated is the user's file with new patches.
@@ -26,7 +27,7 @@ type Updated struct {
 
 // UpdateFile returns the user's file with the repairs of a render in its HelmRelease,
 // in place of any that hpafix wrote before. name picks among several, and may be "".
-func UpdateFile(file engine.File, name string, filter *engine.Engine, render engine.File) (updated Updated, err error) {
+func UpdateFile(file engine.File, name string, e *engine.Engine, rendered engine.File) (updated Updated, err error) {
 	updated.Stream, err = manifest.Read(file.Name, file.Content, mayHoldRelease)
 	if err != nil {
 		return updated, err
@@ -35,15 +36,15 @@ func UpdateFile(file engine.File, name string, filter *engine.Engine, render eng
 	if err != nil {
 		return updated, err
 	}
-	updated.HelmRelease = newRelease(release, filter.Namespace())
+	updated.HelmRelease = newRelease(release, e.Namespace())
 	list := release.Get("spec", "postRenderers")
 	if err := cmp.Or(list.Expect(manifest.List),
-		newRelease(release, "").checkRender(render, filter.Namespace())); err != nil {
+		newRelease(release, "").checkRender(rendered, e.Namespace())); err != nil {
 		return updated, err
 	}
 	c := inlineChain(list)
-	if updated.Plan, err = c.plan(filter, engine.Surroundings{Replaced: updated.HelmRelease.replacement()},
-		render); err != nil {
+	info := engine.ClusterInfo{Replaced: updated.HelmRelease.replacement()}
+	if updated.Plan, err = c.plan(e, info, render.Release{File: rendered}); err != nil {
 		return updated, release.Root().Errorf("%w", err)
 	}
 	if name := variable(manifest.Marshal(c.before)); name != "" &&

@@ -14,12 +14,21 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// kustomizeLock is for kustomize's global state.
+// kustomizeLock protects kustomize's global state.
 var kustomizeLock sync.Mutex
+
+// postRenderer is postRender as a filter of the render with some name.
+func postRenderer(name string, renderers []any) helm.Filter {
+	return func(content []byte) ([]byte, error) {
+		file, err := postRender(engine.File{Name: name, Content: content}, renderers)
+		return file.Content, err
+	}
+}
 
 // postRender applies a HelmRelease's post-renderers as helm-controller does: each is a kustomize run of its own.
 func postRender(render engine.File, renderers []any) (engine.File, error) {
@@ -51,7 +60,7 @@ func postRender(render engine.File, renderers []any) (engine.File, error) {
 	return render, nil
 }
 
-// withoutRepeatedHooks is for the charts that render one hook twice. Helm allows
+// withoutRepeatedHooks keeps the first of two equal hooks. Helm allows
 // it and kustomize does not, but Flux may never show it the hooks.
 func withoutRepeatedHooks(stream *manifest.Stream) ([]byte, error) {
 	objects, err := stream.Everything()

@@ -42,7 +42,7 @@ func keepsAnyOrder(outcome *engine.Outcome) bool {
 func postRenderers(outcome *engine.Outcome, leaveOrder bool) ([]any, error) {
 	repairs := map[*scaling.Object][]repair{}
 	for _, f := range outcome.Findings {
-		if edits := f.Remedy.Edits; len(edits) > 0 && (!leaveOrder || edits[0].Op != manifest.Reorder) {
+		if edits := f.Fix.Edits; len(edits) > 0 && (!leaveOrder || edits[0].Op != manifest.Reorder) {
 			o := outcome.Release.Object(edits[0].Object)
 			repairs[o] = append(repairs[o], repair{f.Rule, f.At.Path(), edits})
 		}
@@ -107,7 +107,7 @@ func readAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, 
 			if err := o.CheckUniqueKeys(); err != nil {
 				return nil, err
 			}
-			id, isHook := identify(o), o.Get("metadata", "annotations", "helm.sh/hook").IsSet()
+			id, isHook := identify(o), scaling.IsHook(o)
 			if id.Kind == "" || id.Name == "" && !manifest.IsList(id.Kind) {
 				return nil, o.Root().Errorf("an object without a kind or a name")
 			}
@@ -136,7 +136,7 @@ func target(id, repaired resid.ResId, sameNamed map[resid.ResId]int) map[string]
 		target["group"] = id.Group
 	}
 	// Flux patches before it sets the namespace, and to kustomize none is "default".
-	if id.Namespace != "" && !hasStandIn(id.Namespace) || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
+	if id.Namespace != "" && !hasPlaceholder(id.Namespace) || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
 		target["namespace"] = regexp.QuoteMeta(id.EffectiveNamespace())
 	}
 	return target

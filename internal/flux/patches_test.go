@@ -21,13 +21,13 @@ func run(t *testing.T, input []byte, container string) *engine.Outcome {
 		Container: container, Requests: map[string]string{"cpu": "100m", "memory": "128Mi"},
 	}, finding.Shell)
 	Must(t, err)
-	outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
+	outcome, err := e.Repair(engine.ClusterInfo{}, engine.File{Name: "in.yaml", Content: input})
 	Must(t, err)
 	return outcome
 }
 
-// requireSameAsFilter passes both sides through kustomize, as Flux would.
-func requireSameAsFilter(t *testing.T, outcome *engine.Outcome) {
+// requireSameAsPostRenderer passes both sides through kustomize, as Flux would.
+func requireSameAsPostRenderer(t *testing.T, outcome *engine.Outcome) {
 	t.Helper()
 	input := outcome.Files[0].Text
 	block, err := flux.Block(outcome)
@@ -52,20 +52,20 @@ func requireSameAsFilter(t *testing.T, outcome *engine.Outcome) {
 	}
 }
 
-func TestFluxArrivesAtTheFiltersResultOnTheCorpus(t *testing.T) {
+func TestFluxPatchesEqualThePostRendererOnTheCorpus(t *testing.T) {
 	for _, file := range Releases(t) {
-		t.Run(filepath.Base(file), func(t *testing.T) { requireSameAsFilter(t, run(t, Read(t, file), "")) })
+		t.Run(filepath.Base(file), func(t *testing.T) { requireSameAsPostRenderer(t, run(t, Read(t, file), "")) })
 	}
 }
 
-func TestFluxArrivesAtTheFiltersResultForEveryRule(t *testing.T) {
+func TestFluxPatchesEqualThePostRendererForEveryRule(t *testing.T) {
 	for name, input := range ScriptInputs(t) {
 		// The "unclear" inputs hold objects that are not valid Kubernetes at all.
 		ofRule := func(rule fixes.Rule) bool { return strings.HasPrefix(name, rule.Name+"/") }
 		if slices.ContainsFunc(fixes.All(), ofRule) && !strings.HasSuffix(name, "unclear.yaml") {
 			t.Run(name, func(t *testing.T) {
-				requireSameAsFilter(t, run(t, input, ""))
-				requireSameAsFilter(t, run(t, input, "app"))
+				requireSameAsPostRenderer(t, run(t, input, ""))
+				requireSameAsPostRenderer(t, run(t, input, "app"))
 			})
 		}
 	}
@@ -95,7 +95,7 @@ spec:
 
 func TestFluxPatchesReachTheirObjectAlone(t *testing.T) {
 	workload, _, _ := strings.Cut(rollout, "---\n")
-	requireSameAsFilter(t, run(t, []byte(rollout+
+	requireSameAsPostRenderer(t, run(t, []byte(rollout+
 		"---\n"+strings.Replace(workload, "a.b", "a-b", 1)+
 		"---\n"+strings.Replace(workload, "a.b", "a.b, namespace: other", 1)), ""))
 }
@@ -141,7 +141,7 @@ func TestFluxPatchesHoldNoTriggerCredentials(t *testing.T) {
 
 func TestFluxPatchesLeaveNothingToSubstitute(t *testing.T) {
 	outcome := run(t, []byte(strings.Replace(rollout, "name: second", `name: "${SECOND}$$"`, 1)), "")
-	requireSameAsFilter(t, outcome)
+	requireSameAsPostRenderer(t, outcome)
 	if block, err := flux.Block(outcome); err != nil || bytes.Contains(block, []byte("$")) ||
 		!bytes.Contains(block, []byte("{SECOND}")) {
 		t.Errorf("%v\n%s", err, block)

@@ -51,7 +51,7 @@ func (r HelmRelease) key() string {
 // AdoptArguments returns those of `hpafix adopt` for the release. What the repository does not tell is left to fill in.
 func (r HelmRelease) AdoptArguments() []string {
 	known := func(value, placeholder string) string {
-		if value == "" || hasStandIn(value) || strings.Contains(value, "${") {
+		if value == "" || hasPlaceholder(value) || strings.Contains(value, "${") {
 			return placeholder
 		}
 		return value
@@ -99,7 +99,7 @@ func variable(text []byte) string {
 // checkRender refuses a render that was plainly made for another release, since
 // kustomize says nothing of a patch that matches no object. given is the user's -n.
 func (r HelmRelease) checkRender(render engine.File, given string) error {
-	rendered, err := engine.ReadRelease(render, nil, "")
+	rendered, err := engine.ReadRelease(render, "")
 	name, namespace := r.helmName(), r.targetNamespace()
 	if err != nil || strings.Contains(name+namespace, "${") {
 		return err

@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,6 +15,7 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/render"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -33,11 +33,11 @@ type Renderer struct {
 // A Rendered release has not met its post-renderers yet.
 type Rendered struct {
 	HelmRelease
-	file engine.File
+	render render.Release
 	// withFalse has the renders with false for the unknown variables that are whole values.
-	withFalse []engine.File
-	filter    *engine.Engine
-	around    engine.Surroundings
+	withFalse []render.Release
+	engine    *engine.Engine
+	info      engine.ClusterInfo
 }
 
 // Render runs Helm for one release.
@@ -67,53 +67,52 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
 	maps.Copy(options.Files, r.Options.Files)
 	rendered := &Rendered{HelmRelease: release}
-	if rendered.filter, err = engine.New(options, finding.Shell); err != nil {
+	if rendered.engine, err = engine.New(options, finding.Shell); err != nil {
 		return nil, err
 	}
-	args := r.templateArgs(release, chart, rendered.filter.Version())
-	template := func(values []byte) (engine.File, error) {
-		content, err := r.Charts.Helm.Output(ctx, helm.Call{Args: args, Stdin: bytes.NewReader(values)})
-		return engine.File{Name: release.String(), Content: content}, err
+	command := r.command(release, chart, rendered.engine.Version())
+	template := func(values []byte) (render.Release, error) {
+		result, err := render.Chart{Helm: r.Charts.Helm, Command: command.WithValues(values)}.Render(ctx)
+		result.Name = release.String()
+		return result, err
 	}
-	if rendered.file, err = template(values); err != nil {
+	if rendered.render, err = template(values); err != nil {
 		return nil, withoutSecrets(err, secrets)
 	}
-	rendered.withFalse = renderWithFalse(template, values, wholeStandIns(merged))
-	rendered.around.Replaced = release.replacement()
-	rendered.around.Objects, err = r.Build.beside(release, rendered.file)
+	rendered.withFalse = renderWithFalse(template, values, wholePlaceholders(merged))
+	rendered.info.Replaced = release.replacement()
+	rendered.info.Objects, err = r.Build.beside(release, rendered.render.File)
 	return rendered, err
 }
 
-// renderWithFalse tries all stand-ins at once. If the chart cannot take that, some of them are no switch, so
+// renderWithFalse tries all placeholders at once. If the chart cannot take that, some of them are no switch, so
 // it tries each.
 func renderWithFalse(
-	template func([]byte) (engine.File, error), values []byte, standIns []string,
-) (files []engine.File) {
-	if len(standIns) == 0 {
+	template func([]byte) (render.Release, error), values []byte, placeholders []string,
+) (files []render.Release) {
+	if len(placeholders) == 0 {
 		return nil
 	}
-	if file, err := template(withFalse(values, standIns...)); err == nil {
-		return []engine.File{file}
+	if file, err := template(withFalse(values, placeholders...)); err == nil {
+		return []render.Release{file}
 	}
-	for i := 0; i < len(standIns) && len(standIns) > 1; i++ {
-		files = append(files, renderWithFalse(template, values, standIns[i:i+1])...)
+	for i := 0; i < len(placeholders) && len(placeholders) > 1; i++ {
+		files = append(files, renderWithFalse(template, values, placeholders[i:i+1])...)
 	}
 	return files
 }
 
-func (r *Renderer) templateArgs(release HelmRelease, chart string, version scaling.Version) []string {
-	args := []string{
-		"template", "--namespace=" + release.targetNamespace(), "--values=-",
-		"--kube-version=" + cmp.Or(r.Options.KubeVersion, fmt.Sprintf("1.%d.0", version.Minor)),
-		"--api-versions=" + strings.Join(slices.Concat(r.Build.apiVersions(), r.APIVersions), ","),
-	}
+func (r *Renderer) command(release HelmRelease, chart string, version scaling.Version) helm.CommandLine {
+	command := helm.Command("template", release.helmName(), chart).With("namespace", release.targetNamespace()).
+		With("kube-version", cmp.Or(r.Options.KubeVersion, fmt.Sprintf("1.%d.0", version.Minor))).
+		With("api-versions", strings.Join(slices.Concat(r.Build.apiVersions(), r.APIVersions), ","))
 	if release.Get("spec", "postRenderStrategy").Str() == "nohooks" {
-		args = append(args, "--no-hooks")
+		command = command.With("no-hooks", "true")
 	}
 	if release.Get("spec", "install", "disableSchemaValidation").Any() == true {
-		args = append(args, "--skip-schema-validation")
+		command = command.With("skip-schema-validation", "true")
 	}
-	return append(args, "--", release.helmName(), chart)
+	return command
 }
 
 // usersText returns what the user wrote in a release that bears on its render.
@@ -126,7 +125,7 @@ func usersText(release HelmRelease) []byte {
 	return manifest.Marshal(parts)
 }
 
-// withoutSecrets is for Helm's errors, in which a chart may quote its values.
+// withoutSecrets masks secrets in Helm's error, in which a chart may quote its values.
 func withoutSecrets(err error, secrets []string) error {
 	message := strings.Join(strings.Fields(err.Error()), " ")
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
@@ -139,12 +138,12 @@ func withoutSecrets(err error, secrets []string) error {
 	return errors.New(message)
 }
 
-// Check judges what Flux would deploy: the render after all of its post-renderers, hpafix's too.
+// Check checks what Flux would deploy: the render after all of its post-renderers, hpafix's too.
 func (r *Rendered) Check() (*engine.Outcome, error) {
 	renderers, _ := r.Get("spec", "postRenderers").Any().([]any)
-	deployed, err := postRender(r.file, renderers)
+	deployed, err := r.render.Through(postRenderer(r.render.Name, renderers))
 	if err != nil {
 		return nil, err
 	}
-	return r.filter.Repair(r.around, deployed)
+	return deployed.Repair(r.engine, r.info)
 }

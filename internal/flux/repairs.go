@@ -29,7 +29,7 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 		first := r.edits[0]
 		switch {
 		case first.Op == manifest.Delete && first.Path.String() == "spec.replicas":
-			s.dropCount(r.rule, object.Get(first.Path...))
+			s.dropReplicas(r.rule, object.Get(first.Path...))
 		case first.Op == manifest.Reorder:
 			s.sortMetrics(r.rule, object.Get(first.Path...), first)
 		case setsAmount(first):
@@ -37,7 +37,7 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 				s.setAmount(r.rule, object, e)
 			}
 		default:
-			if err := s.mend(r, object); err != nil {
+			if err := s.repairField(r, object); err != nil {
 				return nil, err
 			}
 			continue
@@ -57,12 +57,12 @@ func onto(object *manifest.Object, edits []manifest.Edit) []manifest.Edit {
 	return edits
 }
 
-const countPointer = "/spec/replicas"
+const replicasPointer = "/spec/replicas"
 
-func (s *script) dropCount(rule string, count manifest.Value) {
+func (s *script) dropReplicas(rule string, count manifest.Value) {
 	// A remove alone would fail once the chart leaves the field out.
 	next := &step{
-		operations: []string{withValue("add", countPointer, int64(1)), remove(countPointer)},
+		operations: []string{withValue("add", replicasPointer, int64(1)), remove(replicasPointer)},
 		changes:    []manifest.Path{count.Path()},
 	}
 	next.why = rule + ": an autoscaler owns the count"
@@ -121,8 +121,8 @@ func (s *script) setAmount(rule string, object *manifest.Object, e manifest.Edit
 	s.act(next)
 }
 
-// mend applies a repair while its faulty field is as it was.
-func (s *script) mend(r repair, object *manifest.Object) error {
+// repairField applies a repair while its faulty field is as it was.
+func (s *script) repairField(r repair, object *manifest.Object) error {
 	probe := probeOf(r, object)
 	faulty := object.Get(probe.Path...)
 	when, isExact := s.whileFaulty(faulty, probe)

@@ -18,8 +18,8 @@ func sourceKey(reference manifest.Value, namespace string) string {
 	return cmp.Or(reference.Get("namespace").Text(), namespace) + "/" + reference.Get("name").Text()
 }
 
-// standInFor returns the folder that the user gave for a source, or "".
-func standInFor(sources map[string]string, reference manifest.Value, namespace string) string {
+// localSource returns the folder that the user gave for a source, or "".
+func localSource(sources map[string]string, reference manifest.Value, namespace string) string {
 	return cmp.Or(sources[sourceKey(reference, namespace)], sources[reference.Get("name").Text()])
 }
 
@@ -29,7 +29,7 @@ func (b *Build) source(reference manifest.Value, namespace string) (content tree
 	if b.repository == nil {
 		return nil, false
 	}
-	if given := standInFor(b.repository.Sources, reference, namespace); given != "" {
+	if given := localSource(b.repository.Sources, reference, namespace); given != "" {
 		if dir, err := realPath(given); err == nil {
 			return wholeFolder(dir), true
 		}

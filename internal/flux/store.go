@@ -58,12 +58,6 @@ func readStore(kustomization string) (*store, error) {
 	return nil, fmt.Errorf("%s is not hpafix's, so it is not overwritten; rename it", s.file)
 }
 
-// A FileChange is a file's content before and after. nil stands for no file.
-type FileChange struct {
-	Name          string
-	Before, After []byte
-}
-
 // changes returns what gives the folder some entries, in an order that leaves it whole after each.
 func (s *store) changes(entries map[string][]byte) ([]FileChange, error) {
 	file := FileChange{Name: s.file, Before: s.text}

@@ -92,7 +92,7 @@ func (t *Transformer) Plan(r *Rendered) (*Change, error) {
 	change.wanted = slices.Concat(c.before, plan.block, c.after)
 	switch {
 	case len(plan.Stopping()) > 0:
-		change.text, change.wanted, plan.Stale, plan.DropsCount = stored.text, c.stored, false, false
+		change.text, change.wanted, plan.Stale, plan.DropsReplicas = stored.text, c.stored, false, false
 	case len(plan.block) > 0:
 		change.text = patchTransformers(r.HelmRelease, plan.block[0])
 	}
@@ -101,16 +101,16 @@ func (t *Transformer) Plan(r *Rendered) (*Change, error) {
 
 // plan refuses patches that depend on what an unknown variable holds.
 func (r *Rendered) plan(c chain) (*Plan, error) {
-	plan, err := c.plan(r.filter, r.around, r.file)
+	plan, err := c.plan(r.engine, r.info, r.render)
 	if err != nil {
 		return nil, err
 	}
 	const way = "; state it under postBuild.substitute, or in a ConfigMap in the repository"
-	if hasStandIn(string(manifest.Marshal(plan.block))) {
+	if hasPlaceholder(string(manifest.Marshal(plan.block))) {
 		return nil, errors.New("its patches would hold the value of an unknown variable" + way)
 	}
 	for _, file := range r.withFalse {
-		other, err := c.plan(r.filter, r.around, file)
+		other, err := c.plan(r.engine, r.info, file)
 		if err == nil && !sameText(plan.block, other.block) {
 			return nil, errors.New("it needs other patches if an unknown variable in its values is false" + way)
 		}

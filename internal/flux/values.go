@@ -33,7 +33,7 @@ func (b *Build) values(r HelmRelease) (merged map[string]any, secrets []string, 
 		// One value that only the cluster has is as good as an unknown variable.
 		case (isAbsent || errors.Is(err, errEncrypted)) && reference.Get("targetPath").IsSet() && b.repository != nil:
 			b.Unseen.add(unseenValues, name)
-			text = standIn(name + reference.Get("valuesKey").Text())
+			text = placeholder(name + reference.Get("valuesKey").Text())
 		case err != nil:
 			return nil, nil, err
 		}

@@ -13,17 +13,19 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// standInPrefix starts every stand-in. It is one lower-case word, so that it fits wherever a name does.
-const standInPrefix = "hpafixvar"
+// placeholderPrefix starts every placeholder. It is one lower-case word, so that it fits wherever a name does.
+const placeholderPrefix = "hpafixvar"
 
-func standIn(name string) string {
-	return fmt.Sprintf("%s%.2x", standInPrefix, sha256.Sum256([]byte(name)))
+func placeholder(name string) string {
+	return fmt.Sprintf("%s%.2x", placeholderPrefix, sha256.Sum256([]byte(name)))
 }
 
-func hasStandIn(text string) bool { return strings.Contains(strings.ToLower(text), standInPrefix) }
+func hasPlaceholder(text string) bool {
+	return strings.Contains(strings.ToLower(text), placeholderPrefix)
+}
 
-func isStandIn(text string) bool {
-	return len(text) == len(standIn("")) && strings.HasPrefix(text, standInPrefix)
+func isPlaceholder(text string) bool {
+	return len(text) == len(placeholder("")) && strings.HasPrefix(text, placeholderPrefix)
 }
 
 func isEncrypted(text string) bool {
@@ -32,7 +34,7 @@ func isEncrypted(text string) bool {
 
 // variables are those of one Kustomization's postBuild.
 type variables struct {
-	// values holds a stand-in for each that is encrypted.
+	// values holds a placeholder for each that is encrypted.
 	values map[string]string
 	// missing names the objects that may hold more, and are not in the repository.
 	missing []string
@@ -43,7 +45,7 @@ func readVariables(postBuild manifest.Value, find func(reference manifest.Value)
 	v := variables{values: map[string]string{}}
 	set := func(name, value string) {
 		if isEncrypted(value) {
-			value = standIn(name)
+			value = placeholder(name)
 		}
 		v.values[name] = strings.ReplaceAll(value, "\n", "")
 	}
@@ -78,32 +80,32 @@ func (v variables) substitute(text string, unknown func(name string)) (string, e
 	}
 	return envsubst.Eval(text, func(name string) (string, bool) {
 		value, isKnown := v.values[name]
-		if isKnown && value != standIn(name) || !isKnown && len(v.missing) == 0 {
+		if isKnown && value != placeholder(name) || !isKnown && len(v.missing) == 0 {
 			return value, true
 		}
 		unknown(name)
 		withoutDefault := regexp.MustCompile(`\$\{#?` + regexp.QuoteMeta(name) + `([^\w:=-]|:[^=-])`)
 		if isKnown || withoutDefault.MatchString(text) {
-			return standIn(name), true
+			return placeholder(name), true
 		}
 		return "", true
 	})
 }
 
-// wholeStandIns returns the stand-ins that are a whole value. A template takes each for true, though it may
+// wholePlaceholders returns the placeholders that are a whole value. A template takes each for true, though it may
 // be a switch that is off.
-func wholeStandIns(values map[string]any) (standIns []string) {
+func wholePlaceholders(values map[string]any) (placeholders []string) {
 	for _, text := range stringsIn(values) {
-		if isStandIn(text) && !slices.Contains(standIns, text) {
-			standIns = append(standIns, text)
+		if isPlaceholder(text) && !slices.Contains(placeholders, text) {
+			placeholders = append(placeholders, text)
 		}
 	}
-	return slices.Sorted(slices.Values(standIns))
+	return slices.Sorted(slices.Values(placeholders))
 }
 
-// withFalse returns values, as JSON, with false in the place of some stand-ins.
-func withFalse(values []byte, standIns ...string) []byte {
-	for _, s := range standIns {
+// withFalse returns values, as JSON, with false in the place of some placeholders.
+func withFalse(values []byte, placeholders ...string) []byte {
+	for _, s := range placeholders {
 		values = regexp.MustCompile(`([:,\[])"`+s+`"([,\]}])`).ReplaceAll(values, []byte("${1}false${2}"))
 	}
 	return values

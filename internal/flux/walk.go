@@ -21,7 +21,7 @@ type Repository struct {
 	Root string
 	// Sources holds the folders that stand in for other sources, by NAME or NAMESPACE/NAME.
 	Sources map[string]string
-	// Namespace is for the objects that state none.
+	// Namespace is that of the objects that state none.
 	Namespace string
 }
 
@@ -167,7 +167,7 @@ func (w *walk) buildFromSource(k *kustomization) error {
 		source = wholeFolder(w.Root)
 	}
 	switch name := reference.Get("name").Text(); {
-	case hasStandIn(k.path + name):
+	case hasPlaceholder(k.path + name):
 		w.Unseen.add(unseenFolder, fmt.Sprintf("%s, whose path or source is an unknown variable", k))
 		return nil
 	case source == nil:
@@ -231,7 +231,7 @@ func (w *walk) substitute(k *kustomization) error {
 	var texts [][]byte
 	for _, o := range k.built {
 		text := string(o.Text())
-		if !isExempt(o) && bearsOnReleases(o) {
+		if !isExempt(o) && affectsReleases(o) {
 			var err error
 			if text, err = variables.substitute(text,
 				func(name string) { w.Unseen.add(unseenVariable, name) }); err != nil {

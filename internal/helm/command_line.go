@@ -2,7 +2,6 @@ package helm
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +34,15 @@ func (w word) String() string {
 		return "--" + w.flag + "=" + w.value
 	}
 	return "--" + w.flag
+}
+
+// Command makes a command line of arguments that are no flags, whatever they look like.
+func Command(verb string, args ...string) CommandLine {
+	line := CommandLine{Verb: verb, words: []word{{value: "--"}}}
+	for _, arg := range args {
+		line.words = append(line.words, word{value: arg})
+	}
+	return line
 }
 
 // Parse reads the arguments after the verb. It sets the flags that own declares, and keeps the rest for Helm.
@@ -168,16 +176,6 @@ func (l CommandLine) Adding(flag string, values ...string) CommandLine {
 		l.words = slices.Insert(l.words, end+i, word{flag, value, true})
 	}
 	return l
-}
-
-// Pin makes the command always get this version of the chart, where a range could resolve to another the
-// next time. What is exact already stays, since a tag need not be the chart's version.
-func (l CommandLine) Pin(version string) CommandLine {
-	isExact := regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+_][\w.+-]*)?$`).MatchString(l.Value("version"))
-	if isExact || slices.ContainsFunc(l.Positional(), regexp.MustCompile(`^oci://.*/[^/]*[:@][^/]*$`).MatchString) {
-		return l
-	}
-	return l.With("version", version)
 }
 
 // Named makes an install that would generate a name use this one.

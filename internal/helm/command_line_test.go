@@ -69,7 +69,7 @@ func TestOnlyTheFlagsThatAreOnGoBackToHelm(t *testing.T) {
 	} {
 		for i, major := range []int{3, 4} {
 			line, _ := parse(t, "upgrade "+given)
-			line, intent, err := line.Settle(major)
+			line, intent, err := line.ReadIntent(major)
 			got := strings.Join(line.Args()[1:], " ")
 			if err != nil {
 				got = refused
@@ -97,18 +97,5 @@ func TestStandardInputCanBeReadTwice(t *testing.T) {
 	if call := line.Call(); err != nil || call.Args[1] != "--set-file=key=/dev/fd/3" ||
 		string(call.Pipes[0]) != "text" {
 		t.Errorf("got %v, %v", call, err)
-	}
-}
-
-func TestOnlyARangeOrAMissingVersionIsPinned(t *testing.T) {
-	for given, want := range map[string]string{
-		"repo/shop": "9.9.9", "oci://host:5000/shop": "9.9.9", "shop --version 1.x": "9.9.9",
-		"shop --version 1.2":     "9.9.9",
-		"oci://host/shop:latest": "", "oci://host/shop@sha256:0": "",
-		"oci://host/shop --version v2.0.0": "v2.0.0", "shop --version 2.0.0-rc.1+b": "2.0.0-rc.1+b",
-	} {
-		if line, _ := parse(t, "install a "+given); line.Pin("9.9.9").Value("version") != want {
-			t.Errorf("%s became %s", given, text(line.Pin("9.9.9")))
-		}
 	}
 }

@@ -16,36 +16,40 @@ import (
 	"syscall"
 )
 
-// A Helm is the user's program.
+// A Helm is the user's Helm, with the user's standard streams.
 type Helm struct {
-	path string
+	Runner   Runner
+	In       io.Reader
+	Out, Err io.Writer
 	// Major is 3, or 4 for any later version.
 	Major int
 }
 
-// Find returns the Helm that called hpafix, or else the one on PATH.
-func Find(ctx context.Context) (*Helm, error) {
-	h := &Helm{path: cmp.Or(os.Getenv("HELM_BIN"), "helm"), Major: 4}
+// ReadVersion sets Major.
+func (h *Helm) ReadVersion(ctx context.Context) error {
 	version, err := h.Output(ctx, Call{Args: []string{"version", "--short"}})
 	if err != nil {
-		return nil, fmt.Errorf("cannot run Helm: %w", err)
+		return fmt.Errorf("cannot run Helm: %w", err)
 	}
+	h.Major = 4
 	if bytes.HasPrefix(version, []byte("v3")) {
 		h.Major = 3
 	}
-	return h, nil
+	return nil
 }
 
 // A Call is one run of Helm.
 type Call struct {
-	Args  []string
-	Stdin io.Reader
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
 	// Pipes are what Helm reads at /dev/fd/3 and up, so that values never touch the disk.
 	Pipes [][]byte
-	// ShowErrors lets the user see Helm's standard error as it comes, where a credential plugin prompts.
-	ShowErrors bool
-	// Filter, if set, is Helm's post-renderer.
-	Filter Filter
+}
+
+// A Runner runs Helm. If Helm fails, it returns an *ExitError.
+type Runner interface {
+	Run(context.Context, Call) error
 }
 
 // A Filter is a post-renderer that runs in this process.
@@ -63,37 +67,36 @@ func (e *ExitError) Error() string { return strings.TrimSpace(e.Stderr) }
 // Output runs Helm out of the user's sight.
 func (h *Helm) Output(ctx context.Context, call Call) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
-	if call.ShowErrors {
-		err := h.run(ctx, call, &stdout, os.Stderr)
-		return stdout.Bytes(), err
-	}
-	err := h.run(ctx, call, &stdout, &stderr)
+	call.Stdout, call.Stderr = &stdout, &stderr
+	err := h.Runner.Run(ctx, call)
 	if exit, ok := errors.AsType[*ExitError](err); ok {
 		exit.Stderr = cmp.Or(stderr.String(), "Helm failed without a word")
 	}
 	return stdout.Bytes(), err
 }
 
-// Run runs Helm on this process's standard output and error.
-func (h *Helm) Run(ctx context.Context, call Call) error {
-	return h.run(ctx, call, os.Stdout, os.Stderr)
-}
-
-// run returns the filter's error in place of Helm's, which under Helm 4 does not give the cause.
-func (h *Helm) run(ctx context.Context, call Call, stdout, stderr io.Writer) (err error) {
-	args := call.Args
-	if call.Filter != nil {
-		relay, relayErr := listen(call.Filter)
+// Run runs Helm on the user's streams, where a credential plugin may prompt, but for those that the call has.
+// filter, if set, is the post-renderer. Its error takes the place of Helm's, which under Helm 4 gives no cause.
+func (h *Helm) Run(ctx context.Context, call Call, filter Filter) (err error) {
+	call.Stdin, call.Stdout, call.Stderr = cmp.Or(call.Stdin, h.In), cmp.Or(call.Stdout, h.Out), h.Err
+	if filter != nil {
+		relay, relayErr := listen(filter)
 		if relayErr != nil {
 			return relayErr
 		}
 		defer func() { err = cmp.Or(relay.close(), err) }()
-		args = slices.Concat(args[:1], relay.flags(h.Major), args[1:])
+		call.Args = slices.Concat(call.Args[:1], relay.flags(h.Major), call.Args[1:])
 	}
-	cmd := exec.CommandContext(ctx, h.path, args...)
-	cmd.Stdin = call.Stdin
-	cmd.Stdout = stdout
-	cmd.Stderr = stderr
+	return h.Runner.Run(ctx, call)
+}
+
+// A Program is the Runner that starts Helm from a path, or for "" from PATH.
+type Program string
+
+// Run implements Runner.
+func (p Program) Run(ctx context.Context, call Call) error {
+	cmd := exec.CommandContext(ctx, cmp.Or(string(p), "helm"), call.Args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.Stdin, call.Stdout, call.Stderr
 	cmd.Env = environment()
 	cmd.SysProcAttr = dyingWithParent()
 	// Asked to stop, Helm records the release as failed. Killed, it leaves it pending.
@@ -115,7 +118,7 @@ func (h *Helm) run(ctx context.Context, call Call, stdout, stderr io.Writer) (er
 			w.Close()
 		}()
 	}
-	err = cmd.Run()
+	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return &ExitError{Status: max(exit.ExitCode(), 1)}
 	}

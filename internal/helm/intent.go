@@ -16,9 +16,9 @@ type Intent struct {
 	ForceConflicts bool
 }
 
-// Settle reads the flags that a plan rests on, as a Helm of this major version would. In the
+// ReadIntent reads the flags that a plan rests on, as a Helm of this major version would. In the
 // command line that it returns, each is spelled one way if it is on, and left out if not.
-func (l CommandLine) Settle(major int) (CommandLine, Intent, error) {
+func (l CommandLine) ReadIntent(major int) (CommandLine, Intent, error) {
 	dryRun, err := l.dryRun(major)
 	if err != nil {
 		return l, Intent{}, err

@@ -72,10 +72,9 @@ func (l CommandLine) WithValues(values []byte) CommandLine {
 	return l.Adding("values", name)
 }
 
-// Call returns a run of the command. Unless the values are there, Helm
-// gets hpafix's own standard input, on which a credential plugin may ask.
+// Call returns a run of the command.
 func (l CommandLine) Call() Call {
-	call := Call{Args: l.Args(), Stdin: os.Stdin, Pipes: l.pipes}
+	call := Call{Args: l.Args(), Pipes: l.pipes}
 	if l.stdin != nil {
 		call.Stdin = bytes.NewReader(l.stdin)
 	}

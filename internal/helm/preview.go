@@ -6,15 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // A Preview is what an install or upgrade is about to do.
 type Preview struct {
 	Name, Namespace string
-	Chart           struct {
-		Metadata struct{ Version string }
-		Values   map[string]any
-	}
+	Chart           struct{ Metadata struct{ Version string } }
 	// Config holds the user's values, with those that an upgrade keeps from the last one.
 	Config map[string]any
 	// ApplyMethod is set from Helm 4 on.
@@ -28,31 +27,23 @@ type Preview struct {
 // IsServerSide reports whether Helm will make a server-side apply.
 func (p *Preview) IsServerSide() bool { return p.ApplyMethod == "ssa" }
 
-// Render returns what Helm hands a post-renderer, and what it prints. Helm gets
-// nothing back, so it checks nothing against the cluster: a dry run would refuse
-// an API that is about to be repaired, and one whose CRD is about to be installed.
-func (h *Helm) Render(ctx context.Context, call Call) (rendered, printed []byte, err error) {
-	call.Filter = func(stream []byte) ([]byte, error) {
-		if len(rendered) > 0 {
-			rendered = append(rendered, "\n---\n"...)
-		}
-		rendered = append(rendered, stream...)
-		return nil, nil
-	}
-	printed, err = h.Output(ctx, call)
-	return rendered, printed, err
-}
-
-// Preview makes a dry run of an install or upgrade, in which lookup and --reuse-values work.
+// Preview makes a dry run of an install or upgrade, in which lookup and --reuse-values work. Helm gets
+// nothing back from its post-renderer, so it checks nothing against the cluster: it would refuse an API
+// that is about to be repaired, and one whose CRD is about to be installed.
 func (h *Helm) Preview(ctx context.Context, command CommandLine) (*Preview, error) {
+	var printed bytes.Buffer
+	var rendered []byte
 	call := command.With("dry-run", "server").With("output", "json").Call()
-	call.ShowErrors = true
-	rendered, printed, err := h.Render(ctx, call)
+	call.Stdout = &printed
+	err := h.Run(ctx, call, func(stream []byte) ([]byte, error) {
+		rendered = manifest.JoinTexts(rendered, stream)
+		return nil, nil
+	})
 	if err != nil {
 		return nil, err
 	}
 	// Helm prints its progress with dependencies and registries before the release.
-	for _, line := range slices.Backward(bytes.Split(printed, []byte("\n"))) {
+	for _, line := range slices.Backward(bytes.Split(printed.Bytes(), []byte("\n"))) {
 		if p := (&Preview{Rendered: rendered}); json.Unmarshal(line, p) == nil && p.Name != "" {
 			return p, nil
 		}

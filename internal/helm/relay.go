@@ -82,7 +82,7 @@ func (r *relay) flags(major int) []string {
 	return []string{"--post-renderer=" + program, "--post-renderer-args=" + RelayFlag + r.listener.Addr().String()}
 }
 
-// close returns the filter's first error.
+// close returns the post-renderer's first error.
 func (r *relay) close() error {
 	_ = r.listener.Close()
 	return cmp.Or(<-r.result, os.RemoveAll(r.dir))

@@ -36,13 +36,13 @@ func TestResultsAreThoseOfKyamlsFramework(t *testing.T) {
 		Must(t, err)
 		e, err := engine.New(config.Options{Namespace: "shop"}, finding.Function)
 		Must(t, err)
-		outcome, err := e.Run(engine.Surroundings{}, input)
+		outcome, err := e.Run(engine.ClusterInfo{}, input)
 		Must(t, err)
 		respond, severity := krm.Find(input).Answer, framework.Info
 		if refused {
 			respond, severity = krm.Find(input).Refuse, framework.Error
 		}
-		text, err := respond(report.Run{Outcome: outcome, Host: finding.Function})
+		text, err := respond(report.Run{Report: outcome.Report, Host: finding.Function})
 		Must(t, err)
 
 		var answer struct {

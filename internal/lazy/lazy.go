@@ -1,4 +1,4 @@
-// Package lazy keeps work out of start-up, which every run of the filter pays for.
+// Package lazy keeps work out of start-up, which every run of the post-renderer pays for.
 package lazy
 
 import (

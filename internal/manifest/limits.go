@@ -74,13 +74,13 @@ type extent struct{ nodes, depth int }
 
 // A surveyor checks a tree against the limits, in time proportional to its
 // text, whatever that expands to.
-type surveyor struct {
+type measurer struct {
 	reader  *Reader
 	anchors map[*yaml.Node]extent // zero while the anchor is being measured
 	line    int                   // of the node reached last
 }
 
-func (s *surveyor) measure(n *yaml.Node, level int) (extent, error) {
+func (s *measurer) measure(n *yaml.Node, level int) (extent, error) {
 	if n.Kind == yaml.AliasNode {
 		return s.measureAlias(n, level)
 	}
@@ -105,7 +105,7 @@ func (s *surveyor) measure(n *yaml.Node, level int) (extent, error) {
 	return size, nil
 }
 
-func (s *surveyor) measureAlias(n *yaml.Node, level int) (size extent, err error) {
+func (s *measurer) measureAlias(n *yaml.Node, level int) (size extent, err error) {
 	size, seen := s.anchors[n.Alias]
 	if !seen { // kio unwraps a List, whose items may share anchors
 		if size, err = s.measure(n.Alias, level); err != nil {
@@ -127,7 +127,7 @@ func (s *surveyor) measureAlias(n *yaml.Node, level int) (size extent, err error
 
 // setRoot gives the document its tree, if that is within the limits.
 func (d *document) setRoot(root *yaml.Node, r *Reader) error {
-	s := surveyor{reader: r, anchors: map[*yaml.Node]extent{}}
+	s := measurer{reader: r, anchors: map[*yaml.Node]extent{}}
 	if _, err := s.measure(root, 0); err != nil {
 		return d.errorAt(s.line, err)
 	}

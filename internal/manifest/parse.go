@@ -7,12 +7,23 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-func (d *document) parse(r *Reader) error {
+// A parse is one document on its way through the parser.
+type parse struct {
+	*document
+	// unwanted is set if the document may pass unread when it is broken.
+	unwanted bool
+	tree     *yaml.Node
+	err      error
+}
+
+func (d *document) admit(r *Reader) error {
 	if err := r.Admit(d.body); err != nil {
 		return d.errorAt(1, err)
 	}
@@ -20,25 +31,57 @@ func (d *document) parse(r *Reader) error {
 		return d.errorAt(d.lineOf(at),
 			errors.New("NUL bytes: this is not text, or is UTF-16 without a byte order mark"))
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(d.body)))
+	return nil
+}
+
+// decode touches nothing but its own document. An empty one has no tree.
+func (p *parse) decode() {
+	if p.err != nil {
+		return
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(p.body)))
 	var parsed, next yaml.Node
 	if err := decoder.Decode(&parsed); err != nil {
-		if errors.Is(err, io.EOF) {
-			return nil
+		if !errors.Is(err, io.EOF) {
+			p.err = p.syntaxError(err)
 		}
-		return d.syntaxError(err)
+		return
 	}
 	switch err := decoder.Decode(&next); {
 	case err == nil:
-		return d.errorAt(next.Line,
+		p.err = p.errorAt(next.Line,
 			errors.New("a second document that Kubernetes would not see: lines must end in LF or CRLF"))
 	case !errors.Is(err, io.EOF):
-		return d.syntaxError(err)
+		p.err = p.syntaxError(err)
+	default:
+		p.tree, p.err = parsed.Content[0], p.checkOneObject(parsed.Content[0])
 	}
-	if err := d.checkOneObject(parsed.Content[0]); err != nil {
-		return err
+}
+
+// finish gives the document its tree, if it has one and that is within the limits.
+func (p *parse) finish(r *Reader) error {
+	if p.err != nil || p.tree == nil {
+		return p.err
 	}
-	return d.setRoot(parsed.Content[0], r)
+	return p.setRoot(p.tree, r)
+}
+
+// inParallel works through a long list on all cores. For a short one, waking a thread costs more than it saves.
+func inParallel[T any](items []T, work func(T)) {
+	const batch = 64
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for ; len(items) > batch; items = items[batch:] {
+		first := items[:batch]
+		group.Go(func() error {
+			inParallel(first, work)
+			return nil
+		})
+	}
+	for _, item := range items {
+		work(item)
+	}
+	_ = group.Wait() // no work fails
 }
 
 // asYAML respells the two escapes that JSON has and YAML parsers lack, \/ and

@@ -82,27 +82,38 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 	if err := checkNotHelmsReport(s.Text); err != nil {
 		return nil, fmt.Errorf("%s:1: %w", name, err)
 	}
+	pending, tooMany := r.split(s, wanted)
+	inParallel(pending, (*parse).decode)
+	for _, p := range pending {
+		if err := p.finish(r); err != nil && !p.unwanted {
+			return nil, err
+		}
+		s.collect(p.document, wanted)
+	}
+	if tooMany != nil {
+		return nil, tooMany
+	}
+	return s, nil
+}
+
+// split gives a stream its documents, and returns those that must be parsed.
+func (r *Reader) split(s *Stream, wanted func(kind string) bool) (pending []*parse, err error) {
 	line := 1
 	for piece := range Split(s.Text) {
 		r.documents++
 		if r.documents > maxDocuments {
-			return nil, fmt.Errorf("%s:%d: %w", name, line, errDocumentLimit)
+			return pending, fmt.Errorf("%s:%d: %w", s.Name, line, errDocumentLimit)
 		}
-		d := newDocument(name, piece, line)
+		d := newDocument(s.Name, piece, line)
 		line += bytes.Count(piece, []byte("\n"))
 		s.documents = append(s.documents, d)
-
 		unwanted, certain, empty := sniff(d.body, wanted)
 		d.hasObject = unwanted && !empty
-		if unwanted && certain {
-			continue
+		if !unwanted || !certain {
+			pending = append(pending, &parse{document: d, unwanted: unwanted, err: d.admit(r)})
 		}
-		if err := d.parse(r); err != nil && !unwanted {
-			return nil, err
-		}
-		s.collect(d, wanted)
 	}
-	return s, nil
+	return pending, nil
 }
 
 // AnyKind makes Read parse every document.

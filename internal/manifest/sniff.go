@@ -2,7 +2,7 @@ package manifest
 
 import "bytes"
 
-// sniff judges a document by its unindented lines, without parsing it: most of
+// sniff checks a document by its unindented lines, without parsing it: most of
 // a release's bytes are CRDs and ConfigMaps that no rule reads.
 //
 // unwanted means that the document is empty, or states its kind and none of the

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // A Stream is one file of YAML or JSON documents.
@@ -55,7 +57,9 @@ func (s *Stream) Everything() ([]*Object, error) {
 	for _, d := range s.documents {
 		whole := &document{file: d.file, body: d.body, line: d.line, root: d.root}
 		if d.root == nil {
-			if err := whole.parse(s.reader); err != nil {
+			p := &parse{document: whole, err: whole.admit(s.reader)}
+			p.decode()
+			if err := p.finish(s.reader); err != nil {
 				return nil, err
 			}
 		}
@@ -76,22 +80,31 @@ func (s *Stream) Pieces() ([][]byte, error) {
 	if s.Text == nil {
 		return nil, nil
 	}
+	type rewrite struct {
+		*document
+		start int
+		tree  *yaml.Node
+		text  []byte
+		err   error
+	}
+	var rewrites []*rewrite
+	offset := 0
+	for _, d := range s.documents {
+		if edited := d.edited(); edited != d.root {
+			rewrites = append(rewrites, &rewrite{document: d, start: offset + len(d.marker), tree: edited})
+		}
+		offset += len(d.marker) + len(d.body)
+	}
+	inParallel(rewrites, func(r *rewrite) { r.text, r.err = r.write(r.tree) })
+
 	var errs []error
 	var pieces [][]byte
-	copied, offset := 0, 0
-	for _, d := range s.documents {
-		start := offset + len(d.marker)
-		offset = start + len(d.body)
-		edited := d.edited()
-		if edited == d.root {
-			continue
+	copied := 0
+	for _, r := range rewrites {
+		if r.err != nil {
+			r.locked, errs = true, append(errs, r.errorAt(1, r.err))
 		}
-		body, err := d.write(edited)
-		if err != nil {
-			d.locked = true
-			errs = append(errs, d.errorAt(1, err))
-		}
-		pieces, copied = append(pieces, s.Text[copied:start], body), offset
+		pieces, copied = append(pieces, s.Text[copied:r.start], r.text), r.start+len(r.body)
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)

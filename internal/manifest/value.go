@@ -236,7 +236,7 @@ func (s *step) path() Path {
 }
 
 // Key returns the last step of the path.
-func (v Value) Key() string { return v.last.key }
+func (v Value) Key() string { return cmp.Or(v.last, &step{}).key }
 
 // Line returns the value's line in its file, or that of its nearest parent
 // that is written there.

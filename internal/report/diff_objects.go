@@ -1,28 +1,23 @@
 package report
 
 import (
-	"cmp"
-	"maps"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// DiffObjects is a unified diff for each object that differs, whatever its spelling. It says
-// which keys of a Secret change, and never their values. namespace is for objects that state none.
-func DiffObjects(before, after []*manifest.Object, namespace string) (diff []byte) {
-	old, coming := byName(before, namespace), byName(after, namespace)
-	for _, name := range keysOfBoth(old, coming) {
-		if old[name]["kind"] == "Secret" || coming[name]["kind"] == "Secret" {
-			hideSecret(old[name], coming[name])
+// DiffObjects is a unified diff for each object that differs. It says which keys of a Secret change,
+// and never their values.
+func DiffObjects(before, after compare.Revision) (diff []byte) {
+	for _, key := range compare.Objects(before, after) {
+		old, coming, name := compare.Content(before[key]), compare.Content(after[key]), Printable(key)
+		if old["kind"] == "Secret" || coming["kind"] == "Secret" {
+			hideSecret(old, coming)
 		}
-		diff = append(diff,
-			udiff.Unified(name+" (deployed)", name+" (coming)", spelled(old[name]), spelled(coming[name]))...)
+		diff = append(diff, udiff.Unified(name+" (deployed)", name+" (coming)", spelled(old), spelled(coming))...)
 	}
 	return diff
 }
@@ -34,31 +29,9 @@ func spelled(object map[string]any) string {
 	return string(manifest.Marshal(object))
 }
 
-func byName(objects []*manifest.Object, namespace string) map[string]map[string]any {
-	named := map[string]map[string]any{}
-	for _, o := range objects {
-		fields, _ := o.Root().Any().(map[string]any)
-		metadata, _ := fields["metadata"].(map[string]any)
-		annotations, _ := metadata["annotations"].(map[string]any)
-		// Helm 4 adds the one for a post-renderer, and drops the field if it is empty.
-		delete(annotations, manifest.HelmSourceAnnotation)
-		if len(annotations) == 0 {
-			delete(metadata, "annotations")
-		}
-		kind := strings.TrimSuffix(o.Kind()+"."+scaling.Group(o.APIVersion()), ".")
-		named[Printable(kind+" "+cmp.Or(o.Get("metadata", "namespace").Text(), namespace)+"/"+
-			o.Get("metadata", "name").Text())] = fields
-	}
-	return named
-}
-
-func keysOfBoth[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
-}
-
 // hideSecret leaves what names two Secrets, either of which may be nil. An annotation may hold a copy of the data.
 func hideSecret(old, coming map[string]any) {
-	for _, key := range keysOfBoth(old, coming) {
+	for _, key := range compare.KeysOfBoth(old, coming) {
 		switch key {
 		case "apiVersion", "kind", "type", "immutable":
 		case "metadata":
@@ -81,7 +54,7 @@ func hide(old, coming map[string]any, key string) {
 		mask = "(hidden, changed)"
 	}
 	below, comingBelow := inner(old, key), inner(coming, key)
-	for _, name := range keysOfBoth(below, comingBelow) {
+	for _, name := range compare.KeysOfBoth(below, comingBelow) {
 		hide(below, comingBelow, name)
 	}
 	if old[key] != nil && below == nil {

@@ -4,19 +4,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/manifest"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
 func TestADiffOfObjectsNamesASecretsKeysAlone(t *testing.T) {
 	diff := func(before, after string) string {
-		var sides [2]*manifest.Stream
+		var sides [2]compare.Revision
 		for i, text := range []string{before, after} {
 			var err error
-			sides[i], err = manifest.Read("in", []byte(text), manifest.AnyKind)
+			sides[i], err = compare.Read([]byte(text), compare.ByName("shop"))
 			Must(t, err)
 		}
-		return string(DiffObjects(sides[0].Objects, sides[1].Objects, "shop"))
+		return string(DiffObjects(sides[0], sides[1]))
 	}
 	const secret = "{kind: Secret, metadata: {name: a, annotations: {copy: hunter1}}, data: {same: hunter2, " +
 		"other: hunter3}}"

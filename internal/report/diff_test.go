@@ -17,7 +17,7 @@ func TestDiffOfManyRepairsStaysShort(t *testing.T) {
 		e, err := engine.New(config.Options{Requests: map[string]string{"cpu": "100m", "memory": "128Mi"}},
 			finding.Shell)
 		Must(t, err)
-		outcome, err := e.Repair(engine.Surroundings{}, engine.File{Name: "in.yaml", Content: input})
+		outcome, err := e.Repair(engine.ClusterInfo{}, engine.File{Name: "in.yaml", Content: input})
 		Must(t, err)
 		diff, err := report.Diff(outcome.Files...)
 		Must(t, err)

@@ -14,7 +14,7 @@ func sections(rule fixes.Rule) []section {
 		repair = "None: this rule only reports."
 	}
 	return []section{
-		{"Symptom", rule.Symptom}, {"Cause", rule.Cause}, {"Repair", repair}, {"Holds back", rule.HoldsBack},
+		{"Symptom", rule.Symptom}, {"Cause", rule.Cause}, {"Repair", repair}, {"Holds back", rule.Skips},
 	}
 }
 

@@ -44,7 +44,7 @@ type (
 		Metrics     []string      `json:"metrics"`
 		Status      engine.Status `json:"status"`
 
-		// These are for running autoscalers.
+		// Only a running autoscaler has these.
 		CurrentReplicas *int64    `json:"currentReplicas,omitempty"`
 		Explanation     string    `json:"explanation,omitempty"`
 		Owner           jsonOwner `json:"owner,omitzero"`
@@ -73,7 +73,7 @@ func (r Run) JSON() ([]byte, error) {
 				f.Fixed, f.Owner().String(),
 			})
 	}
-	for _, v := range r.Verdicts {
+	for _, v := range r.Statuses {
 		least, most := v.Bounds()
 		report.Autoscalers = append(report.Autoscalers,
 			jsonAutoscaler{

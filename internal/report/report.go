@@ -18,10 +18,10 @@ const Stdin = "stdin"
 
 // A Run is what a report is about.
 type Run struct {
-	// Outcome is empty if Err is set.
-	*engine.Outcome
+	// Report is empty if Err is set.
+	engine.Report
 	Err error
-	// Host words the options and commands that a remedy names.
+	// Host words the options and commands that a fix names.
 	Host finding.Host
 	// Checking is set if the repairs were only tried, not handed on.
 	Checking bool
@@ -48,7 +48,7 @@ func Printable(text string) string {
 	return b.String()
 }
 
-// place prefers the chart's template, where the fault can be mended for good.
+// place prefers the chart's template, where the fault can be fixed for good.
 func place(f *finding.Finding) string {
 	if t := f.Template; t.File != "" {
 		return strings.TrimSuffix(fmt.Sprintf("%s:%d", t.File, t.Line), ":0")

@@ -65,8 +65,8 @@ func example(t *testing.T, rule string) string {
 	if flags := regexp.MustCompile(`example.yaml --only \S+ (.+)`).FindSubmatch(script.Comment); flags != nil {
 		lead = fmt.Sprintf("With `%s`, %s", flags[1], lead)
 	}
-	if mended, byHand := files["mended.yaml"]; byHand {
-		diff, err := udiff.ToUnified("", "", files["example.yaml"], udiff.Lines(files["example.yaml"], mended), 1)
+	if fixed, byHand := files["mended.yaml"]; byHand {
+		diff, err := udiff.ToUnified("", "", files["example.yaml"], udiff.Lines(files["example.yaml"], fixed), 1)
 		Must(t, err)
 		lead, change = "You would make a change such as this", diff
 	}

@@ -15,12 +15,12 @@ import (
 
 // writeTable gives a row to each autoscaler, the worst first.
 func (r Run) writeTable(p *page) {
-	verdicts := slices.Clone(r.Verdicts)
-	slices.SortStableFunc(verdicts, func(a, b engine.Verdict) int {
+	statuses := slices.Clone(r.Statuses)
+	slices.SortStableFunc(statuses, func(a, b engine.AutoscalerStatus) int {
 		return slices.Index(engine.WorstFirst, a.Status) - slices.Index(engine.WorstFirst, b.Status)
 	})
 	rows, widths := [][4]string{{"STATUS", "AUTOSCALER", "PODS", "METRICS"}}, [3]int{}
-	for _, v := range verdicts {
+	for _, v := range statuses {
 		rows = append(rows, [4]string{
 			string(v.Status), Printable(qualified(v)), podRange(v), Printable(strings.Join(v.Brief(), ", ")),
 		})
@@ -42,9 +42,11 @@ func (r Run) writeTable(p *page) {
 	p.WriteByte('\n')
 }
 
-func qualified(v engine.Verdict) string { return strings.TrimPrefix(v.Namespace+"/"+v.Name, "/") }
+func qualified(v engine.AutoscalerStatus) string {
+	return strings.TrimPrefix(v.Namespace+"/"+v.Name, "/")
+}
 
-func podRange(v engine.Verdict) string {
+func podRange(v engine.AutoscalerStatus) string {
 	least, most := v.Bounds()
 	if count := v.Count(); count != nil {
 		return fmt.Sprintf("%d (%d-%d)", *count, least.Count, most.Count)
@@ -52,9 +54,9 @@ func podRange(v engine.Verdict) string {
 	return fmt.Sprintf("%d-%d", least.Count, most.Count)
 }
 
-// remedies groups the findings that have one remedy, the most pressing first.
-// What the filter repairs needs no doing, so there a rule is one group.
-func (r Run) remedies() (groups [][]*finding.Finding) {
+// groupByFix groups the findings that have one fix, the most pressing first.
+// What the post-renderer repairs needs no doing, so there a rule is one group.
+func (r Run) groupByFix() (groups [][]*finding.Finding) {
 	// Findings share a message if they have one problem, or one object.
 	type key struct {
 		rule, advice, problem string
@@ -99,8 +101,8 @@ func (r Run) apartFromNames(f *finding.Finding) string {
 	return problem
 }
 
-// writeRemedy gives the first finding in full, and names the others. It reports whether it left anything out.
-func (r Run) writeRemedy(p *page, group []*finding.Finding) (shortened bool) {
+// writeFix gives the first finding in full, and names the others. It reports whether it left anything out.
+func (r Run) writeFix(p *page, group []*finding.Finding) (shortened bool) {
 	r.writeFinding(p, group[0], "")
 	var others []string
 	named := map[*manifest.Object]bool{}

@@ -11,7 +11,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Style adapts text to a terminal. The zero value is for a file.
+// A Style adapts text to a terminal. The zero value suits a file.
 type Style struct {
 	Colour bool
 	Width  int // to wrap at, or 0
@@ -90,21 +90,21 @@ func (r Run) Text(style Style) []byte {
 		return []byte("hpafix: " + Printable(r.Err.Error()) + "\n")
 	}
 	p, shortened := &page{Style: style}, false
-	if len(r.Verdicts) > 0 {
+	if len(r.Statuses) > 0 {
 		r.writeTable(p)
 	}
 	if style.Verbose {
 		r.writeEverything(p)
 	} else {
-		for _, group := range r.remedies() {
-			shortened = r.writeRemedy(p, group) || shortened
+		for _, group := range r.groupByFix() {
+			shortened = r.writeFix(p, group) || shortened
 		}
 	}
 	others := r.OtherScalers()
 	if len(others) > 0 {
 		p.paragraph("", "hpafix does not judge "+nameSome(others)+".")
 	}
-	if len(others) > 0 && len(r.Verdicts) == 0 {
+	if len(others) > 0 && len(r.Statuses) == 0 {
 		return []byte(p.String())
 	}
 	tally := r.tally()
@@ -133,19 +133,19 @@ func shorten(names []string) []string {
 }
 
 func (r Run) writeEverything(p *page) {
-	shown := make([]bool, len(r.Findings))
-	for _, a := range r.Verdicts {
+	shown := map[*finding.Finding]bool{}
+	for _, a := range r.Statuses {
 		r.writeAutoscaler(p, a)
-		for _, i := range a.Findings {
+		for _, f := range a.Findings {
 			p.WriteByte('\n')
-			r.writeFinding(p, r.Findings[i], "  ")
-			shown[i] = true
+			r.writeFinding(p, f, "  ")
+			shown[f] = true
 		}
 		p.WriteByte('\n')
 	}
 	var others []*finding.Finding
-	for i, f := range r.Findings {
-		if !shown[i] {
+	for _, f := range r.Findings {
+		if !shown[f] {
 			others = append(others, f)
 		}
 	}
@@ -159,7 +159,7 @@ func (r Run) writeEverything(p *page) {
 	}
 }
 
-func (r Run) writeAutoscaler(p *page, a engine.Verdict) {
+func (r Run) writeAutoscaler(p *page, a engine.AutoscalerStatus) {
 	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+qualified(a)),
 		p.paint(colours[string(a.Status)], r.status(a.Status)))
 	least, most := a.Bounds()
@@ -196,11 +196,11 @@ func (r Run) status(status engine.Status) string {
 }
 
 func (r Run) tally() string {
-	if len(r.Verdicts) == 0 {
+	if len(r.Statuses) == 0 {
 		return map[bool]string{false: "No autoscalers in the input.", true: "No autoscalers."}[r.Live]
 	}
 	counts := map[engine.Status]int{}
-	for _, a := range r.Verdicts {
+	for _, a := range r.Statuses {
 		counts[a.Status]++
 	}
 	var parts []string
@@ -213,10 +213,10 @@ func (r Run) tally() string {
 		}
 	}
 	noun := "autoscalers"
-	if len(r.Verdicts) == 1 {
+	if len(r.Statuses) == 1 {
 		noun = "autoscaler"
 	}
-	return fmt.Sprintf("%d %s: %s.", len(r.Verdicts), noun, strings.Join(parts, ", "))
+	return fmt.Sprintf("%d %s: %s.", len(r.Statuses), noun, strings.Join(parts, ", "))
 }
 
 // Paragraph wraps text at words, under a lead. A width of 0 leaves it on one line.

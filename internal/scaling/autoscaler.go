@@ -163,7 +163,7 @@ func (a *Autoscaler) AddCPUMetric(percent any, container string) []manifest.Edit
 }
 
 // ScaleOn returns the edits that narrow every metric on the whole pod to one
-// container. apiVersion is for an HPA whose own has no such metrics.
+// container. An HPA whose API version has no such metrics moves to apiVersion.
 func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 	var edits []manifest.Edit
 	for _, m := range a.Metrics() {

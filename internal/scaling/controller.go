@@ -74,9 +74,9 @@ func (c Controller) WantsOf(count, ready int64, ratio float64) int64 {
 // Bound keeps a count within the range.
 func (c Controller) Bound(count int64) int64 { return min(max(count, c.Min), c.Max) }
 
-// Settles returns the count at which the controller comes to rest, from another. ratioAt gives the
+// RestsAt returns the count at which the controller comes to rest, from another. ratioAt gives the
 // highest ratio among the metrics at a count.
-func (c Controller) Settles(count int64, ratioAt func(count int64) float64) int64 {
+func (c Controller) RestsAt(count int64, ratioAt func(count int64) float64) int64 {
 	count = c.Bound(count)
 	for range min(c.Max, 1000) {
 		next := c.Bound(c.Wants(count, ratioAt(count)))
@@ -90,7 +90,7 @@ func (c Controller) Settles(count int64, ratioAt func(count int64) float64) int6
 
 // Holds returns the highest count that a reading keeps for ever if more pods do not lower it, as with memory.
 func (c Controller) Holds(ratio float64) int64 {
-	return c.Settles(c.Max, func(int64) float64 { return ratio })
+	return c.RestsAt(c.Max, func(int64) float64 { return ratio })
 }
 
 // DrainsAt returns the ratio at or below which such a reading lets the count return to the minimum.

@@ -13,8 +13,8 @@ func TestController(t *testing.T) {
 		"unready pods count as idle":    {c.WantsOf(4, 1, 3.85), 4},
 		"20% of headroom holds five":    {c.Holds(1 / 1.2), 5},
 		"what drains reaches one":       {c.Holds(c.DrainsAt()), 1},
-		"a load spreads":                {c.Settles(1, func(n int64) float64 { return 7.5 / float64(n) }), 8},
-		"idle use does not":             {c.Settles(1, func(int64) float64 { return 1.2 }), 20},
+		"a load spreads":                {c.RestsAt(1, func(n int64) float64 { return 7.5 / float64(n) }), 8},
+		"idle use does not":             {c.RestsAt(1, func(int64) float64 { return 1.2 }), 20},
 	} {
 		if count.got != count.want {
 			t.Errorf("%s: %d pods, want %d", name, count.got, count.want)

@@ -3,6 +3,8 @@ package scaling
 import (
 	"slices"
 	"strings"
+
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // annotatedWords reads one of Helm's comma-separated annotations.
@@ -10,6 +12,11 @@ func (o *Object) annotatedWords(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(o.Annotation(name).Str()), func(r rune) bool {
 		return r == ',' || r == ' '
 	})
+}
+
+// IsHook is Object.IsHook for an object of any kind.
+func IsHook(o *manifest.Object) bool {
+	return o.Get("metadata", "annotations", "helm.sh/hook").Str() != ""
 }
 
 // IsHook reports whether Helm makes the object afresh at some event, and does not upgrade it.

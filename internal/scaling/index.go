@@ -2,51 +2,163 @@ package scaling
 
 import "slices"
 
-// An Index finds values by namespace and key. The namespace "" stands for a
-// release's namespace that nobody has told us, which may be any.
-type Index[V any] struct {
-	values     map[[2]string][]V
-	namespaces map[string][]string // that have each key, "" aside
+// An Index answers the questions that take the whole release to answer. It
+// keeps what it works out, so it is true only until the next edit.
+type Index struct {
+	release  *Release
+	scaledBy map[*Workload][]*Autoscaler
+	rivals   map[*Selection][]*Autoscaler
+	blockers map[Measurement]*Workload
+	used     map[quotaKey]float64
 }
 
-// Add files a value.
-func (x *Index[V]) Add(namespace, key string, value V) {
-	if x.values == nil {
-		x.values, x.namespaces = map[[2]string][]V{}, map[string][]string{}
+// Index returns a new index of the release as it now is.
+func (r *Release) Index() *Index {
+	s := &Index{
+		release: r, scaledBy: map[*Workload][]*Autoscaler{}, blockers: map[Measurement]*Workload{},
+		used: map[quotaKey]float64{},
 	}
-	at := [2]string{namespace, key}
-	if namespace != "" && x.values[at] == nil {
-		x.namespaces[key] = append(x.namespaces[key], namespace)
+	for _, a := range r.Autoscalers {
+		if w := a.Target().Workload; w != nil && a.Lasts() {
+			s.scaledBy[w] = append(s.scaledBy[w], a)
+		}
 	}
-	x.values[at] = append(x.values[at], value)
+	return s
 }
 
-// Best returns the values that are certainly in the namespace, or failing
-// those the ones that may be.
-func (x *Index[V]) Best(namespace, key string) []V {
-	if certain := x.values[[2]string{namespace, key}]; len(certain) > 0 {
-		return certain
+// Autoscalers returns the lasting autoscalers of a workload.
+func (s *Index) Autoscalers(w *Workload) []*Autoscaler { return s.scaledBy[w] }
+
+// Floor returns the fewest pods that a workload has while it has any. Even
+// autoscalers that compute nothing hold their minimum.
+func (s *Index) Floor(w *Workload) int64 {
+	if !w.LongRunning() || w.Parked() {
+		return 0
 	}
-	return x.possible(namespace, key)
-}
-
-// all returns the values that are or may be in the namespace.
-func (x *Index[V]) all(namespace, key string) []V {
-	return slices.Concat(x.values[[2]string{namespace, key}], x.possible(namespace, key))
-}
-
-// possible lets the unknown namespace be another only if just one is in question.
-func (x *Index[V]) possible(namespace, key string) []V {
-	switch others := x.namespaces[key]; {
-	case namespace != "":
-		return x.values[[2]string{"", key}]
-	case len(others) == 1:
-		return x.values[[2]string{others[0], key}]
+	if count, stated := w.Replicas().Int(); stated && len(s.scaledBy[w]) == 0 {
+		return count
 	}
-	return nil
+	return s.AutoscalersMinimum(w)
 }
 
-// count returns no less than the length of all, without building it.
-func (x *Index[V]) count(namespace, key string) int {
-	return len(x.values[[2]string{namespace, key}]) + len(x.possible(namespace, key))
+// AutoscalersMinimum returns the highest minimum among a workload's autoscalers, and at least 1.
+func (s *Index) AutoscalersMinimum(w *Workload) int64 {
+	minimum := int64(1)
+	for _, a := range s.scaledBy[w] {
+		least, _ := a.Bounds()
+		minimum = max(minimum, least.Count)
+	}
+	return minimum
+}
+
+// IsRivalOf reports whether the two are different HPAs in the cluster. The same
+// object stated twice is one, and so is an HPA that a ScaledObject takes over.
+func (a *Autoscaler) IsRivalOf(other *Autoscaler) bool {
+	return (a.Kind != other.Kind || a.Name != other.Name) && !a.takesOver(other) && !other.takesOver(a)
+}
+
+// Rivals returns a few other lasting autoscalers that measure some of a's pods.
+// Kubernetes stops all of them as ambiguous.
+func (s *Index) Rivals(a *Autoscaler) (rivals []*Autoscaler) {
+	w := a.Target().Workload
+	if w == nil || !a.Lasts() {
+		return nil
+	}
+	if s.rivals == nil {
+		s.findRivals()
+	}
+	for _, other := range slices.Concat(s.scaledBy[w][:min(len(s.scaledBy[w]), few)], s.rivals[w.Selection()]) {
+		if a.IsRivalOf(other) {
+			rivals = append(rivals, other)
+		}
+	}
+	return rivals
+}
+
+// few autoscalers are enough that one is left beside the asker and the HPA that it takes over.
+const few = 4
+
+// findRivals notes, for each selector, a few of the autoscalers that watch any of its pods.
+func (s *Index) findRivals() {
+	some := func(known, more []*Autoscaler) []*Autoscaler {
+		for _, a := range more {
+			if len(known) < few &&
+				!slices.ContainsFunc(known, func(k *Autoscaler) bool { return k.Kind == a.Kind && k.Name == a.Name }) {
+				known = append(known, a)
+			}
+		}
+		return known
+	}
+	var selections []*Selection
+	users := map[*Selection][]*Autoscaler{}
+	for _, w := range s.release.Workloads {
+		if len(s.scaledBy[w]) > 0 && !w.Parked() {
+			if users[w.Selection()] == nil {
+				selections = append(selections, w.Selection())
+			}
+			users[w.Selection()] = some(users[w.Selection()], s.scaledBy[w])
+		}
+	}
+	watchers := map[*Workload][]*Autoscaler{}
+	for _, selection := range selections {
+		for _, w := range selection.Workloads {
+			if w.keepsPods() {
+				watchers[w] = some(watchers[w], users[selection])
+			}
+		}
+	}
+	s.rivals = map[*Selection][]*Autoscaler{}
+	for _, selection := range selections {
+		for _, w := range selection.Workloads {
+			s.rivals[selection] = some(s.rivals[selection], watchers[w])
+		}
+	}
+}
+
+// keepsPods reports whether the workload's pods are a lasting part of the
+// release. A Job's stay after it has finished, unless it has a time to live.
+func (w *Workload) keepsPods() bool {
+	job := w.Get("spec")
+	if w.Kind == "CronJob" {
+		job = job.Get("jobTemplate", "spec")
+	}
+	return !w.Parked() && (w.LongRunning() || !w.IsHook() && !job.Get("ttlSecondsAfterFinished").IsSet())
+}
+
+// CanScale reports whether any autoscaler of w computes a metric, as far as the manifests tell.
+func (s *Index) CanScale(w *Workload) bool {
+	return slices.ContainsFunc(s.scaledBy[w], func(a *Autoscaler) bool {
+		return len(s.Rivals(a)) == 0 && slices.ContainsFunc(a.Metrics(), func(m Metric) bool {
+			return s.Blocker(a, m) == nil && (!m.Type.OnResource() || m.Measured() && len(w.Counted(m.Container)) > 0)
+		})
+	})
+}
+
+// A Measurement is one resource of the pods that a selector matches.
+type Measurement struct {
+	Selection           *Selection
+	Resource, Container string
+}
+
+// Blocker returns a workload whose lasting pods lack the request that a's
+// metric divides by, or nil. Hook pods and injected sidecars are not considered.
+func (s *Index) Blocker(a *Autoscaler, m Metric) *Workload {
+	w := a.Target().Workload
+	if w == nil || w.Template == nil || !m.Measured() || m.TargetType != Utilization {
+		return nil
+	}
+	if w.LacksRequest(m) {
+		return w
+	}
+	key := Measurement{w.Selection(), m.Name, m.Container}
+	if _, known := s.blockers[key]; !known {
+		s.blockers[key] = nil
+		for _, other := range key.Selection.Workloads {
+			if other.keepsPods() && len(other.Resources(m.Name).Gaps(m.Container)) > 0 {
+				s.blockers[key] = other
+				break
+			}
+		}
+	}
+	return s.blockers[key]
 }

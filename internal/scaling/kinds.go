@@ -15,9 +15,9 @@ type Role int
 
 // The roles.
 const (
-	// Scales is an autoscaler that hpafix judges.
+	// Scales is an autoscaler that hpafix checks.
 	Scales Role = iota + 1
-	// ScalesOtherwise is a scaler that hpafix names and does not judge.
+	// ScalesOtherwise is a scaler that hpafix names and does not check.
 	ScalesOtherwise
 	// Scalable is a long-running workload with a scale subresource.
 	Scalable
@@ -126,7 +126,7 @@ func findKind(matches func(*KindInfo) bool) *KindInfo {
 	return nil
 }
 
-// kindNamed returns the first row of a name that hpafix judges, or nil.
+// kindNamed returns the first row of a name that hpafix checks, or nil.
 func kindNamed(name string) *KindInfo {
 	return findKind(func(k *KindInfo) bool { return k.Kind == name && k.Role != ScalesOtherwise })
 }

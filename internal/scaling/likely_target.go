@@ -10,7 +10,7 @@ import (
 // LikelyTarget returns the workload that a dangling reference most likely meant, or nil.
 // Among those without an autoscaler, it is the one named like the autoscaler, or the only
 // one, or the one with the nearest name.
-func (s *Survey) LikelyTarget(a *Autoscaler) *Workload {
+func (s *Index) LikelyTarget(a *Autoscaler) *Workload {
 	isFree := func(w *Workload) bool { return w.Scalable() && w.UsedBy == nil && len(s.scaledBy[w]) == 0 }
 	for _, name := range []string{a.Name, strings.TrimSuffix(a.Name, "-hpa")} {
 		if named := s.release.workloads.all(a.Namespace, name); len(named) == 1 && isFree(named[0]) {

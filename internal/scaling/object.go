@@ -44,7 +44,7 @@ func (o *Object) readMetadata(namespace string) {
 		o.Namespace = cmp.Or(metadata.Get("namespace").Text(), namespace)
 	}
 	o.live = metadata.Get("uid").Text() != "" || metadata.Get("resourceVersion").Text() != ""
-	o.hook = o.Annotation("helm.sh/hook").Str() != ""
+	o.hook = IsHook(o.Object)
 }
 
 // String names the object for a message.
@@ -70,7 +70,7 @@ func (o *Object) Annotation(name string) manifest.Value {
 	return o.Get("metadata", "annotations", name)
 }
 
-// Live reports whether the object is judged as it runs in a cluster, by its status too, rather than as a render.
+// Live reports whether the object is checked as it runs in a cluster, by its status too, rather than as a render.
 func (o *Object) Live() bool { return o.live }
 
 // Maker names the object that controls this one, or returns "".

@@ -7,7 +7,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// OtherScalers returns a stream's objects that scale pods in a way that hpafix does not judge.
+// OtherScalers returns a stream's objects that scale pods in a way that hpafix does not check.
 // It passes over a stream that cannot be parsed for them, since no repair depends on it.
 func OtherScalers(stream *manifest.Stream, namespace string) (scalers []*Object) {
 	others, objects := Kinds(ScalesOtherwise), stream.Objects

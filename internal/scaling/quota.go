@@ -27,10 +27,10 @@ func (r *Release) HasQuotas() bool { return len(r.byKind[kindQuota]) > 0 }
 
 // Room goes by the quotas' limits alone. What a live quota says is used may or
 // may not include this release's own pods.
-func (s *Survey) Room(w *Workload) Room { return s.RoomAs(w, w) }
+func (s *Index) Room(w *Workload) Room { return s.RoomAs(w, w) }
 
 // RoomAs is Room if w had the pods of another workload.
-func (s *Survey) RoomAs(w, pods *Workload) Room {
+func (s *Index) RoomAs(w, pods *Workload) Room {
 	room := Room{Pods: math.MaxInt64}
 	for _, quota := range s.release.inNamespace.all(w.Namespace, kindQuota) {
 		if !pods.inScope(quota) {
@@ -46,7 +46,7 @@ func (s *Survey) RoomAs(w, pods *Workload) Room {
 				continue
 			}
 			left := hard.AsApproximateFloat64() - s.usedAtFloor(quota, key) + s.chargeAtFloor(w, quota, key)
-			// The margin is for binary fractions: 0.3 holds 0.1 three times.
+			// The margin allows for binary fractions: 0.3 holds 0.1 three times.
 			if count := int64(min(max(left/each+1e-9, 0), math.MaxInt32)); count < room.Pods {
 				room = Room{
 					count, fmt.Sprintf("%s, with %s of %s, has room for %d of its pods", quota, key, &hard, count),
@@ -57,7 +57,7 @@ func (s *Survey) RoomAs(w, pods *Workload) Room {
 	return room
 }
 
-func (s *Survey) usedAtFloor(quota *Object, key string) float64 {
+func (s *Index) usedAtFloor(quota *Object, key string) float64 {
 	if _, known := s.used[quotaKey{quota, key}]; !known {
 		used := 0.0
 		for _, w := range s.release.pods.all(quota.Namespace, "") {
@@ -68,7 +68,7 @@ func (s *Survey) usedAtFloor(quota *Object, key string) float64 {
 	return s.used[quotaKey{quota, key}]
 }
 
-func (s *Survey) chargeAtFloor(w *Workload, quota *Object, key string) float64 {
+func (s *Index) chargeAtFloor(w *Workload, quota *Object, key string) float64 {
 	if !w.inScope(quota) {
 		return 0
 	}

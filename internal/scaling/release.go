@@ -22,13 +22,13 @@ type Release struct {
 	deployed    map[Owner]Deployed // once asked
 	objects     map[*manifest.Object]*Object
 	byKind      map[string][]*Object
-	inNamespace Index[*Object]           // by kind
-	named       Index[*Object]           // by kind/name
-	workloads   Index[*Workload]         // by name
-	scalable    Index[*Workload]         // all under ""
-	pods        Index[*Workload]         // by label=value, and all under ""
-	livePods    Index[*Workload]         // as pods
-	events      Index[*Object]           // by the kind/name that they are about
+	inNamespace Lookup[*Object]          // by kind
+	named       Lookup[*Object]          // by kind/name
+	workloads   Lookup[*Workload]        // by name
+	scalable    Lookup[*Workload]        // all under ""
+	pods        Lookup[*Workload]        // by label=value, and all under ""
+	livePods    Lookup[*Workload]        // as pods
+	events      Lookup[*Object]          // by the kind/name that they are about
 	labelsInUse map[string]bool          // by pods: label, and label=value
 	selections  map[[2]string]*Selection // by namespace and selector
 }

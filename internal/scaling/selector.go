@@ -15,21 +15,21 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-func (r *Release) indexPods(index *Index[*Workload], w *Workload) {
+func (r *Release) indexPods(lookup *Lookup[*Workload], w *Workload) {
 	if w.UsedBy != nil {
 		return
 	}
-	index.Add(w.Namespace, "", w)
+	lookup.Add(w.Namespace, "", w)
 	w.podLabels = labels.Set{}
 	for name, value := range w.Pod().Get("metadata", "labels").Fields() {
 		label := name + "=" + value.Text()
 		w.podLabels[name], r.labelsInUse[name], r.labelsInUse[label] = value.Text(), true, true
-		index.Add(w.Namespace, label, w)
+		lookup.Add(w.Namespace, label, w)
 	}
 }
 
 // A Selection is the workloads whose pods a selector matches. Equal selectors
-// give the same Selection, so that a rule can judge each once.
+// give the same Selection, so that a rule can check each once.
 type Selection struct {
 	Workloads []*Workload
 	// Pods holds the pods that were read from a cluster.
@@ -99,9 +99,9 @@ func (r *Release) excludesNothing(term labels.Requirement) bool {
 
 // selected tests only the pods that meet the selector's rarest term.
 func selected(
-	index *Index[*Workload], namespace string, selector labels.Selector, terms []labels.Requirement,
+	lookup *Lookup[*Workload], namespace string, selector labels.Selector, terms []labels.Requirement,
 ) []*Workload {
-	rarest, fewest := []string{""}, index.count(namespace, "")
+	rarest, fewest := []string{""}, lookup.count(namespace, "")
 	for _, term := range terms {
 		if term.Operator() != selection.In {
 			continue
@@ -109,7 +109,7 @@ func selected(
 		keys, count := term.Values().List(), 0
 		for i, value := range keys {
 			keys[i] = term.Key() + "=" + value
-			count += index.count(namespace, keys[i])
+			count += lookup.count(namespace, keys[i])
 		}
 		if count <= fewest {
 			rarest, fewest = keys, count
@@ -117,7 +117,7 @@ func selected(
 	}
 	var matches []*Workload
 	for _, key := range rarest {
-		for _, w := range index.all(namespace, key) {
+		for _, w := range lookup.all(namespace, key) {
 			if selector.Matches(w.podLabels) {
 				matches = append(matches, w)
 			}

@@ -42,7 +42,7 @@ func (w *Workload) ScalesDownTemplate() bool {
 	return w.Kind == kindRollout && when != "" && when != "never"
 }
 
-// AsItCame returns a view of the workload without the edits that are being judged. It is no part of the release.
+// AsItCame returns a view of the workload without the edits that are being checked. It is no part of the release.
 func (w *Workload) AsItCame() *Workload {
 	object := *w.Object
 	object.Object = w.AtCheckpoint()

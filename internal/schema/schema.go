@@ -23,7 +23,7 @@ const (
 	Integer  Kind = "a whole number"
 	Boolean  Kind = "true or false"
 	Quantity Kind = "a quantity"
-	// Opaque is for what a cluster writes and a chart does not.
+	// Opaque marks what a cluster writes and a chart does not.
 	Opaque Kind = "anything"
 )
 

@@ -19,7 +19,7 @@ const krrUnknown = "?"
 type Recommendations struct {
 	// amounts are filed weakest first: a later file wins, and within a file a
 	// measurement wins over a manifest.
-	amounts scaling.Index[recommendation]
+	amounts scaling.Lookup[recommendation]
 	files   []manifest.Value
 }
 

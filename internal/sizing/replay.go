@@ -27,7 +27,7 @@ func replay(c scaling.Controller, count int64, metrics []*Suggestion, request fu
 	f := Forecast{Fewest: math.MaxInt64}
 	for _, at := range times {
 		before := count
-		count = c.Settles(count, func(count int64) (highest float64) {
+		count = c.RestsAt(count, func(count int64) (highest float64) {
 			for _, s := range metrics {
 				highest = max(highest, s.ratio(at, count, request(s)))
 			}

@@ -194,7 +194,7 @@ func (s *Suggestion) size(ofInjected float64) {
 			s.Requests[c.Name] = request.String()
 		}
 	}
-	s.nameBetterRemedies()
+	s.nameBetterFixes()
 }
 
 // isFarWorseThan reports whether today's cpu request reserves twice what another does, or makes the count restless.
@@ -207,8 +207,8 @@ func (s *Suggestion) isFarWorseThan(other float64) bool {
 	return isRestless || s.Today*today.Pods > 2*other*fresh.Pods
 }
 
-// nameBetterRemedies says where a change to the autoscaler would do more than a request.
-func (s *Suggestion) nameBetterRemedies() {
+// nameBetterFixes says where a change to the autoscaler would do more than a request.
+func (s *Suggestion) nameBetterFixes() {
 	c := s.controller
 	if s.Metric.Name == scaling.Memory {
 		if s.trustedPeak() < s.Peak {

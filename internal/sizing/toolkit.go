@@ -105,7 +105,7 @@ func readBlock(v values, block map[string]any, at manifest.Path) (map[string]Amo
 
 // Request implements Source.
 func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
-	found := t.charts[strings.Join(Subchart(w.Template), "/")]
+	found := t.charts[strings.Join(subchartOf(w.Template), "/")]
 	for _, key := range candidateKeys(w.Template, c) {
 		if amounts, ok := found[key]; ok {
 			return Answer{Amount: amounts[name]}
@@ -114,9 +114,9 @@ func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string)
 	return Answer{}
 }
 
-// Subchart returns the keys of the values of the chart that a workload came
+// subchartOf returns the keys of the values of the chart that a workload came
 // from: a and b for top/charts/a/charts/b/templates/x.yaml, and none for the top chart.
-func Subchart(w *scaling.Workload) (names []string) {
+func subchartOf(w *scaling.Workload) (names []string) {
 	steps := strings.Split(w.Source(), "/")
 	for i := 1; i+1 < len(steps) && steps[i] == "charts"; i += 2 {
 		names = append(names, steps[i+1])

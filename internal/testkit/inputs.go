@@ -1,5 +1,5 @@
 // Package testkit holds what the tests of several packages share: inputs, and
-// judges that have no code in common with hpafix.
+// checks that have no code in common with hpafix.
 package testkit
 
 import (

@@ -1,0 +1,64 @@
+package action
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/adopt"
+)
+
+// An Adoption says how a plan that edits a running release is confirmed and saved.
+type Adoption struct {
+	DryRun, Yes bool
+	// Backup names a file for the original records, or is "".
+	Backup string
+}
+
+// carryOut shows a plan, with some lines on what it means for the pods, asks, and applies it.
+func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, plan *adopt.Plan, ending []string) error {
+	if !a.DryRun && !a.Yes && !env.CanAsk {
+		return errors.New(
+			"the release must be adopted, and there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
+	}
+	if a.Backup != "" {
+		a.Backup = adopt.FreeName(a.Backup)
+	}
+	if err := PrintLines(to, append(plan.Describe(a.Backup), ending...)...); err != nil {
+		return err
+	}
+	if a.DryRun {
+		return PrintLines(to, "Dry run: nothing was written.")
+	}
+	if !a.Yes && !confirmed(ctx, env) {
+		return errors.New("not confirmed, so nothing was changed")
+	}
+	if a.Backup != "" {
+		if err := plan.Backup(a.Backup); err != nil {
+			return err
+		}
+	}
+	if err := plan.Apply(ctx); err != nil {
+		return fmt.Errorf("%w; it is safe to run this again", err)
+	}
+	return nil
+}
+
+func confirmed(ctx context.Context, env Env) bool {
+	_, _ = io.WriteString(env.Err, "Go ahead? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(env.In).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return false
+	case word := <-answer:
+		return slices.Contains([]string{"y", "yes"}, word)
+	}
+}

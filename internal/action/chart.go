@@ -1,0 +1,130 @@
+package action
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/hpafix/hpafix/internal/charts"
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/render"
+)
+
+// HelmCommand is what the commands that take Helm's arguments have in common.
+type HelmCommand struct {
+	Line    helm.CommandLine
+	Options config.Chosen
+	FailOn  FailOn
+}
+
+// An openChart is ready to render.
+type openChart struct {
+	render.Chart
+	// first is the user's own post-renderer, or nil.
+	first helm.Filter
+	// engine and info repair a render that no cluster gets.
+	engine  *engine.Engine
+	info    engine.ClusterInfo
+	scratch string
+}
+
+func (a HelmCommand) open(ctx context.Context, env Env) (c openChart, err error) {
+	// Bad options should not wait for a dry run.
+	if c.engine, err = engine.New(a.Options.Options, env.Host); err != nil {
+		return c, err
+	}
+	c.info = engine.ClusterInfo{Namespace: a.Line.Value("namespace"), KeepsPods: true}
+	if c.Helm, err = env.helm(ctx); err != nil {
+		return c, err
+	}
+	if name := a.Line.Value("post-renderer"); name != "" {
+		if c.first, err = c.Helm.PostRenderer(ctx, name, a.Line.Values("post-renderer-args")); err != nil {
+			return c, err
+		}
+	}
+	if c.Command, err = a.Line.Without("post-renderer", "post-renderer-args").Buffer(env.In); err != nil {
+		return c, err
+	}
+	if c.scratch, err = env.Scratch(); err == nil {
+		c.Command, err = c.Helm.Local(ctx, c.Command, c.scratch)
+	}
+	return c, err
+}
+
+// Template is `helm template` with the repairs. It reads no cluster.
+type Template struct{ HelmCommand }
+
+// Run implements Action.
+func (a Template) Run(ctx context.Context, env Env) (r Report, _ error) {
+	chart, err := a.open(ctx, env)
+	if err != nil {
+		return r, err
+	}
+	var printed bytes.Buffer
+	call := chart.Command.Call()
+	call.Stdout = &printed
+	err = chart.Helm.Run(ctx, call, func(rendered []byte) ([]byte, error) {
+		release, err := chart.Rendered(ctx, rendered, nil).Through(chart.first)
+		if err != nil {
+			return nil, err
+		}
+		outcome, err := release.Repair(chart.engine, chart.info)
+		if err != nil {
+			return nil, err
+		}
+		if len(rendered) == 0 && chart.Helm.Major == 3 {
+			env.Notice("Helm handed over no manifests, so nothing was repaired. Helm 3 does that under --output-dir.")
+		}
+		r = Report{Result: &outcome.Report, Log: outcome.Findings}
+		return outcome.Manifests(), a.FailOn.check(r, env.Host)
+	})
+	r.Output = [][]byte{printed.Bytes()}
+	return r, err
+}
+
+func (a HelmCommand) load(ctx context.Context, env Env) (*charts.Chart, error) {
+	c, err := a.open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	return charts.Open(c.Chart, c.engine, c.info, c.scratch)
+}
+
+// Values prints the repairs as a values file of the chart.
+type Values struct{ HelmCommand }
+
+// Run implements Action.
+func (a Values) Run(ctx context.Context, env Env) (Report, error) {
+	if a.Line.Value("post-renderer") != "" {
+		return Report{}, errors.New("values searches the chart's own render; leave out --post-renderer")
+	}
+	chart, err := a.load(ctx, env)
+	if err != nil {
+		return Report{}, err
+	}
+	values, err := chart.FindValues(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	r := unrepaired(values.Report)
+	r.Output = [][]byte{values.File(env.Host)}
+	return r, a.FailOn.checkLevel(r, env.Host)
+}
+
+// Lint checks a chart with each of its autoscalers on.
+type Lint struct{ HelmCommand }
+
+// Run implements Action.
+func (a Lint) Run(ctx context.Context, env Env) (Report, error) {
+	chart, err := a.load(ctx, env)
+	if err != nil {
+		return Report{}, err
+	}
+	result, err := chart.Lint(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	return a.FailOn.checked(result, env)
+}

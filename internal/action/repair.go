@@ -1,0 +1,126 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/krm"
+	"github.com/hpafix/hpafix/internal/report"
+)
+
+// Manifests is what the commands that run the rules over an input have in common.
+type Manifests struct {
+	Options config.Options
+	Input   *engine.Input
+	FailOn  FailOn
+}
+
+func (m Manifests) repair(env Env) (*engine.Outcome, error) {
+	e, err := engine.New(m.Options, env.Host)
+	if err != nil {
+		return nil, err
+	}
+	return e.Run(engine.ClusterInfo{}, m.Input)
+}
+
+// Repair is the post-renderer: manifests in, and repaired manifests out.
+type Repair struct {
+	Manifests
+	// ResourceList is set if hpafix was called as a KRM function.
+	ResourceList *krm.ResourceList
+	// NeedsOutput is set under Helm 4, which takes empty output for a failure.
+	NeedsOutput bool
+}
+
+// Run implements Action.
+func (a Repair) Run(_ context.Context, env Env) (Report, error) {
+	outcome, err := a.repair(env)
+	if err != nil {
+		return Report{}, err
+	}
+	r := Report{Result: &outcome.Report, Log: outcome.Findings}
+	stop := a.FailOn.check(r, env.Host)
+	if a.ResourceList != nil {
+		return a.answer(r, env, stop)
+	}
+	if stop != nil {
+		return r, stop
+	}
+	r.Output = outcome.Pieces()
+	if a.Input.IsBlank() {
+		r.Result = new(outcome.WithNotices(
+			"the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir."))
+	}
+	if a.Input.IsBlank() && a.NeedsOutput {
+		r.Output = append(r.Output, []byte(helm.NoManifests))
+	}
+	if env.Host.Is(finding.PostRenderer) {
+		r.Urgent = urgent(outcome, env.Host)
+	}
+	return r, nil
+}
+
+// answer writes a ResourceList even on failure: its results are how a function says why.
+func (a Repair) answer(r Report, env Env, stop error) (Report, error) {
+	respond := a.ResourceList.Answer
+	if stop != nil {
+		respond = a.ResourceList.Refuse
+	}
+	output, err := respond(report.Run{Report: *r.Result, Host: env.Host})
+	if err != nil {
+		return r, err
+	}
+	r.Output = [][]byte{output}
+	return r, stop
+}
+
+// urgent returns the errors, and the warnings about what this very upgrade does to the pods.
+func urgent(outcome *engine.Outcome, host finding.Host) []string {
+	all := lines(slices.DeleteFunc(outcome.Unrepaired(), func(f *finding.Finding) bool {
+		affectsPods := f.Rule == "replicas" || f.Rule == "requests"
+		return f.Severity == finding.Info || f.Severity == finding.Warning && !affectsPods
+	}), host)
+	workloads := dropped(outcome)
+	if len(workloads) > 3 {
+		workloads = []string{fmt.Sprintf("%d workloads", len(workloads))}
+	}
+	if len(workloads) == 0 {
+		return all
+	}
+	return append(all, fmt.Sprintf("dropped replicas from %s. A running release resets to one pod, once, unless %s ran first.",
+		strings.Join(workloads, ", "), finding.Adopt.For(host)))
+}
+
+// dropped names the workloads that have lost their replicas.
+func dropped(outcome *engine.Outcome) (names []string) {
+	for _, w := range outcome.Autoscaled() {
+		if w.Dropped {
+			names = append(names, w.String())
+		}
+	}
+	return names
+}
+
+// Diff shows the repairs as a unified diff.
+type Diff struct{ Manifests }
+
+// Run implements Action.
+func (a Diff) Run(_ context.Context, env Env) (Report, error) {
+	outcome, err := a.repair(env)
+	if err != nil {
+		return Report{}, err
+	}
+	r := unrepaired(outcome.Report)
+	diff, err := report.Diff(outcome.Files...)
+	if err != nil {
+		return r, err
+	}
+	r.Output = [][]byte{diff}
+	return r, a.FailOn.check(r, env.Host)
+}

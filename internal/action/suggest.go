@@ -1,0 +1,114 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/report"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// Suggest sizes requests from measured use.
+type Suggest struct {
+	Scope
+	// Prometheus has the history. Without an address, the metrics API is watched.
+	Prometheus cluster.PrometheusOptions
+	Period     time.Duration
+	// JSON is written in the place of an overlay.
+	JSON bool
+	// Width is that of a terminal on which to draw the use, or 0.
+	Width int
+}
+
+// Run implements Action.
+func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
+	c, snapshot, err := a.open(ctx, env)
+	if err != nil {
+		return Report{}, err
+	}
+	release := scaling.NewRelease(snapshot.Objects, nil, "")
+	release.Version = snapshot.Version
+	if err := a.checkNames(release); err != nil {
+		return Report{}, err
+	}
+	autoscalers := slices.DeleteFunc(release.Autoscalers, func(autoscaler *scaling.Autoscaler) bool {
+		return !a.selects(autoscaler) || len(sizing.Sizable(autoscaler)) == 0
+	})
+	var result report.Sizing
+	if len(autoscalers) == 0 {
+		env.Notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, " +
+			"so there is nothing to suggest.")
+	} else if result, err = a.advise(ctx, env, c, autoscalers); err != nil {
+		return Report{}, err
+	}
+	return a.show(result, env)
+}
+
+// advise goes a batch at a time, so that it never holds the history of a whole cluster.
+func (a Suggest) advise(
+	ctx context.Context, env Env, c *cluster.Cluster, autoscalers []*scaling.Autoscaler,
+) (result report.Sizing, err error) {
+	nodes := c.Nodes(ctx)
+	take := func(batch []*scaling.Autoscaler, history *sizing.History) {
+		result.Source = history.Source
+		result.Warnings = slices.Compact(slices.Sorted(slices.Values(append(result.Warnings, history.Warnings...))))
+		for _, a := range batch {
+			result.Advice = append(result.Advice, sizing.Advise(a, history, nodes))
+		}
+	}
+	if a.Prometheus.Address == "" {
+		progress, done := env.Progress("watching the metrics API")
+		defer done()
+		history, err := c.Sample(ctx, a.namespace(c), a.Period, progress)
+		if err == nil {
+			take(autoscalers, history)
+		}
+		return result, err
+	}
+	a.Prometheus.Token = env.Getenv("HPAFIX_PROMETHEUS_TOKEN")
+	prometheus, err := c.Prometheus(a.Prometheus)
+	if err != nil {
+		return result, err
+	}
+	progress, done := env.Progress("reading from Prometheus")
+	defer done()
+	end := time.Now().Truncate(time.Minute)
+	for batch := range slices.Chunk(autoscalers, cluster.BatchSize(a.Period)) {
+		progress(float64(len(result.Advice)) / float64(len(autoscalers)))
+		var workloads []*scaling.Workload
+		for _, a := range batch {
+			workloads = append(workloads, a.Target().Workload)
+		}
+		history, err := prometheus.History(ctx, workloads, end, a.Period)
+		if err != nil {
+			return result, err
+		}
+		take(batch, history)
+	}
+	return result, nil
+}
+
+func (a Suggest) show(result report.Sizing, env Env) (Report, error) {
+	for _, advice := range result.Advice {
+		if !advice.HasData() {
+			env.Notice(fmt.Sprintf("%s has no data on %s, so nothing is suggested for it.", result.Source,
+				advice.Autoscaler.Target()))
+		}
+		if a.Width > 0 && !env.Quiet {
+			_, _ = io.WriteString(env.Err, report.Sparkline(advice, a.Width))
+		}
+	}
+	for _, warning := range result.Warnings {
+		env.Notice("warning: " + warning)
+	}
+	if a.JSON {
+		text, err := result.JSON()
+		return Report{Output: [][]byte{text}}, err
+	}
+	return Report{Output: [][]byte{result.Overlay()}}, nil
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/config"
+)
+
+func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Adopt
+	rules := declareRuleFlags(in, f)
+	f.BoolVar(&a.DryRun, "dry-run", false, "show the plan and write nothing")
+	f.BoolVarP(&a.Yes, "yes", "y", false, "do not ask; required without a terminal")
+	f.StringVar(&a.Backup, "backup", "",
+		"save the original records to this `FILE`, numbered if it exists (default hpafix-adopt-RELEASE-TIME.json)")
+	noBackup := f.Bool("no-backup", false, "do not save the records, which hold the release's Secrets")
+	f.BoolVar(&a.IfExists, "if-exists", false, "succeed if the release is not installed yet")
+	connection := declareConnection(f)
+	return func() error {
+		switch {
+		case len(in.args) == 0:
+			return errors.New("adopt needs the release's name: hpafix adopt RELEASE [FILE...]")
+		case *noBackup && a.Backup != "":
+			return errors.New("--backup and --no-backup exclude each other")
+		case !*noBackup && a.Backup == "":
+			a.Backup = fmt.Sprintf("hpafix-adopt-%s-%s.json", in.args[0], time.Now().UTC().Format("20060102T150405.000"))
+		}
+		layers, err := rules.read()
+		if err != nil {
+			return err
+		}
+		if len(in.args) > 1 {
+			if a.Coming, err = in.readInputs(in.args[1:]); err != nil {
+				return err
+			}
+			if a.Coming.IsBlank() {
+				return errors.New("the coming render is empty")
+			}
+		}
+		connection.Namespace = layers.flags.Namespace
+		a.Release, a.Options, a.Connection = in.args[0], rules.chosen(layers), in.reach(*connection, layers.file.Namespace)
+		return in.run(context.Background(), a)
+	}
+}
+
+// declareScope declares the flags of doctor and suggest, and returns what reads them.
+func declareScope(rules *ruleFlags, s *action.Scope) func() (config.Options, error) {
+	in, f := rules.in, rules.flags
+	connection := declareConnection(f)
+	f.StringVarP(&connection.Namespace, "namespace", "n", "", "the `NAMESPACE` to read")
+	f.BoolVarP(&s.AllNamespaces, "all-namespaces", "A", false, "read every namespace")
+	f.StringVar(&rules.configFile, "config", "", "read options from this `FILE` (also HPAFIX_CONFIG)")
+	f.BoolVarP(&in.env.Quiet, "quiet", "q", false, "print no findings or progress")
+	return func() (config.Options, error) {
+		if s.AllNamespaces && connection.Namespace != "" {
+			return config.Options{}, errors.New("-n and -A exclude each other")
+		}
+		layers, err := rules.read()
+		s.Names, s.Connection = in.args, in.reach(*connection, layers.file.Namespace)
+		return layers.merged().Options, err
+	}
+}
+
+func doctorCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Doctor
+	in.declareFormat(f)
+	rules := (&ruleFlags{in: in, flags: f}).withFailOn()
+	f.StringArrayVar(&rules.options.Skip, "skip", nil, "do not run these `RULES`, separated by commas")
+	f.StringArrayVar(&rules.options.Only, "only", nil, "run only these `RULES`")
+	f.BoolVar(&a.ReadsRecords, "helm-records", false,
+		"also read Helm's records, which are Secrets, for what the next upgrade would undo")
+	read := declareScope(rules, &a.Scope)
+	return func() (err error) {
+		if a.Options, err = read(); err != nil {
+			return err
+		}
+		a.FailOn = action.FailOn(rules.failOn)
+		return in.run(context.Background(), a)
+	}
+}
+
+var suggestFormats = []string{"yaml", "json"}
+
+func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Suggest
+	f.StringVar(&a.Prometheus.Address, "prometheus", "",
+		"read history from the Prometheus at this `URL`, or at NAMESPACE/SERVICE:PORT[/PATH] in the cluster")
+	f.StringArrayVar(&a.Prometheus.Headers, "prometheus-header", nil,
+		"send this `'NAME: VALUE'` to Prometheus; a bearer token goes in HPAFIX_PROMETHEUS_TOKEN")
+	f.StringVar(&a.Prometheus.Selector, "prometheus-selector", "",
+		"label `MATCHERS` for every query, such as cluster=prod")
+	f.StringVar(&a.Prometheus.CAFile, "prometheus-ca", "", "trust the certificates in this `FILE` for Prometheus")
+	format := f.StringP("output", "o", "yaml", "the `FORMAT`: yaml, which is an overlay, or json")
+	f.String("since", "7d", "with --prometheus: the `DURATION` of history to read")
+	f.String("sample", "1m", "without --prometheus: the `DURATION` for which to watch the metrics API")
+	read := declareScope(&ruleFlags{in: in, flags: f}, &a.Scope)
+	return func() (err error) {
+		a.Period, err = period(f, a.Prometheus.Address != "")
+		if err = cmp.Or(checkChoice("--output", "format", *format, suggestFormats), err); err != nil {
+			return err
+		}
+		if _, err := read(); err != nil {
+			return err
+		}
+		a.JSON, a.Width = *format == "json", terminalWidth(in.env.Err)
+		return in.run(context.Background(), a)
+	}
+}
+
+// period returns how much to measure. Days and weeks are units too, as in Prometheus.
+func period(f *pflag.FlagSet, hasHistory bool) (time.Duration, error) {
+	flag := "sample"
+	switch {
+	case !hasHistory && f.Changed("since"):
+		return 0, errors.New("--since needs --prometheus, because the metrics API has no history")
+	case !hasHistory &&
+		slices.ContainsFunc([]string{"prometheus-header", "prometheus-selector", "prometheus-ca"}, f.Changed):
+		return 0, errors.New("--prometheus-header, --prometheus-selector and --prometheus-ca need --prometheus")
+	case hasHistory && f.Changed("sample"):
+		return 0, errors.New("--sample and --prometheus exclude each other")
+	case hasHistory:
+		flag = "since"
+	}
+	text := f.Lookup(flag).Value.String()
+	period, _ := time.ParseDuration(text)
+	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
+		number, hasUnit := strings.CutSuffix(text, suffix)
+		if count, err := strconv.ParseUint(number, 10, 10); err == nil && hasUnit {
+			period = time.Duration(count) * unit
+		}
+	}
+	if period <= 0 {
+		return 0, fmt.Errorf("--%s: %q is not a duration such as 90s, 12h or 7d", flag, text)
+	}
+	return period, nil
+}

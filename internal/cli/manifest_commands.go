@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/krm"
+)
+
+// errNoInput stands for a person who typed the command alone, and is shown the help.
+var errNoInput = errors.New("no input")
+
+// readManifests reads the options and the input. A KRM function's ResourceList brings options of its own.
+func (r *ruleFlags) readManifests() (m action.Manifests, list *krm.ResourceList, err error) {
+	in := r.in
+	if len(in.args) == 0 && !r.flags.Changed("path") {
+		if in.env.CanAsk {
+			return m, nil, errNoInput
+		}
+		in.args = []string{stdinArg}
+	}
+	// The options come first, so that an error in the input reaches the config file's report.
+	layers, err := r.read()
+	if err != nil {
+		return m, nil, err
+	}
+	if m.Input, err = in.readInputs(in.args); err != nil {
+		return m, nil, err
+	}
+	if list = krm.Find(m.Input); list != nil {
+		in.env.Host = finding.Function
+		if layers.function, err = list.Config(); err != nil {
+			return m, nil, err
+		}
+		in.noteFiles(layers)
+	}
+	m.Options, m.FailOn = r.chosen(layers).Options, action.FailOn(r.failOn)
+	if len(m.Options.Add) > 0 && list != nil {
+		return m, nil, errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
+	}
+	return m, list, nil
+}
+
+func repairCommand(in *invocation, f *pflag.FlagSet) func() error {
+	rules := declareRuleFlags(in, f).withFailOn()
+	return func() error {
+		// Helm would take those files for the whole release, and delete all else.
+		isPostRenderer := in.env.Host.Is(finding.PostRenderer) || in.env.Host.Is(finding.Terraform)
+		if isPostRenderer && len(in.args) > 0 && !slices.Contains(in.args, stdinArg) {
+			return fmt.Errorf("as Helm's post-renderer, hpafix would replace the release with %[1]s; "+
+				"write --with=%[1]s to read it beside the release, or add the argument - to join the two", in.args[0])
+		}
+		m, list, err := rules.readManifests()
+		if err != nil {
+			return err
+		}
+		return in.run(context.Background(), action.Repair{Manifests: m, ResourceList: list, NeedsOutput: in.underHelm4()})
+	}
+}
+
+func diffCommand(in *invocation, f *pflag.FlagSet) func() error {
+	rules := declareRuleFlags(in, f).withFailOn()
+	return func() error {
+		m, _, err := rules.readManifests()
+		if err != nil {
+			return err
+		}
+		return in.run(context.Background(), action.Diff{Manifests: m})
+	}
+}
+
+// declareFluxSource declares the flags of check and flux, and returns what reads their input.
+func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) func() (action.Manifests, error) {
+	rules := declareRuleFlags(in, f).withFailOn()
+	f.StringArrayVar(&s.Paths, "path", nil,
+		"follow a Flux cluster from the `DIR` that it was bootstrapped with; repeat it for more clusters")
+	f.BoolVar(&s.FromInput, "render", false, "the input is Flux objects: render each HelmRelease with your helm")
+	sources := f.StringArray("source", nil, "with --path or --render: a folder that stands in for a source, as `NAME=DIR`")
+	f.StringSliceVar(&s.APIVersions, "api-versions", nil,
+		"with --path or --render: more `APIS` that the cluster serves, such as keda.sh/v1alpha1")
+	return func() (m action.Manifests, err error) {
+		switch {
+		case !s.IsOn() && len(*sources)+len(s.APIVersions) > 0:
+			return m, errors.New("--source and --api-versions need --render or --path")
+		case len(s.Paths) > 0 && (s.FromInput || len(in.args) > 0):
+			return m, errors.New(
+				"--path reads the repository, so it takes neither --render nor files; repeat it for each cluster")
+		}
+		s.Sources = map[string]string{}
+		for _, source := range *sources {
+			name, dir, _ := strings.Cut(source, "=")
+			if _, err := os.Stat(dir); err != nil {
+				return m, fmt.Errorf("--source %s: write NAME=DIR, with a folder that exists", source)
+			}
+			s.Sources[name] = dir
+		}
+		// Input without an object most likely means that `helm template` failed, earlier in the pipe.
+		if m, _, err = rules.readManifests(); err == nil && len(s.Paths) == 0 {
+			err = m.Input.ExpectObject()
+		}
+		return m, err
+	}
+}
+
+func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Check
+	read := declareFluxSource(in, f, &a.Flux)
+	in.declareFormat(f)
+	return func() (err error) {
+		if a.Manifests, err = read(); err != nil {
+			return err
+		}
+		return in.runWithHelm(a)
+	}
+}
+
+func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Flux
+	read := declareFluxSource(in, f, &a.Source)
+	f.StringVar(&a.Transformer, "transformer", "",
+		"with --render: write every release's patches to this `FILE`, for a kustomization's transformers")
+	f.StringVar(&a.HelmRelease, "helmrelease", "", "write the block into the HelmRelease in this `FILE`")
+	f.StringVar(&a.Name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
+	f.BoolVar(&a.CheckOnly, "check", false,
+		"with --path, --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
+	return func() (err error) {
+		switch checksNoFile := a.CheckOnly && a.Transformer == ""; {
+		case len(a.Source.Paths) > 0 && a.HelmRelease+a.Transformer+a.Name != "":
+			return errors.New("--path chooses its own files, so it takes no --transformer, --helmrelease or --name")
+		case len(a.Source.Paths) > 0:
+		case a.Source.FromInput && a.HelmRelease != "":
+			return errors.New("--render writes to --transformer FILE, and --helmrelease takes a render of your own")
+		case !a.Source.FromInput && a.Transformer != "":
+			return errors.New("--transformer needs --render")
+		case a.HelmRelease == "" && (a.Name != "" || checksNoFile):
+			return errors.New("--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
+		}
+		if a.Manifests, err = read(); err != nil {
+			return err
+		}
+		return in.runWithHelm(a)
+	}
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A Status sums up an autoscaler.
+type Status string
+
+// The statuses. The first that applies is given.
+const (
+	Broken    Status = "broken"     // an error is left
+	Paused    Status = "paused"     // a ScaledObject that is told not to scale
+	NotJudged Status = "not judged" // its pods or metrics cannot be seen, or it is skipped
+	AtRisk    Status = "at risk"    // a warning is left
+	Repaired  Status = "repaired"
+	Healthy   Status = "healthy"
+)
+
+// WorstFirst orders the statuses.
+var WorstFirst = []Status{Broken, AtRisk, NotJudged, Paused, Repaired, Healthy}
+
+// An AutoscalerStatus sums up an autoscaler as the repairs leave it.
+type AutoscalerStatus struct {
+	*scaling.Autoscaler
+	Status   Status
+	Findings []*finding.Finding
+
+	// isSkipped is set if no rule looked at it, and isPartial if too few did to call it healthy.
+	isSkipped, isPartial bool
+}
+
+// Thresholds says of each metric when it scales, in words.
+func (v AutoscalerStatus) Thresholds() []string {
+	var thresholds []string
+	for _, m := range v.Metrics() {
+		thresholds = append(thresholds, m.Meaning(v.pods()))
+	}
+	return thresholds
+}
+
+// Explanation says which metric decides a running autoscaler's count, and what would move it, or "".
+func (v AutoscalerStatus) Explanation() string {
+	if standing, works := v.Standing(); works {
+		return standing.String()
+	}
+	return ""
+}
+
+// Count returns the number of pods that the controller last saw, or nil.
+func (v AutoscalerStatus) Count() *int64 {
+	if hpa := v.HPA(); hpa != nil && hpa.Live() {
+		if count, ok := hpa.Get("status", "currentReplicas").Int(); ok {
+			return &count
+		}
+	}
+	if w := v.Target().Workload; w != nil && w.Live() {
+		if count, ok := w.Replicas().Int(); ok {
+			return &count
+		}
+	}
+	return nil
+}
+
+// Brief gives the metrics in a few words each: their last readings, or else their targets.
+func (v AutoscalerStatus) Brief() (briefs []string) {
+	for _, r := range v.Readings() {
+		briefs = append(briefs, r.Brief())
+	}
+	if briefs != nil {
+		return briefs
+	}
+	for _, m := range v.Metrics() {
+		briefs = append(briefs, m.Brief(v.pods()))
+	}
+	return briefs
+}
+
+// pods returns the target, if its containers can be seen.
+func (v AutoscalerStatus) pods() *scaling.Workload {
+	if w := v.Target().Workload; w != nil && len(w.Containers()) > 0 {
+		return w
+	}
+	return nil
+}
+
+func (v AutoscalerStatus) status() Status {
+	left, repaired := map[finding.Severity]bool{}, false
+	for _, f := range v.Findings {
+		left[f.Severity] = left[f.Severity] || !f.Fixed
+		repaired = repaired || f.Fixed
+	}
+	_, paused := v.Pause()
+	switch {
+	case left[finding.Error]:
+		return Broken
+	case paused:
+		return Paused
+	case v.pods() == nil || len(v.Metrics()) == 0 || v.isSkipped:
+		return NotJudged
+	case left[finding.Warning]:
+		return AtRisk
+	case repaired:
+		return Repaired
+	case v.isPartial:
+		return NotJudged
+	}
+	return Healthy
+}

@@ -1,0 +1,76 @@
+// Package render is the one way in which hpafix renders a chart with the user's Helm, and repairs that render.
+package render
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/helm"
+	"github.com/hpafix/hpafix/internal/report"
+)
+
+// A Chart is one of Helm's commands, on a chart that is on disk.
+type Chart struct {
+	Helm    *helm.Helm
+	Command helm.CommandLine
+}
+
+// A Release is one render, which is not repaired yet.
+type Release struct {
+	engine.File
+	// Preview is set for an install or upgrade.
+	Preview *helm.Preview
+	// withRequests returns the render with helm-toolkit's requests, or nothing. It is nil if the chart is not at hand.
+	withRequests func() ([]byte, error)
+}
+
+// Render makes a dry run of an install or upgrade, or runs `helm template`.
+func (c Chart) Render(ctx context.Context) (Release, error) {
+	content, preview, err := c.run(ctx)
+	release := c.Rendered(ctx, content, preview)
+	return release, err
+}
+
+func (c Chart) run(ctx context.Context) (content []byte, preview *helm.Preview, err error) {
+	if c.Command.Verb == "template" {
+		content, err = c.Helm.Output(ctx, c.Command.Without("show-only", "output-dir", "validate").Call())
+	} else if preview, err = c.Helm.Preview(ctx, c.Command); err == nil {
+		content = preview.Rendered
+	}
+	return content, preview, err
+}
+
+// Rendered is Render for manifests that Helm has already made from the chart. preview may be nil.
+func (c Chart) Rendered(ctx context.Context, content []byte, preview *helm.Preview) Release {
+	return Release{engine.File{Name: report.Stdin, Content: content}, preview, sync.OnceValues(func() ([]byte, error) {
+		return c.withRequests(ctx, preview)
+	})}
+}
+
+// Through returns the release as a post-renderer leaves it. filter may be nil.
+func (r Release) Through(filter helm.Filter) (_ Release, err error) {
+	if filter == nil {
+		return r, nil
+	}
+	if unfiltered := r.withRequests; unfiltered != nil {
+		r.withRequests = sync.OnceValues(func() ([]byte, error) {
+			content, err := unfiltered()
+			if err != nil || content == nil {
+				return nil, err
+			}
+			return filter(content)
+		})
+	}
+	r.Content, err = filter(r.Content)
+	return r, err
+}
+
+// Repair runs the rules. If a request is missing, it first looks for one that helm-toolkit drops.
+func (r Release) Repair(e *engine.Engine, info engine.ClusterInfo) (*engine.Outcome, error) {
+	source := &toolkit{render: r.withRequests, namespace: cmp.Or(info.Namespace, e.Namespace())}
+	info.ChartRequests = source
+	outcome, err := e.Repair(info, r.File)
+	return outcome, cmp.Or(source.err, err)
+}

@@ -1,0 +1,110 @@
+package upgrade
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/compare"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/remembered"
+	"github.com/hpafix/hpafix/internal/report"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+func (p *Plan) key() compare.Key { return compare.ByName(p.Cluster.Namespace) }
+
+func (p *Plan) revision(outcome *engine.Outcome) compare.Revision {
+	return compare.Of(outcome.Objects(), p.key())
+}
+
+// News returns the findings to show in full, and a sentence on the repairs that the deployed revision has too.
+func (p *Plan) News() (news []*finding.Finding, routine []string) {
+	var rules []string
+	deployed := p.revision(p.deployed)
+	isNew := func(e manifest.Edit) bool {
+		path, before := e.Path, deployed[p.key()(e.Object)]
+		// A metric has no name, and a later repair may have moved it.
+		if i := slices.Index(path, "metrics"); i >= 0 {
+			path = path[:i+1]
+		}
+		return before == nil || !compare.Same(before.Get(path...), e.Object.Get(path...))
+	}
+	for _, f := range p.Outcome.Findings {
+		if f.Fixed && !slices.ContainsFunc(f.Fix.Edits, isNew) {
+			rules = append(rules, f.Rule)
+		} else {
+			news = append(news, f)
+		}
+	}
+	if len(rules) == 0 {
+		return news, nil
+	}
+	repairs := "repairs"
+	if len(rules) == 1 {
+		repairs = "repair"
+	}
+	return news, []string{fmt.Sprintf("made %d %s as in %s: %s.", len(rules), repairs, p.history.Base,
+		strings.Join(slices.Compact(slices.Sorted(slices.Values(rules))), ", "))}
+}
+
+// Effects says in sentences what the apply does to running pods. It follows Check.
+func (p *Plan) Effects() (sentences []string) {
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	for _, w := range p.Outcome.Release.Workloads {
+		before := p.deployed.Release.Workload(w.ID())
+		if before == nil || !isUpgraded(w) || compare.Same(before.Pod(), w.Pod()) {
+			continue
+		}
+		if w.Get("spec", "updateStrategy", "type").Str() == "OnDelete" {
+			say("%s gets a new pod template, and keeps its pods until you delete them.", w)
+		} else {
+			say("%s will roll: its pod template changes, so every pod is replaced.", w)
+		}
+	}
+	for _, r := range p.planned {
+		if r.live == nil {
+			continue
+		}
+		if p.deployed.Release.Workload(r.workload.ID()) == nil {
+			say("%s is running and in no record, so its pods are replaced if their template differs.", r.workload)
+		}
+		if stated, ok := r.workload.Replicas().Int(); ok && stated != r.live.Count {
+			say("%s goes from %d to %d pods.", r.workload, r.live.Count, stated)
+		}
+	}
+	if p.deployed.Release == nil {
+		return sentences
+	}
+	for _, w := range p.deployed.Release.Workloads {
+		isKept := w.Annotation("helm.sh/resource-policy").Str() == "keep"
+		if isUpgraded(w) && !isKept && p.Outcome.Release.Workload(w.ID()) == nil {
+			say("%s is deleted, with its pods.", w)
+		}
+	}
+	return sentences
+}
+
+// isUpgraded reports whether Helm changes a workload in place, and its pods stay.
+func isUpgraded(w *scaling.Workload) bool { return !w.Outside && !w.IsHook() && w.LongRunning() }
+
+// Diff compares the deployed manifest with the coming one. It is empty if nothing changes.
+func (p *Plan) Diff() ([]byte, error) {
+	var sides [2]compare.Revision
+	for i, outcome := range []*engine.Outcome{p.deployed, p.Outcome} {
+		all, err := compare.Read(outcome.Manifests(), p.key())
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(all, func(_ string, o *manifest.Object) bool { return remembered.IsRecord(o) || scaling.IsHook(o) })
+		sides[i] = all
+	}
+	diff := report.DiffObjects(sides[0], sides[1])
+	for _, sentence := range p.Effects() {
+		diff = fmt.Appendf(diff, "# %s\n", report.Printable(sentence))
+	}
+	return diff, nil
+}
