@@ -29,8 +29,8 @@ const idleCPU = 0.03
 
 func checkHeldUp(s *subject) {
 	now, works := s.Standing()
-	if !works || now.Count <= now.Min || now.Desired != now.Count ||
-		s.hasError(averageValue.Name, unreachableTarget.Name) {
+	restsAboveMinimum := works && now.Count > now.Min && now.Desired == now.Count
+	if !restsAboveMinimum || s.hasError(averageValue.Name, unreachableTarget.Name) {
 		return
 	}
 	r, w := now.Decider, s.Target().Workload

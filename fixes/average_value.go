@@ -50,10 +50,10 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 		limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
 	looksLikePercent := percent <= 100 && (!isCPU || percent >= 10 && !podIsThatLarge)
 
-	switch {
+	switch mayBePercent := isPercent && (bare || hasPercentSign(m.TargetValue)); {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
-	case isPercent && (bare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent):
+	case mayBePercent && s.meansPercent(m.TargetValue, looksLikePercent):
 		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name,
 			show(m.TargetValue), s.misreading(m))
 		f.Inactive = hasPercentSign(m.TargetValue)
@@ -68,7 +68,7 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 			"the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit,
 			s.neverScalesUp(m)).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
-	case s.override().BareNumber == scaling.AverageValue:
+	case s.override().bareNumber() == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
 		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue),
 			s.misreading(m)).

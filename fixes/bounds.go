@@ -46,9 +46,8 @@ func checkBounds(s *subject) {
 	case least.Count > 0:
 	case !s.IsKEDA() && !slices.ContainsFunc(metrics,
 		func(m scaling.Metric) bool { return m.Type == scaling.ObjectMetric || m.Type == scaling.External }):
-		s.refuse(least.Value,
-			"%s is 0 with no Object or External metric to wake the workload, so it is rejected, "+
-				"even with the feature gate HPAScaleToZero.", least.Key()).
+		s.refuse(least.Value, "%s is 0 with no Object or External metric to wake the workload, so it is rejected, "+
+			"even with the feature gate HPAScaleToZero.", least.Key()).
 			Advise("Set it to 1 or more; KEDA can scale to zero.")
 	case !s.IsKEDA() && s.pass.Version.Minor < scaleToZeroFrom:
 		f := s.report(finding.Warning, least.Value,

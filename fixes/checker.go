@@ -79,7 +79,7 @@ func (c *Checker) matchOverrides() {
 		for _, i := range globs.Matching(cmp.Or(a.Name, a.Target().Name)) {
 			merged, o := c.overrides[a], c.Overrides[i]
 			merged.Container = cmp.Or(o.Container, merged.Container)
-			merged.BareNumber = cmp.Or(o.BareNumber, merged.BareNumber)
+			merged.TargetType = cmp.Or(o.TargetType, merged.TargetType)
 			merged.DropReplicas = cmp.Or(o.DropReplicas, merged.DropReplicas)
 			merged.Target = cmp.Or(o.Target, merged.Target)
 			merged.Skip = append(merged.Skip, o.Skip...)

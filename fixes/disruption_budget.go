@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -40,10 +42,14 @@ func checkBudgets(p *pass) {
 	}
 	for _, covered := range selections {
 		pods, known := fewestPods(covered.Workloads, p.index())
-		field, blocks := firstToBlock(budgets[covered], pods)
+		var field manifest.Value
+		blocks := known && slices.ContainsFunc(budgets[covered], func(pdb *scaling.Object) (blocks bool) {
+			field, blocks = blocksEviction(pdb.Get("spec"), pods)
+			return blocks
+		})
 		for _, w := range covered.Workloads {
 			for _, s := range subjects[w] {
-				if least, _ := s.Bounds(); known && blocks && !w.Parked() && !least.Unreadable {
+				if least, _ := s.Bounds(); blocks && !w.Parked() && !least.Unreadable {
 					s.report(finding.Warning, field,
 						"%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(),
 						field.Text(), s.Object, p.index().Floor(w)).
@@ -52,16 +58,6 @@ func checkBudgets(p *pass) {
 			}
 		}
 	}
-}
-
-func firstToBlock(budgets []*scaling.Object, pods int64) (field manifest.Value, found bool) {
-	for _, pdb := range budgets {
-		field, found = blocksEviction(pdb.Get("spec"), pods)
-		if found {
-			break
-		}
-	}
-	return field, found
 }
 
 // fewestPods takes an autoscaler's minimum of 0 for 1: with no pods there is nothing to evict.

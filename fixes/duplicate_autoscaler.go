@@ -57,7 +57,7 @@ func findDuplicates(p *pass) {
 		}
 		for _, vpa := range vertical[id] {
 			for _, m := range s.Metrics() {
-				if m.Measured() && m.TargetType == scaling.Utilization && mutates(vpa, m, s.pods()) {
+				if m.NeedsRequest() && mutates(vpa, m, s.pods()) {
 					s.report(finding.Warning, m.Entry,
 						"%s changes the %s requests that its utilization is measured against, "+
 							"so the two chase each other.", vpa, m.Name).

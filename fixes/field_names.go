@@ -73,7 +73,9 @@ func (m mover) checkAutoscaler() {
 }
 
 // isFree reports whether a place is empty, and no other repair is to fill it.
-func (m mover) isFree(to manifest.Value) bool { return isEmpty(to) && !m.taken[keyOf(to)] }
+func (m mover) isFree(to manifest.Value) bool {
+	return isEmpty(to) && mayFill(to) && !m.taken[keyOf(to)]
+}
 
 // fill gives a finding the edits that fill a free place.
 func (m mover) fill(f *finding.Finding, to manifest.Value, edits ...manifest.Edit) *finding.Finding {
@@ -148,7 +150,7 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		return
 	}
 	places := properPlaces(v, above)
-	if len(places) == 1 && mayFill(places[0].Value) && m.isFree(places[0].Value) {
+	if len(places) == 1 && m.isFree(places[0].Value) {
 		to := places[0].Value
 		m.fill(f, to, v.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(m.harmsOfHeeding(to)...)
 		return
@@ -161,7 +163,7 @@ func (m mover) unknown(v manifest.Value, above []place) {
 	meant, certain := manifest.Spell(v.Key(), known)
 	elsewhere := above[0].field.Paths(v.Key())
 	switch to := parent.Get(meant); {
-	case certain && fits(v, parent.field.Get(meant)) && mayFill(to) && m.isFree(to):
+	case certain && fits(v, parent.field.Get(meant)) && m.isFree(to):
 		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", meant).Unless(m.harmsOfHeeding(to)...)
 	case len(places) > 0:
 		f.Advise("Move it to %s.", alternatives(places, func(p place) string { return p.Path().String() }))
@@ -181,7 +183,7 @@ func (m mover) unknown(v manifest.Value, above []place) {
 
 // targetNamespace reports a reference's namespace, which Kubernetes has never read.
 func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
-	if v.Text() == m.Namespace || !v.IsSet() || m.Namespace == "" && m.Target().Workload != nil {
+	if mayBeOwn := m.Namespace == "" && m.Target().Workload != nil; mayBeOwn || v.Text() == m.Namespace || !v.IsSet() {
 		f.Advise("Drop it: an autoscaler scales within its own namespace.").By(v.Delete())
 		return
 	}

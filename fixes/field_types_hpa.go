@@ -77,15 +77,14 @@ func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 		m.TargetType, m.TargetValue = claimed, target.Get(claimed.Field())
 	}
 	percent, isPercent := percentage(m.TargetValue)
-	switch {
+	switch isMisplaced := claimed == scaling.Utilization && m.TargetType != claimed && m.Type.OnResource(); {
 	case m.TargetType == "" && m.Type == scaling.ObjectMetric && stated.Str() == string(scaling.Utilization):
 		s.report(finding.Error, stated, "an Object metric has no utilization, so it is never computed.").
 			Advise("Set the type to Value or AverageValue.")
 	case m.TargetType == "":
 		s.refuse(target, "%s has no value or more than one, so it is rejected.", target.Path()).
 			Advise("State exactly one.")
-	case m.TargetType != scaling.Utilization && claimed == scaling.Utilization && m.Type.OnResource() && isPercent &&
-		s.meansPercent(m.TargetValue, percent >= 10):
+	case isMisplaced && isPercent && s.meansPercent(m.TargetValue, percent >= 10):
 		s.report(finding.Error, m.TargetValue,
 			"%s has type Utilization, but its number is under %s, where it is an amount and not %d%%.", target.Path(),
 			m.TargetValue.Key(), percent).
@@ -113,8 +112,8 @@ func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 // meansPercent decides on a number that could be a percentage: by its sign, the
 // user's word, or else the caller's guess.
 func (s *subject) meansPercent(value manifest.Value, guess bool) bool {
-	if s.override().BareNumber != "" && !hasPercentSign(value) {
-		return s.override().BareNumber == scaling.Utilization
+	if s.override().bareNumber() != "" && !hasPercentSign(value) {
+		return s.override().bareNumber() == scaling.Utilization
 	}
 	return guess || hasPercentSign(value)
 }

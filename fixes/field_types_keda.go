@@ -52,8 +52,8 @@ func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Val
 	case targetType == scaling.Utilization || targetType == scaling.AverageValue:
 	case hasPercentSign(m.TargetValue):
 		targetType = scaling.Utilization
-	case s.override().BareNumber != "":
-		targetType = s.override().BareNumber
+	case s.override().bareNumber() != "":
+		targetType = s.override().bareNumber()
 	default:
 		s.report(finding.Error, stated,
 			"%s is %s, so KEDA cannot use the trigger, and %s could be a percentage or an amount.", stated.Path(),

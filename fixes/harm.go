@@ -26,7 +26,7 @@ func firstBlocked(index *scaling.Index, a *scaling.Autoscaler, metrics []scaling
 // are harmless as they are: too few bytes pin the workload at its maximum, and
 // a percent sign is refused.
 func (s *subject) harmOfPercentage(m scaling.Metric) finding.Harm {
-	if m.Name != scaling.CPU || hasPercentSign(m.TargetValue) || s.IsKEDA() && s.lacksWebhookRequest(m) {
+	if m.Name != scaling.CPU || hasPercentSign(m.TargetValue) || s.lacksWebhookRequest(m) {
 		return nil
 	}
 	return s.harmOfNewMetric(m.Name)
@@ -77,7 +77,8 @@ func (s *subject) harmsOfHeeding(field manifest.Value) []finding.Harm {
 		for _, f := range c.log.Of(a) {
 			at := f.At.Path()
 			isInField := f.Object == a.Object && len(at) > len(path) && at.Within(path) && f.Refusal != finding.IfStrict
-			if !f.Fixed && !f.Advisory && (f.Refusal == finding.Certain || isInField && f.Severity == finding.Error) {
+			isFatal := f.Refusal == finding.Certain || isInField && f.Severity == finding.Error
+			if isFatal && !f.Fixed && !f.Advisory {
 				return finding.Textf("with %s in force, %s", path, f.Problem)
 			}
 		}

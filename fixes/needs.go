@@ -24,7 +24,8 @@ func (p *pass) needs() []need {
 		target := s.pods()
 		for _, m := range s.Metrics() {
 			// KEDA's webhook wants requests whatever the target type.
-			if target == nil || !m.Measured() || m.TargetType != scaling.Utilization && !s.IsKEDA() || s.Computes(m) {
+			wantsRequest := m.NeedsRequest() || m.Measured() && s.IsKEDA()
+			if target == nil || !wantsRequest || s.Computes(m) {
 				continue
 			}
 			needs = append(needs, need{s, m, target})
@@ -34,7 +35,7 @@ func (p *pass) needs() []need {
 			}
 			seen[key] = !target.Parked()
 			for _, w := range key.Selection.Workloads {
-				if w.RunsBeside(target) && (w.LongRunning() || w.IsHook()) && w.Template != nil {
+				if canChange := w.LongRunning() || w.IsHook(); canChange && w.RunsBeside(target) && w.Template != nil {
 					needs = append(needs, need{s, m, w})
 				}
 			}

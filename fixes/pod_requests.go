@@ -27,7 +27,7 @@ func checkPodRequests(s *subject) {
 	// All of a workload's pods have the same fault, and a stray pod's is fixed for every resource at once.
 	reported := map[string]bool{}
 	for _, m := range s.Metrics() {
-		if !m.Measured() || m.TargetType != scaling.Utilization {
+		if !m.NeedsRequest() {
 			continue
 		}
 		inTemplate := w.Resources(m.Name).Gaps(m.Container)
@@ -40,7 +40,7 @@ func checkPodRequests(s *subject) {
 				lacksToo := slices.ContainsFunc(inTemplate, func(gap scaling.Container) bool {
 					return gap.Name == c.Name
 				})
-				if !reported[key] && len(reported) < mostEnumerated && (!isOwn || !lacksToo) {
+				if isKnown := reported[key] || isOwn && lacksToo; !isKnown && len(reported) < mostEnumerated {
 					reported[key] = true
 					reportPod(s, m, pod, c)
 				}
@@ -55,8 +55,8 @@ func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Co
 		return s.report(finding.Error, c.Get("resources"),
 			"%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name, m.Name, s.Object)
 	}
-	switch phase := pod.Get("status", "phase").Str(); {
-	case !w.Made(pod) && (pod.IsHook() || phase == "Succeeded" || phase == "Failed"):
+	switch hasEnded := slices.Contains([]string{"Succeeded", "Failed"}, pod.Get("status", "phase").Str()); {
+	case !w.Made(pod) && (pod.IsHook() || hasEnded):
 		what := "it is left over from a Job or a hook, and its container"
 		if pod.IsHelmTest() {
 			what = "it is left over from `helm test`, and its container"

@@ -2,7 +2,6 @@ package fixes
 
 import (
 	"cmp"
-	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
@@ -32,23 +31,6 @@ var replicas = Rule{
 		averageValue.Name, containerMetric.Name, bounds.Name, scaledObject.Name,
 	},
 	run: dropReplicas,
-}
-
-// A DropPolicy says whether the replicas rule may keep a count or stop. "" is DropSafe.
-type DropPolicy string
-
-// The policies.
-const (
-	DropSafe   DropPolicy = "safe"
-	DropAlways DropPolicy = "always"
-)
-
-// ParseDropPolicy reads a policy's name, or "".
-func ParseDropPolicy(name string) (DropPolicy, error) {
-	if policies := []string{string(DropSafe), string(DropAlways)}; name != "" && !slices.Contains(policies, name) {
-		return "", manifest.Unknown("value", name, policies)
-	}
-	return DropPolicy(name), nil
 }
 
 func dropReplicas(p *pass) {

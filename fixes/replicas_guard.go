@@ -21,7 +21,7 @@ type guard struct {
 	way finding.Text
 }
 
-var dropAlways = finding.DropReplicas.As(string(DropAlways))
+var dropAlways = finding.DropReplicas.As(DropAlways)
 
 func (g guard) keeps() bool { return g.until != "" }
 func (g guard) stops() bool { return !g.way.IsZero() }
@@ -160,7 +160,6 @@ func (s *subject) stopIfVolumesGo(w *scaling.Workload, _ int64) guard {
 	}
 	return guard{
 		why: finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
-		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Adopt,
-			dropAlways),
+		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Adopt, dropAlways),
 	}
 }

@@ -22,8 +22,8 @@ func checkTinyRequest(s *subject) {
 		return
 	}
 	for _, m := range s.Metrics() {
-		if threshold, isKnown := m.OfOnePod(w); isKnown && m.Name == scaling.CPU && threshold > 0 && threshold < 0.01 &&
-			!s.Computes(m) {
+		threshold, isKnown := m.OfOnePod(w)
+		if isTiny := isKnown && threshold > 0 && threshold < 0.01; isTiny && m.Name == scaling.CPU && !s.Computes(m) {
 			s.report(finding.Warning, m.TargetValue,
 				"it scales above %s of cpu a pod, so idle pods can drive it to its maximum of %d.",
 				scaling.Format(scaling.CPU, threshold), c.Max).

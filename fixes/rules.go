@@ -2,13 +2,7 @@
 // any release. To run the rules from another program, use package postrender.
 package fixes
 
-import (
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
-	"github.com/hpafix/hpafix/internal/finding"
-	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
-)
+import "github.com/hpafix/hpafix/internal/finding"
 
 // A Rule finds one kind of fault. It changes nothing itself: a repair is a
 // finding's edits, which the engine applies before the next rule reads.
@@ -60,42 +54,4 @@ func All() []Rule {
 
 		replicas,
 	}
-}
-
-// Settings are what the rules go by in one run: the user's options, and what is known of the cluster.
-type Settings struct {
-	Sources sizing.Sources
-	// Recommendations is among the Sources too. It may be nil.
-	Recommendations *sizing.Recommendations
-	Overlays        []*sizing.Overlay
-	Container       string
-	Version         scaling.Version
-	DropReplicas    DropPolicy
-	Overrides       []Override
-
-	// Running is set if the objects are all that a cluster has, but for the kinds in Unseen.
-	Running bool
-	Unseen  []string
-	// MetricsAPIs says, by API group, why a metrics API of the cluster cannot be used.
-	MetricsAPIs map[string]string
-	// Adopts is set if the host readies a running release for losing its counts.
-	Adopts bool
-	// KeepsPods is set if no running workload can be reset to one pod by this run.
-	KeepsPods bool
-	Replaced  scaling.Replacement
-	// Owned holds, by autoscaler, the workloads that already run without a count.
-	// To bring one back would cost pods, whatever else is wrong.
-	Owned map[resid.ResId]resid.ResId
-}
-
-// An Override holds settings for the autoscalers whose name matches a glob.
-type Override struct {
-	Name      string
-	Container string
-	// Target names the workload that a dangling reference meant.
-	Target string
-	// BareNumber decides whether 80 is a percentage or an amount.
-	BareNumber   scaling.TargetType
-	DropReplicas DropPolicy
-	Skip         []string
 }

@@ -120,8 +120,7 @@ func sortOverlap(selection *scaling.Selection, index *scaling.Index, resources [
 func utilized(s *subject) []string {
 	var resources []string
 	for _, m := range s.Metrics() {
-		if m.Measured() && m.Type == scaling.Resource && m.TargetType == scaling.Utilization &&
-			!slices.Contains(resources, m.Name) {
+		if m.NeedsRequest() && m.Type == scaling.Resource && !slices.Contains(resources, m.Name) {
 			resources = append(resources, m.Name)
 		}
 	}

@@ -109,8 +109,8 @@ func checkSidecars(s *subject) {
 		}
 		var missing []string
 		for _, m := range s.Metrics() {
-			if m.Type != scaling.Resource || m.TargetType != scaling.Utilization || !m.Measured() || states(m.Name) ||
-				s.Computes(m) {
+			countsSidecar := m.Type == scaling.Resource && m.NeedsRequest()
+			if !countsSidecar || states(m.Name) || s.Computes(m) {
 				continue
 			}
 			resources := w.Resources(m.Name)

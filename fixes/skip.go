@@ -37,8 +37,8 @@ func annotatedSkips(o *scaling.Object) []string {
 // SkipsAll reports whether the user has taken an autoscaler out of every rule.
 func (c *Checker) SkipsAll(a *scaling.Autoscaler) bool { return c.skipsRule(a, skipAll) }
 
-func ruleNames() []string {
-	var names []string
+// Names returns those of all rules.
+func Names() (names []string) {
 	for _, rule := range All() {
 		names = append(names, rule.Name)
 	}
@@ -48,7 +48,7 @@ func ruleNames() []string {
 // CheckNames returns an error unless each name is a rule's, or "all".
 func CheckNames(names []string) error {
 	for _, name := range names {
-		if known := ruleNames(); name != skipAll && !slices.Contains(known, name) {
+		if known := Names(); name != skipAll && !slices.Contains(known, name) {
 			return manifest.Unknown("rule", name, known)
 		}
 	}

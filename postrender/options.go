@@ -66,7 +66,7 @@ func (o Options) internal() config.Options {
 		Add: o.Add, DropReplicas: o.DropReplicas,
 	}
 	for _, a := range o.Autoscalers {
-		options.Autoscalers = append(options.Autoscalers, config.AutoscalerOptions(a))
+		options.Autoscalers = append(options.Autoscalers, fixes.Override(a))
 	}
 	return options
 }

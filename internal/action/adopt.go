@@ -41,7 +41,8 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	case !plan.Autoscaled && a.Coming == nil:
 		return r, PrintLines(out, plan.String()+": nothing to do, since no workload in it would lose its replicas.",
 			"If the next upgrade turns autoscaling on, pass the coming render:",
-			"  "+finding.Quote("helm", "template", a.Release, "CHART", "-n", plan.Cluster.Namespace, "-f", "VALUES")+" | "+
+			"  "+finding.Quote("helm", "template", a.Release, "CHART", "-n", plan.Cluster.Namespace, "-f",
+				"VALUES")+" | "+
 				env.Host.Hpafix("adopt", a.Release, "-", "-n", plan.Cluster.Namespace, "--yes"))
 	case plan.Empty() && plan.Flux != nil:
 		return r, PrintLines(out, slices.Insert(plan.NextSteps(), 0,

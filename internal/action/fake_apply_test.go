@@ -42,8 +42,9 @@ func (a applier) Update(original, target kube.ResourceList, replace bool) (*kube
 	for _, info := range target {
 		body, err := json.Marshal(info.Object)
 		if err == nil {
-			_, err = resource.NewHelper(info.Client, info.Mapping).Patch(info.Namespace, info.Name, types.ApplyPatchType,
-				body, &metav1.PatchOptions{FieldManager: "helm", Force: &a.forceConflicts})
+			_, err = resource.NewHelper(info.Client, info.Mapping).
+				Patch(info.Namespace, info.Name, types.ApplyPatchType,
+					body, &metav1.PatchOptions{FieldManager: "helm", Force: &a.forceConflicts})
 		}
 		if err != nil {
 			return &kube.Result{}, err

@@ -91,7 +91,9 @@ func (c *fakeCluster) answer(r *http.Request) (any, error) {
 	}
 	apiVersion, at := parts[1]+parts[2], address{parts[4], parts[3], parts[5]}
 	resource := schema.GroupResource{Resource: at.resource}
-	verb := map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[r.Method]
+	verb := map[string]string{
+		"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete",
+	}[r.Method]
 	if verb == "get" && at.name == "" {
 		verb = "list"
 	}
@@ -132,7 +134,9 @@ func (c *fakeCluster) discover(path string) (any, error) {
 		group, version, _ := strings.Cut(apiVersion, "/")
 		versions := []metav1.GroupVersionForDiscovery{{GroupVersion: apiVersion, Version: version}}
 		if version != "" {
-			groups.Groups = append(groups.Groups, metav1.APIGroup{Name: group, Versions: versions, PreferredVersion: versions[0]})
+			groups.Groups = append(groups.Groups, metav1.APIGroup{
+				Name: group, Versions: versions, PreferredVersion: versions[0],
+			})
 		}
 		resources := metav1.APIResourceList{GroupVersion: apiVersion}
 		for _, kind := range kinds {
@@ -206,7 +210,8 @@ func (c *fakeCluster) write(at address, o *unstructured.Unstructured, options wr
 		live.SetGroupVersionKind(kind)
 	}
 	if stated := o.GetResourceVersion(); stated != "" && stated != live.GetResourceVersion() {
-		return nil, apierrors.NewConflict(schema.GroupResource{Resource: at.resource}, at.name, errors.New("it is stale"))
+		return nil,
+			apierrors.NewConflict(schema.GroupResource{Resource: at.resource}, at.name, errors.New("it is stale"))
 	}
 	if at.name != strings.ToLower(at.name) {
 		return nil, fmt.Errorf("%q is not a valid name", at.name)
@@ -253,7 +258,8 @@ func (plainScheme) New(kind schema.GroupVersionKind) (runtime.Object, error) {
 
 func (plainScheme) Default(object runtime.Object) {
 	o := object.(*unstructured.Unstructured)
-	if spec, _ := o.Object["spec"].(map[string]any); o.GetAPIVersion() == "apps/v1" && spec != nil && spec["replicas"] == nil {
+	spec, _ := o.Object["spec"].(map[string]any)
+	if o.GetAPIVersion() == "apps/v1" && spec != nil && spec["replicas"] == nil {
 		spec["replicas"] = int64(1)
 	}
 }

@@ -76,7 +76,8 @@ func (r *helmRun) run(ctx context.Context) error {
 	if err := r.Parse(r.Call.Args); err != nil {
 		return err
 	}
-	err := r.config.Init(r.settings.RESTClientGetter(), r.settings.Namespace(), os.Getenv("HELM_DRIVER"), func(string, ...any) {})
+	err := r.config.Init(r.settings.RESTClientGetter(), r.settings.Namespace(), os.Getenv("HELM_DRIVER"),
+		func(string, ...any) {})
 	if err != nil {
 		return err
 	}
@@ -167,7 +168,8 @@ func (r *helmRun) deploy(ctx context.Context) error {
 	verb, name, isDry := r.Arg(0), r.Arg(1), r.text("dry-run") != ""
 	// MEANWHILE lets another command in, between the dry run and the real one.
 	if other := os.Getenv("MEANWHILE"); other != "" && !isDry && os.Unsetenv("MEANWHILE") == nil {
-		if err := (fakeHelm{}).Run(ctx, helm.Call{Args: strings.Fields(other), Stdout: io.Discard, Stderr: r.Stderr}); err != nil {
+		if err := (fakeHelm{}).
+			Run(ctx, helm.Call{Args: strings.Fields(other), Stdout: io.Discard, Stderr: r.Stderr}); err != nil {
 			return err
 		}
 	}
@@ -190,7 +192,8 @@ func (r *helmRun) deploy(ctx context.Context) error {
 		result, err = u.RunWithContext(ctx, name, chart, merged)
 	} else {
 		i := sdk.NewInstall(&r.config)
-		i.ReleaseName, i.Namespace, i.PostRenderer, i.DisableOpenAPIValidation = name, r.settings.Namespace(), renderer, true
+		i.ReleaseName, i.Namespace, i.PostRenderer, i.DisableOpenAPIValidation = name, r.settings.Namespace(), renderer,
+			true
 		i.DryRunOption, i.Atomic, i.OutputDir = r.text("dry-run"), r.isOn("atomic"), r.text("output-dir")
 		i.DryRun, i.ClientOnly = verb == "template", verb == "template"
 		i.APIVersions, _ = r.GetStringSlice("api-versions")

@@ -71,8 +71,7 @@ func adoptionSteps(commands ...string) []string {
 	for _, command := range slices.Compact(slices.Sorted(slices.Values(commands))) {
 		steps = append(steps, "       "+command)
 	}
-	return append(steps,
-		"  2. In the same commit as the patches, set spec.upgrade.serverSideApply: enabled on each of those HelmReleases.")
+	return append(steps, "  2. In the same commit, set spec.upgrade.serverSideApply: enabled on those HelmReleases.")
 }
 
 func stepsForNewDrops(changes []*flux.Change, host finding.Host) []string {
@@ -126,7 +125,8 @@ func (a Flux) updateHelmRelease(run *fluxRun) (Report, error) {
 		return r, err
 	}
 	change := flux.FileChange{Name: file.Name, Before: updated.Text, After: updated.Repaired()}
-	return a.store(run, r, []*flux.Change{{Plan: updated.Plan, Release: updated.HelmRelease}}, change, updated.Diff, nil)
+	return a.store(run, r, []*flux.Change{{Plan: updated.Plan, Release: updated.HelmRelease}}, change, updated.Diff,
+		nil)
 }
 
 func (a Flux) updateTransformer(ctx context.Context, run *fluxRun) (Report, error) {

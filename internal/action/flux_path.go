@@ -43,7 +43,9 @@ func (a Flux) updateClusters(ctx context.Context, run *fluxRun) (Report, error) 
 				r.Output = append(r.Output, []byte(storedDiff(shortName(file.Name), file.Before, file.After)))
 			}
 		}
-		return r, cmp.Or[error](failure, FindingsError{Message: "the patches are stale; run this again without --check"})
+		return r, cmp.Or[error](failure, FindingsError{
+			Message: "the patches are stale; run this again without --check",
+		})
 	case a.CheckOnly, len(files) == 0:
 		if failure == nil {
 			run.env.Notice("the patches are up to date.")

@@ -93,8 +93,9 @@ func urgent(outcome *engine.Outcome, host finding.Host) []string {
 	if len(workloads) == 0 {
 		return all
 	}
-	return append(all, fmt.Sprintf("dropped replicas from %s. A running release resets to one pod, once, unless %s ran first.",
-		strings.Join(workloads, ", "), finding.Adopt.For(host)))
+	return append(all,
+		fmt.Sprintf("dropped replicas from %s. A running release resets to one pod, once, unless %s ran first.",
+			strings.Join(workloads, ", "), finding.Adopt.For(host)))
 }
 
 // dropped names the workloads that have lost their replicas.

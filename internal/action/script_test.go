@@ -53,6 +53,9 @@ func TestReleases(t *testing.T) {
 	}
 }
 
+const kubeconfigText = `{current-context: fake, clusters: [{name: a, cluster: {server: %q}}],
+	contexts: [{name: fake, context: {cluster: a}}, {name: other, context: {cluster: a}}]}`
+
 // runScripts gives each script a cluster of its own, the test chart in shop, and the condition helm4.
 func runScripts(t *testing.T, dir, major string) {
 	testscript.Run(t, testscript.Params{
@@ -68,8 +71,7 @@ func runScripts(t *testing.T, dir, major string) {
 				"HOME="+filepath.Join(env.WorkDir, ".home"), "TESTDATA="+filepath.Join(Root(), "testdata"))
 			return errors.Join(
 				os.CopyFS(filepath.Join(env.WorkDir, "shop"), os.DirFS(filepath.Join(Root(), "testdata", "chart"))),
-				os.WriteFile(kubeconfig, fmt.Appendf(nil, `{current-context: fake, clusters: [{name: a, cluster: {server: %q}}],
-					contexts: [{name: fake, context: {cluster: a}}, {name: other, context: {cluster: a}}]}`, server.URL), 0o600))
+				os.WriteFile(kubeconfig, fmt.Appendf(nil, kubeconfigText, server.URL), 0o600))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "printed": printed, "cluster": onCluster,

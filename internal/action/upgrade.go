@@ -91,10 +91,12 @@ func showPlainConfig(plan *upgrade.Plan, env Env) error {
 	case err != nil || config == "" || env.Quiet:
 		return err
 	case plan.Intent.DryRun:
-		env.Notice("the plain --post-renderer hpafix needs these files, beside the same options, to give these objects:")
+		env.Notice(
+			"the plain --post-renderer hpafix needs these files, beside the same options, to give these objects:")
 		return PrintLines(env.Err, strings.Split(strings.TrimSpace(config), "\n")...)
 	}
-	env.Notice("the plain --post-renderer hpafix would give other objects; add --dry-run to see the config that it needs.")
+	env.Notice(
+		"the plain --post-renderer hpafix would give other objects; add --dry-run to see the config that it needs.")
 	return nil
 }
 

@@ -25,9 +25,10 @@ func (h *History) fluxOwner(ctx context.Context, base *engine.Outcome) (*cluster
 // must be server-side, which ignores them. Flux overrides any other owner of a count that it states, so every count
 // can be handed over, and the plan need not know which autoscalers the coming commit has.
 func (h *History) planForFlux(ctx context.Context, owner *cluster.FluxOwner, base *engine.Outcome) (*Plan, error) {
-	adopted := workloads{}
+	adopted := IDs{}
 	for _, w := range base.Release.Workloads {
-		if w.Scalable() && !w.Outside && !w.IsHook() && w.Unedited().Get("spec", "replicas").Exists() && !w.Parked() {
+		isSet := w.Unedited().Get("spec", "replicas").Exists() && !w.Parked()
+		if isSet && w.Scalable() && w.IsUpgraded() {
 			adopted[w.ID()] = true
 		}
 	}
@@ -65,9 +66,8 @@ func (p *Plan) NextSteps() []string {
 		"Without that setting the upgrade may reset the count. No record was edited, so Flux can roll back.",
 	}
 	if p.Flux.CorrectsDrift && !p.Flux.Suspended {
-		steps = append(steps,
-			"Until then, drift detection still resets the count at each interval and undoes this; "+
-				"suspend the release if the commit must wait.")
+		steps = append(steps, "Until then, drift detection still resets the count at each interval and undoes this; "+
+			"suspend the release if the commit must wait.")
 	}
 	return steps
 }

@@ -52,8 +52,8 @@ type Revision struct {
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool { return len(p.Revisions) == 0 && len(p.Handovers) == 0 }
 
-// workloads is a set.
-type workloads map[resid.ResId]bool
+// IDs is a set of workloads.
+type IDs map[resid.ResId]bool
 
 // Rules are the engine as the coming upgrade runs it.
 type Rules struct {
@@ -79,7 +79,7 @@ func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome)
 	if owner != nil && owner.CanApplyServerSide {
 		return h.planForFlux(ctx, owner, base)
 	}
-	p, err := h.plan(ctx, rules, adopted)
+	p, err := h.PlanFor(ctx, rules, adopted)
 	if err != nil {
 		return nil, err
 	}
@@ -87,26 +87,17 @@ func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome)
 	return p, p.checkSuspended()
 }
 
-// PlanFor is Plan for some workloads alone, whatever the post-renderer makes of their counts.
-func (h *History) PlanFor(ctx context.Context, rules Rules, ids []resid.ResId) (*Plan, error) {
-	adopted := workloads{}
-	for _, id := range ids {
-		adopted[id] = true
-	}
-	if h.Base == nil {
-		p := &Plan{History: h, Autoscaled: len(adopted) > 0}
+// PlanFor is Plan for some workloads alone, whatever the rules make of their replicas.
+func (h *History) PlanFor(ctx context.Context, rules Rules, adopted IDs) (*Plan, error) {
+	p := &Plan{History: h, Autoscaled: len(adopted) > 0}
+	if h.Base == nil || !p.Autoscaled {
 		return p, p.planHandovers(ctx, adopted, nil)
 	}
-	return h.plan(ctx, rules, adopted)
-}
-
-func (h *History) plan(ctx context.Context, rules Rules, adopted workloads) (*Plan, error) {
-	p := &Plan{History: h, Autoscaled: len(adopted) > 0}
 	// What joins the coming release was no part of the earlier ones.
 	asStored := rules
 	asStored.Info.Stored = true
 	for _, record := range h.records {
-		if record != h.Base && p.Autoscaled {
+		if record != h.Base {
 			if err := p.stripOther(asStored, record, adopted); err != nil {
 				p.Skipped = append(p.Skipped,
 					fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
@@ -120,7 +111,7 @@ func (h *History) plan(ctx context.Context, rules Rules, adopted workloads) (*Pl
 	return p, p.planHandovers(ctx, adopted, stripped)
 }
 
-func (p *Plan) planHandovers(ctx context.Context, adopted workloads, stripped []resid.ResId) error {
+func (p *Plan) planHandovers(ctx context.Context, adopted IDs, stripped []resid.ResId) error {
 	byName := func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }
 	for _, id := range slices.SortedFunc(maps.Keys(adopted), byName) {
 		replicas, err := p.Cluster.Replicas(ctx, id)
@@ -143,18 +134,17 @@ func repair(rules Rules, r *cluster.Record) (*engine.Outcome, error) {
 	if r.Damage != nil {
 		return nil, r.Damage
 	}
-	return rules.Engine.Repair(rules.Info,
-		engine.File{Name: r.String(), Content: []byte(r.Manifest)},
+	return rules.Engine.Repair(rules.Info, engine.File{Name: r.String(), Content: []byte(r.Manifest)},
 		engine.File{Name: "the hooks of " + r.String(), Content: []byte(strings.Join(r.Hooks, "\n---\n"))})
 }
 
 // stripOther leaves the count in a revision without the autoscaler, for a rollback to it.
-func (p *Plan) stripOther(rules Rules, record *cluster.Record, adopted workloads) error {
+func (p *Plan) stripOther(rules Rules, record *cluster.Record, adopted IDs) error {
 	outcome, err := repair(rules, record)
 	if err != nil {
 		return err
 	}
-	autoscaled := workloads{}
+	autoscaled := IDs{}
 	for _, v := range outcome.Statuses {
 		autoscaled[v.TargetID()] = autoscaled[v.TargetID()] || adopted[v.TargetID()] && v.Lasts()
 	}
@@ -163,8 +153,8 @@ func (p *Plan) stripOther(rules Rules, record *cluster.Record, adopted workloads
 }
 
 // owned returns the workloads that a run leaves to their autoscalers.
-func owned(outcome *engine.Outcome) workloads {
-	set := workloads{}
+func owned(outcome *engine.Outcome) IDs {
+	set := IDs{}
 	for _, w := range outcome.Autoscaled() {
 		set[w.ID()] = true
 	}
@@ -172,7 +162,7 @@ func owned(outcome *engine.Outcome) workloads {
 }
 
 // adoptedWorkloads returns those that the next upgrade leaves without replicas.
-func (h *History) adoptedWorkloads(rules Rules, base, coming *engine.Outcome) (workloads, error) {
+func (h *History) adoptedWorkloads(rules Rules, base, coming *engine.Outcome) (IDs, error) {
 	set := owned(base)
 	if coming == nil {
 		// After a failed upgrade, the next is most likely another try at it.
@@ -197,7 +187,7 @@ func (h *History) adoptedWorkloads(rules Rules, base, coming *engine.Outcome) (w
 }
 
 // strip plans to take the replicas of some workloads out of a record, and returns those that have any.
-func (p *Plan) strip(rules Rules, record *cluster.Record, set workloads) ([]resid.ResId, error) {
+func (p *Plan) strip(rules Rules, record *cluster.Record, set IDs) ([]resid.ResId, error) {
 	stored, err := rules.Inspect(record)
 	if err != nil {
 		return nil, err
@@ -206,7 +196,7 @@ func (p *Plan) strip(rules Rules, record *cluster.Record, set workloads) ([]resi
 	var edits []manifest.Edit
 	for _, w := range stored.Release.Workloads {
 		// Adopted, a parked workload would stay at 0 when the upgrade means to start it.
-		if w.Outside || !set[w.ID()] || !w.Replicas().Exists() || w.Parked() {
+		if w.Outside || !set[w.ID()] || !w.SetsReplicas() {
 			continue
 		}
 		if stated, _ := w.Replicas().Int(); !index.CanScale(w) && stated > index.AutoscalersMinimum(w) {

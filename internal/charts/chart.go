@@ -3,11 +3,9 @@
 package charts
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +17,7 @@ import (
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // A Chart is one on disk, with the `helm template` that the user would run on it.
@@ -55,28 +54,13 @@ func (c *Chart) render(ctx context.Context, path string, values []byte) (render.
 // copy writes the chart without its schemas, which would refuse a guessed key. edit is given
 // every file, since `tpl` can make a template of any file or value.
 func (c *Chart) copy(edit func([]byte) []byte) (dir string, err error) {
-	if dir, err = os.MkdirTemp(c.scratch, ""); err != nil {
-		return "", err
-	}
-	return dir, writeChart(c.loaded, dir, edit)
-}
-
-func writeChart(c *chart.Chart, dir string, edit func([]byte) []byte) error {
-	for _, f := range c.Raw {
-		if strings.HasPrefix(f.Name, "charts/") || f.Name == "values.schema.json" || f.Name == ".helmignore" {
-			continue
-		}
-		file, content := filepath.Join(dir, filepath.Clean("/"+f.Name)), edit(f.Data)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, content, 0o600)); err != nil {
-			return err
+	var files []*chart.File
+	for _, f := range sizing.ChartFiles(c.loaded) {
+		if filepath.Base(f.Name) != "values.schema.json" {
+			files = append(files, &chart.File{Name: f.Name, Data: edit(f.Data)})
 		}
 	}
-	for i, sub := range c.Dependencies() {
-		if err := writeChart(sub, filepath.Join(dir, "charts", fmt.Sprint(i)), edit); err != nil {
-			return err
-		}
-	}
-	return nil
+	return render.WriteChart(c.scratch, files)
 }
 
 var valuesPath = lazy.Regexp(`\.Values((?:\)?\.\w+)+)`)
@@ -99,7 +83,7 @@ func mentioned(c *chart.Chart, prefix manifest.Path) (paths []manifest.Path) {
 			paths = append(paths, path)
 		}
 	}
-	for key, sub := range render.Subcharts(c) {
+	for key, sub := range sizing.Subcharts(c) {
 		below := slices.Concat(prefix, manifest.Path{key})
 		if sub.Metadata.Type == "library" { // whose templates run on their caller's values
 			below = prefix

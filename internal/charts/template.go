@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/render"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // A template is the file that an object was rendered from.
@@ -24,7 +24,7 @@ func (c *Chart) template(source string) template {
 	t, owner, dir := template{file: source}, c.loaded, c.path
 	steps := strings.Split(source, "/")[1:]
 	for ; len(steps) > 2 && steps[0] == "charts"; steps = steps[2:] {
-		owner = render.Subcharts(owner)[steps[1]]
+		owner = sizing.Subcharts(owner)[steps[1]]
 		if owner == nil {
 			return t
 		}

@@ -1,6 +1,8 @@
 package charts
 
 import (
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,9 +35,9 @@ func (c *Chart) variants() ([]variant, error) {
 	var alone []variant
 	var all []manifest.Path
 	for _, path := range sortedPaths(slices.Concat(defaults.paths(), mentioned(c.loaded, nil))) {
-		if _, isBool := defaults.at(path).(bool); isSwitch(path) &&
-			(isBool || defaults.at(path) == nil && isEnabler(path)) &&
-			defaults.takesMap(path[:len(path)-1]) {
+		_, isBool := defaults.at(path).(bool)
+		mayBeBool := isBool || defaults.at(path) == nil && isEnabler(path)
+		if mayBeBool && isSwitch(path) && defaults.takesMap(path[:len(path)-1]) {
 			if v := turnOn(defaults, path); v.isMadeUp() {
 				alone, all = append(alone, v), append(all, path)
 			}
@@ -50,25 +52,20 @@ func (c *Chart) variants() ([]variant, error) {
 // ciVariants reads a folder itself, since .helmignore often leaves ci out.
 func (c *Chart) ciVariants() (variants []variant, err error) {
 	const pattern = "ci/*-values.yaml"
-	if info, err := os.Stat(c.path); err == nil && info.IsDir() {
-		entries, _ := os.ReadDir(filepath.Join(c.path, "ci")) // most charts have none
-		for _, entry := range entries {
-			if isCI, _ := filepath.Match(pattern, "ci/"+entry.Name()); isCI {
-				content, err := new(manifest.Reader).ReadFile(filepath.Join(c.path, "ci", entry.Name()))
-				if err != nil {
-					return nil, err
-				}
-				variants = append(variants, variant{name: "-f ci/" + entry.Name(), file: content})
-			}
-		}
-		return variants, nil
-	}
+	files := map[string][]byte{}
 	for _, f := range c.loaded.Files {
 		if isCI, _ := filepath.Match(pattern, f.Name); isCI {
-			variants = append(variants, variant{name: "-f " + f.Name, file: f.Data})
+			files[f.Name] = f.Data
 		}
 	}
-	return variants, nil
+	onDisk, _ := fs.Glob(os.DirFS(c.path), pattern) // an archive has none
+	for i := 0; i < len(onDisk) && err == nil; i++ {
+		files[onDisk[i]], err = new(manifest.Reader).ReadFile(filepath.Join(c.path, onDisk[i]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		variants = append(variants, variant{name: "-f " + name, file: files[name]})
+	}
+	return variants, err
 }
 
 var (

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -94,14 +95,21 @@ func (in *invocation) exit(err error) int {
 	if errors.As(err, new(action.FindingsError)) {
 		return exitFindings
 	}
-	if reportErr := in.writeReport(report.Run{Err: err, Version: in.version}); reportErr != nil && !errors.Is(err, errReport) {
+	reportErr := in.writeReport(report.Run{Err: err, Version: in.version})
+	if reportErr != nil && !errors.Is(err, errReport) {
 		in.fail(reportErr)
 	}
 	return exitFailure
 }
 
 // run runs both halves of an action, and shows its report between them.
-func (in *invocation) run(ctx context.Context, a action.Action) error {
+func (in *invocation) run(a action.Action) error {
+	ctx := context.Background()
+	if slices.Contains([]string{"check", "flux"}, in.command.name) || in.command.verb != "" { // which may start Helm
+		var stop context.CancelFunc
+		ctx, stop = in.untilInterrupted()
+		defer stop()
+	}
 	var scratch string
 	env := in.env
 	env.Progress, env.Scratch = in.progress, sync.OnceValues(func() (_ string, err error) {
@@ -119,11 +127,4 @@ func (in *invocation) run(ctx context.Context, a action.Action) error {
 	}
 	_ = action.PrintLines(env.Err, r.Summary...)
 	return err
-}
-
-// runWithHelm is run for an action that starts Helm, and must tidy up after a signal.
-func (in *invocation) runWithHelm(a action.Action) error {
-	ctx, stop := in.untilInterrupted()
-	defer stop()
-	return in.run(ctx, a)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,7 +32,8 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 		case *noBackup && a.Backup != "":
 			return errors.New("--backup and --no-backup exclude each other")
 		case !*noBackup && a.Backup == "":
-			a.Backup = fmt.Sprintf("hpafix-adopt-%s-%s.json", in.args[0], time.Now().UTC().Format("20060102T150405.000"))
+			a.Backup = fmt.Sprintf("hpafix-adopt-%s-%s.json", in.args[0],
+				time.Now().UTC().Format("20060102T150405.000"))
 		}
 		layers, err := rules.read()
 		if err != nil {
@@ -48,8 +48,9 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 			}
 		}
 		connection.Namespace = layers.flags.Namespace
-		a.Release, a.Options, a.Connection = in.args[0], rules.chosen(layers), in.reach(*connection, layers.file.Namespace)
-		return in.run(context.Background(), a)
+		a.Release, a.Options, a.Connection = in.args[0], rules.chosen(layers),
+			in.reach(*connection, layers.file.Namespace)
+		return in.run(a)
 	}
 }
 
@@ -85,7 +86,7 @@ func doctorCommand(in *invocation, f *pflag.FlagSet) func() error {
 			return err
 		}
 		a.FailOn = action.FailOn(rules.failOn)
-		return in.run(context.Background(), a)
+		return in.run(a)
 	}
 }
 
@@ -113,7 +114,7 @@ func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
 			return err
 		}
 		a.JSON, a.Width = *format == "json", terminalWidth(in.env.Err)
-		return in.run(context.Background(), a)
+		return in.run(a)
 	}
 }
 

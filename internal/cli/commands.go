@@ -23,22 +23,22 @@ func commands() []command {
 	plain := func(name, arguments, summary string, declare func(*invocation, *pflag.FlagSet) func() error) command {
 		return command{name: name, arguments: arguments, summary: summary, declare: declare}
 	}
-	withHelm := func(name, verb, summary string, declare func(*invocation, *pflag.FlagSet) func() error) command {
-		return command{name, "RELEASE CHART ...", summary + "; other flags are Helm's", declare, verb}
+	withHelm := func(name, verb, summary string, a helmAction) command {
+		return command{name, "RELEASE CHART ...", summary + "; other flags are Helm's", a.declare, verb}
 	}
 	return []command{
 		plain("", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", repairCommand),
-		withHelm("install", "install", "Run helm install with the repairs", upgradeCommand),
-		withHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", upgradeCommand),
-		withHelm("template", "template", "Run helm template with the repairs", templateCommand),
-		withHelm("values", "template", "Print the repairs as a values file of the chart", valuesCommand),
+		withHelm("install", "install", "Run helm install with the repairs", asUpgrade),
+		withHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", asUpgrade),
+		withHelm("template", "template", "Run helm template with the repairs", asTemplate),
+		withHelm("values", "template", "Print the repairs as a values file of the chart", asValues),
 		{
 			"lint", "CHART ...", "Judge a chart with each of its autoscalers on; other flags are Helm's", lintCommand,
 			"template",
 		},
 		plain("check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand),
 		plain("diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand),
-		withHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", diffUpgradeCommand),
+		withHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", asDiff),
 		plain("flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand),
 		plain("adopt", "RELEASE [FILE...]", "Ready a running release, so that dropping replicas costs no pod",
 			adoptCommand),
@@ -46,7 +46,8 @@ func commands() []command {
 		plain("suggest", "[NAME...]", "Size requests from measured use, as an overlay; reads the cluster",
 			suggestCommand),
 		plain("explain", "[RULE]", "List the rules, or explain one", explainCommand),
-		plain("completion", "SHELL", "Print the completion script for bash, zsh, fish or powershell", completionCommand),
+		plain("completion", "SHELL", "Print the completion script for bash, zsh, fish or powershell",
+			completionCommand),
 		plain("version", "", "Print the version", versionCommand),
 	}
 }

@@ -44,24 +44,20 @@ func completionCommand(in *invocation, _ *pflag.FlagSet) func() error {
 	}
 }
 
-func ruleNames() (names []string) {
-	for _, rule := range fixes.All() {
-		names = append(names, rule.Name)
-	}
-	return names
-}
-
 // choices returns the values of a flag that has a fixed set of them.
-func choices(flag string) []string {
+func choices(c command, flag string) []string {
 	switch flag {
 	case "skip", "only":
-		return ruleNames()
+		return fixes.Names()
 	case "output":
+		if c.name == "suggest" {
+			return suggestFormats
+		}
 		return report.Formats
 	case "fail-on":
 		return action.FailLevels
 	case "drop-replicas":
-		return []string{string(fixes.DropSafe), string(fixes.DropAlways)}
+		return fixes.DropPolicies
 	}
 	return nil
 }
@@ -74,21 +70,17 @@ func offer(words []string) ([]string, cobra.ShellCompDirective) {
 }
 
 func (in *invocation) addCompletions(c command, cmd *cobra.Command) {
-	for _, flag := range []string{"skip", "only", "output", "fail-on", "drop-replicas"} {
-		if cmd.Flags().Lookup(flag) != nil {
-			// It fails only for a flag that is missing or registered.
-			_ = cmd.RegisterFlagCompletionFunc(flag,
-				func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-					return offer(choices(flag))
-				})
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if words := choices(c, flag.Name); words != nil { // it fails only for a flag that is missing or registered
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(offer(words)))
 		}
-	}
+	})
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		switch {
 		case c.verb != "":
 			return in.completeForHelm(c, cmd, args, typed)
 		case c.name == "explain":
-			return offer(ruleNames())
+			return offer(fixes.Names())
 		case c.name == "completion":
 			return offer(shellNames())
 		}
@@ -103,7 +95,7 @@ func (in *invocation) completeForHelm(
 	if len(args) > 0 {
 		name, isFlag := strings.CutPrefix(args[len(args)-1], "--")
 		if flag := cmd.Flags().Lookup(name); isFlag && flag != nil && flag.NoOptDefVal == "" {
-			return offer(choices(name))
+			return offer(choices(c, name))
 		}
 	}
 	line, err := helm.Parse(c.verb, args, cmd.Flags())

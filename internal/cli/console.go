@@ -114,7 +114,8 @@ func (in *invocation) style() report.Style {
 	const widest = 120
 	allowsColour := in.env.Getenv("NO_COLOR") == "" && in.env.Getenv("TERM") != "dumb"
 	return report.Style{
-		Colour: allowsColour && isTerminal(in.env.Out), Width: min(terminalWidth(in.env.Out), widest), Verbose: in.verbose,
+		Colour: allowsColour &&
+			isTerminal(in.env.Out), Width: min(terminalWidth(in.env.Out), widest), Verbose: in.verbose,
 	}
 }
 

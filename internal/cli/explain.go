@@ -16,7 +16,7 @@ func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 		if len(in.args) == 0 {
 			return in.write(report.ListRules(in.style()))
 		}
-		names := ruleNames()
+		names := fixes.Names()
 		var pages [][]byte
 		for _, name := range in.args {
 			i := slices.Index(names, name)

@@ -11,12 +11,26 @@ import (
 	"github.com/hpafix/hpafix/internal/action"
 )
 
-// onHelm declares the flags of a command that takes Helm's arguments, and returns what runs its action.
-// Each takes the flags of upgrade, so that one line serves for all.
-func onHelm(in *invocation, f *pflag.FlagSet, choose func(action.Upgrade) action.Action) func() error {
+// A helmAction picks the action of a command that takes Helm's arguments. Each takes the flags of upgrade, so
+// that one line serves for all.
+type helmAction func(action.Upgrade) action.Action
+
+func asUpgrade(a action.Upgrade) action.Action  { return a }
+func asDiff(a action.Upgrade) action.Action     { return action.DiffUpgrade{Upgrade: a} }
+func asTemplate(a action.Upgrade) action.Action { return action.Template{HelmCommand: a.HelmCommand} }
+func asValues(a action.Upgrade) action.Action   { return action.Values{HelmCommand: a.HelmCommand} }
+func asLint(a action.Upgrade) action.Action     { return action.Lint{HelmCommand: a.HelmCommand} }
+
+func lintCommand(in *invocation, f *pflag.FlagSet) func() error {
+	in.declareFormat(f)
+	return helmAction(asLint).declare(in, f)
+}
+
+func (choose helmAction) declare(in *invocation, f *pflag.FlagSet) func() error {
 	var a action.Upgrade
 	rules := declareOwnRuleFlags(in, f).withFailOn()
-	f.BoolVarP(&a.Adoption.Yes, "yes", "y", false, "adopt a running release without asking; required without a terminal")
+	f.BoolVarP(&a.Adoption.Yes, "yes", "y", false,
+		"adopt a running release without asking; required without a terminal")
 	f.StringVar(&a.Adoption.Backup, "backup", "",
 		"before adopting, save Helm's records to this `FILE`, which then holds the release's Secrets")
 	return func() error {
@@ -36,7 +50,7 @@ func onHelm(in *invocation, f *pflag.FlagSet, choose func(action.Upgrade) action
 		if a.Connection = in.reach(helmsConnection(a.Line), ""); a.Connection.Namespace != "" {
 			a.Line = a.Line.With("namespace", a.Connection.Namespace)
 		}
-		return in.runWithHelm(choose(a))
+		return in.run(choose(a))
 	}
 }
 
@@ -50,25 +64,4 @@ func (in *invocation) takeOwnArguments(own *pflag.FlagSet, args []string) error 
 		return err
 	}
 	return fmt.Errorf("--post-renderer-args %[1]s: write --add=%[1]s to add its objects to the release", f.Arg(0))
-}
-
-func upgradeCommand(in *invocation, f *pflag.FlagSet) func() error {
-	return onHelm(in, f, func(a action.Upgrade) action.Action { return a })
-}
-
-func diffUpgradeCommand(in *invocation, f *pflag.FlagSet) func() error {
-	return onHelm(in, f, func(a action.Upgrade) action.Action { return action.DiffUpgrade{Upgrade: a} })
-}
-
-func templateCommand(in *invocation, f *pflag.FlagSet) func() error {
-	return onHelm(in, f, func(a action.Upgrade) action.Action { return action.Template{HelmCommand: a.HelmCommand} })
-}
-
-func valuesCommand(in *invocation, f *pflag.FlagSet) func() error {
-	return onHelm(in, f, func(a action.Upgrade) action.Action { return action.Values{HelmCommand: a.HelmCommand} })
-}
-
-func lintCommand(in *invocation, f *pflag.FlagSet) func() error {
-	in.declareFormat(f)
-	return onHelm(in, f, func(a action.Upgrade) action.Action { return action.Lint{HelmCommand: a.HelmCommand} })
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func versionCommand(in *invocation, _ *pflag.FlagSet) func() error { return in.printVersion }
-
-func (in *invocation) printVersion() error { return in.write([]byte("hpafix " + in.version + "\n")) }
+func versionCommand(in *invocation, _ *pflag.FlagSet) func() error {
+	return func() error { return in.write([]byte("hpafix " + in.version + "\n")) }
+}
 
 func (in *invocation) help(c command) error {
 	var b strings.Builder

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 )
@@ -43,6 +44,8 @@ func isFile(name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+var notSearched = lazy.Regexp(`^(\..+|node_modules)$`)
+
 // findCharts returns the folders of the charts below the working directory, by their names.
 func findCharts() map[string][]string {
 	// It may be run from a home folder as well as from a repository.
@@ -50,13 +53,12 @@ func findCharts() map[string][]string {
 	charts, entries := map[string][]string{}, 0
 	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		entries++
-		switch {
+		switch name := filepath.Base(path); {
 		case entries > mostEntries:
 			return fs.SkipAll
-		case err == nil && entry.IsDir() && path != "." &&
-			(strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+		case err == nil && entry.IsDir() && notSearched().MatchString(name):
 			return fs.SkipDir
-		case err == nil && entry.Name() == "Chart.yaml":
+		case err == nil && name == "Chart.yaml":
 			if stream, err := new(manifest.Reader).Open(path, manifest.AnyKind); err == nil && len(stream.Objects) > 0 {
 				name := stream.Objects[0].Get("name").Text()
 				charts[name] = append(charts[name], filepath.Dir(path))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -44,7 +43,8 @@ func (r *ruleFlags) readManifests() (m action.Manifests, list *krm.ResourceList,
 	}
 	m.Options, m.FailOn = r.chosen(layers).Options, action.FailOn(r.failOn)
 	if len(m.Options.Add) > 0 && list != nil {
-		return m, nil, errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
+		return m, nil,
+			errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
 	}
 	return m, list, nil
 }
@@ -62,7 +62,7 @@ func repairCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if err != nil {
 			return err
 		}
-		return in.run(context.Background(), action.Repair{Manifests: m, ResourceList: list, NeedsOutput: in.underHelm4()})
+		return in.run(action.Repair{Manifests: m, ResourceList: list, NeedsOutput: in.underHelm4()})
 	}
 }
 
@@ -73,7 +73,7 @@ func diffCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if err != nil {
 			return err
 		}
-		return in.run(context.Background(), action.Diff{Manifests: m})
+		return in.run(action.Diff{Manifests: m})
 	}
 }
 
@@ -83,7 +83,8 @@ func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) f
 	f.StringArrayVar(&s.Paths, "path", nil,
 		"follow a Flux cluster from the `DIR` that it was bootstrapped with; repeat it for more clusters")
 	f.BoolVar(&s.FromInput, "render", false, "the input is Flux objects: render each HelmRelease with your helm")
-	sources := f.StringArray("source", nil, "with --path or --render: a folder that stands in for a source, as `NAME=DIR`")
+	sources := f.StringArray("source", nil,
+		"with --path or --render: a folder that stands in for a source, as `NAME=DIR`")
 	f.StringSliceVar(&s.APIVersions, "api-versions", nil,
 		"with --path or --render: more `APIS` that the cluster serves, such as keda.sh/v1alpha1")
 	return func() (m action.Manifests, err error) {
@@ -118,7 +119,7 @@ func checkCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if a.Manifests, err = read(); err != nil {
 			return err
 		}
-		return in.runWithHelm(a)
+		return in.run(a)
 	}
 }
 
@@ -141,11 +142,12 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 		case !a.Source.FromInput && a.Transformer != "":
 			return errors.New("--transformer needs --render")
 		case a.HelmRelease == "" && (a.Name != "" || checksNoFile):
-			return errors.New("--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
+			return errors.New(
+				"--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
 		}
 		if a.Manifests, err = read(); err != nil {
 			return err
 		}
-		return in.runWithHelm(a)
+		return in.run(a)
 	}
 }

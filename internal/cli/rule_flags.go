@@ -59,7 +59,7 @@ func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 
 func (r *ruleFlags) withFailOn() *ruleFlags {
 	r.flags.StringVar(&r.failOn, "fail-on", "",
-		"exit 1 on findings of this `LEVEL`: error, warning or never (default: warning for check and doctor, else never)")
+		"exit 1 on findings of this `LEVEL`: error, warning or never (default: warning for a check, else never)")
 	r.flags.StringVar(&r.in.reportFile, "report", "",
 		"also write the findings, or the fatal error, to this `FILE`: .json, .sarif or text")
 	return r

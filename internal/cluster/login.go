@@ -1,8 +1,7 @@
 package cluster
 
 import (
-	"context"
-	"io"
+	"errors"
 	"net/http"
 	"time"
 
@@ -17,22 +16,8 @@ const requestTimeout = 30 * time.Second
 type timed struct{ http.RoundTripper }
 
 func (t timed) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
-	response, err := t.RoundTripper.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		cancel()
-		return nil, err
-	}
-	response.Body = cancelOnClose{response.Body, cancel}
-	return response, nil
-}
-
-type cancelOnClose struct {
-	io.ReadCloser
-	cancel context.CancelFunc
-}
-
-func (c cancelOnClose) Close() error {
-	defer c.cancel()
-	return c.ReadCloser.Close()
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := http.Client{Transport: t.RoundTripper, Timeout: requestTimeout, CheckRedirect: noRedirect}
+	response, err := client.Do(request)
+	return response, errors.Unwrap(err) // the caller's own client adds the URL
 }

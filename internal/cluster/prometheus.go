@@ -89,7 +89,7 @@ func (p *Prometheus) connect(c *Cluster, o PrometheusOptions) error {
 			service[3]
 	}
 	base, err := url.Parse(address)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
+	if err != nil || !slices.Contains([]string{"http", "https"}, base.Scheme) || base.Host == "" {
 		return errors.New("--prometheus takes a URL such as http://localhost:9090, or NAMESPACE/SERVICE:PORT")
 	}
 	transport, err := rest.TransportFor(config)

@@ -65,7 +65,8 @@ func (c *Cluster) Each(
 		options.FieldSelector = "type=Normal,reason=" + scaling.RescaleReason
 		err = c.each(ctx, apiVersion, kind, namespace, options, visit)
 	}
-	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && c.lacksGroup(ctx, info) {
+	isUnserved := apierrors.IsNotFound(err) || IsForbidden(err) && c.lacksGroup(ctx, info)
+	if err == nil || isUnserved {
 		return nil
 	}
 	return c.explain("list "+plural(kind), err)

@@ -36,7 +36,7 @@ func (c *Cluster) Sample(
 		}
 		if err := c.sampleOnce(ctx, namespace, at, history); err != nil {
 			failures++
-			if failures > intervals || i == 0 && (apierrors.IsNotFound(err) || IsForbidden(err)) {
+			if willRecur := apierrors.IsNotFound(err) || IsForbidden(err); failures > intervals || i == 0 && willRecur {
 				return nil, err
 			}
 		}

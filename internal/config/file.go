@@ -76,13 +76,12 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 	for _, v := range root.Get("autoscalers").Items() {
 		r.fail(v.ExpectFields("name", "container", "target", "targetType", "dropReplicas", "skip"))
 		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
-		a := AutoscalerOptions{
+		a := fixes.Override{
 			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")), Target: r.text(v.Get("target")),
 			TargetType: r.text(v.Get("targetType")), DropReplicas: r.dropPolicy(v.Get("dropReplicas")),
 			Skip: r.rules(v.Get("skip")),
 		}
-		_, err := Override(a)
-		r.failAt(v, err)
+		r.failAt(v, a.Check())
 		c.Autoscalers = append(c.Autoscalers, a)
 	}
 	return c, r.err
@@ -158,7 +157,6 @@ func (r *reader) requests(v manifest.Value) map[string]string {
 }
 
 func (r *reader) dropPolicy(v manifest.Value) string {
-	_, err := fixes.ParseDropPolicy(r.text(v))
-	r.failAt(v, err)
+	r.failAt(v, fixes.CheckDropPolicy(r.text(v)))
 	return r.text(v)
 }

@@ -3,15 +3,9 @@
 package config
 
 import (
-	"cmp"
-	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/hpafix/hpafix/fixes"
-	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // Options are what the user asks for, before any file is read. Package
@@ -25,31 +19,7 @@ type Options struct {
 
 	Container, Namespace, KubeVersion, DropReplicas string
 	Skip, Only                                      []string
-	Autoscalers                                     []AutoscalerOptions
-}
-
-// AutoscalerOptions apply to the autoscalers whose name matches a glob.
-type AutoscalerOptions struct {
-	Name, Container, TargetType string
-	Skip                        []string
-	DropReplicas, Target        string
-}
-
-// Override checks one autoscaler's options, and gives them as the rules take them.
-func Override(a AutoscalerOptions) (fixes.Override, error) {
-	override := fixes.Override{
-		Name: a.Name, Container: a.Container, BareNumber: scaling.ParseTargetType(a.TargetType), Skip: a.Skip,
-		Target: a.Target,
-	}
-	if _, err := path.Match(a.Name, ""); err != nil || strings.TrimSpace(a.Name) == "" {
-		return override, fmt.Errorf("name must be an autoscaler's name or a glob, such as %q", "web-*")
-	}
-	if a.TargetType != "" && cmp.Or(override.BareNumber, scaling.Value) == scaling.Value {
-		return override, manifest.Unknown("targetType", a.TargetType, []string{"utilization", "averageValue"})
-	}
-	var err error
-	override.DropReplicas, err = fixes.ParseDropPolicy(a.DropReplicas)
-	return override, cmp.Or(err, fixes.CheckNames(a.Skip))
+	Autoscalers                                     []fixes.Override
 }
 
 // Paths returns every file that the options name.

@@ -33,7 +33,9 @@ func measure(b *testing.B, rounds int, commands ...[]string) []cost {
 	}
 	var costs []cost
 	for i, command := range commands {
-		costs = append(costs, cost{medianMilliseconds(times[i]), medianMilliseconds(walls[i]), peakMegabytes(b, command)})
+		costs = append(costs, cost{
+			medianMilliseconds(times[i]), medianMilliseconds(walls[i]), peakMegabytes(b, command),
+		})
 	}
 	return costs
 }

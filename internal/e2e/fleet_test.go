@@ -77,10 +77,9 @@ func fleet(b *testing.B, services, podsEach int) string {
 			next, strings.Join(items, ","))
 	}))
 	b.Cleanup(server.Close)
-	return Write(b, b.TempDir(), "kubeconfig",
-		fmt.Appendf(nil,
-			"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: "+
-				"{server: %q}}]}", server.URL))
+	return Write(b, b.TempDir(), "kubeconfig", fmt.Appendf(nil,
+		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: "+
+			"{server: %q}}]}", server.URL))
 }
 
 // measured runs hpafix, reports its peak memory, and returns its output.
@@ -92,6 +91,5 @@ func measured(b *testing.B, s shell, args ...string) (output string) {
 }
 
 func BenchmarkDoctorForAFleet(b *testing.B) {
-	requireContains(b, measured(b, shell{}, "doctor", "-A", "--kubeconfig", fleet(b, 5000, 10)),
-		"5000 healthy")
+	requireContains(b, measured(b, shell{}, "doctor", "-A", "--kubeconfig", fleet(b, 5000, 10)), "5000 healthy")
 }

@@ -33,9 +33,8 @@ const appsKustomization = "# Mine.\nnamespace: shop\nresources:\n  - release.yam
 func newGitRepository(t *testing.T, charts *repository, spec string) gitRepository {
 	c := gitRepository{user(t, newHelm("4", t.TempDir())), t}
 	c.write(".git/HEAD", "")
-	c.write("clusters/prod/apps.yaml",
-		fluxKustomization("apps", "./apps/prod",
-			"targetNamespace: shop, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"))
+	c.write("clusters/prod/apps.yaml", fluxKustomization("apps", "./apps/prod",
+		"targetNamespace: shop, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"))
 	c.write("apps/prod/kustomization.yaml", appsKustomization)
 	c.write("apps/prod/release.yaml", helmRepository(charts.URL)+helmRelease("shop", fromRepository+spec))
 	return c

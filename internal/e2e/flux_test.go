@@ -202,10 +202,9 @@ func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 			"name: git}}}\n"
 		good := helmRepository(charts.URL) +
 			helmRelease("inline", fromRepository+"  targetNamespace: far\n  values: {replicas: 3}\n") +
-			helmRelease("from",
-				fromRepository+
-					"  valuesFrom: [{kind: ConfigMap, name: v}, {kind: Secret, name: v, valuesKey: count, "+
-					"targetPath: replicas}, {kind: Secret, name: none, optional: true}]\n") +
+			helmRelease("from", fromRepository+
+				"  valuesFrom: [{kind: ConfigMap, name: v}, {kind: Secret, name: v, valuesKey: count, "+
+				"targetPath: replicas}, {kind: Secret, name: none, optional: true}]\n") +
 			"---\nkind: ConfigMap\nmetadata: {name: v}\ndata: {values.yaml: '{replicas: 4, kind: StatefulSet}'}\n" +
 			"---\nkind: Secret\nmetadata: {name: v}\ndata: {count: NQ==}\nstringData: {values.yaml: 'password: " +
 			"hunter2', sealed: 'ENC[AES256_GCM,data:x]'}\n" +

@@ -156,9 +156,8 @@ func TestEveryPrintedCommandEndsItsFinding(t *testing.T) {
 				r := newRelease(t, theCluster(t), "Deployment",
 					append([]string{"--set=image=example.com/mine:7"}, c.values...)...)
 				r.editChart(workloadTemplate, "metadata:\n", "metadata:\n  labels: {helm.sh/chart: shop-1.0.0}\n")
-				r.mustWrap(major, "--add",
-					Write(t, t.TempDir(), "added.yaml",
-						[]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: added}}")))
+				r.mustWrap(major, "--add", Write(t, t.TempDir(), "added.yaml",
+					[]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: added}}")))
 				r.awaitPods(minReplicas)
 				c.cause(r, major)
 				report := r.awaitDiagnosis(c.rule)

@@ -174,7 +174,8 @@ func TestTheModelComesToRestWhereTheControllerDoes(t *testing.T) {
 	}
 }
 
-// BenchmarkSuggestForAFleet sizes 7,000 containers from a week of readings, which a placeholder for Prometheus makes up.
+// BenchmarkSuggestForAFleet sizes 7,000 containers from a week of readings, which a placeholder for Prometheus makes
+// up.
 func BenchmarkSuggestForAFleet(b *testing.B) {
 	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start, _ := strconv.Atoi(r.FormValue("start"))

@@ -187,9 +187,8 @@ func TestAddedObjectsAreRepairedAndUninstalledWithTheRelease(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment",
 			append([]string{"--set=autoscaling.enabled=false"}, withRequests...)...)
-		r.mustWrap(major, "--add",
-			Write(t, t.TempDir(), "hpa.yaml",
-				[]byte(r.helm(major, "template", "shop", chart, "--show-only", hpaTemplate))))
+		r.mustWrap(major, "--add", Write(t, t.TempDir(), "hpa.yaml",
+			[]byte(r.helm(major, "template", "shop", chart, "--show-only", hpaTemplate))))
 		r.putUnderLoad()
 		r.awaitPods(maxReplicas)
 		r.helm(major, "uninstall", "shop")

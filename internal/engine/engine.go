@@ -22,8 +22,6 @@ type Engine struct {
 	rules    []fixes.Rule
 	// isPartial is set if the user chose only some rules.
 	isPartial bool
-	// namespace is the release's, or "".
-	namespace string
 	// outside holds the objects around the release, and additions those that join it.
 	outside             []*manifest.Object
 	additions           []*manifest.Stream
@@ -35,13 +33,16 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 	if err := fixes.CheckNames(slices.Concat(o.Skip, o.Only)); err != nil {
 		return nil, err
 	}
-	e := &Engine{namespace: o.Namespace, settings: fixes.Settings{Container: o.Container}}
+	e := &Engine{
+		settings: fixes.Settings{Container: o.Container, DropReplicas: o.DropReplicas, Overrides: o.Autoscalers},
+	}
+	e.settings.Namespace = o.Namespace
 	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool {
 		return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only)
 	})
 	e.isPartial = len(o.Only) > 0 && !slices.Contains(o.Only, "all")
-	var err error
-	if e.settings.DropReplicas, err = fixes.ParseDropPolicy(o.DropReplicas); err != nil {
+	err := fixes.CheckDropPolicy(o.DropReplicas)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", finding.DropReplicas.For(host), err)
 	}
 	// Whoever asks for one rule alone has withheld the repairs that a count's guards rest on.
@@ -55,11 +56,9 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 		return nil, fmt.Errorf("%s: %w", finding.Requests.For(host), err)
 	}
 	for _, a := range o.Autoscalers {
-		override, err := config.Override(a)
-		if err != nil {
+		if err := a.Check(); err != nil {
 			return nil, fmt.Errorf("autoscalers %q: %w", a.Name, err)
 		}
-		e.settings.Overrides = append(e.settings.Overrides, override)
 	}
 	if err := e.readFiles(o); err != nil {
 		return nil, err
@@ -68,7 +67,7 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 }
 
 // Namespace returns the one that the options give, or "".
-func (e *Engine) Namespace() string { return e.namespace }
+func (e *Engine) Namespace() string { return e.settings.Namespace }
 
 // Version returns the one that the options give, or else an assumed one.
 func (e *Engine) Version() scaling.Version { return e.settings.Version }

@@ -54,7 +54,9 @@ func (r Report) WithFindings(findings []*finding.Finding) Report {
 
 // Only leaves out the other autoscalers, and the findings that concern them alone.
 func (r Report) Only(keep func(*scaling.Autoscaler) bool) Report {
-	r.Statuses = slices.DeleteFunc(slices.Clone(r.Statuses), func(s AutoscalerStatus) bool { return !keep(s.Autoscaler) })
+	r.Statuses = slices.DeleteFunc(slices.Clone(r.Statuses), func(s AutoscalerStatus) bool {
+		return !keep(s.Autoscaler)
+	})
 	r.Findings = r.where(func(f *finding.Finding) bool {
 		return f.Autoscaler == nil || keep(f.Autoscaler) || slices.ContainsFunc(f.Others, keep)
 	})

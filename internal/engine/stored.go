@@ -1,13 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/finding"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // A StoredManifest is that of a release's deployed revision.
@@ -35,28 +35,23 @@ func (e *Engine) WithStored(running *Outcome, manifests []StoredManifest) Report
 		}
 		rules := slices.Concat(stored.checker.Rules(finding.Normalise), stored.checker.Rules(finding.Replicas))
 		for _, f := range stored.Findings {
-			if f.Autoscaler == nil || !slices.ContainsFunc(rules, func(r fixes.Rule) bool { return r.Name == f.Rule }) {
+			isOnlyStored := slices.ContainsFunc(rules, func(r fixes.Rule) bool { return r.Name == f.Rule })
+			if f.Autoscaler == nil || f.Object == nil || !isOnlyStored {
 				continue
 			}
 			v, isRunning := autoscalers[f.Autoscaler.ID()]
-			isKnown := slices.ContainsFunc(v.Findings, func(other *finding.Finding) bool { return other.Rule == f.Rule })
+			isKnown := slices.ContainsFunc(v.Findings, func(other *finding.Finding) bool {
+				return other.Rule == f.Rule
+			})
 			if !isRunning || isKnown {
 				continue
 			}
 			moved := *f
-			moved.Autoscaler, moved.Object = v.Autoscaler, runningObject(running.Release, f.Object)
+			moved.Autoscaler = v.Autoscaler
+			moved.Object = cmp.Or(running.Release.Find(f.Object.Kind, f.Object.Namespace, f.Object.Name), f.Object)
 			moved.Problem = finding.Textf("in %s, %s", m.Name, f.Problem)
 			findings = append(findings, &moved)
 		}
 	}
 	return report.WithFindings(findings)
-}
-
-func runningObject(running *scaling.Release, stored *scaling.Object) *scaling.Object {
-	if stored != nil {
-		if o := running.Find(stored.Kind, stored.Namespace, stored.Name); o != nil {
-			return o
-		}
-	}
-	return stored
 }

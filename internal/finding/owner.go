@@ -27,9 +27,8 @@ func (f *Finding) Owner() scaling.Owner {
 func (f *Finding) ToDo(host Host) string {
 	parts, owner := []string{f.Fix.Advice.For(host)}, f.Owner()
 	if f.Fix.NeedsSizing && (owner.Tool != scaling.Helm || f.Fix.OutsideRelease) {
-		parts = append(parts,
-			fmt.Sprintf("`%s` sizes the request.",
-				host.Hpafix("suggest", f.Autoscaler.Name, "-n", f.Autoscaler.Namespace)))
+		parts = append(parts, fmt.Sprintf("`%s` sizes the request.",
+			host.Hpafix("suggest", f.Autoscaler.Name, "-n", f.Autoscaler.Namespace)))
 	}
 	if f.Object != nil && f.Object.IsMadeByKEDA() && !f.Fix.OutsideRelease {
 		parts = append(parts,

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/render"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
@@ -73,9 +74,8 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 	}
 	archive, err := r.Charts.fetch(ctx, remote)
 	if err != nil && strings.HasSuffix(remote.Name, ":latest") {
-		return "",
-			fmt.Errorf("%w. Helm may not take the tag latest: give %s %s a ref with a version or digest, "+
-				"or pass --source %[3]s=DIR", err, kind, name)
+		return "", fmt.Errorf("%w. Helm may not take the tag latest: give %s %s a ref with a version or digest, "+
+			"or pass --source %[3]s=DIR", err, kind, name)
 	}
 	if err != nil {
 		return "", err
@@ -152,11 +152,6 @@ func (r *Renderer) withValuesFiles(path, root string, spec manifest.Value) (stri
 		}
 		defaults = sizing.MergeValues(defaults, layer)
 	}
-	dir, err := os.MkdirTemp(r.Charts.Scratch, "")
-	for _, f := range append(loaded.Raw, &chart.File{Name: "values.yaml", Data: manifest.Marshal(defaults)}) {
-		if file := filepath.Join(dir, f.Name); err == nil && f.Name != ".helmignore" {
-			err = cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, f.Data, 0o600))
-		}
-	}
-	return dir, err
+	return render.WriteChart(r.Charts.Scratch,
+		append(sizing.ChartFiles(loaded), &chart.File{Name: "values.yaml", Data: manifest.Marshal(defaults)}))
 }

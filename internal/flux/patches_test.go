@@ -95,8 +95,7 @@ spec:
 
 func TestFluxPatchesReachTheirObjectAlone(t *testing.T) {
 	workload, _, _ := strings.Cut(rollout, "---\n")
-	requireSameAsPostRenderer(t, run(t, []byte(rollout+
-		"---\n"+strings.Replace(workload, "a.b", "a-b", 1)+
+	requireSameAsPostRenderer(t, run(t, []byte(rollout+"---\n"+strings.Replace(workload, "a.b", "a-b", 1)+
 		"---\n"+strings.Replace(workload, "a.b", "a.b, namespace: other", 1)), ""))
 }
 

@@ -126,12 +126,11 @@ func (r HelmRelease) checkRender(render engine.File, given string) error {
 		!startsAName(name) {
 		return refuse("release name", instances[i], name)
 	}
-	switch {
+	switch mayBeRight := slices.Contains(namespaces, "") || slices.Contains(namespaces, namespace); {
 	case namespace == "":
 	case given != "" && given != namespace:
 		return refuse("namespace", given, namespace)
-	case len(namespaces) == 0 || slices.Contains(namespaces, "") || slices.Contains(namespaces, namespace) ||
-		strings.Contains(values, namespaces[0]):
+	case len(namespaces) == 0 || mayBeRight || strings.Contains(values, namespaces[0]):
 	case namespaces[0] == "default":
 		return refuse("namespace", namespaces[0], namespace)
 	case given == "":

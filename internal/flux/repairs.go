@@ -173,8 +173,8 @@ func (s *script) whileFaulty(v manifest.Value, e manifest.Edit) (when []string, 
 	}
 	n := s.read(v.Path())
 	number, isWhole := v.Any().(int64)
-	switch {
-	case isWhole && e.Op == manifest.Rename && e.Key == scaling.Utilization.Field() && number >= 10 && number <= 100:
+	switch becomesPercent := e.Op == manifest.Rename && e.Key == scaling.Utilization.Field(); {
+	case becomesPercent && number >= 10 && number <= 100:
 		return []string{n.name + ">9", n.name + "<101"}, true // any percentage, since the number only moves
 	case isWhole && number >= 0 && number < 1e6: // kustomize copies a larger one as 1e+06
 		return []string{n.is(strconv.FormatInt(number, 10))}, true

@@ -24,22 +24,14 @@ var (
 )
 
 // Unseen collects what cannot be seen, each once. It is safe for concurrent use, and the zero value is empty.
-type Unseen struct {
-	lock  sync.Mutex
-	names map[blindSpot]map[string]bool
+type Unseen struct{ things sync.Map }
+
+type unseenThing struct {
+	kind blindSpot
+	name string
 }
 
-func (u *Unseen) add(kind blindSpot, name string) {
-	u.lock.Lock()
-	defer u.lock.Unlock()
-	if u.names == nil {
-		u.names = map[blindSpot]map[string]bool{}
-	}
-	if u.names[kind] == nil {
-		u.names[kind] = map[string]bool{}
-	}
-	u.names[kind][name] = true
-}
+func (u *Unseen) add(kind blindSpot, name string) { u.things.Store(unseenThing{kind, name}, true) }
 
 // DescribeUnseen returns a line that names those of each kind in some builds, and a count of each for a summary.
 func DescribeUnseen(builds ...*Build) (lines, counts []string) {
@@ -48,7 +40,11 @@ func DescribeUnseen(builds ...*Build) (lines, counts []string) {
 	} {
 		names := map[string]bool{}
 		for _, b := range builds {
-			maps.Copy(names, b.Unseen.names[kind])
+			for key := range b.Unseen.things.Range {
+				if thing := key.(unseenThing); thing.kind == kind {
+					names[thing.name] = true
+				}
+			}
 		}
 		count := fmt.Sprintf("%d %s", len(names), kind.many)
 		switch len(names) {

@@ -162,8 +162,8 @@ func (w *walk) buildFromSource(k *kustomization) error {
 	reference := k.spec.Get("sourceRef")
 	source, isKnown := w.source(reference, k.namespace)
 	// A source that no folder defines was made at bootstrap, and is this repository if that has the path.
-	if _, hasPath := wholeFolder(w.Root).list(k.path); !isKnown && hasPath && k.path != "." &&
-		reference.Get("kind").Str() != kindArtifact {
+	isFromBootstrap := !isKnown && reference.Get("kind").Str() != kindArtifact
+	if _, hasPath := wholeFolder(w.Root).list(k.path); isFromBootstrap && hasPath && k.path != "." {
 		source = wholeFolder(w.Root)
 	}
 	switch name := reference.Get("name").Text(); {

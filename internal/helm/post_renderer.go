@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -87,7 +88,8 @@ func platformCommand(entries manifest.Value, own map[string]string) (command []s
 	for _, entry := range entries.Items() {
 		system, arch := strings.ToLower(entry.Get("os").Str()), strings.ToLower(entry.Get("arch").Str())
 		fit := 2*min(len(system), 1) + min(len(arch), 1)
-		if fit <= best || system != "" && system != runtime.GOOS || arch != "" && arch != runtime.GOARCH {
+		if fit <= best || cmp.Or(system, runtime.GOOS) != runtime.GOOS ||
+			cmp.Or(arch, runtime.GOARCH) != runtime.GOARCH {
 			continue
 		}
 		best, command = fit, nil

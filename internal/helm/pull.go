@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func (h *Helm) pull(ctx context.Context, name string, flags []string, dir string
 	if err != nil {
 		return "", err
 	}
-	args := append(append([]string{"pull", "--destination=" + dir}, flags...), "--", name)
+	args := slices.Concat([]string{"pull", "--destination=" + dir}, flags, []string{"--", name})
 	if _, err := h.Output(ctx, Call{Args: args}); err != nil {
 		return "", fmt.Errorf("cannot fetch %s: %w", name, err)
 	}

@@ -17,8 +17,7 @@ func relayed(t *testing.T, filter Filter) ([]byte, error) {
 
 func TestTheRelayHandsOnOnlyAWholeAnswer(t *testing.T) {
 	if got, err := relayed(t, func(rendered []byte) ([]byte, error) {
-		return rendered,
-			nil
+		return rendered, nil
 	}); string(got) != "a: 1\n" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -35,8 +35,8 @@ func newEncoder(body []byte, root *yaml.Node) encoder {
 // firstIndent measures the first block collection of a kind that is a map's value.
 func firstIndent(n *yaml.Node, kind yaml.Kind) (int, bool) {
 	for i, inner := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 1 && inner.Kind == kind && isBlock(inner) &&
-			inner.Line > n.Content[i-1].Line {
+		isOnOwnLine := n.Kind == yaml.MappingNode && i%2 == 1 && inner.Line > n.Content[i-1].Line
+		if isOnOwnLine && inner.Kind == kind && isBlock(inner) {
 			return max(inner.Column-n.Content[i-1].Column, 0), true
 		}
 		if step, ok := firstIndent(inner, kind); ok {

@@ -51,8 +51,8 @@ func (s splicer) blockMembers(parsed *yaml.Node, before, after []member) patch {
 	// its own here, and whichever comes out first is put back behind the dash.
 	behindDash := !s.startsLine(spans[0].start)
 
-	if s.unterminated && spans[len(spans)-1].to == len(s.text) && endsInBlockScalar(parsed) &&
-		parsed.Kind == yaml.MappingNode {
+	lacksLineEnd := s.unterminated && spans[len(spans)-1].to == len(s.text)
+	if lacksLineEnd && endsInBlockScalar(parsed) && parsed.Kind == yaml.MappingNode {
 		// The newline that a further key needs would join that scalar's value.
 		if i := slices.IndexFunc(after, func(m member) bool { return m.was == len(before)-1 }); i >= 0 {
 			after = slices.Concat(after[:i], after[i+1:], after[i:i+1])

@@ -76,7 +76,7 @@ func markerLength(piece []byte) int {
 		return 0
 	}
 	body := bytes.TrimLeft(piece[len(startMarker):], " \t")
-	if len(body) > 0 && (body[0] == '#' || body[0] == '\r' || body[0] == '\n') {
+	if len(body) > 0 && bytes.ContainsAny(body[:1], "#\r\n") {
 		if end := bytes.IndexAny(body, "\r\n"); end >= 0 {
 			body = bytes.TrimPrefix(body[end:], []byte("\r"))
 			body = bytes.TrimPrefix(body, []byte("\n"))

@@ -1,11 +1,13 @@
 package remembered
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/sizing"
@@ -14,91 +16,55 @@ import (
 // mark ends the name of a remembered file, in messages and beside a new file of that name.
 const mark = " (remembered)"
 
-// An option is one that is remembered. Those of the run are not, and nor are
-// those that go stale or lift a guard.
-type option struct {
-	// name is the flag, or the key of one that only a config has.
-	name  string
-	isSet func(*Record) bool
-	// restore puts the record's value into the options.
-	restore func(*Record, *config.Options)
+// A completion is options on their way to being completed from a record.
+type completion struct {
+	config.Options
+	given, reused []string
 }
 
-func plain[T string | []string | map[string]string](
-	name string, stored func(*Record) T, in func(*config.Options) *T,
-) option {
-	return option{name, func(r *Record) bool { return len(stored(r)) > 0 }, func(r *Record, o *config.Options) {
-		*in(o) = stored(r)
-	}}
+// reuse takes one remembered option, unless it is empty or given. name is its flag, or the key of one that only
+// a config has.
+func reuse[T string | []string | []fixes.Override | map[string]string](c *completion, name string, to *T, stored T) {
+	if len(stored) > 0 && !slices.Contains(c.given, name) {
+		*to, c.reused = stored, append(c.reused, name)
+	}
 }
 
-func files(name string, stored func(*Record) []File, set func(*config.Options, []string)) option {
-	restore := func(r *Record, o *config.Options) {
-		var names []string
-		for i, f := range stored(r) {
-			marked := f.Name + mark
-			if _, taken := o.Files[marked]; taken { // as every pipe is /dev/fd/63
-				marked = fmt.Sprintf("%s#%s%d%s", f.Name, name, i, mark)
-			}
-			names, o.Files[marked] = append(names, marked), f.Content
+// files makes some remembered files readable, and returns their names.
+func (c *completion) files(stored []File) (names []string) {
+	for _, f := range stored {
+		name := f.Name + mark
+		if _, isTaken := c.Files[name]; isTaken { // as every pipe is /dev/fd/63
+			name = fmt.Sprint(f.Name, "#", len(c.Files), mark)
 		}
-		set(o, names)
-	}
-	return option{name, func(r *Record) bool { return len(stored(r)) > 0 }, restore}
-}
-
-func options() []option {
-	type o = config.Options
-	return []option{
-		plain("--requests", func(r *Record) map[string]string { return r.Requests }, func(o *o) *map[string]string {
-			return &o.Requests
-		}),
-		files("--requests-from", func(r *Record) []File { return r.RequestsFrom }, func(o *o, names []string) {
-			o.RequestsFrom = names
-		}),
-		files("--overlay", func(r *Record) []File { return r.Overlays }, func(o *o, names []string) {
-			o.Overlays = names
-		}),
-		files("--add", func(r *Record) []File { return r.Add }, func(o *o, names []string) { o.Add = names }),
-		files("--chart", func(r *Record) []File { return r.Chart }, func(o *o, names []string) { o.Chart = names[0] }),
-		plain("--container", func(r *Record) string { return r.Container }, func(o *o) *string { return &o.Container }),
-		plain("--skip", func(r *Record) []string { return r.Skip }, func(o *o) *[]string { return &o.Skip }),
-		files("values", func(r *Record) []File { return r.Values }, func(o *o, names []string) { o.Values = names }),
-		plain("set", func(r *Record) []string { return r.Set }, func(o *o) *[]string { return &o.Set }),
-		{"autoscalers", func(r *Record) bool { return len(r.Autoscalers) > 0 }, restoreAutoscalers},
-	}
-}
-
-func restoreAutoscalers(r *Record, o *config.Options) {
-	o.Autoscalers = nil
-	for _, a := range r.Autoscalers {
-		o.Autoscalers = append(o.Autoscalers, config.AutoscalerOptions{
-			Name: a.Name, Container: a.Container, Target: a.Target, TargetType: a.TargetType, Skip: a.Skip,
-		})
-	}
-}
-
-func (r *Record) names() (names []string) {
-	for _, option := range options() {
-		if option.isSet(r) {
-			names = append(names, option.name)
-		}
+		names, c.Files[name] = append(names, name), f.Content
 	}
 	return names
 }
 
-// Complete adds the remembered options whose flags are not among the given ones, and names them.
+// Complete adds the remembered options whose flags are not among the given ones, and names them. The options of
+// one run are never remembered, and nor are those that go stale or lift a guard.
 func (r *Record) Complete(o config.Options, given []string) (_ config.Options, reused []string) {
-	contents := map[string][]byte{}
-	maps.Copy(contents, o.Files)
-	o.Files = contents
-	for _, option := range options() {
-		if option.isSet(r) && !slices.Contains(given, option.name) {
-			option.restore(r, &o)
-			reused = append(reused, option.name)
-		}
+	c := &completion{Options: o, given: given}
+	c.Files = map[string][]byte{}
+	maps.Copy(c.Files, o.Files)
+	var autoscalers []fixes.Override
+	for _, a := range r.Autoscalers {
+		autoscalers = append(autoscalers, fixes.Override{
+			Name: a.Name, Container: a.Container, Target: a.Target, TargetType: a.TargetType, Skip: a.Skip,
+		})
 	}
-	return o, reused
+	reuse(c, "--requests", &c.Requests, r.Requests)
+	reuse(c, "--requests-from", &c.RequestsFrom, c.files(r.RequestsFrom))
+	reuse(c, "--overlay", &c.Overlays, c.files(r.Overlays))
+	reuse(c, "--add", &c.Add, c.files(r.Add))
+	reuse(c, "--chart", &c.Chart, cmp.Or(c.files(r.Chart)...))
+	reuse(c, "--container", &c.Container, r.Container)
+	reuse(c, "--skip", &c.Skip, r.Skip)
+	reuse(c, "values", &c.Values, c.files(r.Values))
+	reuse(c, "set", &c.Set, r.Set)
+	reuse(c, "autoscalers", &c.Autoscalers, autoscalers)
+	return c.Options, c.reused
 }
 
 // Of returns the record of some options, with the contents of their files.
@@ -116,6 +82,7 @@ func Of(o config.Options) (r *Record, err error) {
 	}
 	r = &Record{
 		Version: version, Requests: o.Requests, Set: o.Set, Container: o.Container, Skip: o.Skip,
+		Overridden:   map[string]string{},
 		RequestsFrom: read(reader.ReadFile, o.RequestsFrom...),
 		Overlays:     read(reader.ReadFile, o.Overlays...),
 		Add:          read(reader.ReadFile, o.Add...),

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -65,7 +66,7 @@ func IsRecord(o *manifest.Object) bool {
 
 // Secret returns the record as a document of a release, or nothing if it has no option.
 func (r *Record) Secret(release string) ([]byte, error) {
-	if len(r.names()) == 0 {
+	if _, names := r.Complete(config.Options{}, nil); len(names) == 0 {
 		return nil, nil
 	}
 	var zipped bytes.Buffer

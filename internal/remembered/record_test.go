@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -28,7 +29,7 @@ func TestEachOptionIsRememberedByItself(t *testing.T) {
 		Requests: map[string]string{"cpu": "1"}, Add: []string{"a.yaml"}, Container: "app", Skip: []string{"bounds"},
 		Chart:        filepath.Join(Root(), "testdata", "chart"),
 		DropReplicas: "always", Only: []string{"replicas"}, With: []string{"a.yaml"}, KubeVersion: "1.29",
-		Autoscalers: []config.AutoscalerOptions{{Name: "web", Target: "shop", DropReplicas: "always"}},
+		Autoscalers: []fixes.Override{{Name: "web", Target: "shop", DropReplicas: "always"}},
 		Files:       map[string][]byte{"a.yaml": []byte(added)},
 	})
 	if strings.Contains(string(secret), "hunter2") || !strings.Contains(string(secret), "kind: Secret") {
@@ -49,7 +50,7 @@ func TestEachOptionIsRememberedByItself(t *testing.T) {
 	got.Files, got.Chart = nil, ""
 	want := config.Options{
 		Requests: map[string]string{"memory": "1Gi"}, Add: []string{"a.yaml (remembered)"}, Container: "app",
-		Autoscalers: []config.AutoscalerOptions{{Name: "web", Target: "shop"}},
+		Autoscalers: []fixes.Override{{Name: "web", Target: "shop"}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)

@@ -4,7 +4,11 @@ package render
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/helm"
@@ -29,8 +33,7 @@ type Release struct {
 // Render makes a dry run of an install or upgrade, or runs `helm template`.
 func (c Chart) Render(ctx context.Context) (Release, error) {
 	content, preview, err := c.run(ctx)
-	release := c.Rendered(ctx, content, preview)
-	return release, err
+	return c.Rendered(ctx, content, preview), err
 }
 
 func (c Chart) run(ctx context.Context) (content []byte, preview *helm.Preview, err error) {
@@ -73,4 +76,14 @@ func (r Release) Repair(e *engine.Engine, info engine.ClusterInfo) (*engine.Outc
 	info.ChartRequests = source
 	outcome, err := e.Repair(info, r.File)
 	return outcome, cmp.Or(source.err, err)
+}
+
+// WriteChart writes a chart's files into a new folder under scratch. Of two with one name, the later stays.
+func WriteChart(scratch string, files []*chart.File) (dir string, err error) {
+	dir, err = os.MkdirTemp(scratch, "")
+	for i := 0; i < len(files) && err == nil; i++ {
+		name := filepath.Join(dir, filepath.Clean("/"+files[i].Name))
+		err = cmp.Or(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, files[i].Data, 0o600))
+	}
+	return dir, err
 }

@@ -37,7 +37,9 @@ func (t *toolkit) Request(w *scaling.Workload, c scaling.Container, resource str
 		content, err := t.render()
 		release, unreadable := engine.ReadRelease(engine.File{Name: "the render", Content: content}, t.namespace)
 		t.render, t.err = nil, cmp.Or(err, unreadable)
-		t.requests = sizing.Sources{sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch))}
+		t.requests = sizing.Sources{
+			sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch)),
+		}
 	}
 	return t.requests.Request(w, c, resource)
 }
@@ -66,7 +68,7 @@ func (c Chart) withRequests(ctx context.Context, preview *helm.Preview) ([]byte,
 
 // switches returns a --set for each chart and subchart that has the switch in its values, or reads it.
 func switches(c *chart.Chart, prefix string) (settings []string) {
-	templates, subcharts := c.Templates, Subcharts(c)
+	templates, subcharts := c.Templates, sizing.Subcharts(c)
 	for _, key := range slices.Sorted(maps.Keys(subcharts)) {
 		if sub := subcharts[key]; sub.Metadata.Type == "library" { // whose templates run on their caller's values
 			templates = slices.Concat(templates, sub.Templates)
@@ -81,21 +83,4 @@ func switches(c *chart.Chart, prefix string) (settings []string) {
 		settings = append(settings, prefix+toolkitSwitch+"=true")
 	}
 	return settings
-}
-
-// Subcharts returns each by the key of its values, which is its alias if it has one.
-func Subcharts(c *chart.Chart) map[string]*chart.Chart {
-	named := map[string]*chart.Chart{}
-	for _, sub := range c.Dependencies() {
-		isListed := false
-		for _, d := range c.Metadata.Dependencies {
-			if d.Name == sub.Name() {
-				named[cmp.Or(d.Alias, d.Name)], isListed = sub, true
-			}
-		}
-		if !isListed {
-			named[sub.Name()] = sub
-		}
-	}
-	return named
 }

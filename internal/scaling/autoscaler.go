@@ -157,8 +157,7 @@ func (a *Autoscaler) AddCPUMetric(percent any, container string) []manifest.Edit
 	if container != "" {
 		edits = append(edits, source.Get("container").Set(container))
 	}
-	return append(edits,
-		source.Get("target", "type").Set(string(Utilization)),
+	return append(edits, source.Get("target", "type").Set(string(Utilization)),
 		source.Get("target", Utilization.Field()).Set(percent))
 }
 
@@ -186,8 +185,7 @@ func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 			}
 			edits = append(edits, a.AddCPUMetric(percent, container)...)
 		default:
-			edits = append(edits,
-				m.Entry.Get("type").Set(string(ContainerResource)),
+			edits = append(edits, m.Entry.Get("type").Set(string(ContainerResource)),
 				m.Entry.Get(Resource.Field(), "container").Set(container),
 				m.Entry.Get(Resource.Field()).Rename(ContainerResource.Field()))
 		}

@@ -80,7 +80,7 @@ func (c Controller) RestsAt(count int64, ratioAt func(count int64) float64) int6
 	count = c.Bound(count)
 	for range min(c.Max, 1000) {
 		next := c.Bound(c.Wants(count, ratioAt(count)))
-		if next == count || next > count && c.Up.Disabled || next < count && c.Down.Disabled {
+		if isBanned := next > count && c.Up.Disabled || next < count && c.Down.Disabled; next == count || isBanned {
 			break
 		}
 		count = next

@@ -144,7 +144,7 @@ type Measurement struct {
 // metric divides by, or nil. Hook pods and injected sidecars are not considered.
 func (s *Index) Blocker(a *Autoscaler, m Metric) *Workload {
 	w := a.Target().Workload
-	if w == nil || w.Template == nil || !m.Measured() || m.TargetType != Utilization {
+	if w == nil || w.Template == nil || !m.NeedsRequest() {
 		return nil
 	}
 	if w.LacksRequest(m) {

@@ -36,6 +36,11 @@ func (a *Autoscaler) HPAName() string {
 	return "keda-hpa-" + a.Name
 }
 
+// canMake reports whether KEDA makes an autoscaler of other's kind from one of this kind.
+func (a *Autoscaler) canMake(other *Autoscaler) bool {
+	return a.IsKEDA() && !other.IsKEDA() || a.IsHTTP() && !other.IsHTTP()
+}
+
 // takesOver reports whether KEDA makes an existing HPA this ScaledObject's own.
 func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {
 	return a.IsKEDA() && !hpa.IsKEDA() && a.HPAName() == hpa.Name &&

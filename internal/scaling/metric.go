@@ -205,6 +205,9 @@ func (m Metric) triggerTargetType() manifest.Value {
 // Measured reports whether the metric is on cpu or memory.
 func (m Metric) Measured() bool { return m.Type.OnResource() && (m.Name == CPU || m.Name == Memory) }
 
+// NeedsRequest reports whether the metric divides the use of cpu or memory by a request.
+func (m Metric) NeedsRequest() bool { return m.Measured() && m.TargetType == Utilization }
+
 // Percent returns the target of a Utilization metric.
 func (m Metric) Percent() (int64, bool) {
 	if m.shape == shapeV1 && !m.TargetValue.IsSet() {

@@ -75,8 +75,8 @@ func (r *Release) linkKEDA() {
 	}
 	r.Autoscalers = slices.DeleteFunc(r.Autoscalers, func(a *Autoscaler) bool {
 		kind, name := a.controller()
-		if maker := views[r.Find(kind, a.Namespace, name)]; maker != nil && maker != a && maker.IsKEDA() &&
-			(!a.IsKEDA() || maker.IsHTTP() && !a.IsHTTP()) {
+		maker := views[r.Find(kind, a.Namespace, name)]
+		if maker != nil && maker.canMake(a) {
 			maker.made = a
 			return true
 		}

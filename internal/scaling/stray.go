@@ -16,8 +16,9 @@ func (c Container) Stray(name string) (manifest.Value, bool) {
 		if key == name && field.IsSet() {
 			return field, true
 		}
-		if lower := strings.ToLower(key); field.Kind() == manifest.Map &&
-			(strings.HasPrefix(lower, "re") && key != "readinessProbe" || strings.HasPrefix(lower, "lim")) {
+		mayBeResources := strings.HasPrefix(strings.ToLower(key), "re") ||
+			strings.HasPrefix(strings.ToLower(key), "lim")
+		if mayBeResources && key != "readinessProbe" {
 			strays = append(strays, straysBelow(field, name, len(c.Path()))...)
 		}
 	}

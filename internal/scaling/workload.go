@@ -59,8 +59,14 @@ func (w *Workload) AsItCame() *Workload {
 
 // LacksRequest reports whether a metric has no request in the workload's own pods to divide their use by.
 func (w *Workload) LacksRequest(m Metric) bool {
-	return m.Measured() && m.TargetType == Utilization && w.Resources(m.Name).lacksRequest(m.Container)
+	return m.NeedsRequest() && w.Resources(m.Name).lacksRequest(m.Container)
 }
+
+// IsUpgraded reports whether Helm changes the workload in place, and its pods are meant to stay.
+func (w *Workload) IsUpgraded() bool { return !w.Outside && !w.IsHook() && w.LongRunning() }
+
+// SetsReplicas reports whether the workload has the field, and is not parked by it.
+func (w *Workload) SetsReplicas() bool { return w.Replicas().Exists() && !w.Parked() }
 
 // LongRunning reports whether the pods are meant to stay, unlike a Job's.
 func (w *Workload) LongRunning() bool { return w.Info.Role != Finite }

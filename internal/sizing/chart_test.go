@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"helm.sh/helm/v3/pkg/chart/loader"
+
 	"github.com/hpafix/hpafix/internal/manifest"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
@@ -47,10 +49,10 @@ func TestSubchartsShareOneLimit(t *testing.T) {
 		padding[fmt.Sprint("files/", i)] = make([]byte, 4<<20)
 	}
 	subchart := archive(t, "sub", padding)
-	for i := range maxUnpacked>>24 + 1 {
+	for i := range loader.MaxDecompressedChartSize>>24 + 1 {
 		subcharts[fmt.Sprintf("charts/sub-%d.tgz", i)] = subchart
 	}
-	if _, err := load(archive(t, "top", subcharts)); err == nil || !strings.Contains(err.Error(), "past the limit") {
+	if _, err := load(archive(t, "top", subcharts)); err == nil || !strings.Contains(err.Error(), "exceeds maximum") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -133,8 +133,8 @@ func (h *History) of(w *scaling.Workload, m Measure) map[string]Series {
 		}
 		cut, isCut := strings.CutSuffix(key.stem, "///")
 		hash, isOwn := strings.CutPrefix(cut, w.Name+"-")
-		if isCut && key.namespace == w.Namespace && key.Measure == m &&
-			(isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut)) {
+		isCutName := isCut && (isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut))
+		if isCutName && key.namespace == w.Namespace && key.Measure == m {
 			found = append(found, containers)
 		}
 	}

@@ -1,7 +1,6 @@
 package sizing
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,13 +56,8 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 // DefaultValues returns a chart's own values, over those of its subcharts.
 func DefaultValues(c *chart.Chart) map[string]any {
 	subcharts := map[string]any{}
-	for _, sub := range c.Dependencies() {
-		subcharts[sub.Name()] = DefaultValues(sub)
-		for _, dependency := range c.Metadata.Dependencies {
-			if dependency.Name == sub.Name() {
-				subcharts[cmp.Or(dependency.Alias, sub.Name())] = subcharts[sub.Name()]
-			}
-		}
+	for key, sub := range Subcharts(c) {
+		subcharts[key] = DefaultValues(sub)
 	}
 	return MergeValues(subcharts, c.Values)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
@@ -21,7 +19,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var started []resid.ResId
+	started := adopt.IDs{}
 	helmErr := p.Helm.Run(ctx, p.Command.Call(), func(rendered []byte) ([]byte, error) {
 		outcome, decisions, err := p.repairAndGuard(ctx, rendered)
 		if err != nil {
@@ -30,7 +28,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 		var edits []manifest.Edit
 		for _, d := range decisions {
 			if w := d.workload; d.live == nil && d.autoscaler != nil {
-				edits, started = append(edits, w.Replicas().Set(startingReplicas(w, d.autoscaler))), append(started, w.ID())
+				edits, started[w.ID()] = append(edits, w.Replicas().Set(startingReplicas(w, d.autoscaler))), true
 			}
 		}
 		manifests, err := outcome.ManifestsWith(edits...)
@@ -112,7 +110,7 @@ func startingReplicas(w *scaling.Workload, a *scaling.Autoscaler) int64 {
 	return max(min(max(least.Count, charts), most.Count), 1)
 }
 
-func (p *Plan) adoptStarted(ctx context.Context, started []resid.ResId) error {
+func (p *Plan) adoptStarted(ctx context.Context, started adopt.IDs) error {
 	if len(started) == 0 || p.Cluster.Storage == "" {
 		return nil
 	}
@@ -137,7 +135,8 @@ func (p *Plan) restoreReplicas(ctx context.Context) error {
 	var errs []error
 	for _, r := range p.planned {
 		before := p.deployed.Release.Workload(r.workload.ID())
-		if r.live == nil || before == nil || r.workload.Replicas().Exists() || p.deployed.Release.Index().CanScale(before) {
+		if r.live == nil || before == nil || r.workload.Replicas().Exists() ||
+			p.deployed.Release.Index().CanScale(before) {
 			continue
 		}
 		raised, err := p.Cluster.ScaleUp(ctx, before.ID(), r.live.Count)

@@ -62,7 +62,7 @@ func (p *Plan) readClusterInfo(ctx context.Context) (err error) {
 	for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
 		err := p.Cluster.Each(ctx, kind, p.rules.Info.Namespace, func(o *unstructured.Unstructured) {
 			target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
-			if !p.isOwn(o) && !isMadeByAutoscaler(o) && (!isAutoscaler || names[target]) {
+			if matters := !isAutoscaler || names[target]; matters && !p.isOwn(o) && !isMadeByAutoscaler(o) {
 				p.neighbours.AddValue(o.Object)
 			}
 		})

@@ -56,7 +56,7 @@ func (p *Plan) Effects() (sentences []string) {
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	for _, w := range p.Outcome.Release.Workloads {
 		before := p.deployed.Release.Workload(w.ID())
-		if before == nil || !isUpgraded(w) || compare.Same(before.Pod(), w.Pod()) {
+		if before == nil || !w.IsUpgraded() || compare.Same(before.Pod(), w.Pod()) {
 			continue
 		}
 		if w.Get("spec", "updateStrategy", "type").Str() == "OnDelete" {
@@ -81,15 +81,12 @@ func (p *Plan) Effects() (sentences []string) {
 	}
 	for _, w := range p.deployed.Release.Workloads {
 		isKept := w.Annotation("helm.sh/resource-policy").Str() == "keep"
-		if isUpgraded(w) && !isKept && p.Outcome.Release.Workload(w.ID()) == nil {
+		if w.IsUpgraded() && !isKept && p.Outcome.Release.Workload(w.ID()) == nil {
 			say("%s is deleted, with its pods.", w)
 		}
 	}
 	return sentences
 }
-
-// isUpgraded reports whether Helm changes a workload in place, and its pods stay.
-func isUpgraded(w *scaling.Workload) bool { return !w.Outside && !w.IsHook() && w.LongRunning() }
 
 // Diff compares the deployed manifest with the coming one. It is empty if nothing changes.
 func (p *Plan) Diff() ([]byte, error) {
@@ -99,7 +96,9 @@ func (p *Plan) Diff() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		maps.DeleteFunc(all, func(_ string, o *manifest.Object) bool { return remembered.IsRecord(o) || scaling.IsHook(o) })
+		maps.DeleteFunc(all, func(_ string, o *manifest.Object) bool {
+			return remembered.IsRecord(o) || scaling.IsHook(o)
+		})
 		sides[i] = all
 	}
 	diff := report.DiffObjects(sides[0], sides[1])

@@ -105,7 +105,7 @@ func (p *Plan) guard(
 		autoscalers[w.Workload] = w.Autoscaler
 	}
 	for _, w := range outcome.Release.Workloads {
-		if !w.Scalable() || w.Outside || w.IsHook() {
+		if !w.Scalable() || !w.IsUpgraded() {
 			continue
 		}
 		r := decision{workload: w, autoscaler: autoscalers[w]}

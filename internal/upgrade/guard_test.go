@@ -38,10 +38,11 @@ func TestTheGuard(t *testing.T) {
 		need             need
 		stop             string
 	}{
-		"the record states it":     {deployed: two, owners: scaled, need: adoption},
-		"the record states null":   {deployed: "replicas: null", need: adoption},
-		"adopted":                  {deployed: none, owners: handedOver, scaleChange: scaleChange{serverSide: true}},
-		"Helm alone owns it":       {deployed: none, owners: helms, scaleChange: scaleChange{serverSide: true}, need: adoption},
+		"the record states it":   {deployed: two, owners: scaled, need: adoption},
+		"the record states null": {deployed: "replicas: null", need: adoption},
+		"adopted":                {deployed: none, owners: handedOver, scaleChange: scaleChange{serverSide: true}},
+		"Helm alone owns it": {deployed: none, owners: helms, scaleChange: scaleChange{serverSide: true},
+			need: adoption},
 		"the same, with no record": {owners: helms, scaleChange: scaleChange{serverSide: true}, need: adoption},
 		"the same, client-side":    {owners: helms},
 		"nobody owns it":           {scaleChange: scaleChange{serverSide: true}},
@@ -53,20 +54,25 @@ func TestTheGuard(t *testing.T) {
 			coming: two, deployed: none, scaleChange: scaleChange{autoscaler: remains}, stop: "fall from 4",
 		},
 		"it comes back, no record": {coming: two, scaleChange: scaleChange{autoscaler: remains}, stop: "fall from 4"},
-		"it comes back, higher":    {coming: "replicas: 5", deployed: none, scaleChange: scaleChange{autoscaler: remains}},
-		"it was always there":      {coming: two, deployed: two, scaleChange: scaleChange{autoscaler: remains}},
-		"turned off":               {coming: two, deployed: none, owners: handedOver},
+		"it comes back, higher": {coming: "replicas: 5", deployed: none,
+			scaleChange: scaleChange{autoscaler: remains}},
+		"it was always there": {coming: two, deployed: two, scaleChange: scaleChange{autoscaler: remains}},
+		"turned off":          {coming: two, deployed: none, owners: handedOver},
 		"turned off, server-side": {
 			coming: two, deployed: none, owners: handedOver, scaleChange: scaleChange{serverSide: true}, need: handBack,
 		},
 		"turned off after scaling": {
-			coming: two, deployed: none, owners: scaled, scaleChange: scaleChange{serverSide: true}, stop: "--force-conflicts",
+			coming: two, deployed: none, owners: scaled, scaleChange: scaleChange{serverSide: true},
+			stop: "--force-conflicts",
 		},
 		"turned off, forced": {
-			coming: two, owners: scaled, scaleChange: scaleChange{serverSide: true, Intent: helm.Intent{ForceConflicts: true}},
+			coming: two, owners: scaled, scaleChange: scaleChange{
+				serverSide: true, Intent: helm.Intent{ForceConflicts: true},
+			},
 		},
 		"turned off, with a rollback": {
-			coming: two, deployed: none, scaleChange: scaleChange{Intent: helm.Intent{RollsBack: true}}, stop: "--atomic",
+			coming: two, deployed: none, scaleChange: scaleChange{Intent: helm.Intent{RollsBack: true}},
+			stop: "--atomic",
 		},
 	} {
 		c.workload, c.live = deployment(t, c.coming), &cluster.Replicas{Count: cmp.Or(c.pods, 4), Owners: c.owners}

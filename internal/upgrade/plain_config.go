@@ -40,16 +40,14 @@ func addedRequests(outcome *engine.Outcome) string {
 		var containers []any
 		for _, c := range w.Counted("") {
 			requests := c.Get("resources", "requests")
-			if w.LongRunning() && w.Template == w &&
-				!compare.Same(requests, w.Unedited().Get(requests.Path()...)) {
+			if w.LongRunning() && w.Template == w && !compare.Same(requests, w.Unedited().Get(requests.Path()...)) {
 				containers = append(containers,
 					map[string]any{"name": c.Name, "resources": map[string]any{"requests": requests.Any()}})
 			}
 		}
 		if containers != nil {
-			documents = append(documents,
-				stub(w.Object.Object,
-					map[string]any{"template": map[string]any{"spec": map[string]any{"containers": containers}}}))
+			documents = append(documents, stub(w.Object.Object,
+				map[string]any{"template": map[string]any{"spec": map[string]any{"containers": containers}}}))
 		}
 	}
 	return strings.Join(documents, "")

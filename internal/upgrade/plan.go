@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/config"
@@ -90,7 +88,7 @@ func Prepare(ctx context.Context, r Request) (p *Plan, err error) {
 	if p.Outcome, err = p.rendered.Repair(p.rules.Engine, p.rules.Info); err != nil {
 		return nil, err
 	}
-	p.record.Overridden = overridden(p.Outcome)
+	p.rememberOverridden()
 	return p, p.findLosses()
 }
 
@@ -123,16 +121,13 @@ func (p *Plan) Check(ctx context.Context) (err error) {
 		return err
 	}
 	// An autoscaled workload is adopted even if this apply spares it, for the upgrades and rollbacks that follow.
-	var ids []resid.ResId
+	adopted := adopt.IDs{}
 	for _, d := range p.planned {
 		if d.live != nil && (d.need == adoption || d.autoscaler != nil) {
-			ids = append(ids, d.workload.ID())
+			adopted[d.workload.ID()] = true
 		}
 	}
-	if len(ids) == 0 {
-		return nil
-	}
-	plan, err := p.history.PlanFor(ctx, p.rules, ids)
+	plan, err := p.history.PlanFor(ctx, p.rules, adopted)
 	if err == nil && !plan.Empty() {
 		p.Adoption = plan
 	}
