@@ -124,34 +124,20 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 		return nil
 	}
 	return func(repaired *scaling.Index) finding.Text {
-		before, room := w.AsItCame(), repaired.Room(w)
-		if room.Pods >= min(repaired.RoomAs(w, before).Pods, mostPods(repaired, w, before)) {
-			return finding.Text{}
+		if shortage := repaired.NewShortage(w, w.AsItCame()); shortage != "" {
+			return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that "+
+				"fit it with %s.", shortage, finding.Overlay)
 		}
-		return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that "+
-			"fit it with %s.", room.Reason, finding.Overlay)
+		return finding.Text{}
 	}
 }
 
 // harmOfAdmission checks requests against limits and LimitRanges after they are made.
 func harmOfAdmission(w *scaling.Workload) finding.Harm {
 	return func(*scaling.Index) finding.Text {
-		if refusal := w.Refusal(); refusal != "" && w.AsItCame().Refusal() == "" {
+		if refusal := w.NewRefusal(w.AsItCame()); refusal != "" {
 			return finding.Textf("%s.", refusal)
 		}
 		return finding.Text{}
 	}
-}
-
-// mostPods returns how many pods a workload may be running with the template that it had before.
-func mostPods(index *scaling.Index, w, before *scaling.Workload) int64 {
-	count, _ := before.Replicas().Int()
-	for _, a := range index.Autoscalers(w) {
-		_, most := a.Bounds()
-		if count > most.Count ||
-			slices.ContainsFunc(a.Metrics(), func(m scaling.Metric) bool { return !before.LacksRequest(m) }) {
-			count = most.Count
-		}
-	}
-	return max(count, index.Floor(w), 1)
 }

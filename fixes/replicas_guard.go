@@ -155,7 +155,7 @@ func keepIfTakingOver(w *scaling.Workload, count int64) guard {
 }
 
 func (s *subject) stopIfVolumesGo(w *scaling.Workload, _ int64) guard {
-	if w.Get("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled").Str() != "Delete" || s.pass.Adopts {
+	if !w.DeletesVolumes() || s.pass.Adopts {
 		return guard{}
 	}
 	return guard{

@@ -52,6 +52,8 @@ type Report struct {
 	Output [][]byte
 	// Urgent has the lines that a person must see, even where Helm hides standard error.
 	Urgent []string
+	// Unchecked is the notice, if any, that a post-renderer could not check the running release.
+	Unchecked string
 	// Apply is the half of the action that writes, or nil. It follows once the report is shown, unless Run has failed.
 	Apply func(context.Context) error
 	// Summary has the last lines for standard error, which --quiet does not hide.
@@ -86,4 +88,22 @@ func (e Env) helm(ctx context.Context) (*helm.Helm, error) {
 func (e Env) connect(c cluster.Connection) (*cluster.Cluster, error) {
 	c.Shell = e.Host
 	return e.Connect(c)
+}
+
+// interruptibly returns when the context ends, even if the work cannot be told to stop, as kustomize and a
+// credential plugin cannot.
+func interruptibly[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
 }

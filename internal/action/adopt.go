@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/config"
@@ -20,6 +22,8 @@ type Adopt struct {
 	Release    string
 	Options    config.Chosen
 	Connection cluster.Connection
+	// Workloads, if there are any, are adopted in the place of those that the rules would choose.
+	Workloads []resid.ResId
 	// Coming is the render of the next upgrade, or nil.
 	Coming *engine.Input
 	// IfExists makes a release that is not installed no failure.
@@ -56,7 +60,10 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))
 	}
-	return r, nil
+	if a.DryRun { // which needs no right to write
+		return r, nil
+	}
+	return r, plan.Try(ctx)
 }
 
 func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
@@ -68,19 +75,25 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 		return nil, err
 	}
 	h, err := adopt.Open(ctx, c, a.Release)
+	if errors.Is(err, cluster.ErrNotFound) && len(a.Workloads) > 0 && !a.IfExists { // they may run without a record
+		h, err = adopt.Unrecorded(c, a.Release), nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	options, err := h.Recall(a.Options, env.Notice)
+	options, err := adopt.Recall(h.Base, a.Options, env.Notice)
 	if err != nil {
 		return nil, err
 	}
-	rules := adopt.Rules{Engine: options.Engine, Info: engine.ClusterInfo{Namespace: h.Base.Namespace, Adopts: true}}
+	rules := adopt.Rules{Engine: options.Engine, Info: engine.ClusterInfo{Namespace: c.Namespace, Adopts: true}}
+	if h.Base != nil {
+		rules.Info.Namespace = h.Base.Namespace
+	}
 	var coming *engine.Outcome
 	if a.Coming != nil {
 		if coming, err = rules.Engine.Run(rules.Info, a.Coming); err != nil {
 			return nil, err
 		}
 	}
-	return h.Plan(ctx, rules, coming)
+	return h.Plan(ctx, rules, coming, a.Workloads)
 }

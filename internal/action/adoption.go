@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/upgrade"
 )
 
 // An Adoption says how a plan that edits a running release is confirmed and saved.
@@ -17,6 +18,31 @@ type Adoption struct {
 	DryRun, Yes bool
 	// Backup names a file for the original records, or is "".
 	Backup string
+}
+
+// prepare writes what must be written before Helm runs. It asks only if that adopts a workload.
+func (a Adoption) prepare(ctx context.Context, env Env, plan *upgrade.Plan) error {
+	a.DryRun = plan.Intent.DryRun
+	if plan.Records.Adopts() {
+		ending := []string{"No pod is touched, by this or by the apply that follows."}
+		for _, effect := range plan.Effects() {
+			ending = append(ending, "  "+effect)
+			ending[0] = "That touches no pod. In the apply that follows:"
+		}
+		return a.carryOut(ctx, env, env.Err, plan.Records, ending)
+	}
+	for _, surprise := range plan.Surprises() {
+		env.Warn(surprise)
+	}
+	if plan.Records.Empty() {
+		return nil
+	}
+	to := env.Err
+	if env.Quiet {
+		to = io.Discard
+	}
+	a.Yes = true
+	return a.carryOut(ctx, env, to, plan.Records, []string{"That touches no pod, and keeps rollbacks safe."})
 }
 
 // carryOut shows a plan, with some lines on what it means for the pods, asks, and applies it.

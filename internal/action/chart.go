@@ -62,6 +62,11 @@ func (a Template) Run(ctx context.Context, env Env) (r Report, _ error) {
 	if err != nil {
 		return r, err
 	}
+	if chart.Helm.Major == 3 && a.Line.Value("output-dir") != "" {
+		return r,
+			errors.New(
+				"under --output-dir, Helm 3 writes its files without the repairs; redirect the output instead")
+	}
 	var printed bytes.Buffer
 	call := chart.Command.Call()
 	call.Stdout = &printed
@@ -73,9 +78,6 @@ func (a Template) Run(ctx context.Context, env Env) (r Report, _ error) {
 		outcome, err := release.Repair(chart.engine, chart.info)
 		if err != nil {
 			return nil, err
-		}
-		if len(rendered) == 0 && chart.Helm.Major == 3 {
-			env.Notice("Helm handed over no manifests, so nothing was repaired. Helm 3 does that under --output-dir.")
 		}
 		r = Report{Result: &outcome.Report, Log: outcome.Findings}
 		return outcome.Manifests(), a.FailOn.check(r, env.Host)

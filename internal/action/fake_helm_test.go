@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -153,6 +154,15 @@ func (socket relayed) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 	return bytes.NewBuffer(repaired), err
 }
 
+type plugin []string
+
+func (p plugin) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
+	cmd := exec.Command(p[0], p[1:]...)
+	cmd.Stdin, cmd.Env = rendered, append(os.Environ(), "HELM_PLUGIN_DIR=plugin")
+	output, err := cmd.Output()
+	return bytes.NewBuffer(output), err
+}
+
 func (r *helmRun) postRenderer() (postrender.PostRenderer, error) {
 	args, _ := r.GetStringArray("post-renderer-args")
 	if socket, isRelay := strings.CutPrefix(strings.Join(args, " "), helm.RelayFlag); isRelay {
@@ -160,6 +170,9 @@ func (r *helmRun) postRenderer() (postrender.PostRenderer, error) {
 	}
 	if r.text("post-renderer") == "" {
 		return nil, nil
+	}
+	if isHelm4() { // which runs it as a plugin, and hides its standard error
+		return plugin(append([]string{r.text("post-renderer")}, args...)), nil
 	}
 	return postrender.NewExec(r.text("post-renderer"), args...)
 }

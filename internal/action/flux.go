@@ -108,7 +108,7 @@ func readFile(name string) (engine.File, error) {
 }
 
 func (a Flux) updateHelmRelease(run *fluxRun) (Report, error) {
-	e, err := engine.New(a.Options, run.env.Host)
+	e, err := engine.New(a.Options.Options, run.env.Host)
 	if err != nil {
 		return Report{}, err
 	}

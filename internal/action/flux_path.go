@@ -32,7 +32,8 @@ func (a Flux) updateClusters(ctx context.Context, run *fluxRun) (Report, error) 
 		return r, err
 	}
 	prove := func(files []flux.FileChange) error {
-		return interruptibly(ctx, func() error { return update.Prove(ctx, files, changes) })
+		_, err := interruptibly(ctx, func() (struct{}, error) { return struct{}{}, update.Prove(ctx, files, changes) })
+		return err
 	}
 	failure := cmp.Or(run.failure("their old patches stay"), stopsSome)
 	switch {

@@ -76,50 +76,33 @@ func (r *fluxRun) build(ctx context.Context, withoutOwn bool) (err error) {
 	return nil
 }
 
-// interruptibly returns at a signal even while kustomize, which cannot be told to stop, is at work.
-func interruptibly(ctx context.Context, work func() error) error {
-	result := make(chan error, 1)
-	go func() { result <- work() }()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return errors.New("interrupted, so nothing was written")
-	}
-}
-
 // renderEach builds, renders several releases at once, and returns what use made of them for each
 // build, in order. It names those that fail, and goes on.
 func renderEach[T any](
 	ctx context.Context, r *fluxRun, withoutOwn bool, use func(*flux.Rendered) (T, error),
 ) ([][]T, error) {
-	if _, err := engine.New(r.Options, r.env.Host); err != nil {
+	if _, err := engine.New(r.Options.Options, r.env.Host); err != nil {
 		return nil, err
 	}
-	charts := &flux.Charts{}
-	var results [][]T
-	err := interruptibly(ctx, func() (err error) {
+	return interruptibly(ctx, func() (results [][]T, err error) {
 		if err := r.build(ctx, withoutOwn); err != nil {
-			return err
+			return nil, err
 		}
+		charts := &flux.Charts{}
 		if charts.Helm, err = r.env.helm(ctx); err != nil {
-			return err
+			return nil, err
 		}
 		if charts.Scratch, err = r.env.Scratch(); err != nil {
-			return err
+			return nil, err
 		}
 		for _, b := range r.builds {
 			renderer := &flux.Renderer{
-				Build: b, Charts: charts, Options: r.Options, Sources: r.Sources, APIVersions: r.APIVersions,
+				Build: b, Charts: charts, Options: r.Options.Options, Sources: r.Sources, APIVersions: r.APIVersions,
 			}
 			results = append(results, renderBuild(ctx, r, renderer, use))
 		}
-		return ctx.Err()
+		return results, context.Cause(ctx)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return results, nil
 }
 
 func renderBuild[T any](

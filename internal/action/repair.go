@@ -16,13 +16,13 @@ import (
 
 // Manifests is what the commands that run the rules over an input have in common.
 type Manifests struct {
-	Options config.Options
+	Options config.Chosen
 	Input   *engine.Input
 	FailOn  FailOn
 }
 
 func (m Manifests) repair(env Env) (*engine.Outcome, error) {
-	e, err := engine.New(m.Options, env.Host)
+	e, err := engine.New(m.Options.Options, env.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -36,10 +36,12 @@ type Repair struct {
 	ResourceList *krm.ResourceList
 	// NeedsOutput is set under Helm 4, which takes empty output for a failure.
 	NeedsOutput bool
+	// Caller is set if a Helm is about to apply the output, which is then checked against its cluster.
+	Caller *Caller
 }
 
 // Run implements Action.
-func (a Repair) Run(_ context.Context, env Env) (Report, error) {
+func (a Repair) Run(ctx context.Context, env Env) (Report, error) {
 	outcome, err := a.repair(env)
 	if err != nil {
 		return Report{}, err
@@ -52,16 +54,23 @@ func (a Repair) Run(_ context.Context, env Env) (Report, error) {
 	if stop != nil {
 		return r, stop
 	}
+	isChecked := false
+	if a.Caller != nil {
+		if isChecked, err = a.Caller.check(ctx, env, a.Options, outcome, &r); err != nil {
+			r.Log = outcome.Unrepaired() // no repair is handed on, and the stop must stand out
+			return r, err
+		}
+	}
 	r.Output = outcome.Pieces()
 	if a.Input.IsBlank() {
-		r.Result = new(outcome.WithNotices(
+		r.Result = new(r.Result.WithNotices(
 			"the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir."))
 	}
 	if a.Input.IsBlank() && a.NeedsOutput {
 		r.Output = append(r.Output, []byte(helm.NoManifests))
 	}
 	if env.Host.Is(finding.PostRenderer) {
-		r.Urgent = urgent(outcome, env.Host)
+		r.Urgent = urgent(outcome, env.Host, isChecked)
 	}
 	return r, nil
 }
@@ -81,7 +90,7 @@ func (a Repair) answer(r Report, env Env, stop error) (Report, error) {
 }
 
 // urgent returns the errors, and the warnings about what this very upgrade does to the pods.
-func urgent(outcome *engine.Outcome, host finding.Host) []string {
+func urgent(outcome *engine.Outcome, host finding.Host, isChecked bool) []string {
 	all := lines(slices.DeleteFunc(outcome.Unrepaired(), func(f *finding.Finding) bool {
 		affectsPods := f.Rule == "replicas" || f.Rule == "requests"
 		return f.Severity == finding.Info || f.Severity == finding.Warning && !affectsPods
@@ -90,7 +99,7 @@ func urgent(outcome *engine.Outcome, host finding.Host) []string {
 	if len(workloads) > 3 {
 		workloads = []string{fmt.Sprintf("%d workloads", len(workloads))}
 	}
-	if len(workloads) == 0 {
+	if len(workloads) == 0 || isChecked {
 		return all
 	}
 	return append(all,

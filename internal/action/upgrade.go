@@ -19,7 +19,7 @@ type Upgrade struct {
 
 // Run implements Action.
 func (a Upgrade) Run(ctx context.Context, env Env) (Report, error) {
-	plan, r, err := a.plan(ctx, env)
+	plan, r, err := a.plan(ctx, env, false)
 	if err != nil {
 		return r, err
 	}
@@ -27,11 +27,8 @@ func (a Upgrade) Run(ctx context.Context, env Env) (Report, error) {
 		if err := showPlainConfig(plan, env); err != nil {
 			return err
 		}
-		if plan.Adoption != nil {
-			a.Adoption.DryRun = plan.Intent.DryRun
-			if err := a.Adoption.carryOut(ctx, env, env.Err, plan.Adoption, whatFollows(plan)); err != nil {
-				return err
-			}
+		if err := a.Adoption.prepare(ctx, env, &plan.Plan); err != nil {
+			return err
 		}
 		return plan.Apply(ctx)
 	}
@@ -39,22 +36,23 @@ func (a Upgrade) Run(ctx context.Context, env Env) (Report, error) {
 }
 
 // plan renders and checks. It returns a plan also beside the error that would stop it.
-func (a Upgrade) plan(ctx context.Context, env Env) (*upgrade.Plan, Report, error) {
+func (a Upgrade) plan(ctx context.Context, env Env, thorough bool) (*upgrade.Upgrade, Report, error) {
 	chart, err := a.open(ctx, env)
 	if err != nil {
 		return nil, Report{}, err
 	}
-	request := upgrade.Request{Chart: chart.Chart, First: chart.first, Options: a.Options, Notice: env.Notice}
-	if request.Command, request.Intent, err = chart.Command.ReadIntent(chart.Helm.Major); err != nil {
+	request := upgrade.Request{Chart: chart.Chart, First: chart.first, Options: a.Options}
+	target := upgrade.Target{Notice: env.Notice}
+	if request.Command, target.Intent, err = chart.Command.ReadIntent(chart.Helm.Major); err != nil {
 		return nil, Report{}, err
 	}
-	if request.Cluster, err = env.connect(a.Connection); err != nil {
+	if target.Cluster, err = env.connect(a.Connection); err != nil {
 		// Helm has the better word for it, and for arguments that are wrong besides.
 		_, helmErr := request.Render(ctx)
 		return nil, Report{}, cmp.Or(helmErr, err)
 	}
-	request.Command = request.Command.With("namespace", request.Cluster.Namespace)
-	plan, err := upgrade.Prepare(ctx, request)
+	request.Command = request.Command.With("namespace", target.Cluster.Namespace)
+	plan, err := upgrade.Prepare(ctx, target, request)
 	if err != nil {
 		return nil, Report{}, err
 	}
@@ -69,35 +67,20 @@ func (a Upgrade) plan(ctx context.Context, env Env) (*upgrade.Plan, Report, erro
 	if err := a.FailOn.check(r, env.Host); err != nil {
 		return plan, r, err
 	}
-	return plan, r, plan.Check(ctx)
+	return plan, r, plan.Check(ctx, thorough)
 }
 
-// whatFollows ends an adoption's plan.
-func whatFollows(plan *upgrade.Plan) []string {
-	effects := plan.Effects()
-	if len(effects) == 0 {
-		return []string{"No pod is touched, by this or by the apply that follows."}
+// showPlainConfig follows a dry run, for a user who wants to go on with the plain post-renderer.
+func showPlainConfig(plan *upgrade.Upgrade, env Env) error {
+	if !plan.Intent.DryRun || env.Quiet {
+		return nil
 	}
-	lines := []string{"That touches no pod. In the apply that follows:"}
-	for _, effect := range effects {
-		lines = append(lines, "  "+effect)
-	}
-	return lines
-}
-
-func showPlainConfig(plan *upgrade.Plan, env Env) error {
 	config, err := plan.PlainConfig()
-	switch {
-	case err != nil || config == "" || env.Quiet:
+	if err != nil || config == "" {
 		return err
-	case plan.Intent.DryRun:
-		env.Notice(
-			"the plain --post-renderer hpafix needs these files, beside the same options, to give these objects:")
-		return PrintLines(env.Err, strings.Split(strings.TrimSpace(config), "\n")...)
 	}
-	env.Notice(
-		"the plain --post-renderer hpafix would give other objects; add --dry-run to see the config that it needs.")
-	return nil
+	env.Notice("the plain --post-renderer hpafix needs these files, beside the same options, to give these objects:")
+	return PrintLines(env.Err, strings.Split(strings.TrimSpace(config), "\n")...)
 }
 
 // DiffUpgrade shows what an Upgrade would change.
@@ -105,7 +88,7 @@ type DiffUpgrade struct{ Upgrade }
 
 // Run implements Action.
 func (a DiffUpgrade) Run(ctx context.Context, env Env) (Report, error) {
-	plan, r, stop := a.plan(ctx, env)
+	plan, r, stop := a.plan(ctx, env, true)
 	if plan == nil {
 		return r, stop
 	}

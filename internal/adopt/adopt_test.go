@@ -109,7 +109,7 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 		outcome, err = filter.Repair(engine.ClusterInfo{}, coming...)
 		Must(t, err)
 	}
-	return release.Plan(t.Context(), Rules{Engine: filter}, outcome)
+	return release.Plan(t.Context(), Rules{Engine: filter}, outcome, nil)
 }
 
 // stored returns each record's fields, decoded without the code under test.
@@ -237,7 +237,8 @@ func TestInterruptedAnywhereItFinishesNextTime(t *testing.T) {
 
 		for i, after := range w.stored(t) {
 			var err error
-			before[i]["manifest"], err = json.Marshal(strings.Replace(autoscaled, "  replicas: 2\n", "", 1))
+			before[i]["manifest"], err = json.Marshal("# hpafix: Deployment shop/web had replicas: 2\n" +
+				strings.Replace(autoscaled, "  replicas: 2\n", "", 1))
 			if err != nil || !maps.EqualFunc(after, before[i], slices.Equal) {
 				t.Errorf("more than the line changed: %s", after)
 			}

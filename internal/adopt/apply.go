@@ -35,6 +35,7 @@ func (p *Plan) Backup(name string) error {
 	for _, revision := range p.Revisions {
 		records = append(records, revision.Record)
 	}
+	_ = os.MkdirAll(filepath.Dir(name), 0o700) // if that fails, so does the next step
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		err = errors.Join(cluster.WriteRecords(f, records), f.Sync(), f.Close())
@@ -57,19 +58,30 @@ func (h *History) checkUnchanged(ctx context.Context) error {
 	return err
 }
 
-// Apply carries the plan out. Each step is harmless alone.
+// Apply carries the plan out. If it is interrupted, a new plan finishes the work.
 func (p *Plan) Apply(ctx context.Context) error {
-	h := p.History
-	if err := h.checkUnchanged(ctx); err != nil {
+	if err := p.checkUnchanged(ctx); err != nil {
 		return err
 	}
+	return p.write(ctx, p.Cluster)
+}
+
+// Try has the cluster check each write of the plan, and make none.
+func (p *Plan) Try(ctx context.Context) error { return p.write(ctx, p.Cluster.DryRun()) }
+
+func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 	for _, handover := range p.Handovers {
-		if err := h.Cluster.HandOver(ctx, handover.Workload); err != nil {
+		if err := to.HandOver(ctx, handover.Workload); err != nil {
 			return err
 		}
 	}
 	for _, revision := range p.Revisions {
-		if err := h.Cluster.ReplaceManifest(ctx, revision.Record, revision.stripped); err != nil {
+		if err := to.ReplaceManifest(ctx, revision.Record, revision.edited); err != nil {
+			return err
+		}
+	}
+	for _, id := range p.Handbacks {
+		if err := to.HandBack(ctx, id); err != nil {
 			return err
 		}
 	}
@@ -78,33 +90,30 @@ func (p *Plan) Apply(ctx context.Context) error {
 
 // Describe says what the plan writes, a line for each step. backup is "" for none.
 func (p *Plan) Describe(backup string) []string {
-	lines := []string{p.String() + ":"}
+	var steps []string
 	if len(p.Revisions) > 0 && backup != "" {
-		lines = append(lines, "  save the original records to "+backup)
+		steps = append(steps, "save the original records to "+backup)
 	}
 	for _, h := range p.Handovers {
-		lines = append(lines, fmt.Sprintf("  hand spec.replicas of %s %s (now %d) to the field manager %s",
-			h.Workload.Kind, h.Workload.Name, h.Replicas, scaling.HandoverManager))
+		steps = append(steps, fmt.Sprintf("keep the current %d replicas of %s %s, as the field manager %s",
+			h.Count, h.Workload.Kind, h.Workload.Name, scaling.HandoverManager))
 	}
 	for _, revision := range p.Revisions {
-		for _, w := range revision.Workloads {
-			lines = append(lines, fmt.Sprintf("  remove spec.replicas of %s %s from %s (%s)", w.Kind, w.Name,
-				revision.Record, revision.Status))
-		}
-		for _, count := range revision.Stranded {
-			w := count.Workload
-			scale := p.Cluster.Shell.Line("kubectl", "scale",
-				strings.ToLower(strings.TrimSuffix(w.Kind+"."+w.Group, "."))+"/"+w.Name,
-				"-n", w.Namespace, fmt.Sprint("--replicas=", count.Replicas))
-			lines = append(lines,
-				fmt.Sprintf("    no autoscaler works in that revision, so after a rollback to it run `%s`", scale))
-		}
+		steps = append(steps, revision.Steps...)
+	}
+	for _, id := range p.Handbacks {
+		steps = append(steps,
+			fmt.Sprintf("remove the field manager %s from %s %s", scaling.HandoverManager, id.Kind, id.Name))
 	}
 	if p.Flux != nil && len(p.Revisions) > 0 {
-		lines = append(lines, "  Flux then forgets the release's history, so its next upgrade cannot be rolled back")
+		steps = append(steps, "Flux then forgets the release's history, so its next upgrade cannot be rolled back")
 	}
 	for _, err := range p.Skipped {
-		lines = append(lines, "  "+err.Error())
+		steps = append(steps, err.Error())
+	}
+	lines := []string{p.String() + ":"}
+	for _, step := range steps {
+		lines = append(lines, "  "+step)
 	}
 	return lines
 }

@@ -23,7 +23,7 @@ import (
 // A History is a Helm release's records, as they were when it was opened.
 type History struct {
 	Name string
-	// Base is the revision that Helm will compare an upgrade with: the deployed
+	// Base is the revision that Helm will compare with. For an upgrade that is the deployed
 	// one, even if a newer one failed.
 	Base *cluster.Record
 
@@ -38,42 +38,60 @@ func (h *History) String() string {
 	return fmt.Sprintf("Release %s in namespace %s at %s", h.Name, h.Cluster.Namespace, h.Cluster.Server)
 }
 
-// EndsAs reports whether two readings of a release have the same newest revision.
-func (h *History) EndsAs(other *History) bool { return h.newest() == other.newest() }
-
-func (h *History) newest() int {
+// Newest returns the last revision, or nil.
+func (h *History) Newest() *cluster.Record {
 	if len(h.records) == 0 {
-		return 0
+		return nil
 	}
-	return h.records[len(h.records)-1].Revision
+	return h.records[len(h.records)-1]
 }
 
-// Open reads a release's records. It refuses one that Helm is working on.
-func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error) {
+// Revision returns the one with a number, or nil.
+func (h *History) Revision(number int) *cluster.Record {
+	if i := slices.IndexFunc(h.records, func(r *cluster.Record) bool { return r.Revision == number }); i >= 0 {
+		return h.records[i]
+	}
+	return nil
+}
+
+// EndsAs reports whether two readings of a release have the same newest revision.
+func (h *History) EndsAs(other *History) bool {
+	return cmp.Or(h.Newest(), &cluster.Record{}).Revision == cmp.Or(other.Newest(), &cluster.Record{}).Revision
+}
+
+// OpenForRollback reads a release's records, in whatever state. A rollback is compared with the newest one.
+func OpenForRollback(ctx context.Context, c *cluster.Cluster, name string) (*History, error) {
 	records, err := c.Records(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	last := records[len(records)-1]
-	switch {
+	h := &History{Name: name, Base: records[len(records)-1], Cluster: c, records: records}
+	// An old record that is damaged only cannot be rolled back to.
+	return h, h.Base.Damage
+}
+
+// Open reads a release's records. It refuses one that Helm is working on.
+func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error) {
+	h, err := OpenForRollback(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	switch last := h.Base; {
 	case strings.HasPrefix(last.Status, "pending-") || last.Status == "uninstalling":
 		return nil, fmt.Errorf("release %s has an operation pending: %s is %s; let it finish, or roll it back", name,
 			last, last.Status)
 	case last.Status == "uninstalled":
 		return nil, fmt.Errorf("release %s is uninstalled, so its workloads are %w", name, cluster.ErrNotFound)
 	}
-	h := &History{Name: name, Base: last, Cluster: c, records: records}
-	for _, record := range slices.Backward(records) {
+	for _, record := range h.records {
 		if record.Status == "deployed" {
 			h.Base = record
-			break
 		}
 	}
-	// An old record that is damaged only cannot be rolled back to.
-	return h, cmp.Or(h.Base.Damage, last.Damage)
+	return h, h.Base.Damage
 }
 
-// Recalled are options, completed with those that the deployed revision remembers.
+// Recalled are options, completed with those that a revision remembers.
 type Recalled struct {
 	config.Options
 	Engine *engine.Engine
@@ -82,11 +100,12 @@ type Recalled struct {
 	Reused  []string
 }
 
-// Recall completes the options that the user has chosen, and gives notice of those that it reuses.
-func (h *History) Recall(chosen config.Chosen, notice func(string)) (r Recalled, err error) {
+// Recall completes the options that the user has chosen from a revision, which may be nil, and gives notice of
+// those that it reuses.
+func Recall(from *cluster.Record, chosen config.Chosen, notice func(string)) (r Recalled, err error) {
 	r = Recalled{Options: chosen.Options, Earlier: &remembered.Record{}}
-	if h.Base != nil {
-		if earlier, err := remembered.In(h.Base.String(), []byte(h.Base.Manifest)); err == nil {
+	if from != nil {
+		if earlier, err := remembered.In(from.String(), []byte(from.Manifest)); err == nil {
 			r.Earlier = earlier
 		} else if !chosen.HasFile {
 			return r, err
@@ -96,7 +115,7 @@ func (h *History) Recall(chosen config.Chosen, notice func(string)) (r Recalled,
 		r.Options, r.Reused = r.Earlier.Complete(r.Options, chosen.Flags)
 	}
 	if len(r.Reused) > 0 {
-		notice(fmt.Sprintf("reused from %s: %s.", h.Base, strings.Join(r.Reused, ", ")))
+		notice(fmt.Sprintf("reused from %s: %s.", from, strings.Join(r.Reused, ", ")))
 	}
 	r.Engine, err = engine.New(r.Options, finding.Shell)
 	return r, err

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,45 +16,48 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Plan is what is left to do for a release.
+// A Plan is what is left to write for a release.
 type Plan struct {
-	// Handovers are the live counts that are to get a second owner.
-	Handovers []Count
-	// Revisions has the deployed one last. While that has the field, the next
-	// plan takes the work up again, wherever it was interrupted.
+	*History
+	// Handovers are the running workloads whose replicas is to get a second owner, and Handbacks those where it
+	// loses it.
+	Handovers []Replicas
+	Handbacks []resid.ResId
+	// Revisions has the base last. While that is as it was, the next plan takes the work up again.
 	Revisions []Revision
-
 	// Skipped says why each old revision that cannot be edited is left.
 	Skipped []error
-	// Autoscaled is false if no workload is to lose its count.
+	// Autoscaled is false if no workload is to lose its replicas.
 	Autoscaled bool
 	// Flux is nil unless Flux deploys the release.
 	Flux *cluster.FluxOwner
-
-	*History
 }
 
-// A Count is a workload's spec.replicas.
-type Count struct {
+// Replicas is a workload's number of pods.
+type Replicas struct {
 	Workload resid.ResId
-	Replicas int64
-}
-
-// A Revision is a stored manifest that is to lose some workloads' replicas.
-type Revision struct {
-	*cluster.Record
-	Workloads []resid.ResId
-	// Stranded has the counts that nothing in the revision could bring back after a rollback to it.
-	Stranded []Count
-
-	stripped []byte
+	Count    int64
 }
 
 // Empty reports whether there is nothing to do.
-func (p *Plan) Empty() bool { return len(p.Revisions) == 0 && len(p.Handovers) == 0 }
+func (p *Plan) Empty() bool { return len(p.Revisions)+len(p.Handovers)+len(p.Handbacks) == 0 }
+
+// Adopts reports whether the plan takes replicas away from Helm, which the user must confirm. Its other edits only
+// make rollbacks safe.
+func (p *Plan) Adopts() bool {
+	return len(p.Handovers) > 0 || slices.ContainsFunc(p.Revisions, func(r Revision) bool { return len(r.dropped) > 0 })
+}
 
 // IDs is a set of workloads.
 type IDs map[resid.ResId]bool
+
+// Next says what the next apply does to the replicas of some workloads.
+type Next struct {
+	// Drops has those that it leaves to their autoscalers.
+	Drops IDs
+	// Sets has the others, each with its running number of pods or its new one, whichever is higher.
+	Sets map[resid.ResId]int64
+}
 
 // Rules are the engine as the coming upgrade runs it.
 type Rules struct {
@@ -61,16 +65,21 @@ type Rules struct {
 	Info   engine.ClusterInfo
 }
 
-// Plan writes nothing. rules must be those of the coming upgrade, and coming
-// may be their outcome on that upgrade's render.
-func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome) (*Plan, error) {
-	base, err := repair(rules, h.Base)
+// Plan writes nothing. It adopts the named workloads, or without any those that the rules leave to their autoscalers.
+// coming may be the rules' outcome on the next upgrade's render.
+func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome, named []resid.ResId) (*Plan, error) {
+	base, err := rules.Repair(h.Base)
 	if err != nil {
 		return nil, err
 	}
 	adopted, err := h.adoptedWorkloads(rules, base, coming)
 	if err != nil {
 		return nil, err
+	}
+	if len(named) > 0 {
+		if adopted, err = h.find(ctx, base.Release, named); err != nil {
+			return nil, err
+		}
 	}
 	owner, err := h.fluxOwner(ctx, base)
 	if err != nil {
@@ -79,41 +88,76 @@ func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome)
 	if owner != nil && owner.CanApplyServerSide {
 		return h.planForFlux(ctx, owner, base)
 	}
-	p, err := h.PlanFor(ctx, rules, adopted)
-	if err != nil {
+	p := &Plan{History: h, Flux: owner}
+	if err := p.fill(ctx, rules, Next{Drops: adopted}); err != nil {
 		return nil, err
 	}
-	p.Flux = owner
 	return p, p.checkSuspended()
 }
 
-// PlanFor is Plan for some workloads alone, whatever the rules make of their replicas.
-func (h *History) PlanFor(ctx context.Context, rules Rules, adopted IDs) (*Plan, error) {
-	p := &Plan{History: h, Autoscaled: len(adopted) > 0}
-	if h.Base == nil || !p.Autoscaled {
-		return p, p.planHandovers(ctx, adopted, nil)
-	}
-	// What joins the coming release was no part of the earlier ones.
-	asStored := rules
-	asStored.Info.Stored = true
-	for _, record := range h.records {
-		if record != h.Base {
-			if err := p.stripOther(asStored, record, adopted); err != nil {
-				p.Skipped = append(p.Skipped,
-					fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
-			}
+// find gives each named workload its namespace, and fails for one that is neither stored nor running.
+func (h *History) find(ctx context.Context, stored *scaling.Release, named []resid.ResId) (IDs, error) {
+	found := IDs{}
+	for _, id := range named {
+		if w := stored.Workload(id); w != nil {
+			found[w.ID()] = true
+			continue
 		}
+		id.Namespace = cmp.Or(id.Namespace, h.Cluster.Namespace)
+		if live, err := h.Cluster.Replicas(ctx, id); live == nil {
+			return nil, cmp.Or(err, fmt.Errorf("there is no %s %s in namespace %s", id.Kind, id.Name, id.Namespace))
+		}
+		found[id] = true
 	}
-	stripped, err := p.strip(rules, h.Base, adopted)
-	if err != nil {
-		return nil, err
-	}
-	return p, p.planHandovers(ctx, adopted, stripped)
+	return found, nil
 }
 
-func (p *Plan) planHandovers(ctx context.Context, adopted IDs, stripped []resid.ResId) error {
-	byName := func(a, b resid.ResId) int { return strings.Compare(a.String(), b.String()) }
-	for _, id := range slices.SortedFunc(maps.Keys(adopted), byName) {
+// PlanFor is Plan for a caller that knows what the next apply does.
+func (h *History) PlanFor(ctx context.Context, rules Rules, next Next) (*Plan, error) {
+	p := &Plan{History: h}
+	return p, p.fill(ctx, rules, next)
+}
+
+// fill makes the stored revisions agree with the next one. Helm deletes a field that the last revision has and the
+// next one lacks, in a rollback as in an upgrade.
+func (p *Plan) fill(ctx context.Context, rules Rules, next Next) (err error) {
+	p.Autoscaled = len(next.Drops) > 0
+	if len(next.Drops)+len(next.Sets) == 0 {
+		return nil
+	}
+	rules.Info.Stored = true // what joins the coming release was no part of the earlier ones
+	for _, record := range p.records {
+		if record == p.Base {
+			continue
+		}
+		if _, err := p.edit(rules, record, next); err != nil {
+			p.Skipped = append(p.Skipped, fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err))
+		}
+	}
+	var dropped []resid.ResId
+	if p.Base != nil {
+		if dropped, err = p.edit(rules, p.Base, next); err != nil {
+			return err
+		}
+	}
+	for _, id := range sorted(next.Sets) {
+		if live, err := p.Cluster.Replicas(ctx, id); err != nil {
+			return err
+		} else if live != nil && live.HandedOver() {
+			p.Handbacks = append(p.Handbacks, id)
+		}
+	}
+	return p.planHandovers(ctx, next.Drops, dropped)
+}
+
+func sorted[V any](byID map[resid.ResId]V) []resid.ResId {
+	return slices.SortedFunc(maps.Keys(byID), func(a, b resid.ResId) int {
+		return strings.Compare(a.String(), b.String())
+	})
+}
+
+func (p *Plan) planHandovers(ctx context.Context, adopted IDs, dropped []resid.ResId) error {
+	for _, id := range sorted(adopted) {
 		replicas, err := p.Cluster.Replicas(ctx, id)
 		if err != nil {
 			return err
@@ -121,35 +165,24 @@ func (p *Plan) planHandovers(ctx context.Context, adopted IDs, stripped []resid.
 		if replicas == nil || replicas.HandedOver() {
 			continue
 		}
-		// A failed upgrade may have left Helm the owner of a count that the deployed revision does not state.
-		if slices.Contains(stripped, id) || replicas.AtRisk() && replicas.Count > 1 {
-			p.Handovers = append(p.Handovers, Count{id, replicas.Count})
+		// A failed upgrade may have left Helm the owner of a field that the deployed revision lacks.
+		if slices.Contains(dropped, id) || replicas.AtRisk() && replicas.Count > 1 {
+			p.Handovers = append(p.Handovers, Replicas{id, replicas.Count})
 		}
 	}
 	return nil
 }
 
-// repair runs the post-renderer on a revision. Its hooks count, since the autoscaler may be one.
-func repair(rules Rules, r *cluster.Record) (*engine.Outcome, error) {
+// Repair runs the post-renderer on a revision, which may be nil. Its hooks count, since the autoscaler may be one.
+func (rules Rules) Repair(r *cluster.Record) (*engine.Outcome, error) {
+	if r == nil {
+		return &engine.Outcome{Release: scaling.NewRelease(nil, nil, "")}, nil
+	}
 	if r.Damage != nil {
 		return nil, r.Damage
 	}
 	return rules.Engine.Repair(rules.Info, engine.File{Name: r.String(), Content: []byte(r.Manifest)},
 		engine.File{Name: "the hooks of " + r.String(), Content: []byte(strings.Join(r.Hooks, "\n---\n"))})
-}
-
-// stripOther leaves the count in a revision without the autoscaler, for a rollback to it.
-func (p *Plan) stripOther(rules Rules, record *cluster.Record, adopted IDs) error {
-	outcome, err := repair(rules, record)
-	if err != nil {
-		return err
-	}
-	autoscaled := IDs{}
-	for _, v := range outcome.Statuses {
-		autoscaled[v.TargetID()] = autoscaled[v.TargetID()] || adopted[v.TargetID()] && v.Lasts()
-	}
-	_, err = p.strip(rules, record, autoscaled)
-	return err
 }
 
 // owned returns the workloads that a run leaves to their autoscalers.
@@ -166,8 +199,8 @@ func (h *History) adoptedWorkloads(rules Rules, base, coming *engine.Outcome) (I
 	set := owned(base)
 	if coming == nil {
 		// After a failed upgrade, the next is most likely another try at it.
-		if last := h.records[len(h.records)-1]; last != h.Base {
-			failed, err := repair(rules, last)
+		if last := h.Newest(); last != h.Base {
+			failed, err := rules.Repair(last)
 			if err != nil {
 				return nil, err
 			}
@@ -186,40 +219,15 @@ func (h *History) adoptedWorkloads(rules Rules, base, coming *engine.Outcome) (I
 	return set, nil
 }
 
-// strip plans to take the replicas of some workloads out of a record, and returns those that have any.
-func (p *Plan) strip(rules Rules, record *cluster.Record, set IDs) ([]resid.ResId, error) {
-	stored, err := rules.Inspect(record)
-	if err != nil {
-		return nil, err
-	}
-	revision, index := Revision{Record: record}, stored.Release.Index()
-	var edits []manifest.Edit
-	for _, w := range stored.Release.Workloads {
-		// Adopted, a parked workload would stay at 0 when the upgrade means to start it.
-		if w.Outside || !set[w.ID()] || !w.SetsReplicas() {
-			continue
-		}
-		if stated, _ := w.Replicas().Int(); !index.CanScale(w) && stated > index.AutoscalersMinimum(w) {
-			revision.Stranded = append(revision.Stranded, Count{w.ID(), stated})
-		}
-		revision.Workloads, edits = append(revision.Workloads, w.ID()), append(edits, w.Replicas().Delete())
-	}
-	if len(edits) == 0 {
-		return nil, nil
-	}
-	if revision.stripped, err = stored.ManifestsWith(edits...); err != nil {
-		return nil, err
-	}
-	p.Revisions = append(p.Revisions, revision)
-	return revision.Workloads, nil
-}
-
 // Inspect reads a revision as it is stored, with its hooks beside it.
-func (r Rules) Inspect(record *cluster.Record) (*engine.Outcome, error) {
+func (rules Rules) Inspect(record *cluster.Record) (*engine.Outcome, error) {
+	if record.Damage != nil {
+		return nil, record.Damage
+	}
 	hooks, err := manifest.Read("a hook", []byte(strings.Join(record.Hooks, "\n---\n")), scaling.Matters)
 	if err != nil {
 		return nil, err
 	}
-	r.Info.Objects = slices.Concat(r.Info.Objects, hooks.Objects)
-	return r.Engine.Inspect(r.Info, engine.File{Name: record.String(), Content: []byte(record.Manifest)})
+	rules.Info.Objects = slices.Concat(rules.Info.Objects, hooks.Objects)
+	return rules.Engine.Inspect(rules.Info, engine.File{Name: record.String(), Content: []byte(record.Manifest)})
 }

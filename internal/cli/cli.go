@@ -35,6 +35,8 @@ type invocation struct {
 	helmLine helm.CommandLine
 	root     *cobra.Command
 	version  string
+	// caller is the Helm whose post-renderer this process may be, or nil.
+	caller *helm.Caller
 	// terminal is nil unless Helm hides standard error.
 	terminal *os.File
 	// format and verbose say how a check shows its result.
@@ -70,6 +72,9 @@ func Main(version string, args []string, env action.Env) int {
 	root := in.tree()
 	args, err := in.arrange(args)
 	tuneRuntime(in.command.name)
+	if in.command.name == "" {
+		in.caller = helm.FindCaller()
+	}
 	if in.env.Host = in.findHost(); in.env.Host.Is(finding.PostRenderer) {
 		in.openTerminal()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/action"
 	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
@@ -21,26 +23,37 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	f.BoolVar(&a.DryRun, "dry-run", false, "show the plan and write nothing")
 	f.BoolVarP(&a.Yes, "yes", "y", false, "do not ask; required without a terminal")
 	f.StringVar(&a.Backup, "backup", "",
-		"save the original records to this `FILE`, numbered if it exists (default hpafix-adopt-RELEASE-TIME.json)")
+		"save the original records to this `FILE`, numbered if it exists (default: in ~/.local/state/hpafix)")
 	noBackup := f.Bool("no-backup", false, "do not save the records, which hold the release's Secrets")
 	f.BoolVar(&a.IfExists, "if-exists", false, "succeed if the release is not installed yet")
 	connection := declareConnection(f)
 	return func() error {
 		switch {
 		case len(in.args) == 0:
-			return errors.New("adopt needs the release's name: hpafix adopt RELEASE [FILE...]")
+			return errors.New("adopt needs the release's name: hpafix adopt RELEASE [KIND/NAME...] [FILE...]")
 		case *noBackup && a.Backup != "":
 			return errors.New("--backup and --no-backup exclude each other")
 		case !*noBackup && a.Backup == "":
-			a.Backup = fmt.Sprintf("hpafix-adopt-%s-%s.json", in.args[0],
-				time.Now().UTC().Format("20060102T150405.000"))
+			name := fmt.Sprintf("hpafix-adopt-%s-%s.json", in.args[0], time.Now().UTC().Format("20060102T150405.000"))
+			if in.stateFolder() == "" {
+				return errors.New("there is no home folder for the backup; pass --backup FILE or --no-backup")
+			}
+			a.Backup = filepath.Join(in.stateFolder(), name)
 		}
 		layers, err := rules.read()
 		if err != nil {
 			return err
 		}
-		if len(in.args) > 1 {
-			if a.Coming, err = in.readInputs(in.args[1:]); err != nil {
+		var files []string
+		for _, arg := range in.args[1:] {
+			if id, isWorkload := scaling.ParseWorkload(arg); isWorkload && !isFile(arg) {
+				a.Workloads = append(a.Workloads, id)
+			} else {
+				files = append(files, arg)
+			}
+		}
+		if len(files) > 0 {
+			if a.Coming, err = in.readInputs(files); err != nil {
 				return err
 			}
 			if a.Coming.IsBlank() {
@@ -52,6 +65,18 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 			in.reach(*connection, layers.file.Namespace)
 		return in.run(a)
 	}
+}
+
+// stateFolder returns the user's folder for what hpafix keeps, or "".
+func (in *invocation) stateFolder() string {
+	getenv := in.env.Getenv
+	if state := cmp.Or(getenv("XDG_STATE_HOME"), getenv("LOCALAPPDATA")); filepath.IsAbs(state) {
+		return filepath.Join(state, "hpafix")
+	}
+	if getenv("HOME") == "" {
+		return ""
+	}
+	return filepath.Join(getenv("HOME"), ".local", "state", "hpafix")
 }
 
 // declareScope declares the flags of doctor and suggest, and returns what reads them.

@@ -30,6 +30,11 @@ func commands() []command {
 		plain("", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", repairCommand),
 		withHelm("install", "install", "Run helm install with the repairs", asUpgrade),
 		withHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", asUpgrade),
+		{
+			"rollback", "RELEASE [REVISION]", "Run helm rollback, and lose no pod; other flags are Helm's",
+			rollbackCommand,
+			"rollback",
+		},
 		withHelm("template", "template", "Run helm template with the repairs", asTemplate),
 		withHelm("values", "template", "Print the repairs as a values file of the chart", asValues),
 		{
@@ -40,7 +45,8 @@ func commands() []command {
 		plain("diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand),
 		withHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", asDiff),
 		plain("flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand),
-		plain("adopt", "RELEASE [FILE...]", "Ready a running release, so that dropping replicas costs no pod",
+		plain("adopt", "RELEASE [KIND/NAME...] [FILE...]",
+			"Ready a running release, so that dropping replicas costs no pod",
 			adoptCommand),
 		plain("doctor", "[NAME...]", "Say why running autoscalers do not work; reads the cluster", doctorCommand),
 		plain("suggest", "[NAME...]", "Size requests from measured use, as an overlay; reads the cluster",

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"net/url"
 	"path/filepath"
 	"strconv"
 
@@ -57,11 +58,15 @@ func (in *invocation) reach(c cluster.Connection, defaultNamespace string) clust
 	insecure, _ := strconv.ParseBool(getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
 	c.Insecure, c.Driver = c.Insecure || insecure, getenv("HELM_DRIVER")
 
-	kubeconfig := c.Kubeconfig
+	kubeconfig, server := c.Kubeconfig, ""
+	if address, err := url.Parse(c.APIServer); err == nil {
+		address.User = nil
+		server = address.String()
+	}
 	// Helm hands its own --kubeconfig on as this variable.
 	if inherited := filepath.SplitList(getenv("KUBECONFIG")); in.isHelmCommand() && len(inherited) == 1 {
 		kubeconfig = cmp.Or(kubeconfig, inherited[0])
 	}
-	in.env.Host = in.env.Host.Reaching(kubeconfig, c.Context)
+	in.env.Host = in.env.Host.Reaching(kubeconfig, c.Context, server)
 	return c
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -63,6 +64,9 @@ func (in *invocation) show(r action.Report) error {
 		return err
 	}
 	in.sayOnTerminal(r.Urgent...)
+	if r.Unchecked != "" && !in.env.Quiet {
+		in.sayThroughHelm(r.Unchecked)
+	}
 	return nil
 }
 
@@ -93,6 +97,29 @@ func (in *invocation) fail(err error) {
 	if in.underHelm4() {
 		stopped, _ := errors.AsType[action.FindingsError](err)
 		in.sayOnTerminal(append(stopped.Lines, err.Error())...)
+		in.sayThroughHelm(append(stopped.Lines, err.Error())...)
+	}
+}
+
+// sayThroughHelm writes to Helm's own standard error, unless the terminal has had the lines already.
+func (in *invocation) sayThroughHelm(lines ...string) {
+	if in.caller == nil {
+		return
+	}
+	stderr, err := in.caller.Stderr()
+	if err != nil {
+		return
+	}
+	defer stderr.Close()
+	if in.terminal != nil && isTerminal(stderr) {
+		return
+	}
+	// After `> log 2>&1`, Helm goes on writing at its own place in the file. This leaves it room.
+	if info := stat(stderr); info != nil && info.Mode().IsRegular() {
+		_, _ = stderr.WriteString(strings.Repeat(" ", 500) + "\n")
+	}
+	for _, line := range lines {
+		action.Env{Err: stderr}.Warn(line)
 	}
 }
 

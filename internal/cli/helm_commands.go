@@ -29,10 +29,7 @@ func lintCommand(in *invocation, f *pflag.FlagSet) func() error {
 func (choose helmAction) declare(in *invocation, f *pflag.FlagSet) func() error {
 	var a action.Upgrade
 	rules := declareOwnRuleFlags(in, f).withFailOn()
-	f.BoolVarP(&a.Adoption.Yes, "yes", "y", false,
-		"adopt a running release without asking; required without a terminal")
-	f.StringVar(&a.Adoption.Backup, "backup", "",
-		"before adopting, save Helm's records to this `FILE`, which then holds the release's Secrets")
+	declareAdoption(f, &a.Adoption)
 	return func() error {
 		a.Line = in.helmLine
 		if strings.TrimSuffix(filepath.Base(a.Line.Value("post-renderer")), ".exe") == "hpafix" {
@@ -64,4 +61,20 @@ func (in *invocation) takeOwnArguments(own *pflag.FlagSet, args []string) error 
 		return err
 	}
 	return fmt.Errorf("--post-renderer-args %[1]s: write --add=%[1]s to add its objects to the release", f.Arg(0))
+}
+
+func declareAdoption(f *pflag.FlagSet, a *action.Adoption) {
+	f.BoolVarP(&a.Yes, "yes", "y", false, "adopt a running release without asking; required without a terminal")
+	f.StringVar(&a.Backup, "backup", "",
+		"before editing Helm's records, save them to this `FILE`, which then holds the release's Secrets")
+}
+
+func rollbackCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Rollback
+	declareAdoption(f, &a.Adoption)
+	f.BoolVarP(&in.env.Quiet, "quiet", "q", false, "print no notices")
+	return func() error {
+		a.Line, a.Connection = in.helmLine, in.reach(helmsConnection(in.helmLine), "")
+		return in.run(a)
+	}
 }

@@ -2,15 +2,18 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 
-	"github.com/mitchellh/go-ps"
-
+	"github.com/hpafix/hpafix/internal/action"
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/helm"
 )
 
 // findHost tells what runs hpafix. Helm says so nowhere, so it is told from the traces.
@@ -19,11 +22,11 @@ func (in *invocation) findHost() finding.Host {
 	case in.isHelmCommand():
 		return finding.HelmPlugin
 	case in.command.name != "":
-	case in.underHelm4(), in.isInPipeline() && startedBy(isHelm):
+	case in.underHelm4(), in.caller != nil && in.isInPipeline():
 		return finding.PostRenderer
 	case in.env.Getenv("ARGOCD_APP_NAME") != "":
 		return finding.ArgoCD
-	case in.stderrIsCaptured() && startedBy(isTerraformProvider):
+	case in.stderrIsCaptured() && isStartedByTerraform():
 		return finding.Terraform
 	}
 	return finding.Shell
@@ -65,26 +68,41 @@ func (in *invocation) stderrIsCaptured() bool {
 	return isPipe(stderr) && (runtime.GOOS == "windows" || !os.SameFile(stat(in.env.Out), stderr))
 }
 
-func isHelm(program string) bool {
-	return strings.Contains(program, "helm") && program != "helmfile" && !isTerraformProvider(program) &&
-		!strings.HasSuffix(program, ".sh")
-}
-
-// isTerraformProvider goes by the 15 characters of a name that Linux keeps.
-func isTerraformProvider(program string) bool { return strings.HasPrefix(program, "terraform-provi") }
-
-// startedBy looks past a wrapper script or two. Helm 3 leaves no other trace.
-func startedBy(is func(program string) bool) bool {
-	pid := os.Getppid()
-	for range 3 {
-		parent, err := ps.FindProcess(pid)
-		if err != nil || parent == nil {
-			return false
-		}
-		if is(parent.Executable()) {
+// isStartedByTerraform goes by the 15 characters of its provider's name that Linux keeps.
+func isStartedByTerraform() bool {
+	for process := range helm.Ancestors() {
+		if strings.HasPrefix(process.Executable(), "terraform-provi") {
 			return true
 		}
-		pid = parent.PPid()
 	}
 	return false
+}
+
+// readCaller returns the Helm that is about to apply this process's output to a cluster, or nil.
+func (in *invocation) readCaller() *action.Caller {
+	if in.caller == nil && in.env.Host.Is(finding.PostRenderer) {
+		return &action.Caller{Err: errors.New("cannot find the Helm that runs hpafix")}
+	} else if in.caller == nil {
+		return nil
+	}
+	line, major := in.caller.Line, 3
+	if in.underHelm4() {
+		major = 4
+	} else if _, err := exec.LookPath("hpafix"); err == nil { // Helm 3 runs a program, and may lack the plugin
+		in.env.Host = in.env.Host.WithoutPlugin("")
+	} else if self, err := os.Executable(); err == nil {
+		in.env.Host = in.env.Host.WithoutPlugin(self)
+	}
+	_, intent, err := line.ReadIntent(major)
+	if err = cmp.Or(in.caller.Err, err); err != nil {
+		return &action.Caller{Err: err}
+	}
+	// A release whose name Helm makes up has nothing running yet.
+	isApplied := (line.Verb == "install" || line.Verb == "upgrade") && !intent.DryRun
+	if !isApplied || len(line.Positional()) < 2 {
+		return nil
+	}
+	return &action.Caller{
+		Release: line.Positional()[0], Intent: intent, Connection: in.reach(helmsConnection(line), ""),
+	}
 }

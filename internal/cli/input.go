@@ -99,6 +99,7 @@ func (r inputReader) readFolder(dir string) (found bool, err error) {
 			var below bool
 			below, err = r.readFolder(path)
 			found = found || below
+		case statErr == nil && !info.Mode().IsRegular(): // a FIFO would never end
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
 			found, err = true, r.readFile(path, r.input.AddIfManifest)
 		}

@@ -41,7 +41,7 @@ func (r *ruleFlags) readManifests() (m action.Manifests, list *krm.ResourceList,
 		}
 		in.noteFiles(layers)
 	}
-	m.Options, m.FailOn = r.chosen(layers).Options, action.FailOn(r.failOn)
+	m.Options, m.FailOn = r.chosen(layers), action.FailOn(r.failOn)
 	if len(m.Options.Add) > 0 && list != nil {
 		return m, nil,
 			errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
@@ -51,6 +51,7 @@ func (r *ruleFlags) readManifests() (m action.Manifests, list *krm.ResourceList,
 
 func repairCommand(in *invocation, f *pflag.FlagSet) func() error {
 	rules := declareRuleFlags(in, f).withFailOn()
+	offline := f.Bool("offline", false, "as a post-renderer, do not check the running release")
 	return func() error {
 		// Helm would take those files for the whole release, and delete all else.
 		isPostRenderer := in.env.Host.Is(finding.PostRenderer) || in.env.Host.Is(finding.Terraform)
@@ -62,7 +63,11 @@ func repairCommand(in *invocation, f *pflag.FlagSet) func() error {
 		if err != nil {
 			return err
 		}
-		return in.run(action.Repair{Manifests: m, ResourceList: list, NeedsOutput: in.underHelm4()})
+		a := action.Repair{Manifests: m, ResourceList: list, NeedsOutput: in.underHelm4()}
+		if !*offline && list == nil {
+			a.Caller = in.readCaller()
+		}
+		return in.run(a)
 	}
 }
 

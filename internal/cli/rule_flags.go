@@ -15,11 +15,12 @@ import (
 
 // ruleFlags are those of every command that runs the rules.
 type ruleFlags struct {
-	in         *invocation
-	options    config.Options
-	requests   []string
-	configFile string
-	failOn     string
+	in           *invocation
+	options      config.Options
+	requests     []string
+	configFile   string
+	deletesAdded bool
+	failOn       string
 	// flags has these and the command's other flags.
 	flags *pflag.FlagSet
 }
@@ -87,6 +88,7 @@ func (r *ruleFlags) read() (l layers, err error) {
 		checkChoice("--output", "format", r.in.format, report.Formats)); err != nil {
 		return l, err
 	}
+	r.deletesAdded = slices.Contains(r.options.Add, "")
 	// An empty value forgets what a release remembers, and names no file.
 	for _, files := range []*[]string{&r.options.RequestsFrom, &r.options.Overlays, &r.options.Add} {
 		*files = slices.DeleteFunc(*files, func(name string) bool { return name == "" })
@@ -109,7 +111,9 @@ func (r *ruleFlags) read() (l layers, err error) {
 
 // chosen returns the options of all layers. It reads their files once, since a file may be a pipe.
 func (r *ruleFlags) chosen(l layers) config.Chosen {
-	o := config.Chosen{Options: l.merged().Options, HasFile: l.hasFile}
+	o := config.Chosen{
+		Options: l.merged().Options, HasFile: l.hasFile, DeletesAdded: r.deletesAdded || l.file.AddsNothing,
+	}
 	r.flags.VisitAll(func(f *pflag.Flag) {
 		if f.Changed {
 			o.Flags = append(o.Flags, "--"+f.Name)

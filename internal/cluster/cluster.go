@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -29,6 +31,8 @@ type Connection struct {
 	Driver string
 	// Shell is where the user types commands.
 	Shell finding.Host
+	// NamesContext makes each printed command name the context, even the current one.
+	NamesContext bool
 }
 
 // A Cluster is where a release runs and is recorded.
@@ -41,6 +45,8 @@ type Cluster struct {
 	Storage string
 
 	config *rest.Config
+	// dryRun is that of every write.
+	dryRun []string
 }
 
 // storageKinds gives the kind of Helm's records for each HELM_DRIVER that has any.
@@ -51,7 +57,7 @@ var storageKinds = map[string]string{
 // CheckDriver returns an error if Helm's records are out of reach.
 func (c Connection) CheckDriver() error {
 	if storageKinds[c.Driver] == "" {
-		return fmt.Errorf("HELM_DRIVER is %q: adopt can edit only the records of the secret and configmap drivers",
+		return fmt.Errorf("HELM_DRIVER is %q: hpafix can edit only the records of the secret and configmap drivers",
 			c.Driver)
 	}
 	return nil
@@ -83,6 +89,10 @@ func Connect(c Connection) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
+	// A printed command must reach this cluster even after the user has switched to another.
+	if raw, err := loader.RawConfig(); err == nil && c.NamesContext {
+		c.Shell = c.Shell.InContext(cmp.Or(c.Context, raw.CurrentContext))
+	}
 	config.QPS, config.Burst = 50, 100
 	config.Wrap(func(transport http.RoundTripper) http.RoundTripper { return timed{transport} })
 	config.WarningHandler = rest.NoWarnings{}
@@ -94,6 +104,12 @@ func Connect(c Connection) (*Cluster, error) {
 		Server: config.Host, Shell: c.Shell, Namespace: namespace, Client: client, Storage: storageKinds[c.Driver],
 		config: config,
 	}, nil
+}
+
+// DryRun returns the cluster as one that checks each write, and makes none.
+func (c Cluster) DryRun() *Cluster {
+	c.dryRun = []string{metav1.DryRunAll}
+	return &c
 }
 
 // resource needs no discovery, since every kind in question has a regular plural.

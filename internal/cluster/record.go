@@ -36,6 +36,8 @@ type Record struct {
 	// ChartVersion and Values are those that it was rendered from.
 	ChartVersion string
 	Values       map[string]any
+	// IsServerSide is set if Helm 4 applied it that way.
+	IsServerSide bool
 	// Hooks holds the manifests of the hooks, which Helm keeps apart.
 	Hooks []string
 	// Damage is why the record cannot be read. Its revision and status then come from its labels.
@@ -128,6 +130,7 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 		Info      struct{ Status string }
 		Chart     struct{ Metadata struct{ Version string } }
 		Config    map[string]any
+		Method    string `json:"apply_method"`
 	}
 	r := &Record{stored: stored}
 	if json.Unmarshal(data, &release) != nil || json.Unmarshal(data, &r.fields) != nil || release.Version == 0 {
@@ -135,6 +138,7 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 	}
 	r.Revision, r.Status, r.Manifest = release.Version, release.Info.Status, release.Manifest
 	r.ChartVersion, r.Values = release.Chart.Metadata.Version, release.Config
+	r.IsServerSide = release.Method == "ssa"
 	for _, hook := range release.Hooks {
 		r.Hooks = append(r.Hooks, hook.Manifest)
 	}
@@ -185,7 +189,8 @@ func (c *Cluster) ReplaceManifest(ctx context.Context, r *Record, text []byte) e
 	if err != nil {
 		return err
 	}
-	if _, err := c.resource("v1", c.Storage, c.Namespace).Update(ctx, edited, metav1.UpdateOptions{}); err != nil {
+	_, err = c.resource("v1", c.Storage, c.Namespace).Update(ctx, edited, metav1.UpdateOptions{DryRun: c.dryRun})
+	if err != nil {
 		return c.explain(fmt.Sprintf("update %s %s", c.Storage, edited.GetName()), err)
 	}
 	return nil

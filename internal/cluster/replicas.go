@@ -70,7 +70,7 @@ func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, writ
 			return err
 		}
 		if err := write(replicas); err != nil {
-			return c.explain(fmt.Sprintf("%s the count of %s %s", doing, id.Kind, id.Name), err)
+			return c.explain(fmt.Sprintf("%s the replicas of %s %s", doing, id.Kind, id.Name), err)
 		}
 		return nil
 	})
@@ -85,7 +85,8 @@ func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
 		stub.SetName(id.Name)
 		stub.SetUID(r.live.GetUID()) // so that a workload deleted meanwhile is not made anew
 		stub.SetResourceVersion(r.live.GetResourceVersion())
-		_, err := c.objects(id).Apply(ctx, id.Name, stub, metav1.ApplyOptions{FieldManager: scaling.HandoverManager})
+		options := metav1.ApplyOptions{FieldManager: scaling.HandoverManager, DryRun: c.dryRun}
+		_, err := c.objects(id).Apply(ctx, id.Name, stub, options)
 		return err
 	})
 }
@@ -102,7 +103,8 @@ func (c *Cluster) HandBack(ctx context.Context, id resid.ResId) error {
 			"metadata": {ResourceVersion: r.live.GetResourceVersion(), ManagedFields: others},
 		})
 		if err == nil {
-			_, err = c.objects(id).Patch(ctx, id.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+			_, err = c.objects(id).
+				Patch(ctx, id.Name, types.MergePatchType, patch, metav1.PatchOptions{DryRun: c.dryRun})
 		}
 		return err
 	})
@@ -121,20 +123,4 @@ func (c *Cluster) ScaleUp(ctx context.Context, id resid.ResId, count int64) (rai
 		return err
 	})
 	return raised, err
-}
-
-// Refusal returns why a server-side apply of an object fails, or "". It writes nothing.
-func (c *Cluster) Refusal(ctx context.Context, o *scaling.Object) string {
-	body, err := json.Marshal(o.Root().Any())
-	if err == nil {
-		options := metav1.PatchOptions{
-			DryRun: []string{metav1.DryRunAll}, FieldManager: "hpafix", Force: new(true), FieldValidation: "Strict",
-		}
-		_, err = c.resource(o.APIVersion(), o.Kind, o.Namespace).Patch(ctx, o.Name, types.ApplyPatchType, body, options)
-	}
-	// Its namespace, or its kind, may come with the release.
-	if err == nil || apierrors.IsNotFound(err) {
-		return ""
-	}
-	return err.Error()
 }

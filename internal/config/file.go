@@ -23,6 +23,8 @@ type Config struct {
 	Options
 	// Report names the file that findings are also written to.
 	Report string
+	// AddsNothing is set if add is stated, and empty.
+	AddsNothing bool
 }
 
 // ReadFile reads a config file.
@@ -70,6 +72,7 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 		Skip:         r.rules(root.Get("skip")),
 		Only:         r.rules(root.Get("only")),
 	}}
+	c.AddsNothing = root.Get("add").Kind() == manifest.List && len(c.Add) == 0
 	_, err := scaling.ParseVersion(c.KubeVersion)
 	r.failAt(root.Get("kubeVersion"), err)
 	r.fail(root.Get("autoscalers").Expect(manifest.List))

@@ -71,7 +71,7 @@ func TestWithoutAdoptTheUpgradeDips(t *testing.T) {
 			t.Parallel()
 			// Server-side apply spares a count that the HPA has taken over.
 			r := running(t, h.installer, "Deployment", name == "helm3" || name == "3then4-client")
-			counts := r.countsDuring(func() { r.upgrade(h.upgrader, slices.Concat(filtered(), h.flags)...) })
+			counts := r.countsDuring(func() { r.upgrade(h.upgrader, slices.Concat(filtered("--offline"), h.flags)...) })
 			if !slices.Contains(counts, 1) {
 				t.Errorf("the count went %v", counts)
 			}
@@ -150,7 +150,7 @@ func TestAdoptAsksSavesAndRestores(t *testing.T) {
 				r.helm(major, "get", "metadata", "shop") != metadata {
 				t.Error("more than the line has changed")
 			}
-			backups, err := filepath.Glob(filepath.Join(r.dir, "hpafix-adopt-shop-*.json"))
+			backups, err := filepath.Glob(filepath.Join(r.dir, "state", "hpafix", "hpafix-adopt-shop-*.json"))
 			Must(t, err)
 			if info, err := os.Stat(backups[0]); err != nil || info.Mode().Perm() != 0o600 {
 				t.Errorf("the backup: %v, %v", info, err)

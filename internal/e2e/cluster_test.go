@@ -42,7 +42,7 @@ type cluster struct {
 	sharedLoad      sync.Map // namespace to millicores, which its pods divide among them
 }
 
-var current *cluster
+var current, collecting *cluster
 
 // theCluster returns the Kubernetes 1.34 that tests share, each in its own namespace.
 func theCluster(t testing.TB) *cluster {
@@ -55,14 +55,26 @@ func theCluster(t testing.TB) *cluster {
 	return current
 }
 
-func startCluster(t testing.TB) *cluster {
+// clusterWithCollector returns another, which also deletes the objects whose owner is gone, such as claims.
+func clusterWithCollector(t testing.TB) *cluster {
+	t.Helper()
+	sharedLock.Lock()
+	defer sharedLock.Unlock()
+	if collecting == nil {
+		collecting = startCluster(t, "--controllers=garbagecollector,pvc-protection")
+	}
+	return collecting
+}
+
+func startCluster(t testing.TB, flags ...string) *cluster {
 	t.Helper()
 	c := startAPIServer(t, "current")
-	c.start(t, tool("current", "kube-controller-manager"), "--kubeconfig="+c.kubeconfig, "--secure-port=0",
-		"--leader-elect=false",
-		"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling",
-		"--horizontal-pod-autoscaler-sync-period=2s",
-		"--kube-api-qps=200", "--kube-api-burst=400")
+	c.start(t, tool("current", "kube-controller-manager"),
+		append(flags, "--kubeconfig="+c.kubeconfig, "--secure-port=0",
+			"--leader-elect=false",
+			"--controllers=deployment,replicaset,statefulset,resourcequota,horizontalpodautoscaling",
+			"--horizontal-pod-autoscaler-sync-period=2s",
+			"--kube-api-qps=200", "--kube-api-burst=400")...)
 	c.playKubelet()
 	c.playMetricsAPI(t)
 	return c

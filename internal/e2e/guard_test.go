@@ -48,8 +48,7 @@ func TestARollbackToARevisionThatCannotScaleGetsItsCount(t *testing.T) {
 
 		r.mustWrap(major, exampleRequests)
 		r.awaitPods(minReplicas)
-		r.helm(major, "rollback", "shop", "1")
-		r.asPrinted(major, output, "kubectl scale")
+		r.asPrinted(major, output, "rollback")
 		r.staysAt(5)
 	})
 }
@@ -83,7 +82,7 @@ func TestAnAutoscalerThatCannotBeSeenKeepsItsCount(t *testing.T) {
 	r.kubectl("create", "role", "deployer", "--verb=*", "--resource=secrets,deployments")
 	r.kubectl("create", "rolebinding", "deployer", "--role=deployer", "--user=nobody")
 	r.requireUndisturbed(func() {
-		requireContains(t, r.mustFail("3", "--kube-context=nobody"), "would state replicas: 2 and fall from 6",
+		requireContains(t, r.mustFail("3", "--kube-context=nobody"), "would get replicas: 2 and fall from 6",
 			"--with")
 		output := r.mustWrap("3", "--kube-context=nobody", "--with", Write(t, t.TempDir(), "hpa.yaml", []byte(outside)))
 		if strings.Contains(output, "scaledobjects") {
@@ -191,7 +190,7 @@ func TestHelmCompletesHpafixAndItsOwnArguments(t *testing.T) {
 
 func TestTheParserKnowsWhichOfHelmsFlagsTakeAValue(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
-		for _, verb := range []string{"install", "upgrade", "template"} {
+		for _, verb := range []string{"install", "upgrade", "template", "rollback"} {
 			flags := regexp.MustCompile(`(?m)^  (?:-\w,|   ) --([\w-]+)( \w+ )?`).FindAllStringSubmatch(installed(t,
 				major).do(t, verb, "--help"), -1)
 			for _, flag := range flags {
@@ -199,7 +198,7 @@ func TestTheParserKnowsWhichOfHelmsFlagsTakeAValue(t *testing.T) {
 					t.Errorf("%s --%s takes a value: %v", verb, flag[1], takes)
 				}
 			}
-			if len(flags) < 50 {
+			if len(flags) < 25 {
 				t.Errorf("%s has only %d flags", verb, len(flags))
 			}
 		}

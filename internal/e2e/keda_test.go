@@ -119,6 +119,8 @@ func TestDoctorUnderKEDAsOperator(t *testing.T) {
 			q.scaleBy("triggers: [" + q.trigger + "]")
 			for _, status := range []int64{http.StatusUnauthorized, http.StatusBadGateway, http.StatusNotFound} {
 				q.length.Store(-status)
+				// Until the object changes, KEDA's recorder counts a new message as a repeat of the last.
+				q.kubectl("annotate", "--overwrite", "scaledobject/shop", fmt.Sprint("status=", status))
 				q.awaitDiagnosis(fmt.Sprint("returned ", status))
 			}
 		}, []string{"controller-status", "KEDA does not scale it"}},

@@ -73,7 +73,9 @@ func (s shell) command(program string, args ...string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "HELM_") || strings.HasPrefix(v, "HPAFIX_CONFIG=")
 	})
-	cmd.Dir, cmd.Env = s.dir, slices.Concat(inherited, []string{"KUBECONFIG=" + filepath.Join(scratch, "none")}, s.env)
+	cmd.Dir, cmd.Env = s.dir, slices.Concat(inherited, []string{
+		"KUBECONFIG=" + filepath.Join(scratch, "none"), "XDG_STATE_HOME=" + scratch,
+	}, s.env)
 	return cmd
 }
 

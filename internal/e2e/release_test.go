@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +50,8 @@ func newRelease(t *testing.T, c *cluster, kind string, values ...string) *releas
 
 func (r *release) shell(major string) (shell, string) {
 	h := installed(r.t, major)
-	return h.in(r.dir).with("KUBECONFIG="+r.cluster.kubeconfig, "KUBECACHEDIR="+r.cluster.dir).with(r.env...), h.path
+	return h.in(r.dir).with("KUBECONFIG="+r.cluster.kubeconfig, "KUBECACHEDIR="+r.cluster.dir,
+		"XDG_STATE_HOME="+filepath.Join(r.dir, "state")).with(r.env...), h.path
 }
 
 func (r *release) tryHelm(major string, args ...string) (string, error) {

@@ -48,7 +48,7 @@ func TestAReleaseRemembersItsOptions(t *testing.T) {
 			if strings.Contains(output, "repaired [") || Difference(first, r.stored(major)) != "" {
 				t.Errorf("%s\n%s", output, Difference(first, r.stored(major)))
 			}
-			requireContains(t, r.mustFail(major, "--overlay=", "--fail-on=warning"), "has the repair [overlay]")
+			requireContains(t, r.mustFail(major, "--overlay=", "--fail-on=warning"), "from 300m to 100m")
 			requireContains(t, r.mustFail(major, "--add=", "--fail-on=warning"), "would delete it")
 			requireContains(t, r.mustFail(major, "--set=resources.requests.cpu=1", "--fail-on=warning"),
 				"the remembered overlay sets it to 300m")
@@ -81,8 +81,8 @@ func TestAReleaseWithoutARecordLosesNothingInSilence(t *testing.T) {
 		r.awaitPods(minReplicas)
 		r.requireUndisturbed(func() {
 			requireContains(t, r.mustFail(major, "--set=image=other"), "stopped", "The chart does not render it")
-			requireContains(t, r.mustFail(major, "--add", added, "--fail-on=warning"), "goes from 300m",
-				"would scale on the whole pod")
+			requireContains(t, r.mustFail(major, "--add", added, "--fail-on=warning"), "from 300m to 100m",
+				"undoes the repair of spec.metrics")
 		})
 		r.mustWrap(major, "--add=", "--set=image=other")
 	})

@@ -132,7 +132,6 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 		if got := fmt.Sprint(At(want[0], requests), At(want[0], "spec.replicas")); got != "map[cpu:100m] <nil>" {
 			t.Fatalf("got %s\n%s", got, output)
 		}
-		requireContains(t, output, "would give other objects; add --dry-run")
 
 		output = r.mustWrap(major, "--dry-run")
 		requireContains(t, output, "# hpafix.yaml")
@@ -147,9 +146,9 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 			t.Errorf("%s\nunder:\n%s", difference, config)
 		}
 		requireContains(t, r.mustWrap(major, "--skip=requests", "--dry-run"),
-			"revision 3 has the repair [requests], and this upgrade would undo it")
+			"removes the cpu request of container app (100m)")
 		r.kubectl("delete", "hpa", "shop")
-		requireContains(t, r.mustWrap(major, "--dry-run"), "container app loses the cpu request of 100m")
+		requireContains(t, r.mustWrap(major, "--dry-run"), "removes the cpu request of container app (100m)")
 	})
 }
 

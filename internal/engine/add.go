@@ -3,8 +3,11 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/compare"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -29,16 +32,19 @@ func (e *Engine) readAdditions(reader *manifest.Reader, files []string) error {
 	return nil
 }
 
-// add joins the additions to the input, less the objects that it has already.
-func (e *Engine) add(in *Input, namespace string) error {
+// add joins the additions to the input. An object that it has already is not added, and is returned with its twin.
+func (e *Engine) add(in *Input, namespace string) (twins map[*manifest.Object]*manifest.Object, err error) {
+	twins = map[*manifest.Object]*manifest.Object{}
 	for _, addition := range e.additions {
 		present, err := namesIn(in, addition, namespace)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		var missing [][]byte
 		for _, o := range addition.Objects {
-			if !present.has(o, namespace) {
+			if found := present.Best(nameOf(o, namespace)); len(found) > 0 {
+				twins[o] = found[0]
+			} else {
 				missing = append(missing, o.Text())
 			}
 		}
@@ -47,14 +53,75 @@ func (e *Engine) add(in *Input, namespace string) error {
 			file.Content = manifest.JoinTexts(missing...)
 		}
 		if err := in.Add(file); err != nil {
-			return err
+			return nil, err
 		}
 	}
+	return twins, nil
+}
+
+// addRule stands in a rule's place on the findings about --add.
+const addRule = "add"
+
+// checkAdditions stops a run whose added objects collide with the chart's, or have nothing to scale.
+// added are the streams that joined the input.
+func (e *Engine) checkAdditions(
+	o *Outcome, info ClusterInfo, added []*manifest.Stream, twins map[*manifest.Object]*manifest.Object,
+) error {
+	var findings []*finding.Finding
+	stop := func(at manifest.Value, object *scaling.Object, format string, args ...any) *finding.Finding {
+		f := &finding.Finding{Rule: addRule, Severity: finding.Error, Stops: true, At: at, Object: object,
+			Problem: finding.Textf(format, args...)}
+		findings = append(findings, f)
+		return f
+	}
+	for _, addition := range e.additions {
+		for _, own := range addition.Objects {
+			if twins[own] == nil {
+				continue
+			}
+			if isSame, err := e.repairsTo(own, twins[own], o, info); err != nil {
+				return err
+			} else if !isSame {
+				stop(own.Root(), nil, "%s adds %s %s, and the chart renders another of that name.", own.File(),
+					own.Kind(), twins[own].Get("metadata", "name").Text()).
+					Advise(
+						"To use the chart's, take it out of that file, or pass %s. To use yours, turn the chart's off.",
+						finding.Add.Emptied())
+			}
+		}
+	}
+	index := o.Release.Index()
+	for _, a := range o.Release.Autoscalers {
+		if !slices.ContainsFunc(added,
+			func(s *manifest.Stream) bool { return slices.Contains(s.Objects, a.Object.Object) }) {
+			continue
+		}
+		target := a.Target()
+		if rival := slices.IndexFunc(index.Autoscalers(target.Workload), a.IsRivalOf); rival >= 0 {
+			stop(target.Ref, a.Object, "it is added, and %s also scales %s, so Kubernetes would stop both.",
+				index.Autoscalers(target.Workload)[rival], target).
+				Advise("Turn the other off, or take this one out of its file, or pass %s.", finding.Add.Emptied()).
+				Autoscaler = a
+		} else if target.Intended() == nil && target.KnownKind() != nil {
+			stop(target.Ref, a.Object, "it is added for %s, which is not in the release.", target).
+				Advise("Correct its scaleTargetRef, pass the workload with %s, or pass %s.", finding.With,
+					finding.Add.Emptied()).Autoscaler = a
+		}
+	}
+	o.Report = o.WithFindings(append(o.Findings, findings...))
 	return nil
 }
 
-type names struct {
-	scaling.Lookup[*manifest.Object]
+// repairsTo reports whether an addition, once repaired, is an object that the input has, as in a run on hpafix's
+// own output.
+func (e *Engine) repairsTo(addition, twin *manifest.Object, o *Outcome, info ClusterInfo) (bool, error) {
+	info.Objects, info.Stored = slices.Concat(o.Objects(), info.Objects), true
+	alone, err := e.Repair(info, File{addition.File(), addition.Text()})
+	if err != nil {
+		return false, err
+	}
+	repaired := cmp.Or(append(alone.Objects(), addition)...)
+	return reflect.DeepEqual(compare.Content(repaired), compare.Content(twin)), nil
 }
 
 // nameOf gives an autoscaler without a name the one that it will get.
@@ -63,23 +130,20 @@ func nameOf(o *manifest.Object, namespace string) (inNamespace, key string) {
 	return cmp.Or(o.Get("metadata", "namespace").Text(), namespace), o.Kind() + "/" + name
 }
 
-func (n *names) has(o *manifest.Object, namespace string) bool {
-	return len(n.Best(nameOf(o, namespace))) > 0
-}
-
 // namesIn parses the rest of the input only if the addition has kinds that were passed over.
-func namesIn(in *Input, addition *manifest.Stream, namespace string) (*names, error) {
-	var present names
+func namesIn(in *Input, addition *manifest.Stream, namespace string) (*scaling.Lookup[*manifest.Object], error) {
+	var present scaling.Lookup[*manifest.Object]
 	needsAll := slices.ContainsFunc(addition.Objects, func(o *manifest.Object) bool {
 		return !scaling.Matters(o.Kind())
 	})
 	for _, stream := range in.Streams {
 		objects := stream.Objects
 		if needsAll {
-			var err error
-			if objects, err = stream.Everything(); err != nil {
+			all, err := stream.Everything()
+			if err != nil {
 				return nil, err
 			}
+			objects = slices.Concat(objects, all) // the first of a name is the one that is repaired
 		}
 		for _, o := range objects {
 			inNamespace, key := nameOf(o, namespace)

@@ -26,11 +26,22 @@ func (e *Engine) Repair(info ClusterInfo, files ...File) (*Outcome, error) {
 // is locked and the run starts over, which keeps each finding whole.
 func (e *Engine) Run(info ClusterInfo, in *Input) (*Outcome, error) {
 	info = e.complete(info)
-	if !info.Stored {
-		if err := e.add(in, info.Namespace); err != nil {
-			return nil, err
-		}
+	if info.Stored || len(e.additions) == 0 {
+		return e.run(info, in)
 	}
+	own := len(in.Streams)
+	twins, err := e.add(in, info.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := e.run(info, in)
+	if err != nil {
+		return nil, err
+	}
+	return outcome, e.checkAdditions(outcome, info, in.Streams[own:], twins)
+}
+
+func (e *Engine) run(info ClusterInfo, in *Input) (*Outcome, error) {
 	r := &run{engine: e, info: info, streams: in.Streams}
 	r.release = scaling.NewRelease(in.objects(), info.Objects, info.Namespace)
 	r.release.Version = info.Version

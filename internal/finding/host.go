@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,8 +14,10 @@ type Host struct {
 	name string
 	// isPlugin is set if the user runs hpafix through Helm, and may not have it on PATH.
 	isPlugin bool
-	// kubeconfig and context are those that the user chose, which a printed command must repeat.
-	kubeconfig, context string
+	// program is how the user runs hpafix otherwise, if not by that name.
+	program string
+	// kubeconfig, context and server are those that the user chose, which a printed command must repeat.
+	kubeconfig, context, server string
 }
 
 // The hosts.
@@ -38,22 +41,31 @@ var (
 // Is reports whether two hosts are the same, whichever cluster they reach.
 func (h Host) Is(other Host) bool { return h.name == other.name }
 
-// Reaching returns the host with the cluster that the user chose. Either may be "".
-func (h Host) Reaching(kubeconfig, context string) Host {
-	h.kubeconfig, h.context = kubeconfig, context
+// Reaching returns the host with the cluster that the user chose. Each may be "".
+func (h Host) Reaching(kubeconfig, context, server string) Host {
+	h.kubeconfig, h.context, h.server = kubeconfig, context, server
 	return h
 }
 
-// Line returns a command of helm, hpafix or kubectl that reaches the host's cluster, quoted for the shell.
+// InContext is Reaching for the context alone.
+func (h Host) InContext(context string) Host { return h.Reaching(h.kubeconfig, context, h.server) }
+
+// WithoutPlugin returns the host for a user who runs hpafix as a program.
+func (h Host) WithoutPlugin(program string) Host {
+	h.isPlugin, h.program = false, program
+	return h
+}
+
+// Line returns a command of helm, hpafix, kubectl or flux that reaches the host's cluster, quoted for the shell.
 func (h Host) Line(words ...string) string {
-	words = slices.Clone(words)
-	if h.kubeconfig != "" {
-		words = append(words, "--kubeconfig", h.kubeconfig)
+	flags := []string{"--kubeconfig", "--kube-context", "--kube-apiserver"}
+	if words[0] == "kubectl" || words[0] == "flux" {
+		flags = []string{"--kubeconfig", "--context", "--server"}
 	}
-	if h.context != "" && (words[0] == "kubectl" || words[0] == "flux") {
-		words = append(words, "--context", h.context)
-	} else if h.context != "" {
-		words = append(words, "--kube-context", h.context)
+	for i, value := range []string{h.kubeconfig, h.context, h.server} {
+		if value != "" {
+			words = slices.Concat(words, []string{flags[i], value})
+		}
 	}
 	return Quote(words...)
 }
@@ -63,7 +75,7 @@ func (h Host) Hpafix(words ...string) string {
 	if h.isPlugin {
 		return h.Line(slices.Concat([]string{"helm", "hpafix"}, words)...)
 	}
-	return h.Line(slices.Concat([]string{"hpafix"}, words)...)
+	return h.Line(slices.Concat([]string{cmp.Or(h.program, "hpafix")}, words)...)
 }
 
 var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)

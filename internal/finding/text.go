@@ -58,10 +58,12 @@ type Option struct {
 	value string
 	// placeholder stands for the value where a flag must be written with one.
 	placeholder string
+	isEmptied   bool
 }
 
 // The options that messages name.
 var (
+	Add          = Option{flag: "add", key: "add"}
 	Container    = Option{flag: "container", key: "container", placeholder: "NAME"}
 	DropReplicas = Option{flag: "drop-replicas", key: "dropReplicas"}
 	KubeVersion  = Option{flag: "kube-version", key: "kubeVersion", placeholder: "VERSION"}
@@ -76,6 +78,12 @@ var (
 // As returns the option with a value.
 func (o Option) As(value string) Option {
 	o.value = value
+	return o
+}
+
+// Emptied returns the option with an empty value, which forgets what a release remembers.
+func (o Option) Emptied() Option {
+	o.isEmptied = true
 	return o
 }
 
@@ -97,6 +105,10 @@ func (o Option) For(host Host) string {
 		return "`" + valued(o.key, ": ") + "` under `autoscalers` in the config"
 	case host.Is(Function), host.Is(ArgoCD):
 		return "`" + valued(o.key, ": ") + "` in the config"
+	case o.isEmptied && host.Is(PostRenderer):
+		return "--post-renderer-args --" + o.flag + "="
+	case o.isEmptied:
+		return "--" + o.flag + "="
 	case host.Is(PostRenderer) && o.value+o.placeholder != "":
 		return "--post-renderer-args --" + o.flag + "=" + cmp.Or(o.value, o.placeholder)
 	case o == Namespace && host.Is(Shell):

@@ -12,7 +12,7 @@ import (
 // A CommandLine is one of Helm's commands, parsed once. It gives each flag back in one
 // spelling, so that hpafix and Helm cannot read it differently. Its methods return copies.
 type CommandLine struct {
-	// Verb is install, upgrade or template.
+	// Verb is install, upgrade, rollback or template.
 	Verb  string
 	words []word
 	// stdin is nil unless values are read there. pipes are read at /dev/fd/3 and up.
@@ -175,6 +175,13 @@ func (l CommandLine) Adding(flag string, values ...string) CommandLine {
 	for i, value := range values {
 		l.words = slices.Insert(l.words, end+i, word{flag, value, true})
 	}
+	return l
+}
+
+// WithPositional puts other arguments in the place of those that are no flags.
+func (l CommandLine) WithPositional(args ...string) CommandLine {
+	l = l.Without("")
+	l.words = append(l.words, Command(l.Verb, args...).words...)
 	return l
 }
 

@@ -21,5 +21,5 @@ var shorthands = map[byte]string{
 
 // TakesValue reports whether a flag of one of Helm's commands takes the next word.
 func TakesValue(verb, name string) bool {
-	return slices.Contains(valueFlags, name) || name == "server-side" && verb == "upgrade"
+	return slices.Contains(valueFlags, name) || name == "server-side" && (verb == "upgrade" || verb == "rollback")
 }

@@ -6,14 +6,25 @@ import (
 	"strconv"
 )
 
-// An Intent is what an install or upgrade asks for, as far as it concerns the pods.
+// An Intent is what an install, upgrade or rollback asks for, as far as it concerns the pods.
 type Intent struct {
+	// Upgrade is set if Helm compares with a stored revision, where there is one.
 	Upgrade, DryRun bool
 	// Replace is --force or --force-replace.
 	Replace bool
 	// RollsBack is --atomic or --rollback-on-failure.
 	RollsBack      bool
 	ForceConflicts bool
+	// ReusesName is install's --replace.
+	ReusesName bool
+	// serverSide is true, false or auto.
+	serverSide string
+}
+
+// IsServerSide reports whether Helm applies server-side, given whether it did for the revision that it follows.
+func (i Intent) IsServerSide(before bool) bool {
+	on, err := strconv.ParseBool(i.serverSide)
+	return on || err != nil && before
 }
 
 // ReadIntent reads the flags that a plan rests on, as a Helm of this major version would. In the
@@ -30,8 +41,12 @@ func (l CommandLine) ReadIntent(major int) (CommandLine, Intent, error) {
 		}
 	}
 	intent := Intent{
-		Upgrade: l.Verb == "upgrade", DryRun: dryRun != "", Replace: l.IsOn(forceFlags...),
+		Upgrade: l.Verb != "install", DryRun: dryRun != "", Replace: l.IsOn(forceFlags...),
 		RollsBack: l.IsOn("atomic", "rollback-on-failure"), ForceConflicts: l.IsOn("force-conflicts"),
+		ReusesName: l.IsOn("replace"), serverSide: "false",
+	}
+	if major > 3 {
+		intent.serverSide = l.Value("server-side")
 	}
 	l = l.Without("dry-run").Without(forceFlags...)
 	if intent.DryRun {
@@ -49,6 +64,8 @@ func (l CommandLine) dryRun(major int) (string, error) {
 	on, notBoolean := strconv.ParseBool(w.value)
 	isBoolean := notBoolean == nil && (major > 3 || w.value == "true" || w.value == "false")
 	switch {
+	case l.Verb == "rollback" && major == 3 && (!w.hasValue || notBoolean == nil): // whose flag is a boolean
+		return map[bool]string{true: "true"}[l.IsOn("dry-run")], nil
 	case w.value == "client", w.value == "server":
 		return w.value, nil
 	case given && !w.hasValue, isBoolean && on:

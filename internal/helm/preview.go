@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -26,6 +27,13 @@ type Preview struct {
 
 // IsServerSide reports whether Helm will make a server-side apply.
 func (p *Preview) IsServerSide() bool { return p.ApplyMethod == "ssa" }
+
+// Try makes a dry run in which Helm gets some manifests from its post-renderer, and checks them against the cluster.
+func (h *Helm) Try(ctx context.Context, command CommandLine, manifests []byte) error {
+	call := command.With("dry-run", "server").Call()
+	call.Stdout = io.Discard
+	return h.Run(ctx, call, func([]byte) ([]byte, error) { return manifests, nil })
+}
 
 // Preview makes a dry run of an install or upgrade, in which lookup and --reuse-values work. Helm gets
 // nothing back from its post-renderer, so it checks nothing against the cluster: it would refuse an API

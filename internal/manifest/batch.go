@@ -70,6 +70,7 @@ func (b *Batch) replay(objects []*Object) {
 }
 
 func (b *Batch) applyOne(e Edit) error {
+	e.Object.document.startVerifying()
 	root, err := b.apply(e, e.Object.root, 0)
 	if err == nil {
 		e.Object.setRoot(root)

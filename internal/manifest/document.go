@@ -26,6 +26,8 @@ type document struct {
 	hasObject  bool
 	hasAnchors bool
 	locked     bool
+	// isReadRight reports whether Kubernetes reads body as root. It is nil until the first edit.
+	isReadRight func() bool
 }
 
 func newDocument(file string, piece []byte, line int) *document {
@@ -38,8 +40,8 @@ func newDocument(file string, piece []byte, line int) *document {
 func (d *document) source() string {
 	for rest := bytes.TrimLeft(d.body, whitespace); bytes.HasPrefix(rest, []byte("#")); rest = bytes.TrimLeft(rest,
 		whitespace) {
-		var comment []byte
-		comment, rest, _ = bytes.Cut(rest, []byte("\n"))
+		comment := firstLine(rest)
+		rest = rest[len(comment):]
 		if source, ok := bytes.CutPrefix(comment, []byte("# Source: ")); ok {
 			return string(bytes.TrimSpace(source))
 		}
@@ -48,8 +50,15 @@ func (d *document) source() string {
 		return ""
 	}
 	_, rest, _ := bytes.Cut(d.body, []byte(HelmSourceAnnotation+": "))
-	source, _, _ := bytes.Cut(rest, []byte("\n"))
-	return string(bytes.Trim(source, whitespace+`"'`))
+	return string(bytes.Trim(firstLine(rest), whitespace+`"'`))
+}
+
+// firstLine ends at any of YAML's line breaks, so that a label never takes in the document after it.
+func firstLine(text []byte) []byte {
+	if end := bytes.IndexAny(text, "\n\r\u0085\u2028\u2029"); end >= 0 {
+		return text[:end]
+	}
+	return text
 }
 
 // errorAt places err at a line counted from the start of the body.

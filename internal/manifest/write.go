@@ -4,18 +4,27 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"sync"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 var errUnverified = errors.New("this document cannot be rewritten with certainty that nothing else changes")
 
+// startVerifying checks the input on another core, while the rules go on.
+func (d *document) startVerifying() {
+	if d.isReadRight == nil && d.body != nil {
+		d.isReadRight = sync.OnceValue(func() bool { return means(d.body, d.root) })
+		go d.isReadRight()
+	}
+}
+
 // write returns the document's body with its edits: spliced into the text, or
 // failing that encoded afresh. Either must read, to Kubernetes' own parser, as
 // exactly the edited tree; and the input as exactly the parsed tree, so that
 // the edits are all that lies between the two.
 func (d *document) write(edited *yaml.Node) ([]byte, error) {
-	if !means(d.body, d.root) {
+	if !d.isReadRight() {
 		return nil, errUnverified
 	}
 	for _, attempt := range []func(*yaml.Node) []byte{d.splice, d.encode} {

@@ -67,8 +67,9 @@ func (r *Record) Complete(o config.Options, given []string) (_ config.Options, r
 	return c.Options, c.reused
 }
 
-// Of returns the record of some options, with the contents of their files.
-func Of(o config.Options) (r *Record, err error) {
+// Of returns the record of some options, with the contents of their files. requests takes the place of the files
+// of --requests-from, which may hold any manifests, Secrets too.
+func Of(o config.Options, requests []byte) (r *Record, err error) {
 	reader := &manifest.Reader{Files: o.Files}
 	read := func(open func(string) ([]byte, error), names ...string) (files []File) {
 		for _, name := range names {
@@ -82,12 +83,14 @@ func Of(o config.Options) (r *Record, err error) {
 	}
 	r = &Record{
 		Version: version, Requests: o.Requests, Set: o.Set, Container: o.Container, Skip: o.Skip,
-		Overridden:   map[string]string{},
-		RequestsFrom: read(reader.ReadFile, o.RequestsFrom...),
-		Overlays:     read(reader.ReadFile, o.Overlays...),
-		Add:          read(reader.ReadFile, o.Add...),
-		Values:       read(reader.ReadFile, o.Values...),
-		Chart:        read(func(name string) ([]byte, error) { return sizing.PackValues(reader, name) }, o.Chart),
+		Overridden: map[string]string{},
+		Overlays:   read(reader.ReadFile, o.Overlays...),
+		Add:        read(reader.ReadFile, o.Add...),
+		Values:     read(reader.ReadFile, o.Values...),
+		Chart:      read(func(name string) ([]byte, error) { return sizing.PackValues(reader, name) }, o.Chart),
+	}
+	if len(requests) > 0 {
+		r.RequestsFrom = []File{{"requests.yaml", requests}}
 	}
 	for _, a := range o.Autoscalers {
 		r.Autoscalers = append(r.Autoscalers, Autoscaler{a.Name, a.Container, a.Target, a.TargetType, a.Skip})

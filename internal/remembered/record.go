@@ -59,6 +59,9 @@ type Autoscaler struct {
 	Skip       []string `json:"skip,omitempty"`
 }
 
+// SecretName returns the name of the Secret with a release's record.
+func SecretName(release string) string { return secretPrefix + release }
+
 // IsRecord reports whether an object of a release is the Secret with its record.
 func IsRecord(o *manifest.Object) bool {
 	return o.Kind() == "Secret" && o.Get("type").Str() == secretType
@@ -81,7 +84,7 @@ func (r *Record) Secret(release string) ([]byte, error) {
 	}
 	return manifest.Marshal(map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "type": secretType, "metadata": map[string]any{
-			"name": secretPrefix + release,
+			"name": SecretName(release),
 		},
 		"data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(zipped.Bytes())},
 	}), nil

@@ -14,7 +14,7 @@ import (
 )
 
 func stored(t *testing.T, o config.Options) (*Record, []byte) {
-	r, err := Of(o)
+	r, err := Of(o, nil)
 	Must(t, err)
 	secret, err := r.Secret("shop")
 	Must(t, err)

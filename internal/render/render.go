@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/helm"
@@ -86,4 +87,14 @@ func WriteChart(scratch string, files []*chart.File) (dir string, err error) {
 		err = cmp.Or(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, files[i].Data, 0o600))
 	}
 	return dir, err
+}
+
+// CRDs returns the text of those that an install creates before all else.
+func (c Chart) CRDs() (text []byte) {
+	if loaded, err := loader.Load(c.Command.Chart()); err == nil {
+		for _, crd := range loaded.CRDObjects() {
+			text = append(text, crd.File.Data...)
+		}
+	}
+	return text
 }

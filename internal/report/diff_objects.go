@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -14,7 +15,7 @@ import (
 func DiffObjects(before, after compare.Revision) (diff []byte) {
 	for _, key := range compare.Objects(before, after) {
 		old, coming, name := compare.Content(before[key]), compare.Content(after[key]), Printable(key)
-		if old["kind"] == "Secret" || coming["kind"] == "Secret" {
+		if cmp.Or(before[key], after[key]).Kind() == "Secret" {
 			hideSecret(old, coming)
 		}
 		diff = append(diff, udiff.Unified(name+" (deployed)", name+" (coming)", spelled(old), spelled(coming))...)

@@ -82,6 +82,14 @@ func (w *Workload) Refusal() string {
 	return ""
 }
 
+// NewRefusal is Refusal, unless the pods that the workload had before were refused too.
+func (w *Workload) NewRefusal(before *Workload) string {
+	if refusal := w.Refusal(); refusal != "" && before.Refusal() == "" {
+		return refusal
+	}
+	return ""
+}
+
 // A demand is the request and limit of a container or a pod.
 type demand struct {
 	who                  string

@@ -114,6 +114,21 @@ func Kinds(roles ...Role) []*KindInfo {
 	})
 }
 
+// ParseWorkload reads KIND/NAME or KIND/NAMESPACE/NAME, with a kind that can be scaled, as kubectl spells it.
+func ParseWorkload(text string) (id resid.ResId, ok bool) {
+	parts := strings.Split(text, "/")
+	name, group, hasGroup := strings.Cut(strings.ToLower(parts[0]), ".")
+	name = cmp.Or(map[string]string{"deploy": "deployment", "sts": "statefulset"}[name], strings.TrimSuffix(name, "s"))
+	kind := findKind(func(k *KindInfo) bool {
+		return k.Role == Scalable && strings.EqualFold(k.Kind, name) && (!hasGroup || k.Group() == group)
+	})
+	if kind == nil || len(parts) < 2 || len(parts) > 3 {
+		return id, false
+	}
+	return resid.NewResIdWithNamespace(resid.Gvk{Group: kind.Group(), Kind: kind.Kind}, parts[len(parts)-1],
+		strings.Join(parts[1:len(parts)-1], "")), true
+}
+
 // KindOf returns the row for an object's ID, or nil.
 func KindOf(id resid.ResId) *KindInfo {
 	return findKind(func(k *KindInfo) bool { return k.Kind == id.Kind && k.Group() == id.Group })

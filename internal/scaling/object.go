@@ -55,6 +55,14 @@ func (o *Object) ID() resid.ResId {
 	return resid.NewResIdWithNamespace(resid.Gvk{Group: o.Info.Group(), Kind: o.Kind}, o.Name, o.Namespace)
 }
 
+// Argument names the object as kubectl takes it.
+func (o *Object) Argument() string {
+	if isCustom(o.Info.APIVersion) {
+		return strings.ToLower(o.Kind) + "." + o.Info.Group() + "/" + o.Name
+	}
+	return strings.ToLower(o.Kind) + "/" + o.Name
+}
+
 // SetAPIVersion returns the edits that give the object another API version. An
 // item of a typed List takes its kind and version from the List only if it states neither.
 func (o *Object) SetAPIVersion(apiVersion string) []manifest.Edit {

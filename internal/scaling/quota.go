@@ -145,3 +145,24 @@ func (w *Workload) isBestEffort() bool {
 	}
 	return true
 }
+
+// NewShortage says which quota has less room for w than for the pods that it had before, and too little, or returns "".
+func (s *Index) NewShortage(w, before *Workload) string {
+	if room := s.Room(w); room.Pods < min(s.RoomAs(w, before).Pods, s.mostPods(w, before)) {
+		return room.Reason
+	}
+	return ""
+}
+
+// mostPods returns how many pods a workload may be running with the template that it had before.
+func (s *Index) mostPods(w, before *Workload) int64 {
+	count, _ := before.Replicas().Int()
+	for _, a := range s.Autoscalers(w) {
+		_, most := a.Bounds()
+		if count > most.Count ||
+			slices.ContainsFunc(a.Metrics(), func(m Metric) bool { return !before.LacksRequest(m) }) {
+			count = most.Count
+		}
+	}
+	return max(count, s.Floor(w), 1)
+}

@@ -68,6 +68,14 @@ func (w *Workload) IsUpgraded() bool { return !w.Outside && !w.IsHook() && w.Lon
 // SetsReplicas reports whether the workload has the field, and is not parked by it.
 func (w *Workload) SetsReplicas() bool { return w.Replicas().Exists() && !w.Parked() }
 
+// WhenScaled returns a StatefulSet's policy for the claims of the pods that it takes away.
+func (w *Workload) WhenScaled() manifest.Value {
+	return w.Get("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+}
+
+// DeletesVolumes reports whether scaling down deletes those claims.
+func (w *Workload) DeletesVolumes() bool { return w.WhenScaled().Str() == "Delete" }
+
 // LongRunning reports whether the pods are meant to stay, unlike a Job's.
 func (w *Workload) LongRunning() bool { return w.Info.Role != Finite }
 

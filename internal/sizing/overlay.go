@@ -144,6 +144,9 @@ func (o *Overlay) readAmounts(container string, requirement scaling.Requirement,
 		if err != nil {
 			return err
 		}
+		if err := amount.checkUnit(name); err != nil {
+			return value.Errorf("%w", err)
+		}
 		o.Settings = append(o.Settings, Setting{container, requirement, name, amount})
 	}
 	return amounts.Expect(manifest.Map)

@@ -47,6 +47,14 @@ func readAmount(v manifest.Value, origin finding.Text) (Amount, error) {
 	return amount, nil
 }
 
+// checkUnit refuses cpu in bytes. Kubernetes would take 250Mi for 262 million cores.
+func (a Amount) checkUnit(name string) error {
+	if name == scaling.CPU && strings.ContainsAny(a.Text[len(a.Text)-1:], "ikMGTPE") {
+		return fmt.Errorf("%s is an amount of bytes; write cpu in cores or millicores, as in 2 or 250m", a.Text)
+	}
+	return nil
+}
+
 // A Source knows the requests of some containers.
 type Source interface {
 	Request(w *scaling.Workload, c scaling.Container, resource string) Answer
@@ -106,6 +114,9 @@ func ParseLastResort(requests map[string]string) (LastResort, error) {
 			return nil, manifest.Unknown("resource", name, measured)
 		}
 		amount, err := parseAmount(requests[name], finding.Textf("%s", finding.Requests))
+		if err == nil {
+			err = amount.checkUnit(name)
+		}
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -1,8 +1,11 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,60 +29,58 @@ func (p *Plan) goWithout(err error) error {
 	return err
 }
 
-// readDeployed reads the deployed revision, if there is one, for the counts and requests that must not be lost.
-func (p *Plan) readDeployed() (err error) {
-	p.deployed, err = p.inspect(p.history)
-	if err != nil || p.deployed.Release == nil {
+// readCluster finds out what the rules must know of the cluster and the deployed revision, for a coming render.
+func (p *Plan) readCluster(ctx context.Context, coming engine.File) (err error) {
+	info := &p.rules.Info
+	*info = engine.ClusterInfo{Namespace: p.Cluster.Namespace, KeepsPods: true, Adopts: true}
+	if p.rules.Engine.Version().Assumed {
+		info.Version, err = p.Cluster.Version(ctx)
+		if err = p.goWithout(err); err != nil {
+			return err
+		}
+	}
+	if err := p.readNeighbours(ctx, coming); err != nil {
 		return err
 	}
-	p.rules.Info.DeployedRequests = sizing.Stated(p.deployed.Release, finding.Textf("the deployed %s", p.history.Base))
-	p.rules.Info.Owned = map[resid.ResId]resid.ResId{}
-	for _, a := range p.deployed.Release.Autoscalers {
-		if a.OwnsCount() {
-			p.rules.Info.Owned[a.ID()] = a.TargetID()
-		}
+	info.Objects = p.neighbours.Objects
+	if p.deployed, err = p.inspect(p.history); err != nil || p.deployed.Release == nil {
+		return err
+	}
+	info.DeployedRequests = sizing.Stated(p.deployed.Release, finding.Textf("the deployed %s", p.history.Base))
+	info.Owned = map[resid.ResId]resid.ResId{}
+	for _, w := range p.deployed.Autoscaled() {
+		info.Owned[w.Autoscaler.ID()] = w.ID()
 	}
 	return nil
 }
 
-// readClusterInfo finds the cluster's version, and what else in the namespace bears on the release.
-func (p *Plan) readClusterInfo(ctx context.Context) (err error) {
-	if p.rules.Engine.Version().Assumed {
-		p.rules.Info.Version, err = p.Cluster.Version(ctx)
-		if err = p.goWithout(err); err != nil {
-			return err
-		}
-	}
-	coming, err := engine.ReadRelease(p.rendered.File, p.rules.Info.Namespace)
+// readNeighbours reads the LimitRanges, quotas and autoscalers in every namespace where a render has workloads.
+func (p *Plan) readNeighbours(ctx context.Context, file engine.File) error {
+	coming, err := engine.ReadRelease(file, p.Cluster.Namespace)
 	if err != nil {
 		return err
 	}
-	names := map[string]bool{}
+	names := map[string][]string{p.Cluster.Namespace: nil}
 	for _, w := range coming.Workloads {
-		names[w.Name] = true
+		names[w.Namespace] = append(names[w.Namespace], w.Name)
 	}
 	p.neighbours = manifest.FromValues("the cluster")
-	for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
-		err := p.Cluster.Each(ctx, kind, p.rules.Info.Namespace, func(o *unstructured.Unstructured) {
-			target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
-			if matters := !isAutoscaler || names[target]; matters && !p.isOwn(o) && !isMadeByAutoscaler(o) {
-				p.neighbours.AddValue(o.Object)
+	for _, namespace := range slices.Sorted(maps.Keys(names)) {
+		for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
+			err := p.Cluster.Each(ctx, kind, namespace, func(o *unstructured.Unstructured) {
+				target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
+				matters := !isAutoscaler || slices.Contains(names[namespace], target)
+				if matters && !p.isOwn(o) && !isMadeByAutoscaler(o) {
+					p.neighbours.AddValue(o.Object)
+				}
+			})
+			if err != nil && kind.Role == scaling.Scales {
+				p.unseenAutoscalers = cmp.Or(p.unseenAutoscalers, kind.Kind+"s")
 			}
-		})
-		if err != nil && kind.Role == scaling.Scales && p.unseenAutoscalers == "" {
-			p.unseenAutoscalers = kind.Kind + "s"
+			if err = p.goWithout(err); err != nil {
+				return err
+			}
 		}
-		if err = p.goWithout(err); err != nil {
-			return err
-		}
-	}
-	p.rules.Info.Objects = append(p.rules.Info.Objects, p.neighbours.Objects...)
-	for _, hook := range p.preview.Hooks {
-		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.Matters)
-		if err != nil {
-			return err
-		}
-		p.rules.Info.Objects = append(p.rules.Info.Objects, stream.Objects...)
 	}
 	return nil
 }
@@ -87,8 +88,8 @@ func (p *Plan) readClusterInfo(ctx context.Context) (err error) {
 // isOwn finds what the release may be about to delete, which must then have no say.
 func (p *Plan) isOwn(o *unstructured.Unstructured) bool {
 	annotations := o.GetAnnotations()
-	return annotations["meta.helm.sh/release-name"] == p.preview.Name &&
-		annotations["meta.helm.sh/release-namespace"] == p.preview.Namespace
+	return annotations["meta.helm.sh/release-name"] == p.Name &&
+		annotations["meta.helm.sh/release-namespace"] == p.Cluster.Namespace
 }
 
 func isMadeByAutoscaler(o *unstructured.Unstructured) bool {

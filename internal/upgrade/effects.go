@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -76,6 +77,7 @@ func (p *Plan) Effects() (sentences []string) {
 			say("%s goes from %d to %d pods.", r.workload, r.live.Count, stated)
 		}
 	}
+	sentences = append(sentences, p.Surprises()...)
 	if p.deployed.Release == nil {
 		return sentences
 	}
@@ -88,18 +90,48 @@ func (p *Plan) Effects() (sentences []string) {
 	return sentences
 }
 
+// Surprises are the effects that the user is told of even when there is no plan to confirm.
+func (p *Plan) Surprises() (sentences []string) {
+	if p.deployed.Release == nil {
+		return nil
+	}
+	deployed, coming := p.deployed.Release.Index(), p.Outcome.Release.Index()
+	for _, d := range p.planned {
+		w, before := d.workload, p.deployed.Release.Workload(d.workload.ID())
+		if d.live == nil || before == nil {
+			continue
+		}
+		if wakes := coming.CanScale(w) && !deployed.CanScale(before); wakes && w.DeletesVolumes() {
+			sentences = append(sentences,
+				fmt.Sprintf("%s starts to work, and when it scales %s down, whenScaled: Delete "+
+					"deletes the volumes of the pods that go.", coming.Autoscalers(w)[0], w))
+		}
+	}
+	return sentences
+}
+
 // Diff compares the deployed manifest with the coming one. It is empty if nothing changes.
 func (p *Plan) Diff() ([]byte, error) {
+	// Retain in a stored revision is hpafix's edit, and never reached the cluster.
+	var undo []manifest.Edit
+	for _, coming := range p.Outcome.Release.Workloads {
+		w := p.deployed.Release.Workload(coming.ID())
+		if w != nil && adopt.Original(p.history.Base, w, w.WhenScaled()) != "" {
+			undo = append(undo, w.WhenScaled().Set("Delete"))
+		}
+	}
+	stored, err := p.deployed.ManifestsWith(undo...)
+	if err != nil {
+		return nil, err
+	}
 	var sides [2]compare.Revision
-	for i, outcome := range []*engine.Outcome{p.deployed, p.Outcome} {
-		all, err := compare.Read(outcome.Manifests(), p.key())
-		if err != nil {
+	for i, text := range [][]byte{stored, p.Outcome.Manifests()} {
+		if sides[i], err = compare.Read(text, p.key()); err != nil {
 			return nil, err
 		}
-		maps.DeleteFunc(all, func(_ string, o *manifest.Object) bool {
+		maps.DeleteFunc(sides[i], func(_ string, o *manifest.Object) bool {
 			return remembered.IsRecord(o) || scaling.IsHook(o)
 		})
-		sides[i] = all
 	}
 	diff := report.DiffObjects(sides[0], sides[1])
 	for _, sentence := range p.Effects() {

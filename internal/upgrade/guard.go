@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -12,7 +14,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A count is all that decides what an apply does to one running workload.
+// A scaleChange is all that decides what an apply does to one running workload.
 type scaleChange struct {
 	helm.Intent
 	workload *scaling.Workload
@@ -21,118 +23,120 @@ type scaleChange struct {
 	deployed manifest.Value
 	// hasHistory is set if there is such a revision, and historyUnknown if that cannot be found out.
 	hasHistory, historyUnknown bool
-	serverSide                 bool
-	// autoscaler names one that may remain after the apply, or is "".
+	serverSide, isReadOnly     bool
+	// autoscaler says which one may remain after the apply, or is "".
 	autoscaler string
+	shell      finding.Host
 }
 
-// A need is what must happen before an apply can go on.
-type need int
-
-const (
-	nothing need = iota
-	adoption
-	handBack
-)
-
-// check returns an error if the count would fall, and nothing that hpafix can do would prevent it.
-func (c scaleChange) check() (need, error) {
-	stated, isStated := c.workload.Replicas().Int()
-	if isStated {
-		return c.checkSet(stated)
+// check returns a Stop if pods would go unasked, and adoption would not prevent it.
+func (c scaleChange) check() (needsAdoption bool, _ error) {
+	if count, isSet := c.workload.Replicas().Int(); isSet {
+		return false, c.checkSet(count)
 	}
-	falls := func(cause, way string) (need, error) {
-		return nothing, fmt.Errorf("%s would reset %s from %d pods to one; %s", cause, c.workload, c.live.Count, way)
+	falls := func(cause, way string) error {
+		return stopf("%s would reset %s from %d pods to one; %s", cause, c.workload, c.live.Count, way)
 	}
 	switch {
 	case c.live.Count <= 1:
+		return false, nil
 	case c.Replace:
-		return falls("--force and --force-replace", "leave the flag out, since it states no replicas")
+		return false, falls("--force and --force-replace", "leave the flag out, since it sets no replicas")
 	case c.workload.Replicas().Exists():
-		return falls("a null spec.replicas", "state a count in the chart's values")
+		return false, falls("a null spec.replicas", "set a number in the chart's values")
 	case c.historyUnknown:
-		return falls("with this HELM_DRIVER hpafix cannot read or edit Helm's records, and an upgrade",
-			"use --skip replicas, or the plain post-renderer")
-	case c.deployed.Exists(), c.serverSide && c.live.AtRisk():
-		return adoption, nil
+		return false, falls("with this HELM_DRIVER hpafix cannot read or edit Helm's records, and an upgrade",
+			"use --skip replicas")
 	}
-	return nothing, nil
+	// A server-side apply spares a field that has another owner, unless Helm then rolls back to the stored number.
+	goesByRecord := !c.serverSide || c.RollsBack || !c.isReadOnly
+	return c.deployed.Exists() && goesByRecord || c.serverSide && c.live.AtRisk(), nil
 }
 
-// checkSet checks replicas that comes back. A number that the deployed revision states too is the user's to change.
-func (c scaleChange) checkSet(stated int64) (need, error) {
+// checkSet checks a number of pods that the manifest sets. It is the user's to change if the deployed revision sets
+// one too, and 0 parks the workload.
+func (c scaleChange) checkSet(count int64) error {
+	w, comesBack := c.workload, !c.deployed.Exists() && c.live.Count > 1
+	falls := count > 0 && count < c.live.Count
+	// hpafix's own commands write replicas into the stored revisions, and remove their field manager.
+	cannotRollBack := c.isReadOnly && c.RollsBack && c.hasHistory
+	hasOtherOwner := c.live.Scaled() || c.isReadOnly && c.live.HandedOver()
+	conflicts := c.serverSide && !c.ForceConflicts && count != c.live.Count
 	switch {
-	case c.deployed.Exists():
-	case stated < c.live.Count && c.live.Count > 1 && c.autoscaler != "":
-		return nothing,
-			fmt.Errorf("%s would state replicas: %d and fall from %d pods, though %s; mend what keeps the count, "+
-				"or state at least %[3]d in the chart's values", c.workload, stated, c.live.Count, c.autoscaler)
-	case c.RollsBack && c.hasHistory && c.live.Count > 1:
-		return nothing,
-			fmt.Errorf("%s states replicas again, and a rollback to the deployed revision, which does not, "+
-				"would reset it to one pod; leave out --atomic and --rollback-on-failure for this one upgrade",
-				c.workload)
+	case comesBack && falls && c.autoscaler != "":
+		return stopf("%s would get replicas: %d and fall from %d pods, though %s. Fix what keeps replicas in the "+
+			"manifest. If fewer pods are meant, run `%s` first", w, count, c.live.Count, c.autoscaler,
+			c.shell.Line("kubectl", "scale", w.Argument(), "-n", w.Namespace, fmt.Sprint("--replicas=", count)))
+	case comesBack && cannotRollBack:
+		return stopf("%s sets replicas again, and a rollback to the deployed revision, which does not, would reset it "+
+			"to one pod; leave out --atomic and --rollback-on-failure, or use `helm hpafix upgrade`", w)
+	case conflicts && hasOtherOwner:
+		return stopf("%s sets replicas: %d, and Helm does not own the current %d, so the apply would fail with a "+
+			"conflict; add --force-conflicts this once", w, count, c.live.Count)
 	}
-	switch {
-	case !c.serverSide || c.ForceConflicts || stated == c.live.Count:
-	case c.live.Scaled() && !c.deployed.Exists():
-		return nothing,
-			fmt.Errorf("%s states replicas: %d, and the count of %d was last set by scaling, so the apply would fail "+
-				"with a conflict; add --force-conflicts for this one upgrade", c.workload, stated, c.live.Count)
-	case c.live.HandedOver():
-		return handBack, nil
-	}
-	return nothing, nil
+	return nil
 }
 
-// A ruling is the guard's word on one scalable workload.
+// A decision is the guard's word on one scalable workload.
 type decision struct {
 	workload *scaling.Workload
 	// live is nil if it does not run.
 	live *cluster.Replicas
-	need need
 	// autoscaler is set if the workload is left to it.
-	autoscaler *scaling.Autoscaler
+	autoscaler    *scaling.Autoscaler
+	needsAdoption bool
 }
 
-// guard asks the cluster about every workload whose count an apply of the outcome could lower.
+// guard asks the cluster about every workload that an apply of the outcome could scale down.
 // deployed is the revision that Helm will compare with, or nil.
-func (p *Plan) guard(
-	ctx context.Context, outcome *engine.Outcome, deployed *scaling.Release,
-) (decisions []decision, err error) {
+func (p *Plan) guard(ctx context.Context, outcome *engine.Outcome, deployed *scaling.Release) ([]decision, error) {
 	index, autoscalers := outcome.Release.Index(), map[*scaling.Workload]*scaling.Autoscaler{}
 	for _, w := range outcome.Autoscaled() {
-		autoscalers[w.Workload] = w.Autoscaler
+		if !w.Blocked {
+			autoscalers[w.Workload] = w.Autoscaler
+		}
 	}
+	var decisions []decision
 	for _, w := range outcome.Release.Workloads {
-		if !w.Scalable() || !w.IsUpgraded() {
+		if w.Scalable() && w.IsUpgraded() {
+			decisions = append(decisions, decision{workload: w, autoscaler: autoscalers[w]})
+		}
+	}
+	var reading errgroup.Group
+	reading.SetLimit(8)
+	for i := range decisions {
+		reading.Go(func() (err error) {
+			decisions[i].live, err = p.Cluster.Replicas(ctx, decisions[i].workload.ID())
+			return err
+		})
+	}
+	err := reading.Wait()
+	for i := 0; i < len(decisions) && err == nil; i++ {
+		d := &decisions[i]
+		if d.live == nil {
 			continue
 		}
-		r := decision{workload: w, autoscaler: autoscalers[w]}
-		if r.live, err = p.Cluster.Replicas(ctx, w.ID()); err != nil {
-			return nil, err
+		change := scaleChange{
+			Intent: p.Intent, workload: d.workload, live: d.live, serverSide: p.serverSide, isReadOnly: p.isReadOnly,
+			historyUnknown: p.Intent.Upgrade && p.Cluster.Storage == "", shell: p.Cluster.Shell,
+			autoscaler: p.remainingAutoscaler(outcome.Release, index, d.workload),
 		}
-		if r.live != nil {
-			change := scaleChange{
-				Intent: p.Intent, workload: w, live: r.live, serverSide: p.preview.IsServerSide(),
-				historyUnknown: p.Intent.Upgrade && p.Cluster.Storage == "",
-				autoscaler:     p.remainingAutoscaler(index, w),
-			}
-			if before := deployed.Workload(w.ID()); before != nil {
-				change.deployed, change.hasHistory = before.Replicas(), true
-			}
-			if r.need, err = change.check(); err != nil {
-				return nil, err
-			}
+		if before := deployed.Workload(d.workload.ID()); before != nil {
+			change.deployed, change.hasHistory = before.Replicas(), true
 		}
-		decisions = append(decisions, r)
+		d.needsAdoption, err = change.check()
 	}
-	return decisions, nil
+	return decisions, err
 }
 
-func (p *Plan) remainingAutoscaler(index *scaling.Index, w *scaling.Workload) string {
+func (p *Plan) remainingAutoscaler(coming *scaling.Release, index *scaling.Index, w *scaling.Workload) string {
 	if autoscalers := index.Autoscalers(w); len(autoscalers) > 0 {
 		return autoscalers[0].String() + " scales it"
+	}
+	for _, a := range coming.Autoscalers {
+		if p.rules.Info.Owned[a.ID()] == w.ID() && a.Target().Workload == nil {
+			return fmt.Sprintf("%s has scaled it, and now names %s, which is not in the release", a, a.Target())
+		}
 	}
 	if p.unseenAutoscalers != "" {
 		return "you may not list " + p.unseenAutoscalers + ", and one may scale it (if so, pass it with --with)"
@@ -142,19 +146,19 @@ func (p *Plan) remainingAutoscaler(index *scaling.Index, w *scaling.Workload) st
 
 // checkUnknownFields stops a server-side apply that would set the workloads and then fail on an
 // autoscaler. The cluster has the last word, since it may know a field that hpafix does not.
-func (p *Plan) checkUnknownFields(ctx context.Context) error {
-	if !p.preview.IsServerSide() {
+func (u *Upgrade) checkUnknownFields(ctx context.Context) error {
+	if !u.serverSide {
 		return nil
 	}
 	asked := map[*scaling.Object]bool{}
-	for _, f := range p.Outcome.Unrepaired() {
+	for _, f := range u.Outcome.Unrepaired() {
 		isDoubtful := f.Refusal == finding.Possible || f.Refusal == finding.IfStrict
 		if !isDoubtful || f.Object == nil || f.Object.Outside || asked[f.Object] {
 			continue
 		}
 		asked[f.Object] = true
-		if refusal := p.Cluster.Refusal(ctx, f.Object); refusal != "" {
-			return fmt.Errorf("a server-side apply would set the workloads and then fail on %s: %s", f.Object, refusal)
+		if refusal := u.Cluster.Refusal(ctx, f.Object); refusal != "" {
+			return stopf("a server-side apply would set the workloads and then fail on %s: %s", f.Object, refusal)
 		}
 	}
 	return nil

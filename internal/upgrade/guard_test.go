@@ -35,15 +35,15 @@ func TestTheGuard(t *testing.T) {
 		coming, deployed string
 		pods             int64
 		owners           owners
-		need             need
+		needsAdoption    bool
 		stop             string
 	}{
-		"the record states it":   {deployed: two, owners: scaled, need: adoption},
-		"the record states null": {deployed: "replicas: null", need: adoption},
+		"the record states it":   {deployed: two, owners: scaled, needsAdoption: true},
+		"the record states null": {deployed: "replicas: null", needsAdoption: true},
 		"adopted":                {deployed: none, owners: handedOver, scaleChange: scaleChange{serverSide: true}},
 		"Helm alone owns it": {deployed: none, owners: helms, scaleChange: scaleChange{serverSide: true},
-			need: adoption},
-		"the same, with no record": {owners: helms, scaleChange: scaleChange{serverSide: true}, need: adoption},
+			needsAdoption: true},
+		"the same, with no record": {owners: helms, scaleChange: scaleChange{serverSide: true}, needsAdoption: true},
 		"the same, client-side":    {owners: helms},
 		"nobody owns it":           {scaleChange: scaleChange{serverSide: true}},
 		"replaced":                 {scaleChange: scaleChange{Intent: helm.Intent{Replace: true}}, stop: "--force"},
@@ -59,7 +59,7 @@ func TestTheGuard(t *testing.T) {
 		"it was always there": {coming: two, deployed: two, scaleChange: scaleChange{autoscaler: remains}},
 		"turned off":          {coming: two, deployed: none, owners: handedOver},
 		"turned off, server-side": {
-			coming: two, deployed: none, owners: handedOver, scaleChange: scaleChange{serverSide: true}, need: handBack,
+			coming: two, deployed: none, owners: handedOver, scaleChange: scaleChange{serverSide: true},
 		},
 		"turned off after scaling": {
 			coming: two, deployed: none, owners: scaled, scaleChange: scaleChange{serverSide: true},
@@ -72,16 +72,27 @@ func TestTheGuard(t *testing.T) {
 		},
 		"turned off, with a rollback": {
 			coming: two, deployed: none, scaleChange: scaleChange{Intent: helm.Intent{RollsBack: true}},
-			stop: "--atomic",
 		},
+		"the same, as a post-renderer": {
+			coming: two, deployed: none, stop: "--atomic",
+			scaleChange: scaleChange{Intent: helm.Intent{RollsBack: true}, isReadOnly: true},
+		},
+		"turned off by a post-renderer, server-side": {
+			coming: two, deployed: none, owners: handedOver, stop: "--force-conflicts",
+			scaleChange: scaleChange{serverSide: true, isReadOnly: true},
+		},
+		"a post-renderer, after scaling": {
+			deployed: two, owners: scaled, scaleChange: scaleChange{serverSide: true, isReadOnly: true},
+		},
+		"parked": {coming: "replicas: 0", deployed: none, scaleChange: scaleChange{autoscaler: remains}},
 	} {
 		c.workload, c.live = deployment(t, c.coming), &cluster.Replicas{Count: cmp.Or(c.pods, 4), Owners: c.owners}
 		if c.deployed != "" {
 			c.scaleChange.deployed, c.hasHistory = deployment(t, c.deployed).Replicas(), true
 		}
-		need, err := c.check()
-		if need != c.need || (err != nil) != (c.stop != "") || !strings.Contains(fmt.Sprint(err), c.stop) {
-			t.Errorf("%s: got %v, %v", name, need, err)
+		needs, err := c.check()
+		if needs != c.needsAdoption || (err != nil) != (c.stop != "") || !strings.Contains(fmt.Sprint(err), c.stop) {
+			t.Errorf("%s: got %v, %v", name, needs, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
@@ -19,22 +20,44 @@ import (
 const lossRule = "upgrade"
 
 // findLosses adds a finding for each autoscaler and repair that the deployed revision has and the outcome lacks.
-func (p *Plan) findLosses() error {
-	if p.deployed.Release == nil {
+func (u *Upgrade) findLosses() error {
+	if u.deployed.Release == nil {
 		return nil
 	}
 	// What the earlier options make of the coming render tells a lost repair from a change of the chart.
-	options, _ := p.recalled.Earlier.Complete(config.Options{KubeVersion: p.Options.KubeVersion}, nil)
+	options, _ := u.recalled.Earlier.Complete(config.Options{KubeVersion: u.Options.KubeVersion}, nil)
 	earlier, err := engine.New(options, finding.Shell)
 	if err != nil {
 		return err
 	}
-	asBefore, err := p.rendered.Repair(earlier, p.rules.Info)
+	asBefore, err := u.rendered.Repair(earlier, u.rules.Info)
 	if err != nil {
 		return err
 	}
-	p.reportLostAutoscalers(p.revision(asBefore), p.revision(p.Outcome))
-	p.reportLostFields(p.revision(asBefore), p.revision(p.Outcome))
+	u.reportLostAutoscalers(u.Options, func(a *scaling.Autoscaler) bool {
+		return u.revision(asBefore)[u.key()(a.Object.Object)] != nil || u.rendersAsDeployed()
+	})
+	u.reportLostFields(u.revision(asBefore), u.revision(u.Outcome))
+	return nil
+}
+
+// findLostAdditions is findLosses for the plain post-renderer. It keeps only the findings that stop Helm.
+func (p *Plan) findLostAdditions(options config.Chosen) error {
+	if p.deployed.Release == nil {
+		return nil
+	}
+	recalled, err := adopt.Recall(p.history.Base, config.Chosen{}, func(string) {})
+	if err != nil {
+		return err
+	}
+	added, err := recalled.Engine.Repair(engine.ClusterInfo{Namespace: p.Cluster.Namespace})
+	if err != nil {
+		return err
+	}
+	p.reportLostAutoscalers(options, func(a *scaling.Autoscaler) bool {
+		return added.Release.Find(a.Kind, a.Namespace, a.Name) != nil
+	})
+	p.Losses = slices.DeleteFunc(p.Losses, func(f *finding.Finding) bool { return !f.Stops })
 	return nil
 }
 
@@ -47,9 +70,9 @@ func (p *Plan) warn(o *scaling.Object, at manifest.Value, format string, args ..
 }
 
 // rendersAsDeployed reports whether the chart's version and the values are those of the deployed revision.
-func (p *Plan) rendersAsDeployed() bool {
-	base, values := p.history.Base, p.preview.Config
-	return base.ChartVersion == p.preview.Chart.Metadata.Version &&
+func (u *Upgrade) rendersAsDeployed() bool {
+	base, values := u.history.Base, u.charts.Preview.Config
+	return base.ChartVersion == u.charts.Preview.Chart.Metadata.Version &&
 		(len(values)+len(base.Values) == 0 || reflect.DeepEqual(values, base.Values))
 }
 
@@ -57,36 +80,38 @@ func hasTemplate(o *scaling.Object) bool {
 	return o.Source() != "" && !strings.HasPrefix(o.Source(), "generated-by-postrender")
 }
 
-func (p *Plan) reportLostAutoscalers(asBefore, coming compare.Revision) {
+// reportLostAutoscalers stops for one that did not come from the chart, unless the user has asked to delete it.
+func (p *Plan) reportLostAutoscalers(options config.Chosen, isKnownAsAdded func(*scaling.Autoscaler) bool) {
 	// A post-renderer of the user's may strip the origin of every object.
-	originsTell := p.First == nil || slices.ContainsFunc(p.deployed.Release.Workloads, func(w *scaling.Workload) bool {
+	originsTell := slices.ContainsFunc(p.deployed.Release.Workloads, func(w *scaling.Workload) bool {
 		return hasTemplate(w.Object)
 	})
+	coming, index := p.revision(p.Outcome), p.Outcome.Release.Index()
 	for _, before := range p.deployed.Release.Autoscalers {
-		key := p.key()(before.Object.Object)
-		if before.Outside || coming[key] != nil {
+		// One that is renamed, or gives way to another kind, is no loss.
+		isReplaced := len(index.Autoscalers(p.Outcome.Release.Workload(before.TargetID()))) > 0
+		if before.Outside || isReplaced || coming[p.key()(before.Object.Object)] != nil {
 			continue
 		}
 		f := p.warn(before.Object, before.Root(),
 			"%s has it, and this upgrade would delete it, so nothing would scale %s.", p.history.Base, before.Target())
-		wasAdded := asBefore[key] != nil || !hasTemplate(before.Object) && originsTell || p.rendersAsDeployed()
-		switch {
+		switch wasAdded := isKnownAsAdded(before) || originsTell && !hasTemplate(before.Object); {
 		case !wasAdded:
 			f.Advise("If you did not mean to turn it off, pass --reuse-values or the values of that revision.")
-		case p.Options.HasFile || slices.Contains(p.Options.Flags, "--add"):
+		case options.DeletesAdded:
 			f.Advise("To keep it, name its file with --add.")
 		default:
 			f.Severity, f.Stops = finding.Error, true
-			f.Advise("The chart does not render it. To keep it, pass its file with --add; to delete it, " +
-				"pass --add= with no value.")
+			f.Advise("The chart does not render it. To keep it, pass %s; to delete it, pass %s.",
+				finding.Add.As("FILE"), finding.Add.Emptied())
 		}
 	}
 }
 
 // reportLostFields warns, once for each object, of the fields that go back to what the chart renders. It compares
 // values, so it does not matter which rule or option has set one.
-func (p *Plan) reportLostFields(asBefore, coming compare.Revision) {
-	deployed, lost := p.revision(p.deployed), map[string][]compare.Field{}
+func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
+	deployed, lost := u.revision(u.deployed), map[string][]compare.Field{}
 	for _, f := range compare.Fields(deployed, coming) {
 		o, earlier := coming[f.Object], asBefore[f.Object]
 		if o == nil || earlier == nil || !compare.Same(f.In(o), f.In(o.Unedited())) {
@@ -96,8 +121,8 @@ func (p *Plan) reportLostFields(asBefore, coming compare.Revision) {
 		wasRepair := compare.Same(was, f.In(earlier)) && !compare.Same(was, f.In(earlier.Unedited()))
 		isRequest := f.IsAmount() && f.Amount()[0] == string(scaling.Requests) && f.Container().In(o).IsSet()
 		// Without a record, what changes although the chart and the values do not was an option's doing.
-		isOurs := isRequest && (!f.In(o).IsSet() || p.rendersAsDeployed()) ||
-			slices.Contains(f.Steps(), "containerResource") && p.rendersAsDeployed()
+		isOurs := isRequest && (!f.In(o).IsSet() || u.rendersAsDeployed()) ||
+			slices.Contains(f.Steps(), "containerResource") && u.rendersAsDeployed()
 		if wasRepair || isOurs && was.IsSet() {
 			lost[f.Object] = append(lost[f.Object], f)
 		}
@@ -107,9 +132,9 @@ func (p *Plan) reportLostFields(asBefore, coming compare.Revision) {
 		for _, f := range lost[key] {
 			changes = append(changes, describeLoss(f, deployed.At(f), coming.At(f)))
 		}
-		p.warn(p.Outcome.Release.Object(coming[key]), coming[key].Root(), "this upgrade %s.",
+		u.warn(u.Outcome.Release.Object(coming[key]), coming[key].Root(), "this upgrade %s.",
 			strings.Join(slices.Compact(changes), ", and ")).
-			Advise("To keep what %s has, pass the options that gave it, such as %s or %s.", p.history.Base,
+			Advise("To keep what %s has, pass the options that gave it, such as %s or %s.", u.history.Base,
 				finding.Overlay, finding.Container)
 	}
 }
@@ -144,14 +169,14 @@ func overridden(outcome *engine.Outcome) map[string]manifest.Value {
 func chartsOwn(v manifest.Value) string { return v.Object().Unedited().Get(v.Path()...).Text() }
 
 // rememberOverridden warns a user who changes a request in the values, and has forgotten the overlay.
-func (p *Plan) rememberOverridden() {
-	requests := overridden(p.Outcome)
+func (u *Upgrade) rememberOverridden() {
+	requests := overridden(u.Outcome)
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
 		now, charts := requests[key], chartsOwn(requests[key])
-		p.record.Overridden[key] = charts
-		if slices.Contains(p.recalled.Reused, "--overlay") && charts != "" &&
-			p.recalled.Earlier.Overridden[key] != charts {
-			p.warn(p.Outcome.Release.Object(now.Object()), now,
+		u.record.Overridden[key] = charts
+		if slices.Contains(u.recalled.Reused, "--overlay") && charts != "" &&
+			u.recalled.Earlier.Overridden[key] != charts {
+			u.warn(u.Outcome.Release.Object(now.Object()), now,
 				"the values now give a %s request of %s, and the remembered overlay sets it to %s.", now.Key(), charts,
 				now.Text()).
 				Advise("To let the values win, pass --overlay= with no value, or a new overlay.")

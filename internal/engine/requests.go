@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// AddedRequests writes the requests that a run has set, as workloads that state nothing else. keep, if set,
+// chooses among them.
+func (o *Outcome) AddedRequests(keep func(*scaling.Workload, scaling.Container, string) bool) (text []byte) {
+	for _, w := range o.Release.Workloads {
+		var containers []any
+		for _, c := range w.Counted("") {
+			requests := map[string]any{}
+			for name, amount := range c.Get("resources", "requests").Fields() {
+				isAdded := amount.Text() != amount.Object().Unedited().Get(amount.Path()...).Text()
+				if isAdded && (keep == nil || keep(w, c, name)) {
+					requests[name] = amount.Text()
+				}
+			}
+			if len(requests) > 0 {
+				containers = append(containers, map[string]any{
+					"name": c.Name, "resources": map[string]any{"requests": requests},
+				})
+			}
+		}
+		if containers != nil && w.Template == w {
+			spec := map[string]any{"containers": containers}
+			for _, step := range slices.Backward(append(w.Pod().Path(), "spec")[1:]) {
+				spec = map[string]any{step: spec}
+			}
+			text = append(text, Stub(w.Object.Object, spec)...)
+		}
+	}
+	return text
+}
+
+// UsedRecommendations is AddedRequests for those that came from --requests-from.
+func (e *Engine) UsedRecommendations(o *Outcome) []byte {
+	isFilled := map[field]bool{}
+	for _, f := range o.Findings {
+		for _, edit := range f.Fix.Edits {
+			isFilled[fieldOf(edit)] = f.Rule == "requests"
+		}
+	}
+	return o.AddedRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
+		return isFilled[fieldOf(c.Stated(scaling.Requests, name).Delete())] &&
+			e.settings.Recommendations.Request(w, c, name).Found()
+	})
+}
+
+// Stub writes an object's identity and another spec, as a document of one line.
+func Stub(o *manifest.Object, spec map[string]any) []byte {
+	metadata := map[string]any{"name": o.Get("metadata", "name").Text()}
+	if namespace := o.Get("metadata", "namespace").Text(); namespace != "" {
+		metadata["namespace"] = namespace
+	}
+	return []byte("---\n" + manifest.Inline(map[string]any{"apiVersion": o.APIVersion(), "kind": o.Kind(),
+		"metadata": metadata, "spec": spec}) + "\n")
+}
