@@ -57,10 +57,11 @@ func checkHeldUp(s *subject) {
 			now.Max, useOf(s, r)).Advise("Request more cpu.").Fix.NeedsSizing = true
 	case isPinned && r.Measured():
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max, useOf(s, r)).
-			Advise("Request more cpu, or raise the maximum.").Fix.NeedsSizing = true
+			Advise("Request more cpu, or raise the maximum.%s", s.overlaySetting(most.Value, now.Asked(r))).
+			Fix.NeedsSizing = true
 	case isPinned:
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
-			Advise("Raise the maximum, or the target.")
+			Advise("Raise the target, or the maximum.%s", s.overlaySetting(most.Value, now.Asked(r)))
 	case now.Asked(r) < now.Count:
 		if now.Down.Disabled {
 			reportKeptByPolicy(s, now)

@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/hpafix/hpafix/internal/finding"
@@ -32,28 +34,39 @@ func checkAverageValues(s *subject) {
 	}
 }
 
+// isPodThatLarge reports whether the pods may well mean a target as cores: a pod of 32 may mean 20.
+func (s *subject) isPodThatLarge(m scaling.Metric) bool {
+	amount, _ := scaling.Quantity(m.TargetValue)
+	return s.pods() != nil &&
+		slices.ContainsFunc([]scaling.Requirement{scaling.Requests, scaling.Limits}, func(r scaling.Requirement) bool {
+			total, _ := s.pods().Resources(m.Name).Total(r, m.Container)
+			return 2*total.AsApproximateFloat64() >= amount.AsApproximateFloat64()
+		})
+}
+
+// isPercentAsAmount reports whether an AverageValue on cpu or memory is meant as a percentage.
+func (s *subject) isPercentAsAmount(m scaling.Metric) bool {
+	percent, isPercent := percentage(m.TargetValue)
+	_, isBare := m.TargetValue.Int()
+	// `averageValue: 2` means two cores anywhere.
+	looksLikePercent := percent <= 100 && (m.Name != scaling.CPU || percent >= 10 && !s.isPodThatLarge(m))
+	return isPercent && (isBare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent)
+}
+
 func checkAverageValue(s *subject, m scaling.Metric) {
 	percent, isPercent := percentage(m.TargetValue)
 	amount, isAmount := scaling.Quantity(m.TargetValue)
 	_, bare := m.TargetValue.Int()
 	isCPU := m.Name == scaling.CPU
-
-	var request, limit resource.Quantity
+	var limit resource.Quantity
 	var limited bool
 	if w := s.pods(); w != nil {
-		resources := w.Resources(m.Name)
-		request, _ = resources.Total(scaling.Requests, m.Container)
-		limit, limited = resources.Total(scaling.Limits, m.Container)
+		limit, limited = w.Resources(m.Name).Total(scaling.Limits, m.Container)
 	}
-	// A pod of 32 cores may well mean 20 of them, and `averageValue: 2` means two cores anywhere.
-	podIsThatLarge := 2*max(request.AsApproximateFloat64(),
-		limit.AsApproximateFloat64()) >= amount.AsApproximateFloat64()
-	looksLikePercent := percent <= 100 && (!isCPU || percent >= 10 && !podIsThatLarge)
-
-	switch mayBePercent := isPercent && (bare || hasPercentSign(m.TargetValue)); {
+	switch {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
-	case mayBePercent && s.meansPercent(m.TargetValue, looksLikePercent):
+	case s.isPercentAsAmount(m):
 		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name,
 			show(m.TargetValue), s.misreading(m))
 		f.Inactive = hasPercentSign(m.TargetValue)
@@ -69,7 +82,7 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 			s.neverScalesUp(m)).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override().bareNumber() == scaling.AverageValue:
-	case isCPU && bare && amount.CmpInt64(100) > 0 && !podIsThatLarge:
+	case isCPU && bare && amount.CmpInt64(100) > 0 && !s.isPodThatLarge(m):
 		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue),
 			s.misreading(m)).
 			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(),

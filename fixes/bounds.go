@@ -40,7 +40,7 @@ func checkBounds(s *subject) {
 	case least.Count > most.Count:
 		s.refuse(least.Value, "%s is %d, above the %s of %d, so it is rejected.", least.Key(), least.Count, most.Key(),
 			most.Count).
-			Advise("Raise the maximum or lower the minimum.")
+			Advise("Raise the maximum or lower the minimum.%s", s.overlaySetting(most.Value, least.Count))
 	case least.Count < 0:
 		s.refuse(least.Value, "%s is %d, so it is rejected.", least.Key(), least.Count).Advise("Set it to 1 or more.")
 	case least.Count > 0:
@@ -51,12 +51,22 @@ func checkBounds(s *subject) {
 			Advise("Set it to 1 or more; KEDA can scale to zero.")
 	case !s.IsKEDA() && s.pass.Version.Minor < scaleToZeroFrom:
 		f := s.report(finding.Warning, least.Value,
-			"%s is 0, which %s rejects unless the feature gate HPAScaleToZero is on.", least.Key(), s.pass.cluster())
-		f.Advise("Set it to 1 or more, or see that the gate is on.").Refusal = finding.Possible
+			"%s is 0, which Kubernetes before 1.%d rejects unless the feature gate HPAScaleToZero is on; this is %s.",
+			least.Key(), scaleToZeroFrom, s.pass.cluster())
+		f.Advise("See that the gate is on, or that the cluster runs 1.%d or later.", scaleToZeroFrom).
+			Refusal = finding.Possible
+	case s.IsKEDA() && !canScaleFromZero && !isCheckedByKEDA(s.Target()):
+		s.report(finding.Info, least.Value, "%s is 0 with only cpu or memory triggers, so it keeps one pod.",
+			least.Key()).
+			Advise("To scale to zero, add another kind of trigger.")
 	case s.IsKEDA() && !canScaleFromZero:
 		s.refuse(least.Value,
 			"%s is 0 with only cpu or memory triggers, which cannot wake a workload without pods, so KEDA rejects it.",
 			least.Key()).
 			Advise("Set it to 1 or more, or add another kind of trigger.")
 	}
+}
+
+func isCheckedByKEDA(t scaling.ScaleTarget) bool {
+	return t.KnownKind() != nil && t.KnownKind().CheckedByKEDA
 }

@@ -28,12 +28,15 @@ type Checker struct {
 	overrides        map[*scaling.Autoscaler]Override
 	// annotated has the rules that each object's own annotation skips.
 	annotated map[*scaling.Object][]string
+	overlaid  map[*scaling.Autoscaler]*overlaid
 }
 
 // NewChecker takes the log to which the caller adds what each rule finds. It fails on a skip
 // annotation with an unknown rule: to go on would make the very repair that it was meant to prevent.
 func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, selected []Rule) (*Checker, error) {
 	c := &Checker{Settings: settings, release: release, log: log, annotated: map[*scaling.Object][]string{}}
+	// Whichever rules the user chooses, a repair must not bring a fault into force that these would find.
+	c.needed, c.overlaid = slices.Clone(findRefusals), map[*scaling.Autoscaler]*overlaid{}
 	for _, rule := range selected {
 		c.selected, c.needed = append(c.selected, rule.Name), append(c.needed, rule.needs...)
 	}
@@ -55,10 +58,16 @@ func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, s
 }
 
 // Rules returns those of a phase that are selected or needed, in order.
-func (c *Checker) Rules(phase finding.Phase) []Rule {
-	return slices.DeleteFunc(All(), func(r Rule) bool {
-		return r.phase != phase || !r.In(c.selected) && !r.In(c.needed)
-	})
+func (c *Checker) Rules(phase finding.Phase) (rules []Rule) {
+	for _, r := range All() {
+		if r.phase != phase {
+			r.run = r.also[phase]
+		}
+		if r.run != nil && (r.In(c.selected) || r.In(c.needed)) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
 }
 
 // Refresh takes note of repairs that may have changed an autoscaler's name or target.

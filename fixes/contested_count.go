@@ -38,8 +38,9 @@ func checkContest(s *subject) {
 			Advise("Point %s at %s if that can be scaled, or leave the count out there.", s.Object, operator)
 	} else if up, flaps := s.flap(); flaps {
 		s.report(finding.Warning, s.Behavior(), "it flaps: it has gone up and down %d times in %s.", up.Times,
-			(up.First - up.Last).Round(time.Second)).
-			Advise("Raise behavior.scaleDown.stabilizationWindowSeconds; the default is 300.")
+			(up.First-up.Last).Round(time.Second)).
+			Advise("Lengthen the scale-down window.%s",
+				s.overlaySetting(s.Behavior().Get("scaleDown", "stabilizationWindowSeconds"), int64(300)))
 	}
 }
 

@@ -37,9 +37,17 @@ func findDuplicates(p *pass) {
 				"/"),
 		}
 	}
+	// Two that name one missing workload may each mean the workload of its own name.
+	meant := func(a *scaling.Autoscaler) identity {
+		w := p.release.Scalable(a.Namespace, a.Name)
+		if a.Target().Intended() == nil && w != nil && p.index().LikelyTarget(a) == w {
+			return identity{workload: w}
+		}
+		return identify(a.Object, a.Target())
+	}
 	horizontal, vertical := map[identity][]*scaling.Autoscaler{}, map[identity][]*scaling.Object{}
 	for _, a := range p.release.Autoscalers {
-		if id := identify(a.Object, a.Target()); a.Lasts() {
+		if id := meant(a); a.Lasts() {
 			horizontal[id] = append(horizontal[id], a)
 		}
 	}
@@ -49,7 +57,7 @@ func findDuplicates(p *pass) {
 	}
 
 	for _, s := range p.subjects {
-		id := identify(s.Object, s.Target())
+		id := meant(s.Autoscaler)
 		rival := slices.IndexFunc(horizontal[id], s.IsRivalOf)
 		if rival >= 0 && s.Target().Name != "" {
 			s.report(finding.Error, s.Target().Ref, "%s also scales %s, and Kubernetes stops both.",

@@ -141,6 +141,10 @@ func (m mover) checkTriggerMetadata(metadata manifest.Value, trigger place) {
 	}
 }
 
+var renamedInKEDA2 = map[string]string{
+	"scaleTargetRef.deploymentName": "name", "scaleTargetRef.containerName": "envSourceContainerName",
+}
+
 func (m mover) unknown(v manifest.Value, above []place) {
 	parent := above[len(above)-1]
 	f := m.reportUnknown(v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.",
@@ -161,6 +165,9 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		known = append(known, field.Name)
 	}
 	meant, certain := manifest.Spell(v.Key(), known)
+	if renamed := renamedInKEDA2[parent.Key()+"."+v.Key()]; renamed != "" && m.IsKEDA() {
+		meant, certain = renamed, true
+	}
 	elsewhere := above[0].field.Paths(v.Key())
 	switch to := parent.Get(meant); {
 	case certain && fits(v, parent.field.Get(meant)) && m.isFree(to):

@@ -189,15 +189,31 @@ func (s *subject) checkQuantity(v manifest.Value) {
 	case s.IsKEDA() && v.Kind() == manifest.Number && !isWhole:
 		s.refuse(v, "%s is a fraction, which KEDA takes only as a string, so it is rejected.", v.Path()).
 			Advise("Quote it.").By(v.Set(v.Text()))
-	case s.pass.Version.Minor < scaling.ToleranceFrom:
-		level := finding.Warning
-		if s.pass.Version.Assumed {
-			level = finding.Info
-		}
-		s.report(level, v, "%s has no effect on %s, which keeps the tolerance of 10%%.", v.Path(), s.pass.cluster()).
-			Advise("Remove it, or upgrade to 1.%d.", scaling.ToleranceFrom)
-	case amount.Sign() < 0:
+	default:
+		s.checkTolerance(v, amount.AsApproximateFloat64())
+	}
+}
+
+func (s *subject) checkTolerance(v manifest.Value, fraction float64) {
+	cluster := s.pass.cluster()
+	switch isIgnored := cluster.Minor < scaling.ToleranceFrom; {
+	case isIgnored && !cluster.Assumed:
+		s.report(finding.Warning, v, "%s has no effect on %s, which keeps the tolerance of 10%%.", v.Path(), cluster).
+			Advise("Upgrade to 1.%d for it to count.", scaling.ToleranceFrom)
+	case fraction < 0 && isIgnored:
+		s.report(finding.Warning, v, "%s is negative, which Kubernetes 1.%d and later reject.", v.Path(),
+			scaling.ToleranceFrom).
+			Advise("Raise it.").Refusal = finding.Possible
+	case fraction < 0:
 		s.invalid(v, true, "must not be negative").Advise("Raise it.")
+	case fraction >= 1 && v.Parent().Key() == "scaleDown":
+		s.report(finding.Warning, v, "%s is %s, which means %.0f%%, so it never scales down.", v.Path(), show(v),
+			100*fraction).
+			Advise("Write a fraction, such as %g for %g%%.", fraction/100, fraction)
+	case isIgnored:
+		s.report(finding.Info, v, "%s counts from Kubernetes 1.%d, and this is %s.", v.Path(), scaling.ToleranceFrom,
+			cluster).
+			Advise("An older cluster keeps the tolerance of 10%%.")
 	}
 }
 

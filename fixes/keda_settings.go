@@ -17,7 +17,7 @@ var kedaSettings = Rule{
 	Symptom: "The ScaledObject shows `READY False` after the deploy, or its cron window adds no pod.",
 	Cause: "KEDA reads a trigger's type, settings and authentication only when it builds the scaler. A cron count " +
 		"goes through the HPA, which ignores a change within its tolerance.",
-	Skips: "A setting counts as missing only if it can come from `metadata` alone, by the source of KEDA 2.20. " +
+	Skips: "A setting counts as missing only if it can come from `metadata` alone, by the source of KEDA 2.21. " +
 		"An unknown type or field may be newer, so it is a warning until KEDA fails on it. An authentication may " +
 		"live outside the release, so only `doctor` calls it missing. None of this stops a run or keeps a count.",
 	phase: finding.Diagnose,
@@ -63,11 +63,17 @@ func checkScaler(s *subject, m scaling.Metric) {
 			level = finding.Error
 		}
 		s.report(level, m.Entry.Get("type"),
-			"KEDA 2.20 has no scaler of the type %q, and fails on one that it lacks.", m.Name).
+			"KEDA 2.21 has no scaler of the type %q, and fails on one that it lacks.", m.Name).
 			Advise("%s", didYouMean(m.Name, slices.Sorted(maps.Keys(schema.Scalers())),
 				"Correct the type, or the entry's indent."))
 	}
 	metadata := m.Entry.Get("metadata")
+	for _, name := range []string{"buildId", "selectAllActive", "selectUnversioned"} {
+		if field := metadata.Get(name); m.Name == "temporal" && field.IsSet() {
+			s.report(finding.Warning, field, "KEDA 2.21 fails on %s in a temporal trigger.", name).
+				Advise("Remove it before you run that version.")
+		}
+	}
 	missing := slices.DeleteFunc(slices.Clone(needed), func(name string) bool {
 		// Under a formula, some versions do without a trigger's own target.
 		return metadata.Get(name).Text() != "" || metadata.Get(name+"FromEnv").IsSet() ||
@@ -81,6 +87,7 @@ func checkScaler(s *subject, m scaling.Metric) {
 }
 
 func checkAuthentication(s *subject, reference manifest.Value) {
+	const clusterKind = "Cluster" + scaling.KindAuthentication
 	kind, name := reference.Get("kind"), reference.Get("name")
 	var names []string
 	for _, o := range s.pass.release.OfKind(scaling.KindAuthentication) {
@@ -89,11 +96,17 @@ func checkAuthentication(s *subject, reference manifest.Value) {
 		}
 	}
 	switch {
-	case name.Text() == "" || kind.Str() == "Cluster"+scaling.KindAuthentication:
+	case name.Text() == "" || kind.Str() == clusterKind:
 	case kind.Str() != "" && kind.Str() != scaling.KindAuthentication:
 		s.report(finding.Error, kind, "KEDA knows no authentication of the kind %s.", show(kind)).
 			Advise("Write %s or Cluster%[1]s.", scaling.KindAuthentication)
 	case slices.Contains(names, name.Text()):
+	case slices.ContainsFunc(s.pass.release.OfKind(clusterKind), func(o *scaling.Object) bool {
+		return o.Name == name.Text()
+	}):
+		s.report(finding.Warning, kind, "%s is a %s, and a reference without that kind means a %s.", name.Text(),
+			clusterKind,
+			scaling.KindAuthentication).Advise("Add kind: %s to the reference.", clusterKind)
 	case s.pass.Running && !slices.Contains(s.pass.Unseen, scaling.KindAuthentication):
 		s.report(finding.Error, name, "there is no %s %s in its namespace.", scaling.KindAuthentication, name.Text()).
 			Advise("%s", didYouMean(name.Text(), names, "Create it, or remove the reference."))
@@ -110,7 +123,8 @@ func checkCronCount(s *subject, field manifest.Value) {
 	case usesModifiers(s) || c.Min == c.Max:
 	case count > c.Max:
 		s.report(finding.Warning, field, "its cron trigger asks for %d pods, and the maximum is %d.", count, c.Max).
-			Advise("Raise maxReplicaCount, or ask for fewer.")
+			Advise("Ask for fewer, or raise maxReplicaCount.%s",
+				s.overlaySetting(s.Get("spec", "maxReplicaCount"), count))
 	case count > c.Min && c.Wants(c.Min, float64(count)/float64(c.Min)) == c.Min:
 		s.report(finding.Warning, field,
 			"its cron trigger asks for %d pods, which is within %.0f%% of the minimum of %d, so the window adds none.",

@@ -59,9 +59,16 @@ func (n need) gaps(resources scaling.PodResources) []scaling.Container {
 // inHook reports whether the pods are those of a hook that runs to completion.
 func (n need) inHook() bool { return n.workload.IsHook() && !n.workload.LongRunning() }
 
+// isForOlderKEDA reports whether only the webhook of an older KEDA wants the containers' requests.
+func (n need) isForOlderKEDA() bool {
+	return n.subject.IsKEDA() && n.workload == n.subject.pods() && n.subject.hasPodLevelRequest(n.metric)
+}
+
 // severity follows how long the pods stay.
 func (n need) severity() finding.Severity {
 	switch {
+	case n.isForOlderKEDA():
+		return finding.Warning
 	case !n.inHook():
 		return finding.Error
 	case n.workload.DeletedOnSuccess():
@@ -73,6 +80,8 @@ func (n need) severity() finding.Severity {
 func (n need) problem(gaps []scaling.Container) finding.Text {
 	consequence := "%s cannot compute its utilization"
 	switch {
+	case n.isForOlderKEDA():
+		consequence = "KEDA before 2.21, which reads no pod-level request, rejects %s"
 	case n.workload == n.subject.pods() && n.subject.lacksWebhookRequest(n.metric):
 		consequence = "KEDA rejects %s"
 	case n.inHook() && n.workload.DeletedOnSuccess():

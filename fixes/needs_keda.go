@@ -7,7 +7,7 @@ import (
 )
 
 // webhookReads returns the containers on which KEDA's webhook wants a request for
-// a cpu or memory trigger: the regular ones, of two kinds. It reads no pod-level value.
+// a cpu or memory trigger: the regular ones, of two kinds. Before 2.21 it reads no pod-level value.
 func (s *subject) webhookReads(m scaling.Metric) []scaling.Container {
 	w := s.pods()
 	if !s.IsKEDA() || !m.Measured() || w == nil || !w.Info.CheckedByKEDA {
@@ -26,12 +26,19 @@ func (s *subject) webhookZeros(m scaling.Metric, resources scaling.PodResources)
 		request, _ := resources.Request(c)
 		limit, _ := resources.Limit(c)
 		_, byDefault := resources.Default(scaling.Requests)
-		return resources.IsGap(c) || byDefault || !request.IsZero() || !limit.IsZero()
+		return resources.IsGap(c) || byDefault || s.hasPodLevelRequest(m) || !request.IsZero() || !limit.IsZero()
 	})
 }
 
+// hasPodLevelRequest reports whether the pod's own request satisfies the webhook of KEDA 2.21 and later.
+func (s *subject) hasPodLevelRequest(m scaling.Metric) bool {
+	request, _ := s.pods().Resources(m.Name).PodLevel(scaling.Requests)
+	return m.Container == "" && request.Sign() > 0
+}
+
+// lacksWebhookRequest reports whether every version of the webhook refuses a trigger.
 func (s *subject) lacksWebhookRequest(m scaling.Metric) bool {
-	if len(s.webhookReads(m)) == 0 {
+	if len(s.webhookReads(m)) == 0 || s.hasPodLevelRequest(m) {
 		return false
 	}
 	resources := s.pods().Resources(m.Name)

@@ -42,7 +42,8 @@ func checkGrowth(s *subject) {
 			Advise("Allow more pods, or a shorter periodSeconds, under behavior.scaleUp.policies.")
 	case now.Up.Window > 5*time.Minute && s.HPA().Condition("AbleToScale").Reason == "ScaleUpStabilized":
 		s.report(finding.Warning, now.Up.Value, "%s, because it waits for a reading to last %s.", stays, now.Up.Window).
-			Advise("Shorten behavior.scaleUp.stabilizationWindowSeconds.")
+			Advise("Shorten the scale-up window.%s",
+				s.overlaySetting(now.Up.Get("stabilizationWindowSeconds"), int64(60)))
 	}
 }
 
@@ -55,12 +56,13 @@ func slowestPolicy(d scaling.Direction) (longest time.Duration) {
 }
 
 // ban says what forbids a direction, which KEDA calls in or out.
-func (s *subject) ban(d scaling.Direction, inOrOut string) (at manifest.Value, cause, way string) {
-	if pause := s.Annotation(scaling.PausedAnnotation + "-scale-" + inOrOut); pause.Exists() {
-		return pause, pause.Key() + " pauses that direction", "Remove the annotation."
+func (s *subject) ban(d scaling.Direction, inOrOut string) (at manifest.Value, cause string, way finding.Text) {
+	if pause, isPaused := s.PauseOf(inOrOut); isPaused {
+		return pause, pause.Key() + " pauses that direction", finding.Textf("Remove the annotation.")
 	}
 	field := "behavior." + d.Key() + ".selectPolicy"
-	return d.Value, field + " is Disabled", "Remove " + field + "."
+	return d.Value, field + " is Disabled",
+		finding.Textf("Remove %s.%s", field, s.overlaySetting(d.Get("selectPolicy"), nil))
 }
 
 func reportUnready(s *subject, now scaling.Standing, stays string) {

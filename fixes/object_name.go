@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -48,9 +50,12 @@ func checkNames(p *pass) {
 				Advise("Give each its own name.")
 		} else if sharing := named[key(s.Autoscaler, "", s.HPAName())]; len(sharing) > 1 &&
 			sharing[0].IsRivalOf(sharing[1]) {
-			s.report(finding.Error, field, "%s and %s both need an HPA named %s, so only one of them works.",
+			f := s.report(finding.Error, field, "%s and %s both need an HPA named %s, so only one of them works.",
 				sharing[0].Object, sharing[1].Object, s.HPAName()).
 				Advise("Give KEDA's HPA another name, under advanced.horizontalPodAutoscalerConfig.")
+			if slices.ContainsFunc(sharing, (*scaling.Autoscaler).AsksForTransfer) {
+				f.Advise("For the transfer, state name: %s under advanced.horizontalPodAutoscalerConfig.", s.HPAName())
+			}
 		}
 	}
 }

@@ -15,18 +15,22 @@ import (
 
 var overlay = Rule{
 	Name:    "overlay",
-	Summary: "Merges your overlays of requests and limits into workloads.",
-	Symptom: "A container's resources are wrong or missing, and the chart has no value that sets them.",
-	Cause:   "Charts often expose the resources of their main container alone.",
+	Summary: "Merges your overlays into workloads and autoscalers.",
+	Symptom: "A container's resources or an autoscaler's settings are wrong, and no value of the chart sets them.",
+	Cause:   "Charts often expose the resources of their main container alone, and few expose `behavior` or `metrics`.",
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
-		"every regular container and native sidecar, and adds only what is not in force. Where overlays overlap, " +
+		"every regular container and native sidecar, and adds only what is not in force. An autoscaler's `spec` and " +
+		"annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
 		"the later one wins.",
 	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
 		"one that states a kind, a namespace and an exact name may be for another release, and is only `info`. " +
 		"If the result would be an invalid pod, such as a request above its limit, or a quota would refuse it, " +
-		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`.",
+		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`. " +
+		"An autoscaler that the cluster would refuse with the overlay stops the run.",
 	phase: finding.Repair,
 	run:   applyOverlays,
+	also: map[finding.Phase]func(*pass){finding.Normalise: overlayAutoscalers,
+		finding.Replicas: checkOverlaidAutoscalers},
 }
 
 func applyOverlays(p *pass) {
@@ -60,9 +64,12 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 		}
 	}
 	for i, o := range p.Overlays {
-		found := map[string]bool{}
+		found := map[string]bool{"": o.IsAutoscaler() &&
+			slices.ContainsFunc(p.release.Autoscalers, func(a *scaling.Autoscaler) bool {
+				return !a.Outside && o.Matches(a.Object)
+			})}
 		for _, w := range named[i] {
-			if w.Outside || w.Template == nil || !o.Suits(w) {
+			if w.Outside || w.Template == nil || !o.Suits(w.Object) {
 				continue
 			}
 			found[""] = true
@@ -85,11 +92,12 @@ func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
 		hasCompany := slices.ContainsFunc(p.Overlays, func(other *sizing.Overlay) bool {
 			return other != o && other.Object.File() == o.Object.File()
 		})
-		if o.NamesOneWorkload() && (hasCompany || len(p.needs()) == 0) {
+		if o.NamesOneObject() && (hasCompany || len(p.needs()) == 0) {
 			level = finding.Info
 		}
-		p.report(level, o.Object.Root(), "The overlay for %s %s matches no workload, so it has no effect.",
-			cmp.Or(o.Kind, "workloads named"), o.Glob()).
+		p.report(level, o.Object.Root(), "The overlay for %s %s matches no %s, so it has no effect.",
+			cmp.Or(o.Kind, "workloads named"), o.Glob(),
+			map[bool]string{false: "workload", true: "autoscaler"}[o.IsAutoscaler()]).
 			Advise("Correct its kind or name.")
 		return
 	}

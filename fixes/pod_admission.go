@@ -37,6 +37,6 @@ func checkAdmission(s *subject) {
 			Advise("Raise the quota, or state resources that fit it.")
 	case room.Pods < most.Count:
 		s.report(finding.Warning, most.Value, "it may want %s, but for %s, %s.", pods(most.Count), w, room.Reason).
-			Advise("Raise the quota, or lower the maximum.")
+			Advise("Raise the quota, or lower the maximum.%s", s.overlaySetting(most.Value, room.Pods))
 	}
 }

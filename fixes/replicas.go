@@ -26,11 +26,14 @@ var replicas = Rule{
 		"`replicas`. There it is a fault only if the field's managers or the last apply show that a manifest states " +
 		"it; `doctor --helm-records` reads the manifest itself.",
 	phase: finding.Replicas,
-	needs: []string{
-		fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
-		averageValue.Name, containerMetric.Name, bounds.Name, scaledObject.Name,
-	},
-	run: dropReplicas,
+	needs: findRefusals,
+	run:   dropReplicas,
+}
+
+// findRefusals names the rules that find what the API server or KEDA refuses.
+var findRefusals = []string{
+	fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
+	averageValue.Name, containerMetric.Name, bounds.Name, scaledObject.Name,
 }
 
 func dropReplicas(p *pass) {
@@ -126,7 +129,11 @@ func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
 			"rollback.force replaces it, so without replicas a rollback takes it to one pod.").
 			Advise("Turn rollback.force off, or set upgrade.serverSideApply: enabled.")
 	}
-	if annotation, paused := s.Pause(); paused {
+	annotation, paused := s.Pause()
+	if !paused {
+		annotation, paused = s.PauseOf("out")
+	}
+	if paused {
 		s.report(finding.Warning, annotation,
 			"it is paused, so nothing brings %s back if dropping replicas leaves it at one pod.", w).
 			Advise("Resume it before a fresh install, and run %s before the first upgrade.", finding.Adopt)

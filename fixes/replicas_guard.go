@@ -132,9 +132,7 @@ func (s *subject) whyNoMetric() (g guard) {
 
 // isNeverReached reports whether a metric is a percentage of cpu that is still written as cores.
 func (s *subject) isNeverReached(m scaling.Metric) bool {
-	percent, isPercent := percentage(m.TargetValue)
-	return m.Name == scaling.CPU && m.TargetType == scaling.AverageValue && isPercent &&
-		s.meansPercent(m.TargetValue, percent >= 10)
+	return m.Name == scaling.CPU && m.TargetType == scaling.AverageValue && s.isPercentAsAmount(m)
 }
 
 // misnames reports whether a metric is on a resource or container that is never measured.

@@ -160,6 +160,10 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 		f.Advise("Give it a request.").Fix.NeedsSizing = true
 		return
 	}
+	if n.isForOlderKEDA() {
+		f.Advise("On those versions, use %s.", option)
+		return
+	}
 	if n.inHook() {
 		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
 		return

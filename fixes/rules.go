@@ -15,6 +15,8 @@ type Rule struct {
 	// needs names the earlier rules whose findings this one reads.
 	needs []string
 	run   func(*pass)
+	// also gives the rule a turn in other phases.
+	also map[finding.Phase]func(*pass)
 }
 
 // All returns the rules in the order they run, phase by phase. Each may rely on

@@ -29,11 +29,16 @@ func checkScaledObject(s *subject) {
 	if !s.IsKEDA() || s.IsHTTP() {
 		return
 	}
-	if name := max(len(s.Name), len(s.HPAName())); name > longestName {
-		s.refuse(s.Get("metadata", "name"), "its name, or that of its HPA, has %d characters, so KEDA rejects it.",
-			name).
-			Advise("Keep both to %d; advanced.horizontalPodAutoscalerConfig.name gives the HPA a name without the "+
-				"prefix keda-hpa-.", longestName)
+	switch name := s.Get("metadata", "name"); {
+	case len(s.Name) > longestName:
+		s.refuse(name, "its name has %d characters, so KEDA rejects it.", len(s.Name)).
+			Advise("Keep it to %d.", longestName)
+	case len(s.HPAName()) > longestName && !s.Live():
+		s.report(finding.Warning, name, "the name of its HPA has %d characters, which KEDA 2.20.0 to 2.21.1 reject.",
+			len(s.HPAName())).
+			Advise("On those versions, state one of at most %d under advanced.horizontalPodAutoscalerConfig.name.",
+				longestName).
+			Refusal = finding.Possible
 	}
 	checkIdleCount(s)
 	checkTriggers(s)
@@ -101,6 +106,10 @@ func checkTriggers(s *subject) {
 
 func checkPause(s *subject) {
 	annotation, paused := s.Pause()
+	if out, isPaused := s.PauseOf("out"); isPaused && !paused && !s.Live() { // a running one is checked by its readings
+		s.report(finding.Warning, out, "%s turns scaling up off.", out.Key()).
+			Advise("Remove the annotation to scale up.")
+	}
 	if !paused {
 		return
 	}

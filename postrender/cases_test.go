@@ -17,12 +17,20 @@ var wantedAdvice = map[string][]string{
 	"harm-wakes-rival.yaml": {
 		"repaired true: HorizontalPodAutoscaler shop: spec.behaviour", "Kubernetes would stop both",
 	},
-	"late-pod-fault.yaml":          {`"lots", not a quantity`},
-	"requests-nested.yaml":         {"resources.web.requests.cpu: 2m"},
-	"rollout-hpa-on-template.yaml": {"Point it at kind Rollout", "!Remove it to let"},
-	"rollout-takes-over.yaml":      {"hpafix keeps it"},
-	"target-hint-master.yaml":      {"!cache-master"},
-	"target-is-daemonset.yaml":     {"DaemonSet till, which has no count"},
+	"keda-name-too-long.yaml":        {"KEDA 2.20.0 to 2.21.1"},
+	"keda-pod-level-requests.yaml":   {"KEDA before 2.21"},
+	"keda-transfer-unnamed.yaml":     {"For the transfer, state name: keda-hpa-web"},
+	"keda-auth-wrong-kind.yaml":      {"Add kind: ClusterTriggerAuthentication"},
+	"tolerance-default-version.yaml": {"!Remove"},
+	"tolerance-five.yaml":            {"0.05 for 5%"},
+	"two-dangling-one-name.yaml":     {"!Keep one", "If it means Deployment shop-frontend"},
+	"target-hint-weak.yaml":          {"!frontend"},
+	"late-pod-fault.yaml":            {`"lots", not a quantity`},
+	"requests-nested.yaml":           {"resources.web.requests.cpu: 2m"},
+	"rollout-hpa-on-template.yaml":   {"Point it at kind Rollout", "!Remove it to let"},
+	"rollout-takes-over.yaml":        {"hpafix keeps it"},
+	"target-hint-master.yaml":        {"!cache-master"},
+	"target-is-daemonset.yaml":       {"DaemonSet till, which has no count"},
 }
 
 // Each case is a small fault, or a valid look-alike, whose first line gives the
@@ -41,9 +49,10 @@ func TestCases(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			input, options := Read(t, file), withRequests
-			header := regexp.MustCompile(`^# ([a-z ]+):.*\n(?:# flags: (?:-n (\S+)|--kube-version (\S+)))?`).
-				FindStringSubmatch(string(input))
+			const flags = `(?:# flags: ?(?:-n (\S+)|--kube-version (\S+))? ?(?:--skip (\S+))?)?`
+			header := regexp.MustCompile(`^# ([a-z ]+):.*\n` + flags).FindStringSubmatch(string(input))
 			options.Namespace, options.KubeVersion = header[2], header[3]
+			options.Skip = strings.Fields(header[4])
 			result := repair(t, options, input)
 			requireConverged(t, options, result.Manifests())
 			for _, part := range wantedAdvice[filepath.Base(file)] {

@@ -12,7 +12,7 @@ type Options struct {
 	Requests map[string]string
 	// RequestsFrom names files of manifests, VerticalPodAutoscalers or KRR reports.
 	RequestsFrom []string
-	// Overlays names files of partial workloads.
+	// Overlays names files of partial workloads and autoscalers.
 	Overlays []string
 	// Chart (a folder or a .tgz), Values (files) and Set (key=value) give the
 	// chart's values, for the requests that helm-toolkit drops.

@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -84,7 +85,14 @@ func showPlainConfig(plan *upgrade.Upgrade, env Env) error {
 }
 
 // DiffUpgrade shows what an Upgrade would change.
-type DiffUpgrade struct{ Upgrade }
+type DiffUpgrade struct {
+	Upgrade
+	// FailsOnChange makes a diff that is not empty end in ErrChanges.
+	FailsOnChange bool
+}
+
+// ErrChanges means that an upgrade would change something.
+var ErrChanges = errors.New("the upgrade would change the release")
 
 // Run implements Action.
 func (a DiffUpgrade) Run(ctx context.Context, env Env) (Report, error) {
@@ -95,5 +103,16 @@ func (a DiffUpgrade) Run(ctx context.Context, env Env) (Report, error) {
 	// What would stop the upgrade comes after the diff, which may explain it.
 	diff, err := plan.Diff()
 	r.Output = [][]byte{diff}
-	return r, cmp.Or(err, stop)
+	if err = cmp.Or(err, stop); err != nil {
+		return r, err
+	}
+	if plan.Records.Adopts() && !a.Adoption.Yes {
+		r.Summary = []string{
+			"hpafix: the upgrade will adopt the running release, so without a terminal it needs --yes.",
+		}
+	}
+	if a.FailsOnChange && len(diff) > 0 {
+		return r, ErrChanges
+	}
+	return r, nil
 }

@@ -24,6 +24,9 @@ const (
 	exitDone     = 0
 	exitFindings = 1
 	exitFailure  = 2
+	// Under --detailed-exitcode, as in helm-diff.
+	exitDiffFailure = 1
+	exitChanges     = 2
 )
 
 // An invocation is one run of the program.
@@ -39,6 +42,8 @@ type invocation struct {
 	caller *helm.Caller
 	// terminal is nil unless Helm hides standard error.
 	terminal *os.File
+	// hasDetailedExit gives the exit statuses of helm-diff.
+	hasDetailedExit bool
 	// format and verbose say how a check shows its result.
 	format  string
 	verbose bool
@@ -85,7 +90,13 @@ func Main(version string, args []string, env action.Env) int {
 	if errors.Is(err, errNoInput) {
 		err = in.help(in.command)
 	}
-	return in.exit(err)
+	if errors.Is(err, action.ErrChanges) {
+		return exitChanges
+	}
+	if status := in.exit(err); !in.hasDetailedExit || status == exitDone {
+		return status
+	}
+	return exitDiffFailure
 }
 
 func (in *invocation) exit(err error) int {

@@ -67,6 +67,21 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	}
 }
 
+func getCommand(in *invocation, f *pflag.FlagSet) func() error {
+	var a action.Get
+	f.StringVar(&a.OutputDir, "output-dir", "", "write the options into this `DIR`, as a config with its files")
+	connection := declareConnection(f)
+	f.StringVarP(&connection.Namespace, "namespace", "n", "", "the release's `NAMESPACE`")
+	return func() error {
+		if len(in.args) != 1 {
+			return errors.New(
+				"get needs the release's name alone: hpafix get RELEASE; for values and manifests, run `helm get`")
+		}
+		a.Release, a.Connection = in.args[0], in.reach(*connection, "")
+		return in.run(a)
+	}
+}
+
 // stateFolder returns the user's folder for what hpafix keeps, or "".
 func (in *invocation) stateFolder() string {
 	getenv := in.env.Getenv

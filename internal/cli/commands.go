@@ -43,7 +43,11 @@ func commands() []command {
 		},
 		plain("check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand),
 		plain("diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand),
-		withHelm("diff upgrade", "upgrade", "Show what an upgrade would change, and write nothing", asDiff),
+		{
+			"diff upgrade", "RELEASE CHART ...", "Show what an upgrade would change; other flags are Helm's",
+			diffUpgradeCommand, "upgrade",
+		},
+		plain("get", "RELEASE", "Show the options that a release remembers", getCommand),
 		plain("flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand),
 		plain("adopt", "RELEASE [KIND/NAME...] [FILE...]",
 			"Ready a running release, so that dropping replicas costs no pod",

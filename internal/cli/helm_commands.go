@@ -16,10 +16,16 @@ import (
 type helmAction func(action.Upgrade) action.Action
 
 func asUpgrade(a action.Upgrade) action.Action  { return a }
-func asDiff(a action.Upgrade) action.Action     { return action.DiffUpgrade{Upgrade: a} }
 func asTemplate(a action.Upgrade) action.Action { return action.Template{HelmCommand: a.HelmCommand} }
 func asValues(a action.Upgrade) action.Action   { return action.Values{HelmCommand: a.HelmCommand} }
 func asLint(a action.Upgrade) action.Action     { return action.Lint{HelmCommand: a.HelmCommand} }
+
+func diffUpgradeCommand(in *invocation, f *pflag.FlagSet) func() error {
+	f.BoolVar(&in.hasDetailedExit, "detailed-exitcode", false, "exit 2 if something would change, and 1 on an error")
+	return helmAction(func(a action.Upgrade) action.Action {
+		return action.DiffUpgrade{Upgrade: a, FailsOnChange: in.hasDetailedExit}
+	}).declare(in, f)
+}
 
 func lintCommand(in *invocation, f *pflag.FlagSet) func() error {
 	in.declareFormat(f)

@@ -15,12 +15,12 @@ import (
 
 // ruleFlags are those of every command that runs the rules.
 type ruleFlags struct {
-	in           *invocation
-	options      config.Options
-	requests     []string
-	configFile   string
-	deletesAdded bool
-	failOn       string
+	in         *invocation
+	options    config.Options
+	requests   []string
+	configFile string
+	emptied    []string
+	failOn     string
 	// flags has these and the command's other flags.
 	flags *pflag.FlagSet
 }
@@ -44,7 +44,7 @@ func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	f.StringArrayVar(&o.RequestsFrom, "requests-from", nil,
 		"take requests from the manifests, VPAs or KRR report in this `FILE`")
 	f.StringArrayVar(&o.Overlays, "overlay", nil,
-		"merge the requests and limits of the partial workloads in this `FILE`")
+		"merge the partial workloads and autoscalers in this `FILE`")
 	f.StringVar(&o.Chart, "chart", "", "take helm-toolkit's requests from the chart at this `PATH`")
 	f.StringArrayVar(&o.With, "with", nil, "also read the objects in this `FILE`, which live outside the chart")
 	f.StringArrayVar(&o.Add, "add", nil,
@@ -88,9 +88,13 @@ func (r *ruleFlags) read() (l layers, err error) {
 		checkChoice("--output", "format", r.in.format, report.Formats)); err != nil {
 		return l, err
 	}
-	r.deletesAdded = slices.Contains(r.options.Add, "")
 	// An empty value forgets what a release remembers, and names no file.
-	for _, files := range []*[]string{&r.options.RequestsFrom, &r.options.Overlays, &r.options.Add} {
+	for flag, files := range map[string]*[]string{
+		"--requests-from": &r.options.RequestsFrom, "--overlay": &r.options.Overlays, "--add": &r.options.Add,
+	} {
+		if slices.Contains(*files, "") {
+			r.emptied = append(r.emptied, flag)
+		}
 		*files = slices.DeleteFunc(*files, func(name string) bool { return name == "" })
 	}
 	if name := cmp.Or(r.configFile, r.in.env.Getenv("HPAFIX_CONFIG")); name != "" {
@@ -112,7 +116,10 @@ func (r *ruleFlags) read() (l layers, err error) {
 // chosen returns the options of all layers. It reads their files once, since a file may be a pipe.
 func (r *ruleFlags) chosen(l layers) config.Chosen {
 	o := config.Chosen{
-		Options: l.merged().Options, HasFile: l.hasFile, DeletesAdded: r.deletesAdded || l.file.AddsNothing,
+		Options: l.merged().Options, HasFile: l.hasFile, Emptied: r.emptied,
+	}
+	if l.file.AddsNothing {
+		o.Emptied = append(o.Emptied, "--add")
 	}
 	r.flags.VisitAll(func(f *pflag.Flag) {
 		if f.Changed {

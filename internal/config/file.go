@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -53,7 +54,7 @@ type reader struct {
 // FromValue reads a config whose paths are relative to dir.
 func FromValue(root manifest.Value, dir string) (Config, error) {
 	r := &reader{dir: dir}
-	r.err = root.ExpectFields(keys...)
+	r.err = cmp.Or(overlayInstead(root), root.ExpectFields(keys...))
 	r.oneOf(root.Get("apiVersion"), apiVersion)
 	r.oneOf(root.Get("kind"), "Config")
 	c := Config{Report: r.path(root.Get("report")), Options: Options{
@@ -77,6 +78,7 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 	r.failAt(root.Get("kubeVersion"), err)
 	r.fail(root.Get("autoscalers").Expect(manifest.List))
 	for _, v := range root.Get("autoscalers").Items() {
+		r.fail(overlayInstead(v))
 		r.fail(v.ExpectFields("name", "container", "target", "targetType", "dropReplicas", "skip"))
 		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
 		a := fixes.Override{
@@ -88,6 +90,27 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 		c.Autoscalers = append(c.Autoscalers, a)
 	}
 	return c, r.err
+}
+
+// overlayInstead returns an error, with the overlay to write, if a map of the config has a field of an autoscaler.
+func overlayInstead(v manifest.Value) error {
+	for _, name := range sizing.AutoscalerFields {
+		if field := v.Get(name); field.Exists() {
+			overlay := map[string]any{"kind": "HorizontalPodAutoscaler", "spec": map[string]any{name: field.Any()}}
+			if strings.HasSuffix(name, "Count") || name == "triggers" {
+				overlay["kind"] = "ScaledObject"
+			}
+			if name == "triggers" { // which may hold credentials
+				overlay["spec"] = map[string]any{name: []any{"..."}}
+			}
+			if v.Get("name").IsSet() {
+				overlay["metadata"] = map[string]any{"name": v.Get("name").Text()}
+			}
+			return field.Errorf("belongs in an overlay; write `%s` in a file, and list that under overlays",
+				manifest.Inline(overlay))
+		}
+	}
+	return nil
 }
 
 func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }

@@ -34,6 +34,6 @@ type Chosen struct {
 	Flags []string
 	// HasFile is set if a config file is among the sources.
 	HasFile bool
-	// DeletesAdded is set by an empty --add, or add: [] in the config.
-	DeletesAdded bool
+	// Emptied names the flags that were given with no value, and --add for add: [] in the config.
+	Emptied []string
 }

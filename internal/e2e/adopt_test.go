@@ -146,7 +146,8 @@ func TestAdoptAsksSavesAndRestores(t *testing.T) {
 
 			_, err = s.onTerminal(t, "y\n", helm, "hpafix", "adopt", "shop", "-n", r.namespace)
 			Must(t, err)
-			if r.helm(major, "get", "manifest", "shop") != strings.Replace(manifest, "  replicas: 2\n", "", 1) ||
+			note := "# hpafix: Deployment " + r.namespace + "/shop had replicas: 2\n"
+			if r.helm(major, "get", "manifest", "shop") != note+strings.Replace(manifest, "  replicas: 2\n", "", 1) ||
 				r.helm(major, "get", "metadata", "shop") != metadata {
 				t.Error("more than the line has changed")
 			}

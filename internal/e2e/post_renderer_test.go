@@ -52,7 +52,8 @@ func TestThePlainPostRendererStopsForALowerReplicasAndARefusedRequest(t *testing
 		r.upgrade(major, "--set=replicas=1")
 		r.awaitPods(minReplicas)
 		r.apply(
-			"{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, default: {cpu: 200m}}]}}")
+			"{apiVersion: v1, kind: LimitRange, metadata: {name: small}, " +
+				"spec: {limits: [{type: Container, default: {cpu: 200m}}]}}")
 		said := r.stopped(major, filtered("--requests=cpu=250m")...)
 		requireContains(t, said, "above its limit of 200m")
 		r.asPrinted(major, said, "limitranges")

@@ -61,7 +61,7 @@ func TestAReleaseRemembersItsOptions(t *testing.T) {
 		}
 
 		// A config is a whole statement, and a rollback brings the earlier options back.
-		r.mustWrap(major, "--config", Write(t, t.TempDir(), "hpafix.yaml", []byte("skip: [bounds]")))
+		r.mustWrap(major, "--config", Write(t, t.TempDir(), "hpafix.yaml", []byte("{skip: [bounds], add: []}")))
 		requireContains(t, r.mustWrap(major), "reused from revision 3: --skip.")
 		r.helm(major, "rollback", "shop", "2")
 		requireContains(t, r.mustWrap(major, "--yes"), "--overlay, --add, --container.")

@@ -36,6 +36,10 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 			for _, e := range r.edits {
 				s.setAmount(r.rule, object, e)
 			}
+		case r.rule == "overlay" && r.at.String() == "spec":
+			for _, e := range r.edits {
+				s.setField(r.rule, e)
+			}
 		default:
 			if err := s.repairField(r, object); err != nil {
 				return nil, err
@@ -117,6 +121,27 @@ func (s *script) setAmount(rule string, object *manifest.Object, e manifest.Edit
 	s.makeMaps(rule+": makes a place for it, if there is none.", e.Path, len(container)+1, present)
 	next.operations = []string{
 		withValue("test", pointer(name.Path()), name.Any()), withValue("add", pointer(e.Path), e.Value),
+	}
+	s.act(next)
+}
+
+// setField sets or removes a field of an autoscaler, whatever the chart renders there.
+func (s *script) setField(rule string, e manifest.Edit) {
+	at, parent := pointer(e.Path), e.Path[:len(e.Path)-1]
+	next := &step{why: fmt.Sprintf("%s: sets %s.", rule, e.Path), changes: []manifest.Path{e.Path}}
+	// kustomize gives every object annotations while it works on it.
+	isInSpec := e.Path[0] == "spec"
+	if e.Op == manifest.Delete {
+		next.why, next.operations = fmt.Sprintf("%s: removes %s.", rule, e.Path),
+			[]string{withValue("add", at, null), remove(at)}
+		if isInSpec && !isCertain(parent) {
+			next.when = []string{s.read(parent).isNot(null)}
+		}
+	} else {
+		if isInSpec {
+			s.makeMaps(rule+": makes a place for it, if there is none.", e.Path, 2, nil)
+		}
+		next.operations = []string{withValue("add", at, e.Value)}
 	}
 	s.act(next)
 }

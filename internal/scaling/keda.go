@@ -15,7 +15,15 @@ func (a *Autoscaler) Pause() (annotation manifest.Value, paused bool) {
 	if count := a.Annotation(PausedAnnotation + "-replicas"); count.Exists() {
 		return count, a.IsKEDA()
 	}
-	annotation = a.Annotation(PausedAnnotation)
+	return a.pausedBy(a.Annotation(PausedAnnotation))
+}
+
+// PauseOf is Pause for one direction, which KEDA calls in or out.
+func (a *Autoscaler) PauseOf(direction string) (annotation manifest.Value, paused bool) {
+	return a.pausedBy(a.Annotation(PausedAnnotation + "-scale-" + direction))
+}
+
+func (a *Autoscaler) pausedBy(annotation manifest.Value) (manifest.Value, bool) {
 	paused, err := strconv.ParseBool(annotation.Text())
 	return annotation, a.IsKEDA() && annotation.Exists() && (paused || err != nil)
 }
@@ -41,10 +49,16 @@ func (a *Autoscaler) canMake(other *Autoscaler) bool {
 	return a.IsKEDA() && !other.IsKEDA() || a.IsHTTP() && !other.IsHTTP()
 }
 
-// takesOver reports whether KEDA makes an existing HPA this ScaledObject's own.
+// AsksForTransfer reports whether a ScaledObject is annotated to take an existing HPA over.
+func (a *Autoscaler) AsksForTransfer() bool {
+	return a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
+}
+
+// takesOver reports whether KEDA makes an existing HPA this ScaledObject's own. A transfer must state its name.
 func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {
-	return a.IsKEDA() && !hpa.IsKEDA() && a.HPAName() == hpa.Name &&
-		a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
+	isAllowed := a.AsksForTransfer() && a.HPAConfig().Get("name").IsSet() ||
+		hpa.Annotation("validations.keda.sh/hpa-ownership").Text() == "false"
+	return a.canMake(hpa) && a.HPAName() == hpa.Name && isAllowed
 }
 
 // leavesScalingToAnother reports whether an HTTPScaledObject only routes, beside a ScaledObject of the user's.

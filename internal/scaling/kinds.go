@@ -101,6 +101,7 @@ var kinds = []*KindInfo{
 
 	{Kind: "VerticalPodAutoscaler", APIVersion: "autoscaling.k8s.io/v1", Role: Informs},
 	{Kind: KindAuthentication, APIVersion: "keda.sh/v1alpha1", Role: Informs},
+	{Kind: "Cluster" + KindAuthentication, APIVersion: "keda.sh/v1alpha1", Role: Informs, RenderedOnly: true},
 	{Kind: "PodDisruptionBudget", APIVersion: "policy/v1", Role: Informs},
 	{Kind: "PersistentVolumeClaim", APIVersion: "v1", Role: Informs},
 	{Kind: kindEvent, APIVersion: "v1", Role: Informs},
@@ -199,9 +200,9 @@ func kindOf(m *manifest.Object) *KindInfo {
 	switch kind := kindNamed(name); {
 	case kind == nil:
 	case kind.Role == Scales:
-		// A VPA's group is a common mistake. Only a group with a dot can be someone else's.
-		if _, isTypo := manifest.Spell(group, []string{kind.Group(), "autoscaling.k8s.io"}); isTypo ||
-			!isCustom(apiVersion) {
+		// Only a group with a dot can be someone else's, and none under k8s.io, such as a VPA's, has these kinds.
+		_, isTypo := manifest.Spell(group, []string{kind.Group(), "autoscaling.k8s.io"})
+		if isTypo || !isCustom(apiVersion) || strings.HasSuffix(group, ".k8s.io") {
 			return kind
 		}
 	case !isCustom(apiVersion) && !isCustom(kind.APIVersion):

@@ -9,7 +9,7 @@ import (
 
 // LikelyTarget returns the workload that a dangling reference most likely meant, or nil.
 // Among those without an autoscaler, it is the one named like the autoscaler, or the only
-// one, or the one with the nearest name.
+// one if its name is related, or the one with the nearest name.
 func (s *Index) LikelyTarget(a *Autoscaler) *Workload {
 	isFree := func(w *Workload) bool { return w.Scalable() && w.UsedBy == nil && len(s.scaledBy[w]) == 0 }
 	for _, name := range []string{a.Name, strings.TrimSuffix(a.Name, "-hpa")} {
@@ -31,13 +31,20 @@ func (s *Index) LikelyTarget(a *Autoscaler) *Workload {
 			candidates, names = append(candidates, w), append(names, w.Name)
 		}
 	}
-	if len(candidates) == 1 && len(all) == 1 {
+	// Being the only workload is not enough: the one that is meant may be switched off.
+	if len(candidates) == 1 && len(all) == 1 && (missing == "" || sharesAWord(names[0], missing+"-"+a.Name)) {
 		return candidates[0]
 	}
 	if i := slices.Index(names, manifest.Nearest(missing, names)); i >= 0 {
 		return candidates[i]
 	}
 	return nil
+}
+
+func sharesAWord(a, b string) bool {
+	return slices.ContainsFunc(strings.Split(a, "-"), func(word string) bool {
+		return slices.Contains(strings.Split(b, "-"), word)
+	})
 }
 
 // playsAnotherPart reports whether w's name sets it apart from a missing workload, as

@@ -43,7 +43,8 @@ func (o *Object) readMetadata(namespace string) {
 	if o.Kind != "Namespace" {
 		o.Namespace = cmp.Or(metadata.Get("namespace").Text(), namespace)
 	}
-	o.live = metadata.Get("uid").Text() != "" || metadata.Get("resourceVersion").Text() != ""
+	// A chart's author may have pasted those fields into a template.
+	o.live = metadata.Get("uid").Text()+metadata.Get("resourceVersion").Text() != "" && o.Source() == ""
 	o.hook = IsHook(o.Object)
 }
 

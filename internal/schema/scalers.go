@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Scalers returns the trigger types of KEDA 2.20, each with the settings that it must have and reads from
+// Scalers returns the trigger types of KEDA 2.21, each with the settings that it must have and reads from
 // metadata alone. KEDA's published schema asks for more than its scalers do, so each of these was checked in
 // the scaler's source. A type without any may still need some.
 var Scalers = sync.OnceValue(func() map[string][]string {
@@ -14,13 +14,16 @@ var Scalers = sync.OnceValue(func() map[string][]string {
 		"aws-dynamodb":           {"tableName", "keyConditionExpression"},
 		"aws-kinesis-stream":     {"streamName"},
 		"azure-blob":             {"blobContainerName"},
+		"azure-cosmosdb":         {"databaseId", "containerId"},
 		"azure-queue":            {"queueName"},
 		"beanstalkd":             {"server", "tube", "value"},
 		"cassandra":              {"clusterIPAddress", "keyspace", "query"},
+		"clickhouse":             {"query", "targetQueryValue"},
 		"etcd":                   {"endpoints", "watchKey", "value"},
 		"external":               {"scalerAddress"},
 		"external-push":          {"scalerAddress"},
 		"gcp-cloudtasks":         {"queueName"},
+		"gcp-spanner":            {"projectId", "instanceId", "databaseId", "query"},
 		"gcp-stackdriver":        {"projectId"},
 		"gcp-storage":            {"bucketName"},
 		"graphite":               {"serverAddress", "query", "queryTime"},

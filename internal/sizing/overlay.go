@@ -3,6 +3,7 @@ package sizing
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// An Overlay is a partial workload that states resources and nothing else.
+// An Overlay is a partial workload that states resources and nothing else, or a partial autoscaler.
 type Overlay struct {
 	Object     *manifest.Object
 	Kind, Name string
@@ -30,18 +31,24 @@ type Setting struct {
 	Amount
 }
 
-// Glob returns the pattern for the names of the overlay's workloads.
+// Glob returns the pattern for the names of the overlay's objects.
 func (o *Overlay) Glob() string { return cmp.Or(o.Name, "*") }
 
-// NamesOneWorkload reports whether the overlay states a kind, a namespace, and a name that is no glob.
-func (o *Overlay) NamesOneWorkload() bool {
+// NamesOneObject reports whether the overlay states a kind, a namespace, and a name that is no glob.
+func (o *Overlay) NamesOneObject() bool {
 	return o.Kind != "" && o.namespace != "" && !strings.ContainsAny(o.Glob(), "*?[")
 }
 
-// Suits reports whether the overlay is meant for w's kind and namespace.
-func (o *Overlay) Suits(w *scaling.Workload) bool {
-	return (o.Kind == w.Kind || o.Kind == "" && w.LongRunning()) &&
-		(o.namespace == "" || w.Namespace == "" || o.namespace == w.Namespace)
+// Suits reports whether the overlay is meant for an object's kind and namespace.
+func (o *Overlay) Suits(object *scaling.Object) bool {
+	isKind := o.Kind == object.Kind || o.Kind == "" && object.Info.RunsPods() && object.Info.Role != scaling.Finite
+	return isKind && (o.namespace == "" || object.Namespace == "" || o.namespace == object.Namespace)
+}
+
+// Matches is Suits, for the name too.
+func (o *Overlay) Matches(object *scaling.Object) bool {
+	isNamed, _ := path.Match(o.Glob(), object.Name) // the glob was checked when it was read
+	return isNamed && o.Suits(object)
 }
 
 // ReadOverlays reads files of overlays, in order.
@@ -72,22 +79,35 @@ func readOverlay(object *manifest.Object) (*Overlay, error) {
 		Object: object, Kind: kind.Str(), Name: metadata.Get("name").Text(),
 		namespace: metadata.Get("namespace").Text(),
 	}
+	known := []string{"name", "namespace"}
+	if o.IsAutoscaler() {
+		known = append(known, "annotations")
+	}
 	if err := cmp.Or(
 		object.CheckUniqueKeys(),
 		object.Root().ExpectFields("apiVersion", "kind", "metadata", "spec"),
 		kind.Expect(manifest.String),
-		metadata.ExpectFields("name", "namespace"),
+		metadata.ExpectFields(known...),
 		metadata.Get("name").Expect(manifest.String),
 	); err != nil {
 		return nil, err
 	}
-	if kinds := scaling.TemplateKinds(); o.Kind != "" && !slices.Contains(kinds, o.Kind) {
+	kinds := append(scaling.TemplateKinds(), slices.Sorted(maps.Keys(autoscalerSchemas))...)
+	if o.Kind != "" && !slices.Contains(kinds, o.Kind) {
 		return nil, kind.Errorf("%w", manifest.Unknown("kind", o.Kind, kinds))
 	}
 	if _, err := path.Match(o.Name, ""); err != nil {
 		return nil, metadata.Get("name").Errorf("%q is not a valid glob", o.Name)
 	}
 
+	if o.IsAutoscaler() {
+		return o, o.checkAutoscaler()
+	}
+	if o.Kind == "" &&
+		slices.ContainsFunc(AutoscalerFields, func(name string) bool { return object.Get("spec", name).Exists() }) {
+		return nil,
+			object.Root().Errorf("an overlay for an autoscaler needs its kind: HorizontalPodAutoscaler or ScaledObject")
+	}
 	pod, steps := object.Get("spec"), []string{"template", "spec"}
 	if o.Kind == "CronJob" && pod.Get("jobTemplate").Exists() {
 		steps = append([]string{"jobTemplate", "spec"}, steps...)

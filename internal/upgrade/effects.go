@@ -101,6 +101,13 @@ func (p *Plan) Surprises() (sentences []string) {
 		if d.live == nil || before == nil {
 			continue
 		}
+		if d.autoscaler != nil && d.live.Count > 0 && !haveSameBounds(deployed.Autoscalers(before), d.autoscaler) {
+			if bounded := d.autoscaler.Controller().Bound(d.live.Count); bounded != d.live.Count {
+				sentences = append(sentences,
+					fmt.Sprintf("%s goes from %d to %d pods, because of the new bounds of %s.", w,
+						d.live.Count, bounded, d.autoscaler))
+			}
+		}
 		if wakes := coming.CanScale(w) && !deployed.CanScale(before); wakes && w.DeletesVolumes() {
 			sentences = append(sentences,
 				fmt.Sprintf("%s starts to work, and when it scales %s down, whenScaled: Delete "+
@@ -108,6 +115,11 @@ func (p *Plan) Surprises() (sentences []string) {
 		}
 	}
 	return sentences
+}
+
+func haveSameBounds(before []*scaling.Autoscaler, now *scaling.Autoscaler) bool {
+	return len(before) > 0 && before[0].Controller().Min == now.Controller().Min &&
+		before[0].Controller().Max == now.Controller().Max
 }
 
 // Diff compares the deployed manifest with the coming one. It is empty if nothing changes.

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/remembered"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -38,6 +40,7 @@ func (u *Upgrade) findLosses() error {
 		return u.revision(asBefore)[u.key()(a.Object.Object)] != nil || u.rendersAsDeployed()
 	})
 	u.reportLostFields(u.revision(asBefore), u.revision(u.Outcome))
+	u.stopForLostOverlays(earlier, asBefore)
 	return nil
 }
 
@@ -98,7 +101,7 @@ func (p *Plan) reportLostAutoscalers(options config.Chosen, isKnownAsAdded func(
 		switch wasAdded := isKnownAsAdded(before) || originsTell && !hasTemplate(before.Object); {
 		case !wasAdded:
 			f.Advise("If you did not mean to turn it off, pass --reuse-values or the values of that revision.")
-		case options.DeletesAdded:
+		case slices.Contains(options.Emptied, "--add"):
 			f.Advise("To keep it, name its file with --add.")
 		default:
 			f.Severity, f.Stops = finding.Error, true
@@ -136,6 +139,40 @@ func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
 			strings.Join(slices.Compact(changes), ", and ")).
 			Advise("To keep what %s has, pass the options that gave it, such as %s or %s.", u.history.Base,
 				finding.Overlay, finding.Container)
+	}
+}
+
+// stopForLostOverlays checks a new --overlay, which replaces those that the release remembers. A file of the
+// same name, or one that names the object, is the user's word on that object.
+func (u *Upgrade) stopForLostOverlays(earlier *engine.Engine, asBefore *engine.Outcome) {
+	if !slices.Contains(u.Options.Flags, "--overlay") || slices.Contains(u.Options.Emptied, "--overlay") ||
+		u.Options.HasFile {
+		return
+	}
+	deployed, coming := u.revision(u.deployed), u.revision(u.Outcome)
+	for _, f := range asBefore.Findings {
+		if f.Rule != "overlay" || !f.Fixed || len(u.rules.Engine.OverlayFiles(f.Object)) > 0 {
+			continue
+		}
+		key := u.key()(f.Object.Object)
+		files := slices.DeleteFunc(earlier.OverlayFiles(f.Object), func(file string) bool {
+			return slices.ContainsFunc(u.Options.Overlays, func(given string) bool {
+				return filepath.Base(given) == remembered.BaseName(file)
+			})
+		})
+		isLost := func(e manifest.Edit) bool {
+			return !compare.Same(deployed[key].Get(e.Path...), coming[key].Get(e.Path...))
+		}
+		if len(files) == 0 || deployed[key] == nil || coming[key] == nil || !slices.ContainsFunc(f.Fix.Edits, isLost) {
+			continue
+		}
+		name := remembered.BaseName(files[0])
+		stop := u.warn(u.Outcome.Release.Object(coming[key]), coming[key].Root(),
+			"the new --overlay replaces the remembered %s, so this upgrade takes away what that file set here.", name)
+		stop.Severity, stop.Stops = finding.Error, true
+		stop.Advise("To keep it, run `%s` and add --overlay %s; to forget it, add %s.",
+			u.Cluster.Shell.Hpafix("get", u.Name, "-n", u.Cluster.Namespace, "--output-dir", "remembered"),
+			finding.Quote("remembered/"+name), finding.Overlay.Emptied())
 	}
 }
 

@@ -153,7 +153,24 @@ func (u *Upgrade) Apply(ctx context.Context) error {
 		manifests, err := outcome.ManifestsWith(edits...)
 		return manifest.JoinTexts(manifests, u.secret), err
 	})
-	return u.finish(ctx, decisions, helmErr)
+	if err := u.finish(ctx, decisions, helmErr); err != nil || u.Intent.DryRun {
+		return err
+	}
+	return u.letGo(ctx, decisions)
+}
+
+// letGo removes hpafix's field manager from a release that skips the rule replicas, as on its way off hpafix. Helm
+// has just applied these workloads without the field, so it no longer owns it.
+func (u *Upgrade) letGo(ctx context.Context, decisions []decision) (err error) {
+	if !slices.Contains(u.recalled.Skip, "replicas") && !slices.Contains(u.recalled.Skip, "all") {
+		return nil
+	}
+	for _, d := range decisions {
+		if d.live != nil && d.live.HandedOver() {
+			err = errors.Join(err, u.Cluster.HandBack(ctx, d.workload.ID()))
+		}
+	}
+	return err
 }
 
 // repairAndGuard works on Helm's real render, and on the release and the workloads as they are at this last moment.
