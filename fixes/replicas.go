@@ -127,7 +127,7 @@ func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
 	if s.pass.Replaced.OnRollback {
 		s.report(finding.Warning, w.Replicas(),
 			"rollback.force replaces it, so without replicas a rollback takes it to one pod.").
-			Advise("Turn rollback.force off, or set upgrade.serverSideApply: enabled.")
+			Advise("Turn rollback.force off.")
 	}
 	annotation, paused := s.Pause()
 	if !paused {

@@ -36,7 +36,7 @@ func (s *subject) guardOf(w *scaling.Workload, count int64, alreadyDropped bool)
 	if s.pass.Replaced.OnUpgrade {
 		why := finding.Textf(
 			"upgrade.force replaces the workload, so without a count every upgrade would take it to one pod")
-		return guard{why: why, until: "once upgrade.force is off or upgrade.serverSideApply is enabled"}
+		return guard{why: why, until: "once upgrade.force is off"}
 	}
 	for _, check := range []func(*scaling.Workload, int64) guard{
 		s.keepIfHook, s.stopIfRefused, s.keepIfNoMetric, keepIfTakingOver, s.stopIfVolumesGo,

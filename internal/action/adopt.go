@@ -55,7 +55,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, PrintLines(out, plan.String()+": nothing to do.")
 	}
 	r.Apply = func(ctx context.Context) error {
-		if err := a.carryOut(ctx, env, out, plan, []string{"That touches no pod."}); err != nil || a.DryRun {
+		if err := a.carryOut(ctx, env, out, []string{"That touches no pod."}, plan); err != nil || a.DryRun {
 			return err
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))

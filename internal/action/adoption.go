@@ -29,7 +29,7 @@ func (a Adoption) prepare(ctx context.Context, env Env, plan *upgrade.Plan) erro
 			ending = append(ending, "  "+effect)
 			ending[0] = "That touches no pod. In the apply that follows:"
 		}
-		return a.carryOut(ctx, env, env.Err, plan.Records, ending)
+		return a.carryOut(ctx, env, env.Err, ending, plan.Records)
 	}
 	for _, surprise := range plan.Surprises() {
 		env.Warn(surprise)
@@ -42,19 +42,26 @@ func (a Adoption) prepare(ctx context.Context, env Env, plan *upgrade.Plan) erro
 		to = io.Discard
 	}
 	a.Yes = true
-	return a.carryOut(ctx, env, to, plan.Records, []string{"That touches no pod, and keeps rollbacks safe."})
+	return a.carryOut(ctx, env, to, []string{"That touches no pod, and keeps rollbacks safe."}, plan.Records)
 }
 
-// carryOut shows a plan, with some lines on what it means for the pods, asks, and applies it.
-func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, plan *adopt.Plan, ending []string) error {
+// carryOut shows some plans, with some lines on what they mean for the pods, asks once, and applies them.
+func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, ending []string, plans ...*adopt.Plan) error {
 	if !a.DryRun && !a.Yes && !env.CanAsk {
 		return errors.New(
 			"the release must be adopted, and there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
 	}
-	if a.Backup != "" {
-		a.Backup = adopt.FreeName(a.Backup)
+	backup := func() string {
+		if a.Backup == "" {
+			return ""
+		}
+		return adopt.FreeName(a.Backup)
 	}
-	if err := PrintLines(to, append(plan.Describe(a.Backup), ending...)...); err != nil {
+	var lines []string
+	for _, plan := range plans {
+		lines = append(lines, plan.Describe(backup())...)
+	}
+	if err := PrintLines(to, append(lines, ending...)...); err != nil {
 		return err
 	}
 	if a.DryRun {
@@ -63,13 +70,15 @@ func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, plan *ado
 	if !a.Yes && !confirmed(ctx, env) {
 		return errors.New("not confirmed, so nothing was changed")
 	}
-	if a.Backup != "" {
-		if err := plan.Backup(a.Backup); err != nil {
-			return err
+	for _, plan := range plans {
+		if a.Backup != "" {
+			if err := plan.Backup(backup()); err != nil {
+				return err
+			}
 		}
-	}
-	if err := plan.Apply(ctx); err != nil {
-		return fmt.Errorf("%w; it is safe to run this again", err)
+		if err := plan.Apply(ctx); err != nil {
+			return fmt.Errorf("%w; it is safe to run this again", err)
+		}
 	}
 	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -51,10 +53,16 @@ func (a Check) checkFlux(ctx context.Context, env Env) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
+		own := beside.WithFindings(slices.DeleteFunc(beside.Findings, build.Excuses))
+		if len(run.builds) > 1 {
+			own = own.From(finding.Origin{Cluster: build.Cluster})
+		}
 		// An autoscaler beside a release was checked with it, where its target can be seen.
-		reports = append(reports, beside.Only(func(a *scaling.Autoscaler) bool { return !isChecked[a.Position()] }))
+		reports = append(reports, own.Only(func(a *scaling.Autoscaler) bool { return !isChecked[a.Position()] }))
 	}
 	r, err := a.FailOn.checked(engine.Merge(reports...), env)
-	r.Summary = run.summary()
+	if r.Summary = run.summary(); len(r.Result.Statuses) == 0 {
+		err = cmp.Or(run.checkSawSomething(), err)
+	}
 	return r, cmp.Or(run.failure("the report covers the others"), err)
 }

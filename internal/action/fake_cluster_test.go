@@ -59,7 +59,7 @@ func newFakeCluster() *fakeCluster {
 	}
 }
 
-func plural(kind string) string { return strings.ToLower(kind) + "s" }
+func plural(kind string) string { return strings.Replace(strings.ToLower(kind)+"s", "ys", "ies", 1) }
 
 var objectPath = regexp.MustCompile(
 	`^/(?:api/(v1)|apis/([^/]+/[^/]+))(?:/namespaces/([^/]+))?(?:/([^/]+))?(?:/([^/]+))?(?:/(scale))?$`)

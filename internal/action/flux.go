@@ -24,6 +24,7 @@ type Flux struct {
 	HelmRelease, Name, Transformer string
 	// CheckOnly fails for stale patches, and writes nothing.
 	CheckOnly bool
+	TakeOver
 }
 
 // Run implements Action.
@@ -37,7 +38,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	case a.Source.FromInput:
 		return a.updateTransformer(ctx, run)
 	case a.HelmRelease != "":
-		return a.updateHelmRelease(run)
+		return a.updateHelmRelease(ctx, run)
 	case flux.CountReleases(a.Input) > 0:
 		env.Notice("warning: the HelmReleases in the input are not repaired without --render.")
 	}
@@ -59,7 +60,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	return r, nil
 }
 
-// adoptionSteps says what running releases need before the patches reach them.
+// adoptionSteps says what running releases need before patches that the user stores by hand reach them.
 func adoptionSteps(commands ...string) []string {
 	if len(commands) == 0 {
 		return nil
@@ -78,10 +79,16 @@ func stepsForNewDrops(changes []*flux.Change, host finding.Host) []string {
 	var commands []string
 	for _, change := range changes {
 		if change.DropsReplicas {
-			commands = append(commands, host.Hpafix(change.Release.AdoptArguments()...))
+			commands = append(commands, adoptCommand(change.Release, host))
 		}
 	}
 	return adoptionSteps(commands...)
+}
+
+// adoptCommand leaves what the repository does not tell to be filled in.
+func adoptCommand(r flux.HelmRelease, host finding.Host) string {
+	name, namespace := r.HelmStorage()
+	return host.Hpafix("adopt", cmp.Or(name, "RELEASE"), "-n", cmp.Or(namespace, "NAMESPACE"), "--if-exists", "--yes")
 }
 
 func isStale(changes []*flux.Change) bool {
@@ -107,7 +114,7 @@ func readFile(name string) (engine.File, error) {
 	return engine.File{Name: name, Content: content}, err
 }
 
-func (a Flux) updateHelmRelease(run *fluxRun) (Report, error) {
+func (a Flux) updateHelmRelease(ctx context.Context, run *fluxRun) (Report, error) {
 	e, err := engine.New(a.Options.Options, run.env.Host)
 	if err != nil {
 		return Report{}, err
@@ -124,9 +131,12 @@ func (a Flux) updateHelmRelease(run *fluxRun) (Report, error) {
 	if err := a.FailOn.check(r, run.env.Host); err != nil {
 		return r, err
 	}
+	changes := []*flux.Change{{Plan: updated.Plan, Release: updated.HelmRelease}}
+	if takeOver, err := a.planTakeOver(ctx, run.env, changes, nil); err != nil || takeOver.failure != nil {
+		return r, cmp.Or(err, takeOver.failure)
+	}
 	change := flux.FileChange{Name: file.Name, Before: updated.Text, After: updated.Repaired()}
-	return a.store(run, r, []*flux.Change{{Plan: updated.Plan, Release: updated.HelmRelease}}, change, updated.Diff,
-		nil)
+	return a.store(run, r, changes, change, updated.Diff, nil)
 }
 
 func (a Flux) updateTransformer(ctx context.Context, run *fluxRun) (Report, error) {
@@ -144,25 +154,30 @@ func (a Flux) updateTransformer(ctx context.Context, run *fluxRun) (Report, erro
 	}
 	releases, changes := run.builds[0].Releases, planned[0]
 	r, stopsSome, stopsAll := a.reportChanges(run, changes)
-	text := transformer.Text(releases, changes)
 	if a.Transformer == "" {
 		// A file without some releases would take their patches away.
 		if err := cmp.Or(stopsAll, stopsSome, run.failure("nothing is printed")); err != nil {
 			return r, err
 		}
-		r.Output, r.Summary = [][]byte{text}, append(r.Summary, stepsForNewDrops(changes, run.env.Host)...)
+		r.Output = [][]byte{transformer.Text(releases, changes)}
+		r.Summary = append(r.Summary, stepsForNewDrops(changes, run.env.Host)...)
 		return r, nil
 	}
 	if stopsAll != nil {
 		return r, stopsAll
 	}
+	takeOver, err := a.planTakeOver(ctx, run.env, changes, nil)
+	if err != nil {
+		return r, err
+	}
+	text := transformer.Text(releases, changes)
 	isUnlisted := slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Unlisted })
 	if isNew := file.Content == nil && !a.CheckOnly; isNew || isUnlisted {
 		run.env.Notice("the input was built without " + file.Name + "; list it under the kustomization's transformers.")
 	}
 	diff := storedDiff(file.Name, transformer.Text(releases, nil), text)
 	return a.store(run, r, changes, flux.FileChange{Name: file.Name, Before: file.Content, After: text}, diff,
-		cmp.Or(run.failure("their old patches stay"), stopsSome))
+		cmp.Or(run.failure("their old patches stay"), stopsSome, takeOver.failure))
 }
 
 func storedDiff(name string, stored, current []byte) string {
@@ -185,13 +200,15 @@ func (a Flux) store(
 		return r, cmp.Or[error](failure,
 			FindingsError{Message: "the block in " + file.Name + " is stale; run this again without --check"})
 	}
-	return run.planToWrite(r, changes, failure, file), nil
+	return run.planToWrite(r, &takeOverPlan{}, failure, file), nil
 }
 
 // planToWrite gives a report its second half, which ends in failure if that is set.
-func (r *fluxRun) planToWrite(report Report, changes []*flux.Change, failure error, files ...flux.FileChange) Report {
-	report.Summary = append(report.Summary, stepsForNewDrops(changes, r.env.Host)...)
-	report.Apply = func(context.Context) error {
+func (r *fluxRun) planToWrite(report Report, takeOver *takeOverPlan, failure error, files ...flux.FileChange) Report {
+	report.Apply = func(ctx context.Context) error {
+		if err := takeOver.apply(ctx, r.env); err != nil || takeOver.DryRun {
+			return err
+		}
 		for _, file := range files {
 			if err := file.Write(); err != nil {
 				return err

@@ -27,7 +27,11 @@ func (a Flux) updateClusters(ctx context.Context, run *fluxRun) (Report, error) 
 	if stopsAll != nil {
 		return r, stopsAll
 	}
-	files, err := update.Files(changes)
+	takeOver, err := a.planTakeOver(ctx, run.env, changes, update)
+	if err != nil {
+		return r, err
+	}
+	files, err := update.Files(ctx, changes)
 	if err != nil {
 		return r, err
 	}
@@ -35,7 +39,7 @@ func (a Flux) updateClusters(ctx context.Context, run *fluxRun) (Report, error) 
 		_, err := interruptibly(ctx, func() (struct{}, error) { return struct{}{}, update.Prove(ctx, files, changes) })
 		return err
 	}
-	failure := cmp.Or(run.failure("their old patches stay"), stopsSome)
+	failure := cmp.Or(run.failure("their old patches stay"), stopsSome, run.checkSawSomething(), takeOver.failure)
 	switch {
 	case a.CheckOnly && (isStale(changes) || prove(nil) != nil):
 		for _, file := range files {
@@ -56,7 +60,7 @@ func (a Flux) updateClusters(ctx context.Context, run *fluxRun) (Report, error) 
 	if err := prove(files); err != nil {
 		return r, fmt.Errorf("nothing is written: %w", err)
 	}
-	return run.planToWrite(r, changes, failure, files...), nil
+	return run.planToWrite(r, takeOver, failure, files...), nil
 }
 
 func shortName(file string) string {

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // A FluxSource says where the HelmReleases are that flux and check render.
@@ -35,6 +38,8 @@ type fluxRun struct {
 	builds     []*flux.Build
 	// failed counts the releases that could not be rendered or repaired.
 	failed int
+	// partly counts those that were rendered without some of their values.
+	partly atomic.Int64
 }
 
 // ErrFluxCannotAdd refuses the option add.
@@ -49,9 +54,16 @@ func (r *fluxRun) build(ctx context.Context, withoutOwn bool) (err error) {
 	case o.Chart != "" || len(o.Values)+len(o.Set) > 0:
 		return errors.New("the chart and values come from each HelmRelease; leave out --chart, --values and --set")
 	}
-	r.repository = flux.Repository{Namespace: r.Options.Namespace, Sources: r.Sources}
+	r.repository.Namespace, r.repository.Sources = r.Options.Namespace, r.Sources
+	for _, file := range r.Options.With {
+		stream, err := (&manifest.Reader{Files: r.Options.Files}).Open(file, manifest.AnyKind)
+		if err != nil {
+			return err
+		}
+		r.repository.StandIns = append(r.repository.StandIns, stream.Objects...)
+	}
 	if r.FromInput {
-		b, err := flux.ReadBuild(r.Input, r.repository.Namespace)
+		b, err := r.repository.ReadBuild(r.Input)
 		if err == nil && len(b.Releases) == 0 {
 			err = errors.New("--render: the input holds no HelmRelease")
 		}
@@ -67,11 +79,11 @@ func (r *fluxRun) build(ctx context.Context, withoutOwn bool) (err error) {
 	defer done()
 	for i, path := range r.Paths {
 		progress(float64(i) / float64(len(r.Paths)))
-		b, err := r.repository.Walk(ctx, path, nil, withoutOwn)
+		builds, err := r.repository.Walk(ctx, path, nil, withoutOwn)
 		if err != nil {
 			return err
 		}
-		r.builds = append(r.builds, b)
+		r.builds = append(r.builds, builds...)
 	}
 	return nil
 }
@@ -97,45 +109,76 @@ func renderEach[T any](
 		}
 		for _, b := range r.builds {
 			renderer := &flux.Renderer{
-				Build: b, Charts: charts, Options: r.Options.Options, Sources: r.Sources, APIVersions: r.APIVersions,
+				Build: b, Charts: charts, Options: r.Options.Options, APIVersions: r.APIVersions,
 			}
+			r.compareHelm(b, charts.Helm.Major)
 			results = append(results, renderBuild(ctx, r, renderer, use))
 		}
 		return results, context.Cause(ctx)
 	})
 }
 
+// compareHelm warns of another major version than Flux's, since the two treat a null default differently.
+func (r *fluxRun) compareHelm(b *flux.Build, local int) {
+	own := 4
+	if b.HasOldFlux() {
+		own = 3
+	}
+	if local != own && len(b.Releases) > 0 {
+		r.env.Notice(fmt.Sprintf("warning: your helm is Helm %d and Flux renders with Helm %d, so a chart with a "+
+			"null default may get other patches. Set HELM_BIN to a Helm %[2]d.", local, own))
+	}
+}
+
 func renderBuild[T any](
 	ctx context.Context, r *fluxRun, renderer *flux.Renderer, use func(*flux.Rendered) (T, error),
 ) (results []T) {
 	releases := renderer.Build.Releases
-	all, errs := make([]T, len(releases)), make([]error, len(releases))
-	progress, done := r.env.Progress("rendering the HelmReleases")
-	var group errgroup.Group
-	group.SetLimit(min(2*runtime.NumCPU(), 8)) // half of the time goes to waiting for repositories
-	for i, release := range releases {
-		progress(float64(i) / float64(len(releases)))
-		group.Go(func() error {
-			var rendered *flux.Rendered
-			if rendered, errs[i] = renderer.Render(ctx, release); errs[i] == nil {
-				all[i], errs[i] = use(rendered)
-			}
-			return ctx.Err()
-		})
+	rendered, all, errs := make([]*flux.Rendered, len(releases)), make([]T, len(releases)), make([]error, len(releases))
+	r.inParallel(ctx, "rendering the HelmReleases", len(releases), func(i int) {
+		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
+	})
+	isAffected := renderer.Learn(ctx, rendered)
+	r.inParallel(ctx, "checking the HelmReleases", len(releases), func(i int) {
+		if isAffected(releases[i]) {
+			rendered[i], errs[i] = renderer.Render(ctx, releases[i])
+		}
+		if errs[i] == nil {
+			all[i], errs[i] = use(rendered[i])
+		}
+		if errs[i] == nil && rendered[i].IsPartial() {
+			r.partly.Add(1)
+		}
+	})
+	if ctx.Err() != nil {
+		return nil
 	}
-	interrupted := group.Wait()
-	done()
 	for _, err := range renderer.Build.Failures {
-		r.env.Warn(err.Error())
+		r.env.Warn(fmt.Sprintf("%s: %s", renderer.Build.Cluster, err))
 	}
 	for i, release := range releases {
 		if errs[i] == nil {
 			results = append(results, all[i])
-		} else if interrupted == nil {
-			r.refuse(fmt.Errorf("%s: %w", release, errs[i]))
+		} else {
+			r.refuse(fmt.Errorf("%s: %w", release.Origin(), errs[i]))
 		}
 	}
 	return results
+}
+
+func (r *fluxRun) inParallel(ctx context.Context, doing string, count int, do func(i int)) {
+	progress, done := r.env.Progress(doing)
+	defer done()
+	var group errgroup.Group
+	group.SetLimit(min(2*runtime.NumCPU(), 8)) // half of the time goes to waiting for repositories
+	for i := 0; i < count && ctx.Err() == nil; i++ {
+		progress(float64(i) / float64(count))
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // which has no error to give
 }
 
 func (r *fluxRun) refuse(err error) {
@@ -151,7 +194,10 @@ func (r *fluxRun) summary() (lines []string) {
 	for _, b := range r.builds {
 		total += len(b.Releases)
 	}
-	last := fmt.Sprintf("hpafix: judged %d of %d HelmReleases.", total-r.failed, total)
+	last := fmt.Sprintf("hpafix: checked %d of %d HelmReleases.", total-r.failed, total)
+	if partly := r.partly.Load(); partly > 0 {
+		last = fmt.Sprintf("%s, %d of them only in part.", strings.TrimSuffix(last, "."), partly)
+	}
 	if len(counts) > 0 {
 		last += " Not seen: " + strings.Join(counts, ", ") + "."
 	}
@@ -162,6 +208,15 @@ func (r *fluxRun) summary() (lines []string) {
 		lines = append(lines, "hpafix: "+detail)
 	}
 	return append(lines, last)
+}
+
+// checkSawSomething fails if the whole cluster may lie in what could not be seen.
+func (r *fluxRun) checkSawSomething() error {
+	if _, unseen := flux.DescribeUnseen(r.builds...); len(unseen) == 0 ||
+		slices.ContainsFunc(r.builds, func(b *flux.Build) bool { return len(b.Releases) > 0 }) {
+		return nil
+	}
+	return errors.New("nothing was checked, and part of the cluster could not be seen")
 }
 
 // failure ends a run in which some releases or folders failed.

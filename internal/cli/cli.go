@@ -33,7 +33,8 @@ const (
 type invocation struct {
 	env     action.Env
 	command command
-	args    []string
+	// line has all arguments, and args those that are no flag.
+	line, args []string
 	// helmLine has the arguments of a command that runs Helm.
 	helmLine helm.CommandLine
 	root     *cobra.Command
@@ -66,7 +67,7 @@ func Process() action.Env {
 
 // Main runs hpafix and returns its exit status.
 func Main(version string, args []string, env action.Env) int {
-	in := &invocation{version: version, env: env}
+	in := &invocation{version: version, env: env, line: args}
 	if socket, ok := strings.CutPrefix(strings.Join(args, " "), helm.RelayFlag); ok {
 		// The hpafix at the other end explains any failure.
 		if repaired, err := helm.Relay(socket, env.In); err != nil || in.write(repaired) != nil {

@@ -34,11 +34,9 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 		case *noBackup && a.Backup != "":
 			return errors.New("--backup and --no-backup exclude each other")
 		case !*noBackup && a.Backup == "":
-			name := fmt.Sprintf("hpafix-adopt-%s-%s.json", in.args[0], time.Now().UTC().Format("20060102T150405.000"))
-			if in.stateFolder() == "" {
+			if a.Backup = in.backupName(in.args[0]); a.Backup == "" {
 				return errors.New("there is no home folder for the backup; pass --backup FILE or --no-backup")
 			}
-			a.Backup = filepath.Join(in.stateFolder(), name)
 		}
 		layers, err := rules.read()
 		if err != nil {
@@ -82,16 +80,17 @@ func getCommand(in *invocation, f *pflag.FlagSet) func() error {
 	}
 }
 
-// stateFolder returns the user's folder for what hpafix keeps, or "".
-func (in *invocation) stateFolder() string {
+// backupName returns a file in the user's folder for what hpafix keeps, or "" if there is no such folder.
+func (in *invocation) backupName(release string) string {
 	getenv := in.env.Getenv
+	name := fmt.Sprintf("hpafix-adopt-%s-%s.json", release, time.Now().UTC().Format("20060102T150405.000"))
 	if state := cmp.Or(getenv("XDG_STATE_HOME"), getenv("LOCALAPPDATA")); filepath.IsAbs(state) {
-		return filepath.Join(state, "hpafix")
+		return filepath.Join(state, "hpafix", name)
 	}
 	if getenv("HOME") == "" {
 		return ""
 	}
-	return filepath.Join(getenv("HOME"), ".local", "state", "hpafix")
+	return filepath.Join(getenv("HOME"), ".local", "state", "hpafix", name)
 }
 
 // declareScope declares the flags of doctor and suggest, and returns what reads them.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/krm"
 )
@@ -137,8 +138,21 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 	f.StringVar(&a.Name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
 	f.BoolVar(&a.CheckOnly, "check", false,
 		"with --path, --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
+	contexts := f.StringArray("kube-context", nil,
+		"adopt the releases that run in this `CONTEXT`, so that replicas can go; give one for each --path, in order")
+	f.BoolVar(&a.Adopted, "adopted", false, "you vouch that the releases are new or adopted, so that replicas can go")
+	f.BoolVarP(&a.Adoption.Yes, "yes", "y", false, "with --kube-context: do not ask")
+	f.BoolVar(&a.Adoption.DryRun, "dry-run", false, "with --kube-context: show the plan and write nothing")
 	return func() (err error) {
+		for _, context := range *contexts {
+			a.Clusters = append(a.Clusters, in.reach(cluster.Connection{Context: context}, ""))
+		}
+		a.Command, a.Adoption.Backup = in.env.Host.Hpafix(in.line...), in.backupName("flux")
 		switch checksNoFile := a.CheckOnly && a.Transformer == ""; {
+		case len(*contexts) > 0 && len(*contexts) != len(a.Source.Paths):
+			return errors.New("give one --kube-context for each --path, in order")
+		case len(*contexts) == 0 && a.Adoption.DryRun:
+			return errors.New("--dry-run needs --kube-context; to see how the patches would change, pass --check")
 		case len(a.Source.Paths) > 0 && a.HelmRelease+a.Transformer+a.Name != "":
 			return errors.New("--path chooses its own files, so it takes no --transformer, --helmrelease or --name")
 		case len(a.Source.Paths) > 0:

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,4 +43,34 @@ func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwne
 		}, nil
 	}
 	return nil, nil
+}
+
+// A FluxFolder is the path of a Kustomization. URL is that of its Git repository, if that can be read.
+type FluxFolder struct{ Path, URL string }
+
+// FluxFolders returns those that the cluster applies to itself.
+func (c *Cluster) FluxFolders(ctx context.Context) (folders []FluxFolder, err error) {
+	list, err := c.resource("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "").List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, c.explain("list Flux's Kustomizations", err)
+	}
+	urls := map[string]string{}
+	sources, err := c.resource("source.toolkit.fluxcd.io/v1", "GitRepository", "").List(ctx, metav1.ListOptions{})
+	for i := 0; err == nil && i < len(sources.Items); i++ {
+		o := sources.Items[i]
+		urls[o.GetNamespace()+"/"+o.GetName()], _, _ = unstructured.NestedString(o.Object, "spec", "url")
+	}
+	for _, o := range list.Items {
+		if _, isRemote, _ := unstructured.NestedMap(o.Object, "spec", "kubeConfig"); isRemote {
+			continue
+		}
+		path, _, _ := unstructured.NestedString(o.Object, "spec", "path")
+		source, _, _ := unstructured.NestedStringMap(o.Object, "spec", "sourceRef")
+		folders = append(folders, FluxFolder{
+			path, urls[cmp.Or(source["namespace"], o.GetNamespace())+"/"+source["name"]],
+		})
+	}
+	return folders, nil
 }

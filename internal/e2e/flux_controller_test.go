@@ -54,6 +54,7 @@ func clusterWithFlux(t *testing.T) *cluster {
 		} {
 			crds += looseCRD("source", "v1", kind, plural)
 		}
+		crds += looseCRD("kustomize", "v1", "Kustomization", "kustomizations")
 		c.installCRDs(t, Write(t, t.TempDir(), "crds.yaml", []byte(crds)))
 		c.start(t, "sh", "-c",
 			`KUBECONFIG=$1 exec "$0" --metrics-addr=0 --health-addr=0 --events-addr= --enable-leader-election=false `+

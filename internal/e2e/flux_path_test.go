@@ -50,7 +50,7 @@ func (c gitRepository) read(name string) string {
 // flux runs the manual's command, and returns all that it said, and its status.
 func (c gitRepository) flux(flags string) string {
 	return c.run(c.t, "sh", "-c",
-		strings.TrimSpace(recipe(c.t, "flux", "hpafix flux --path"))+" "+flags+" 2>&1; echo exit $?")
+		strings.TrimSpace(recipe(c.t, "flux", "hpafix.yaml --adopted"))+" "+flags+" 2>&1; echo exit $?")
 }
 
 func TestFluxWritesAFileOnlyWhileAFolderNeedsOne(t *testing.T) {
@@ -60,7 +60,7 @@ func TestFluxWritesAFileOnlyWhileAFolderNeedsOne(t *testing.T) {
 	if c.read("apps/prod/kustomization.yaml") != appsKustomization {
 		t.Fatal("--check wrote")
 	}
-	requireContains(t, c.flux(""), "exit 0", "hpafix adopt shop -n shop", "serverSideApply: enabled")
+	requireContains(t, c.flux(""), "exit 0", "updated apps/prod/hpafix.yaml")
 	requireContains(t, c.read("apps/prod/kustomization.yaml"), appsKustomization, "transformers:")
 	requireContains(t, c.run(t, "sh", "-c", "kustomize build apps/prod"), "# hpafix: replicas")
 	for _, flags := range []string{"", "--check"} {
@@ -102,10 +102,6 @@ func TestFluxNamesWhatItCannotSeeOrDo(t *testing.T) {
 		"a remote base": {
 			file: "apps/prod/kustomization.yaml", text: "resources: [release.yaml, 'http://127.0.0.1:9/base']\n",
 			said: []string{"exit 0", "1 remote base", "127.0.0.1:9/base"}, isWritten: true,
-		},
-		"a path outside": {
-			file: "clusters/prod/more.yaml", text: fluxKustomization("out", "../..", ""),
-			said: []string{"exit 2", "leaves the repository"},
 		},
 		"a cycle": {
 			file: "apps/prod/release.yaml", text: fluxKustomization("back", "./clusters/prod", ""),
@@ -174,8 +170,9 @@ func TestEachFolderIsBuiltAsFluxsGeneratorBuildsIt(t *testing.T) {
 		}
 		root, err := filepath.EvalSymlinks(c.dir)
 		Must(t, err)
-		b, err := flux.Repository{Root: root}.Walk(t.Context(), filepath.Join(root, "cluster"), nil, false)
+		builds, err := (&flux.Repository{Root: root}).Walk(t.Context(), filepath.Join(root, "cluster"), nil, false)
 		Must(t, err)
+		b := builds[0]
 		if len(b.Input.Streams) != 2 {
 			t.Fatalf("%s: %d folders were built: %v", name, len(b.Input.Streams), b.Failures)
 		}
@@ -262,4 +259,56 @@ func BenchmarkFluxCluster(b *testing.B) {
 	requireContains(b, report, "400 autoscalers")
 	b.ReportMetric(time.Since(start).Seconds()/byHand.Seconds(), "times-the-time")
 	b.ReportMetric(0, "ns/op")
+}
+
+func TestOneCommandTakesOverAFluxCluster(t *testing.T) {
+	t.Parallel()
+	const values = "  values: {resources: {requests: {cpu: 100m, memory: 128Mi}}, " +
+		"autoscaling: {cpu: {averageValue: 100m}}}\n"
+	charts := newRepository(t, "1.0.0")
+	repo := newGitRepository(t, charts, "")
+	repo.write("clusters/prod/apps.yaml", "")
+	var releases []*release
+	commit := func(r *release, spec string) {
+		repo.write(r.namespace+"/release.yaml",
+			helmRepository(charts.URL)+helmRelease("shop", fromRepository+values+spec))
+	}
+	deploy := func(r *release) {
+		r.apply(repo.run(t, "sh", "-c", "kustomize build "+r.namespace))
+		r.awaitFlux("Ready=True")
+	}
+	specs := []string{"", "  install: {serverSideApply: false}\n"}
+	for _, spec := range specs {
+		r := newRelease(t, clusterWithFlux(t), "Deployment")
+		r.cluster.playSourceController(t, r.namespace, charts)
+		repo.write("clusters/prod/"+r.namespace+".yaml", fluxKustomization(r.namespace, r.namespace, ""))
+		repo.write(r.namespace+"/kustomization.yaml", "namespace: "+r.namespace+"\nresources: [release.yaml]\n")
+		commit(r, spec)
+		deploy(r)
+		r.awaitPods(minReplicas)
+		releases = append(releases, r)
+	}
+	neverScaled, clientSide := releases[0], releases[1]
+	clientSide.putUnderLoad()
+	clientSide.awaitPods(maxReplicas)
+	neverScaled.apply(`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: sync},
+		spec: {path: ./clusters/prod}}`)
+
+	s := repo.with("KUBECONFIG=" + neverScaled.cluster.kubeconfig)
+	context := strings.TrimSpace(neverScaled.kubectl("config", "current-context"))
+	command := strings.Replace(strings.TrimSpace(recipe(t, "flux", "--kube-context prod")), "context prod",
+		"context "+context, 1) + " --yes"
+	_, err := s.try("sh", "-c", command+" --dry-run")
+	requireContains(t, err, "set spec.upgrade.serverSideApply: enabled", "1 of the HelmReleases keep")
+	commit(clientSide, specs[1]+"  upgrade: {serverSideApply: enabled}\n")
+	neverScaled.requireUndisturbed(func() {
+		clientSide.requireUndisturbed(func() {
+			s.run(t, "sh", "-c", command)
+			for _, r := range releases {
+				requireContains(t, repo.read(r.namespace+"/hpafix.yaml"), "/spec/replicas")
+				deploy(r)
+				r.awaitFlux("UpgradeSucceeded")
+			}
+		})
+	})
 }

@@ -217,7 +217,8 @@ func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 				helmRelease("ref", "  chartRef: {kind: OCIRepository, name: one}\n")
 		}
 		flux := func(build string) (string, error) {
-			_, err := s.try(hpafix, "flux", "--render", "-n", "apps", "--source", "git=repo", "--api-versions",
+			_, err := s.try(hpafix, "flux", "--render", "--adopted", "-n", "apps", "--source", "git=repo",
+				"--api-versions",
 				"keda.sh/v1alpha1", exampleRequests,
 				"--transformer", "patches.yaml", Write(t, s.dir, "build.yaml", []byte(build)))
 			return string(Read(t, filepath.Join(s.dir, "patches.yaml"))), err
@@ -243,7 +244,8 @@ func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 			helmRelease("sops", fromRepository+"  valuesFrom: [{kind: Secret, name: v, valuesKey: sealed}]\n") +
 			helmRelease("fails", fromGit+"  valuesFrom: [{kind: Secret, name: v}]\n"))
 		requireContains(t, err, "exit status 2", "apps/inline", "KIND",
-			"apps/sops: Secret v is encrypted with SOPS", "apps/fails", "3 of the HelmReleases failed")
+			"apps/sops: it needs patches, but some values of Secret apps/v cannot be read", "apps/fails",
+			"3 of the HelmReleases failed")
 		requireContains(t, second, "name: far-inline")
 		if strings.Contains(err.Error(), "hunter2") || strings.Contains(second, "StatefulSet") {
 			t.Errorf("want no Secret, and the other releases updated: %v\n%s", err, second)

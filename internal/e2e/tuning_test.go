@@ -13,7 +13,7 @@ import (
 
 // tuning lets the HPA grow to 4 pods and never shrink. The chart's own would go to 6 and come back.
 const tuning = `kind: HorizontalPodAutoscaler
-spec: {maxReplicas: 4, behavior: {scaleDown: {selectPolicy: Disabled}}}`
+spec: {maxReplicas: 4, behavior: {scaleDown: {selectPolicy: Disabled, stabilizationWindowSeconds: 0}}}`
 
 func (r *release) requireTuned(upgrade func()) {
 	r.putUnderLoad()

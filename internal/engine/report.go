@@ -52,6 +52,18 @@ func (r Report) WithFindings(findings []*finding.Finding) Report {
 	return r
 }
 
+// From says where all of the report's objects come from. Unlike the other methods, it changes the findings.
+func (r Report) From(origin finding.Origin) Report {
+	r.Statuses = slices.Clone(r.Statuses)
+	for i := range r.Statuses {
+		r.Statuses[i].Origin = origin
+	}
+	for _, f := range r.where(func(f *finding.Finding) bool { return f.Object != nil }) {
+		f.Origin = origin
+	}
+	return r
+}
+
 // Only leaves out the other autoscalers, and the findings that concern them alone.
 func (r Report) Only(keep func(*scaling.Autoscaler) bool) Report {
 	r.Statuses = slices.DeleteFunc(slices.Clone(r.Statuses), func(s AutoscalerStatus) bool {

@@ -26,6 +26,7 @@ type AutoscalerStatus struct {
 	*scaling.Autoscaler
 	Status   Status
 	Findings []*finding.Finding
+	Origin   finding.Origin
 
 	// isSkipped is set if no rule looked at it, and isPartial if too few did to call it healthy.
 	isSkipped, isPartial bool

@@ -3,6 +3,7 @@
 package finding
 
 import (
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
@@ -32,6 +33,8 @@ type Finding struct {
 	At manifest.Value
 	// Template is where a chart has that field, if the chart was read.
 	Template Place
+	// Origin is set if Flux deploys the object.
+	Origin Origin
 	// Object holds At. It is the object itself, since a release may hold two of
 	// one name. It is nil for a fault in a file of the user's, such as an overlay.
 	Object *scaling.Object
@@ -61,6 +64,20 @@ type Finding struct {
 type Place struct {
 	File string
 	Line int
+}
+
+// An Origin is a HelmRelease, as NAMESPACE/NAME, with its cluster and its place in the repository if they are known.
+type Origin struct {
+	Cluster, HelmRelease string
+	Place
+}
+
+func (o Origin) String() string {
+	parts := []string{o.Cluster, o.HelmRelease, o.File}
+	if o.HelmRelease != "" {
+		parts[1] = "HelmRelease " + o.HelmRelease
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
 
 // A Refusal is the answer of the API server, or of KEDA, to an autoscaler.

@@ -3,13 +3,11 @@ package flux
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -23,21 +21,35 @@ type Build struct {
 	// Failures has the Kustomizations that could not be built.
 	Failures []error
 
-	objects []*manifest.Object
-	// namespace is that of the objects that state none.
-	namespace string
+	// Cluster is the folder that a walk started from. IsRemote is set for a cluster that it reaches through a
+	// kubeConfig.
+	Cluster  string
+	IsRemote bool
 
-	// The rest is set by a walk.
+	objects    []*manifest.Object
 	repository *Repository
 	// ownSource names the source that is the repository, as NAMESPACE/NAME, if the top folder says.
-	ownSource  string
-	folders    []*kustomization
-	withoutOwn bool
+	ownSource string
+	folders   []*kustomization
+	// files has all that the walk has read, by their path on disk.
+	files map[string]bool
+	// unset has the variables in each object that no source can set.
+	unset          map[*manifest.Object][]string
+	countLeftAlone map[manifest.Position]bool
 }
 
+func newBuild(input *engine.Input, r *Repository) *Build {
+	return &Build{
+		Input: input, repository: r, files: map[string]bool{}, unset: map[*manifest.Object][]string{},
+		countLeftAlone: map[manifest.Position]bool{},
+	}
+}
+
+func (b *Build) isWalked() bool { return b.repository.Root != "" }
+
 // ReadBuild reads an input again, for the kinds that the post-renderer passes over.
-func ReadBuild(input *engine.Input, namespace string) (*Build, error) {
-	b := &Build{Input: input, namespace: namespace}
+func (r *Repository) ReadBuild(input *engine.Input) (*Build, error) {
+	b := newBuild(input, r)
 	for _, stream := range input.Streams {
 		if _, err := b.take(stream); err != nil {
 			return nil, err
@@ -45,11 +57,12 @@ func ReadBuild(input *engine.Input, namespace string) (*Build, error) {
 	}
 	seen := map[string]bool{}
 	for _, o := range b.objects {
-		if r := newRelease(o, namespace); isHelmRelease(o) {
-			if seen[r.String()] {
-				return nil, o.Root().Errorf("a second %s; pass one environment's build at a time", r)
+		if release := newRelease(o, r.Namespace); isHelmRelease(o) {
+			if seen[release.String()] {
+				return nil, o.Root().Errorf("a second %s; pass one environment's build at a time", release)
 			}
-			b.Releases, seen[r.String()] = append(b.Releases, r), true
+			release.Build = b
+			b.Releases, seen[release.String()] = append(b.Releases, release), true
 		}
 	}
 	return b, nil
@@ -90,16 +103,28 @@ func CountReleases(input *engine.Input) (count int) {
 }
 
 func (b *Build) namespaceOf(o *manifest.Object) string {
-	return cmp.Or(identify(o).Namespace, b.namespace)
+	return cmp.Or(identify(o).Namespace, b.repository.Namespace)
+}
+
+// standIn returns the object that the user gives in the place of another, or nil.
+func (b *Build) standIn(kind, namespace, name string) *manifest.Object {
+	for _, o := range b.repository.StandIns {
+		if id := identify(o); id.Kind == kind && id.Name == name && cmp.Or(id.Namespace, namespace) == namespace {
+			return o
+		}
+	}
+	return nil
 }
 
 // find follows a reference from a namespace.
 func (b *Build) find(reference manifest.Value, namespace string) (*manifest.Object, error) {
-	if o := b.findAmong(b.objects, reference, namespace); o != nil {
+	given := b.standIn(reference.Get("kind").Str(), cmp.Or(reference.Get("namespace").Text(), namespace),
+		reference.Get("name").Text())
+	if o := cmp.Or(given, b.findAmong(b.objects, reference, namespace)); o != nil {
 		return o, nil
 	}
 	where := "the input"
-	if b.repository != nil {
+	if b.isWalked() {
 		where = "the repository"
 	}
 	return nil, fmt.Errorf("%s %s is not in %s", reference.Get("kind").Str(), sourceKey(reference, namespace), where)
@@ -128,22 +153,17 @@ func affectsReleases(o *manifest.Object) bool {
 		o.Kind() == kindSecret
 }
 
-var errEncrypted = errors.New("is encrypted with SOPS")
-
-// checkPlain returns an error if Flux would decrypt, or has yet to substitute in, some text of an object.
-func (b *Build) checkPlain(o *manifest.Object, text []byte) error {
-	switch name, what := variable(text), o.Kind()+" "+identify(o).Name; {
-	case isEncrypted(string(text)):
-		b.Unseen.add(unseenSOPS, what)
-		return fmt.Errorf("%s %w; pass it decrypted, or with stand-in values", what, errEncrypted)
-	case name != "" && !isExempt(o) && b.repository == nil:
-		if o.Kind() == kindSecret {
-			name = "${...}"
-		}
-		return fmt.Errorf("%s has an unresolved %s; use --path, or annotate it with %s: disabled if that is plain text",
-			what, name, substituteKey)
+// checkSubstituted returns an error if Flux has yet to substitute in some text of an object.
+func (b *Build) checkSubstituted(o *manifest.Object, text []byte) error {
+	name := variable(text)
+	if name == "" || isExempt(o) || b.isWalked() {
+		return nil
 	}
-	return nil
+	if o.Kind() == kindSecret {
+		name = "${...}"
+	}
+	return fmt.Errorf("%s %s has an unresolved %s; use --path, or annotate it with %s: disabled if that is plain text",
+		o.Kind(), identify(o).Name, name, substituteKey)
 }
 
 // beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for
@@ -165,10 +185,12 @@ func (b *Build) beside(r HelmRelease, render engine.File) ([]*manifest.Object, e
 	}), nil
 }
 
-// apiVersions returns what the build's CRDs add to a cluster's capabilities.
-func (b *Build) apiVersions() (versions []string) {
-	for _, o := range b.objects {
-		if o.Kind() != "CustomResourceDefinition" {
+const kindCRD = "CustomResourceDefinition"
+
+// apiVersions returns what the CRDs among some objects add to a cluster's capabilities.
+func apiVersions(objects []*manifest.Object) (versions []string) {
+	for _, o := range objects {
+		if o.Kind() != kindCRD {
 			continue
 		}
 		for _, version := range o.Get("spec", "versions").Items() {
@@ -176,5 +198,13 @@ func (b *Build) apiVersions() (versions []string) {
 			versions = append(versions, groupVersion, groupVersion+"/"+o.Get("spec", "names", "kind").Text())
 		}
 	}
-	return append(versions, helm.BuiltInKinds()...)
+	return versions
+}
+
+// HasOldFlux reports whether the build's own CRD for HelmReleases lacks serverSideApply. Such a Flux runs Helm 3.
+func (b *Build) HasOldFlux() bool {
+	return slices.ContainsFunc(b.objects, func(o *manifest.Object) bool {
+		return o.Kind() == kindCRD && identify(o).Name == "helmreleases."+helmReleaseGroup &&
+			!bytes.Contains(o.Text(), []byte("serverSideApply"))
+	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -25,6 +26,8 @@ type chain struct {
 	stored []any
 	// earlier holds those patches.
 	earlier []manifest.Value
+	// again is another render, or nil. No patch is written for an object that has another name there.
+	again *scaling.Release
 }
 
 // A Plan is the block that a release needs.
@@ -52,6 +55,13 @@ func (c chain) plan(e *engine.Engine, info engine.ClusterInfo, release render.Re
 	p := &Plan{}
 	if p.Outcome, err = patched.Repair(e, info); err != nil {
 		return nil, err
+	}
+	if c.again != nil {
+		p.Report = p.WithFindings(slices.DeleteFunc(slices.Clone(p.Findings), func(f *finding.Finding) bool {
+			o := f.Object
+			return o != nil && o.Name == o.Unedited().Get("metadata", "name").Text() && !o.Outside &&
+				c.again.Find(o.Kind, o.Namespace, o.Name) == nil
+		}))
 	}
 	if p.block, err = postRenderers(p.Outcome, keepsAnyOrder(p.Outcome)); err != nil {
 		return nil, err

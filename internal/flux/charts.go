@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -26,6 +24,9 @@ import (
 // chart returns the path of a release's chart, as source-controller would hand it over.
 func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, error) {
 	spec, namespace := release.Get("spec", "chart", "spec"), release.Namespace
+	if kind := release.Get("spec", "chart", "kind").Str(); kind == kindOCI {
+		return r.pull(ctx, release.Object, kind, spec, manifest.Value{})
+	}
 	reference := spec.Get("sourceRef")
 	if direct := release.Get("spec", "chartRef"); direct.Get("kind").Str() == "HelmChart" {
 		o, err := r.Build.find(direct, namespace)
@@ -40,39 +41,43 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 		return "", errors.New("it has neither chart.spec.sourceRef nor chartRef")
 	}
 	kind, name := reference.Get("kind").Str(), reference.Get("name").Text()
-	inSource := filepath.Clean("./" + filepath.Clean("/"+spec.Get("chart").Text()))
-	if dir := localSource(r.Sources, reference, namespace); dir != "" {
-		path, err := filepath.Abs(filepath.Join(dir, inSource))
-		if err != nil {
-			return "", err
-		}
+	isGiven := localSource(r.Build.repository.Sources, reference, namespace) != ""
+	if content, _ := r.Build.source(reference, namespace); content != nil &&
+		(kind != kindOCI || spec.IsSet() || isGiven) {
+		path, err := r.Charts.unpack(content, inSource(spec.Get("chart").Text()))
 		if kind == "HelmRepository" {
-			dir = ""
+			content = nil
 		}
-		return r.withValuesFiles(path, dir, spec)
-	}
-	if content, _ := r.Build.source(reference, namespace); content != nil && (kind != "OCIRepository" || spec.IsSet()) {
-		path, err := content.onDisk(inSource)
 		if err != nil {
 			return "", err
 		}
-		return r.withValuesFiles(path, content[0].from, spec)
+		return r.withValuesFiles(path, content, spec)
 	}
 	source, err := r.Build.find(reference, namespace)
-	if kind != "HelmRepository" && kind != "OCIRepository" {
+	if kind != "HelmRepository" && kind != kindOCI {
 		err = fmt.Errorf("hpafix does not fetch a %s", kind)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%w; pass --source %s=DIR to stand in for it", err, name)
 	}
-	remote, err := locate(source, spec)
-	if err = cmp.Or(err, r.Build.checkPlain(source, manifest.Marshal(source.Get("spec").Any()))); err != nil {
+	return r.pull(ctx, source, kind, source.Get("spec"), spec)
+}
+
+// pull fetches a chart from a source of some kind, whose settings are in spec.
+func (r *Renderer) pull(
+	ctx context.Context, source *manifest.Object, kind string, spec, chartSpec manifest.Value,
+) (string, error) {
+	name := identify(source).Name
+	remote, err := locate(kind, name, spec, chartSpec)
+	if err = cmp.Or(err, r.Build.checkSubstituted(source, manifest.Marshal(spec.Any()))); err != nil {
 		return "", err
 	}
-	if hasPlaceholder(remote.Repository + remote.Name + remote.Version) {
-		return "", fmt.Errorf("its chart's address or version is an unknown variable; pass --source %s=DIR", name)
+	if address := remote.Repository + remote.Name + remote.Version; hasPlaceholder(address) || isEncrypted(address) {
+		return "", fmt.Errorf("its chart's address or version is out of sight; pass --source %s=DIR", name)
 	}
-	archive, err := r.Charts.fetch(ctx, remote)
+	archive, err := r.Charts.once(remote, func() (string, error) {
+		return r.Charts.Helm.Pull(ctx, remote, r.Charts.Scratch)
+	})
 	if err != nil && strings.HasSuffix(remote.Name, ":latest") {
 		return "", fmt.Errorf("%w. Helm may not take the tag latest: give %s %s a ref with a version or digest, "+
 			"or pass --source %[3]s=DIR", err, kind, name)
@@ -80,25 +85,24 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 	if err != nil {
 		return "", err
 	}
-	return r.withValuesFiles(archive, "", spec)
+	return r.withValuesFiles(archive, nil, chartSpec)
 }
 
-func locate(source *manifest.Object, chartSpec manifest.Value) (helm.RemoteChart, error) {
-	spec := source.Get("spec")
+func locate(kind, name string, spec, chartSpec manifest.Value) (helm.RemoteChart, error) {
 	url := strings.TrimSuffix(spec.Get("url").Text(), "/")
 	remote := helm.RemoteChart{
 		Name: chartSpec.Get("chart").Text(), Version: chartSpec.Get("version").Text(),
 		PlainHTTP: spec.Get("insecure").Any() == true,
 	}
 	switch ref := spec.Get("ref"); {
-	case source.Kind() == "HelmRepository" && strings.HasPrefix(url, "oci://"):
+	case kind == "HelmRepository" && strings.HasPrefix(url, "oci://"):
 		remote.Name = url + "/" + remote.Name
-	case source.Kind() == "HelmRepository":
+	case kind == "HelmRepository":
 		remote.Repository, remote.NeedsLogin = url, spec.Get("secretRef").IsSet() || spec.Get("certSecretRef").IsSet()
 	case ref.Get("digest").IsSet():
 		remote.Name = url + "@" + ref.Get("digest").Text()
 	case ref.Get("semverFilter").IsSet():
-		return remote, fmt.Errorf("there is no semverFilter in Helm; pass --source %s=DIR", identify(source).Name)
+		return remote, fmt.Errorf("there is no semverFilter in Helm; pass --source %s=DIR", name)
 	case ref.Get("semver").IsSet() || regexp.MustCompile(`^v?\d+\.\d+\.\d+`).MatchString(ref.Get("tag").Text()):
 		remote.Name = url
 		remote.Version = cmp.Or(ref.Get("semver").Text(), strings.ReplaceAll(ref.Get("tag").Text(), "_", "+"))
@@ -108,25 +112,9 @@ func locate(source *manifest.Object, chartSpec manifest.Value) (helm.RemoteChart
 	return remote, nil
 }
 
-// Charts fetches each chart once, however many releases wait for it. It is safe for concurrent use.
-type Charts struct {
-	Helm *helm.Helm
-	// Scratch is a folder for charts. Values never go there.
-	Scratch string
-
-	fetches sync.Map // by helm.RemoteChart
-}
-
-func (c *Charts) fetch(ctx context.Context, remote helm.RemoteChart) (string, error) {
-	first, _ := c.fetches.LoadOrStore(remote, sync.OnceValues(func() (string, error) {
-		return c.Helm.Pull(ctx, remote, c.Scratch)
-	}))
-	return first.(func() (string, error))()
-}
-
 // withValuesFiles returns a copy of the chart whose defaults are replaced by
-// valuesFiles, if there are any. Their paths start at root, or for "" in the chart.
-func (r *Renderer) withValuesFiles(path, root string, spec manifest.Value) (string, error) {
+// valuesFiles, if there are any. Their paths start at root, or for nil in the chart.
+func (r *Renderer) withValuesFiles(path string, root tree, spec manifest.Value) (string, error) {
 	if spec.Get("valuesFiles").Len() == 0 {
 		return path, nil
 	}
@@ -137,8 +125,8 @@ func (r *Renderer) withValuesFiles(path, root string, spec manifest.Value) (stri
 	defaults := map[string]any{}
 	for _, item := range spec.Get("valuesFiles").Items() {
 		name, content, err := filepath.Clean("/" + item.Text())[1:], []byte(nil), fs.ErrNotExist
-		if root != "" {
-			content, err = os.ReadFile(filepath.Join(root, name))
+		if root != nil {
+			content, err = root.readFile(name)
 		} else if i := slices.IndexFunc(loaded.Raw,
 			func(f *chart.File) bool { return f.Name == filepath.ToSlash(name) }); i >= 0 {
 			content, err = loaded.Raw[i].Data, nil

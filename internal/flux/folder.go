@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -29,6 +28,11 @@ type folder struct {
 	// edited takes the place of files on disk, by their path there.
 	edited map[string][]byte
 
+	// files collects those that are read, by their path on disk. releaseFiles has those that may define a HelmRelease.
+	files        map[string]bool
+	releaseFiles []string
+	// aimsPatches gives every patch a target, so that one for an object of a remote base does nothing.
+	aimsPatches bool
 	// remote has the bases that were left out.
 	remote []string
 	// fault is the first reason why a file was refused. kustomize's own words bury it.
@@ -59,22 +63,56 @@ func (f *folder) build() ([]byte, error) {
 		return nil, err
 	}
 	f.addSpec(kustomization)
-	top, err := f.encode(kustomization)
+	top, err := f.encode(kustomization, f.path)
 	if err != nil {
 		return nil, err
 	}
-	own = cmp.Or(own, filepath.Join(f.path, konfig.DefaultKustomizationFileName()))
+	topFile := cmp.Or(own, filepath.Join(f.path, konfig.DefaultKustomizationFileName()))
 	disk := view{filesys.MakeFsInMemory(), f.tree, f.locate, func(name string) ([]byte, error) {
-		if name == own {
+		if name == topFile {
 			return top, nil
 		}
 		return f.readForKustomize(name)
 	}}
 	built, err := runKustomize(disk, path.Join(treeRoot, filepath.ToSlash(f.path)))
-	if err != nil {
-		return nil, cmp.Or(f.fault, errors.New(lastCause(err)))
+	switch {
+	case err == nil:
+		return built, nil
+	case len(f.remote) > 0 && !f.aimsPatches:
+		f.aimsPatches = true
+		return f.build()
+	case own == "":
+		f.fault = cmp.Or(f.fault, f.strayFile())
 	}
-	return built, nil
+	return nil, cmp.Or(f.fault, errors.New(lastCause(err)))
+}
+
+// strayFile returns an error for a file without an object, such as hpafix's config, that Flux takes for a resource.
+func (f *folder) strayFile() error {
+	for _, resource := range f.scan(f.path) {
+		name := filepath.Join(f.path, fmt.Sprint(resource))
+		for _, o := range f.objectsIn(name) {
+			if o.Kind() == "" || identify(o).Name == "" {
+				return fmt.Errorf("%s is no Kubernetes object, and Flux reads every YAML file of a folder that has no "+
+					"kustomization.yaml; list it in .sourceignore", name)
+			}
+		}
+	}
+	return nil
+}
+
+// objectsIn returns none for a file that cannot be read, which kustomize reports.
+func (f *folder) objectsIn(name string) []*manifest.Object {
+	content, _ := f.tree.readFile(name)
+	return objectsOf(content)
+}
+
+func objectsOf(content []byte) []*manifest.Object {
+	stream, err := manifest.Read("", content, manifest.AnyKind)
+	if err != nil {
+		return nil
+	}
+	return stream.Objects
 }
 
 // readOrMake returns the folder's own kustomization, or for "" the one that Flux makes.
@@ -92,20 +130,13 @@ func (f *folder) scan(dir string) (resources []any) {
 		name = filepath.Join(dir, name)
 		relative, _ := below(f.path, name)
 		switch _, isFolder := f.tree.list(name); {
-		case isIgnored(filepath.Base(name)):
 		case isFolder && f.tree.kustomizationIn(name) == "" && strings.Count(relative, string(filepath.Separator)) < 32:
 			resources = append(resources, f.scan(name)...)
-		case isFolder, filepath.Ext(name) == ".yaml", filepath.Ext(name) == ".yml":
+		case isFolder, isYAML(name):
 			resources = append(resources, "./"+filepath.ToSlash(relative))
 		}
 	}
 	return resources
-}
-
-// isIgnored reports whether source-controller leaves a file or folder out of every artifact.
-func isIgnored(name string) bool {
-	return slices.Contains(strings.Fields(`.git .github .circleci .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml
-		cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml`), name)
 }
 
 // locate also finds a file that is edited, and not yet on disk.
@@ -129,6 +160,10 @@ func (f *folder) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.files[file] = true
+	if bytes.Contains(content, []byte(kindHelmRelease)) {
+		f.releaseFiles = append(f.releaseFiles, name)
+	}
 	return content, manifest.CheckLimits(name, content)
 }
 
@@ -148,7 +183,7 @@ func (f *folder) readForKustomize(name string) (content []byte, err error) {
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) {
 		var kustomization map[string]any
 		if kustomization, err = f.readKustomization(name); err == nil {
-			content, err = f.encode(kustomization)
+			content, err = f.encode(kustomization, filepath.Dir(name))
 		}
 	} else {
 		content, err = f.read(name)
@@ -207,66 +242,6 @@ func imageNamed(kustomization map[string]any, name any) map[string]any {
 		}
 	}
 	return nil
-}
-
-// encode writes a kustomization without its remote entries, which kustomize would fetch.
-func (f *folder) encode(kustomization map[string]any) ([]byte, error) {
-	for _, text := range stringsIn(kustomization) { // which may be patches
-		if err := manifest.CheckLimits("a patch", []byte(text)); err != nil {
-			return nil, err
-		}
-	}
-	for key, value := range kustomization {
-		if !slices.Contains([]string{"commonAnnotations", "metadata"}, key) {
-			kustomization[key] = f.withoutRemote(value)
-		}
-	}
-	// One without any entry would be refused as empty.
-	if resources, _ := kustomization["resources"].([]any); len(resources) == 0 {
-		kustomization["resources"] = []any{}
-	}
-	return yaml.Marshal(kustomization)
-}
-
-var remoteAddress = lazy.Regexp(`(?i)^([\w.-]+=)?(\w+://|git::|[\w-]+@|github\.com[/:])`)
-
-func (f *folder) withoutRemote(value any) any {
-	isRemote := func(item any) bool {
-		if fields, isMap := item.(map[string]any); isMap {
-			item = cmp.Or(fields["path"], fields["env"])
-		}
-		text, _ := item.(string)
-		return !strings.Contains(text, "\n") && remoteAddress().MatchString(text)
-	}
-	switch value := value.(type) {
-	case []any:
-		local := []any{}
-		for _, item := range value {
-			if isRemote(item) {
-				f.remote = append(f.remote, withoutLogin(stringsIn(item)))
-			} else {
-				local = append(local, f.withoutRemote(item))
-			}
-		}
-		return local
-	case map[string]any:
-		if isRemote(value) {
-			f.remote = append(f.remote, withoutLogin(stringsIn(value)))
-			return nil
-		}
-		for _, key := range []string{"files", "envs"} {
-			if value[key] != nil {
-				value[key] = f.withoutRemote(value[key])
-			}
-		}
-	}
-	return value
-}
-
-// withoutLogin returns the address among some texts, less any password.
-func withoutLogin(texts []string) string {
-	address := slices.MaxFunc(texts, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-	return regexp.MustCompile(`://[^/]*@`).ReplaceAllString(address, "://")
 }
 
 // lastCause cuts kustomize's error, which repeats itself for each folder on the way, down to its end.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/engine"
@@ -108,6 +109,10 @@ func runKustomize(disk filesys.FileSystem, dir string) (built []byte, err error)
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer func() {
+		// A kustomization's own schema would stay in force. To load the built-in one again is slow.
+		if strings.Contains(openapi.GetSchemaVersion(), "custom") {
+			openapi.ResetOpenAPI()
+		}
 		if recover() != nil {
 			err = errors.New("kustomize cannot apply it")
 		}

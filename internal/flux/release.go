@@ -27,6 +27,9 @@ type HelmRelease struct {
 	*manifest.Object
 	Name, Namespace string
 
+	// Build holds it. It is nil for a release that is read from one file.
+	Build *Build
+
 	// asBuilt is its identity before Flux substitutes variables.
 	asBuilt resid.ResId
 	// folder is the Kustomization that applies it, if that is known.
@@ -48,23 +51,41 @@ func (r HelmRelease) key() string {
 	return HelmRelease{Name: r.asBuilt.Name, Namespace: cmp.Or(r.asBuilt.Namespace, r.Namespace)}.String()
 }
 
-// AdoptArguments returns those of `hpafix adopt` for the release. What the repository does not tell is left to fill in.
-func (r HelmRelease) AdoptArguments() []string {
-	known := func(value, placeholder string) string {
-		if value == "" || hasPlaceholder(value) || strings.Contains(value, "${") {
-			return placeholder
+// HelmStorage returns the name and namespace of Helm's records, each "" if the repository does not tell.
+func (r HelmRelease) HelmStorage() (name, namespace string) {
+	known := func(value string) string {
+		if hasPlaceholder(value) || strings.Contains(value, "${") {
+			return ""
 		}
 		return value
 	}
-	storage := cmp.Or(r.Get("spec", "storageNamespace").Text(), r.Namespace)
-	return []string{"adopt", known(r.helmName(), "RELEASE"), "-n", known(storage, "NAMESPACE"), "--if-exists", "--yes"}
+	return known(r.helmName()), known(cmp.Or(r.Get("spec", "storageNamespace").Text(), r.Namespace))
+}
+
+// IsRemote reports whether the release runs in another cluster than the one that reads the repository.
+func (r HelmRelease) IsRemote() bool { return r.Build.IsRemote || r.Get("spec", "kubeConfig").IsSet() }
+
+func (r HelmRelease) upgradeMode() string { return r.Get("spec", "upgrade", "serverSideApply").Str() }
+
+// UpgradesServerSide reports whether the next upgrade is applied so, given how the last revision was.
+func (r HelmRelease) UpgradesServerSide(lastWas bool) bool {
+	return r.upgradeMode() == "enabled" || lastWas && r.upgradeMode() != "disabled"
+}
+
+// InstallsServerSide is Flux's default.
+func (r HelmRelease) InstallsServerSide() bool {
+	return r.Get("spec", "install", "serverSideApply").Any() != false
 }
 
 // replacement reads force, which a release that is applied server-side ignores.
 func (r HelmRelease) replacement() scaling.Replacement {
 	isForced := func(action string) bool {
-		return r.Get("spec", action, "force").Any() == true &&
-			r.Get("spec", "upgrade", "serverSideApply").Str() != "enabled"
+		// By default, a rollback is applied like the revision that it returns to.
+		mode := r.Get("spec", action, "serverSideApply").Str()
+		if mode == "" || mode == "auto" {
+			mode = r.upgradeMode()
+		}
+		return r.Get("spec", action, "force").Any() == true && mode != "enabled"
 	}
 	return scaling.Replacement{OnUpgrade: isForced("upgrade"), OnRollback: isForced("rollback")}
 }

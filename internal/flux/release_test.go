@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
 	"github.com/hpafix/hpafix/internal/engine"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
@@ -15,7 +18,7 @@ func readBuild(t *testing.T, spec, others string) *Build {
 		Name: "build", Content: []byte("kind: HelmRelease\nmetadata: {name: shop}\nspec: " + spec + "\n" + others),
 	})
 	Must(t, err)
-	build, err := ReadBuild(input, "apps")
+	build, err := (&Repository{Namespace: "apps"}).ReadBuild(input)
 	Must(t, err)
 	return build
 }
@@ -54,10 +57,30 @@ data: {values.yaml: "{a: {b: 1, c: 1}, list: [1, 2]}", five: "5", quoted: "'5'",
 			"targetPath: 'a[0]'}]}": `{"a":[5]}`,
 	} {
 		build := readBuild(t, spec, configMap)
-		values, _, err := build.values(build.Releases[0])
+		values, err := build.values(build.Releases[0])
 		Must(t, err)
-		if got, _ := json.Marshal(values); string(got) != want {
+		if got, _ := json.Marshal(values.merged); string(got) != want {
 			t.Errorf("%s gives %s, want %s", spec, got, want)
 		}
+	}
+}
+
+func TestARollbackIsAppliedInItsOwnWay(t *testing.T) {
+	for rollback, want := range map[string]bool{"auto": false, "enabled": false, "disabled": true} {
+		spec := "{upgrade: {serverSideApply: enabled}, rollback: {force: true, serverSideApply: " + rollback + "}}"
+		if got := readBuild(t, spec, "").Releases[0].replacement().OnRollback; got != want {
+			t.Errorf("with %s, it replaces the workload: %v", rollback, got)
+		}
+	}
+}
+
+func TestASchemaDoesNotOutliveItsBuild(t *testing.T) {
+	disk := filesys.MakeFsInMemory()
+	Must(t, disk.WriteFile("kustomization.yaml", []byte("{openapi: {path: schema.json}, resources: []}")))
+	Must(t, disk.WriteFile("schema.json", []byte(`{"definitions": {}}`)))
+	_, err := runKustomize(disk, ".")
+	Must(t, err)
+	if version := openapi.GetSchemaVersion(); strings.Contains(version, "custom") {
+		t.Error(version)
 	}
 }

@@ -24,8 +24,6 @@ type Renderer struct {
 	Build   *Build
 	Charts  *Charts
 	Options config.Options
-	// Sources holds the folders that stand in for sources, by NAME or NAMESPACE/NAME.
-	Sources map[string]string
 	// APIVersions are capabilities beside the built-in ones.
 	APIVersions []string
 }
@@ -36,9 +34,18 @@ type Rendered struct {
 	render render.Release
 	// withFalse has the renders with false for the unknown variables that are whole values.
 	withFalse []render.Release
-	engine    *engine.Engine
-	info      engine.ClusterInfo
+	// again renders once more. It is nil for a chart that makes no random text.
+	again func() (render.Release, error)
+	// doubts says why Flux's own render may differ.
+	doubts []string
+	// apiVersions are those that the release installs.
+	apiVersions []string
+	engine      *engine.Engine
+	info        engine.ClusterInfo
 }
+
+// IsPartial reports whether Flux has values for the release that hpafix lacks.
+func (r *Rendered) IsPartial() bool { return len(r.doubts) > 0 }
 
 // Render runs Helm for one release.
 func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, error) {
@@ -47,14 +54,14 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 	}
 	spec := release.Get("spec")
 	if err := cmp.Or(spec.Get("postRenderers").Expect(manifest.List),
-		r.Build.checkPlain(release.Object, usersText(release))); err != nil {
+		r.Build.checkSubstituted(release.Object, usersText(release))); err != nil {
 		return nil, err
 	}
-	merged, secrets, err := r.Build.values(release)
+	read, err := r.Build.values(release)
 	if err != nil {
 		return nil, err
 	}
-	values, err := json.Marshal(merged)
+	values, err := json.Marshal(read.merged)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +73,7 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 	options.Namespace, options.Chart = release.targetNamespace(), chart
 	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
 	maps.Copy(options.Files, r.Options.Files)
-	rendered := &Rendered{HelmRelease: release}
+	rendered := &Rendered{HelmRelease: release, doubts: read.doubts}
 	if rendered.engine, err = engine.New(options, finding.Shell); err != nil {
 		return nil, err
 	}
@@ -77,12 +84,72 @@ func (r *Renderer) Render(ctx context.Context, release HelmRelease) (*Rendered, 
 		return result, err
 	}
 	if rendered.render, err = template(values); err != nil {
-		return nil, withoutSecrets(err, secrets)
+		return nil, r.withRemedy(withoutSecrets(err, read.secrets), read.doubts, r.Charts.content(chart))
 	}
-	rendered.withFalse = renderWithFalse(template, values, wholePlaceholders(merged))
+	if r.Charts.content(chart).mentions("randAlpha", "randNumeric", "randAscii", "randInt", "uuidv4", "now") {
+		rendered.again = func() (render.Release, error) { return template(values) }
+	}
+	rendered.apiVersions = slices.Concat(r.Charts.content(chart).apiVersions, r.readInstalled(rendered))
+	rendered.withFalse = renderWithFalse(template, values, wholePlaceholders(read.merged))
 	rendered.info.Replaced = release.replacement()
 	rendered.info.Objects, err = r.Build.beside(release, rendered.render.File)
 	return rendered, err
+}
+
+// withRemedy adds the likely way past a failed render.
+func (r *Renderer) withRemedy(err error, doubts []string, chart chartContent) error {
+	switch {
+	case strings.Contains(err.Error(), "requires kubeVersion") && r.Options.KubeVersion == "":
+		return fmt.Errorf("%w. hpafix only assumed that version; pass the cluster's with --kube-version", err)
+	case len(doubts) > 0:
+		return fmt.Errorf("%w. It may be that %s", err, doubts[0])
+	case strings.Contains(err.Error(), "execution error") && chart.mentions("APIVersions"):
+		return fmt.Errorf("%w. If it needs a CRD that the cluster has, pass --api-versions", err)
+	}
+	return err
+}
+
+// readInstalled returns the API versions of the CRDs in a render, and notes the Flux objects in it.
+func (r *Renderer) readInstalled(rendered *Rendered) []string {
+	stream, err := manifest.Read("", rendered.render.Content, func(kind string) bool {
+		return kind == kindCRD || kind == kindHelmRelease || kind == "Kustomization"
+	})
+	if err != nil {
+		return nil
+	}
+	for _, o := range stream.Objects {
+		if isHelmRelease(o) || isKustomization(o) {
+			r.Build.Unseen.add(unseenInner, fmt.Sprintf("%s %s, in %s", o.Kind(), identify(o).Name, rendered))
+		}
+	}
+	return apiVersions(stream.Objects)
+}
+
+// Learn adds the CRDs that some releases install to the cluster's capabilities. It returns a test for the releases
+// whose render that may change.
+func (r *Renderer) Learn(ctx context.Context, releases []*Rendered) (isAffected func(HelmRelease) bool) {
+	var groups []string
+	for _, release := range releases {
+		if release == nil {
+			continue
+		}
+		for _, version := range release.apiVersions {
+			if !slices.Contains(r.APIVersions, version) {
+				group, _, _ := strings.Cut(version, "/")
+				r.APIVersions, groups = append(slices.Clip(r.APIVersions), version), append(groups, group)
+			}
+		}
+	}
+	slices.Sort(groups)
+	groups = slices.Compact(groups)
+	return func(release HelmRelease) bool {
+		if len(groups) == 0 {
+			return false
+		}
+		chart, err := r.chart(ctx, release)
+		return err == nil && r.Charts.content(chart).mentions("APIVersions") &&
+			r.Charts.content(chart).mentions(groups...)
+	}
 }
 
 // renderWithFalse tries all placeholders at once. If the chart cannot take that, some of them are no switch, so
@@ -105,7 +172,8 @@ func renderWithFalse(
 func (r *Renderer) command(release HelmRelease, chart string, version scaling.Version) helm.CommandLine {
 	command := helm.Command("template", release.helmName(), chart).With("namespace", release.targetNamespace()).
 		With("kube-version", cmp.Or(r.Options.KubeVersion, fmt.Sprintf("1.%d.0", version.Minor))).
-		With("api-versions", strings.Join(slices.Concat(r.Build.apiVersions(), r.APIVersions), ","))
+		With("api-versions",
+			strings.Join(slices.Concat(apiVersions(r.Build.objects), helm.BuiltInKinds(), r.APIVersions), ","))
 	if release.Get("spec", "postRenderStrategy").Str() == "nohooks" {
 		command = command.With("no-hooks", "true")
 	}
@@ -145,5 +213,9 @@ func (r *Rendered) Check() (*engine.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return deployed.Repair(r.engine, r.info)
+	outcome, err := deployed.Repair(r.engine, r.info)
+	if err == nil {
+		outcome.Report = outcome.From(r.Origin())
+	}
+	return outcome, err
 }

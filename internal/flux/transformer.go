@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 const (
@@ -75,9 +76,14 @@ type Change struct {
 	// Unlisted is set if the build lacks the release's stored block, so that its kustomization does not list the file.
 	Unlisted bool
 
-	text []byte
+	text, storedText []byte
 	// stored and wanted are the release's post-renderers, before and after.
 	stored, wanted []any
+}
+
+// Keep leaves the release the patches that it has.
+func (c *Change) Keep() {
+	c.text, c.wanted, c.Stale, c.DropsReplicas = c.storedText, c.stored, false, false
 }
 
 // Plan changes nothing, and is safe for concurrent use. A release that a finding stops keeps its patches.
@@ -89,10 +95,13 @@ func (t *Transformer) Plan(r *Rendered) (*Change, error) {
 		return nil, err
 	}
 	change := &Change{Plan: plan, Release: r.HelmRelease, Unlisted: isStored && !isListed, stored: c.stored}
-	change.wanted = slices.Concat(c.before, plan.block, c.after)
-	switch {
-	case len(plan.Stopping()) > 0:
-		change.text, change.wanted, plan.Stale, plan.DropsReplicas = stored.text, c.stored, false, false
+	change.wanted, change.storedText = slices.Concat(c.before, plan.block, c.after), stored.text
+	plan.Report = plan.From(r.Origin())
+	switch isDoubtful := len(r.doubts) > 0; {
+	case len(plan.Stopping()) > 0, isDoubtful && (len(plan.block) == 0 || !plan.Stale):
+		change.Keep()
+	case isDoubtful:
+		return nil, fmt.Errorf("it needs patches, but %s", r.doubts[0])
 	case len(plan.block) > 0:
 		change.text = patchTransformers(r.HelmRelease, plan.block[0])
 	}
@@ -105,6 +114,14 @@ func (r *Rendered) plan(c chain) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.again != nil && plan.Stale && len(plan.block) > 0 {
+		if c.again, err = r.secondRender(c); err == nil {
+			plan, err = c.plan(r.engine, r.info, r.render)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	const way = "; state it under postBuild.substitute, or in a ConfigMap in the repository"
 	if hasPlaceholder(string(manifest.Marshal(plan.block))) {
 		return nil, errors.New("its patches would hold the value of an unknown variable" + way)
@@ -116,6 +133,17 @@ func (r *Rendered) plan(c chain) (*Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+func (r *Rendered) secondRender(c chain) (*scaling.Release, error) {
+	second, err := r.again()
+	if err == nil {
+		second, err = second.Through(postRenderer(second.Name, c.before))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return engine.ReadRelease(second.File, r.targetNamespace())
 }
 
 // patchTransformers appends the block whether the list is absent, empty or filled, by the steps of a script.

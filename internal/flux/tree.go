@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxcd/pkg/sourceignore"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
@@ -23,12 +24,39 @@ type mount struct {
 	at, from string
 	// within is the folder that no link may lead out of.
 	within string
+	// leavesOut reports whether a file on disk is kept out of the source.
+	leavesOut func(file string) bool
+}
+
+// has reports whether a file, or any file in a folder, is part of the source.
+func (m mount) has(file string) bool {
+	if !m.leavesOut(file) {
+		return true
+	}
+	entries, _ := os.ReadDir(file)
+	return filepath.Base(file) != ".git" && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Type()&fs.ModeSymlink == 0 && m.has(filepath.Join(file, entry.Name()))
+	})
 }
 
 // A tree is the content of a source, as kustomize-controller unpacks it. Later mounts win.
 type tree []mount
 
-func wholeFolder(dir string) tree { return tree{{at: ".", from: dir, within: dir}} }
+// packed returns a folder as source-controller packs it. ignore is the source's own spec.ignore.
+func packed(dir, ignore string) tree {
+	patterns, _ := sourceignore.LoadIgnorePatterns(dir, segments(dir))
+	patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(ignore), segments(dir))...)
+	if len(patterns) == 0 { // any pattern of the user's takes the place of these
+		patterns = sourceignore.DefaultPatterns(segments(dir))
+	}
+	matcher := sourceignore.NewMatcher(append(sourceignore.VCSPatterns(segments(dir)), patterns...))
+	return tree{{".", dir, dir, func(file string) bool { return matcher.Match(segments(file), false) }}}
+}
+
+func segments(file string) []string { return strings.Split(file, string(filepath.Separator)) }
+
+// inSource joins a path to the root of a source as Flux does, where .. stops at the root.
+func inSource(name string) string { return filepath.Clean("./" + filepath.Clean("/"+name)) }
 
 // below returns the path of name from dir, if it is there.
 func below(dir, name string) (string, bool) {
@@ -47,7 +75,7 @@ func (t tree) onDisk(name string) (string, error) {
 			continue
 		}
 		target, err := filepath.EvalSymlinks(filepath.Join(m.from, relative))
-		if err != nil {
+		if err != nil || relative != "." && !m.has(filepath.Join(m.from, relative)) {
 			continue
 		}
 		if _, isInside := below(m.within, target); !isInside {
@@ -69,11 +97,36 @@ func (t tree) list(dir string) (names []string, isFolder bool) {
 			entries, err := os.ReadDir(filepath.Join(m.from, relative))
 			isFolder = isFolder || err == nil
 			for _, entry := range entries {
-				names = append(names, entry.Name())
+				if m.has(filepath.Join(m.from, relative, entry.Name())) {
+					names = append(names, entry.Name())
+				}
 			}
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), isFolder
+}
+
+// files returns the paths of all files below a folder of the source.
+func (t tree) files(dir string) (files []string) {
+	const deepest = 32 // links may form a loop
+	names, _ := t.list(dir)
+	for _, name := range names {
+		name = filepath.Join(dir, name)
+		if _, isFolder := t.list(name); !isFolder {
+			files = append(files, name)
+		} else if len(segments(name)) < deepest {
+			files = append(files, t.files(name)...)
+		}
+	}
+	return files
+}
+
+func (t tree) readFile(name string) ([]byte, error) {
+	file, err := t.onDisk(name)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(file)
 }
 
 // A view is a tree as kustomize's file system. It can only be read.

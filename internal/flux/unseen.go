@@ -20,7 +20,15 @@ var (
 	unseenValues    = blindSpot{
 		"missing source of values", "missing sources of values", "rendered without, or with a stand-in",
 	}
-	unseenSOPS = blindSpot{"source of values under SOPS", "sources of values under SOPS", "not decrypted"}
+	unseenUnset = blindSpot{
+		"variable that nothing sets", "variables that nothing sets",
+		"which kustomize-controller 1.9 refuses",
+	}
+	unseenPreserved = blindSpot{
+		"release with preserveValues", "releases with preserveValues", "rendered without its last values",
+	}
+	unseenInner = blindSpot{"Flux object inside a chart", "Flux objects inside charts", "not followed"}
+	unseenSOPS  = blindSpot{"source of values under SOPS", "sources of values under SOPS", "rendered without"}
 )
 
 // Unseen collects what cannot be seen, each once. It is safe for concurrent use, and the zero value is empty.
@@ -37,6 +45,7 @@ func (u *Unseen) add(kind blindSpot, name string) { u.things.Store(unseenThing{k
 func DescribeUnseen(builds ...*Build) (lines, counts []string) {
 	for _, kind := range []blindSpot{
 		unseenFolder, unseenBase, unseenSet, unseenVariables, unseenVariable, unseenValues, unseenSOPS,
+		unseenUnset, unseenPreserved, unseenInner,
 	} {
 		names := map[string]bool{}
 		for _, b := range builds {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 )
 
 // An Update works out the transformer files of a repository, for the clusters that share it.
@@ -20,6 +22,26 @@ type Update struct {
 
 	lock   sync.Mutex
 	stores map[string]*store // by folder on disk
+	// others are the repository's other clusters, once they have been looked for.
+	others []*Build
+	search sync.Once
+}
+
+// AlsoApplies returns a cluster of the repository that was not given, and that builds a release's folder, or "".
+func (u *Update) AlsoApplies(ctx context.Context, r HelmRelease) string {
+	return u.otherClusterOf(ctx, r.folder.dir)
+}
+
+func (u *Update) otherClusterOf(ctx context.Context, dir string) string {
+	u.search.Do(func() { u.others = u.otherClusters(ctx, u.Builds) })
+	for _, b := range u.others {
+		if slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+			return b.files[filepath.Join(dir, name)]
+		}) {
+			return b.Cluster
+		}
+	}
+	return ""
 }
 
 func (u *Update) storeOf(k *kustomization) (*store, error) {
@@ -71,7 +93,15 @@ func (u *Update) Plan(r *Rendered) (*Change, error) {
 // release from one folder.
 type slot struct{ dir, release string }
 
-func slotOf(r HelmRelease) slot { return slot{r.folder.dir, r.key()} }
+func slotOf(r HelmRelease) slot {
+	if r.folder == nil {
+		return slot{"", r.key()}
+	}
+	return slot{r.folder.dir, r.key()}
+}
+
+// SharesPatchesWith reports whether two releases get their patches from one entry of one file.
+func (r HelmRelease) SharesPatchesWith(other HelmRelease) bool { return slotOf(r) == slotOf(other) }
 
 // Agree returns the changes that all releases of their slot agree on, and why each of the others is refused.
 func (u *Update) Agree(changes []*Change) (agreed []*Change, refusals []error) {
@@ -103,8 +133,9 @@ func (u *Update) Agree(changes []*Change) (agreed []*Change, refusals []error) {
 }
 
 // Files returns what must be written for some changes. A release without a change keeps its patches.
-func (u *Update) Files(changes []*Change) (files []FileChange, err error) {
+func (u *Update) Files(ctx context.Context, changes []*Change) (files []FileChange, err error) {
 	entries, names := map[string]map[string][]byte{}, map[string]map[string]bool{}
+	isWhole := !slices.ContainsFunc(u.Builds, func(b *Build) bool { return len(b.Failures) > 0 })
 	for _, b := range u.Builds {
 		for _, k := range b.folders {
 			if u.unwritable(k) != nil || entries[k.dir] != nil {
@@ -116,7 +147,7 @@ func (u *Update) Files(changes []*Change) (files []FileChange, err error) {
 		}
 		for _, r := range b.Releases {
 			if names[r.folder.dir] != nil {
-				names[r.folder.dir][r.asBuilt.Name] = true
+				names[r.folder.dir][r.asBuilt.Name], names[r.folder.dir][r.key()] = true, true
 			}
 		}
 	}
@@ -126,9 +157,12 @@ func (u *Update) Files(changes []*Change) (files []FileChange, err error) {
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(entries)) {
-		// An entry for the same name in another namespace may be that of a cluster that was not given.
 		maps.DeleteFunc(entries[dir], func(release string, text []byte) bool {
-			return text == nil || !names[dir][filepath.Base(release)]
+			if text == nil || names[dir][release] {
+				return text == nil
+			}
+			// An entry for the same name in another namespace may be that of a build that was not seen.
+			return !names[dir][filepath.Base(release)] || isWhole && u.otherClusterOf(ctx, dir) == ""
 		})
 		changed, err := u.stores[dir].changes(entries[dir])
 		if err != nil {
@@ -146,39 +180,30 @@ func (u *Update) Prove(ctx context.Context, files []FileChange, changes []*Chang
 	for _, file := range files {
 		edited[file.Name] = file.After
 	}
-	type key struct {
-		folder  *kustomization
-		release string
-	}
-	wanted := map[key]*Change{}
-	for _, change := range changes {
-		wanted[key{change.Release.folder, change.Release.String()}] = change
-	}
-	var errs []error
-	for i, path := range u.Paths {
-		after, err := u.Walk(ctx, path, edited, false)
+	key := func(r HelmRelease) string { return r.folder.key() + r.String() }
+	reached := map[string]any{}
+	for _, path := range u.Paths {
+		builds, err := u.Walk(ctx, path, edited, false)
 		if err != nil {
 			return err
 		}
-		reached := map[string]any{}
-		for _, r := range after.Releases {
-			reached[r.folder.String()+r.String()] = r.Get("spec", "postRenderers").Any()
+		for _, b := range builds {
+			for _, r := range b.Releases {
+				reached[key(r)] = r.Get("spec", "postRenderers").Any()
+			}
 		}
-		for _, r := range u.Builds[i].Releases {
-			change := wanted[key{r.folder, r.String()}]
-			if change == nil {
-				continue
-			}
-			want := change.wanted
-			if files == nil {
-				want = change.stored
-			}
-			got, isBuilt := reached[r.folder.String()+r.String()]
-			if list, _ := got.([]any); !isBuilt || !sameText(append([]any{}, list...), append([]any{}, want...)) {
-				errs = append(errs,
-					fmt.Errorf("%s would not get its patches from %s as they are: something else there changes "+
-						"postRenderers after hpafix's file, or includes a folder with such a file", r, r.folder.path))
-			}
+	}
+	var errs []error
+	for _, change := range changes {
+		r, want := change.Release, change.wanted
+		if files == nil {
+			want = change.stored
+		}
+		got, isBuilt := reached[key(r)]
+		if list, _ := got.([]any); !isBuilt || !sameText(append([]any{}, list...), append([]any{}, want...)) {
+			errs = append(errs,
+				fmt.Errorf("%s would not get its patches from %s as they are: something else there changes "+
+					"postRenderers after hpafix's file, or includes a folder with such a file", r, r.folder.path))
 		}
 	}
 	return errors.Join(errs...)

@@ -38,11 +38,13 @@ type variables struct {
 	values map[string]string
 	// missing names the objects that may hold more, and are not in the repository.
 	missing []string
+	// always is set if Flux substitutes even when there is no variable.
+	always bool
 }
 
 // readVariables takes a function that returns the object that a reference names, or nil.
 func readVariables(postBuild manifest.Value, find func(reference manifest.Value) *manifest.Object) variables {
-	v := variables{values: map[string]string{}}
+	v := variables{values: map[string]string{}, always: postBuild.Get("substituteStrategy").Str() == "Always"}
 	set := func(name, value string) {
 		if isEncrypted(value) {
 			value = placeholder(name)
@@ -72,24 +74,31 @@ func readVariables(postBuild manifest.Value, find func(reference manifest.Value)
 	return v
 }
 
-// substitute does to an object's text what kustomize-controller does. It tells unknown
-// of each variable whose value is out of sight. One with a default is taken at that.
-func (v variables) substitute(text string, unknown func(name string)) (string, error) {
-	if len(v.values)+len(v.missing) == 0 || !strings.Contains(text, "$") {
-		return text, nil
+// substitute does to an object's text what kustomize-controller does. It tells unknown of each variable whose
+// value is out of sight, and takes one with a default at that. unset has those with no default that nothing can set.
+func (v variables) substitute(text string, unknown func(name string)) (_ string, unset []string, err error) {
+	if len(v.values)+len(v.missing) == 0 && !v.always || !strings.Contains(text, "$") {
+		return text, nil, nil
 	}
-	return envsubst.Eval(text, func(name string) (string, bool) {
+	substituted, err := envsubst.Eval(text, func(name string) (string, bool) {
 		value, isKnown := v.values[name]
-		if isKnown && value != placeholder(name) || !isKnown && len(v.missing) == 0 {
+		if isKnown && value != placeholder(name) {
 			return value, true
 		}
+		lacksDefault := regexp.MustCompile(`\$\{#?` + regexp.QuoteMeta(name) + `([^\w:=-]|:[^=-])`).MatchString(text)
+		if !isKnown && len(v.missing) == 0 {
+			if lacksDefault {
+				unset = append(unset, name)
+			}
+			return "", true
+		}
 		unknown(name)
-		withoutDefault := regexp.MustCompile(`\$\{#?` + regexp.QuoteMeta(name) + `([^\w:=-]|:[^=-])`)
-		if isKnown || withoutDefault.MatchString(text) {
+		if isKnown || lacksDefault {
 			return placeholder(name), true
 		}
 		return "", true
 	})
+	return substituted, unset, err
 }
 
 // wholePlaceholders returns the placeholders that are a whole value. A template takes each for true, though it may

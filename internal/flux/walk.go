@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -15,47 +15,20 @@ import (
 
 const kustomizationGroup = "kustomize.toolkit.fluxcd.io"
 
-// A Repository is the Git checkout that clusters are bootstrapped from.
-type Repository struct {
-	// Root has no links in its path.
-	Root string
-	// Sources holds the folders that stand in for other sources, by NAME or NAMESPACE/NAME.
-	Sources map[string]string
-	// Namespace is that of the objects that state none.
-	Namespace string
-}
-
-// RootOf returns the root of the Git repository that holds a folder.
-func RootOf(dir string) (string, error) {
-	root, err := realPath(dir)
-	if err != nil {
-		return "", err
-	}
-	for ; root != filepath.Dir(root); root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, ".git")); err == nil {
-			return root, nil
-		}
-	}
-	return "", fmt.Errorf("%s is in no Git repository, so the paths of its Kustomizations have no root", dir)
-}
-
-func realPath(name string) (string, error) {
-	absolute, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
-}
-
 // A kustomization is a Flux Kustomization in a walk.
 type kustomization struct {
 	folder
 	name, namespace string
 	parent          *kustomization
+	// home is the cluster that holds it, and target the one that it is applied to. They differ under a kubeConfig.
+	home, target *Build
 	// dir is the folder on disk, or "" if it is made of several.
 	dir string
 	// built holds the objects before substitution, once it has been built.
 	built []*manifest.Object
+	// defined has the HelmReleases of its files, which are read when the first is asked for.
+	defined     []definition
+	definitions sync.Once
 }
 
 func (k *kustomization) String() string {
@@ -65,19 +38,26 @@ func (k *kustomization) String() string {
 	return fmt.Sprintf("Kustomization %s/%s", k.namespace, k.name)
 }
 
+func (k *kustomization) key() string { return k.home.Cluster + ": " + k.String() }
+
 // A walk follows the Kustomizations of one cluster.
 type walk struct {
-	Repository
-	*Build
-	edited map[string][]byte
+	*Repository
+	// builds has the cluster first, and then each that it deploys to.
+	builds     []*Build
+	edited     map[string][]byte
+	withoutOwn bool
 	// unbuilt ones wait for their source, and unsubstituted ones for their variables.
 	unbuilt, unsubstituted []*kustomization
 	seen                   map[string]bool
 }
 
-// Walk builds a cluster from the folder that it was bootstrapped with, as kustomize-controller would. edited
+// Walk builds a cluster from the folder that it was bootstrapped with, as kustomize-controller would, and then
+// each cluster that it reaches through a kubeConfig. edited
 // takes the place of files on disk. With withoutOwn, the transformer file of each folder is left out of its build.
-func (r Repository) Walk(ctx context.Context, dir string, edited map[string][]byte, withoutOwn bool) (*Build, error) {
+func (r *Repository) Walk(
+	ctx context.Context, dir string, edited map[string][]byte, withoutOwn bool,
+) ([]*Build, error) {
 	top, err := realPath(dir)
 	if err != nil {
 		return nil, err
@@ -86,9 +66,9 @@ func (r Repository) Walk(ctx context.Context, dir string, edited map[string][]by
 	if !isInside {
 		return nil, fmt.Errorf("%s is not in the repository of the first --path", dir)
 	}
-	w := &walk{Repository: r, edited: edited, seen: map[string]bool{}}
-	w.Build = &Build{Input: &engine.Input{}, namespace: r.Namespace, repository: &r, withoutOwn: withoutOwn}
-	root := &kustomization{folder: folder{tree: wholeFolder(r.Root), path: path}}
+	w := &walk{Repository: r, edited: edited, withoutOwn: withoutOwn, seen: map[string]bool{}}
+	own := w.cluster(filepath.ToSlash(path))
+	root := &kustomization{folder: folder{tree: r.content(r.Root, ""), path: path}, home: own, target: own}
 	if err := w.bootstrap(root); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
@@ -98,7 +78,18 @@ func (r Repository) Walk(ctx context.Context, dir string, edited map[string][]by
 			return nil, err
 		}
 	}
-	return w.Build, nil
+	return w.builds, nil
+}
+
+// cluster returns the build with a name, which it adds if that is new.
+func (w *walk) cluster(name string) *Build {
+	if i := slices.IndexFunc(w.builds, func(b *Build) bool { return b.Cluster == name }); i >= 0 {
+		return w.builds[i]
+	}
+	b := newBuild(&engine.Input{}, w.Repository)
+	b.Cluster, b.IsRemote = name, len(w.builds) > 0
+	w.builds = append(w.builds, b)
+	return b
 }
 
 // bootstrap builds the top folder. That often holds the very Kustomization that applies it, whose settings then count.
@@ -107,9 +98,9 @@ func (w *walk) bootstrap(root *kustomization) error {
 		return err
 	}
 	for _, o := range root.built {
-		if isKustomization(o) && filepath.Clean(o.Get("spec", "path").Text()) == root.path {
-			root.name, root.namespace, root.spec = identify(o).Name, w.namespaceOf(o), o.Get("spec")
-			w.ownSource = sourceKey(o.Get("spec", "sourceRef"), root.namespace)
+		if isKustomization(o) && inSource(o.Get("spec", "path").Text()) == root.path {
+			root.name, root.namespace, root.spec = identify(o).Name, root.home.namespaceOf(o), o.Get("spec")
+			root.home.ownSource = sourceKey(o.Get("spec", "sourceRef"), root.namespace)
 			return w.build(root)
 		}
 	}
@@ -140,7 +131,7 @@ func (w *walk) advance() error {
 			case errors.Is(err, errLeaves), errors.Is(err, errCycle):
 				return fmt.Errorf("%s: %w", k, err)
 			case err != nil:
-				w.Failures = append(w.Failures, fmt.Errorf("%s: %w", k, err))
+				k.target.Failures = append(k.target.Failures, fmt.Errorf("%s: %w", k, err))
 			}
 		}
 		if len(ready) > 0 {
@@ -154,24 +145,24 @@ func (w *walk) advance() error {
 }
 
 func (w *walk) hasSource(k *kustomization) bool {
-	_, isKnown := w.source(k.spec.Get("sourceRef"), k.namespace)
+	_, isKnown := k.home.source(k.spec.Get("sourceRef"), k.namespace)
 	return isKnown
 }
 
 func (w *walk) buildFromSource(k *kustomization) error {
 	reference := k.spec.Get("sourceRef")
-	source, isKnown := w.source(reference, k.namespace)
+	source, isKnown := k.home.source(reference, k.namespace)
 	// A source that no folder defines was made at bootstrap, and is this repository if that has the path.
 	isFromBootstrap := !isKnown && reference.Get("kind").Str() != kindArtifact
-	if _, hasPath := wholeFolder(w.Root).list(k.path); isFromBootstrap && hasPath && k.path != "." {
-		source = wholeFolder(w.Root)
+	if _, hasPath := w.content(w.Root, "").list(k.path); isFromBootstrap && hasPath && k.path != "." {
+		source = w.content(w.Root, "")
 	}
 	switch name := reference.Get("name").Text(); {
 	case hasPlaceholder(k.path + name):
-		w.Unseen.add(unseenFolder, fmt.Sprintf("%s, whose path or source is an unknown variable", k))
+		k.target.Unseen.add(unseenFolder, fmt.Sprintf("%s, whose path or source is an unknown variable", k))
 		return nil
 	case source == nil:
-		w.Unseen.add(unseenFolder,
+		k.target.Unseen.add(unseenFolder,
 			fmt.Sprintf("%s, from %s %s; pass --source %[3]s=DIR", k, reference.Get("kind").Str(), name))
 		return nil
 	}
@@ -184,7 +175,7 @@ func (w *walk) buildFromSource(k *kustomization) error {
 }
 
 func (w *walk) build(k *kustomization) error {
-	k.edited, k.remote = w.edited, nil
+	k.edited, k.remote, k.files = w.edited, nil, k.target.files
 	if own := k.tree.kustomizationIn(k.path); own != "" {
 		file, _ := k.tree.onDisk(own)
 		k.dir = filepath.Dir(file)
@@ -204,7 +195,7 @@ func (w *walk) build(k *kustomization) error {
 	}
 	k.built = stream.Objects
 	for _, address := range k.remote {
-		w.Unseen.add(unseenBase, address)
+		k.target.Unseen.add(unseenBase, address)
 	}
 	return nil
 }
@@ -212,9 +203,11 @@ func (w *walk) build(k *kustomization) error {
 // variablesOf also looks among objects that wait for variables themselves, as a folder's own ConfigMap does.
 func (w *walk) variablesOf(k *kustomization) variables {
 	return readVariables(k.spec.Get("postBuild"), func(reference manifest.Value) *manifest.Object {
-		found, _ := w.find(reference, k.namespace)
+		found, _ := k.home.find(reference, k.namespace)
 		for _, waiting := range w.unsubstituted {
-			found = cmp.Or(found, w.findAmong(waiting.built, reference, k.namespace))
+			if waiting.target == k.home {
+				found = cmp.Or(found, k.home.findAmong(waiting.built, reference, k.namespace))
+			}
 		}
 		return found
 	})
@@ -224,36 +217,40 @@ var errCycle = errors.New("the Kustomizations form a cycle")
 
 // substitute adds a folder's objects to the build, and its Kustomizations to the walk.
 func (w *walk) substitute(k *kustomization) error {
-	variables := w.variablesOf(k)
+	b, variables := k.target, w.variablesOf(k)
 	for _, name := range variables.missing {
-		w.Unseen.add(unseenVariables, name)
+		b.Unseen.add(unseenVariables, name)
 	}
 	var texts [][]byte
-	for _, o := range k.built {
+	unset := make([][]string, len(k.built))
+	for i, o := range k.built {
 		text := string(o.Text())
 		if !isExempt(o) && affectsReleases(o) {
 			var err error
-			if text, err = variables.substitute(text,
-				func(name string) { w.Unseen.add(unseenVariable, name) }); err != nil {
+			if text, unset[i], err = variables.substitute(text,
+				func(name string) { b.Unseen.add(unseenVariable, name) }); err != nil {
 				return fmt.Errorf("%s %s has a ${...} that cannot be substituted", o.Kind(), identify(o).Name)
 			}
 		}
 		texts = append(texts, []byte(text))
 	}
-	objects, err := w.add(engine.File{Name: k.path, Content: manifest.JoinTexts(texts...)})
+	objects, err := b.add(engine.File{Name: k.path, Content: manifest.JoinTexts(texts...)})
 	if err != nil {
 		return err
 	}
 	if len(objects) != len(k.built) {
 		return errors.New("a variable's value breaks the objects apart")
 	}
-	w.folders = append(w.folders, k)
+	b.folders = append(b.folders, k)
 	for i, o := range objects {
+		b.unset[o] = unset[i]
 		switch {
 		case isHelmRelease(o):
-			release := newRelease(o, w.namespace)
-			release.asBuilt, release.folder = identify(k.built[i]), k
-			w.Releases = append(w.Releases, release)
+			release := newRelease(o, w.Namespace)
+			release.asBuilt, release.folder, release.Build = identify(k.built[i]), k, b
+			b.Releases = append(b.Releases, release)
+		case k.ignoresReplicas(o):
+			b.countLeftAlone[o.Position()] = true
 		case isKustomization(o):
 			err = cmp.Or(err, w.follow(o, k))
 		}
@@ -263,19 +260,24 @@ func (w *walk) substitute(k *kustomization) error {
 }
 
 func (w *walk) follow(o *manifest.Object, parent *kustomization) error {
-	k := &kustomization{name: identify(o).Name, namespace: w.namespaceOf(o), parent: parent}
-	k.spec, k.path = o.Get("spec"), filepath.Clean("./"+o.Get("spec", "path").Text())
+	k := &kustomization{name: identify(o).Name, namespace: parent.target.namespaceOf(o), parent: parent}
+	k.spec, k.path = o.Get("spec"), inSource(o.Get("spec", "path").Text())
+	k.home, k.target = parent.target, parent.target
+	if access := k.spec.Get("kubeConfig"); access.IsSet() {
+		name := cmp.Or(access.Get("secretRef", "name").Text(), access.Get("configMapRef", "name").Text())
+		k.target = w.cluster(fmt.Sprintf("%s, kubeConfig %s/%s", k.home.Cluster, k.namespace, name))
+	}
 	// One that applies itself is how a cluster is bootstrapped.
-	if k.String() == parent.String() {
+	if k.key() == parent.key() {
 		return nil
 	}
 	for above := parent; above != nil; above = above.parent {
-		if above.String() == k.String() {
+		if above.key() == k.key() {
 			return fmt.Errorf("%w, through %s", errCycle, k)
 		}
 	}
-	if !w.seen[k.String()] {
-		w.seen[k.String()], w.unbuilt = true, append(w.unbuilt, k)
+	if !w.seen[k.key()] {
+		w.seen[k.key()], w.unbuilt = true, append(w.unbuilt, k)
 	}
 	return nil
 }

@@ -29,12 +29,19 @@ type (
 		Rule     string           `json:"rule"`
 		Severity finding.Severity `json:"severity"`
 		jsonObject
-		Source  string `json:"source"`
-		File    string `json:"file"`
-		Line    int    `json:"line"`
-		Message string `json:"message"`
-		Fixed   bool   `json:"fixed"`
-		Owner   string `json:"owner,omitempty"`
+		Source  string     `json:"source"`
+		File    string     `json:"file"`
+		Line    int        `json:"line"`
+		Message string     `json:"message"`
+		Fixed   bool       `json:"fixed"`
+		Owner   string     `json:"owner,omitempty"`
+		Flux    jsonOrigin `json:"flux,omitzero"`
+	}
+	jsonOrigin struct {
+		Cluster     string `json:"cluster,omitempty"`
+		HelmRelease string `json:"helmRelease,omitempty"`
+		File        string `json:"file,omitempty"`
+		Line        int    `json:"line,omitempty"`
 	}
 	jsonAutoscaler struct {
 		jsonObject
@@ -43,6 +50,7 @@ type (
 		MaxReplicas int64         `json:"maxReplicas"`
 		Metrics     []string      `json:"metrics"`
 		Status      engine.Status `json:"status"`
+		Flux        jsonOrigin    `json:"flux,omitzero"`
 
 		// Only a running autoscaler has these.
 		CurrentReplicas *int64    `json:"currentReplicas,omitempty"`
@@ -70,7 +78,7 @@ func (r Run) JSON() ([]byte, error) {
 		report.Findings = append(report.Findings,
 			jsonFinding{
 				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), at.File, at.Line, f.Message(r.Host),
-				f.Fixed, f.Owner().String(),
+				f.Fixed, f.Owner().String(), originOf(f.Origin),
 			})
 	}
 	for _, v := range r.Statuses {
@@ -78,13 +86,18 @@ func (r Run) JSON() ([]byte, error) {
 		report.Autoscalers = append(report.Autoscalers,
 			jsonAutoscaler{
 				identify(v.ID()), identify(v.TargetID()), least.Count, most.Count,
-				append([]string{}, v.Thresholds()...), v.Status, v.Count(), v.Explanation(), ownerOf(v.Autoscaler),
+				append([]string{}, v.Thresholds()...), v.Status, originOf(v.Origin), v.Count(), v.Explanation(),
+				ownerOf(v.Autoscaler),
 			})
 	}
 	for _, o := range r.OtherScalers() {
 		report.OtherScalers = append(report.OtherScalers, identify(o.ID()))
 	}
 	return indented(report)
+}
+
+func originOf(o finding.Origin) jsonOrigin {
+	return jsonOrigin{o.Cluster, o.HelmRelease, o.File, o.Line}
 }
 
 func ownerOf(a *scaling.Autoscaler) jsonOwner {

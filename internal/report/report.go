@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -53,6 +54,9 @@ func place(f *finding.Finding) string {
 	if t := f.Template; t.File != "" {
 		return strings.TrimSuffix(fmt.Sprintf("%s:%d", t.File, t.Line), ":0")
 	}
+	if f.Origin.HelmRelease != "" {
+		return strings.TrimSuffix(f.Origin.String()+", "+f.At.Object().Source(), ", ")
+	}
 	if source := f.At.Object().Source(); source != "" {
 		return source
 	}
@@ -77,13 +81,17 @@ func Line(f *finding.Finding, host finding.Host) string {
 
 // Annotation returns a finding's message for a view with no field for Fixed.
 func (r Run) Annotation(f *finding.Finding) string {
+	message := f.Message(r.Host)
+	if origin := f.Origin.String(); origin != "" {
+		message = origin + ": " + message
+	}
 	switch {
 	case !f.Fixed:
-		return f.Message(r.Host)
+		return message
 	case r.Checking:
-		return f.Message(r.Host) + " The hpafix filter does this."
+		return message + " The hpafix filter does this."
 	}
-	return f.Message(r.Host) + " hpafix has done this."
+	return message + " hpafix has done this."
 }
 
 // Severity returns how much a finding still matters.
@@ -98,8 +106,8 @@ func (r Run) Severity(f *finding.Finding) finding.Severity {
 // such file. A line of a rendered stream means nothing in another file, so there it is 0.
 func (r Run) fileAndLine(f *finding.Finding) (string, int) {
 	o := f.At.Object()
-	if f.Template.File != "" {
-		return f.Template.File, f.Template.Line
+	if at := cmp.Or(f.Template, f.Origin.Place); at.File != "" {
+		return at.File, at.Line
 	}
 	if r.Locate == nil {
 		return "", 0

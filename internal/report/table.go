@@ -30,14 +30,18 @@ func (r Run) writeTable(p *page) {
 			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
 		}
 	}
-	for _, row := range rows {
+	for i, row := range rows {
 		metrics := []rune(row[3])
 		if room := max(p.Width-widths[0]-widths[1]-widths[2]-6, 12); p.Width > 0 && len(metrics) > room {
 			metrics = append(metrics[:room-1], '…')
 		}
 		status := p.paint(cmp.Or(colours[row[0]], bold), fmt.Sprintf("%-*s", widths[0], row[0]))
 		p.WriteString(strings.TrimRight(fmt.Sprintf("%s  %-*s  %-*s  %s", status, widths[1], row[1], widths[2], row[2],
-			string(metrics)), " ") + "\n")
+			string(metrics)), " "))
+		if i > 0 && statuses[i-1].Origin.String() != "" {
+			p.WriteString("  " + p.paint(faint, "("+statuses[i-1].Origin.String()+")"))
+		}
+		p.WriteByte('\n')
 	}
 	p.WriteByte('\n')
 }
@@ -110,6 +114,9 @@ func (r Run) writeFix(p *page, group []*finding.Finding) (shortened bool) {
 		name := f.At.Object().File()
 		if f.Object != nil {
 			name = f.Object.String()
+		}
+		if f.Origin != group[0].Origin {
+			name += " (" + f.Origin.String() + ")"
 		}
 		if f.Object != group[0].Object && !named[f.At.Object()] {
 			others, named[f.At.Object()] = append(others, name), true

@@ -117,16 +117,17 @@ func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
 	deployed, lost := u.revision(u.deployed), map[string][]compare.Field{}
 	for _, f := range compare.Fields(deployed, coming) {
 		o, earlier := coming[f.Object], asBefore[f.Object]
-		if o == nil || earlier == nil || !compare.Same(f.In(o), f.In(o.Unedited())) {
+		if o == nil || earlier == nil {
 			continue
 		}
-		was := deployed.At(f)
+		was, isCharts := deployed.At(f), compare.Same(f.In(o), f.In(o.Unedited()))
 		wasRepair := compare.Same(was, f.In(earlier)) && !compare.Same(was, f.In(earlier.Unedited()))
 		isRequest := f.IsAmount() && f.Amount()[0] == string(scaling.Requests) && f.Container().In(o).IsSet()
 		// Without a record, what changes although the chart and the values do not was an option's doing.
-		isOurs := isRequest && (!f.In(o).IsSet() || u.rendersAsDeployed()) ||
-			slices.Contains(f.Steps(), "containerResource") && u.rendersAsDeployed()
-		if wasRepair || isOurs && was.IsSet() {
+		wasOurs := isRequest && was.IsSet() && (!f.In(o).IsSet() || u.rendersAsDeployed())
+		widens := slices.Contains(f.Steps(), "metrics") && measuresContainer(deployed[f.Object]) &&
+			!measuresContainer(o)
+		if isCharts && (wasRepair || wasOurs) || widens && u.rendersAsDeployed() {
 			lost[f.Object] = append(lost[f.Object], f)
 		}
 	}
@@ -140,6 +141,12 @@ func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
 			Advise("To keep what %s has, pass the options that gave it, such as %s or %s.", u.history.Base,
 				finding.Overlay, finding.Container)
 	}
+}
+
+func measuresContainer(o *manifest.Object) bool {
+	return o != nil && slices.ContainsFunc(o.Get("spec", "metrics").Items(), func(metric manifest.Value) bool {
+		return metric.Get("containerResource").IsSet()
+	})
 }
 
 // stopForLostOverlays checks a new --overlay, which replaces those that the release remembers. A file of the

@@ -1,0 +1,79 @@
+package flux
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Repository is the Git checkout that clusters are bootstrapped from.
+type Repository struct {
+	// Root has no links in its path. It is "" for a build that the user has made.
+	Root string
+	// Sources holds the folders that stand in for other sources, by NAME or NAMESPACE/NAME.
+	Sources map[string]string
+	// Namespace is that of the objects that state none.
+	Namespace string
+	// StandIns take the place of the Secrets and values that cannot be read.
+	StandIns []*manifest.Object
+
+	contents sync.Map // by folder and ignore patterns
+}
+
+func (r *Repository) content(dir, ignore string) tree {
+	first, _ := r.contents.LoadOrStore([2]string{dir, ignore},
+		sync.OnceValue(func() tree { return packed(dir, ignore) }))
+	return first.(func() tree)()
+}
+
+// RootOf returns the root of the Git repository that holds a folder.
+func RootOf(dir string) (string, error) {
+	root, err := realPath(dir)
+	if err != nil {
+		return "", err
+	}
+	for ; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, ".git")); err == nil {
+			return root, nil
+		}
+	}
+	return "", fmt.Errorf("%s is in no Git repository, so the paths of its Kustomizations have no root", dir)
+}
+
+func realPath(name string) (string, error) {
+	absolute, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+// otherClusters walks from each folder that has a Flux Kustomization which none of some builds has read.
+func (r *Repository) otherClusters(ctx context.Context, known []*Build) (others []*Build) {
+	content := r.content(r.Root, "")
+	for _, name := range content.files(".") {
+		file := filepath.Join(r.Root, name)
+		isRead := func(b *Build) bool { return b.files[file] }
+		if !isYAML(name) || slices.ContainsFunc(known, isRead) || slices.ContainsFunc(others, isRead) {
+			continue
+		}
+		text, _ := content.readFile(name)
+		if !bytes.Contains(text, []byte(kustomizationGroup+"/")) {
+			continue
+		}
+		if stream, err := manifest.Read(name, text, manifest.AnyKind); err == nil &&
+			slices.ContainsFunc(stream.Objects, isKustomization) {
+			builds, _ := r.Walk(ctx, filepath.Dir(file), nil, true)
+			others = append(others, builds...)
+		}
+	}
+	return others
+}
+
+func isYAML(name string) bool { return filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml" }
