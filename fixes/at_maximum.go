@@ -17,10 +17,10 @@ var atMaximum = Rule{
 		"over more pods, and the controller rounds up: three pods become two only at two thirds of the target. " +
 		"So the extra pod of a burst or a rollout can stay for ever.",
 	Skips: "It needs the `status` of objects from a cluster. Under twice the target it is a warning. " +
-		"It is silent for a fixed count, a spike that has passed, the scale-down window and a rollout. " +
-		"Up to 30m a pod counts as idle.",
+		"It is silent for a fixed count, a spike that has passed, the scale-down window and a rollout that " +
+		"makes progress. Up to 30m a pod counts as idle.",
 	phase: finding.Diagnose,
-	needs: []string{averageValue.Name, unreachableTarget.Name},
+	needs: []string{averageValue.Name, unreachableTarget.Name, selectorOverlap.Name},
 	run:   eachAutoscaler(checkHeldUp),
 }
 
@@ -59,13 +59,17 @@ func checkHeldUp(s *subject) {
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max, useOf(s, r)).
 			Advise("Request more cpu, or raise the maximum.%s", s.overlaySetting(most.Value, now.Asked(r))).
 			Fix.NeedsSizing = true
+	case isPinned && r.TargetType == scaling.Value:
+		s.report(severityOfExcess(r), r.Entry, "it has run to its maximum of %d, with %s: a target of type Value "+
+			"multiplies the count at every sync, for as long as the reading stays above it.", now.Max, r.Brief()).
+			Advise("If more pods do not lower the reading at once, as with a queue, use type AverageValue.")
 	case isPinned:
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
 			Advise("Raise the target, or the maximum.%s", s.overlaySetting(most.Value, now.Asked(r)))
+	case now.Asked(r) < now.Count && now.Down.Disabled:
+		reportKeptByPolicy(s, now)
 	case now.Asked(r) < now.Count:
-		if now.Down.Disabled {
-			reportKeptByPolicy(s, now)
-		}
+		reportStuck(s, now)
 	case isMemory && othersIdle:
 		s.report(finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: %s, so a pod that a "+
 			"burst or a rollout adds is never given back.", pods(now.Count), shrinks).

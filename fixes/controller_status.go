@@ -2,6 +2,7 @@ package fixes
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -109,28 +110,36 @@ func checkReadings(s *subject, active scaling.Condition) {
 		if active.Reason == reason {
 			why = strings.TrimPrefix(active.Message, "the HPA was unable to compute the replica count: ")
 		}
-		level, consequence := finding.Error, "it does not scale"
+		consequence := "it does not scale"
 		if someWork {
 			consequence = "it scales up on the others but never down"
 		}
-		advice := "Check that the metric exists under that name and selector, or remove it."
 		if s.IsKEDA() && !r.Measured() {
-			why, advice = cmp.Or(s.kedaCause(), why), kedaAdvice
-		}
-		if r.Measured() {
-			advice = "Give every pod that the selector matches a request, and see that the pods are ready."
+			why = cmp.Or(s.kedaCause(), why)
 		}
 		isAbsent := strings.Contains(why, "did not receive metrics") ||
 			strings.Contains(why, "no metrics returned from")
-		if (isAbsent || why == "") && s.isFresh(active) {
+		level, advice := finding.Error, "Check that the metric exists under that name and selector, or remove it."
+		pod := crashing(s.Target().Workload)
+		isCrash := pod != nil && isAbsent && (r.Measured() || r.Type == scaling.Pods)
+		switch {
+		case isCrash:
+			why, advice = fmt.Sprintf("its pods give no reading, and %s is in %s", pod.Name, pod.Waiting()), crashAdvice
+		case (isAbsent || why == "") && s.isFresh(active):
 			continue
-		}
-		if isAbsent && r.Measured() {
-			level = finding.Warning
-			advice = "See that the pods become ready; if they are new, this passes within minutes."
+		case isAbsent && r.Measured():
+			level, advice = finding.Warning,
+				"See that the pods become ready; if they are new, this passes within minutes."
+		case r.Measured():
+			advice = "Give every pod that the selector matches a request, and see that the pods are ready."
+		case s.IsKEDA():
+			advice = s.kedaAdvice(why)
+		case strings.Contains(why, "scaledObject name is not specified"):
+			advice = "KEDA serves the external metrics API, and answers only ScaledObjects. Rewrite this HPA as a " +
+				"ScaledObject, or give that API back to the adapter that has the metric."
 		}
 		s.report(level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
-			cmp.Or(why, "the controller does not say why")).Advise("%s", advice)
+			cmp.Or(why, "the controller does not say why")).Advise("%s", advice).Fix.OutsideRelease = isCrash
 	}
 }
 

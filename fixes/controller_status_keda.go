@@ -4,12 +4,36 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-const kedaAdvice = "Check the trigger's address and credentials; the log of keda-operator has the whole error."
+const triggerAdvice = "Check the trigger's address and credentials; the log of keda-operator has the whole error."
+
+// kedaAdvice points at a trigger only if KEDA's words do.
+func (s *subject) kedaAdvice(said string) string {
+	switch {
+	case strings.Contains(said, "scaleTargetRef"):
+		return "Check scaleTargetRef. If it is right, restart keda-operator, which may know the kind's old version."
+	case s.kedaCause() != "" || regexp.MustCompile(`(?i)trigger|scaler|metric values|connect`).MatchString(said):
+		return triggerAdvice
+	}
+	return "Read the log of keda-operator, which has the whole error."
+}
+
+// lacksTriggers reports whether the HPA that KEDA has made has too few metrics for the triggers.
+func (s *subject) lacksTriggers() bool {
+	external := func(a *scaling.Autoscaler) int {
+		return len(slices.DeleteFunc(slices.Clone(a.Metrics()), scaling.Metric.Measured))
+	}
+	wanted := external(s.Autoscaler)
+	if s.Get("spec", "advanced", "scalingModifiers", "formula").IsSet() {
+		wanted = min(wanted, 1)
+	}
+	return s.HPA() != nil && !s.IsHTTP() && isDue(s.HPA()) && external(s.HPA()) < wanted
+}
 
 // kedaCause returns why a scaler fails, which only KEDA's events say, or "". They may quote its credentials.
 func (s *subject) kedaCause() string {
@@ -36,15 +60,19 @@ func checkKEDAStatus(s *subject) bool {
 		}
 	case isPartial:
 		s.report(finding.Error, ready.Value, "some of its triggers fail, so it does not scale down: %s.",
-			cmp.Or(s.kedaCause(), ready.Message)).Advise(kedaAdvice)
+			cmp.Or(s.kedaCause(), ready.Message)).Advise(triggerAdvice)
 	case ready.Status == "False":
 		if !s.hasError(scaledObject.Name, fieldTypes.Name, targetRef.Name, kedaSettings.Name) {
 			s.report(finding.Error, ready.Value, "KEDA does not scale it, with %s: %s.", ready.Reason,
-				cmp.Or(s.kedaCause(), ready.Message)).Advise(kedaAdvice)
+				cmp.Or(s.kedaCause(), ready.Message)).Advise("%s", s.kedaAdvice(ready.Reason+ready.Message))
 		}
 	case fallback.Status == "True":
 		s.report(finding.Warning, fallback.Value, "a trigger fails, so KEDA holds it at its fallback count: %s.",
-			cmp.Or(s.kedaCause(), fallback.Message)).Advise(kedaAdvice)
+			cmp.Or(s.kedaCause(), fallback.Message)).Advise(triggerAdvice)
+	case s.lacksTriggers():
+		s.report(finding.Error, s.MetricList(), "the HPA that KEDA made, %s, lacks the metric of a trigger, so that "+
+			"trigger never scales it.", s.HPA().Name).
+			Advise("Read the log of keda-operator, which says why it left the trigger out.").Fix.OutsideRelease = true
 	default:
 		return true
 	}

@@ -44,6 +44,8 @@ func checkGrowth(s *subject) {
 		s.report(finding.Warning, now.Up.Value, "%s, because it waits for a reading to last %s.", stays, now.Up.Window).
 			Advise("Shorten the scale-up window.%s",
 				s.overlaySetting(now.Up.Get("stabilizationWindowSeconds"), int64(60)))
+	default:
+		reportStuck(s, now)
 	}
 }
 

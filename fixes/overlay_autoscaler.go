@@ -178,15 +178,5 @@ func (s *subject) overlaySetting(field manifest.Value, value any) finding.Text {
 	if s.Outside || s.IsHTTP() {
 		return finding.Text{}
 	}
-	path := field.Path()
-	if field.Object() != s.Object.Object { // a field of the HPA that KEDA has made
-		path = slices.Concat(s.HPAConfig().Path(), path[1:])
-	}
-	for _, step := range slices.Backward(path[1:]) {
-		value = map[string]any{step: value}
-	}
-	overlay := manifest.Inline(map[string]any{
-		"kind": s.Kind, "metadata": map[string]any{"name": s.Name}, "spec": value,
-	})
-	return finding.Textf(" With %s, that is `%s`.", finding.Overlay, overlay)
+	return finding.Textf(" With %s, that is `%s`.", finding.Overlay, s.Overlay(field, value))
 }

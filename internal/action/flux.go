@@ -207,7 +207,7 @@ func (a Flux) store(
 func (r *fluxRun) planToWrite(report Report, takeOver *takeOverPlan, failure error, files ...flux.FileChange) Report {
 	report.Apply = func(ctx context.Context) error {
 		if err := takeOver.apply(ctx, r.env); err != nil || takeOver.DryRun {
-			return err
+			return cmp.Or(err, failure)
 		}
 		for _, file := range files {
 			if err := file.Write(); err != nil {

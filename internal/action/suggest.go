@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
@@ -19,6 +20,8 @@ type Suggest struct {
 	// Prometheus has the history. Without an address, the metrics API is watched.
 	Prometheus cluster.PrometheusOptions
 	Period     time.Duration
+	// With has files with autoscalers that are not deployed yet.
+	With []string
 	// JSON is written in the place of an overlay.
 	JSON bool
 	// Width is that of a terminal on which to draw the use, or 0.
@@ -31,7 +34,15 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	release := scaling.NewRelease(snapshot.Objects, nil, "")
+	var coming []*manifest.Object
+	for _, file := range a.With {
+		stream, err := new(manifest.Reader).Open(file, scaling.Matters)
+		if err != nil {
+			return Report{}, err
+		}
+		coming = append(coming, stream.Objects...)
+	}
+	release := scaling.NewRelease(snapshot.Objects, coming, c.Namespace)
 	release.Version = snapshot.Version
 	if err := a.checkNames(release); err != nil {
 		return Report{}, err
@@ -42,7 +53,7 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 	var result report.Sizing
 	if len(autoscalers) == 0 {
 		env.Notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, " +
-			"so there is nothing to suggest.")
+			"so there is nothing to suggest. Pass one that is not deployed yet with --with FILE.")
 	} else if result, err = a.advise(ctx, env, c, autoscalers); err != nil {
 		return Report{}, err
 	}
@@ -82,7 +93,9 @@ func (a Suggest) advise(
 		progress(float64(len(result.Advice)) / float64(len(autoscalers)))
 		var workloads []*scaling.Workload
 		for _, a := range batch {
-			workloads = append(workloads, a.Target().Workload)
+			if w := a.Target().Workload; !slices.Contains(workloads, w) {
+				workloads = append(workloads, w)
+			}
 		}
 		history, err := prometheus.History(ctx, workloads, end, a.Period)
 		if err != nil {

@@ -141,6 +141,7 @@ func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
 		"label `MATCHERS` for every query, such as cluster=prod")
 	f.StringVar(&a.Prometheus.CAFile, "prometheus-ca", "", "trust the certificates in this `FILE` for Prometheus")
 	format := f.StringP("output", "o", "yaml", "the `FORMAT`: yaml, which is an overlay, or json")
+	f.StringArrayVar(&a.With, "with", nil, "also size for the autoscalers in this `FILE`, which are not deployed yet")
 	f.String("since", "7d", "with --prometheus: the `DURATION` of history to read")
 	f.String("sample", "1m", "without --prometheus: the `DURATION` for which to watch the metrics API")
 	read := declareScope(&ruleFlags{in: in, flags: f}, &a.Scope)

@@ -128,10 +128,18 @@ type answer struct {
 	Warnings               []string
 	Data                   struct {
 		Result []struct {
-			Metric struct{ Namespace, Stem, Container string }
+			Metric map[string]string
 			Values [][2]json.RawMessage
 		}
 	}
+}
+
+var errTooLarge = errors.New("even the smallest query fails")
+
+// isTooLarge tells Prometheus' own timeout from the 503 of a server that is down.
+func isTooLarge(status int, body []byte) bool {
+	return status == http.StatusUnprocessableEntity ||
+		status == http.StatusServiceUnavailable && regexp.MustCompile(`(?i)timeout|timed out`).Match(body)
 }
 
 // query tries again while the server is busy.
@@ -154,6 +162,10 @@ func (p *Prometheus) query(ctx context.Context, parameters url.Values) (*answer,
 		body, err := manifest.ReadAll("its answer", response.Body, 0)
 		if err = cmp.Or(err, response.Body.Close()); err != nil {
 			return nil, err
+		}
+		if isTooLarge(response.StatusCode, body) {
+			_, err := p.read(response, body)
+			return nil, fmt.Errorf("%w: %w", errTooLarge, err)
 		}
 		busy := []int{http.StatusTooManyRequests, http.StatusServiceUnavailable}
 		if !slices.Contains(busy, response.StatusCode) || pause > 4*time.Second {

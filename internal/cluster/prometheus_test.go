@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -61,7 +62,7 @@ func TestPrometheusAsTeamsRunIt(t *testing.T) {
 		Selector: `{cluster=prod, zone=~"a,b"}`, CAFile: Write(t, t.TempDir(), "ca.pem", ca),
 	})
 	Must(t, err)
-	if len(got.Warnings) != 1 || queries.Load() != 4 {
+	if len(got.Warnings) != 1 || queries.Load() != 5 {
 		t.Errorf("%d queries and %q; want one retry and one warning", queries.Load(), got.Warnings)
 	}
 }
@@ -89,5 +90,39 @@ func TestATokenGoesNowhereElse(t *testing.T) {
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAQueryThatIsTooLargeIsSplit(t *testing.T) {
+	for status, said := range map[int]string{422: "too many samples", 503: "query timed out"} {
+		var steps atomic.Int64
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			start, _ := strconv.ParseInt(r.FormValue("start"), 10, 64)
+			end, _ := strconv.ParseInt(r.FormValue("end"), 10, 64)
+			if end-start > 900 {
+				http.Error(w, said, status)
+				return
+			}
+			steps.Add((end-start)/300 + 1)
+			_, _ = fmt.Fprint(w, emptyAnswer)
+		}))
+		_, err := history(t, "", PrometheusOptions{Address: server.URL})
+		server.Close()
+		if want := int64(13 * len(sizing.Measures)); err != nil || steps.Load() != want {
+			t.Errorf("after %d: %d steps, want %d: %v", status, steps.Load(), want, err)
+		}
+	}
+}
+
+func TestSeveralClustersAreNotAddedUp(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `{"status": "success", "data": {"result": [
+			{"metric": {"cluster": "prod"}}, {"metric": {"cluster": "test"}}]}}`)
+	}))
+	defer server.Close()
+	got, err := history(t, "", PrometheusOptions{Address: server.URL})
+	Must(t, err)
+	if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "--prometheus-selector cluster=") {
+		t.Errorf("got %q", got.Warnings)
 	}
 }

@@ -143,6 +143,9 @@ func (s Sizing) ofMetric(m *sizing.Suggestion) []string {
 		lines = append(lines,
 			fmt.Sprintf("  Request: %s today, %s suggested. %s", amount(m.Today), amount(m.New), scales))
 	}
+	if m.Requests != nil && !m.Serves {
+		lines = append(lines, "  Why: "+m.Reason)
+	}
 	for _, caveat := range m.Caveats {
 		lines = append(lines, "  "+caveat)
 	}

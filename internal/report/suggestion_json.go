@@ -40,6 +40,7 @@ type (
 		Today     float64           `json:"today"`
 		Suggested float64           `json:"suggested"`
 		Serves    bool              `json:"unchanged"`
+		Reason    string            `json:"reason,omitempty"`
 		Requests  map[string]string `json:"requests,omitempty"`
 		Caveats   []string          `json:"caveats,omitempty"`
 	}
@@ -85,7 +86,8 @@ func (s Sizing) JSON() ([]byte, error) {
 				Resource: m.Metric.Name, Container: m.Metric.Container, Readings: m.Readings, From: m.From, To: m.To,
 				IsSample: m.IsSample(), Usual: thousandths(m.Usual), Peak: thousandths(m.Peak),
 				Today:     thousandths(m.Today),
-				Suggested: thousandths(m.New), Serves: m.Serves, Requests: m.Requests, Caveats: m.Caveats,
+				Suggested: thousandths(m.New), Serves: m.Serves, Reason: m.Reason,
+				Requests: m.Requests, Caveats: m.Caveats,
 			})
 		}
 		out.Workloads = append(out.Workloads, entry)

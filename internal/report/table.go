@@ -72,9 +72,12 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 		byProblem := key{rule: f.Rule}
 		byObject := byProblem
 		if !f.Fixed {
-			toDo := f.ToDo(r.Host)
+			toDo := f.ToDoApartFromCommand(r.Host)
 			byProblem = key{f.Rule, toDo, r.apartFromNames(f), f.Severity, nil}
 			byObject = key{f.Rule, toDo, "", f.Severity, f.Object}
+		}
+		if strings.HasSuffix(f.Rule, "requests") && !f.Fixed { // each names an amount that the user must find
+			byObject = byProblem
 		}
 		i, seen := index[byProblem]
 		if !seen {

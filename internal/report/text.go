@@ -96,9 +96,17 @@ func (r Run) Text(style Style) []byte {
 	if style.Verbose {
 		r.writeEverything(p)
 	} else {
+		if len(r.Statuses) == 1 && r.Statuses[0].Explanation() != "" {
+			p.paragraph("", r.Statuses[0].Explanation())
+			p.WriteByte('\n')
+		}
 		for _, group := range r.groupByFix() {
 			shortened = r.writeFix(p, group) || shortened
 		}
+	}
+	for _, preview := range finding.Previews(r.Findings, r.Host) {
+		p.paragraph("", preview)
+		p.WriteByte('\n')
 	}
 	others := r.OtherScalers()
 	if len(others) > 0 {
@@ -185,7 +193,7 @@ func (r Run) writeFinding(p *page, f *finding.Finding, indent string) {
 	if f.Fixed {
 		lead = "  Repair: "
 	}
-	p.paragraph(indent+lead, f.ToDo(r.Host))
+	p.paragraph(indent+lead, f.ToDoApartFromCommand(r.Host))
 }
 
 func (r Run) status(status engine.Status) string {

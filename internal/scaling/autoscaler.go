@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"slices"
 	"strconv"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
@@ -206,4 +207,16 @@ func (a *Autoscaler) TargetID() resid.ResId {
 		return t.Workload.ID()
 	}
 	return resid.NewResIdWithNamespace(resid.Gvk{Group: Group(t.APIVersion), Kind: t.Kind}, t.Name, a.Namespace)
+}
+
+// Overlay returns, on one line, the overlay that sets a field of the autoscaler's spec.
+func (a *Autoscaler) Overlay(field manifest.Value, value any) string {
+	path := field.Path()
+	if field.Object() != a.Object.Object { // a field of the HPA that KEDA has made
+		path = slices.Concat(a.HPAConfig().Path(), path[1:])
+	}
+	for _, step := range slices.Backward(path[1:]) {
+		value = map[string]any{step: value}
+	}
+	return manifest.Inline(map[string]any{"kind": a.Kind, "metadata": map[string]any{"name": a.Name}, "spec": value})
 }

@@ -10,18 +10,6 @@ import (
 type Deployed struct {
 	// Chart and ChartVersion are "" unless the objects name exactly one chart. Those of a subchart name the subchart.
 	Chart, ChartVersion string
-
-	autoscalers []*Autoscaler
-}
-
-// Autoscalers returns the names of the owner's autoscalers in a namespace.
-func (d Deployed) Autoscalers(namespace string) (names []string) {
-	for _, a := range d.autoscalers {
-		if a.Namespace == namespace {
-			names = append(names, a.Name)
-		}
-	}
-	return names
 }
 
 // DeployedBy looks at all the objects that were read with a.
@@ -53,11 +41,6 @@ func (r *Release) readDeployed() map[Owner]Deployed {
 		if parts := versioned.FindStringSubmatch(label); parts != nil && len(label) < 63 {
 			deployed[owner] = Deployed{Chart: parts[1], ChartVersion: strings.ReplaceAll(parts[2], "_", "+")}
 		}
-	}
-	for _, a := range r.Autoscalers {
-		d := deployed[a.Owner()]
-		d.autoscalers = append(d.autoscalers, a)
-		deployed[a.Owner()] = d
 	}
 	return deployed
 }

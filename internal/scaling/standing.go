@@ -32,6 +32,8 @@ type Standing struct {
 	// Decider is the reading that asks for the most pods, and Others are the rest.
 	Decider Reading
 	Others  []Reading
+	// Waits is set while a window or a policy may still hold the count back.
+	Waits bool
 }
 
 // Standing is false unless the controller says that it works.
@@ -49,8 +51,29 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 	}
 	slices.SortStableFunc(readings, func(a, b Reading) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
 	s.Decider, s.Others = readings[0], readings[1:]
+	window := s.Down.Window
+	if s.Decider.Ratio() > 1 {
+		window = s.Up.Window
+	}
+	// The controller says in these two conditions when it holds a count back on purpose.
+	isFree := a.HPA().Condition("AbleToScale").Reason == "ReadyForNewScale" &&
+		a.HPA().Condition("ScalingLimited").Status != "True"
+	s.Waits = !isFree || s.Desired != s.Count || a.SinceRescale() < window+Grace
 	return s, s.Count > 0
 }
+
+// Expected returns the count that the readings lead to, as far as the bounds and the directions allow.
+func (s Standing) Expected() int64 {
+	expected := s.Bound(s.Asked(s.Decider))
+	if expected > s.Count && s.Up.Disabled ||
+		expected < s.Count && (s.Down.Disabled || slices.ContainsFunc(s.Others, Reading.Failed)) {
+		return s.Count
+	}
+	return expected
+}
+
+// IsStuck reports whether the count should have moved, and has not.
+func (s Standing) IsStuck() bool { return !s.Waits && s.Expected() != s.Count }
 
 // Asked returns the count that a reading asks for, before any bound or policy.
 func (s Standing) Asked(r Reading) int64 {
@@ -76,6 +99,11 @@ func (m Metric) Reads(ratio float64) string {
 // String explains the count.
 func (s Standing) String() string {
 	r := s.Decider
+	if s.IsStuck() {
+		return fmt.Sprintf("%s reads %s against a target of %s. That asks for a count of %d, yet it stays at %d.",
+			r.Name,
+			r.Reads(r.Ratio()), r.Reads(1), s.Expected(), s.Count)
+	}
 	grows, shrinks := "grows above "+r.Reads(s.GrowsAbove()), "shrinks at "+r.Reads(s.ShrinksAt(s.Count))+" or less"
 	switch {
 	case s.Count >= s.Max:
@@ -96,14 +124,28 @@ func (s Standing) String() string {
 		r.Reads(r.Ratio()), r.Reads(1), grows, shrinks)
 }
 
-// IsRollingOut reports whether a running workload is replacing its pods.
+// IsRollingOut reports whether a running workload is replacing its pods, and will be done by itself.
 func (w *Workload) IsRollingOut() bool {
+	strategy := w.Get("spec", "updateStrategy")
+	isHeld := strategy.Get("type").Str() == "OnDelete" || bound(strategy.Get("rollingUpdate", "partition"), 0).Count > 0
+	isPaused := w.Get("spec", "paused").Any() == true || w.Get("status", "pauseConditions").Len() > 0
+	if isHeld || isPaused || w.Condition("Progressing").Status == "False" {
+		return false
+	}
 	status := w.Get("status")
 	count := func(v manifest.Value) int64 { return bound(v, 0).Count }
 	made, updated := count(status.Get("replicas")), status.Get("updatedReplicas")
 	return updated.IsSet() && count(updated) < made || w.Replicas().IsSet() && made > count(w.Replicas()) ||
 		status.Get("observedGeneration").IsSet() &&
 			count(status.Get("observedGeneration")) < count(w.Get("metadata", "generation"))
+}
+
+// IsSettling reports whether a running workload rolls out, or has a pod that is too new to have a reading.
+func (w *Workload) IsSettling() bool {
+	return w.IsRollingOut() || slices.ContainsFunc(w.Pods(), func(pod *Workload) bool {
+		ready := pod.Condition("Ready")
+		return pod.Age() < 2*Grace || ready.Status == "True" && Age(ready.Get("lastTransitionTime")) < 2*Grace
+	})
 }
 
 // SinceRescale returns the time since the count last moved, or else since the autoscaler was made.

@@ -67,15 +67,31 @@ func (a *Autoscaler) Readings() (readings []Reading) {
 	// Before 1.29 a controller that fails keeps its last readings, and says only which type of metric failed first.
 	isStale := active.Status == "False" && (a.release.Version.Minor < freshReadingsFrom ||
 		!slices.ContainsFunc(slots, func(slot manifest.Value) bool { return slot.Get("type").Str() == "" }))
+	isAsleep := hpa.Condition("ScaledToZero").Status == "True"
 	for i, m := range hpa.Metrics() {
+		current := slots[hpa.storedIndex(i)].Get(m.Type.Field(), "current")
 		switch {
+		case isAsleep && (current.IsSet() || m.Type != External && m.Type != ObjectMetric): // with no pod to divide by
 		case isStale && active.Reason == "FailedGet"+string(m.Type)+"Metric":
 			readings = append(readings, Reading{Metric: m})
 		case !isStale && m.Type != "":
-			readings = append(readings, Reading{m, slots[i].Get(m.Type.Field(), "current")})
+			readings = append(readings, Reading{m, current})
 		}
 	}
 	return readings
+}
+
+// storedIndex returns the place that a metric had before any repair sorted the list, which is that of its reading.
+func (a *Autoscaler) storedIndex(i int) int {
+	isSame := func(entry manifest.Value) bool {
+		m, own := ReadMetric(entry), a.Metrics()[i]
+		return m.Type == own.Type && m.Name == own.Name && m.Container == own.Container
+	}
+	stored := a.Unedited().Get("spec", "metrics").Items()
+	if len(stored) != len(a.Metrics()) || isSame(stored[i]) || !slices.ContainsFunc(stored, isSame) {
+		return i
+	}
+	return slices.IndexFunc(stored, isSame)
 }
 
 // Failed reports whether the controller could not compute the metric.

@@ -3,6 +3,7 @@ package sizing
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -32,6 +33,7 @@ func Advise(a *scaling.Autoscaler, history *History, nodes []Node) *Advice {
 		today, fresh := func(s *Suggestion) float64 { return s.Today }, func(s *Suggestion) float64 { return s.New }
 		advice.Today, advice.New = advice.forecast(today), advice.forecast(fresh)
 		advice.doubtData(history)
+		advice.calm()
 		advice.checkFit(nodes, Node{
 			scaling.CPU: advice.ofPod(scaling.CPU, fresh), scaling.Memory: advice.ofPod(scaling.Memory, fresh),
 		})
@@ -111,6 +113,19 @@ func (a *Advice) doubtData(history *History) {
 	if len(a.Suggestions) < len(a.Autoscaler.Metrics()) {
 		a.caveat("Its other metrics are not replayed, and may ask for more pods.")
 	}
+}
+
+// calm shows the overlay for a count that would be restless under the new requests too.
+func (a *Advice) calm() {
+	const often, window = 48, 30 * time.Minute
+	daily := a.New.rescales / (a.Load().Covered.Hours() / 24)
+	if a.Load().IsSample() || daily < often || a.Autoscaler.Controller().Down.Window >= window {
+		return
+	}
+	a.caveat("The count would change about %.0f times a day. This overlay makes it wait longer before it shrinks:",
+		daily)
+	a.caveat("  %s", a.Autoscaler.Overlay(a.Autoscaler.Behavior().Get("scaleDown", "stabilizationWindowSeconds"),
+		int64(window.Seconds())))
 }
 
 func (a *Advice) checkFit(nodes []Node, pod Node) {

@@ -1,6 +1,7 @@
 package sizing
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,7 +16,9 @@ import (
 // way in which one is named: cut to 63 characters, by a Deployment or Rollout, by
 // a StatefulSet, and by a ReplicaSet. StemTemplate joins the groups to a stem.
 const (
-	templateHash = `[bcdfghjklmnpqrstvwxz2456789]`
+	// Kubernetes writes a template's hash with these characters alone, which tells it from a Job's or a DaemonSet's
+	// name.
+	templateHash = `[4-9bcdf]`
 	PodPattern   = `(.{58})[a-z0-9]{5}|(.+)-` + templateHash + `{4,10}-[a-z0-9]{5}|(.+)-[0-9]{1,4}|(.+)-[a-z0-9]{5}`
 	StemTemplate = "${1}/${2}/${3}/${4}"
 )
@@ -44,14 +47,17 @@ type Measure struct {
 	Resource string
 	// IsTotal is set for the sum over the pods. The others are the most of any one.
 	IsTotal bool
+	// IsSettled counts each pod that has just started like the mean of the others.
+	IsSettled bool
 }
 
 // The measures. Memory has no total, since it does not spread over pods.
 var (
-	TotalCPU  = Measure{scaling.CPU, true}
-	PodCPU    = Measure{scaling.CPU, false}
-	PodMemory = Measure{scaling.Memory, false}
-	Measures  = []Measure{TotalCPU, PodCPU, PodMemory}
+	TotalCPU   = Measure{Resource: scaling.CPU, IsTotal: true}
+	SettledCPU = Measure{Resource: scaling.CPU, IsTotal: true, IsSettled: true}
+	PodCPU     = Measure{Resource: scaling.CPU}
+	PodMemory  = Measure{Resource: scaling.Memory}
+	Measures   = []Measure{TotalCPU, SettledCPU, PodCPU, PodMemory}
 )
 
 // isPossible is false for what no cluster has, and for what is no number.
@@ -86,6 +92,24 @@ type History struct {
 	Warnings []string
 
 	series map[seriesKey]map[string]Series // and then by container
+	// clusters holds the cluster of some pods, by their namespace, their stem and the label that names it.
+	clusters map[[3]string]string
+	// mixed has the pods, by namespace and stem, that run in several clusters.
+	mixed map[[2]string]bool
+}
+
+// NoteCluster records a label that tells where some pods run. Those that run in several clusters count as not read.
+func (h *History) NoteCluster(namespace, stem, label, cluster string) {
+	if h.clusters == nil {
+		h.clusters, h.mixed = map[[3]string]string{}, map[[2]string]bool{}
+	}
+	key := [3]string{namespace, stem, label}
+	h.clusters[key] = cmp.Or(h.clusters[key], cluster)
+	if cluster != "" && cluster != h.clusters[key] {
+		h.mixed[[2]string{namespace, stem}] = true
+		h.Warn(fmt.Sprintf("The pods of %s/%s run in several clusters, so they are left out. Choose yours with "+
+			"--prometheus-selector %s=NAME.", namespace, strings.Trim(stem, "/"), label))
+	}
 }
 
 // Warn records a warning once.
@@ -126,6 +150,9 @@ func (h *History) of(w *scaling.Workload, m Measure) map[string]Series {
 	case scaling.Suffix:
 		stem = "///" + w.Name
 	}
+	if h.mixed[[2]string{w.Namespace, stem}] {
+		return nil
+	}
 	found := []map[string]Series{h.series[seriesKey{w.Namespace, stem, m}]}
 	for key, containers := range h.series {
 		if len(w.Name) < longName {
@@ -135,6 +162,9 @@ func (h *History) of(w *scaling.Workload, m Measure) map[string]Series {
 		hash, isOwn := strings.CutPrefix(cut, w.Name+"-")
 		isCutName := isCut && (isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut))
 		if isCutName && key.namespace == w.Namespace && key.Measure == m {
+			if h.mixed[[2]string{w.Namespace, key.stem}] {
+				return nil
+			}
 			found = append(found, containers)
 		}
 	}

@@ -2,37 +2,57 @@ package sizing
 
 import (
 	"math"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// split shares a pod's request among its own containers, by index, in proportion to their use and within their limits.
-func (s *Suggestion) split(request float64, resources scaling.PodResources) map[int]resource.Quantity {
-	containers, weights, sum := s.workload.Counted(s.Metric.Container), map[int]float64{}, 0.0
-	for _, c := range containers {
-		own := s.use[c.Name].load(0)
-		weights[c.Index] = own.Mean
-		if s.Metric.Name == scaling.Memory {
-			weights[c.Index] = own.trustedPeak()
+// split shares a pod's request among the containers that can be sized, by index, in proportion to their use.
+func (s *Suggestion) split(request float64) map[int]resource.Quantity {
+	var all, own float64
+	for _, c := range s.counted() {
+		all += s.weight(c)
+		if !s.isFixed(c) {
+			own += s.weight(c)
 		}
-		sum += weights[c.Index]
 	}
-	amounts := map[int]resource.Quantity{}
-	for _, c := range containers {
-		amounts[c.Index] = roundedUp(s.Metric.Name, request*weights[c.Index]/max(sum, math.SmallestNonzeroFloat64))
-		limit, limited := resources.Limit(c)
-		// Use must be able to pass the threshold by the tolerance, or it never scales up.
-		if most := limit.AsApproximateFloat64() / max(s.target*s.controller.GrowsAbove()*1.01, 1); limited &&
-			new(amounts[c.Index]).AsApproximateFloat64() > most {
-			amounts[c.Index] = limit
-			if most < limit.AsApproximateFloat64() {
-				amounts[c.Index] = inUnits(s.Metric.Name, math.Floor(most/unitOf(s.Metric.Name)))
-			}
-		}
+	// They make up for a fixed request that is too small, and lose nothing to one that is too large.
+	fixed := s.requestOf(s.isFixed)
+	share := min(max(request*own/all, request-fixed), s.largest()-fixed)
+	amounts, total := s.share(share/own, math.Ceil)
+	if total+fixed > s.largest() {
+		amounts, _ = s.share(share/own, math.Floor)
 	}
 	return amounts
+}
+
+func (s *Suggestion) weight(c container) float64 {
+	const least = 1e-9 // so that containers that use nothing share alike
+	if s.Metric.Name == scaling.Memory {
+		return max(s.use[c.Name].load(0).trustedPeak(), least)
+	}
+	return max(s.use[c.Name].load(0).Mean, least)
+}
+
+// share gives each container a multiple of its use, within its limit.
+func (s *Suggestion) share(factor float64, round func(float64) float64) (_ map[int]resource.Quantity, total float64) {
+	amounts, name := map[int]resource.Quantity{}, s.Metric.Name
+	for _, c := range slices.DeleteFunc(s.counted(), s.isFixed) {
+		amount := rounded(name, factor*s.weight(c), round)
+		limit, limited := c.resources.Limit(c.Container)
+		// Use must be able to pass the threshold by the tolerance, or it never scales up.
+		if most := limit.AsApproximateFloat64() / max(s.target*s.controller.GrowsAbove()*1.01, 1); limited &&
+			amount.AsApproximateFloat64() > most {
+			amount = limit
+			if most < limit.AsApproximateFloat64() {
+				amount = inUnits(name, math.Floor(most/unitOf(name)))
+			}
+		}
+		amounts[c.Index], total = amount, total+amount.AsApproximateFloat64()
+	}
+	return amounts, total
 }
 
 func unitOf(name string) float64 {
@@ -49,9 +69,9 @@ func inUnits(name string, units float64) resource.Quantity {
 	return *resource.NewMilliQuantity(int64(units), resource.DecimalSI)
 }
 
-// roundedUp keeps two digits, and gives even an idle container 10m or 10Mi.
-func roundedUp(name string, amount float64) resource.Quantity {
+// rounded keeps two digits, and gives even an idle container 10m or 10Mi.
+func rounded(name string, amount float64, round func(float64) float64) resource.Quantity {
 	units := max(amount/unitOf(name), 10)
 	step := math.Pow(10, math.Floor(math.Log10(units))-1)
-	return inUnits(name, math.Ceil(units/step-1e-9)*step)
+	return inUnits(name, round(math.Round(units/step*1e6)/1e6)*step)
 }

@@ -3,6 +3,7 @@ package sizing
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -32,6 +33,8 @@ type Suggestion struct {
 	Requests map[string]string
 	// Serves is set if today's requests do the job, and so are what Requests holds.
 	Serves bool
+	// Reason says why they change, if they do.
+	Reason string
 	// Caveats are whole sentences.
 	Caveats []string
 
@@ -42,7 +45,10 @@ type Suggestion struct {
 	use   map[string]Series
 	total Series
 	// ofPod is the load of the busiest pod.
-	ofPod Load
+	ofPod   Load
+	ceiling ceiling
+	// burst is the most cpu that starting pods have used beyond their share of the load.
+	burst float64
 }
 
 // Sizable returns the Utilization metrics of an autoscaler whose pods can be seen.
@@ -61,20 +67,32 @@ func suggest(a *scaling.Autoscaler, m scaling.Metric, history *History) *Suggest
 	}
 	s.use = history.of(s.workload, PodMemory)
 	if m.Name == scaling.CPU {
-		s.use = history.of(s.workload, TotalCPU)
-		s.ofPod = s.sum(history.of(s.workload, PodCPU)).load(history.Step)
+		s.readCPU(history)
 	}
 	s.total = s.sum(s.use)
 	s.Load = s.total.load(history.Step)
-	ofInjected := s.injectedRequests()
 	if stated, complete := s.workload.Resources(m.Name).Total(scaling.Requests, m.Container); complete {
-		s.Today = stated.AsApproximateFloat64() + ofInjected
+		s.Today = stated.AsApproximateFloat64() + s.requestOf(isInjected)
 	}
 	s.New = s.Today
-	if s.Readings > 0 {
-		s.size(ofInjected)
+	if s.Readings > 0 && s.nameUnsized() {
+		s.size()
 	}
 	return s
+}
+
+// readCPU leaves out the burst with which pods start, since that is no load.
+func (s *Suggestion) readCPU(history *History) {
+	ofPod, settled := history.of(s.workload, PodCPU), history.of(s.workload, SettledCPU)
+	s.use, s.ofPod, s.ceiling = map[string]Series{}, s.sum(ofPod).load(history.Step), s.findCeiling(ofPod)
+	for name, total := range history.of(s.workload, TotalCPU) {
+		s.use[name] = maps.Clone(total)
+		for at, use := range settled[name] {
+			if use < total[at] {
+				s.use[name][at], s.burst = use, max(s.burst, total[at]-use)
+			}
+		}
+	}
 }
 
 // Threshold returns the use of one pod at which the autoscaler is on target, with the new requests.
@@ -86,35 +104,65 @@ func (s *Suggestion) caveat(format string, args ...any) {
 
 func (s *Suggestion) format(amount float64) string { return scaling.Format(s.Metric.Name, amount) }
 
-// injected returns a running pod, and the containers in it that the metric counts and the template lacks.
-func (s *Suggestion) injected() (pod *scaling.Workload, injected []scaling.Container) {
-	pod = s.workload.OwnPod()
-	if pod == nil {
-		return nil, nil
-	}
-	return pod, slices.DeleteFunc(pod.Counted(s.Metric.Container), func(c scaling.Container) bool {
-		return len(s.workload.Counted(c.Name)) > 0
-	})
+// A container is one that the metric counts.
+type container struct {
+	scaling.Container
+	resources scaling.PodResources
+	// isInjected is set if a running pod has it, and the template does not.
+	isInjected bool
 }
 
-func (s *Suggestion) injectedRequests() (total float64) {
-	pod, injected := s.injected()
-	for _, c := range injected {
-		request, ok := pod.Resources(s.Metric.Name).Request(c)
-		total += request.AsApproximateFloat64()
-		if !ok {
-			s.caveat("The injected container %s needs a %s request too, which no overlay can give.", c.Name,
-				s.Metric.Name)
+func isInjected(c container) bool { return c.isInjected }
+
+// isFixed is true of a container whose request hpafix cannot set, or has no reading to go by.
+func (s *Suggestion) isFixed(c container) bool { return c.isInjected || len(s.use[c.Name]) == 0 }
+
+func (s *Suggestion) counted() (all []container) {
+	for _, c := range s.workload.Counted(s.Metric.Container) {
+		all = append(all, container{c, s.workload.Resources(s.Metric.Name), false})
+	}
+	if pod := s.workload.OwnPod(); pod != nil {
+		for _, c := range pod.Counted(s.Metric.Container) {
+			if len(s.workload.Counted(c.Name)) == 0 {
+				all = append(all, container{c, pod.Resources(s.Metric.Name), true})
+			}
+		}
+	}
+	return all
+}
+
+func (s *Suggestion) requestOf(isAmong func(container) bool) (total float64) {
+	for _, c := range s.counted() {
+		if request, _ := c.resources.Request(c.Container); isAmong(c) {
+			total += request.AsApproximateFloat64()
 		}
 	}
 	return total
 }
 
+// nameUnsized names the containers that get no amount, and reports whether the others can be sized without them.
+func (s *Suggestion) nameUnsized() (canSize bool) {
+	canSize = true
+	for _, c := range s.counted() {
+		switch _, hasRequest := c.resources.Request(c.Container); {
+		case c.isInjected && !hasRequest:
+			s.caveat("The injected container %s needs a %s request too, which no overlay can give.", c.Name,
+				s.Metric.Name)
+		case c.isInjected, !s.isFixed(c):
+		case hasRequest:
+			s.caveat("Container %s has no readings, so it keeps its request.", c.Name)
+		default:
+			s.caveat("Container %s has no readings and no request, so nothing is suggested until it has run.", c.Name)
+			canSize = false
+		}
+	}
+	return canSize
+}
+
 // sum adds up the containers that the metric counts.
 func (s *Suggestion) sum(use map[string]Series) Series {
 	total := Series{}
-	_, injected := s.injected()
-	for _, c := range slices.Concat(s.workload.Counted(s.Metric.Container), injected) {
+	for _, c := range s.counted() {
 		for at, amount := range use[c.Name] {
 			total[at] += amount
 		}
@@ -163,18 +211,23 @@ func (s *Suggestion) needed() (fresh, least float64) {
 	return fresh / s.target, max(headroom*full, drains) / s.target
 }
 
-func (s *Suggestion) size(ofInjected float64) {
+func (s *Suggestion) size() {
 	name := s.Metric.Name
 	resources := s.workload.Resources(name)
-	fresh, least := s.needed()
+	wanted, least := s.needed()
+	if name == scaling.CPU && s.Today >= least { // it works, and so must whatever takes its place
+		wanted = max(wanted, min(s.Today, s.Peak/float64(s.controller.Max)/s.target))
+	}
+	fresh, least := min(wanted, s.largest()), min(least, s.largest()/headroom)
 	proposed := resources.Clone()
-	for c, amount := range s.split(fresh-ofInjected, resources) {
+	for c, amount := range s.split(fresh) {
 		proposed.Propose(s.workload.Containers()[c], scaling.Requests, amount)
 	}
 	total, _ := proposed.Total(scaling.Requests, s.Metric.Container)
-	after := total.AsApproximateFloat64() + ofInjected
+	after := total.AsApproximateFloat64() + s.requestOf(isInjected)
 
-	s.Serves = s.Today > 0 && s.Today >= least && (s.IsSample() || name != scaling.CPU || !s.isFarWorseThan(after))
+	s.Reason = s.faultOfToday(least, after)
+	s.Serves = s.Reason == ""
 	objection := proposed.Objection()
 	switch {
 	case s.Serves:
@@ -183,32 +236,60 @@ func (s *Suggestion) size(ofInjected float64) {
 		s.caveat("A pod needs %s, but nothing is suggested: %s.", s.format(fresh),
 			cmp.Or(objection, "it states its own resources"))
 		return
-	case after < least:
-		other := map[string]string{scaling.CPU: "raise the maximum", scaling.Memory: "remove the memory metric"}[name]
-		s.caveat("A pod needs %s, which its limits do not allow. Raise them to that, or %s.", s.format(fresh), other)
+	case after > s.largest():
+		s.caveat("The requests that hpafix cannot set make this threshold unreachable, so nothing is suggested. " +
+			"Scale on the application's container alone, with --container.")
+		return
+	case after < least && name == scaling.Memory:
+		s.caveat("A pod needs %s, which its limits do not allow. Raise them to that, or remove the memory metric.",
+			s.format(fresh))
 	}
 	s.New, s.Requests = after, map[string]string{}
-	for _, c := range s.workload.Counted(s.Metric.Container) {
+	for _, c := range s.counted() {
 		// To state what a limit or a LimitRange gives today would roll the pods for nothing.
-		if request, _ := proposed.Request(c); !s.Serves || c.Stated(scaling.Requests, name).IsSet() {
+		isNew := !s.Serves && !s.isFixed(c)
+		request, _ := proposed.Request(c.Container)
+		if !c.isInjected && (isNew || c.Stated(scaling.Requests, name).IsSet()) {
 			s.Requests[c.Name] = request.String()
 		}
 	}
-	s.nameBetterFixes()
+	s.nameBetterFixes(after < min(wanted, fresh)/1.1 || wanted > s.largest())
 }
 
-// isFarWorseThan reports whether today's cpu request reserves twice what another does, or makes the count restless.
-func (s *Suggestion) isFarWorseThan(other float64) bool {
+// faultOfToday says why today's request should give way to another, or returns "".
+func (s *Suggestion) faultOfToday(least, other float64) string {
+	isCPU := s.Metric.Name == scaling.CPU
+	switch {
+	case s.Today == 0:
+		return "Without a request, the metric is not computed."
+	// A sample may simply have missed the load under which the pods use more.
+	case s.Today > s.largest()/0.99 && (!s.IsSample() || s.ceiling.isLimit || s.ceiling.isReached):
+		return fmt.Sprintf("The pods cannot reach today's threshold, since %s.", s.ceiling)
+	case s.Today < least && !isCPU:
+		return "Today's request is too small for the peak, or for the count to come down again."
+	case s.Today < least && s.target*s.Today*float64(s.controller.Max) < headroom*s.Busy:
+		return "With today's request, the busy load fills the maximum."
+	case s.Today < least:
+		return "With today's request, idle pods keep the count from coming down."
+	// A smaller threshold would take the burst of each new pod for load, and add the next.
+	case s.IsSample(), !isCPU, other < s.Today && s.burst > s.target*other:
+		return ""
+	}
 	under := func(request float64) Forecast {
 		return replay(s.controller, s.controller.Min, []*Suggestion{s}, func(*Suggestion) float64 { return request })
 	}
-	today, fresh := under(s.Today), under(other)
-	isRestless := today.rescales > 2*s.Covered.Hours() && today.rescales > 1.5*fresh.rescales
-	return isRestless || s.Today*today.Pods > 2*other*fresh.Pods
+	switch today, fresh := under(s.Today), under(other); {
+	case today.rescales > 2*s.Covered.Hours() && today.rescales > 1.5*fresh.rescales:
+		return "With today's request, the count changes far more often."
+	case s.Today*today.Pods > 2*other*fresh.Pods:
+		return "Today's request reserves over twice as much."
+	}
+	return ""
 }
 
-// nameBetterFixes says where a change to the autoscaler would do more than a request.
-func (s *Suggestion) nameBetterFixes() {
+// nameBetterFixes says where a change to the autoscaler would do more than a request. isBound is set if the pods
+// would be larger, could they use more.
+func (s *Suggestion) nameBetterFixes(isBound bool) {
 	c := s.controller
 	if s.Metric.Name == scaling.Memory {
 		if s.trustedPeak() < s.Peak {
@@ -220,8 +301,18 @@ func (s *Suggestion) nameBetterFixes() {
 		}
 		return
 	}
+	if s.ceiling.isLimit && s.ceiling.isReached {
+		s.caveat("The limit of %s throttles container %s, so the real demand is higher than what was measured.",
+			s.format(s.ceiling.own), s.ceiling.container)
+	}
+	if s.New > s.largest()/0.99 {
+		s.caveat("If the program is single-threaded, it never reaches this threshold. A longer period would tell.")
+	}
 	podsFor := func(load, threshold float64) float64 { return math.Ceil(load / threshold) }
 	switch own := max(s.ownSize(), 0.01); {
+	case podsFor(headroom*s.Busy, s.Threshold()) > float64(c.Max) && (isBound || s.ceiling.isReached):
+		s.caveat("The pods cannot be larger, since %s. So the maximum of %d is too low: raise it to %.0f.", s.ceiling,
+			c.Max, podsFor(growth*s.Busy, s.Threshold()))
 	case !s.Serves && s.Threshold() > 2*own:
 		s.caveat("The maximum makes these pods large. With a maximum of %.0f, %s would do.",
 			podsFor(growth*s.Busy, own), s.format(own/s.target))
@@ -229,9 +320,5 @@ func (s *Suggestion) nameBetterFixes() {
 		s.caveat(
 			"The peak is brief, and does not decide the request. If it is real and matters, raise the maximum to %.0f.",
 			podsFor(s.Peak, s.Threshold()))
-	}
-	if s.Threshold()*c.GrowsAbove() > 1 && s.ofPod.Busy < 1.1 {
-		s.caveat("No pod was seen to use much more than one core. A single-threaded program never reaches this " +
-			"threshold, and needs a higher maximum instead.")
 	}
 }

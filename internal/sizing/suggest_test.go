@@ -29,8 +29,25 @@ type service struct {
 	pods float64
 }
 
+// A pod has the app, whose resources a service gives, and may have more.
+type pod struct {
+	// proxy is the resources of a second container, which uses a steady proxyUse in each pod.
+	proxy    string
+	proxyUse float64
+	// burst is what starting pods add to the total, once a day.
+	burst float64
+}
+
 func (s service) advise(t *testing.T, nodes ...sizing.Node) *sizing.Advice {
 	t.Helper()
+	return s.adviseFor(t, pod{}, nodes...)
+}
+
+func (s service) adviseFor(t *testing.T, p pod, nodes ...sizing.Node) *sizing.Advice {
+	t.Helper()
+	if p.proxy != "" {
+		s.resources += "}, {name: proxy, resources: " + p.proxy
+	}
 	input, err := engine.Read(engine.File{Name: "release", Content: fmt.Appendf(nil, `apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata: {name: web, namespace: shop}
@@ -53,7 +70,16 @@ spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
 			if m == sizing.PodCPU {
 				use /= s.pods
 			}
+			if m == sizing.TotalCPU && i%288 == 0 {
+				use += p.burst
+			}
 			record(history.Step.Milliseconds()*int64(i), use)
+			if share := p.proxyUse; share > 0 {
+				if m.IsTotal {
+					share *= s.pods
+				}
+				history.Recorder("shop", "/web//", "proxy", m)(history.Step.Milliseconds()*int64(i), share)
+			}
 		}
 	}
 	return sizing.Advise(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history, nodes)
@@ -75,15 +101,22 @@ func TestSuggest(t *testing.T) {
 		"a request that fails is replaced": {service{cpu, "{requests: {cpu: 10m}}", 2, 12, daily, 4}, "840m", ""},
 		"one that serves is left":          {service{cpu, "{requests: {cpu: 777m}}", 2, 12, daily, 4}, "777m", ""},
 		"a wasteful one is lowered":        {service{cpu, "{requests: {cpu: 8}}", 2, 12, daily, 2}, "840m", ""},
-		"but not on the word of a sample":  {service{cpu, "{requests: {cpu: 8}}", 2, 12, daily[:9], 2}, "8", "single"},
-		"idle pods drain":                  {service{cpu, none, 1, 100, steady(0.025), 1}, "66m", ""},
-		"hungry ones too":                  {service{cpu, none, 2, 100, steady(0.8), 2}, "790m", ""},
-		"a large load is many pods":        {service{cpu, none, 1, 100, steady(40), 20}, "4", ""},
-		"a spike is for the maximum":       {service{cpu, none, 1, 10, steady(0.06, 9), 1}, "160m", "maximum to 71"},
-		"an impossible reading is dropped": {service{cpu, none, 1, 10, steady(0.06, 1e300), 1}, "160m", ""},
-		"a low maximum is named":           {service{cpu, none, 1, 3, steady(9), 3}, "7500m", "maximum of 12"},
+		"but not on the word of a sample": {service{cpu, "{requests: {cpu: 8}}", 2, 12, daily[:9], 2}, "8",
+			"single"},
+		"idle pods drain":                     {service{cpu, none, 1, 100, steady(0.025), 1}, "66m", ""},
+		"hungry ones too":                     {service{cpu, none, 2, 100, steady(0.8), 2}, "790m", ""},
+		"a large load is many pods":           {service{cpu, none, 1, 100, steady(40), 20}, "4", ""},
+		"a spike is for the maximum":          {service{cpu, none, 1, 10, steady(0.06, 9), 1}, "160m", "maximum to 71"},
+		"an impossible reading is dropped":    {service{cpu, none, 1, 10, steady(0.06, 1e300), 1}, "160m", ""},
+		"a low maximum is named":              {service{cpu, none, 1, 3, steady(9), 3}, "7500m", "maximum of 12"},
+		"one thread bounds a pod":             {service{cpu, none, 1, 12, steady(11), 12}, "1", "raise it to 28"},
+		"a threshold out of reach is lowered": {service{cpu, "{requests: {cpu: 2}}", 1, 100, steady(11), 12}, "1", ""},
+		"a rare peak keeps its request": {
+			service{cpu, "{requests: {cpu: 2}}", 2, 10, slices.Concat(daily[:96], steady(0.4, steady(14)[:15]...)), 8},
+			"2", "",
+		},
 		"limits hold": {
-			service{cpu, "{requests: {cpu: 10m}, limits: {cpu: 200m}}", 2, 12, daily, 4}, "200m", "limits do not allow",
+			service{cpu, "{requests: {cpu: 10m}, limits: {cpu: 200m}}", 2, 12, daily, 4}, "200m", "raise it to 50",
 		},
 		"memory lets pods go": {
 			service{memory, none, 1, 10, steady(200 * mebibyte), 1}, "530Mi", "Without the memory metric, 240Mi",
@@ -113,8 +146,40 @@ func TestSuggest(t *testing.T) {
 	}
 }
 
+func TestAThresholdIsBelowThePodsUseWhenItsAppSaturates(t *testing.T) {
+	throttled := service{"cpu", "{requests: {cpu: 100m}, limits: {cpu: 500m}}", 2, 10, steady(4), 8}
+	s := throttled.adviseFor(t, pod{proxy: "{}", proxyUse: 0.2}).Suggestions[0]
+	if grows := 1.1 * s.Threshold(); grows >= 0.7 || grows < 0.6 || !strings.Contains(s.Caveats[0], "throttles") {
+		t.Errorf("it grows above %v: %q", grows, s.Caveats)
+	}
+}
+
+func TestAContainerWithoutReadingsGetsNoAmount(t *testing.T) {
+	for resources, want := range map[string]string{"{requests: {cpu: 123m}}": "123m", "{}": ""} {
+		s := service{"cpu", "{}", 2, 10, steady(0.6), 2}.adviseFor(t, pod{proxy: resources}).Suggestions[0]
+		if s.Requests["proxy"] != want || !strings.Contains(s.Caveats[0], "proxy has no readings") {
+			t.Errorf("with %s: %v, %q", resources, s.Requests, s.Caveats)
+		}
+	}
+}
+
+func TestABurstAtTheStartIsNoLoad(t *testing.T) {
+	s := service{"cpu", "{requests: {cpu: 1}}", 2, 10, steady(0.1), 2}.adviseFor(t, pod{burst: 20}).Suggestions[0]
+	if !s.Serves || s.Peak > 0.1 || len(s.Caveats) > 0 {
+		t.Errorf("%v for a peak of %v: %q", s.Requests, s.Peak, s.Caveats)
+	}
+}
+
+func TestARestlessCountGetsAnOverlay(t *testing.T) {
+	advice := service{"cpu", "{}", 1, 100, slices.Repeat([]float64{1, 8}, week/2), 4}.advise(t)
+	overlay := "{behavior: {scaleDown: {stabilizationWindowSeconds: 1800}}}"
+	if caveats := strings.Join(advice.Caveats, " "); !strings.Contains(caveats, overlay) {
+		t.Errorf("got %q", caveats)
+	}
+}
+
 func TestAdviceShowsThePrice(t *testing.T) {
-	advice := service{"cpu", "{requests: {cpu: 100m}}", 1, 100, steady(40), 100}.advise(t, sizing.Node{"cpu": 2})
+	advice := service{"cpu", "{requests: {cpu: 100m}}", 1, 100, steady(40), 30}.advise(t, sizing.Node{"cpu": 2})
 	if today, fresh := advice.Today, advice.New; today.AtMaximum < 0.99 || fresh.AtMaximum > 0 || fresh.Most != 13 ||
 		math.Round(today.Cores) != 10 || math.Round(fresh.Cores) != 52 {
 		t.Errorf("today %+v, suggested %+v", today, fresh)
@@ -140,6 +205,8 @@ func TestStemTellsWorkloadsApart(t *testing.T) {
 	for pod, want := range map[string]string{
 		"web-5d9c7b6f4-x2x9k":     "/web//",
 		"web-api-5d9c7b6f4-x2x9k": "/web-api//",
+		"web-grpc-x2x9k":          "///web-grpc",
+		"web-29876545-x2x9k":      "///web-29876545",
 		"web-0":                   "//web/",
 		"web-x2x9k":               "///web",
 	} {

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -116,10 +117,11 @@ func (p *Plan) reportLostAutoscalers(options config.Chosen, isKnownAsAdded func(
 func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
 	deployed, lost := u.revision(u.deployed), map[string][]compare.Field{}
 	for _, f := range compare.Fields(deployed, coming) {
-		o, earlier := coming[f.Object], asBefore[f.Object]
-		if o == nil || earlier == nil {
+		o := coming[f.Object]
+		if o == nil {
 			continue
 		}
+		earlier := cmp.Or(asBefore[f.Object], o.Unedited())
 		was, isCharts := deployed.At(f), compare.Same(f.In(o), f.In(o.Unedited()))
 		wasRepair := compare.Same(was, f.In(earlier)) && !compare.Same(was, f.In(earlier.Unedited()))
 		isRequest := f.IsAmount() && f.Amount()[0] == string(scaling.Requests) && f.Container().In(o).IsSet()
