@@ -2,6 +2,7 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -115,18 +116,39 @@ func (a Values) Run(ctx context.Context, env Env) (Report, error) {
 	return r, a.FailOn.checkLevel(r, env.Host)
 }
 
-// Lint checks a chart with each of its autoscalers on.
+// Lint checks some charts, with each of their autoscalers on.
 type Lint struct{ HelmCommand }
 
 // Run implements Action.
 func (a Lint) Run(ctx context.Context, env Env) (Report, error) {
+	if len(a.Line.Positional()) == 0 {
+		return Report{}, errors.New("name a chart")
+	}
+	line, err := a.Line.Buffer(env.In)
+	if err != nil {
+		return Report{}, err
+	}
+	var results []engine.Report
+	var failures []error
+	for _, name := range line.Positional() {
+		a.Line = line.WithPositional(name)
+		if result, err := a.lint(ctx, env); err != nil {
+			failures = append(failures, err)
+		} else {
+			results = append(results, result)
+		}
+	}
+	if len(results) == 0 {
+		return Report{}, errors.Join(failures...)
+	}
+	r, err := a.FailOn.checked(engine.Merge(results...), env)
+	return r, cmp.Or(errors.Join(failures...), err)
+}
+
+func (a Lint) lint(ctx context.Context, env Env) (engine.Report, error) {
 	chart, err := a.load(ctx, env)
 	if err != nil {
-		return Report{}, err
+		return engine.Report{}, err
 	}
-	result, err := chart.Lint(ctx)
-	if err != nil {
-		return Report{}, err
-	}
-	return a.FailOn.checked(result, env)
+	return chart.Lint(ctx)
 }

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,40 @@ type key struct {
 	path manifest.Path
 	// block is the part of the path that stands for a container's resources, or nil for a key on its own.
 	block manifest.Path
+	// behind has the switches that the template's conditions ask for.
+	behind []manifest.Path
+	// resource is set for a key on its own, if the template says which it is.
+	resource string
+}
+
+// writtenKeys returns those that some templates write under resources, whatever they are called.
+func writtenKeys(merged values, uses []guarded[use], amounts []manifest.Path) (keys []key) {
+	for _, u := range uses {
+		var own []key
+		switch name, path := u.it.key, u.it.path; name {
+		case "resources":
+			own = keysIn(merged, []manifest.Path{path}, amounts)
+		case string(scaling.Requests), string(scaling.Limits):
+			for _, amount := range amounts {
+				if amount[0] == name && merged.takesMap(path) {
+					own = append(own, key{path: child(path, amount[1])})
+				}
+			}
+		case scaling.CPU, scaling.Memory:
+			if _, isMap := merged.at(path).(map[string]any); !isMap && merged.takesMap(path[:len(path)-1]) {
+				own = []key{{path: path, resource: name}}
+			}
+		}
+		for _, k := range own {
+			for _, s := range u.needs {
+				if s.value == true && !k.path.Within(s.path) {
+					k.behind = append(k.behind, s.path)
+				}
+			}
+			keys = append(keys, k)
+		}
+	}
+	return keys
 }
 
 // likelyKeys returns those that the values or the templates name, for some amounts such as requests.cpu.
@@ -73,7 +108,7 @@ func keysIn(merged values, blocks, amounts []manifest.Path) (keys []key) {
 	for _, block := range sortedPaths(blocks) {
 		for _, amount := range amounts {
 			if merged.takesMap(child(block, amount[0])) {
-				keys = append(keys, key{child(block, amount...), block})
+				keys = append(keys, key{path: child(block, amount...), block: block})
 			}
 		}
 	}
@@ -83,7 +118,8 @@ func keysIn(merged values, blocks, amounts []manifest.Path) (keys []key) {
 // marker is an amount that no chart has, and that tells one key from the others.
 func (k key) marker(number int) string {
 	const first = 70_001
-	if strings.Contains(strings.ToLower(k.path.String()[max(len(k.path.String())-20, 0):]), scaling.CPU) {
+	name := cmp.Or(k.resource, k.path.String()[max(len(k.path.String())-20, 0):])
+	if strings.Contains(strings.ToLower(name), scaling.CPU) {
 		return fmt.Sprint(first+number, "m")
 	}
 	return fmt.Sprint(first+number, "Mi")
@@ -91,6 +127,7 @@ func (k key) marker(number int) string {
 
 // switches returns the values that are off, and may have to be on for the key to count.
 func (k key) switches(merged values) (off []manifest.Path) {
+	off = slices.Clone(k.behind)
 	for i, step := range k.block {
 		if !strings.HasSuffix(strings.ToLower(step), "resources") {
 			continue

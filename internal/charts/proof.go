@@ -1,9 +1,7 @@
 package charts
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/compare"
@@ -11,7 +9,6 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
-	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -24,6 +21,10 @@ type Values struct {
 	render render.Release
 	// fixed and besides describe the fields that change, and keys those that lack an amount.
 	fixed, besides, keys []string
+	// count is not set by the file, since plain Helm would reset a running workload to one pod.
+	count countChange
+	// adopt has the arguments of the command that prevents that.
+	adopt []string
 }
 
 // prove returns the most changes that it can show to do no harm, or nil.
@@ -46,10 +47,7 @@ func (s *search) prove(ctx context.Context, changes []change) (best *Values) {
 
 // proveAll returns nil if the changes fail, fix nothing, drop a field, or make a pod or an autoscaler invalid.
 func (s *search) proveAll(ctx context.Context, changes []change) *Values {
-	m := &Values{values: values{}}
-	for _, setting := range slices.Concat(changes...) {
-		m.values.set(setting.path, setting.value)
-	}
+	m := &Values{values: slices.Concat(changes...).values()}
 	dropped, ok := s.verify(ctx, m)
 	if ok && len(dropped) > 0 && s.restate(m.values, dropped) {
 		dropped, ok = s.verify(ctx, m)
@@ -147,38 +145,4 @@ func objectionsTo(file engine.File) map[string]bool {
 		}
 	}
 	return objections
-}
-
-// File returns the values, under comments on what they do and do not do.
-func (m *Values) File(host finding.Host) []byte {
-	var left []string
-	for _, f := range m.Findings {
-		if f.Fixed {
-			left = append(left, fmt.Sprintf("[%s] %s", f.Rule, f.Fault(host)))
-		}
-	}
-	var b bytes.Buffer
-	for _, section := range []struct {
-		heading string
-		lines   []string
-	}{
-		{"Give this file to Helm after your own -f. It was rendered, and sets:", m.fixed},
-		{"It cannot help changing these too:", m.besides},
-		{"No source has an amount for these. Set the key yourself, or pass --requests:", m.keys},
-		{"No value was found for these, so they still need hpafix:", left},
-	} {
-		if len(section.lines) > 0 {
-			b.WriteString("# " + section.heading + "\n")
-		}
-		for _, line := range section.lines {
-			b.WriteString("#   " + report.Printable(line) + "\n")
-		}
-	}
-	if b.Len() == 0 {
-		b.WriteString("# There is nothing to repair.\n")
-	}
-	if len(m.values) == 0 {
-		return append(b.Bytes(), "{}\n"...)
-	}
-	return append(b.Bytes(), manifest.Marshal(map[string]any(m.values))...)
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // mostRenders bounds a search, with its proofs.
-const mostRenders = 10
+const mostRenders = 16
 
 // A search finds the values that give one render its repairs.
 type search struct {
@@ -33,6 +33,7 @@ type search struct {
 	renders int
 	// merged holds all values in force, the user's too. None of them may be shown.
 	merged           values
+	readings         []reading
 	before, repaired compare.Revision
 	// wanted has the fields that the repairs change, and lacking the requests that no source has an amount for.
 	wanted, lacking []compare.Field
@@ -59,13 +60,20 @@ func (c *Chart) FindValues(ctx context.Context) (*Values, error) {
 	if s.before, err = compare.Read(release.Content, compare.ByTemplate); err != nil {
 		return nil, err
 	}
-	if s.repaired, err = compare.Read(outcome.Manifests(), compare.ByTemplate); err != nil {
+	repaired, zeros, err := s.withoutZeros(outcome)
+	if err != nil {
 		return nil, err
 	}
-	s.wanted, s.lacking = compare.Fields(s.before, s.repaired), s.lackingIn(outcome)
+	if s.repaired, err = compare.Read(repaired, compare.ByTemplate); err != nil {
+		return nil, err
+	}
+	s.readings = readTemplates(c.loaded, s.merged)
+	s.wanted, s.lacking = compare.Fields(s.before, s.repaired), append(s.lackingIn(outcome), zeros...)
 	s.objections, s.refusals = objectionsTo(release.File), refusals(outcome)
 	s.findKeys(ctx)
-	m := cmp.Or(s.prove(ctx, slices.Concat(s.amountChanges(), s.passedThrough())), &Values{Outcome: outcome})
+	m := cmp.Or(s.prove(ctx, slices.Concat(s.amountChanges(), s.passedThrough(), s.settingChanges())),
+		&Values{Outcome: outcome, render: release})
+	m.count, m.adopt = s.withoutReplicas(ctx, m), s.adoptArguments()
 	m.keys = s.keysOfLacking()
 	return m, ctx.Err()
 }
@@ -131,16 +139,20 @@ func (s *search) lackingIn(outcome *engine.Outcome) (lacking []compare.Field) {
 				continue
 			}
 			for _, c := range w.Resources(m.Name).Gaps(m.Container) {
-				path := child(c.Parent().Path(), c.Name, "resources", string(scaling.Requests), m.Name)
-				for key, o := range s.before {
-					if nameOf(o) == w.Template.String() {
-						lacking = append(lacking, compare.Field{Object: key}.Child(path...))
-					}
-				}
+				lacking = append(lacking, s.requestField(w, c, m.Name))
 			}
 		}
 	}
 	return lacking
+}
+
+func (s *search) requestField(w *scaling.Workload, c scaling.Container, name string) (f compare.Field) {
+	for key, o := range s.before {
+		if nameOf(o) == w.Template.String() {
+			f.Object = key
+		}
+	}
+	return f.Child(child(c.Parent().Path(), c.Name, "resources", string(scaling.Requests), name)...)
 }
 
 // findKeys tries the likely keys, and guesses only if a workload's amount has not come from one.
@@ -158,20 +170,26 @@ func (s *search) findKeys(ctx context.Context) {
 	if !s.mark(ctx, likely) && !s.mark(ctx, likelyKeys(s.merged, nil, amounts)) {
 		s.markByHalves(ctx, likely)
 	}
-	var containers []string
-	for _, f := range sought {
-		if _, isFed := s.fed[f]; !isFed && !scaling.IsHook(s.repaired[f.Object]) {
-			containers = append(containers, f.Container().Name())
+	unfed := func() (containers, sources []string) {
+		for _, f := range sought {
+			if _, isFed := s.fed[f]; !isFed && s.before[f.Object] != nil && !scaling.IsHook(s.before[f.Object]) {
+				containers, sources = append(containers, f.Container().Name()),
+					append(sources, s.before[f.Object].Source())
+			}
 		}
+		return containers, sources
 	}
-	if len(containers) > 0 {
+	if _, sources := unfed(); len(sources) > 0 {
+		s.markByHalves(ctx, writtenKeys(s.merged, s.usesIn(sources...), amounts))
+	}
+	if containers, _ := unfed(); len(containers) > 0 {
 		s.markByHalves(ctx, guessedKeys(s.merged, containers, amounts))
 	}
 }
 
 // markByHalves goes on past a key that breaks the render, while that leaves some renders for the proof.
 func (s *search) markByHalves(ctx context.Context, keys []key) {
-	if s.renders < mostRenders-4 && !s.mark(ctx, keys) && len(keys) > 1 {
+	if len(keys) > 0 && s.renders < mostRenders-9 && !s.mark(ctx, keys) && len(keys) > 1 {
 		s.markByHalves(ctx, keys[:len(keys)/2])
 		s.markByHalves(ctx, keys[len(keys)/2:])
 	}

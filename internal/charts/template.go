@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -56,14 +57,45 @@ func (t template) lineOf(at manifest.Value) int {
 		line--
 	}
 	found := -1
-	for _, step := range at.Path() {
+	for i, step := range at.Path() {
 		if strings.Trim(step, "0123456789") == "" {
+			if found >= 0 && strings.HasSuffix(at.Path()[i-1], "ontainers") {
+				var end int
+				line, end = containerAt(lines, found, at.Object().Get(at.Path()[:i+1]...).Get("name").Text())
+				lines = lines[:end]
+			}
 			continue
 		}
 		found = find(line, `^(?:[\s-]|\{\{.*?\}\})*`+regexp.QuoteMeta(step)+`:`)
 		line = max(line, found)
 	}
 	return found + 1
+}
+
+// containerAt returns the lines of a container in the list that starts at a line. One whose name is written out
+// fits only that name, and one whose name comes from an action fits any.
+func containerAt(lines []string, list int, name string) (start, end int) {
+	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+	var starts []int
+	end = len(lines)
+	for i := list + 1; i < end; i++ {
+		switch text := strings.TrimSpace(lines[i]); {
+		case strings.HasPrefix(text, "- ") && (starts == nil || indentOf(lines[i]) == indentOf(lines[starts[0]])):
+			starts = append(starts, i)
+		case indentOf(lines[i]) <= indentOf(lines[list]) && openKey().MatchString(text) && text[0] != '{':
+			end = i
+		}
+	}
+	for _, pattern := range []string{`["']?` + regexp.QuoteMeta(name) + `["']?\s*(,|$)`, `.*\{\{`} {
+		for i, start := range starts {
+			next := append(starts, end)[i+1]
+			named := regexp.MustCompile(fmt.Sprintf(`^ {%d}(- \{?|  )name: *%s`, indentOf(lines[start]), pattern))
+			if slices.ContainsFunc(lines[start:next], named.MatchString) {
+				return start, next
+			}
+		}
+	}
+	return list, end
 }
 
 // valuesAt returns the values that a line names, or else the line after it.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // A variant is the chart with some values, which is a release of its own.
@@ -19,34 +18,55 @@ type variant struct {
 	name string
 	// file holds them.
 	file []byte
-	// on has the values that lint turns on, and switches those of them that are about autoscaling.
-	on, switches []manifest.Path
+	// madeUp has the values that lint sets, and switches those of them that are about autoscaling.
+	madeUp   change
+	switches []manifest.Path
 }
 
-func (v variant) isMadeUp() bool { return len(v.on) > 0 }
+func (v variant) isMadeUp() bool { return len(v.madeUp) > 0 }
 
-func (c *Chart) variants() ([]variant, error) {
-	variants := []variant{{name: "the default values"}}
-	files, err := c.ciVariants()
+var (
+	scalerKind   = lazy.Regexp(`^(HorizontalPodAutoscaler|(HTTP)?ScaledObject|ScaledJob)$`)
+	workloadKind = lazy.Regexp(`^(Deployment|StatefulSet|Rollout|ReplicaSet)$`)
+)
+
+// variants has the default values first.
+func (l *linter) variants() ([]variant, error) {
+	files, err := l.ciVariants()
 	if err != nil {
 		return nil, err
 	}
-	defaults := values(sizing.DefaultValues(c.loaded))
 	var alone []variant
-	var all []manifest.Path
-	for _, path := range sortedPaths(slices.Concat(defaults.paths(), mentioned(c.loaded, nil))) {
-		_, isBool := defaults.at(path).(bool)
-		mayBeBool := isBool || defaults.at(path) == nil && isEnabler(path)
-		if mayBeBool && isSwitch(path) && defaults.takesMap(path[:len(path)-1]) {
-			if v := turnOn(defaults, path); v.isMadeUp() {
-				alone, all = append(alone, v), append(all, path)
-			}
+	var all change
+	add := func(needs change) {
+		v := madeUp(needs)
+		if v.isMadeUp() && !slices.ContainsFunc(alone, func(other variant) bool { return other.name == v.name }) {
+			alone = append(alone, v)
 		}
 	}
-	if len(all) > 1 {
-		alone = append(alone, turnOn(defaults, all...))
+	for _, r := range l.readings {
+		for _, place := range r.writes(scalerKind()) {
+			add(place.needs)
+		}
 	}
-	return slices.Concat(variants, files, alone), nil
+	// A template's conditions do not show a switch that renders no autoscaler, nor one that a helper hides.
+	for _, path := range sortedPaths(slices.Concat(l.defaults.paths(), mentioned(l.loaded, nil))) {
+		isOff := l.defaults.at(path) == false || l.defaults.at(path) == nil && isEnabler(path)
+		if !isOff || !isSwitch(path) || !l.defaults.takesMap(path[:len(path)-1]) {
+			continue
+		}
+		needs := l.turnOn(path)
+		if !slices.ContainsFunc(alone, func(v variant) bool { return v.madeUp.sets(path) }) {
+			add(needs)
+		}
+		all = append(all, needs...)
+	}
+	add(all)
+	return slices.Concat([]variant{{name: "the default values"}}, files, alone), nil
+}
+
+func (c change) sets(path manifest.Path) bool {
+	return slices.ContainsFunc(c, func(s setting) bool { return slices.Equal(s.path, path) })
 }
 
 // ciVariants reads a folder itself, since .helmignore often leaves ci out.
@@ -86,27 +106,32 @@ func isSwitch(path manifest.Path) bool {
 	return aboutScaling().MatchString(name) && !aboutOthers().MatchString(name)
 }
 
-// turnOn turns on what the switches lie under, too.
-func turnOn(defaults values, switches ...manifest.Path) variant {
-	v := variant{switches: switches}
-	for _, path := range switches {
-		for i := 1; i < len(path); i++ {
-			if above := child(path[:i], "enabled"); defaults.at(above) == false {
-				v.on = append(v.on, above)
-			}
-		}
-		if defaults.at(path) != true {
-			v.on = append(v.on, path)
+// turnOn turns on what a switch lies under, too.
+func (l *linter) turnOn(path manifest.Path) change {
+	needs := change{{path, true}}
+	for i := 1; i < len(path); i++ {
+		if above := child(path[:i], "enabled"); l.defaults.at(above) == false {
+			needs = append(needs, setting{above, true})
 		}
 	}
-	v.on = sortedPaths(v.on)
-	var settings []string
-	on := values{}
-	for _, path := range v.on {
-		on.set(path, true)
-		settings = append(settings, path.String()+"=true")
+	return needs
+}
+
+func madeUp(needs change) (v variant) {
+	var flags []string
+	set := values{}
+	for _, s := range needs {
+		if v.madeUp.sets(s.path) {
+			continue
+		}
+		set.set(s.path, s.value)
+		v.madeUp, flags = append(v.madeUp, s), append(flags, s.path.String()+"="+manifest.Inline(s.value))
+		if isSwitch(s.path) && s.value == true {
+			v.switches = append(v.switches, s.path)
+		}
 	}
-	v.name, v.file = "--set "+strings.Join(settings, ","), on.file()
+	slices.Sort(flags)
+	v.name, v.file = "--set "+strings.Join(flags, ","), set.file()
 	return v
 }
 
@@ -122,11 +147,17 @@ var (
 	failure     = lazy.Regexp(call + `fail\b`)
 )
 
-// disarm lets a template get past the values that it demands. 1 passes for a number and for a name,
+// withoutRequired lets a template get past the values that it demands. 1 passes for a number and for a name,
 // and backquotes end no YAML string.
-func disarm(template []byte) []byte {
+func withoutRequired(template []byte) []byte {
 	return action().ReplaceAllFunc(template, func(text []byte) []byte {
-		text = requirement().ReplaceAll(text, []byte("${1}default `1`"))
+		return requirement().ReplaceAll(text, []byte("${1}default `1`"))
+	})
+}
+
+// disarm also lets it get past fail.
+func disarm(template []byte) []byte {
+	return action().ReplaceAllFunc(withoutRequired(template), func(text []byte) []byte {
 		return failure().ReplaceAll(text, []byte("${1}printf `%.0s`"))
 	})
 }

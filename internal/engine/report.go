@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -91,8 +92,13 @@ func (r Report) Stopping() []*finding.Finding {
 
 // OtherScalers returns the objects that scale pods in a way that hpafix does not check.
 func (r Report) OtherScalers() (scalers []*scaling.Object) {
+	seen := map[resid.ResId]bool{}
 	for _, file := range r.Files {
-		scalers = append(scalers, scaling.OtherScalers(file.Stream, file.namespace)...)
+		for _, o := range scaling.OtherScalers(file.Stream, file.namespace) {
+			if !seen[o.ID()] {
+				scalers, seen[o.ID()] = append(scalers, o), true
+			}
+		}
 	}
 	return scalers
 }
@@ -116,7 +122,7 @@ func Merge(reports ...Report) (merged Report) {
 		merged.Files, merged.Statuses = append(merged.Files, r.Files...), append(merged.Statuses, r.Statuses...)
 		merged.notices = append(merged.notices, r.notices...)
 		merged.Findings = append(merged.Findings, r.where(func(f *finding.Finding) bool {
-			if f.Object != nil || f.Autoscaler != nil {
+			if f.Object != nil || f.Autoscaler != nil || f.Template.File != "" {
 				return true
 			}
 			inFile := fault{f.At.Object().File(), f.Fault(finding.Shell), f.At.Line()}
@@ -131,14 +137,18 @@ func Merge(reports ...Report) (merged Report) {
 // its most severe, and of each autoscaler the worst status.
 func Distinct(reports ...Report) Report {
 	type fault struct {
-		rule, source, path string
-		object             resid.ResId
+		rule, path string
+		place      finding.Place
 	}
 	faultOf := func(f *finding.Finding) fault {
-		return fault{f.Rule, f.At.Object().Source(), f.At.Path().String(), f.ObjectID()}
+		if f.Template.Line > 0 {
+			return fault{rule: f.Rule, place: f.Template}
+		}
+		return fault{f.Rule, f.At.Path().String(),
+			cmp.Or(f.Template, finding.Place{File: f.At.Object().File(), Line: f.At.Line()})}
 	}
 	all, place := Merge(reports...), map[fault]int{}
-	distinct := Report{Files: reports[0].Files, notices: all.notices, unmatched: all.unmatched}
+	distinct := Report{Files: all.Files, notices: all.notices, unmatched: all.unmatched}
 	for _, f := range all.Findings {
 		if i, isKnown := place[faultOf(f)]; !isKnown {
 			place[faultOf(f)], distinct.Findings = len(distinct.Findings), append(distinct.Findings, f)
@@ -147,7 +157,15 @@ func Distinct(reports ...Report) Report {
 		}
 	}
 	for _, s := range all.Statuses {
-		at := slices.IndexFunc(distinct.Statuses, func(other AutoscalerStatus) bool { return other.ID() == s.ID() })
+		// One that other values only rename is the same.
+		isSibling := map[resid.ResId]bool{}
+		for _, other := range s.Siblings() {
+			isSibling[other.ID()] = true
+		}
+		at := slices.IndexFunc(distinct.Statuses, func(other AutoscalerStatus) bool {
+			return other.Source() == s.Source() &&
+				(other.ID() == s.ID() || other.Kind == s.Kind && !isSibling[other.ID()])
+		})
 		if at < 0 {
 			at, distinct.Statuses = len(distinct.Statuses), append(distinct.Statuses, s)
 		}

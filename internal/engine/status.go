@@ -32,6 +32,16 @@ type AutoscalerStatus struct {
 	isSkipped, isPartial bool
 }
 
+// LeftToUser names what a chart's user must set before it can work, or is "".
+func (v AutoscalerStatus) LeftToUser() string {
+	for _, f := range v.Findings {
+		if f.LeftToUser != "" {
+			return f.LeftToUser
+		}
+	}
+	return ""
+}
+
 // Thresholds says of each metric when it scales, in words.
 func (v AutoscalerStatus) Thresholds() []string {
 	var thresholds []string
@@ -98,7 +108,7 @@ func (v AutoscalerStatus) status() Status {
 		return Broken
 	case paused:
 		return Paused
-	case v.pods() == nil || len(v.Metrics()) == 0 || v.isSkipped:
+	case v.pods() == nil || len(v.Metrics()) == 0 || v.isSkipped || v.LeftToUser() != "":
 		return NotJudged
 	case left[finding.Warning]:
 		return AtRisk

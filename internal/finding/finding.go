@@ -56,6 +56,8 @@ type Finding struct {
 	Inactive bool
 	// Advisory is set if the fault rests on a table that may be out of date, so that no repair is to go by it.
 	Advisory bool
+	// LeftToUser names what a chart's user must set before the autoscaler can work, or is "".
+	LeftToUser string
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.
 	Stops bool
 }

@@ -41,6 +41,9 @@ func (r Run) writeTable(p *page) {
 		if i > 0 && statuses[i-1].Origin.String() != "" {
 			p.WriteString("  " + p.paint(faint, "("+statuses[i-1].Origin.String()+")"))
 		}
+		if i > 0 && statuses[i-1].LeftToUser() != "" {
+			p.WriteString("  " + p.paint(faint, "(the user must set "+statuses[i-1].LeftToUser()+")"))
+		}
 		p.WriteByte('\n')
 	}
 	p.WriteByte('\n')

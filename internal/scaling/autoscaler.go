@@ -220,3 +220,6 @@ func (a *Autoscaler) Overlay(field manifest.Value, value any) string {
 	}
 	return manifest.Inline(map[string]any{"kind": a.Kind, "metadata": map[string]any{"name": a.Name}, "spec": value})
 }
+
+// Siblings returns all autoscalers of its release.
+func (a *Autoscaler) Siblings() []*Autoscaler { return a.release.Autoscalers }

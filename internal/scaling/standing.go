@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -57,7 +58,7 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 	}
 	// The controller says in these two conditions when it holds a count back on purpose.
 	isFree := a.HPA().Condition("AbleToScale").Reason == "ReadyForNewScale" &&
-		a.HPA().Condition("ScalingLimited").Status != "True"
+		!strings.HasSuffix(a.HPA().Condition("ScalingLimited").Reason, "Limit")
 	s.Waits = !isFree || s.Desired != s.Count || a.SinceRescale() < window+Grace
 	return s, s.Count > 0
 }

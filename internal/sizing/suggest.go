@@ -87,9 +87,14 @@ func (s *Suggestion) readCPU(history *History) {
 	s.use, s.ofPod, s.ceiling = map[string]Series{}, s.sum(ofPod).load(history.Step), s.findCeiling(ofPod)
 	for name, total := range history.of(s.workload, TotalCPU) {
 		s.use[name] = maps.Clone(total)
-		for at, use := range settled[name] {
-			if use < total[at] {
-				s.use[name][at], s.burst = use, max(s.burst, total[at]-use)
+		if len(settled[name]) == 0 {
+			continue
+		}
+		for at, use := range total {
+			if calm, hasOldPod := settled[name][at]; !hasOldPod {
+				delete(s.use[name], at)
+			} else if calm < use {
+				s.use[name][at], s.burst = calm, max(s.burst, use-calm)
 			}
 		}
 	}
@@ -313,7 +318,7 @@ func (s *Suggestion) nameBetterFixes(isBound bool) {
 	case podsFor(headroom*s.Busy, s.Threshold()) > float64(c.Max) && (isBound || s.ceiling.isReached):
 		s.caveat("The pods cannot be larger, since %s. So the maximum of %d is too low: raise it to %.0f.", s.ceiling,
 			c.Max, podsFor(growth*s.Busy, s.Threshold()))
-	case !s.Serves && s.Threshold() > 2*own:
+	case !s.Serves && s.Threshold() > 2*own && podsFor(growth*s.Busy, own) > float64(c.Max):
 		s.caveat("The maximum makes these pods large. With a maximum of %.0f, %s would do.",
 			podsFor(growth*s.Busy, own), s.format(own/s.target))
 	case podsFor(s.Peak, s.Threshold()*c.GrowsAbove()) > float64(c.Max):

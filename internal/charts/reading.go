@@ -1,0 +1,243 @@
+package charts
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template/parse"
+
+	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/hpafix/hpafix/internal/lazy"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/sizing"
+)
+
+// A reading is what a template's text tells, without a render. It only proposes values, which a render then tests.
+type reading struct {
+	// source is Helm's name for the template.
+	source string
+	// kinds has each that it writes, with the values that lead there.
+	kinds []guarded[string]
+	uses  []guarded[use]
+}
+
+// A use is a value that a template writes after a key, such as resources.
+type use struct {
+	key  string
+	path manifest.Path
+}
+
+type guarded[T any] struct {
+	it    T
+	needs change
+	// skips has, for each condition on the way, the values under which it is left out.
+	skips []change
+}
+
+// A reader follows the actions of templates, with terms in the place of values.
+type reader struct {
+	values  values
+	defined map[string]*parse.Tree
+
+	reading *reading
+	// key is the last one that the text has opened.
+	key string
+	// visits bounds the work, since helpers call each other many times over.
+	visits int
+}
+
+// A scope is a place in a template.
+type scope struct {
+	dot       term
+	variables map[string]term
+	needs     change
+	skips     []change
+	// calls has the helpers on the way there.
+	calls []string
+}
+
+// readTemplates reads those of a chart and its subcharts, under some values.
+func readTemplates(top *chart.Chart, v values) (readings []reading) {
+	r := &reader{values: v, defined: map[string]*parse.Tree{}}
+	type file struct {
+		source string
+		start  scope
+	}
+	var files []file
+	var add func(c *chart.Chart, name string, prefix manifest.Path, needs change)
+	add = func(c *chart.Chart, name string, prefix manifest.Path, needs change) {
+		subcharts := sizing.Subcharts(c)
+		for _, key := range slices.Sorted(maps.Keys(subcharts)) {
+			add(subcharts[key], name+"/charts/"+key, child(prefix, key),
+				slices.Concat(needs, r.conditionOf(c, key, prefix)))
+		}
+		for _, t := range c.Templates {
+			tree, trees := parse.New(name+"/"+t.Name), map[string]*parse.Tree{}
+			tree.Mode = parse.SkipFuncCheck
+			if _, err := tree.Parse(string(t.Data), "", "", trees); err != nil {
+				continue // which the render reports
+			}
+			maps.Copy(r.defined, trees)
+			if isRendered(t.Name) && c.Metadata.Type != "library" {
+				root := term{fields: map[string]term{"Values": {path: prefix, isValue: true, isTop: true}}}
+				files = append(files,
+					file{tree.Name, scope{dot: root, variables: map[string]term{"$": root}, needs: needs}})
+			}
+		}
+	}
+	add(top, top.Name(), nil, nil)
+	for _, f := range files {
+		r.reading, r.key, r.visits = &reading{source: f.source}, "", 0
+		if tree := r.defined[f.source]; tree != nil {
+			r.walk(tree.Root, f.start)
+		}
+		readings = append(readings, *r.reading)
+	}
+	return readings
+}
+
+func isRendered(name string) bool {
+	return !strings.Contains(name, "/_") && !strings.HasSuffix(name, "NOTES.txt")
+}
+
+// conditionOf returns what turns a subchart on, by its parent's Chart.yaml.
+func (r *reader) conditionOf(parent *chart.Chart, key string, prefix manifest.Path) change {
+	for _, d := range parent.Metadata.Dependencies {
+		if key != d.Alias && (d.Alias != "" || key != d.Name) {
+			continue
+		}
+		var paths []manifest.Path
+		for condition := range strings.SplitSeq(d.Condition, ",") {
+			paths = append(paths, child(prefix, strings.Split(strings.TrimSpace(condition), ".")...))
+		}
+		for _, tag := range d.Tags {
+			paths = append(paths, manifest.Path{"tags", tag})
+		}
+		for _, path := range paths { // Helm goes by the first that is set
+			if isOn, isSet := r.values.at(path).(bool); isSet && isOn {
+				return nil
+			} else if isSet {
+				return change{{path, true}}
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	// kindLine is an object's own kind, and not that of a reference.
+	kindLine = lazy.Regexp(`(?m)(?:^ {0,1}|^\{apiVersion: [^,]*, |^apiVersion: .*\n +)kind: *["']?(\w+)`)
+	openKey  = lazy.Regexp(`(\w+)"?:[\s"']*$`)
+)
+
+func (r *reader) walk(node parse.Node, s scope) {
+	const mostVisits = 200_000
+	if r.visits++; r.visits > mostVisits {
+		return
+	}
+	switch n := node.(type) {
+	case *parse.ListNode:
+		for i := 0; n != nil && i < len(n.Nodes); i++ {
+			r.walk(n.Nodes[i], s)
+		}
+	case *parse.TextNode:
+		r.readText(string(n.Text), s)
+	case *parse.ActionNode:
+		r.readAction(n.Pipe, s)
+	case *parse.TemplateNode:
+		r.call(n.Name, r.evaluate(n.Pipe, s), s)
+	case *parse.IfNode:
+		r.branch(&n.BranchNode, s, func(inner scope) []term { return []term{inner.dot} })
+	case *parse.WithNode:
+		r.branch(&n.BranchNode, s, func(inner scope) []term { return []term{r.evaluate(n.Pipe, inner)} })
+	case *parse.RangeNode:
+		r.branch(&n.BranchNode, s, func(inner scope) []term { return r.items(r.evaluate(n.Pipe, inner)) })
+	}
+}
+
+func (r *reader) readText(text string, s scope) {
+	for _, found := range kindLine().FindAllStringSubmatch(text, -1) {
+		r.reading.kinds = append(r.reading.kinds, guarded[string]{found[1], s.needs, s.skips})
+	}
+	if found := openKey().FindStringSubmatch(text[max(len(text)-200, 0):]); found != nil {
+		r.key = found[1]
+	} else if strings.TrimSpace(text) != "" {
+		r.key = ""
+	}
+}
+
+func (r *reader) readAction(pipe *parse.PipeNode, s scope) {
+	if len(pipe.Decl) > 0 {
+		s.variables[pipe.Decl[0].Ident[0]] = r.evaluate(pipe, s)
+		return
+	}
+	written := r.evaluate(pipe, s)
+	for _, path := range written.sources() {
+		if r.key != "" {
+			r.reading.uses = append(r.reading.uses, guarded[use]{use{r.key, path}, s.needs, s.skips})
+		}
+	}
+	written.each(func(t term) {
+		if name, isText := t.argument(0).literal.(string); t.function == "include" && isText {
+			r.call(name, t.argument(1), s)
+		}
+	})
+}
+
+func (r *reader) call(name string, dot term, s scope) {
+	if tree := r.defined[name]; tree != nil && !slices.Contains(s.calls, name) {
+		s.dot, s.variables, s.calls = dot, map[string]term{"$": dot}, append(slices.Clip(s.calls), name)
+		r.walk(tree.Root, s)
+	}
+}
+
+// branch reads the body once for each dot, and then the else.
+func (r *reader) branch(n *parse.BranchNode, s scope, dots func(scope) []term) {
+	condition, key := r.evaluate(n.Pipe, s), r.key
+	under := func(truth bool) scope {
+		inner := s
+		inner.variables = maps.Clone(s.variables)
+		needs, _ := r.solve(condition, truth)
+		inner.needs = slices.Concat(s.needs, needs)
+		if skip, _ := r.solve(condition, !truth); len(skip) > 0 {
+			inner.skips = append(slices.Clip(s.skips), skip)
+		}
+		return inner
+	}
+	for _, dot := range dots(s) {
+		inner := under(true)
+		if inner.dot = dot; len(n.Pipe.Decl) > 0 {
+			name := n.Pipe.Decl[len(n.Pipe.Decl)-1].Ident[0]
+			inner.variables[name] = map[bool]term{false: dot, true: condition}[n.NodeType == parse.NodeIf]
+		}
+		r.walk(n.List, inner)
+	}
+	if n.ElseList != nil {
+		r.key = key
+		r.walk(n.ElseList, under(false))
+	}
+}
+
+// items returns those of a map in the values or of a list in the template, or else one that is unknown.
+func (r *reader) items(t term) (items []term) {
+	if t.function == "list" || t.function == "tuple" {
+		return t.arguments
+	}
+	entries, _ := r.values.at(t.path).(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if _, isMap := entries[key].(map[string]any); isMap && t.isValue {
+			items = append(items, t.field(key))
+		}
+	}
+	if items == nil {
+		return []term{{}}
+	}
+	return items
+}
+
+// writes returns the places where the template writes one of some kinds.
+func (r reading) writes(kinds *regexp.Regexp) (places []guarded[string]) {
+	return slices.DeleteFunc(slices.Clone(r.kinds), func(k guarded[string]) bool { return !kinds.MatchString(k.it) })
+}
