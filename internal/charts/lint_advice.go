@@ -44,9 +44,11 @@ func (l *linter) reword(f finding.Finding, v, defaults trial) *finding.Finding {
 		f.Advise("Give its containers requests, or labels that the workload's selector does not match.")
 	case f.Rule == "duplicate-autoscaler":
 		isExcused = isExcused || len(v.switches) > 1
+	case f.Rule == "target-ref" && len(v.outcome.Release.Workloads) == 0 && f.Severity == finding.Warning:
+		isExcused = true // the chart is for workloads that live elsewhere
 	case f.Rule == "target-ref" && v.isMadeUp() && len(f.Fix.Edits) == 0:
 		isExcused = isExcused || v.mayLackWorkload || isNeverScaled(f.Autoscaler.Target().Kind)
-	case !f.At.IsSet() && len(named) > 0:
+	case len(named) > 0 && (!f.At.IsSet() || f.Rule == "bounds" && l.defaults.at(child(t.prefix, named[0]...)) == nil):
 		usersPart = "the value " + named[0].String()
 		f.Advise("Give %s a default in values.yaml.", named[0])
 	case f.At.Key() == "triggers" && f.At.Len() == 0, f.At.Key() == "maxReplicas" && !f.At.IsSet(),

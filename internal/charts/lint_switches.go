@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strconv"
@@ -57,15 +58,18 @@ func (l *linter) neverRendered(trials []trial, told []*finding.Finding) (finding
 			slices.ContainsFunc(told, func(f *finding.Finding) bool { return f.Template.File == file }) {
 			continue
 		}
-		level := finding.Warning
-		if name := madeUp(places[0].needs).name; slices.ContainsFunc(trials, func(t trial) bool {
-			return t.name == name && t.refusal != "" && t.refusal != trials[0].refusal
-		}) {
+		level, advice := finding.Warning, "Give the values that turn it on in a ci/*-values.yaml, or with -f."
+		name := madeUp(places[0].needs).name
+		switch own := trials[max(slices.IndexFunc(trials, func(t trial) bool { return t.name == name }), 0)]; {
+		case own.refusal != "" && own.refusal != trials[0].refusal:
 			level = finding.Info
+		case own.err == nil && len(own.scalers()) > 0 &&
+			bytes.Contains(l.template(r.source).text, []byte("semverCompare")):
+			level, advice = finding.Info, "If it is for another version of Kubernetes, pass --kube-version."
 		}
 		findings = append(findings, l.onTemplate(r.source, 0, level,
 			finding.Textf("This template can render a %s, and no variant did, so that is not checked.", places[0].it)).
-			Advise("Give the values that turn it on in a ci/*-values.yaml, or with -f."))
+			Advise("%s", advice))
 	}
 	return findings
 }

@@ -186,6 +186,8 @@ func (r *reader) solve(t term, truth bool) (needs change, ok bool) {
 		return change{{t.path, truth}}, true
 	case !truth:
 		return change{{t.path, nil}}, true
+	case last(t.path) == "resources" && r.values.takesMap(t.path):
+		return change{{child(t.path, "requests", "cpu"), "100m"}, {child(t.path, "requests", "memory"), "128Mi"}}, true
 	case now == nil && r.values.takesMap(t.path[:len(t.path)-1]):
 		return guessTrue(t.path)
 	}
