@@ -5,6 +5,8 @@ set -eu
 
 source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
 event=${1:-}
+version=$(sed -n 's/^version: //p' "$source/plugin.yaml")
+retry="Helm needs 'helm plugin uninstall hpafix' before another install."
 
 fail() {
   printf 'hpafix: %s\n' "$*" >&2
@@ -15,6 +17,25 @@ fail() {
 binary_came_with_package() {
   "$source/bin/hpafix" version >/dev/null 2>&1 || return 1
   [ "$event" != update ] || git -C "$source" ls-files --error-unmatch bin/hpafix >/dev/null 2>&1
+}
+
+# download FILE: takes the program from the release of the repository that this is a clone of.
+download() {
+  # The address of a clone over SSH becomes that of its web page.
+  address=$(printf '%s\n' "$origin" |
+    sed -E 's#^ssh://([^@/]*@)?([^:/]*)(:[0-9]+)?#https://\2#; s#^[^/@]*@([^:/]*):#https://\1/#; s#(\.git)?/*$##')
+  platform=$(uname -sm | tr '[:upper:] ' '[:lower:]-' | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  archive=hpafix-$version-$platform.tgz
+  folder=$(mktemp -d)
+  trap 'rm -rf "$folder"' EXIT
+  echo "Go is not installed, so downloading $archive..."
+  for file in "$archive" checksums.txt; do
+    curl -fsSL -o "$folder/$file" "$address/releases/download/v$version/$file" ||
+      fail "cannot download $file of release v$version with curl, and building needs Go 1.26 or later on PATH. $retry"
+  done
+  sum=$(cd "$folder" && { sha256sum "$archive" 2>/dev/null || shasum -a 256 "$archive"; })
+  grep -qxF "$sum" "$folder/checksums.txt" || fail "$archive does not match its checksum, so it is not installed. $retry"
+  tar -xzOf "$folder/$archive" hpafix/bin/hpafix >"$1"
 }
 
 # put_program DIR: renames the program into place, so that a failure leaves the old one.
@@ -28,8 +49,10 @@ put_program() {
   elif command -v go >/dev/null 2>&1; then
     echo 'Building hpafix with Go...'
     (cd "$source" && CGO_ENABLED=0 GOWORK=off go build -trimpath -buildvcs=false -ldflags='-s -w' -o "$new" .)
+  elif origin=$(git -C "$source" remote get-url origin 2>/dev/null); then
+    download "$new"
   else
-    fail "building needs Go 1.26 or later on PATH. Install Go, or use a release package, which holds the program. Helm needs 'helm plugin uninstall hpafix' before another install."
+    fail "building needs Go 1.26 or later on PATH. Install Go, or use a release package, which holds the program. $retry"
   fi
   chmod 755 "$new"
   mv -f "$new" "$1/hpafix"
@@ -77,7 +100,6 @@ write_completion() {
 # Helm 4 takes a post-renderer only in its own format, and a plugin has one
 # type: `helm hpafix` is a second plugin beside it.
 write_helm4_manifests() {
-  version=$(sed -n 's/^version: //p' "$1/plugin.yaml")
   cat >"$1/plugin.yaml" <<MANIFEST
 # Written by install.sh.
 apiVersion: v1
@@ -154,7 +176,8 @@ install_plugin() {
 
 install_program() {
   put_program "$1"
-  printf 'Installed %s\n' "$1/hpafix"
+  ln -sf hpafix "$1/kubectl-hpafix"
+  printf 'Installed %s, which also runs as kubectl hpafix\n' "$1/hpafix"
   case :$PATH: in
     *:"$1":*) ;;
     *)

@@ -19,6 +19,7 @@ import (
 // Adopt readies a running release, so that dropping replicas costs no pod.
 type Adopt struct {
 	Adoption
+	// Release is "" for workloads that Helm does not deploy.
 	Release    string
 	Options    config.Chosen
 	Connection cluster.Connection
@@ -73,6 +74,9 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 	c, err := env.connect(a.Connection)
 	if err != nil {
 		return nil, err
+	}
+	if a.Release == "" {
+		return adopt.Unrecorded(c, "").PlanForWorkloads(ctx, a.Workloads)
 	}
 	h, err := adopt.Open(ctx, c, a.Release)
 	if errors.Is(err, cluster.ErrNotFound) && len(a.Workloads) > 0 && !a.IfExists { // they may run without a record

@@ -66,7 +66,7 @@ func (r *helmRun) run(ctx context.Context) error {
 	r.StringArray("post-renderer-args", nil, "")
 	r.BoolP("install", "i", false, "")
 	for flag := range strings.FieldsSeq(`atomic create-namespace force force-conflicts force-replace generate-name
-		no-hooks plain-http reuse-values short wait`) {
+		include-crds no-hooks plain-http reuse-values short wait`) {
 		r.Bool(flag, false, "")
 	}
 	for flag := range strings.FieldsSeq(

@@ -75,6 +75,11 @@ func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 			return err
 		}
 	}
+	for _, id := range p.LastApplied {
+		if err := to.RemoveFromLastApplied(ctx, id); err != nil {
+			return err
+		}
+	}
 	for _, revision := range p.Revisions {
 		if err := to.ReplaceManifest(ctx, revision.Record, revision.edited); err != nil {
 			return err
@@ -97,6 +102,10 @@ func (p *Plan) Describe(backup string) []string {
 	for _, h := range p.Handovers {
 		steps = append(steps, fmt.Sprintf("keep the current %d replicas of %s %s, as the field manager %s",
 			h.Count, h.Workload.Kind, h.Workload.Name, scaling.HandoverManager))
+	}
+	for _, id := range p.LastApplied {
+		steps = append(steps,
+			fmt.Sprintf("remove spec.replicas of %s %s from its last applied manifest", id.Kind, id.Name))
 	}
 	for _, revision := range p.Revisions {
 		steps = append(steps, revision.Steps...)

@@ -51,6 +51,8 @@ func (p *Plan) checkSuspended() error {
 // NextSteps says what the user must do once the plan is carried out.
 func (p *Plan) NextSteps() []string {
 	switch {
+	case p.Name == "":
+		return []string{"Make the next apply or sync with hpafix."}
 	case p.Flux == nil:
 		return []string{"Make the next upgrade with --post-renderer hpafix and the same options."}
 	case !p.Flux.CanApplyServerSide:

@@ -35,6 +35,9 @@ type History struct {
 func Unrecorded(c *cluster.Cluster, name string) *History { return &History{Name: name, Cluster: c} }
 
 func (h *History) String() string {
+	if h.Name == "" {
+		return fmt.Sprintf("Namespace %s at %s", h.Cluster.Namespace, h.Cluster.Server)
+	}
 	return fmt.Sprintf("Release %s in namespace %s at %s", h.Name, h.Cluster.Namespace, h.Cluster.Server)
 }
 

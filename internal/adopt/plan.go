@@ -23,6 +23,8 @@ type Plan struct {
 	// loses it.
 	Handovers []Replicas
 	Handbacks []resid.ResId
+	// LastApplied are those whose replicas is to leave the manifest that kubectl or Argo CD has noted on them.
+	LastApplied []resid.ResId
 	// Revisions has the base last. While that is as it was, the next plan takes the work up again.
 	Revisions []Revision
 	// Skipped says why each old revision that cannot be edited is left.
@@ -40,7 +42,9 @@ type Replicas struct {
 }
 
 // Empty reports whether there is nothing to do.
-func (p *Plan) Empty() bool { return len(p.Revisions)+len(p.Handovers)+len(p.Handbacks) == 0 }
+func (p *Plan) Empty() bool {
+	return len(p.Revisions)+len(p.Handovers)+len(p.Handbacks)+len(p.LastApplied) == 0
+}
 
 // Adopts reports whether the plan takes replicas away from Helm, which the user must confirm. Its other edits only
 // make rollbacks safe.
@@ -93,6 +97,30 @@ func (h *History) Plan(ctx context.Context, rules Rules, coming *engine.Outcome,
 		return nil, err
 	}
 	return p, p.checkSuspended()
+}
+
+// PlanForWorkloads is Plan for those that kubectl or Argo CD applies.
+func (h *History) PlanForWorkloads(ctx context.Context, named []resid.ResId) (*Plan, error) {
+	found, err := h.find(ctx, scaling.NewRelease(nil, nil, ""), named)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{History: h, Autoscaled: true}
+	for _, id := range sorted(found) {
+		live, err := h.Cluster.Replicas(ctx, id)
+		switch {
+		case err != nil:
+			return nil, err
+		case live == nil:
+		case live.HelmRelease() != "":
+			return nil, fmt.Errorf("%s %s belongs to a Helm release, whose records must be edited too; run `%s`",
+				id.Kind, id.Name,
+				h.Cluster.Shell.Hpafix("adopt", live.HelmRelease(), "-n", id.Namespace, id.Kind+"/"+id.Name))
+		case live.IsInLastApplied():
+			p.LastApplied = append(p.LastApplied, id)
+		}
+	}
+	return p, p.planHandovers(ctx, found, sorted(found))
 }
 
 // find gives each named workload its namespace, and fails for one that is neither stored nor running.

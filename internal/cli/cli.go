@@ -122,7 +122,8 @@ func (in *invocation) exit(err error) int {
 // run runs both halves of an action, and shows its report between them.
 func (in *invocation) run(a action.Action) error {
 	ctx := context.Background()
-	if slices.Contains([]string{"check", "flux"}, in.command.name) || in.command.verb != "" { // which may start Helm
+	if slices.Contains([]string{"check", "flux", "argocd"}, in.command.name) ||
+		in.command.verb != "" { // which may start Helm
 		var stop context.CancelFunc
 		ctx, stop = in.untilInterrupted()
 		defer stop()

@@ -28,13 +28,17 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	f.BoolVar(&a.IfExists, "if-exists", false, "succeed if the release is not installed yet")
 	connection := declareConnection(f)
 	return func() error {
+		if len(in.args) > 0 && !strings.Contains(in.args[0], "/") {
+			a.Release, in.args = in.args[0], in.args[1:]
+		}
 		switch {
-		case len(in.args) == 0:
-			return errors.New("adopt needs the release's name: hpafix adopt RELEASE [KIND/NAME...] [FILE...]")
+		case a.Release == "" && len(in.args) == 0:
+			return errors.New("adopt needs a Helm release's name, or workloads such as deployment/shop")
+		case a.Release == "": // which has no records to save
 		case *noBackup && a.Backup != "":
 			return errors.New("--backup and --no-backup exclude each other")
 		case !*noBackup && a.Backup == "":
-			if a.Backup = in.backupName(in.args[0]); a.Backup == "" {
+			if a.Backup = in.backupName(a.Release); a.Backup == "" {
 				return errors.New("there is no home folder for the backup; pass --backup FILE or --no-backup")
 			}
 		}
@@ -43,9 +47,11 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 			return err
 		}
 		var files []string
-		for _, arg := range in.args[1:] {
+		for _, arg := range in.args {
 			if id, isWorkload := scaling.ParseWorkload(arg); isWorkload && !isFile(arg) {
 				a.Workloads = append(a.Workloads, id)
+			} else if a.Release == "" {
+				return fmt.Errorf("%s is no workload; write KIND/NAME, such as deployment/shop or statefulset/db", arg)
 			} else {
 				files = append(files, arg)
 			}
@@ -59,8 +65,7 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 			}
 		}
 		connection.Namespace = layers.flags.Namespace
-		a.Release, a.Options, a.Connection = in.args[0], rules.chosen(layers),
-			in.reach(*connection, layers.file.Namespace)
+		a.Options, a.Connection = rules.chosen(layers), in.reach(*connection, layers.file.Namespace)
 		return in.run(a)
 	}
 }

@@ -49,7 +49,8 @@ func commands() []command {
 		},
 		plain("get", "RELEASE", "Show the options that a release remembers", getCommand),
 		plain("flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand),
-		plain("adopt", "RELEASE [KIND/NAME...] [FILE...]",
+		plain("argocd", "", "Render and repair an application; Argo CD runs this, as a plugin", argoCDCommand),
+		plain("adopt", "[RELEASE] [KIND/NAME...] [FILE...]",
 			"Ready a running release, so that dropping replicas costs no pod",
 			adoptCommand),
 		plain("doctor", "[NAME...]", "Say why running autoscalers do not work; reads the cluster", doctorCommand),
@@ -60,6 +61,13 @@ func commands() []command {
 			completionCommand),
 		plain("version", "", "Print the version", versionCommand),
 	}
+}
+
+func takeKubectlsContext(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if name == "context" {
+		return "kube-context"
+	}
+	return pflag.NormalizedName(name)
 }
 
 func newFlagSet() *pflag.FlagSet {
@@ -95,6 +103,9 @@ func (in *invocation) tree() *cobra.Command {
 func (in *invocation) bind(c command, name string) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: c.summary, Args: cobra.ArbitraryArgs, DisableFlagParsing: c.verb != ""}
 	run := c.declare(in, cmd.Flags())
+	if cmd.Flags().Lookup("kube-context") != nil {
+		cmd.Flags().SetNormalizeFunc(takeKubectlsContext)
+	}
 	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = in.help(c) }) // there is nowhere left to report a failure
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return c.explainFlagError(cmd.Flags(), err) })
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {

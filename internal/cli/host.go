@@ -21,6 +21,8 @@ func (in *invocation) findHost() finding.Host {
 	switch {
 	case in.isHelmCommand():
 		return finding.HelmPlugin
+	case in.command.name == "argocd":
+		return finding.ArgoCD
 	case in.command.name != "":
 	case in.underHelm4(), in.caller != nil && in.isInPipeline():
 		return finding.PostRenderer

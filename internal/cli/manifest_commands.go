@@ -170,3 +170,7 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 		return in.run(a)
 	}
 }
+
+func argoCDCommand(in *invocation, _ *pflag.FlagSet) func() error {
+	return func() error { return in.run(action.ArgoCD{}) }
+}

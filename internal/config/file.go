@@ -30,7 +30,16 @@ type Config struct {
 
 // ReadFile reads a config file.
 func ReadFile(name string) (Config, error) {
-	stream, err := new(manifest.Reader).Open(name, manifest.AnyKind)
+	text, err := new(manifest.Reader).ReadFile(name)
+	if err != nil {
+		return Config{}, err
+	}
+	return Parse(name, text, filepath.Dir(name))
+}
+
+// Parse reads the text of a config whose paths are relative to dir.
+func Parse(name string, text []byte, dir string) (Config, error) {
+	stream, err := manifest.Read(name, text, manifest.AnyKind)
 	switch {
 	case err != nil:
 		return Config{}, err
@@ -42,7 +51,7 @@ func ReadFile(name string) (Config, error) {
 	if err := stream.Objects[0].CheckUniqueKeys(); err != nil {
 		return Config{}, err
 	}
-	return FromValue(stream.Objects[0].Root(), filepath.Dir(name))
+	return FromValue(stream.Objects[0].Root(), dir)
 }
 
 // A reader keeps the first error, so that reading a key takes one line.

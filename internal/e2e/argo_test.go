@@ -71,7 +71,7 @@ func (c *cluster) startArgoCD(t *testing.T) (server string) {
 	argo := user(t, newHelm("3", t.TempDir())).with("ARGOCD_PLUGINSOCKFILEPATH="+c.dir, "TMPDIR="+c.dir,
 		"HOME="+c.dir, "ARGOCD_GPG_ENABLED=false", "KUBECONFIG="+c.kubeconfig)
 	for name, flags := range map[string][]string{
-		"cmp-server":             {"--config-dir-path", filepath.Join(Root(), "docs", "argo-cd")},
+		"cmp-server":             {"--config-dir-path", filepath.Join(Root(), "deploy", "argo-cd")},
 		"repo-server":            {"--redis=127.0.0.1:6379", "--disable-tls"},
 		"application-controller": {"--redis=127.0.0.1:6379", "--repo-server=127.0.0.1:8081", "--repo-server-plaintext"},
 	} {
@@ -145,7 +145,7 @@ func TestArgoCD(t *testing.T) {
 	const ignoring = "ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]"
 	for name, options := range map[string][]string{
 		"client-side": nil, "server-side": {"ServerSideApply=true"},
-		"ignoring the count": {"RespectIgnoreDifferences=true"},
+		"ignoring the count": {"RespectIgnoreDifferences=true"}, "under the policy": nil,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -157,8 +157,12 @@ func TestArgoCD(t *testing.T) {
 					Must(t, r.sync(server, plain, before, options...))
 					options = nil
 				}
+				if name == "under the policy" {
+					r.applyPolicy()
+					return
+				}
 				s.in(r.dir).with("KUBECONFIG="+c.kubeconfig, "KUBECACHEDIR="+c.dir).run(t, "sh", "-ec",
-					r.inNamespace(recipe(t, "argo-cd", "hpafix-handover")))
+					strings.TrimSpace(r.inNamespace(recipe(t, "argo-cd", "hpafix adopt")))+" --yes")
 			}, func(minimum int) error {
 				err := r.sync(server, withPlugin(t, inGit("shop"), "", minimum), "", options...)
 				if strings.Contains(fmt.Sprint(err), "adopt") {
@@ -182,7 +186,7 @@ func TestArgoCD(t *testing.T) {
 				"averageUtilization: 80")
 			misspelt := strings.Replace(withPlugin(t, source[0], source[1], minReplicas), "valueFiles", "valuesFiles",
 				1)
-			requireContains(t, r.sync(server, misspelt, ""), "cannot use PARAM_VALUESFILES")
+			requireContains(t, r.sync(server, misspelt, ""), "cannot use the parameter")
 		})
 	}
 }
@@ -190,7 +194,7 @@ func TestArgoCD(t *testing.T) {
 func TestTheSidecarsPatchGivesAValidRepoServer(t *testing.T) {
 	t.Parallel()
 	s := user(t, newHelm("4", t.TempDir()))
-	Must(t, os.CopyFS(filepath.Join(s.dir, "argo-cd"), os.DirFS(filepath.Join(Root(), "docs", "argo-cd"))))
+	Must(t, os.CopyFS(filepath.Join(s.dir, "argo-cd"), os.DirFS(filepath.Join(Root(), "deploy", "argo-cd"))))
 	Write(t, s.dir, "argocd.yaml", []byte(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: argocd-repo-server},
   spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
     spec: {containers: [{name: server, image: argocd}], volumes: [{name: var-files}, {name: plugins}]}}}}`))

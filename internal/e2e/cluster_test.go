@@ -68,7 +68,8 @@ func clusterWithCollector(t testing.TB) *cluster {
 
 func startCluster(t testing.TB, flags ...string) *cluster {
 	t.Helper()
-	c := startAPIServer(t, "current")
+	c := startAPIServer(t, "current", "--feature-gates=MutatingAdmissionPolicy=true",
+"--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	c.start(t, tool("current", "kube-controller-manager"),
 		append(flags, "--kubeconfig="+c.kubeconfig, "--secure-port=0",
 			"--leader-elect=false",

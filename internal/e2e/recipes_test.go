@@ -17,7 +17,7 @@ func recipe(t *testing.T, page, holding string) string {
 	text := Read(t, filepath.Join(Root(), "docs", page+".md"))
 	for i, part := range strings.Split(string(text), "```") {
 		if _, block, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(block, holding) {
-			return strings.NewReplacer("CHART", chart, "docs/", filepath.Join(Root(), "docs")+"/").Replace(block)
+			return strings.NewReplacer("CHART", chart, "deploy/", filepath.Join(Root(), "deploy")+"/").Replace(block)
 		}
 	}
 	t.Fatalf("no recipe holds %q", holding)
@@ -89,11 +89,9 @@ func TestRecipesFluxAndCI(t *testing.T) {
 }
 
 func TestRecipesKubectlCostNoPod(t *testing.T) {
-	for flag, script := range map[string]string{
-		"--server-side=false": recipe(t, "kustomize", "set-last-applied"),
-		"--server-side=true": recipe(t, "kustomize", "--field-manager") +
-			"hpafix rendered.yaml | kubectl apply --server-side -f -",
-	} {
+	for _, flag := range []string{"--server-side=false", "--server-side=true"} {
+		script := strings.NewReplacer("deployment/shop", "deployment/shop --yes", "apply", "apply "+flag).
+			Replace(recipe(t, "kustomize", "hpafix adopt"))
 		t.Run(flag, func(t *testing.T) {
 			t.Parallel()
 			r, h := newRelease(t, theCluster(t), "Deployment"), newHelm("4", t.TempDir())

@@ -47,31 +47,56 @@ func (r *release) inNamespace(recipe string) string {
 			r.namespace).Replace(recipe)
 }
 
-func TestTerraformTakesOverAndLosesNoPod(t *testing.T) {
-	t.Parallel()
-	r := newRelease(t, theCluster(t), "Deployment")
-	s := user(t, newHelm("3", t.TempDir()))
+// terraform returns what applies the manual's recipe, or only its plain release, with some values, and what plans it.
+func (r *release) terraform() (s shell, apply func(isPlain bool, values string) error) {
+	t := r.t
+	s = user(t, newHelm("3", t.TempDir()))
 	provider, err := filepath.Glob(filepath.Join(tool("hosts", "../plugins"), "*/hashicorp/helm/*/*"))
 	Must(t, err)
-	s = s.with("KUBE_CONFIG_PATH="+r.cluster.kubeconfig, "KUBECONFIG="+r.cluster.kubeconfig, "TF_CLI_ARGS=-no-color",
-		"TF_CLI_CONFIG_FILE="+Write(t, s.dir, "tofurc", fmt.Appendf(nil,
-			"provider_installation {\n dev_overrides {\n \"hashicorp/helm\" = %q\n }\n}\n", provider[0])))
-	apply := func(resource string, minimum int) error {
-		Write(t, s.dir, "main.tf", []byte(resource))
-		Write(t, s.dir, "values.yaml", fmt.Appendf(nil, soundValues, minimum))
+	s = s.with("TF_CLI_ARGS=-no-color", "TF_CLI_CONFIG_FILE="+Write(t, s.dir, "tofurc", fmt.Appendf(nil,
+		"provider_installation {\n dev_overrides {\n \"hashicorp/helm\" = %q\n }\n}\n", provider[0])))
+	// The kubeconfig's current context is not the provider's, and sees no release.
+	kubeconfig := Write(t, s.dir, "kubeconfig", Read(t, r.cluster.kubeconfig))
+	context := strings.TrimSpace(r.kubectl("config", "current-context"))
+	s.run(t, "kubectl", "config", "use-context", "nobody", "--kubeconfig", kubeconfig)
+	copyOfChart(t, s, "shop", [3]string{"templates/large.yaml", "",
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: large}, data: {a: {{ repeat 1000000 "x" }} }}`})
+	whole := strings.NewReplacer("~/.kube/config", kubeconfig, `"prod"`, `"`+context+`"`, chart, "./shop").
+		Replace(r.inNamespace(recipe(t, "terraform", "helm_release")))
+	return s, func(isPlain bool, values string) error {
+		text := whole
+		if plain, _, _ := strings.Cut(whole, "  postrender"); isPlain {
+			text = plain + "}\n"
+		}
+		Write(t, s.dir, "main.tf", []byte(text))
+		Write(t, s.dir, "values.yaml", []byte(values))
 		_, err := s.try(tool("hosts", "tofu"), "apply", "-auto-approve")
 		return err
 	}
-	resource := r.inNamespace(recipe(t, "terraform", "helm_release"))
-	plain, _, _ := strings.Cut(resource, "  postrender")
-	r.requireTakeOver(func() { Must(t, apply(plain+"}\n", minReplicas)) }, func() {
-		s.run(t, "sh", "-ec",
-			strings.Replace(r.inNamespace(recipe(t, "terraform", "hpafix adopt")), " #", " --yes #", 1))
-	}, func(minimum int) error { return apply(resource, minimum) })
+}
 
-	Must(t, apply(resource, minReplicas))
+func TestTerraformTakesOverAndLosesNoPod(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, theCluster(t), "Deployment")
+	s, apply := r.terraform()
+	r.requireTakeOver(func() { Must(t, apply(true, fmt.Sprintf(soundValues, minReplicas))) }, func() {},
+		func(minimum int) error { return apply(false, fmt.Sprintf(soundValues, minimum)) })
+
+	Must(t, apply(false, fmt.Sprintf(soundValues, minReplicas)))
+	requireContains(t, s.run(t, tool("hosts", "tofu"), "plan"), "No changes")
 	Write(t, s.dir, "hpafix.yaml", []byte("skip: [bounds]\n"))
-	requireContains(t, s.run(t, tool("hosts", "tofu"), "plan"), "1 to change")
+	requireContains(t, s.run(t, tool("hosts", "tofu"), "plan"), "1 to add, 1 to change")
+}
+
+func TestTerraformTurnsAutoscalingOnAndLosesNoPod(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, theCluster(t), "Deployment")
+	_, apply := r.terraform()
+	values := fmt.Sprintf(soundValues, minReplicas) + "replicas: 6\n"
+	Must(t, apply(false, strings.Replace(values, "autoscaling: {", "autoscaling: {enabled: false, ", 1)))
+	r.putUnderLoad()
+	r.awaitPods(maxReplicas)
+	r.requireUndisturbed(func() { Must(t, apply(false, values)) })
 }
 
 func TestHelmfileTakesOverAndLosesNoPod(t *testing.T) {

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"net/url"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -76,11 +78,14 @@ func (r Run) SARIF() ([]byte, error) {
 	}
 	for _, f := range r.Findings {
 		result := sarifResult{RuleID: f.Rule, Level: sarifLevels[r.Severity(f)], Message: sarifMessage(r.Annotation(f))}
-		if file, line := r.fileAndLine(f); file != "" {
-			var location sarifLocation
-			location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
-			result.Locations = []sarifLocation{location}
-		}
+		// GitHub refuses the whole file for one result without a location, and takes one that is no file of the
+		// repository.
+		file, line := r.fileAndLine(f)
+		file = cmp.Or(file, f.At.Object().Source(),
+			path.Join(f.ObjectID().Namespace, f.ObjectID().Kind, f.ObjectID().Name), "input")
+		var location sarifLocation
+		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
+		result.Locations = []sarifLocation{location}
 		run.Results = append(run.Results, result)
 	}
 	return indented(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
