@@ -73,7 +73,7 @@ func checkAPIVersion(s *subject) {
 	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Behavior().IsSet():
 		for _, empty := range []manifest.Value{s.MetricList(), s.Behavior()} {
 			if empty.Exists() {
-				s.reportUnknown(empty, v1WithMetrics).Advise("Drop the empty field.").By(empty.Delete())
+				s.reportUnknown(empty, v1WithMetrics).Advise("Remove the empty field.").By(empty.Delete())
 			}
 		}
 	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2 || !isAPIVersion(stated):

@@ -101,9 +101,9 @@ func (s *subject) misreading(m scaling.Metric) string {
 		return "which takes no percentage, so no HPA is made"
 	case m.Name == scaling.CPU:
 		if len(s.Metrics()) > 1 {
-			return "which means that many cores a pod, so cpu adds no pod"
+			return "so it means cores and cpu adds no pod"
 		}
-		return "which means that many cores a pod, so it never scales up"
+		return "so it means cores and never scales up"
 	}
-	return "which means that many bytes a pod, so the workload goes straight to its maximum"
+	return "so it means bytes and the workload goes straight to its maximum"
 }

@@ -44,7 +44,7 @@ func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, s
 		if names := annotatedSkips(o); len(names) > 0 {
 			if err := CheckNames(names); err != nil && settings.Running {
 				c.Misspelt = append(c.Misspelt,
-					fmt.Sprintf("%s in %s is not judged: %s: %s.", o, o.Namespace, skipAnnotation,
+					fmt.Sprintf("%s in %s is not checked: %s: %s.", o, o.Namespace, skipAnnotation,
 						strings.TrimRight(err.Error(), "?")))
 				names = []string{skipAll}
 			} else if err != nil {

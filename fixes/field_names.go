@@ -123,7 +123,7 @@ func (m mover) fixShape(at place) {
 	}
 	switch {
 	case isEmpty(at.Value):
-		refuse().Advise("Drop it.").By(at.Delete())
+		refuse().Advise("Remove it.").By(at.Delete())
 	case at.Get("type").IsSet() && at.Key() != "triggers": // whose credentials a Flux patch would have to spell out
 		refuse().Advise("Put a dash before it.").By(at.Set([]any{at.Any()}))
 	}
@@ -191,7 +191,7 @@ func (m mover) unknown(v manifest.Value, above []place) {
 // targetNamespace reports a reference's namespace, which Kubernetes has never read.
 func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
 	if mayBeOwn := m.Namespace == "" && m.Target().Workload != nil; mayBeOwn || v.Text() == m.Namespace || !v.IsSet() {
-		f.Advise("Drop it: an autoscaler scales within its own namespace.").By(v.Delete())
+		f.Advise("Remove it: an autoscaler scales within its own namespace.").By(v.Delete())
 		return
 	}
 	f.Advise("An autoscaler scales only within its own namespace: put it in %s, and drop the field.", v.Text())

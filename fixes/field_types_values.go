@@ -69,7 +69,7 @@ func (s *subject) checkList(v manifest.Value, field *schema.Field) {
 		s.checkValue(item, field.Item)
 	}
 	if len(items) == 0 && field.Name == "policies" && !s.IsKEDA() {
-		s.refuse(v, "%s is empty, so it is rejected.", v.Path()).Advise("Drop it, which gives the default policies.").
+		s.refuse(v, "%s is empty, so it is rejected.", v.Path()).Advise("Remove it, which gives the default policies.").
 			By(v.Delete())
 	}
 	// Last to first, and after all else, so that no edit finds its index moved.
@@ -78,9 +78,9 @@ func (s *subject) checkList(v manifest.Value, field *schema.Field) {
 		case item.IsSet() || field.Item.Kind != schema.Object:
 		case field.Name == "matchExpressions": // which the API server does not look into
 			s.report(finding.Error, item, "%s is empty, so the metric is never computed.", item.Path()).
-				Advise("Drop the entry.").By(item.Delete())
+				Advise("Remove the entry.").By(item.Delete())
 		default:
-			s.refuse(item, "%s is empty, so it is rejected.", item.Path()).Advise("Drop the entry.").By(item.Delete())
+			s.refuse(item, "%s is empty, so it is rejected.", item.Path()).Advise("Remove the entry.").By(item.Delete())
 		}
 	}
 }

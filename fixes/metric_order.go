@@ -52,8 +52,7 @@ func sortMetrics(s *subject) {
 	level := finding.Info
 	problem := finding.Textf("its metrics are not in canonical order, so a chart that shuffles them shows as drift.")
 	if !slices.IsSortedFunc(metrics, func(a, b scaling.Metric) int { return lastRank(a) - lastRank(b) }) {
-		problem = finding.Textf("cpu utilization is not its last metric, which shows as drift below Kubernetes "+
-			"1.27; this is %s.", s.pass.cluster())
+		problem = finding.Textf("cpu is not its last metric, which shows as drift before Kubernetes 1.27.")
 		if s.pass.Version.Minor < scaling.V2StoredFrom {
 			level = finding.Warning
 		}
@@ -61,7 +60,7 @@ func sortMetrics(s *subject) {
 	if s.Outside && level == finding.Info { // which every deploy would repeat, and none could end
 		return
 	}
-	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics, cpu utilization last.").
+	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics.").
 		By(s.MetricList().Reorder(order))
 }
 

@@ -93,7 +93,7 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 	case n.workload != n.subject.pods():
 		consequence = "%s, whose target's selector matches these pods too, cannot compute its utilization"
 	}
-	problem := finding.Textf("there is no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps),
+	problem := finding.Textf("no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps),
 		n.subject.Object)
 	if cluster := n.subject.pass.cluster(); cluster.Minor < scaling.PodLevelFrom &&
 		n.workload.Pod().Get("spec", "resources").IsSet() {

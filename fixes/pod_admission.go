@@ -7,7 +7,7 @@ var podAdmission = Rule{
 	Summary: "Reports pods that a LimitRange or a quota refuses.",
 	Symptom: "The HPA wants more pods than there are, and the ReplicaSet shows `ReplicaFailure` with `forbidden` " +
 		"or `exceeded quota`.",
-	Cause: "Admission judges pods, not their workload. So the release installs, and the refusal comes only when " +
+	Cause: "Admission checks pods, not their workload. So the release installs, and the refusal comes only when " +
 		"a pod is made.",
 	Skips: "Only LimitRanges and quotas in the input or in `--with` are seen. A quota is shared with the " +
 		"release's other workloads at their minimum, and one that has room for the minimum but not the maximum " +

@@ -71,9 +71,9 @@ func checkRunningReplicas(s *subject, w *scaling.Workload) {
 	if w.Owner().Tool == scaling.ArgoCD {
 		level = finding.Info
 	}
-	s.report(level, w.Replicas(), "%s states replicas, so the next deploy can take the count from %s.", client,
+	s.report(level, w.Replicas(), "%s sets replicas, so the next deploy can undo the scaling of %s.", client,
 		s.Object).
-		Advise("Drop spec.replicas from the manifest.").Fix.ByDeploying = true
+		Advise("Remove replicas from the manifest.").Fix.ByDeploying = true
 }
 
 func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
@@ -88,12 +88,16 @@ func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 		return
 	case !isCount && field.Kind() != manifest.Null:
 		s.report(finding.Error, field, "spec.replicas is %s, not a count, so it is rejected.", show(field)).
-			Advise("Remove it: %s owns the count.", s.Object)
+			Advise("Remove it: %s sets the number of pods.", s.Object)
 		return
 	}
 
-	f := s.report(finding.Warning, field, "it states replicas: %s, so every upgrade fights %s for the count.%s",
-		show(field), s.Object, guessedNamespace(s, w))
+	undone := "the scaling"
+	if s.Name != w.Name || s.Outside {
+		undone += " of " + s.Object.String()
+	}
+	f := s.report(finding.Warning, field, "it sets replicas: %s, so every upgrade undoes %s.%s",
+		show(field), undone, guessedNamespace(s, w))
 	var g guard
 	if isCount && cmp.Or(s.override().DropReplicas, s.pass.DropReplicas) != DropAlways {
 		g = s.guardOf(w, count, alreadyDropped)
@@ -101,13 +105,13 @@ func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 	switch {
 	case g.stops():
 		f.Severity, f.Stops = finding.Error, true
-		f.Advise("hpafix stops, because %s. %s; or keep the count with %s.", g.why, g.way, finding.Skip.As(f.Rule))
+		f.Advise("hpafix stops, because %s. %s; or keep replicas with %s.", g.why, g.way, finding.Skip.As(f.Rule))
 	case g.keeps():
 		f.Advise("hpafix keeps it, because %s. It goes %s, or with %s.", g.why, g.until, dropAlways)
 	case s.pass.KeepsPods:
-		f.Advise("Drop spec.replicas.").By(field.Delete())
+		f.Advise("Remove replicas: %s.", show(field)).By(field.Delete())
 	default:
-		f.Advise("Drop spec.replicas. On a running release run %s first, or that upgrade resets it to one pod.",
+		f.Advise("Remove replicas: %s. Without %s first, a running release falls to one pod.", show(field),
 			finding.Adopt).By(field.Delete())
 		warnOfOnePod(s, w, count)
 	}
@@ -122,7 +126,7 @@ func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
 		}
 		s.report(finding.Warning, w.Replicas(), "%s %s, for its %s. Without replicas, that can leave one pod.", who,
 			cause.Autoscaler.Object, cause.At.Path()).
-			Advise("Mend that before you apply this.")
+			Advise("Fix that before you apply this.")
 	}
 	if s.pass.Replaced.OnRollback {
 		s.report(finding.Warning, w.Replicas(),

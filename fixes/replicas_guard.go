@@ -27,7 +27,7 @@ func (g guard) keeps() bool { return g.until != "" }
 func (g guard) stops() bool { return !g.way.IsZero() }
 
 func stopForMistake(why finding.Text) guard {
-	return guard{why: why, way: finding.Textf("Mend that, or use %s", dropAlways)}
+	return guard{why: why, way: finding.Textf("Fix that, or use %s", dropAlways)}
 }
 
 // guardOf returns the first guard of a count. One that is already gone from the running release comes back

@@ -146,7 +146,7 @@ func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.P
 	c, target := n.subject.Controller(), float64(percent)/100
 	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.Disabled {
 		n.subject.report(finding.Warning, at,
-			"at the recommended use of %s, memory holds any count up to %d, because it does not spread over pods.",
+			"at the recommended use of %s, the HPA never scales down from %d pods or fewer.",
 			scaling.Format(scaling.Memory, use), held).
 			Advise("Request %.0fMi a pod with %s, or remove the memory metric.",
 				math.Ceil(use/target/c.DrainsAt()/scaling.Mebibyte), finding.Overlay)
@@ -168,9 +168,7 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 		f.Advise("Use %s.%s", option, n.outcome(scaling.PodResources{}))
 		return
 	}
-	f.Advise("Use %s, or set it in the chart's values, whose key %s finds; %s sizes it from measured use. "+
-		"The workload cannot scale up on %s until then.%s",
-		option, finding.Command("values"), finding.Command("suggest"), n.metric.Name, hint)
+	f.Advise("Use %s; %s measures amounts.%s", option, finding.Command("suggest"), hint)
 }
 
 // reportZeros never repairs: a 0 is the chart's word, and may be meant to keep

@@ -120,7 +120,7 @@ func checkPause(s *subject) {
 	case byCount && !isCount:
 		s.report(finding.Error, annotation, "%s is %s, not a count, so KEDA fails on it and does not scale.",
 			annotation.Key(), show(annotation)).
-			Advise("Remove the annotation to scale, or state a count to pause.")
+			Advise("Remove the annotation to scale, or set a number of pods to pause.")
 	case byCount && err == nil && !saysPaused:
 		s.report(finding.Warning, annotation, "%s wins over paused: \"false\", so it stays at %s pods.",
 			annotation.Key(), annotation.Text()).

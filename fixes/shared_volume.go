@@ -8,7 +8,7 @@ var sharedVolume = Rule{
 	Symptom: "New pods stay in `ContainerCreating` with `Multi-Attach error for volume`, or stay `Pending`.",
 	Cause: "A ReadWriteOnce volume attaches to one node, and a ReadWriteOncePod volume to one pod, " +
 		"but every replica mounts the same claim.",
-	Skips: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is judged only " +
+	Skips: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is checked only " +
 		"if it is in the input or in `--with`.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkVolumes),

@@ -22,7 +22,7 @@ var targetRef = Rule{
 		"points the reference there. A reference stays if another autoscaler already measures those pods. " +
 		"A target in another namespace, a DaemonSet and a Job are errors. A Deployment that only holds a Rollout's " +
 		"template is a warning. A reference to a custom API group is never rewritten, and only those of Argo " +
-		"Rollouts and OpenKruise are judged.",
+		"Rollouts and OpenKruise are checked.",
 	phase: finding.Normalise,
 	run:   eachAutoscaler(checkTargetRef),
 }
@@ -54,7 +54,7 @@ func checkTargetRef(s *subject) {
 			t.Kind, t.APIVersion).
 			Advise("Write the apiVersion as GROUP/VERSION.")
 	case kind == nil && t.Kind != "":
-		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not judged.", t).
+		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not checked.", t).
 			Advise("Check that the kind has a scale subresource.")
 	case slices.ContainsFunc(t.SameName, couldBeMeant):
 		s.report(finding.Warning, t.Ref, "%s could be any of %s, so none is checked or repaired.", t,

@@ -13,7 +13,7 @@ import (
 
 // wantedAdvice has what the findings on a case must say, or after "!" must not.
 var wantedAdvice = map[string][]string{
-	"harm-renamed-metric.yaml": {"Write metrics. hpafix holds back", "runs no container web"},
+	"harm-renamed-metric.yaml": {"Write metrics. hpafix skips this repair", "runs no container web"},
 	"harm-wakes-rival.yaml": {
 		"repaired true: HorizontalPodAutoscaler shop: spec.behaviour", "Kubernetes would stop both",
 	},

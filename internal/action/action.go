@@ -28,6 +28,8 @@ type Env struct {
 	Connect  func(cluster.Connection) (*cluster.Cluster, error)
 	// CanAsk is set if a person answers on In.
 	CanAsk bool
+	// Width is that of the terminal on Err, or 0.
+	Width int
 
 	// The rest belongs to one command.
 
@@ -68,7 +70,10 @@ func (e Env) Notice(text string) {
 }
 
 // Warn tells the user one thing, even under --quiet.
-func (e Env) Warn(text string) { _ = PrintLines(e.Err, "hpafix: "+text) } // there is nowhere to report a failure
+func (e Env) Warn(text string) { _, _ = io.WriteString(e.Err, e.Line(text)) } // there is nowhere to report a failure
+
+// Line words one thing for Err, wrapped to fit a terminal.
+func (e Env) Line(text string) string { return report.Paragraph("hpafix: ", text, e.Width) }
 
 // PrintLines prints text that may be the user's own.
 func PrintLines(to io.Writer, lines ...string) error {

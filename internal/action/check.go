@@ -29,7 +29,7 @@ func (a Check) Run(ctx context.Context, env Env) (Report, error) {
 		return Report{}, err
 	}
 	if count := flux.CountReleases(a.Input); count > 0 {
-		env.Notice(fmt.Sprintf("warning: HelmReleases are not judged without --render, and the input has %d.", count))
+		env.Notice(fmt.Sprintf("warning: HelmReleases are not checked without --render, and the input has %d.", count))
 	}
 	return a.FailOn.checked(outcome.Report, env)
 }

@@ -44,7 +44,7 @@ func (l *linter) brokenRender(t, defaults trial) *finding.Finding {
 	case isScaler && len(t.switches) < 2 || len(t.switches) == 1 && len(t.madeUp) == 1:
 		return l.onTemplate(source, line, finding.Error,
 			finding.Textf("With %s the chart does not render: %s", t.name, said)).
-			Advise("Mend the template, or give the values that it reads a default.")
+			Advise("Fix the template, or give the values that it reads a default.")
 	}
 	return nil
 }

@@ -61,7 +61,8 @@ type invocation struct {
 func Process() action.Env {
 	return action.Env{
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, CanAsk: isTerminal(os.Stdin),
-		Helm: helm.Program(os.Getenv("HELM_BIN")), Connect: cluster.Connect,
+		Width: terminalWidth(os.Stderr),
+		Helm:  helm.Program(os.Getenv("HELM_BIN")), Connect: cluster.Connect,
 	}
 }
 

@@ -12,54 +12,124 @@ import (
 
 // A command is what the first arguments select. The post-renderer has no name.
 type command struct {
-	name, arguments, summary string
+	job, name, arguments, summary, example string
 	// declare declares the command's flags, and returns what runs once they are parsed.
 	declare func(*invocation, *pflag.FlagSet) func() error
 	// verb is set if every argument that the command does not declare goes to this command of Helm's.
 	verb string
 }
 
+// The jobs by which the help groups the commands.
+const (
+	checking   = "Find what is wrong"
+	withHelm   = "Deploy with Helm"
+	withOthers = "Deploy in other ways"
+	learning   = "Learn more"
+)
+
 func commands() []command {
-	plain := func(name, arguments, summary string, declare func(*invocation, *pflag.FlagSet) func() error) command {
-		return command{name: name, arguments: arguments, summary: summary, declare: declare}
-	}
-	withHelm := func(name, verb, summary string, a helmAction) command {
-		return command{name, "RELEASE CHART ...", summary + "; other flags are Helm's", a.declare, verb}
-	}
 	return []command{
-		plain("", "[FILE...]", "Repair manifests: standard input, files or folders to standard output", repairCommand),
-		withHelm("install", "install", "Run helm install with the repairs", asUpgrade),
-		withHelm("upgrade", "upgrade", "Run helm upgrade with the repairs, and lose no pod", asUpgrade),
 		{
-			"rollback", "RELEASE [REVISION]", "Run helm rollback, and lose no pod; other flags are Helm's",
-			rollbackCommand,
-			"rollback",
+			arguments: "[FILE...]", declare: repairCommand,
+			summary: "Repair the autoscalers in rendered manifests, from standard input or files",
+			example: "helm template shop ./shop | hpafix --requests cpu=250m,memory=256Mi",
 		},
-		withHelm("template", "template", "Run helm template with the repairs", asTemplate),
-		withHelm("values", "template", "Print the repairs as a values file of the chart", asValues),
 		{
-			"lint", "CHART ...", "Judge a chart with each of its autoscalers on; other flags are Helm's", lintCommand,
-			"template",
+			job: checking, name: "check", arguments: "[FILE...]", declare: checkCommand,
+			summary: "Report what is wrong with manifests, and what hpafix can repair",
+			example: "helm template shop ./shop | hpafix check",
 		},
-		plain("check", "[FILE...]", "Report what is wrong, and which of it the filter repairs", checkCommand),
-		plain("diff", "[FILE...]", "Show the repairs as a unified diff", diffCommand),
 		{
-			"diff upgrade", "RELEASE CHART ...", "Show what an upgrade would change; other flags are Helm's",
-			diffUpgradeCommand, "upgrade",
+			job: checking, name: "diff", arguments: "[FILE...]", declare: diffCommand,
+			summary: "Show the repairs as a diff",
+			example: "helm template shop ./shop | hpafix diff --requests cpu=250m",
 		},
-		plain("get", "RELEASE", "Show the options that a release remembers", getCommand),
-		plain("flux", "[FILE...]", "Write the repairs as postRenderers for a Flux HelmRelease", fluxCommand),
-		plain("argocd", "", "Render and repair an application; Argo CD runs this, as a plugin", argoCDCommand),
-		plain("adopt", "[RELEASE] [KIND/NAME...] [FILE...]",
-			"Ready a running release, so that dropping replicas costs no pod",
-			adoptCommand),
-		plain("doctor", "[NAME...]", "Say why running autoscalers do not work; reads the cluster", doctorCommand),
-		plain("suggest", "[NAME...]", "Size requests from measured use, as an overlay; reads the cluster",
-			suggestCommand),
-		plain("explain", "[RULE]", "List the rules, or explain one", explainCommand),
-		plain("completion", "SHELL", "Print the completion script for bash, zsh, fish or powershell",
-			completionCommand),
-		plain("version", "", "Print the version", versionCommand),
+		{
+			job: checking, name: "lint", arguments: "CHART...", verb: "template", declare: lintCommand,
+			summary: "Check charts with each of their autoscalers on",
+			example: "helm hpafix lint ./shop",
+		},
+		{
+			job: checking, name: "doctor", arguments: "[NAME...]", declare: doctorCommand,
+			summary: "Say why running autoscalers do not work",
+			example: "hpafix doctor -n shop",
+		},
+		{
+			job: checking, name: "suggest", arguments: "[NAME...]", declare: suggestCommand,
+			summary: "Size requests from measured use",
+			example: "hpafix suggest -n shop --prometheus http://localhost:9090 > requests.yaml",
+		},
+		{
+			job: withHelm, name: "install", arguments: "RELEASE CHART", verb: "install",
+			declare: helmAction(asUpgrade).declare,
+			summary: "Run helm install with the repairs",
+			example: "helm hpafix install shop ./shop --requests cpu=250m",
+		},
+		{
+			job: withHelm, name: "upgrade", arguments: "RELEASE CHART", verb: "upgrade",
+			declare: helmAction(asUpgrade).declare,
+			summary: "Run helm upgrade with the repairs, and lose no pod",
+			example: "helm hpafix upgrade --install shop ./shop --requests cpu=250m",
+		},
+		{
+			job: withHelm, name: "diff upgrade", arguments: "RELEASE CHART", verb: "upgrade",
+			declare: diffUpgradeCommand,
+			summary: "Show what an upgrade would change",
+			example: "helm hpafix diff upgrade shop ./shop --reuse-values",
+		},
+		{
+			job: withHelm, name: "rollback", arguments: "RELEASE [REVISION]", verb: "rollback",
+			declare: rollbackCommand,
+			summary: "Run helm rollback, and lose no pod",
+			example: "helm hpafix rollback shop 3",
+		},
+		{
+			job: withHelm, name: "template", arguments: "RELEASE CHART", verb: "template",
+			declare: helmAction(asTemplate).declare,
+			summary: "Run helm template with the repairs",
+			example: "helm hpafix template shop ./shop --requests cpu=250m",
+		},
+		{
+			job: withHelm, name: "get", arguments: "RELEASE", declare: getCommand,
+			summary: "Show the options that a release remembers",
+			example: "helm hpafix get shop -n shop",
+		},
+		{
+			job: withOthers, name: "values", arguments: "RELEASE CHART", verb: "template",
+			declare: helmAction(asValues).declare,
+			summary: "Print the repairs as the chart's own values",
+			example: "helm hpafix values shop ./shop --requests cpu=250m > repairs.yaml",
+		},
+		{
+			job: withOthers, name: "flux", arguments: "[FILE...]", declare: fluxCommand,
+			summary: "Write the repairs as patches for Flux",
+			example: "hpafix flux --path clusters/prod --kube-context prod",
+		},
+		{
+			job: withOthers, name: "argocd", declare: argoCDCommand,
+			summary: "Render and repair an application, as a plugin of Argo CD",
+			example: "generate: {command: [hpafix, argocd]}   # in the plugin.yaml",
+		},
+		{
+			job: withOthers, name: "adopt", arguments: "[RELEASE] [KIND/NAME...] [FILE...]", declare: adoptCommand,
+			summary: "Ready what runs, so that removing replicas costs no pod",
+			example: "hpafix adopt shop -n shop",
+		},
+		{
+			job: learning, name: "explain", arguments: "[RULE or REASON]", declare: explainCommand,
+			summary: "Explain a rule, or a reason that kubectl describe shows",
+			example: "hpafix explain FailedGetResourceMetric",
+		},
+		{
+			job: learning, name: "completion", arguments: "SHELL", declare: completionCommand,
+			summary: "Print the completion script for bash, zsh, fish or powershell",
+			example: "source <(hpafix completion bash)",
+		},
+		{
+			job: learning, name: "version", declare: versionCommand,
+			summary: "Print the version",
+			example: "hpafix version",
+		},
 	}
 }
 

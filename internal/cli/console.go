@@ -48,8 +48,8 @@ func (in *invocation) show(r action.Report) error {
 	}
 	if !in.env.Quiet {
 		log := bufio.NewWriterSize(in.env.Err, pipeSize)
-		for _, f := range r.Log {
-			_, _ = log.WriteString("hpafix: " + report.Line(f, run.Host) + "\n")
+		for _, f := range report.Together(r.Log, run.Host) {
+			_, _ = log.WriteString(in.env.Line(report.Line(f, run.Host)))
 		}
 		_ = log.Flush() // there is nowhere left to report a failure
 	}

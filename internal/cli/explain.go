@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -18,6 +19,13 @@ func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 		}
 		names := fixes.Names()
 		var pages [][]byte
+		if rules := fixes.ForReason(strings.Join(in.args, " ")); rules != nil {
+			for _, rule := range rules {
+				pages = append(pages, report.Explain(rule, in.style()))
+			}
+			return in.write(bytes.Join(append(pages,
+				[]byte("`hpafix doctor` says which cause it is in your cluster.\n")), []byte("\n")))
+		}
 		for _, name := range in.args {
 			i := slices.Index(names, name)
 			if i < 0 {

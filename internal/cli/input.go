@@ -48,7 +48,7 @@ func (r inputReader) readArg(arg string) error {
 	case err != nil:
 		return err
 	case isChart(arg):
-		return fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix. To judge the chart "+
+		return fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix. To check the chart "+
 			"itself, run `hpafix lint` on it", arg)
 	}
 	found, err := r.readFolder(arg)
@@ -94,7 +94,7 @@ func (r inputReader) readFolder(dir string) (found bool, err error) {
 			return false, err
 		case strings.HasPrefix(entry.Name(), "."):
 		case isFolder && isChart(path):
-			r.env.Notice(path + " is a chart, and is left out; render it with `helm template` to have it judged.")
+			r.env.Notice(path + " is a chart, and is left out; render it with `helm template` to have it checked.")
 		case isFolder:
 			var below bool
 			below, err = r.readFolder(path)

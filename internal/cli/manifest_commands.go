@@ -90,7 +90,7 @@ func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) f
 		"follow a Flux cluster from the `DIR` that it was bootstrapped with; repeat it for more clusters")
 	f.BoolVar(&s.FromInput, "render", false, "the input is Flux objects: render each HelmRelease with your helm")
 	sources := f.StringArray("source", nil,
-		"with --path or --render: a folder that stands in for a source, as `NAME=DIR`")
+		"with --path or --render: a folder with a copy of a source, as `NAME=DIR`")
 	f.StringSliceVar(&s.APIVersions, "api-versions", nil,
 		"with --path or --render: more `APIS` that the cluster serves, such as keda.sh/v1alpha1")
 	return func() (m action.Manifests, err error) {

@@ -164,11 +164,7 @@ func TestArgoCD(t *testing.T) {
 				s.in(r.dir).with("KUBECONFIG="+c.kubeconfig, "KUBECACHEDIR="+c.dir).run(t, "sh", "-ec",
 					strings.TrimSpace(r.inNamespace(recipe(t, "argo-cd", "hpafix adopt")))+" --yes")
 			}, func(minimum int) error {
-				err := r.sync(server, withPlugin(t, inGit("shop"), "", minimum), "", options...)
-				if strings.Contains(fmt.Sprint(err), "adopt") {
-					t.Errorf("it sends people to adopt: %v", err)
-				}
-				return err
+				return r.sync(server, withPlugin(t, inGit("shop"), "", minimum), "", options...)
 			})
 		})
 	}

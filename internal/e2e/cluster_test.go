@@ -39,6 +39,7 @@ type cluster struct {
 	load            sync.Map // namespace to millicores, for each container named app
 	memory          sync.Map // namespace to a quantity, likewise
 	unready         sync.Map // namespaces whose new pods stay pending
+	sidecarLoad     sync.Map // namespace to the millicores of each container that is not the app
 	sharedLoad      sync.Map // namespace to millicores, which its pods divide among them
 }
 
@@ -69,7 +70,7 @@ func clusterWithCollector(t testing.TB) *cluster {
 func startCluster(t testing.TB, flags ...string) *cluster {
 	t.Helper()
 	c := startAPIServer(t, "current", "--feature-gates=MutatingAdmissionPolicy=true",
-"--runtime-config=admissionregistration.k8s.io/v1beta1=true")
+		"--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	c.start(t, tool("current", "kube-controller-manager"),
 		append(flags, "--kubeconfig="+c.kubeconfig, "--secure-port=0",
 			"--leader-elect=false",

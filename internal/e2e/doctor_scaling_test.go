@@ -140,12 +140,12 @@ func TestDoctorFindsACountThatTheNextUpgradePutsBack(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment", healthy...)
 		r.upgrade(major)
-		r.awaitDiagnosis("replicas", "the field manager helm states replicas", "helm hpafix upgrade shop")
+		r.awaitDiagnosis("replicas", "the field manager helm sets replicas", "helm hpafix diff upgrade shop")
 		r.cluster.sharedLoad.Store(r.namespace, 400)
 		r.awaitHealthy() // the controller now owns the field, so only the record tells
 		report, err := r.live("doctor", "--helm-records", "-o", "json", "--fail-on=error")
 		Must(t, err)
-		requireContains(t, report, "in revision 1 of release shop, it states replicas: 2", `"at risk"`,
+		requireContains(t, report, "in revision 1 of release shop, it sets replicas: 2", `"at risk"`,
 			`"tool": "helm"`,
 			`"currentReplicas"`, "helm hpafix upgrade shop")
 

@@ -24,8 +24,12 @@ func (r *release) asPrinted(major, output, holding string) string {
 			path := strings.Join([]string{
 				filepath.Dir(helm), filepath.Dir(hpafix), filepath.Dir(tool("current", "kubectl")), os.Getenv("PATH"),
 			}, ":")
-			return s.with("PATH="+path).run(r.t, "sh", "-c",
-				"exec 2>&1; "+strings.Replace(command[1], "CHART", r.chart, 1))
+			script := strings.Replace(command[1], "CHART", r.chart, 1)
+			// A preview is followed by its last part without diff.
+			if _, arguments, isPreview := strings.Cut(script, "helm hpafix diff upgrade"); isPreview {
+				script += " && helm hpafix upgrade --yes" + arguments
+			}
+			return s.with("PATH="+path).run(r.t, "sh", "-c", "exec 2>&1; "+script)
 		}
 	}
 	r.t.Fatalf("no command with %q in:\n%s", holding, output)

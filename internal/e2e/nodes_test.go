@@ -129,6 +129,9 @@ func (c *cluster) podMetrics(r *http.Request) (any, error) {
 			if load, ok := c.load.Load(namespace); ok && container.Name == "app" {
 				usage["cpu"] = fmt.Sprint(load, "m")
 			}
+			if load, ok := c.sidecarLoad.Load(namespace); ok && container.Name != "app" {
+				usage["cpu"] = fmt.Sprint(load, "m")
+			}
 			if total, ok := c.sharedLoad.Load(namespace); ok && container.Name == "app" {
 				millicores, _ := total.(int)
 				usage["cpu"] = fmt.Sprint(millicores/len(pods.Items), "m")

@@ -54,7 +54,7 @@ func TestRecipeAfterKustomize(t *testing.T) {
 		s := user(t, h)
 		script := strings.ReplaceAll(recipe(t, "kustomize", "# Helm "+major), "OVERLAY",
 			"overlay --set autoscaling.enabled=false")
-		script = strings.Replace(script, "docs/kustomize-then-hpafix\n", "docs/kustomize-then-hpafix >&2\n", 1)
+		script = strings.Replace(script, "deploy/kustomize-then-hpafix\n", "deploy/kustomize-then-hpafix >&2\n", 1)
 		Write(t, s.dir, "overlay/hpa.yaml",
 			[]byte(h.do(t, "template", "shop", chart, "--show-only", "templates/hpa.yaml")))
 		Write(t, s.dir, "overlay/kustomization.yaml", []byte("resources: [all.yaml, hpa.yaml]\n"))

@@ -101,7 +101,7 @@ func TestThePrintedCommandEndsAStatedCount(t *testing.T) {
 		r.editChart(workloadTemplate, "metadata:\n", "metadata:\n  labels: {helm.sh/chart: shop-1.0.0}\n")
 		r.upgrade(major)
 		r.awaitPods(minReplicas)
-		report, before := r.awaitDiagnosis("states replicas"), r.others(major)
+		report, before := r.awaitDiagnosis("sets replicas"), r.others(major)
 		r.requireUndisturbed(func() { r.asPrinted(major, report, "helm hpafix") })
 		if after := r.others(major); after != before {
 			t.Errorf("was %s\nis %s", before, after)

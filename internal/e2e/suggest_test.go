@@ -132,6 +132,29 @@ func TestSuggestedRequestsHoldThePeak(t *testing.T) {
 	}
 }
 
+func TestSaturatedPodsScaleUpWithTheSuggestedRequests(t *testing.T) {
+	for name, c := range map[string]struct {
+		limits       string
+		app, sidecar int // millicores
+	}{"at a limit": {`{"cpu": "500m"}`, 500, 200}, "with one thread": {"{}", 1000, 250}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRelease(t, theCluster(t), "Deployment", noMemoryMetric, "--set-json=resources.limits="+c.limits,
+				"--set=sidecar=true,autoscaling.maxReplicas=3")
+			r.cluster.load.Store(r.namespace, c.app)
+			r.cluster.sidecarLoad.Store(r.namespace, c.sidecar)
+			r.mustWrap("4")
+			r.awaitPods(minReplicas)
+			overlay, err := r.live("suggest", "--sample=1s")
+			Must(t, err)
+			requireContains(t, overlay, "the maximum of 3 is too low")
+			r.mustWrap("4", "--yes", "--set=autoscaling.maxReplicas=6",
+				"--overlay", Write(t, r.dir, "requests.yaml", []byte(overlay)))
+			r.awaitPods(6)
+		})
+	}
+}
+
 // requireReturnAfterABurst takes pods that idle at 25m and 200Mi, which no count lowers.
 func requireReturnAfterABurst(t *testing.T, r *release, prometheus string) {
 	r.cluster.load.Store(r.namespace, 25)

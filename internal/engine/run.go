@@ -178,7 +178,7 @@ func (r *run) apply(rule fixes.Rule) (repairs []*finding.Finding, err error) {
 // repair makes all of a finding's edits, or none and returns why.
 func (r *run) repair(f *finding.Finding, batch *manifest.Batch) (obstacle finding.Text) {
 	if reason, skipped := r.skipped.reason(f); skipped {
-		return finding.Textf("hpafix holds back: %s", reason)
+		return finding.Textf("hpafix skips this repair: %s", reason)
 	}
 	if slices.ContainsFunc(f.Fix.Edits, func(e manifest.Edit) bool { return r.release.Object(e.Object).Outside }) {
 		return finding.Textf("hpafix cannot: the object is not part of the release.")

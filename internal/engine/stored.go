@@ -30,7 +30,7 @@ func (e *Engine) WithStored(running *Outcome, manifests []StoredManifest) Report
 		}
 		stored, err := e.Repair(info, m.File)
 		if err != nil { // which may quote a Secret
-			report = report.WithNotices(m.Name + " cannot be read, so it is not judged.")
+			report = report.WithNotices(m.Name + " cannot be read, so it is not checked.")
 			continue
 		}
 		rules := slices.Concat(stored.checker.Rules(finding.Normalise), stored.checker.Rules(finding.Replicas))

@@ -142,7 +142,7 @@ const Adopt Command = "adopt"
 // For words the command as the user of a host would run it.
 func (c Command) For(host Host) string {
 	if c == Adopt && host.Is(ArgoCD) {
-		return "the take-over steps in hpafix's docs/argo-cd.md"
+		return "`hpafix adopt KIND/NAME`"
 	}
 	if host.isPlugin {
 		return "`helm hpafix " + string(c) + "`"

@@ -58,7 +58,7 @@ func (r *Renderer) chart(ctx context.Context, release HelmRelease) (string, erro
 		err = fmt.Errorf("hpafix does not fetch a %s", kind)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w; pass --source %s=DIR to stand in for it", err, name)
+		return "", fmt.Errorf("%w; pass --source %s=DIR with a copy of it", err, name)
 	}
 	return r.pull(ctx, source, kind, source.Get("spec"), spec)
 }

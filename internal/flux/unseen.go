@@ -16,9 +16,9 @@ var (
 	unseenBase      = blindSpot{"remote base", "remote bases", "not fetched"}
 	unseenSet       = blindSpot{"ResourceSet", "ResourceSets", "not expanded"}
 	unseenVariables = blindSpot{"source of variables", "sources of variables", "not in the repository"}
-	unseenVariable  = blindSpot{"unknown variable", "unknown variables", "given a default or a stand-in"}
+	unseenVariable  = blindSpot{"unknown variable", "unknown variables", "given a default or a placeholder"}
 	unseenValues    = blindSpot{
-		"missing source of values", "missing sources of values", "rendered without, or with a stand-in",
+		"missing source of values", "missing sources of values", "rendered without, or with a placeholder",
 	}
 	unseenUnset = blindSpot{
 		"variable that nothing sets", "variables that nothing sets",

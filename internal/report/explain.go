@@ -13,7 +13,7 @@ func sections(rule fixes.Rule) []section {
 	if repair == "" {
 		repair = "None: this rule only reports."
 	}
-	return []section{{"Symptom", rule.Symptom}, {"Cause", rule.Cause}, {"Repair", repair}, {"Holds back", rule.Skips}}
+	return []section{{"Symptom", rule.Symptom}, {"Cause", rule.Cause}, {"Repair", repair}, {"Skipped when", rule.Skips}}
 }
 
 // Explain describes one rule.

@@ -77,7 +77,7 @@ func (r Run) JSON() ([]byte, error) {
 		at := cmp.Or(f.Template, finding.Place{File: o.File(), Line: f.At.Line()})
 		report.Findings = append(report.Findings,
 			jsonFinding{
-				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), at.File, at.Line, f.Message(r.Host),
+				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), at.File, at.Line, r.inTense(f).Message(r.Host),
 				f.Fixed, f.Owner().String(), originOf(f.Origin),
 			})
 	}

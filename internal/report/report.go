@@ -72,7 +72,7 @@ func Line(f *finding.Finding, host finding.Host) string {
 	if f.Fixed {
 		state = "repaired"
 	}
-	line := fmt.Sprintf("%s [%s] %s", state, f.Rule, f.Message(host))
+	line := fmt.Sprintf("%s [%s] %s", state, f.Rule, f.AsDone().Message(host))
 	if at := place(f); at != "" {
 		line += " (" + at + ")"
 	}
@@ -81,17 +81,22 @@ func Line(f *finding.Finding, host finding.Host) string {
 
 // Annotation returns a finding's message for a view with no field for Fixed.
 func (r Run) Annotation(f *finding.Finding) string {
-	message := f.Message(r.Host)
+	message := r.inTense(f).Message(r.Host)
 	if origin := f.Origin.String(); origin != "" {
 		message = origin + ": " + message
 	}
-	switch {
-	case !f.Fixed:
-		return message
-	case r.Checking:
-		return message + " The hpafix filter does this."
+	if f.Fixed && r.Checking {
+		return message + " hpafix can repair this."
 	}
-	return message + " hpafix has done this."
+	return message
+}
+
+// inTense words a repair as done, unless the run only checks.
+func (r Run) inTense(f *finding.Finding) *finding.Finding {
+	if r.Checking {
+		return f
+	}
+	return f.AsDone()
 }
 
 // Severity returns how much a finding still matters.

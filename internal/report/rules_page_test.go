@@ -35,15 +35,18 @@ func rulesPage(t *testing.T) []byte {
 	b.WriteString(
 		"<!-- Generated from fixes/ and testdata/rules/ by `go test ./internal/report -update`. -->\n\n# Rules\n\n" +
 			"The rules run in this order, each on what the ones before it left. An *autoscaler* is an HPA of any API " +
-			"version, or one of KEDA's ScaledObjects and HTTPScaledObjects.\n\n" +
+			"version, or one of KEDA's ScaledObjects and HTTPScaledObjects. " +
+			"`hpafix explain RULE` also says when a rule does not act.\n\n" +
 			"| Rule | |\n|---|---|\n")
 	for _, rule := range fixes.All() {
 		fmt.Fprintf(&b, "| [`%s`](#%[1]s) | %s |\n", rule.Name, rule.Summary)
 	}
 	for _, rule := range fixes.All() {
 		fmt.Fprintf(&b, "\n## %s\n\n%s", rule.Name, example(t, rule.Name))
-		for _, s := range sections(rule) {
-			fmt.Fprintf(&b, "\n**%s.** %s\n", s.title, s.text)
+		for _, s := range sections(rule)[:3] {
+			if s.title != "Repair" || rule.Repair != "" {
+				fmt.Fprintf(&b, "\n**%s.** %s\n", s.title, s.text)
+			}
 		}
 	}
 	return []byte(b.String())

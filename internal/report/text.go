@@ -110,7 +110,7 @@ func (r Run) Text(style Style) []byte {
 	}
 	others := r.OtherScalers()
 	if len(others) > 0 {
-		p.paragraph("", "hpafix does not judge "+nameSome(others)+".")
+		p.paragraph("", "hpafix does not check "+nameSome(others)+".")
 	}
 	if len(others) > 0 && len(r.Statuses) == 0 {
 		return []byte(p.String())
@@ -193,12 +193,14 @@ func (r Run) writeFinding(p *page, f *finding.Finding, indent string) {
 	if f.Fixed {
 		lead = "  Repair: "
 	}
-	p.paragraph(indent+lead, f.ToDoApartFromCommand(r.Host))
+	if toDo := r.inTense(f).ToDoApartFromCommand(r.Host); toDo != "" {
+		p.paragraph(indent+lead, toDo)
+	}
 }
 
 func (r Run) status(status engine.Status) string {
 	if status == engine.Repaired && r.Checking {
-		return "repaired by the filter"
+		return "repairable"
 	}
 	return string(status)
 }
@@ -215,8 +217,7 @@ func (r Run) tally() string {
 	for _, status := range []engine.Status{
 		engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged,
 	} {
-		if isRare := status == engine.AtRisk || status == engine.Paused ||
-			status == engine.Repaired && r.Live; !isRare || counts[status] > 0 {
+		if counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
 		}
 	}

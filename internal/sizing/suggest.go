@@ -239,7 +239,7 @@ func (s *Suggestion) size() {
 		proposed, after = resources, s.Today
 	case objection != "" || resources.HasPodLevel() && s.Metric.Container == "":
 		s.caveat("A pod needs %s, but nothing is suggested: %s.", s.format(fresh),
-			cmp.Or(objection, "it states its own resources"))
+			cmp.Or(objection, "it sets its own resources"))
 		return
 	case after > s.largest():
 		s.caveat("The requests that hpafix cannot set make this threshold unreachable, so nothing is suggested. " +
@@ -301,7 +301,7 @@ func (s *Suggestion) nameBetterFixes(isBound bool) {
 			s.caveat("One brief reading of %s is left out. If it was real, request more.", s.format(s.Peak))
 		}
 		if plain := headroom * s.trustedPeak(); !s.Serves && s.New > 1.5*plain {
-			s.caveat("Memory does not spread over pods, so it takes this much to let them go again. "+
+			s.caveat("With a lower request, the HPA never scales down. "+
 				"Without the memory metric, %s would do.", s.format(plain))
 		}
 		return
