@@ -94,7 +94,7 @@ func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 
 	undone := "the scaling"
 	if s.Name != w.Name || s.Outside {
-		undone += " of " + s.Object.String()
+		undone += " of " + s.String()
 	}
 	f := s.report(finding.Warning, field, "it sets replicas: %s, so every upgrade undoes %s.%s",
 		show(field), undone, guessedNamespace(s, w))

@@ -85,7 +85,7 @@ func (p *Plan) edit(rules Rules, record *cluster.Record, next Next) ([]resid.Res
 	if err != nil {
 		return nil, err
 	}
-	r.edited = append(notes, text...)
+	r.edited = slices.Concat(notes, text)
 	p.Revisions = append(p.Revisions, r)
 	return r.dropped, nil
 }

@@ -147,7 +147,7 @@ func TestDoctorFindsACountThatTheNextUpgradePutsBack(t *testing.T) {
 		Must(t, err)
 		requireContains(t, report, "in revision 1 of release shop, it sets replicas: 2", `"at risk"`,
 			`"tool": "helm"`,
-			`"currentReplicas"`, "helm hpafix upgrade shop")
+			`"currentReplicas"`, "helm hpafix diff upgrade shop")
 
 		r.kubectl("annotate", "hpa", "shop", "hpafix/skip=replcas")
 		report, err = r.live("doctor")

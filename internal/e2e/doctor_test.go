@@ -54,7 +54,7 @@ func TestDoctorNamesEachCause(t *testing.T) {
 		"injected sidecar": {func(r *release) {
 			r.apply(fmt.Sprintf(stray, "shop-5d9c7-x2x9k", ownedBy(r), "", app+", {name: agent, image: agent}"))
 			r.awaitHPA("missing request")
-		}, []string{"pod-requests", "shop-5d9c7-x2x9k", "injected container agent", "helm hpafix upgrade shop"}},
+		}, []string{"pod-requests", "shop-5d9c7-x2x9k", "injected container agent", "helm hpafix diff upgrade shop"}},
 		"test pod": {func(r *release) {
 			r.apply(fmt.Sprintf(stray, "shop-test", "annotations: {helm.sh/hook: test}", "",
 				"{name: wget, image: wget}"))

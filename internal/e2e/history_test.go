@@ -320,7 +320,7 @@ func (h *history) ownUpgrade() {
 	flags, isDry := h.spelling()
 	verb := oneOf(h, "upgrade --install", "upgrade --install", "upgrade --install", "upgrade -i", "install --replace")
 	args := slices.Concat(strings.Fields(verb),
-		[]string{"shop", h.chart, "--yes", "--set=kind=" + h.kind, "-n", h.namespace}, h.release.values, values, flags)
+		[]string{"shop", h.chart, "--yes", "--set=kind=" + h.kind, "-n", h.namespace}, h.values, values, flags)
 	s, program := h.shell(h.major)
 	if h.IntN(3) == 0 { // as a program of its own, to which Helm has not left its flags
 		s, program = s.with("HELM_BIN="+program), installed(h.t, h.major).program()

@@ -19,7 +19,8 @@ func (r *release) stopped(major string, flags ...string) string {
 	if err == nil {
 		r.t.Fatal("the upgrade was not stopped")
 	}
-	return err.Error()[strings.Index(err.Error(), "\n"):] // after the command itself
+	_, said, _ := strings.Cut(err.Error(), "\n") // after the command itself
+	return said
 }
 
 func TestThePlainPostRendererStopsBeforeItLosesAPod(t *testing.T) {

@@ -73,3 +73,19 @@ func TestRecipeTakesAReleaseOffHpafix(t *testing.T) {
 		}
 	})
 }
+
+func TestRecipesForTuning(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, theCluster(t), "Deployment", healthy...)
+	r.mustWrap("4")
+	s := user(t, installed(t, "4")).with("KUBECONFIG="+r.cluster.kubeconfig, "KUBECACHEDIR="+r.cluster.dir)
+	for _, setting := range []string{"stabilizationWindowSeconds: 900", "maxReplicas: 20", "http_requests_per_second"} {
+		Write(t, s.dir, "tuning.yaml", []byte(recipe(t, "tuning", setting)))
+		s.run(t, "sh", "-ec",
+			strings.Replace(r.inNamespace(recipe(t, "tuning", "# preview")), "tuning.yaml\n", "tuning.yaml --yes\n", 1))
+		requireContains(t, r.kubectl("get", "hpa", "-o", "yaml"), setting)
+	}
+	plain := newRelease(t, theCluster(t), "Deployment", append(healthy, "--set=autoscaling.enabled=false")...)
+	plain.mustWrap("4", "--add", Write(t, s.dir, "hpa.yaml", []byte(recipe(t, "tuning", "scaleTargetRef"))))
+	plain.awaitHPA("ValidMetricFound")
+}

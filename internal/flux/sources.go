@@ -121,7 +121,7 @@ func (b *Build) mountOf(generator *manifest.Object, copied manifest.Value) (m mo
 		excluded := sourceignore.NewMatcher(exclusions(copied, file, source[0].from))
 		return mount{filepath.Clean("./" + to), file, source[0].within, func(file string) bool {
 			return source[0].leavesOut(file) || excluded.Match(segments(file), false)
-		}}, true
+		}, source[0].patterns + manifest.Inline(copied.Get("exclude").Any())}, true
 	}
 	return m, false
 }

@@ -26,6 +26,8 @@ type mount struct {
 	within string
 	// leavesOut reports whether a file on disk is kept out of the source.
 	leavesOut func(file string) bool
+	// patterns are those of leavesOut, by which two mounts can be told apart.
+	patterns string
 }
 
 // has reports whether a file, or any file in a folder, is part of the source.
@@ -50,7 +52,7 @@ func packed(dir, ignore string) tree {
 		patterns = sourceignore.DefaultPatterns(segments(dir))
 	}
 	matcher := sourceignore.NewMatcher(append(sourceignore.VCSPatterns(segments(dir)), patterns...))
-	return tree{{".", dir, dir, func(file string) bool { return matcher.Match(segments(file), false) }}}
+	return tree{{".", dir, dir, func(file string) bool { return matcher.Match(segments(file), false) }, ignore}}
 }
 
 func segments(file string) []string { return strings.Split(file, string(filepath.Separator)) }

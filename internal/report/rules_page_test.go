@@ -36,10 +36,9 @@ func rulesPage(t *testing.T) []byte {
 		"<!-- Generated from fixes/ and testdata/rules/ by `go test ./internal/report -update`. -->\n\n# Rules\n\n" +
 			"The rules run in this order, each on what the ones before it left. An *autoscaler* is an HPA of any API " +
 			"version, or one of KEDA's ScaledObjects and HTTPScaledObjects. " +
-			"`hpafix explain RULE` also says when a rule does not act.\n\n" +
-			"| Rule | |\n|---|---|\n")
+			"`hpafix explain RULE` also says when a rule does not act.\n\n")
 	for _, rule := range fixes.All() {
-		fmt.Fprintf(&b, "| [`%s`](#%[1]s) | %s |\n", rule.Name, rule.Summary)
+		fmt.Fprintf(&b, "[`%s`](#%[1]s)\n", rule.Name)
 	}
 	for _, rule := range fixes.All() {
 		fmt.Fprintf(&b, "\n## %s\n\n%s", rule.Name, example(t, rule.Name))

@@ -79,7 +79,7 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 			byProblem = key{f.Rule, toDo, r.apartFromNames(f), f.Severity, nil}
 			byObject = key{f.Rule, toDo, "", f.Severity, f.Object}
 		}
-		if strings.HasSuffix(f.Rule, "requests") && !f.Fixed { // each names an amount that the user must find
+		if isMissingRequest(f) {
 			byObject = byProblem
 		}
 		i, seen := index[byProblem]
@@ -100,6 +100,11 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 	}
 	slices.SortStableFunc(groups, func(a, b []*finding.Finding) int { return rank(a[0]) - rank(b[0]) })
 	return groups
+}
+
+// isMissingRequest is true of a finding that is never left out, since the user must find an amount for each.
+func isMissingRequest(f *finding.Finding) bool {
+	return strings.HasSuffix(f.Rule, "requests") && !f.Fixed
 }
 
 // apartFromNames words a fault so that it is equal for those that one message is true of.
@@ -128,8 +133,11 @@ func (r Run) writeFix(p *page, group []*finding.Finding) (shortened bool) {
 			others, named[f.At.Object()] = append(others, name), true
 		}
 	}
+	if !isMissingRequest(group[0]) {
+		others = shorten(others)
+	}
 	if len(others) > 0 {
-		p.paragraph("  Also: ", strings.Join(shorten(others), ", "))
+		p.paragraph("  Also: ", strings.Join(others, ", "))
 	}
 	p.WriteByte('\n')
 	return len(group) > 1

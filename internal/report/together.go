@@ -20,7 +20,7 @@ func Together(findings []*finding.Finding, host finding.Host) (shown []*finding.
 		switch {
 		case isIdleOverlay:
 			k.text = f.At.Object().File()
-		case strings.HasSuffix(f.Rule, "requests") && !f.Fixed:
+		case isMissingRequest(f):
 			k = key{f.Object, strings.ReplaceAll(f.Message(host), scaling.Memory, scaling.CPU) + string(f.Severity)}
 		}
 		i, isKnown := places[k]

@@ -314,10 +314,11 @@ func (s *Suggestion) nameBetterFixes(isBound bool) {
 		s.caveat("If the program is single-threaded, it never reaches this threshold. A longer period would tell.")
 	}
 	podsFor := func(load, threshold float64) float64 { return math.Ceil(load / threshold) }
-	switch own := max(s.ownSize(), 0.01); {
-	case podsFor(headroom*s.Busy, s.Threshold()) > float64(c.Max) && (isBound || s.ceiling.isReached):
+	// Pods that saturate hide the rest of the demand, so for them a maximum that just fits is too low.
+	switch own, busy := max(s.ownSize(), 0.01), int64(podsFor(headroom*s.Busy, s.Threshold())); {
+	case isBound && busy > c.Max, s.ceiling.isReached && busy >= c.Max:
 		s.caveat("The pods cannot be larger, since %s. So the maximum of %d is too low: raise it to %.0f.", s.ceiling,
-			c.Max, podsFor(growth*s.Busy, s.Threshold()))
+			c.Max, max(podsFor(growth*s.Busy, s.Threshold()), float64(c.Max+1)))
 	case !s.Serves && s.Threshold() > 2*own && podsFor(growth*s.Busy, own) > float64(c.Max):
 		s.caveat("The maximum makes these pods large. With a maximum of %.0f, %s would do.",
 			podsFor(growth*s.Busy, own), s.format(own/s.target))
