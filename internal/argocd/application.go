@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/helm"
@@ -80,8 +81,8 @@ func Read(dir string, getenv func(string) string) (a Application, err error) {
 	defer func() { err = errors.Join(err, r.Close()) }()
 	// An application outside Argo CD's namespace is called NAMESPACE_NAME.
 	release := cmp.Or(p.releaseName, name[strings.Index(name, "_")+1:])
-	if err := chartutil.ValidateReleaseName(release); err != nil {
-		return a, fmt.Errorf("releaseName %q: %w", release, err)
+	if faults := validation.IsDNS1123Subdomain(release); len(faults) > 0 {
+		return a, fmt.Errorf("invalid release name %q: %s", release, faults[0])
 	}
 	if err := r.checkLinks(); err != nil {
 		return a, err
@@ -156,7 +157,7 @@ func (r repository) unbuiltDependencies(dir string) ([]*chart.Dependency, error)
 	isMissing := func(d *chart.Dependency) bool {
 		return !slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool {
 			return sub.Name() == d.Name &&
-				(d.Version == "" || chartutil.IsCompatibleRange(d.Version, sub.Metadata.Version))
+				(d.Version == "" || isInRange(d.Version, sub.Metadata.Version))
 		})
 	}
 	if !slices.ContainsFunc(loaded.Metadata.Dependencies, isMissing) {
@@ -175,4 +176,11 @@ func (r repository) unbuiltDependencies(dir string) ([]*chart.Dependency, error)
 		}
 	}
 	return loaded.Metadata.Dependencies, nil
+}
+
+// isInRange spares Helm's chartutil, which would slow the start of every run.
+func isInRange(versions, version string) bool {
+	constraint, err := semver.NewConstraint(versions)
+	own, ownErr := semver.NewVersion(version)
+	return err == nil && ownErr == nil && constraint.Check(own)
 }

@@ -230,6 +230,9 @@ func (r Run) tally() string {
 
 // Paragraph wraps text at words, under a lead. A width of 0 leaves it on one line.
 func Paragraph(lead, text string, width int) string {
+	if width == 0 {
+		return lead + Printable(text) + "\n"
+	}
 	p := &page{Style: Style{Width: width}}
 	p.paragraph(lead, text)
 	return p.String()
