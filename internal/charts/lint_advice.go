@@ -48,7 +48,8 @@ func (l *linter) reword(f finding.Finding, v, defaults trial) *finding.Finding {
 		isExcused = true // the chart is for workloads that live elsewhere
 	case f.Rule == "target-ref" && v.isMadeUp() && len(f.Fix.Edits) == 0:
 		isExcused = isExcused || v.mayLackWorkload || isNeverScaled(f.Autoscaler.Target().Kind)
-	case len(named) > 0 && (!f.At.IsSet() || f.Rule == "bounds" && l.defaults.at(child(t.prefix, named[0]...)) == nil):
+	case len(named) > 0 &&
+		(!f.At.IsSet() || f.Rule == "bounds" && !isTrue(l.defaults.at(child(t.prefix, named[0]...)))):
 		usersPart = "the value " + named[0].String()
 		f.Advise("Give %s a default in values.yaml.", named[0])
 	case f.At.Key() == "triggers" && f.At.Len() == 0, f.At.Key() == "maxReplicas" && !f.At.IsSet(),

@@ -70,7 +70,7 @@ func filtered(flags ...string) []string {
 
 var (
 	otherPlugin = flag.String("plugin", "",
-		"a checkout of hpafix to install in place of this one, such as an earlier release")
+		"a checkout, in a folder named hpafix, to install in place of this one, such as an earlier release")
 	sharedLock  sync.Mutex
 	sharedHelms = map[string]helm{}
 )
