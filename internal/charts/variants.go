@@ -119,19 +119,17 @@ func (l *linter) turnOn(path manifest.Path) change {
 
 func madeUp(needs change) (v variant) {
 	var flags []string
-	set := values{}
 	for _, s := range needs {
 		if v.madeUp.sets(s.path) {
 			continue
 		}
-		set.set(s.path, s.value)
 		v.madeUp, flags = append(v.madeUp, s), append(flags, s.path.String()+"="+manifest.Inline(s.value))
 		if isSwitch(s.path) && s.value == true {
 			v.switches = append(v.switches, s.path)
 		}
 	}
 	slices.Sort(flags)
-	v.name, v.file = "--set "+strings.Join(flags, ","), set.file()
+	v.name, v.file = "--set "+strings.Join(flags, ","), v.madeUp.values().file()
 	return v
 }
 

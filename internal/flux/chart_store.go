@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -24,13 +23,9 @@ type Charts struct {
 	// Scratch is a folder for charts. Values never go there.
 	Scratch string
 
-	paths    sync.Map // by where a chart comes from
-	contents sync.Map // by path
-}
-
-func (c *Charts) once(key any, ready func() (string, error)) (string, error) {
-	first, _ := c.paths.LoadOrStore(key, sync.OnceValues(ready))
-	return first.(func() (string, error))()
+	pulled   cache[helm.RemoteChart, string]
+	unpacked cache[string, string]       // by source and folder
+	contents cache[string, chartContent] // by path
 }
 
 // unpack copies a chart out of a source, as source-controller builds it.
@@ -38,7 +33,7 @@ func (c *Charts) unpack(source tree, dir string) (string, error) {
 	if _, isFolder := source.list(dir); !isFolder {
 		return source.onDisk(dir)
 	}
-	return c.once(fmt.Sprint(source, dir), func() (string, error) {
+	return c.unpacked.get(fmt.Sprint(source, dir), func() (string, error) {
 		files, err := chartFiles(source, dir, nil)
 		if err != nil {
 			return "", err
@@ -97,10 +92,10 @@ func (c chartContent) mentions(words ...string) bool {
 
 // content is empty for a chart that cannot be read, which Helm reports.
 func (c *Charts) content(path string) chartContent {
-	first, _ := c.contents.LoadOrStore(path, sync.OnceValue(func() (content chartContent) {
+	content, _ := c.contents.get(path, func() (content chartContent, _ error) {
 		loaded, err := loader.Load(path)
 		if err != nil {
-			return content
+			return content, err
 		}
 		for _, crd := range loaded.CRDObjects() {
 			content.apiVersions = append(content.apiVersions, apiVersions(objectsOf(crd.File.Data))...)
@@ -111,7 +106,7 @@ func (c *Charts) content(path string) chartContent {
 				content.templates = append(content.templates, template.Data...)
 			}
 		}
-		return content
-	}))
-	return first.(func() chartContent)()
+		return content, nil
+	})
+	return content
 }

@@ -75,7 +75,7 @@ func (r *Renderer) pull(
 	if address := remote.Repository + remote.Name + remote.Version; hasPlaceholder(address) || isEncrypted(address) {
 		return "", fmt.Errorf("its chart's address or version is out of sight; pass --source %s=DIR", name)
 	}
-	archive, err := r.Charts.once(remote, func() (string, error) {
+	archive, err := r.Charts.pulled.get(remote, func() (string, error) {
 		return r.Charts.Helm.Pull(ctx, remote, r.Charts.Scratch)
 	})
 	if err != nil && strings.HasSuffix(remote.Name, ":latest") {

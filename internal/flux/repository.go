@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )
@@ -23,13 +22,12 @@ type Repository struct {
 	// StandIns take the place of the Secrets and values that cannot be read.
 	StandIns []*manifest.Object
 
-	contents sync.Map // by folder and ignore patterns
+	contents cache[[2]string, tree] // by folder and ignore patterns
 }
 
 func (r *Repository) content(dir, ignore string) tree {
-	first, _ := r.contents.LoadOrStore([2]string{dir, ignore},
-		sync.OnceValue(func() tree { return packed(dir, ignore) }))
-	return first.(func() tree)()
+	content, _ := r.contents.get([2]string{dir, ignore}, func() (tree, error) { return packed(dir, ignore), nil })
+	return content
 }
 
 // RootOf returns the root of the Git repository that holds a folder.
