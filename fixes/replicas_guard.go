@@ -94,51 +94,30 @@ func (s *subject) keepIfNoMetric(w *scaling.Workload, count int64) guard {
 	if _, paused := s.Pause(); count <= floor || paused || !s.Lasts() {
 		return guard{}
 	}
-	g := s.whyNoMetric()
+	g := s.guardOfDefect()
 	g.why = finding.Textf("%s, and would hold the workload at %s", g.why, pods(floor))
 	return g
 }
 
-// whyNoMetric returns no guard if the autoscaler may compute a metric.
-func (s *subject) whyNoMetric() (g guard) {
-	index := s.pass.index()
-	if rivals := index.Rivals(s.Autoscaler); len(rivals) > 0 {
-		why := finding.Textf("%s computes nothing while %s measures the same pods", s.Object, rivals[0].Object)
-		return guard{why: why, until: "once only one of them does"}
-	}
-	for _, m := range s.Metrics() {
-		switch {
-		case index.Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
-			g = guard{
-				why:   finding.Textf("%s computes no metric without a %s request", s.Object, m.Name),
-				until: "once the request is there",
-			}
-		case s.isNeverReached(m): // beside one that fails, it neither adds pods nor takes any away
-		case !s.misnames(m):
-			return guard{}
-		case !g.keeps():
-			g = stopForMistake(finding.Textf("%s names a resource or container that the pods do not have", s.Object))
-		}
-	}
+// guardOfDefect returns no guard if the autoscaler works. Nor does it for one that misreads its target, which
+// overrides a kept count anyway, or for one that misses its workload, which leaves the count alone.
+func (s *subject) guardOfDefect() guard {
+	d := s.defect()
 	// The request may be missing only because a typo has left the HPA on its default metric.
 	hasUnknownField := slices.ContainsFunc(s.left(), func(f *finding.Finding) bool {
 		return f.Refusal == finding.IfStrict
 	})
-	if hasUnknownField && !g.why.IsZero() {
+	switch {
+	case d.cause == hasRival:
+		return guard{why: d.why, until: "once only one of them does"}
+	case d.cause != lacksRequest && d.cause != misnamesMetric:
+		return guard{}
+	case hasUnknownField:
 		return stopForMistake(finding.Textf("%s has an unknown field and computes no metric", s.Object))
+	case d.cause == lacksRequest:
+		return guard{why: d.why, until: "once the request is there"}
 	}
-	return g
-}
-
-// isNeverReached reports whether a metric is a percentage of cpu that is still written as cores.
-func (s *subject) isNeverReached(m scaling.Metric) bool {
-	return m.Name == scaling.CPU && m.TargetType == scaling.AverageValue && s.isPercentAsAmount(m)
-}
-
-// misnames reports whether a metric is on a resource or container that is never measured.
-func (s *subject) misnames(m scaling.Metric) bool {
-	return m.Type.OnResource() &&
-		(!m.Measured() || m.Container != "" && s.pods() != nil && !runsContainer(s.pods(), m.Container))
+	return stopForMistake(d.why)
 }
 
 // keepIfTakingOver keeps replicas on a new Rollout beside a running Deployment, which no adoption can help.
@@ -158,6 +137,6 @@ func (s *subject) stopIfVolumesGo(w *scaling.Workload, _ int64) guard {
 	}
 	return guard{
 		why: finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
-		way: finding.Textf("Run %s on a running release, and use %s from then on", finding.Adopt, dropAlways),
+		way: finding.Textf("Set whenScaled: Retain, or %s", finding.KeepVolumes{}),
 	}
 }

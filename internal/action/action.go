@@ -54,8 +54,8 @@ type Report struct {
 	Output [][]byte
 	// Urgent has the lines that a person must see, even where Helm hides standard error.
 	Urgent []string
-	// Unchecked is the notice, if any, that a post-renderer could not check the running release.
-	Unchecked string
+	// Unchecked has the notices of what a post-renderer could not check of the running release.
+	Unchecked []string
 	// Apply is the half of the action that writes, or nil. It follows once the report is shown, unless Run has failed.
 	Apply func(context.Context) error
 	// Summary has the last lines for standard error, which --quiet does not hide.

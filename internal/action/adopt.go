@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/config"
@@ -16,15 +14,15 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 )
 
-// Adopt readies a running release, so that dropping replicas costs no pod.
+// Adopt readies a running release, so that neither dropping replicas nor setting it again costs a pod.
 type Adopt struct {
 	Adoption
 	// Release is "" for workloads that Helm does not deploy.
 	Release    string
 	Options    config.Chosen
 	Connection cluster.Connection
-	// Workloads, if there are any, are adopted in the place of those that the rules would choose.
-	Workloads []resid.ResId
+	// Workloads, if there are any, take the place of those that the rules would choose.
+	Workloads []adopt.Named
 	// Coming is the render of the next upgrade, or nil.
 	Coming *engine.Input
 	// IfExists makes a release that is not installed no failure.
@@ -38,25 +36,28 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		out = io.Discard
 	}
 	plan, err := a.plan(ctx, env)
-	switch {
-	case a.IfExists && errors.Is(err, cluster.ErrNotFound):
+	if a.IfExists && errors.Is(err, cluster.ErrNotFound) {
 		return r, PrintLines(out, "Release "+a.Release+" is not installed: nothing to do.")
-	case err != nil:
+	}
+	if err != nil {
 		return r, err
-	case !plan.Autoscaled && a.Coming == nil:
-		return r, PrintLines(out, plan.String()+": nothing to do, since no workload in it would lose its replicas.",
-			"If the next upgrade turns autoscaling on, pass the coming render:",
-			"  "+finding.Quote("helm", "template", a.Release, "CHART", "-n", plan.Cluster.Namespace, "-f",
-				"VALUES")+" | "+
-				env.Host.Hpafix("adopt", a.Release, "-", "-n", plan.Cluster.Namespace, "--yes"))
-	case plan.Empty() && plan.Flux != nil:
-		return r, PrintLines(out, slices.Insert(plan.NextSteps(), 0,
-			plan.String()+": nothing to do in the cluster. If the patches are not yet committed:")...)
-	case plan.Empty():
-		return r, PrintLines(out, plan.String()+": nothing to do.")
+	}
+	for _, unread := range plan.Unread {
+		env.Notice(adopt.GoesWithout(unread))
+	}
+	if err := PrintLines(out, plan.Awaiting()...); err != nil {
+		return r, err
+	}
+	if plan.Empty() && !plan.Asks() {
+		return r, PrintLines(out, a.nothingToDo(plan, env)...)
+	}
+	p := proposal{plans: []*adopt.Plan{plan}, ending: []string{"That touches no pod."}, needsConsent: true}
+	if plan.Asks() {
+		p.ending = endingFor(plan, plan.Questions())
+		out = env.Out
 	}
 	r.Apply = func(ctx context.Context) error {
-		if err := a.carryOut(ctx, env, out, []string{"That touches no pod."}, plan); err != nil || a.DryRun {
+		if err := a.carryOut(ctx, env, out, p); err != nil || a.DryRun {
 			return err
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))
@@ -65,6 +66,23 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, nil
 	}
 	return r, plan.Try(ctx)
+}
+
+func (a Adopt) nothingToDo(plan *adopt.Plan, env Env) []string {
+	switch {
+	case plan.Flux != nil && (plan.Flux.CanApplyServerSide || len(plan.Decisions) > 0):
+		return slices.Insert(plan.NextSteps(), 0,
+			plan.String()+": nothing to do in the cluster. If the patches are not yet committed:")
+	case len(plan.Decisions) > 0 || a.Coming != nil:
+		return []string{plan.String() + ": nothing to do."}
+	}
+	namespace := plan.Cluster.Namespace
+	render := finding.Quote("helm", "template", a.Release, "CHART", "-n", namespace, "-f", "VALUES")
+	return []string{
+		plan.String() + ": nothing to do, since no workload in it would lose its replicas.",
+		"If the next upgrade turns autoscaling on, pass the coming render:",
+		"  " + render + " | " + env.Host.Hpafix("adopt", a.Release, "-", "-n", namespace, "--yes"),
+	}
 }
 
 func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
@@ -99,5 +117,5 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 			return nil, err
 		}
 	}
-	return h.Plan(ctx, rules, coming, a.Workloads)
+	return h.PlanAdoption(ctx, rules, adopt.Adoption{Named: a.Workloads, Coming: coming})
 }

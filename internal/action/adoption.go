@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/adopt"
-	"github.com/hpafix/hpafix/internal/upgrade"
 )
 
 // An Adoption says how a plan that edits a running release is confirmed and saved.
@@ -20,59 +19,62 @@ type Adoption struct {
 	Backup string
 }
 
-// prepare writes what must be written before Helm runs. It asks only if that adopts a workload.
-func (a Adoption) prepare(ctx context.Context, env Env, plan *upgrade.Plan) error {
-	a.DryRun = plan.Intent.DryRun
-	if plan.Records.Adopts() {
-		ending := []string{"No pod is touched, by this or by the apply that follows."}
-		for _, effect := range plan.Effects() {
-			ending = append(ending, "  "+effect)
-			ending[0] = "That touches no pod. In the apply that follows:"
-		}
-		return a.carryOut(ctx, env, env.Err, ending, plan.Records)
-	}
-	for _, surprise := range plan.Surprises() {
-		env.Warn(surprise)
-	}
-	if plan.Records.Empty() {
-		return nil
-	}
-	to := env.Err
-	if env.Quiet {
-		to = io.Discard
-	}
-	a.Yes = true
-	return a.carryOut(ctx, env, to, []string{"That touches no pod, and keeps rollbacks safe."}, plan.Records)
+// A proposal is what the user is shown before anything is written.
+type proposal struct {
+	plans []*adopt.Plan
+	// ending has the lines on what the plans mean for the pods.
+	ending []string
+	// needsConsent is set if the user must agree, on the terminal or by --yes.
+	needsConsent bool
 }
 
-// carryOut shows some plans, with some lines on what they mean for the pods, asks once, and applies them.
-func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, ending []string, plans ...*adopt.Plan) error {
-	if !a.DryRun && !a.Yes && !env.CanAsk {
-		return errors.New(
-			"the release must be adopted, and there is no terminal to ask on: pass --yes, or --dry-run to see the plan")
+// endingFor words the effects of the apply that follows a plan. It calls the plan harmless only if no pod goes.
+func endingFor(plan *adopt.Plan, effects []string) []string {
+	var heading string
+	switch {
+	case len(effects) == 0 && plan.Empty():
+		return []string{"  No pod is touched."}
+	case len(effects) == 0:
+		return []string{"No pod is touched, by this or by the apply that follows."}
+	case plan.Empty():
+		return indented(effects)
+	case plan.LowersPods():
+		heading = "The apply that follows takes pods away:"
+	default:
+		heading = "That touches no pod. In the apply that follows:"
 	}
-	backup := func() string {
-		if a.Backup == "" {
-			return ""
-		}
-		return adopt.FreeName(a.Backup)
+	return slices.Insert(indented(effects), 0, heading)
+}
+
+func indented(lines []string) (all []string) {
+	for _, line := range lines {
+		all = append(all, "  "+line)
+	}
+	return all
+}
+
+// carryOut shows a proposal, asks once if it must, and writes its plans.
+func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, p proposal) error {
+	mustAsk := p.needsConsent && !a.Yes && !a.DryRun
+	if mustAsk && !env.CanAsk {
+		return p.cannotAsk()
 	}
 	var lines []string
-	for _, plan := range plans {
-		lines = append(lines, plan.Describe(backup())...)
+	for _, plan := range p.plans {
+		lines = append(lines, plan.Describe(a.freeBackup())...)
 	}
-	if err := PrintLines(to, append(lines, ending...)...); err != nil {
+	if err := PrintLines(to, append(lines, p.ending...)...); err != nil {
 		return err
 	}
 	if a.DryRun {
 		return PrintLines(to, "Dry run: nothing was written.")
 	}
-	if !a.Yes && !confirmed(ctx, env) {
+	if mustAsk && !confirmed(ctx, env) {
 		return errors.New("not confirmed, so nothing was changed")
 	}
-	for _, plan := range plans {
+	for _, plan := range p.plans {
 		if a.Backup != "" {
-			if err := plan.Backup(backup()); err != nil {
+			if err := plan.Backup(a.freeBackup()); err != nil {
 				return err
 			}
 		}
@@ -81,6 +83,27 @@ func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, ending []
 		}
 	}
 	return nil
+}
+
+// cannotAsk gives the numbers of the pods that would go, since the plan is not shown.
+func (p proposal) cannotAsk() error {
+	const advice = "no terminal to ask on: pass --yes, or --dry-run to see the plan"
+	var questions []string
+	for _, plan := range p.plans {
+		questions = append(questions, plan.Questions()...)
+	}
+	if len(questions) > 0 {
+		return fmt.Errorf("%s That needs your consent, and there is %s", strings.Join(questions, " "), advice)
+	}
+	return errors.New("the release must be adopted, and there is " + advice)
+}
+
+// freeBackup returns a name that no file has yet, or "" if there is to be no backup.
+func (a Adoption) freeBackup() string {
+	if a.Backup == "" {
+		return ""
+	}
+	return adopt.FreeName(a.Backup)
 }
 
 func confirmed(ctx context.Context, env Env) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
@@ -15,54 +16,103 @@ import (
 	"github.com/hpafix/hpafix/internal/upgrade"
 )
 
-// A Caller is the real install or upgrade whose post-renderer hpafix is.
+// A Caller is the Helm whose post-renderer hpafix is.
 type Caller struct {
-	Release    string
+	// Line is Helm's command, and Intent what that asks for.
+	Line       helm.CommandLine
 	Intent     helm.Intent
 	Connection cluster.Connection
+	// IsInScript is set if Helm runs hpafix through a script.
+	IsInScript bool
 	// Err says why its arguments are not known.
 	Err error
 }
 
-// checkTimeout is how long a post-renderer waits for the cluster, and for a login.
-const checkTimeout = 10 * time.Second
+// MayApply reports whether Helm is to apply the output to a release that may be running, or that cannot be told.
+func (c *Caller) MayApply() bool {
+	switch {
+	case c.Err != nil:
+		return true
+	case c.Intent.DryRun:
+		return false
+	case c.Line.Verb == "install": // with a name that Helm makes up, nothing runs yet
+		return len(c.Line.Positional()) > 1
+	}
+	return c.Line.Verb == "upgrade"
+}
 
-// check returns an error if Helm must not go on. If it cannot find that out, it says so in the report.
+// checkTimeout is how long a post-renderer waits for the cluster, and for a login.
+const checkTimeout = time.Minute
+
+// check returns an error if Helm must not go on. What it could not find out, it says in the report.
 func (c *Caller) check(
 	ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome, r *Report,
-) (isChecked bool, err error) {
-	var losses []*finding.Finding
-	if err = c.Err; err == nil {
-		ctx, cancel := context.WithTimeoutCause(ctx, checkTimeout,
-			errors.New("the cluster did not answer within ten seconds"))
-		defer cancel()
-		losses, err = interruptibly(ctx, func() ([]*finding.Finding, error) {
-			return c.findLosses(ctx, env, options, outcome)
-		})
+) (isChecked bool, _ error) {
+	if err := c.whyNeverChecked(); err != nil {
+		r.addUnchecked(fmt.Sprintf("did not check the running release: %s.", err))
+		return false, nil
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, checkTimeout, errors.New("the cluster did not answer within a minute"))
+	defer cancel()
+	found, err := interruptibly(ctx, func() (checked, error) { return c.ask(ctx, env, options, outcome) })
+	r.addUnchecked(found.unread...)
 	switch {
-	case len(losses) > 0:
-		r.Result = new(r.Result.WithFindings(slices.Concat(r.Result.Findings, losses)))
+	case len(found.losses) > 0:
+		r.Result = new(r.Result.WithFindings(slices.Concat(r.Result.Findings, found.losses)))
 		return true, FailOn("").check(*r, env.Host)
-	case err == nil, errors.As(err, new(upgrade.Stop)):
+	case err == nil, errors.As(err, new(adopt.Stop)):
 		return true, err
+	case c.Intent.Upgrade && len(dropped(outcome)) > 0:
+		return false, fmt.Errorf("cannot check the running release: %w. Without replicas, this upgrade may reset %s to "+
+			"one pod. Run it again; or, if the release is new or adopted, skip the check with %s", err,
+			namesOrCount(dropped(outcome)), finding.Offline.For(env.Host))
 	}
-	r.Unchecked = fmt.Sprintf("did not check the running release: %s.", err)
-	r.Result = new(r.Result.WithNotices(r.Unchecked))
+	r.addUnchecked(fmt.Sprintf("did not check the running release: %s.", err))
 	return false, nil
 }
 
-func (c *Caller) findLosses(
-	ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome,
-) ([]*finding.Finding, error) {
+// whyNeverChecked returns a cause that no second try could remove, or nil.
+func (c *Caller) whyNeverChecked() error {
+	if c.Err != nil {
+		return c.Err
+	}
+	if c.Connection.CheckDriver() != nil {
+		return errors.New("with this HELM_DRIVER, Helm's records are out of reach")
+	}
+	return nil
+}
+
+// checked is what the post-renderer has found in the cluster.
+type checked struct {
+	// losses are the findings that stop Helm, and unread has a sentence for each optional read that failed.
+	losses []*finding.Finding
+	unread []string
+}
+
+func (c *Caller) ask(ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome) (found checked, _ error) {
+	// Helm has accepted the arguments, so a third can only be the value of a flag that hpafix does not know.
+	arguments := c.Line.Positional()
+	if len(arguments) != 2 {
+		return found, errors.New("hpafix cannot tell the release's name among Helm's arguments; write each flag as --flag=value")
+	}
 	e, err := engine.New(options.Options, env.Host)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	target := upgrade.Target{Name: c.Release, Intent: c.Intent, Notice: env.Notice}
-	c.Connection.NamesContext = true
-	if target.Cluster, err = env.connect(c.Connection); err != nil {
-		return nil, err
+	connection := c.Connection
+	connection.NamesContext = true
+	target := upgrade.Target{Name: arguments[0], Intent: c.Intent}
+	target.Notice = func(sentence string) { found.unread = append(found.unread, sentence) }
+	if target.Cluster, err = env.connect(connection); err != nil {
+		return found, err
 	}
-	return upgrade.CheckPostRender(ctx, target, e, outcome, options)
+	run := upgrade.PostRender{Engine: e, Options: options, Offline: outcome, IsInScript: c.IsInScript}
+	found.losses, err = run.Check(ctx, target)
+	return found, err
+}
+
+// addUnchecked adds notices that must reach the user, though Helm hides a post-renderer's standard error.
+func (r *Report) addUnchecked(notices ...string) {
+	r.Unchecked = append(r.Unchecked, notices...)
+	r.Result = new(r.Result.WithNotices(notices...))
 }

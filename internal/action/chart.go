@@ -68,6 +68,8 @@ func (a Template) Run(ctx context.Context, env Env) (r Report, _ error) {
 			errors.New(
 				"under --output-dir, Helm 3 writes its files without the repairs; redirect the output instead")
 	}
+	// The output may be piped to any tool, which adopts nothing.
+	chart.info.KeepsPods = false
 	var printed bytes.Buffer
 	call := chart.Command.Call()
 	call.Stdout = &printed

@@ -38,7 +38,8 @@ func (p *takeOverPlan) apply(ctx context.Context, env Env) error {
 	if len(p.plans) == 0 {
 		return nil
 	}
-	return p.carryOut(ctx, env, env.Err, []string{"That touches no pod. Commit the patches afterwards."}, p.plans...)
+	ending := []string{"That touches no pod. Commit the patches afterwards."}
+	return p.carryOut(ctx, env, env.Err, proposal{plans: p.plans, ending: ending, needsConsent: true})
 }
 
 const needsServerSide = "it is applied client-side, where dropping replicas resets the count; " +
@@ -168,7 +169,7 @@ func (a Flux) planAdoption(
 		return nil, err
 	}
 	rules := adopt.Rules{Engine: e, Info: engine.ClusterInfo{Namespace: h.Base.Namespace, Adopts: true}}
-	plan, err := h.Plan(ctx, rules, change.Outcome, nil)
+	plan, err := h.PlanAdoption(ctx, rules, adopt.Adoption{Coming: change.Outcome, ByFlux: true})
 	switch {
 	case err != nil:
 		return nil, err

@@ -38,6 +38,8 @@ type Repair struct {
 	NeedsOutput bool
 	// Caller is set if a Helm is about to apply the output, which is then checked against its cluster.
 	Caller *Caller
+	// HidesSecrets is set if a Helm is about to print the output in a dry run, and is to show no Secret.
+	HidesSecrets bool
 }
 
 // Run implements Action.
@@ -62,6 +64,13 @@ func (a Repair) Run(ctx context.Context, env Env) (Report, error) {
 		}
 	}
 	r.Output = outcome.Pieces()
+	if a.HidesSecrets {
+		shown, err := helm.HideSecrets(outcome.Manifests())
+		if err != nil {
+			return Report{}, err
+		}
+		r.Output = [][]byte{shown}
+	}
 	if a.Input.IsBlank() {
 		r.Result = new(r.Result.WithNotices(
 			"the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir."))
@@ -96,15 +105,20 @@ func urgent(outcome *engine.Outcome, host finding.Host, isChecked bool) []string
 		return f.Severity == finding.Info || f.Severity == finding.Warning && !affectsPods
 	}), host)
 	workloads := dropped(outcome)
-	if len(workloads) > 3 {
-		workloads = []string{fmt.Sprintf("%d workloads", len(workloads))}
-	}
 	if len(workloads) == 0 || isChecked {
 		return all
 	}
 	return append(all,
 		fmt.Sprintf("dropped replicas from %s. A running release resets to one pod, once, unless %s ran first.",
-			strings.Join(workloads, ", "), finding.Adopt.For(host)))
+			namesOrCount(workloads), finding.Adopt.For(host)))
+}
+
+// namesOrCount lists a few workloads, and counts more.
+func namesOrCount(workloads []string) string {
+	if len(workloads) > 3 {
+		return fmt.Sprintf("%d workloads", len(workloads))
+	}
+	return strings.Join(workloads, ", ")
 }
 
 // dropped names the workloads that have lost their replicas.

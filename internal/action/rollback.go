@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 
+	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/upgrade"
@@ -35,22 +37,46 @@ func (a Rollback) Run(ctx context.Context, env Env) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
-	target := upgrade.Target{Name: args[0], Notice: env.Notice}
+	target := upgrade.Target{Name: args[0], Notice: env.Notice, Warn: env.Warn}
 	if a.Line, target.Intent, err = a.Line.ReadIntent(h.Major); err != nil {
 		return r, err
 	}
 	if target.Cluster, err = env.connect(a.Connection); err != nil {
 		return r, err
 	}
-	plan, err := upgrade.PrepareRollback(ctx, target, revision)
+	rollback, err := upgrade.PrepareRollback(ctx, target, revision)
+	if err != nil {
+		return r, err
+	}
+	plan, err := rollback.Check(ctx)
 	if err != nil {
 		return r, err
 	}
 	r.Apply = func(ctx context.Context) error {
-		if err := a.Adoption.prepare(ctx, env, &plan.Plan); err != nil {
+		if err := a.prepare(ctx, env, rollback, plan); err != nil {
 			return err
 		}
-		return plan.Apply(ctx, h, a.Line.With("namespace", target.Cluster.Namespace))
+		return rollback.Apply(ctx, plan, h, a.Line.With("namespace", target.Cluster.Namespace))
 	}
-	return r, plan.Check(ctx)
+	return r, nil
+}
+
+// prepare shows the plan, and writes what must be written before Helm runs. A rollback is often urgent, so without
+// a terminal it goes on to fewer pods, unless their claims would go too.
+func (a Rollback) prepare(ctx context.Context, env Env, rollback *upgrade.Rollback, plan *adopt.Plan) error {
+	asksAboutPods := plan.AsksAboutClaims()
+	if env.CanAsk {
+		asksAboutPods = plan.Asks()
+	}
+	p := proposal{
+		plans: []*adopt.Plan{plan}, ending: endingFor(plan, rollback.Effects(plan)),
+		needsConsent: plan.Adopts() || asksAboutPods,
+	}
+	to := env.Err
+	isRoutine := !p.needsConsent && !plan.LowersPods()
+	if env.Quiet && isRoutine && !rollback.Intent.DryRun {
+		to = io.Discard
+	}
+	a.Adoption.DryRun = rollback.Intent.DryRun
+	return a.Adoption.carryOut(ctx, env, to, p)
 }

@@ -1,17 +1,18 @@
 package action
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 
+	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/upgrade"
 )
 
-// Upgrade is Helm's install or upgrade with the repairs. It loses no pod.
+// Upgrade is Helm's install or upgrade with the repairs. It loses no pod unasked.
 type Upgrade struct {
 	HelmCommand
 	Connection cluster.Connection
@@ -20,63 +21,93 @@ type Upgrade struct {
 
 // Run implements Action.
 func (a Upgrade) Run(ctx context.Context, env Env) (Report, error) {
-	plan, r, err := a.plan(ctx, env, false)
+	u, r, err := a.render(ctx, env)
+	if err != nil {
+		return r, err
+	}
+	if err := a.FailOn.check(r, env.Host); err != nil {
+		return r, err
+	}
+	plan, err := u.Check(ctx, false)
 	if err != nil {
 		return r, err
 	}
 	r.Apply = func(ctx context.Context) error {
-		if err := showPlainConfig(plan, env); err != nil {
+		if err := showPlainConfig(u, env); err != nil {
 			return err
 		}
-		if err := a.Adoption.prepare(ctx, env, &plan.Plan); err != nil {
+		if err := a.prepare(ctx, env, u, plan); err != nil {
 			return err
 		}
-		return plan.Apply(ctx)
+		return u.Apply(ctx, plan)
 	}
 	return r, nil
 }
 
-// plan renders and checks. It returns a plan also beside the error that would stop it.
-func (a Upgrade) plan(ctx context.Context, env Env, thorough bool) (*upgrade.Upgrade, Report, error) {
+// render makes the coming revision, and reports its findings.
+func (a Upgrade) render(ctx context.Context, env Env) (*upgrade.Upgrade, Report, error) {
 	chart, err := a.open(ctx, env)
 	if err != nil {
 		return nil, Report{}, err
 	}
-	request := upgrade.Request{Chart: chart.Chart, First: chart.first, Options: a.Options}
-	target := upgrade.Target{Notice: env.Notice}
+	request := upgrade.Request{Chart: chart.Chart, First: chart.first, Options: a.Options, IsConfirmed: a.Adoption.Yes}
+	target := upgrade.Target{Notice: env.Notice, Warn: env.Warn}
 	if request.Command, target.Intent, err = chart.Command.ReadIntent(chart.Helm.Major); err != nil {
 		return nil, Report{}, err
 	}
 	if target.Cluster, err = env.connect(a.Connection); err != nil {
-		// Helm has the better word for it, and for arguments that are wrong besides.
-		_, helmErr := request.Render(ctx)
-		return nil, Report{}, cmp.Or(helmErr, err)
+		// Let Helm report the failure: it also notices wrong arguments.
+		if _, helmErr := request.Render(ctx); helmErr != nil {
+			return nil, Report{}, helmErr
+		}
+		return nil, Report{}, err
 	}
 	request.Command = request.Command.With("namespace", target.Cluster.Namespace)
-	plan, err := upgrade.Prepare(ctx, target, request)
+	u, err := upgrade.Prepare(ctx, target, request)
 	if err != nil {
 		return nil, Report{}, err
 	}
-	news, routine := plan.News()
-	result := plan.Outcome.WithFindings(slices.Concat(plan.Outcome.Findings, plan.Losses)).WithNotices(routine...)
-	r := Report{Result: &result, Log: append(news, plan.Losses...)}
+	news, routine := u.News()
+	result := u.Outcome.WithFindings(slices.Concat(u.Outcome.Findings, u.Losses)).WithNotices(routine...)
 	if env.Quiet { // what an upgrade would lose is told even then
-		for _, line := range lines(plan.Losses, env.Host) {
+		for _, line := range lines(u.Losses, env.Host) {
 			env.Warn(line)
 		}
 	}
-	if err := a.FailOn.check(r, env.Host); err != nil {
-		return plan, r, err
+	return u, Report{Result: &result, Log: append(news, u.Losses...)}, nil
+}
+
+// prepare writes what must be written before Helm runs. It asks only if that adopts a workload, or if pods go that the
+// user may not mean to lose.
+func (a Upgrade) prepare(ctx context.Context, env Env, u *upgrade.Upgrade, plan *adopt.Plan) error {
+	a.Adoption.DryRun = u.Intent.DryRun
+	p := proposal{plans: []*adopt.Plan{plan}, needsConsent: plan.Adopts() || plan.Asks()}
+	if p.needsConsent {
+		p.ending = endingFor(plan, u.Effects(plan))
+		return a.Adoption.carryOut(ctx, env, env.Err, p)
 	}
-	return plan, r, plan.Check(ctx, thorough)
+	for _, surprise := range upgrade.Surprises(plan) {
+		env.Warn(surprise)
+	}
+	if plan.Empty() {
+		return nil
+	}
+	to := env.Err
+	if env.Quiet {
+		to = io.Discard
+	}
+	p.ending = []string{"Those edits keep rollbacks safe."}
+	return a.Adoption.carryOut(ctx, env, to, p)
 }
 
 // showPlainConfig follows a dry run, for a user who wants to go on with the plain post-renderer.
-func showPlainConfig(plan *upgrade.Upgrade, env Env) error {
-	if !plan.Intent.DryRun || env.Quiet {
+// Those files repeat remembered options, so --hide-secret hides them too.
+func showPlainConfig(u *upgrade.Upgrade, env Env) error {
+	isHidden := env.Quiet || u.Command.IsOn("hide-secret")
+	if !u.Intent.DryRun || isHidden {
 		return nil
 	}
-	config, err := plan.PlainConfig()
+	config, err := u.PlainConfig()
 	if err != nil || config == "" {
 		return err
 	}
@@ -96,20 +127,30 @@ var ErrChanges = errors.New("the upgrade would change the release")
 
 // Run implements Action.
 func (a DiffUpgrade) Run(ctx context.Context, env Env) (Report, error) {
-	plan, r, stop := a.plan(ctx, env, true)
-	if plan == nil {
-		return r, stop
-	}
-	// What would stop the upgrade comes after the diff, which may explain it.
-	diff, err := plan.Diff()
-	r.Output = [][]byte{diff}
-	if err = cmp.Or(err, stop); err != nil {
+	u, r, err := a.render(ctx, env)
+	if err != nil {
 		return r, err
 	}
-	if plan.Records.Adopts() && !a.Adoption.Yes {
-		r.Summary = []string{
-			"hpafix: the upgrade will adopt the running release, so without a terminal it needs --yes.",
-		}
+	var plan *adopt.Plan
+	stop := a.FailOn.check(r, env.Host)
+	if stop == nil {
+		plan, stop = u.Check(ctx, true)
+	}
+	// What would stop the upgrade comes after the diff, which may explain it.
+	diff, err := u.Diff(plan)
+	if err != nil {
+		return r, err
+	}
+	r.Output = [][]byte{diff}
+	if stop != nil {
+		return r, stop
+	}
+	switch {
+	case a.Adoption.Yes:
+	case plan.Asks():
+		r.Summary = []string{"hpafix: the upgrade will take pods away, so without a terminal it needs --yes."}
+	case plan.Adopts():
+		r.Summary = []string{"hpafix: the upgrade will adopt the running release, so without a terminal it needs --yes."}
 	}
 	if a.FailsOnChange && len(diff) > 0 {
 		return r, ErrChanges

@@ -43,7 +43,7 @@ const (
 	futureField = `{"id":9007199254740993,"text":"<é>"}`
 )
 
-type revision struct{ status, manifest string }
+type stored struct{ status, manifest string }
 
 type world struct {
 	*cluster.Cluster
@@ -51,7 +51,7 @@ type world struct {
 	stubs  []string
 }
 
-func newWorld(t *testing.T, revisions ...revision) *world {
+func newWorld(t *testing.T, revisions ...stored) *world {
 	objects := []runtime.Object{&unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "apps/v1", "kind": "Deployment", "spec": map[string]any{"replicas": int64(6)},
 		"metadata": map[string]any{"name": "web", "namespace": "shop", "resourceVersion": "7"},
@@ -109,7 +109,7 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 		outcome, err = filter.Repair(engine.ClusterInfo{}, coming...)
 		Must(t, err)
 	}
-	return release.Plan(t.Context(), Rules{Engine: filter}, outcome, nil)
+	return release.PlanAdoption(t.Context(), Rules{Engine: filter}, Adoption{Coming: outcome})
 }
 
 // stored returns each record's fields, decoded without the code under test.
@@ -136,43 +136,43 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 	filtered := strings.Replace(autoscaled, "  replicas: 2\n", "", 1)
 	parked := strings.Replace(autoscaled, "replicas: 2", "replicas: 0", 1)
 	for name, c := range map[string]struct {
-		history []revision
+		history []stored
 		options config.Options
 		coming  string
 		want    []int
 	}{
 		"the deployed one comes last": {
-			history: []revision{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {
+			history: []stored{{"superseded", workload}, {"superseded", autoscaled}, {"deployed", autoscaled}, {
 				"failed", autoscaled,
 			}}, want: []int{2, 4, 3},
 		},
-		"a failed first install": {history: []revision{{"failed", autoscaled}}, want: []int{1}},
+		"a failed first install": {history: []stored{{"failed", autoscaled}}, want: []int{1}},
 		"already upgraded": {
-			history: []revision{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1},
+			history: []stored{{"superseded", autoscaled}, {"deployed", filtered}}, want: []int{1},
 		},
-		"no longer autoscaled": {history: []revision{{"superseded", autoscaled}, {"deployed", workload}}},
+		"no longer autoscaled": {history: []stored{{"superseded", autoscaled}, {"deployed", workload}}},
 		"skipped": {
-			history: []revision{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}},
+			history: []stored{{"deployed", autoscaled}}, options: config.Options{Skip: []string{"replicas"}},
 		},
 		"turned on": {
-			history: []revision{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2},
+			history: []stored{{"superseded", workload}, {"deployed", workload}}, coming: autoscaled, want: []int{2},
 		},
 		"turned on, rendered filtered": {
-			history: []revision{{"deployed", workload}}, coming: filtered, want: []int{1},
+			history: []stored{{"deployed", workload}}, coming: filtered, want: []int{1},
 		},
-		"turned off": {history: []revision{{"deployed", autoscaled}}, coming: workload},
+		"turned off": {history: []stored{{"deployed", autoscaled}}, coming: workload},
 		"turned on by a failed upgrade": {
-			history: []revision{{"deployed", workload}, {"failed", autoscaled}}, want: []int{2, 1},
+			history: []stored{{"deployed", workload}, {"failed", autoscaled}}, want: []int{2, 1},
 		},
 		"the autoscaler is a hook": {
-			history: []revision{{"deployed", workload + hooksFollow + autoscaler}}, want: []int{1},
+			history: []stored{{"deployed", workload + hooksFollow + autoscaler}}, want: []int{1},
 		},
 		"a damaged old record": {
-			history: []revision{{"superseded", damaged}, {"superseded", "kind: Deployment\n]["}, {
+			history: []stored{{"superseded", damaged}, {"superseded", "kind: Deployment\n]["}, {
 				"deployed", autoscaled,
 			}}, want: []int{3},
 		},
-		"woken": {history: []revision{{"deployed", parked}}, coming: autoscaled},
+		"woken": {history: []stored{{"deployed", parked}}, coming: autoscaled},
 	} {
 		var coming []engine.File
 		if c.coming != "" {
@@ -191,7 +191,7 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 }
 
 func TestPendingOperationIsRefused(t *testing.T) {
-	_, err := newWorld(t, revision{"deployed", autoscaled}, revision{"pending-upgrade", autoscaled}).plan(t,
+	_, err := newWorld(t, stored{"deployed", autoscaled}, stored{"pending-upgrade", autoscaled}).plan(t,
 		config.Options{})
 	if err == nil || !strings.Contains(err.Error(), "revision 2 is pending-upgrade") {
 		t.Errorf("got %v", err)
@@ -199,7 +199,7 @@ func TestPendingOperationIsRefused(t *testing.T) {
 }
 
 func TestAPlanIsNotCarriedOutOnAReleaseThatHasChanged(t *testing.T) {
-	w := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled})
+	w := newWorld(t, stored{"superseded", autoscaled}, stored{"deployed", autoscaled})
 	plan, err := w.plan(t, config.Options{})
 	Must(t, err)
 	records := w.client.Resource(schema.GroupVersionResource{
@@ -221,7 +221,7 @@ func TestInterruptedAnywhereItFinishesNextTime(t *testing.T) {
 		verb string
 		nth  int
 	}{{"patch", 1}, {"update", 1}, {"update", 2}} {
-		w := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled})
+		w := newWorld(t, stored{"superseded", autoscaled}, stored{"deployed", autoscaled})
 		before := w.stored(t)
 		w.fail(step.verb, step.nth, errors.New("interrupted"))
 		for _, interrupted := range []bool{true, false} {
@@ -247,7 +247,7 @@ func TestInterruptedAnywhereItFinishesNextTime(t *testing.T) {
 }
 
 func TestHandoverIsGuardedAndRetried(t *testing.T) {
-	w := newWorld(t, revision{"deployed", autoscaled})
+	w := newWorld(t, stored{"deployed", autoscaled})
 	w.fail("patch", 1, apierrors.NewConflict(schema.GroupResource{}, "web", errors.New("scaled meanwhile")))
 	plan, err := w.plan(t, config.Options{})
 	Must(t, err)
@@ -260,7 +260,7 @@ func TestHandoverIsGuardedAndRetried(t *testing.T) {
 }
 
 func TestBackupNeverOverwrites(t *testing.T) {
-	plan, err := newWorld(t, revision{"deployed", autoscaled}).plan(t, config.Options{})
+	plan, err := newWorld(t, stored{"deployed", autoscaled}).plan(t, config.Options{})
 	Must(t, err)
 	file := filepath.Join(t.TempDir(), "backup.json")
 	Must(t, plan.Backup(file))
@@ -274,7 +274,7 @@ func TestBackupNeverOverwrites(t *testing.T) {
 
 // Users restore backups with kubectl, so the format is all that there is to keep.
 func TestBackupIsWhatTheFirstReleaseWrote(t *testing.T) {
-	plan, err := newWorld(t, revision{"superseded", autoscaled}, revision{"deployed", autoscaled}).plan(t,
+	plan, err := newWorld(t, stored{"superseded", autoscaled}, stored{"deployed", autoscaled}).plan(t,
 		config.Options{})
 	Must(t, err)
 	file := filepath.Join(t.TempDir(), "backup.json")

@@ -3,19 +3,20 @@ package adopt
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
+	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/cluster"
-	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // fluxOwner returns nil unless Flux deploys the release.
-func (h *History) fluxOwner(ctx context.Context, base *engine.Outcome) (*cluster.FluxOwner, error) {
-	for _, w := range base.Release.Workloads {
+func (r *Release) fluxOwner(ctx context.Context) (*cluster.FluxOwner, error) {
+	if r.Base == nil {
+		return nil, nil
+	}
+	for _, w := range r.Deployed.Release.Workloads {
 		if owner := w.Owner(); owner.Tool == scaling.Flux && !w.Outside {
-			return h.Cluster.FluxOwner(ctx, owner)
+			return r.Cluster.FluxOwner(ctx, owner)
 		}
 	}
 	return nil, nil
@@ -24,16 +25,20 @@ func (h *History) fluxOwner(ctx context.Context, base *engine.Outcome) (*cluster
 // planForFlux edits no record: helm-controller keeps a digest of each, and would forget its history. The next upgrade
 // must be server-side, which ignores them. Flux overrides any other owner of a count that it states, so every count
 // can be handed over, and the plan need not know which autoscalers the coming commit has.
-func (h *History) planForFlux(ctx context.Context, owner *cluster.FluxOwner, base *engine.Outcome) (*Plan, error) {
-	adopted := IDs{}
-	for _, w := range base.Release.Workloads {
-		isSet := w.Unedited().Get("spec", "replicas").Exists() && !w.Parked()
-		if isSet && w.Scalable() && w.IsUpgraded() {
-			adopted[w.ID()] = true
+func (r *Release) planForFlux(ctx context.Context, owner *cluster.FluxOwner) (*Plan, error) {
+	request := Request{Rights: apply.Rights{Owners: true}, Coming: Manifests{}}
+	request.Method = apply.ServerSide
+	for id, m := range ManifestsOf(r.Deployed) {
+		if m.Workload.SetsReplicas() {
+			request.Coming[id] = Manifest{Manifest: apply.Adopted()}
 		}
 	}
-	p := &Plan{History: h, Flux: owner, Autoscaled: true}
-	return p, p.planHandovers(ctx, adopted, slices.Collect(maps.Keys(adopted)))
+	p, err := r.Plan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	p.Flux = owner
+	return p, nil
 }
 
 // checkSuspended refuses to edit the records of an older Flux while it reconciles them.

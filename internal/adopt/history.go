@@ -3,7 +3,11 @@
 // Dropping the field would reset a workload to one pod, for two reasons. A
 // client-side upgrade deletes what the last stored manifest had, so the field
 // is taken out of Helm's records. A server-side upgrade deletes what Helm alone
-// owns, so the live field is given a second owner.
+// owns, so the live field is given a second owner. Before the field comes back,
+// both edits are undone, or a rollback would delete it.
+//
+// Package apply decides on those edits. This one reads a release for it, puts
+// its decisions into words, and writes them.
 package adopt
 
 import (
@@ -14,10 +18,6 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/cluster"
-	"github.com/hpafix/hpafix/internal/config"
-	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
-	"github.com/hpafix/hpafix/internal/remembered"
 )
 
 // A History is a Helm release's records, as they were when it was opened.
@@ -47,6 +47,13 @@ func (h *History) Newest() *cluster.Record {
 		return nil
 	}
 	return h.records[len(h.records)-1]
+}
+
+// OnlyBase returns the history without its other revisions, for a caller that edits none.
+func (h *History) OnlyBase() *History {
+	short := *h
+	short.records = slices.DeleteFunc(slices.Clone(h.records), func(r *cluster.Record) bool { return r != h.Base })
+	return &short
 }
 
 // Revision returns the one with a number, or nil.
@@ -92,34 +99,4 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error
 		}
 	}
 	return h, h.Base.Damage
-}
-
-// Recalled are options, completed with those that a revision remembers.
-type Recalled struct {
-	config.Options
-	Engine *engine.Engine
-	// Earlier is what that revision remembers, and Reused names the options that are taken from it.
-	Earlier *remembered.Record
-	Reused  []string
-}
-
-// Recall completes the options that the user has chosen from a revision, which may be nil, and gives notice of
-// those that it reuses.
-func Recall(from *cluster.Record, chosen config.Chosen, notice func(string)) (r Recalled, err error) {
-	r = Recalled{Options: chosen.Options, Earlier: &remembered.Record{}}
-	if from != nil {
-		if earlier, err := remembered.In(from.String(), []byte(from.Manifest)); err == nil {
-			r.Earlier = earlier
-		} else if !chosen.HasFile {
-			return r, err
-		}
-	}
-	if !chosen.HasFile {
-		r.Options, r.Reused = r.Earlier.Complete(r.Options, chosen.Flags)
-	}
-	if len(r.Reused) > 0 {
-		notice(fmt.Sprintf("reused from %s: %s.", from, strings.Join(r.Reused, ", ")))
-	}
-	r.Engine, err = engine.New(r.Options, finding.Shell)
-	return r, err
 }

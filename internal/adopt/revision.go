@@ -3,122 +3,107 @@ package adopt
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
-	"sigs.k8s.io/kustomize/kyaml/resid"
-
+	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/cluster"
-	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/report"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Revision is a stored one, with the manifest that it is to get.
-type Revision struct {
+// An EditedRevision is a stored one, with the manifest that it is to get.
+type EditedRevision struct {
 	*cluster.Record
 	// Steps says what changes, a line each.
 	Steps []string
 
-	dropped []resid.ResId
-	edited  []byte
+	edited []byte
 }
 
-// edit plans the edits of one record, and returns the workloads that lose replicas in it.
-func (p *Plan) edit(rules Rules, record *cluster.Record, next Next) ([]resid.ResId, error) {
-	stored, err := rules.Inspect(record)
-	if err != nil {
-		return nil, err
-	}
-	r, index := Revision{Record: record}, stored.Release.Index()
-	step := func(format string, args ...any) { r.Steps = append(r.Steps, fmt.Sprintf(format, args...)) }
-	// The autoscaler may find its workload only once it is repaired.
-	repaired := sync.OnceValues(func() (*engine.Outcome, error) { return rules.Repair(record) })
-	var edits []manifest.Edit
-	var notes []byte
-	for _, w := range stored.Release.Workloads {
-		count, isSet := next.Sets[w.ID()]
-		if w.Outside || !isSet && !next.Drops[w.ID()] {
-			continue
-		}
-		switch field := w.Replicas(); {
-		case !field.Exists() && isSet:
-			count = max(count, index.AutoscalersMinimum(w))
-			if own, err := strconv.ParseInt(Original(record, w, field), 10, 32); err == nil && !index.CanScale(w) {
-				count = max(count, own)
-			}
-			edits = append(edits, field.Set(count))
-			step("set replicas: %d on %s in %s (%s)", count, w, record, record.Status)
-		case !field.Exists():
-		// Without the field, a parked workload would stay at 0 when the upgrade means to start it.
-		case isSet || w.Parked():
-			continue
+// editRecords turns the decisions into new manifests for Helm's records.
+func (p *Plan) editRecords(revisions []*revision) error {
+	var base []EditedRevision
+	for _, stored := range revisions {
+		edited, err := p.editRecord(stored)
+		switch {
+		case err != nil && stored.Record == p.Base:
+			return err
+		case err != nil:
+			p.Skipped = append(p.Skipped, leftAsItIs(stored.Record, err))
+		case edited == nil:
+		case stored.Record == p.Base:
+			base = append(base, *edited)
 		default:
-			outcome, err := repaired()
-			if err != nil {
-				return nil, err
-			}
-			if record != p.Base && !isAutoscaled(outcome, w.ID()) { // a rollback to it needs the number
-				continue
-			}
-			edits, r.dropped = append(edits, field.Delete()), append(r.dropped, w.ID())
-			notes = addNote(notes, record, w, field)
-			step("remove spec.replicas of %s from %s (%s)", w, record, record.Status)
-			if stated, _ := field.Int(); !index.CanScale(w) && stated > index.AutoscalersMinimum(w) {
-				step("  no autoscaler works in that revision; `%s` brings its %d pods back", p.Cluster.Shell.Hpafix(
-					"rollback", p.Name, fmt.Sprint(record.Revision), "-n", p.Cluster.Namespace),
-					stated)
-			}
-		}
-		// A rollback to a revision without replicas may pass through one pod, which would delete the others' volumes.
-		if w.DeletesVolumes() && p.Flux == nil {
-			edits, notes = append(edits, w.WhenScaled().Set("Retain")), addNote(notes, record, w, w.WhenScaled())
-			step("set whenScaled: Retain on %s in %s, so that a rollback deletes no volume", w, record)
+			p.Revisions = append(p.Revisions, *edited)
 		}
 	}
-	if len(edits) == 0 {
+	p.Revisions = append(p.Revisions, base...)
+	return nil
+}
+
+func leftAsItIs(record *cluster.Record, err error) error {
+	return fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err)
+}
+
+// editRecord returns nil if no decision changes the revision.
+func (p *Plan) editRecord(stored *revision) (*EditedRevision, error) {
+	result := &EditedRevision{Record: stored.Record}
+	allNotes, _ := cutNotes(stored.Manifest)
+	var edits []manifest.Edit
+	for _, d := range p.Decisions {
+		i := slices.IndexFunc(d.Edits.Revisions, func(r apply.Revision) bool { return r.Number == stored.Revision })
+		if i < 0 {
+			continue
+		}
+		before := stored.manifests[d.ID]
+		after := d.Edits.Revisions[i].Manifest
+		edits = append(edits, fieldEdits(before, after)...)
+		allNotes = allNotes.describing(after, before.Workload)
+		result.Steps = append(result.Steps, p.describeEdit(stored.Record, before, after)...)
+	}
+	if len(result.Steps) == 0 {
 		return nil, nil
 	}
-	text, err := stored.ManifestsWith(edits...)
+	text, err := stored.inspected.ManifestsWith(edits...)
 	if err != nil {
 		return nil, err
 	}
-	r.edited = slices.Concat(notes, text)
-	p.Revisions = append(p.Revisions, r)
-	return r.dropped, nil
+	_, objects := cutNotes(string(text))
+	result.edited = []byte(strings.Join(allNotes, "") + objects)
+	return result, nil
 }
 
-func isAutoscaled(outcome *engine.Outcome, id resid.ResId) bool {
-	return slices.ContainsFunc(outcome.Release.Autoscalers, func(a *scaling.Autoscaler) bool {
-		return a.Lasts() && a.TargetID() == id
-	})
-}
-
-// A note is a comment at the top of a stored manifest, with what a field was before hpafix edited it. Users have
-// notes stored, so their form must not change.
-func noteOn(w *scaling.Workload, field manifest.Value) string {
-	return report.Printable(fmt.Sprintf("# hpafix: %s %s/%s had %s: ", w.Kind, w.Namespace, w.Name, field.Key()))
-}
-
-// addNote leaves an earlier note on the field, which has the chart's own value.
-func addNote(notes []byte, record *cluster.Record, w *scaling.Workload, field manifest.Value) []byte {
-	if Original(record, w, field) != "" || !field.IsSet() {
-		return notes
+func fieldEdits(before Manifest, after apply.Manifest) (edits []manifest.Edit) {
+	switch field := before.Workload.Replicas(); {
+	case after.Replicas == before.Replicas:
+	case after.Replicas.IsStated:
+		edits = append(edits, field.Set(after.Replicas.Count))
+	default:
+		edits = append(edits, field.Delete())
 	}
-	return append(notes, noteOn(w, field)+report.Printable(field.Text())+"\n"...)
+	if after.WhenScaled != before.WhenScaled {
+		edits = append(edits, before.Workload.WhenScaled().Set(string(after.WhenScaled)))
+	}
+	return edits
 }
 
-// Original returns what a workload's field was before hpafix edited it in a record, or "".
-func Original(record *cluster.Record, w *scaling.Workload, field manifest.Value) string {
-	for line := range strings.Lines(record.Manifest) {
-		if value, isNote := strings.CutPrefix(line, noteOn(w, field)); isNote {
-			return strings.TrimSpace(value)
+// describeEdit returns at least one line.
+func (p *Plan) describeEdit(record *cluster.Record, before Manifest, after apply.Manifest) (steps []string) {
+	say := func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
+	w := before.Workload
+	switch {
+	case after.Replicas.IsStated:
+		say("set replicas: %d on %s in %s (%s)", after.Replicas.Count, w, record, record.Status)
+	case !before.Replicas.IsAbsent():
+		say("remove spec.replicas of %s from %s (%s)", w, record, record.Status)
+		if !after.Autoscaler.Works && after.Removed > max(after.Autoscaler.Min, 1) {
+			rollback := p.Cluster.Shell.Hpafix("rollback", p.Name, fmt.Sprint(record.Revision), "-n", p.Cluster.Namespace)
+			say("  no autoscaler works in that revision; `%s` brings its %d pods back", rollback, after.Removed)
 		}
-		if !strings.HasPrefix(line, "# hpafix: ") {
-			break
-		}
+	case after.Removed != before.Removed:
+		say("note the chart's replicas of %s in %s (%s)", w, record, record.Status)
 	}
-	return ""
+	if after.WhenScaled != before.WhenScaled {
+		say("set whenScaled: Retain on %s in %s, so that a rollback deletes no volume", w, record)
+	}
+	return steps
 }

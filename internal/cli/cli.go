@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -39,8 +40,10 @@ type invocation struct {
 	helmLine helm.CommandLine
 	root     *cobra.Command
 	version  string
-	// caller is the Helm whose post-renderer this process may be, or nil.
-	caller *helm.Caller
+	// caller is the program whose post-renderer this process may be.
+	caller helm.Caller
+	// hasWritten is set once anything has gone to standard output.
+	hasWritten bool
 	// terminal is nil unless Helm hides standard error.
 	terminal *os.File
 	// hasDetailedExit gives the exit statuses of helm-diff.
@@ -76,6 +79,12 @@ func Main(version string, args []string, env action.Env) int {
 		}
 		return exitDone
 	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			in.refuseRelease(fmt.Errorf("hpafix crashed: %v", cause))
+			panic(cause)
+		}
+	}()
 	root := in.tree()
 	args, err := in.arrange(args)
 	tuneRuntime(in.command.name)
@@ -95,10 +104,21 @@ func Main(version string, args []string, env action.Env) int {
 	if errors.Is(err, action.ErrChanges) {
 		return exitChanges
 	}
+	if err != nil {
+		in.refuseRelease(err)
+	}
 	if status := in.exit(err); !in.hasDetailedExit || status == exitDone {
 		return status
 	}
 	return exitDiffFailure
+}
+
+// refuseRelease follows a failure. Under a script that Helm runs as its post-renderer, it writes an object that Helm
+// refuses, because the script may hide the exit status, and Helm would take empty output for the release.
+func (in *invocation) refuseRelease(cause error) {
+	if in.caller.RunsScript() && !in.hasWritten {
+		_ = in.write(helm.Refusal(report.Printable(cause.Error()))) // the cause itself is reported next
+	}
 }
 
 func (in *invocation) exit(err error) int {

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -48,8 +50,15 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 		}
 		var files []string
 		for _, arg := range in.args {
-			if id, isWorkload := scaling.ParseWorkload(arg); isWorkload && !isFile(arg) {
-				a.Workloads = append(a.Workloads, id)
+			name, count, hasCount := strings.Cut(arg, "=")
+			if id, isWorkload := scaling.ParseWorkload(name); isWorkload && !isFile(arg) {
+				named := adopt.Named{ID: id}
+				if hasCount {
+					if named.Replicas, err = parseCount(count); err != nil {
+						return fmt.Errorf("%s: %w", arg, err)
+					}
+				}
+				a.Workloads = append(a.Workloads, named)
 			} else if a.Release == "" {
 				return fmt.Errorf("%s is no workload; write KIND/NAME, such as deployment/shop or statefulset/db", arg)
 			} else {
@@ -68,6 +77,14 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 		a.Options, a.Connection = rules.chosen(layers), in.reach(*connection, layers.file.Namespace)
 		return in.run(a)
 	}
+}
+
+func parseCount(text string) (apply.Replicas, error) {
+	count, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return apply.Replicas{}, errors.New("after = comes the replicas that the next upgrade sets, as in deployment/shop=3")
+	}
+	return apply.Stated(int64(count)), nil
 }
 
 func getCommand(in *invocation, f *pflag.FlagSet) func() error {

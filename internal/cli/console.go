@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
@@ -22,6 +23,7 @@ const pipeSize = 64 << 10
 func (in *invocation) write(pieces ...[]byte) error {
 	out := bufio.NewWriterSize(in.env.Out, pipeSize)
 	for _, piece := range pieces {
+		in.hasWritten = in.hasWritten || len(piece) > 0
 		_, _ = out.Write(piece) // Flush returns the first error
 	}
 	if err := out.Flush(); err != nil {
@@ -64,8 +66,8 @@ func (in *invocation) show(r action.Report) error {
 		return err
 	}
 	in.sayOnTerminal(r.Urgent...)
-	if r.Unchecked != "" && !in.env.Quiet {
-		in.sayThroughHelm(r.Unchecked)
+	if len(r.Unchecked) > 0 && !in.env.Quiet {
+		in.sayThroughHelm(r.Unchecked...)
 	}
 	return nil
 }
@@ -103,7 +105,7 @@ func (in *invocation) fail(err error) {
 
 // sayThroughHelm writes to Helm's own standard error, unless the terminal has had the lines already.
 func (in *invocation) sayThroughHelm(lines ...string) {
-	if in.caller == nil {
+	if in.caller.Kind != helm.ByHelm {
 		return
 	}
 	stderr, err := in.caller.Stderr()

@@ -70,7 +70,7 @@ func (in *invocation) takeOwnArguments(own *pflag.FlagSet, args []string) error 
 }
 
 func declareAdoption(f *pflag.FlagSet, a *action.Adoption) {
-	f.BoolVarP(&a.Yes, "yes", "y", false, "adopt a running release without asking; required without a terminal")
+	f.BoolVarP(&a.Yes, "yes", "y", false, "adopt a running release, or take pods away, without asking")
 	f.StringVar(&a.Backup, "backup", "",
 		"before editing Helm's records, save them to this `FILE`, which then holds the release's Secrets")
 }

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/hpafix/hpafix/internal/action"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -24,11 +22,11 @@ func (in *invocation) findHost() finding.Host {
 	case in.command.name == "argocd":
 		return finding.ArgoCD
 	case in.command.name != "":
-	case in.underHelm4(), in.caller != nil && in.isInPipeline():
+	case in.underHelm4(), in.caller.Kind == helm.ByHelm && in.isInPipeline():
 		return finding.PostRenderer
 	case in.env.Getenv("ARGOCD_APP_NAME") != "":
 		return finding.ArgoCD
-	case in.stderrIsCaptured() && isStartedByTerraform():
+	case in.stderrIsCaptured() && in.caller.Kind == helm.ByTerraform:
 		return finding.Terraform
 	}
 	return finding.Shell
@@ -70,41 +68,47 @@ func (in *invocation) stderrIsCaptured() bool {
 	return isPipe(stderr) && (runtime.GOOS == "windows" || !os.SameFile(stat(in.env.Out), stderr))
 }
 
-// isStartedByTerraform goes by the 15 characters of its provider's name that Linux keeps.
-func isStartedByTerraform() bool {
-	for process := range helm.Ancestors() {
-		if strings.HasPrefix(process.Executable(), "terraform-provi") {
-			return true
-		}
-	}
-	return false
-}
-
-// readCaller returns the Helm that is about to apply this process's output to a cluster, or nil.
+// readCaller returns the Helm whose post-renderer this process is, or nil.
 func (in *invocation) readCaller() *action.Caller {
-	if in.caller == nil && in.env.Host.Is(finding.PostRenderer) {
-		return &action.Caller{Err: errors.New("cannot find the Helm that runs hpafix")}
-	} else if in.caller == nil {
+	if in.caller.Kind != helm.ByHelm {
+		if in.env.Host.Is(finding.PostRenderer) && in.caller.Kind != helm.ByHpafix {
+			return &action.Caller{Err: errors.New("cannot find the Helm that runs hpafix")}
+		}
 		return nil
 	}
-	line, major := in.caller.Line, 3
-	if in.underHelm4() {
-		major = 4
-	} else if _, err := exec.LookPath("hpafix"); err == nil { // Helm 3 runs a program, and may lack the plugin
+	if in.caller.Err != nil {
+		return &action.Caller{Err: in.caller.Err}
+	}
+	major := in.helmMajor()
+	if major == 3 {
+		in.nameProgram()
+	}
+	line := in.caller.Line
+	_, intent, err := line.ReadIntent(major)
+	if err != nil {
+		return &action.Caller{Err: err}
+	}
+	return &action.Caller{
+		Line: line, Intent: intent, Connection: in.reach(helmsConnection(line), ""), IsInScript: !in.caller.IsParent,
+	}
+}
+
+// helmMajor goes by the variables only if Helm's file does not tell, since a plugin of Helm 3 sets them too.
+func (in *invocation) helmMajor() int {
+	switch {
+	case in.caller.Major != 0:
+		return min(in.caller.Major, 4)
+	case in.underHelm4():
+		return 4
+	}
+	return 3
+}
+
+// nameProgram makes printed commands run hpafix as Helm 3 has: as a program, since the plugin may be missing.
+func (in *invocation) nameProgram() {
+	if _, err := exec.LookPath("hpafix"); err == nil {
 		in.env.Host = in.env.Host.WithoutPlugin("")
 	} else if self, err := os.Executable(); err == nil {
 		in.env.Host = in.env.Host.WithoutPlugin(self)
-	}
-	_, intent, err := line.ReadIntent(major)
-	if err = cmp.Or(in.caller.Err, err); err != nil {
-		return &action.Caller{Err: err}
-	}
-	// A release whose name Helm makes up has nothing running yet.
-	isApplied := (line.Verb == "install" || line.Verb == "upgrade") && !intent.DryRun
-	if !isApplied || len(line.Positional()) < 2 {
-		return nil
-	}
-	return &action.Caller{
-		Release: line.Positional()[0], Intent: intent, Connection: in.reach(helmsConnection(line), ""),
 	}
 }

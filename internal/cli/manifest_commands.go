@@ -65,8 +65,11 @@ func repairCommand(in *invocation, f *pflag.FlagSet) func() error {
 			return err
 		}
 		a := action.Repair{Manifests: m, ResourceList: list, NeedsOutput: in.underHelm4()}
-		if !*offline && list == nil {
-			a.Caller = in.readCaller()
+		if caller := in.readCaller(); caller != nil && list == nil {
+			a.HidesSecrets = caller.Intent.HidesSecrets
+			if caller.MayApply() && !*offline {
+				a.Caller = caller
+			}
 		}
 		return in.run(a)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
@@ -38,6 +39,16 @@ func (e *Engine) Inspect(info ClusterInfo, file File) (*Outcome, error) {
 	}
 	info = e.complete(info)
 	files, err := write(in.Streams, info.Namespace)
-	return &Outcome{Report: Report{Files: files},
-		Release: scaling.NewRelease(in.objects(), info.Objects, info.Namespace)}, err
+	if err != nil {
+		return nil, err
+	}
+	release := scaling.NewRelease(in.objects(), info.Objects, info.Namespace)
+	release.Version = info.Version
+	// As for running objects, a misspelt skip annotation is no error, since nothing is repaired.
+	info.Running = true
+	checker, err := fixes.NewChecker(release, &finding.Log{}, e.settingsFor(info), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Outcome{Report: Report{Files: files}, Release: release, checker: checker}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpafix/hpafix/fixes"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -64,6 +65,9 @@ func (o *Outcome) ManifestsWith(edits ...manifest.Edit) ([]byte, error) {
 	files, err := write(streams, "")
 	return Report{Files: files}.Manifests(), err
 }
+
+// Defects says why each autoscaler that does not work fails. One that works has no entry.
+func (o *Outcome) Defects() map[*scaling.Autoscaler]finding.Text { return o.checker.Defects() }
 
 // An Autoscaled is a workload of the release whose number of pods is left to its autoscaler.
 type Autoscaled struct {

@@ -59,15 +59,19 @@ type Option struct {
 	// placeholder stands for the value where a flag must be written with one.
 	placeholder string
 	isEmptied   bool
+	// isSwitch is set for a flag that takes no value.
+	isSwitch bool
 }
 
 // The options that messages name.
 var (
 	Add          = Option{flag: "add", key: "add"}
+	Config       = Option{flag: "config", key: "config"}
 	Container    = Option{flag: "container", key: "container", placeholder: "NAME"}
 	DropReplicas = Option{flag: "drop-replicas", key: "dropReplicas"}
 	KubeVersion  = Option{flag: "kube-version", key: "kubeVersion", placeholder: "VERSION"}
 	Namespace    = Option{flag: "namespace", key: "namespace", placeholder: "NAME"}
+	Offline      = Option{flag: "offline", key: "offline", isSwitch: true}
 	Overlay      = Option{flag: "overlay", key: "overlays", placeholder: "FILE"}
 	Requests     = Option{flag: "requests", key: "requests"}
 	Skip         = Option{flag: "skip", key: "skip"}
@@ -107,6 +111,8 @@ func (o Option) For(host Host) string {
 		return "`" + valued(o.key, ": ") + "` in the config"
 	case o.isEmptied && host.Is(PostRenderer):
 		return "--post-renderer-args --" + o.flag + "="
+	case o.isSwitch && host.Is(PostRenderer):
+		return "--post-renderer-args --" + o.flag
 	case o.isEmptied:
 		return "--" + o.flag + "="
 	case host.Is(PostRenderer) && o.value+o.placeholder != "":
@@ -149,3 +155,18 @@ func (c Command) For(host Host) string {
 	}
 	return "`hpafix " + string(c) + "`"
 }
+
+// KeepVolumes is the way to drop replicas from a StatefulSet that deletes volumes when it shrinks.
+type KeepVolumes struct{}
+
+// For words it as an instruction. Under Helm only hpafix's own upgrade is safe, because it also edits the revisions
+// that a rollback returns to. Argo CD and kustomize store no such revisions.
+func (KeepVolumes) For(host Host) string {
+	if host.Is(ArgoCD) || host.Is(Function) {
+		return fmt.Sprintf("run %s on a running workload and use %s from then on", Adopt.For(host),
+			DropReplicas.As("always").For(host))
+	}
+	return "under Helm deploy with `helm hpafix upgrade`"
+}
+
+func (k KeepVolumes) String() string { return k.For(Shell) }

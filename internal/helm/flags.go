@@ -12,7 +12,17 @@ var valueFlags = strings.Fields(`
 	keyring kube-apiserver kube-as-group kube-as-user kube-ca-file kube-context kube-tls-server-name kube-token
 	kube-version kubeconfig labels name-template namespace output output-dir password post-renderer
 	post-renderer-args qps registry-config repo repository-cache repository-config set set-file set-json
-	set-literal set-string show-only timeout username v values version`)
+	set-literal set-string show-only timeout username values version`)
+
+// loggingFlags are the hidden ones of klog that take a value.
+var loggingFlags = strings.Fields(
+	`log-backtrace-at log-dir log-file log-file-max-size stderrthreshold v vmodule`)
+
+// globalSwitches are the flags without a value that Helm knows before it has found its verb. It takes any other flag
+// there for one with a value.
+var globalSwitches = strings.Fields(`
+	add-dir-header alsologtostderr debug help kube-insecure-skip-tls-verify logtostderr one-output skip-headers
+	skip-log-headers`)
 
 var shorthands = map[byte]string{
 	'a': "api-versions", 'f': "values", 'g': "generate-name", 'h': "help", 'i': "install",
@@ -21,5 +31,8 @@ var shorthands = map[byte]string{
 
 // TakesValue reports whether a flag of one of Helm's commands takes the next word.
 func TakesValue(verb, name string) bool {
-	return slices.Contains(valueFlags, name) || name == "server-side" && (verb == "upgrade" || verb == "rollback")
+	if name == "server-side" {
+		return verb == "upgrade" || verb == "rollback"
+	}
+	return slices.Contains(valueFlags, name) || slices.Contains(loggingFlags, name)
 }

@@ -17,6 +17,10 @@ type Intent struct {
 	ForceConflicts bool
 	// ReusesName is install's --replace.
 	ReusesName bool
+	// HidesSecrets is --hide-secret on Helm 3, which hides the chart's before the post-renderer runs, and no others.
+	HidesSecrets bool
+	// KnowsServerSide is set from Helm 4 on.
+	KnowsServerSide bool
 	// serverSide is true, false or auto.
 	serverSide string
 }
@@ -46,7 +50,10 @@ func (l CommandLine) ReadIntent(major int) (CommandLine, Intent, error) {
 		ReusesName: l.IsOn("replace"), serverSide: "false",
 	}
 	if major > 3 {
+		intent.KnowsServerSide = true
 		intent.serverSide = l.Value("server-side")
+	} else {
+		intent.HidesSecrets = intent.DryRun && l.IsOn("hide-secret")
 	}
 	l = l.Without("dry-run").Without(forceFlags...)
 	if intent.DryRun {

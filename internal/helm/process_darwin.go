@@ -11,13 +11,32 @@ import (
 
 func dyingWithParent() *syscall.SysProcAttr { return nil }
 
-// arguments reads their number, the program's path with its padding, and then the arguments themselves.
-func arguments(pid int) ([]string, error) {
+// readCommand reads the number of arguments, the program's path with its padding, and then the arguments themselves.
+func readCommand(pid int) (program string, args []string, _ error) {
 	raw, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(raw) < 4 {
-		return nil, errors.Join(errors.ErrUnsupported, err)
+		return "", nil, errors.Join(errors.ErrUnsupported, err)
 	}
-	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	program, rest, _ := strings.Cut(string(raw[4:]), "\x00")
 	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
-	return words[:max(min(int(binary.NativeEndian.Uint32(raw)), len(words)), 1)], nil
+	count := min(int(binary.NativeEndian.Uint32(raw)), len(words))
+	return program, words[:max(count, 1)], nil
+}
+
+func arguments(pid int) ([]string, error) {
+	_, args, err := readCommand(pid)
+	return args, err
+}
+
+func programOf(pid int) string {
+	program, _, _ := readCommand(pid) // without it, the process is known by its name
+	return program
+}
+
+func findProcess(pid int) (process, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return process{}, err
+	}
+	return process{pid: pid, parent: int(info.Eproc.Ppid), name: unix.ByteSliceToString(info.Proc.P_comm[:])}, nil
 }

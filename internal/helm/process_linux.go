@@ -15,3 +15,20 @@ func arguments(pid int) ([]string, error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00"), err
 }
+
+// programOf returns a path of the file that a process runs.
+func programOf(pid int) string { return fmt.Sprintf("/proc/%d/exe", pid) }
+
+// findProcess reads "PID (NAME) STATE PARENT ...", where the name may hold any character.
+func findProcess(pid int) (process, error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return process{}, err
+	}
+	_, stat, _ := strings.Cut(string(text), "(")
+	end := max(strings.LastIndex(stat, ")"), 0)
+	p := process{pid: pid, name: stat[:end]}
+	var state string
+	_, err = fmt.Sscanf(stat[end:], ") %s %d", &state, &p.parent)
+	return p, err
+}

@@ -1,4 +1,4 @@
-//go:build !linux && !darwin
+//go:build !linux && !darwin && !windows
 
 package helm
 
@@ -10,3 +10,7 @@ import (
 func dyingWithParent() *syscall.SysProcAttr { return nil }
 
 func arguments(int) ([]string, error) { return nil, errors.ErrUnsupported }
+
+func programOf(int) string { return "" }
+
+func findProcess(int) (process, error) { return process{}, errors.ErrUnsupported }

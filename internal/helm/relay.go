@@ -14,9 +14,6 @@ import (
 // runs, hand the manifests to that one. All that it knows stays in its memory.
 const RelayFlag = "--relay-to="
 
-// NoManifests stands for empty output, which Helm 4 takes for a failure.
-const NoManifests = "# hpafix: no manifests\n"
-
 // done ends a complete answer. Helm 3 would take a part for the whole release.
 const done = 0
 

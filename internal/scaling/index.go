@@ -125,15 +125,6 @@ func (w *Workload) keepsPods() bool {
 	return !w.Parked() && (w.LongRunning() || !w.IsHook() && !job.Get("ttlSecondsAfterFinished").IsSet())
 }
 
-// CanScale reports whether any autoscaler of w computes a metric, as far as the manifests tell.
-func (s *Index) CanScale(w *Workload) bool {
-	return slices.ContainsFunc(s.scaledBy[w], func(a *Autoscaler) bool {
-		return len(s.Rivals(a)) == 0 && slices.ContainsFunc(a.Metrics(), func(m Metric) bool {
-			return s.Blocker(a, m) == nil && (!m.Type.OnResource() || m.Measured() && len(w.Counted(m.Container)) > 0)
-		})
-	})
-}
-
 // A Measurement is one resource of the pods that a selector matches.
 type Measurement struct {
 	Selection           *Selection

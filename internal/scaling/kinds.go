@@ -150,6 +150,9 @@ func kindNamed(name string) *KindInfo {
 // Group returns the kind's API group.
 func (k *KindInfo) Group() string { return Group(k.APIVersion) }
 
+// IsCustom reports whether a CRD defines the kind.
+func (k *KindInfo) IsCustom() bool { return isCustom(k.APIVersion) }
+
 // RunsPods reports whether the kind is a workload. It is false for nil.
 func (k *KindInfo) RunsPods() bool {
 	return k != nil && (k.Role == Scalable || k.Role == Daemon || k.Role == Finite)

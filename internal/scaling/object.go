@@ -57,11 +57,14 @@ func (o *Object) ID() resid.ResId {
 }
 
 // Argument names the object as kubectl takes it.
-func (o *Object) Argument() string {
-	if isCustom(o.Info.APIVersion) {
-		return strings.ToLower(o.Kind) + "." + o.Info.Group() + "/" + o.Name
+func (o *Object) Argument() string { return Argument(o.ID()) }
+
+// Argument names an object of a kind in the table as kubectl takes it.
+func Argument(id resid.ResId) string {
+	if KindOf(id).IsCustom() {
+		return strings.ToLower(id.Kind) + "." + id.Group + "/" + id.Name
 	}
-	return strings.ToLower(o.Kind) + "/" + o.Name
+	return strings.ToLower(id.Kind) + "/" + id.Name
 }
 
 // SetAPIVersion returns the edits that give the object another API version. An

@@ -2,6 +2,7 @@ package scaling
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,24 @@ func ReplicasOwners(managers []metav1.ManagedFieldsEntry) (owners []metav1.Manag
 		}
 	}
 	return owners
+}
+
+// WithoutReplicas returns a field manager that no longer owns spec.replicas, and whether it still owns anything.
+func WithoutReplicas(m metav1.ManagedFieldsEntry) (_ metav1.ManagedFieldsEntry, ownsMore bool) {
+	var fields map[string]map[string]json.RawMessage
+	if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) != nil {
+		return m, true
+	}
+	spec := fields["f:spec"]
+	delete(spec, "f:replicas")
+	// The key "." stands for spec itself.
+	isField := func(key string) bool { return key != "." }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(spec)), isField) {
+		delete(fields, "f:spec")
+	}
+	text, _ := json.Marshal(fields) // which has just been read from JSON
+	m.FieldsV1 = metav1.NewFieldsV1(string(text))
+	return m, len(fields) > 0
 }
 
 // AppliedReplicas returns the replicas that the text of LastApplied states, or nil.

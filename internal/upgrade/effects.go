@@ -16,25 +16,25 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-func (p *Plan) key() compare.Key { return compare.ByName(p.Cluster.Namespace) }
+func (c Change) key() compare.Key { return compare.ByName(c.Cluster.Namespace) }
 
-func (p *Plan) revision(outcome *engine.Outcome) compare.Revision {
-	return compare.Of(outcome.Objects(), p.key())
+func (c Change) revision(outcome *engine.Outcome) compare.Revision {
+	return compare.Of(outcome.Objects(), c.key())
 }
 
 // News returns the findings to show in full, and a sentence on the repairs that the deployed revision has too.
-func (p *Plan) News() (news []*finding.Finding, routine []string) {
+func (c Change) News() (news []*finding.Finding, routine []string) {
 	var rules []string
-	deployed := p.revision(p.deployed)
+	deployed := c.revision(c.release.Deployed)
 	isNew := func(e manifest.Edit) bool {
-		path, before := e.Path, deployed[p.key()(e.Object)]
+		path, before := e.Path, deployed[c.key()(e.Object)]
 		// A metric has no name, and a later repair may have moved it.
 		if i := slices.Index(path, "metrics"); i >= 0 {
 			path = path[:i+1]
 		}
 		return before == nil || !compare.Same(before.Get(path...), e.Object.Get(path...))
 	}
-	for _, f := range p.Outcome.Findings {
+	for _, f := range c.Outcome.Findings {
 		if f.Fixed && !slices.ContainsFunc(f.Fix.Edits, isNew) {
 			rules = append(rules, f.Rule)
 		} else {
@@ -48,42 +48,40 @@ func (p *Plan) News() (news []*finding.Finding, routine []string) {
 	if len(rules) == 1 {
 		repairs = "repair"
 	}
-	return news, []string{fmt.Sprintf("made %d %s as in %s: %s.", len(rules), repairs, p.history.Base,
+	return news, []string{fmt.Sprintf("made %d %s as in %s: %s.", len(rules), repairs, c.release.Base,
 		strings.Join(slices.Compact(slices.Sorted(slices.Values(rules))), ", "))}
 }
 
-// Effects says in sentences what the apply does to running pods. It follows Check.
-func (p *Plan) Effects() (sentences []string) {
+// Effects says in sentences what the apply does to running pods. plan is nil if the checks did not get that far.
+func (c Change) Effects(plan *adopt.Plan) (sentences []string) {
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
-	for _, w := range p.Outcome.Release.Workloads {
-		before := p.deployed.Release.Workload(w.ID())
-		if before == nil || !w.IsUpgraded() || compare.Same(before.Pod(), w.Pod()) {
-			continue
-		}
-		if w.Get("spec", "updateStrategy", "type").Str() == "OnDelete" {
+	deployed := c.release.Deployed.Release
+	for _, w := range c.Outcome.Release.Workloads {
+		before := deployed.Workload(w.ID())
+		switch {
+		case before == nil, !w.IsUpgraded(), compare.Same(before.Pod(), w.Pod()):
+		case w.Get("spec", "updateStrategy", "type").Str() == "OnDelete":
 			say("%s gets a new pod template, and keeps its pods until you delete them.", w)
-		} else {
+		default:
 			say("%s will roll: its pod template changes, so every pod is replaced.", w)
 		}
 	}
-	for _, r := range p.planned {
-		if r.live == nil {
-			continue
+	if plan != nil {
+		for _, d := range plan.Decisions {
+			isUnrecorded := d.Coming.Exists && !d.Base.Exists
+			if isUnrecorded && d.Snapshot.Live.Exists {
+				say("%s is running and in no record, so its pods are replaced if their template differs.", d)
+			}
 		}
-		if p.deployed.Release.Workload(r.workload.ID()) == nil {
-			say("%s is running and in no record, so its pods are replaced if their template differs.", r.workload)
-		}
-		if stated, ok := r.workload.Replicas().Int(); ok && stated != r.live.Count {
-			say("%s goes from %d to %d pods.", r.workload, r.live.Count, stated)
-		}
+		sentences = slices.Concat(sentences, plan.Changes(), wakingAutoscalers(plan))
 	}
-	sentences = append(sentences, p.Surprises()...)
-	if p.deployed.Release == nil {
+	if deployed == nil {
 		return sentences
 	}
-	for _, w := range p.deployed.Release.Workloads {
+	for _, w := range deployed.Workloads {
 		isKept := w.Annotation("helm.sh/resource-policy").Str() == "keep"
-		if w.IsUpgraded() && !isKept && p.Outcome.Release.Workload(w.ID()) == nil {
+		isGone := w.IsUpgraded() && c.Outcome.Release.Workload(w.ID()) == nil
+		if isGone && !isKept {
 			say("%s is deleted, with its pods.", w)
 		}
 	}
@@ -91,54 +89,62 @@ func (p *Plan) Effects() (sentences []string) {
 }
 
 // Surprises are the effects that the user is told of even when there is no plan to confirm.
-func (p *Plan) Surprises() (sentences []string) {
-	if p.deployed.Release == nil {
-		return nil
-	}
-	deployed, coming := p.deployed.Release.Index(), p.Outcome.Release.Index()
-	for _, d := range p.planned {
-		w, before := d.workload, p.deployed.Release.Workload(d.workload.ID())
-		if d.live == nil || before == nil {
-			continue
-		}
-		if d.autoscaler != nil && d.live.Count > 0 && !haveSameBounds(deployed.Autoscalers(before), d.autoscaler) {
-			if bounded := d.autoscaler.Controller().Bound(d.live.Count); bounded != d.live.Count {
-				sentences = append(sentences,
-					fmt.Sprintf("%s goes from %d to %d pods, because of the new bounds of %s.", w,
-						d.live.Count, bounded, d.autoscaler))
-			}
-		}
-		if wakes := coming.CanScale(w) && !deployed.CanScale(before); wakes && w.DeletesVolumes() {
-			sentences = append(sentences,
-				fmt.Sprintf("%s starts to work, and when it scales %s down, whenScaled: Delete "+
-					"deletes the volumes of the pods that go.", coming.Autoscalers(w)[0], w))
+func Surprises(plan *adopt.Plan) []string {
+	return slices.Concat(plan.Changes(), wakingAutoscalers(plan))
+}
+
+// wakingAutoscalers warns of each autoscaler that starts to work on a workload which deletes volumes.
+func wakingAutoscalers(plan *adopt.Plan) (sentences []string) {
+	for _, d := range plan.Decisions {
+		startsToWork := d.Coming.Autoscaler.Works && !d.Base.Autoscaler.Works
+		deletesVolumes := d.Snapshot.Live.Exists && d.After.DeletesClaims
+		if startsToWork && deletesVolumes {
+			sentences = append(sentences, fmt.Sprintf("%s starts to work, and when it scales %s down, "+
+				"whenScaled: Delete deletes the volumes of the pods that go.", d.Coming.Scaler, d))
 		}
 	}
 	return sentences
 }
 
-func haveSameBounds(before []*scaling.Autoscaler, now *scaling.Autoscaler) bool {
-	return len(before) > 0 && before[0].Controller().Min == now.Controller().Min &&
-		before[0].Controller().Max == now.Controller().Max
+// Effects adds what only a rollback does, since it brings its revision back unrepaired.
+func (r *Rollback) Effects(plan *adopt.Plan) []string {
+	sentences := r.Change.Effects(plan)
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	for _, d := range plan.Decisions {
+		if !d.Coming.Exists {
+			continue
+		}
+		if !d.Snapshot.Live.Exists {
+			say("%s is created, with %d pods.", d, d.After.Replicas)
+		}
+		switch {
+		case !d.Base.Autoscaler.Works || d.Coming.Autoscaler.Works:
+		case d.Coming.Scaler == nil:
+			say("%s is deleted, so nothing will scale %s.", d.Base.Scaler, d)
+		default:
+			say("%s will stop working: in %s, %s.", d.Base.Scaler, r.To, d.Coming.Defect)
+		}
+	}
+	return sentences
 }
 
-// Diff compares the deployed manifest with the coming one. It is empty if nothing changes.
-func (p *Plan) Diff() ([]byte, error) {
+// Diff compares the deployed manifest with the coming one. It is empty if nothing changes. plan may be nil.
+func (c Change) Diff(plan *adopt.Plan) ([]byte, error) {
 	// Retain in a stored revision is hpafix's edit, and never reached the cluster.
 	var undo []manifest.Edit
-	for _, coming := range p.Outcome.Release.Workloads {
-		w := p.deployed.Release.Workload(coming.ID())
-		if w != nil && adopt.Original(p.history.Base, w, w.WhenScaled()) != "" {
+	for _, coming := range c.Outcome.Release.Workloads {
+		w := c.release.Deployed.Release.Workload(coming.ID())
+		if w != nil && adopt.HadDelete(c.release.Base, w) {
 			undo = append(undo, w.WhenScaled().Set("Delete"))
 		}
 	}
-	stored, err := p.deployed.ManifestsWith(undo...)
+	stored, err := c.release.Deployed.ManifestsWith(undo...)
 	if err != nil {
 		return nil, err
 	}
 	var sides [2]compare.Revision
-	for i, text := range [][]byte{stored, p.Outcome.Manifests()} {
-		if sides[i], err = compare.Read(text, p.key()); err != nil {
+	for i, text := range [][]byte{stored, c.Outcome.Manifests()} {
+		if sides[i], err = compare.Read(text, c.key()); err != nil {
 			return nil, err
 		}
 		maps.DeleteFunc(sides[i], func(_ string, o *manifest.Object) bool {
@@ -146,7 +152,7 @@ func (p *Plan) Diff() ([]byte, error) {
 		})
 	}
 	diff := report.DiffObjects(sides[0], sides[1])
-	for _, sentence := range p.Effects() {
+	for _, sentence := range c.Effects(plan) {
 		diff = fmt.Appendf(diff, "# %s\n", report.Printable(sentence))
 	}
 	return diff, nil

@@ -22,60 +22,46 @@ import (
 // lossRule stands in a rule's place on the findings about what an upgrade would lose.
 const lossRule = "upgrade"
 
-// findLosses adds a finding for each autoscaler and repair that the deployed revision has and the outcome lacks.
-func (u *Upgrade) findLosses() error {
-	if u.deployed.Release == nil {
-		return nil
+// findLosses returns a finding for each autoscaler and repair that the deployed revision has and the outcome lacks.
+// earlier is the engine with the options of that revision.
+func (u *Upgrade) findLosses(earlier *engine.Engine) []*finding.Finding {
+	asBefore := u.revision(u.asBefore)
+	wasAdded := func(a *scaling.Autoscaler) bool {
+		if asBefore[u.key()(a.Object.Object)] != nil {
+			return true
+		}
+		return u.rendersAsDeployed() || u.lacksTemplate(a)
 	}
-	// What the earlier options make of the coming render tells a lost repair from a change of the chart.
-	options, _ := u.recalled.Earlier.Complete(config.Options{KubeVersion: u.Options.KubeVersion}, nil)
-	earlier, err := engine.New(options, finding.Shell)
-	if err != nil {
-		return err
-	}
-	asBefore, err := u.rendered.Repair(earlier, u.rules.Info)
-	if err != nil {
-		return err
-	}
-	u.reportLostAutoscalers(u.Options, func(a *scaling.Autoscaler) bool {
-		return u.revision(asBefore)[u.key()(a.Object.Object)] != nil || u.rendersAsDeployed()
-	})
-	u.reportLostFields(u.revision(asBefore), u.revision(u.Outcome))
-	u.stopForLostOverlays(earlier, asBefore)
-	return nil
+	return slices.Concat(u.lostAutoscalers(u.Options, wasAdded), u.lostFields(asBefore, u.revision(u.Outcome)),
+		u.lostOverlays(earlier))
 }
 
-// findLostAdditions is findLosses for the plain post-renderer. It keeps only the findings that stop Helm.
-func (p *Plan) findLostAdditions(options config.Chosen) error {
-	if p.deployed.Release == nil {
+// rememberedBounds returns the workloads of a render as the remembered options leave them, which is asBefore. It
+// leaves out those whose maximum the user has chosen in this run: by an overlay, or by forgetting the overlays.
+func rememberedBounds(options config.Chosen, outcome, asBefore *engine.Outcome, namespace string) adopt.Manifests {
+	if slices.Contains(options.Emptied, "--overlay") {
 		return nil
 	}
-	recalled, err := adopt.Recall(p.history.Base, config.Chosen{}, func(string) {})
-	if err != nil {
-		return err
+	manifests := adopt.ManifestsOf(asBefore)
+	for _, a := range outcome.Release.Autoscalers {
+		if _, most := a.Bounds(); most.IsSet() && chartsOwn(most.Value) != most.Text() {
+			id := a.TargetID()
+			id.Namespace = cmp.Or(id.Namespace, namespace)
+			delete(manifests, id)
+		}
 	}
-	added, err := recalled.Engine.Repair(engine.ClusterInfo{Namespace: p.Cluster.Namespace})
-	if err != nil {
-		return err
-	}
-	p.reportLostAutoscalers(options, func(a *scaling.Autoscaler) bool {
-		return added.Release.Find(a.Kind, a.Namespace, a.Name) != nil
-	})
-	p.Losses = slices.DeleteFunc(p.Losses, func(f *finding.Finding) bool { return !f.Stops })
-	return nil
+	return manifests
 }
 
-func (p *Plan) warn(o *scaling.Object, at manifest.Value, format string, args ...any) *finding.Finding {
-	f := &finding.Finding{
+func loss(o *scaling.Object, at manifest.Value, format string, args ...any) *finding.Finding {
+	return &finding.Finding{
 		Rule: lossRule, Severity: finding.Warning, At: at, Object: o, Problem: finding.Textf(format, args...),
 	}
-	p.Losses = append(p.Losses, f)
-	return f
 }
 
 // rendersAsDeployed reports whether the chart's version and the values are those of the deployed revision.
 func (u *Upgrade) rendersAsDeployed() bool {
-	base, values := u.history.Base, u.charts.Preview.Config
+	base, values := u.release.Base, u.charts.Preview.Config
 	return base.ChartVersion == u.charts.Preview.Chart.Metadata.Version &&
 		(len(values)+len(base.Values) == 0 || reflect.DeepEqual(values, base.Values))
 }
@@ -84,38 +70,51 @@ func hasTemplate(o *scaling.Object) bool {
 	return o.Source() != "" && !strings.HasPrefix(o.Source(), "generated-by-postrender")
 }
 
-// reportLostAutoscalers stops for one that did not come from the chart, unless the user has asked to delete it.
-func (p *Plan) reportLostAutoscalers(options config.Chosen, isKnownAsAdded func(*scaling.Autoscaler) bool) {
+// lacksTemplate reports whether the deployed revision shows that an autoscaler did not come from the chart.
+func (c Change) lacksTemplate(a *scaling.Autoscaler) bool {
 	// A post-renderer of the user's may strip the origin of every object.
-	originsTell := slices.ContainsFunc(p.deployed.Release.Workloads, func(w *scaling.Workload) bool {
+	originsTell := slices.ContainsFunc(c.release.Deployed.Release.Workloads, func(w *scaling.Workload) bool {
 		return hasTemplate(w.Object)
 	})
-	coming, index := p.revision(p.Outcome), p.Outcome.Release.Index()
-	for _, before := range p.deployed.Release.Autoscalers {
-		// One that is renamed, or gives way to another kind, is no loss.
-		isReplaced := len(index.Autoscalers(p.Outcome.Release.Workload(before.TargetID()))) > 0
-		if before.Outside || isReplaced || coming[p.key()(before.Object.Object)] != nil {
+	return originsTell && !hasTemplate(a.Object)
+}
+
+// lostAutoscalers stops for one that did not come from the chart, unless the user has asked to delete it.
+func (c Change) lostAutoscalers(
+	options config.Chosen, wasAdded func(*scaling.Autoscaler) bool,
+) (losses []*finding.Finding) {
+	coming := c.revision(c.Outcome)
+	index := c.Outcome.Release.Index()
+	for _, before := range c.release.Deployed.Release.Autoscalers {
+		if before.Outside || coming[c.key()(before.Object.Object)] != nil {
 			continue
 		}
-		f := p.warn(before.Object, before.Root(),
-			"%s has it, and this upgrade would delete it, so nothing would scale %s.", p.history.Base, before.Target())
-		switch wasAdded := isKnownAsAdded(before) || originsTell && !hasTemplate(before.Object); {
-		case !wasAdded:
+		// One that is renamed, or gives way to another kind, is no loss.
+		if len(index.Autoscalers(c.Outcome.Release.Workload(before.TargetID()))) > 0 {
+			continue
+		}
+		f := loss(before.Object, before.Root(),
+			"%s has it, and this upgrade would delete it, so nothing would scale %s.", c.release.Base, before.Target())
+		switch {
+		case !wasAdded(before):
 			f.Advise("If you did not mean to turn it off, pass --reuse-values or the values of that revision.")
 		case slices.Contains(options.Emptied, "--add"):
 			f.Advise("To keep it, name its file with --add.")
 		default:
-			f.Severity, f.Stops = finding.Error, true
+			f.Severity = finding.Error
+			f.Stops = true
 			f.Advise("The chart does not render it. To keep it, pass %s; to delete it, pass %s.",
 				finding.Add.As("FILE"), finding.Add.Emptied())
 		}
+		losses = append(losses, f)
 	}
+	return losses
 }
 
-// reportLostFields warns, once for each object, of the fields that go back to what the chart renders. It compares
+// lostFields warns, once for each object, of the fields that go back to what the chart renders. It compares
 // values, so it does not matter which rule or option has set one.
-func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
-	deployed, lost := u.revision(u.deployed), map[string][]compare.Field{}
+func (u *Upgrade) lostFields(asBefore, coming compare.Revision) (losses []*finding.Finding) {
+	deployed, lost := u.revision(u.release.Deployed), map[string][]compare.Field{}
 	for _, f := range compare.Fields(deployed, coming) {
 		o := coming[f.Object]
 		if o == nil {
@@ -138,11 +137,13 @@ func (u *Upgrade) reportLostFields(asBefore, coming compare.Revision) {
 		for _, f := range lost[key] {
 			changes = append(changes, describeLoss(f, deployed.At(f), coming.At(f)))
 		}
-		u.warn(u.Outcome.Release.Object(coming[key]), coming[key].Root(), "this upgrade %s.",
-			strings.Join(slices.Compact(changes), ", and ")).
-			Advise("To keep what %s has, pass the options that gave it, such as %s or %s.", u.history.Base,
-				finding.Overlay, finding.Container)
+		f := loss(u.Outcome.Release.Object(coming[key]), coming[key].Root(), "this upgrade %s.",
+			strings.Join(slices.Compact(changes), ", and "))
+		f.Advise("To keep what %s has, pass the options that gave it, such as %s or %s.", u.release.Base,
+			finding.Overlay, finding.Container)
+		losses = append(losses, f)
 	}
+	return losses
 }
 
 func measuresContainer(o *manifest.Object) bool {
@@ -151,16 +152,16 @@ func measuresContainer(o *manifest.Object) bool {
 	})
 }
 
-// stopForLostOverlays checks a new --overlay, which replaces those that the release remembers. A file of the
+// lostOverlays checks a new --overlay, which replaces those that the release remembers. A file of the
 // same name, or one that names the object, is the user's word on that object.
-func (u *Upgrade) stopForLostOverlays(earlier *engine.Engine, asBefore *engine.Outcome) {
+func (u *Upgrade) lostOverlays(earlier *engine.Engine) (stops []*finding.Finding) {
 	if !slices.Contains(u.Options.Flags, "--overlay") || slices.Contains(u.Options.Emptied, "--overlay") ||
 		u.Options.HasFile {
-		return
+		return nil
 	}
-	deployed, coming := u.revision(u.deployed), u.revision(u.Outcome)
-	for _, f := range asBefore.Findings {
-		if f.Rule != "overlay" || !f.Fixed || len(u.rules.Engine.OverlayFiles(f.Object)) > 0 {
+	deployed, coming := u.revision(u.release.Deployed), u.revision(u.Outcome)
+	for _, f := range u.asBefore.Findings {
+		if f.Rule != "overlay" || !f.Fixed || len(u.release.Rules.Engine.OverlayFiles(f.Object)) > 0 {
 			continue
 		}
 		key := u.key()(f.Object.Object)
@@ -176,13 +177,15 @@ func (u *Upgrade) stopForLostOverlays(earlier *engine.Engine, asBefore *engine.O
 			continue
 		}
 		name := remembered.BaseName(files[0])
-		stop := u.warn(u.Outcome.Release.Object(coming[key]), coming[key].Root(),
+		stop := loss(u.Outcome.Release.Object(coming[key]), coming[key].Root(),
 			"the new --overlay replaces the remembered %s, so this upgrade takes away what that file set here.", name)
 		stop.Severity, stop.Stops = finding.Error, true
 		stop.Advise("To keep it, run `%s` and add --overlay %s; to forget it, add %s.",
 			u.Cluster.Shell.Hpafix("get", u.Name, "-n", u.Cluster.Namespace, "--output-dir", "remembered"),
 			finding.Quote("remembered/"+name), finding.Overlay.Emptied())
+		stops = append(stops, stop)
 	}
+	return stops
 }
 
 func describeLoss(f compare.Field, was, now manifest.Value) string {
@@ -215,17 +218,19 @@ func overridden(outcome *engine.Outcome) map[string]manifest.Value {
 func chartsOwn(v manifest.Value) string { return v.Object().Unedited().Get(v.Path()...).Text() }
 
 // rememberOverridden warns a user who changes a request in the values, and has forgotten the overlay.
-func (u *Upgrade) rememberOverridden() {
+func (u *Upgrade) rememberOverridden() (warnings []*finding.Finding) {
 	requests := overridden(u.Outcome)
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
 		now, charts := requests[key], chartsOwn(requests[key])
 		u.record.Overridden[key] = charts
 		if slices.Contains(u.recalled.Reused, "--overlay") && charts != "" &&
 			u.recalled.Earlier.Overridden[key] != charts {
-			u.warn(u.Outcome.Release.Object(now.Object()), now,
+			f := loss(u.Outcome.Release.Object(now.Object()), now,
 				"the values now give a %s request of %s, and the remembered overlay sets it to %s.", now.Key(), charts,
-				now.Text()).
-				Advise("To let the values win, pass --overlay= with no value, or a new overlay.")
+				now.Text())
+			f.Advise("To let the values win, pass --overlay= with no value, or a new overlay.")
+			warnings = append(warnings, f)
 		}
 	}
+	return warnings
 }

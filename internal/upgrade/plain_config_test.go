@@ -15,8 +15,7 @@ func TestThePlainConfigHidesTheCredentialsOfTriggers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text := (&Upgrade{Plan: Plan{neighbours: info}}).neighboursAsText(); strings.Contains(text, "hunter2") ||
-		!strings.Contains(text, "73") {
+	if text := neighboursAsText(info); strings.Contains(text, "hunter2") || !strings.Contains(text, "73") {
 		t.Errorf("got %s", text)
 	}
 }

@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/remembered"
@@ -24,82 +26,119 @@ type Request struct {
 	// First is the user's own post-renderer, or nil.
 	First   helm.Filter
 	Options config.Chosen
+	// IsConfirmed is set if the user has said yes in advance.
+	IsConfirmed bool
 }
 
-// An Upgrade is the plan of an install or upgrade.
+// An Upgrade is the change that an install or upgrade makes.
 type Upgrade struct {
-	Plan
+	Change
 	Request
+	// Losses are the findings on what the deployed revision has and the outcome lacks.
+	Losses []*finding.Finding
+
 	// charts is the dry run's render, and rendered is what First makes of it.
 	charts, rendered render.Release
 	recalled         adopt.Recalled
-	// record is what the coming revision will remember, and secret the document that holds it.
+	// asBefore is what the deployed revision's options make of the render. It is nil if none is deployed.
+	asBefore *engine.Outcome
+	// record is what the coming revision will remember.
 	record *remembered.Record
-	secret []byte
 }
 
 // Prepare renders the release in a dry run, which also tells its name, and repairs it.
-func Prepare(ctx context.Context, t Target, r Request) (u *Upgrade, err error) {
-	u = &Upgrade{Plan: Plan{Target: t}, Request: r}
+func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
+	u := &Upgrade{Change: Change{Target: t}, Request: r}
 	if u.charts, err = r.Render(ctx); err != nil {
 		return nil, err
 	}
-	preview := u.charts.Preview
-	u.Name, u.Command, u.serverSide = preview.Name, r.Command.Named(preview.Name), preview.IsServerSide()
+	u.Name = u.charts.Preview.Name
+	u.Command = r.Command.Named(u.Name)
 	if u.rendered, err = u.charts.Through(r.First); err != nil {
 		return nil, err
 	}
-	if u.history, err = u.openHistory(ctx); err != nil {
+	history, err := u.openHistory(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if u.recalled, err = adopt.Recall(u.history.Base, r.Options, t.Notice); err != nil {
+	if u.recalled, err = adopt.Recall(history.Base, r.Options, t.Notice); err != nil {
 		return nil, err
 	}
-	u.rules.Engine = u.recalled.Engine
-	if err := u.readCluster(ctx, u.rendered.File); err != nil {
+	if u.release, err = u.survey(ctx, history, u.recalled.Engine, u.rendered.File); err != nil {
 		return nil, err
 	}
-	for _, hook := range preview.Hooks {
+	rules := &u.release.Rules
+	for _, hook := range u.charts.Preview.Hooks {
 		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.Matters)
 		if err != nil {
 			return nil, err
 		}
-		u.rules.Info.Objects = append(u.rules.Info.Objects, stream.Objects...)
+		rules.Info.Objects = append(rules.Info.Objects, stream.Objects...)
 	}
-	if u.Outcome, err = u.rendered.Repair(u.rules.Engine, u.rules.Info); err != nil {
+	if u.Outcome, err = u.rendered.Repair(rules.Engine, rules.Info); err != nil {
 		return nil, err
 	}
-	if u.record, err = remembered.Of(u.recalled.Options, u.rules.Engine.UsedRecommendations(u.Outcome)); err != nil {
+	if u.record, err = remembered.Of(u.recalled.Options, rules.Engine.UsedRecommendations(u.Outcome)); err != nil {
 		return nil, err
 	}
-	u.rememberOverridden()
-	return u, u.findLosses()
+	u.Losses = u.rememberOverridden()
+	if history.Base == nil {
+		return u, nil
+	}
+
+	// What the earlier options make of the coming render tells a lost repair from a change of the chart.
+	options, _ := u.recalled.Earlier.Complete(config.Options{KubeVersion: u.Options.KubeVersion}, nil)
+	earlier, err := engine.New(options, finding.Shell)
+	if err != nil {
+		return nil, err
+	}
+	if u.asBefore, err = u.rendered.Repair(earlier, rules.Info); err != nil {
+		return nil, err
+	}
+	u.Losses = append(u.Losses, u.findLosses(earlier)...)
+	return u, nil
 }
 
-// Check returns an error if the upgrade would lose pods, or can be known to fail. Helm checks the repaired manifests
-// only if thorough is set, or hpafix has to write before Helm does: otherwise Helm's own refusal does no harm.
-func (u *Upgrade) Check(ctx context.Context, thorough bool) (err error) {
-	if u.secret, err = u.record.Secret(u.Name); err != nil {
-		return err
+// request asks about an outcome, which is the dry run's or the real one's.
+func (u *Upgrade) request(outcome *engine.Outcome) adopt.Request {
+	request := adopt.Request{
+		Command: u.command(u.charts.Preview.IsServerSide(), u.release.Base), Rights: apply.Deploy,
+		Coming: u.release.Coming(outcome), IsWhole: true,
+	}
+	request.LeavesHpafix = slices.Contains(u.recalled.Skip, "replicas") || slices.Contains(u.recalled.Skip, "all")
+	if u.asBefore != nil {
+		request.Remembered = rememberedBounds(u.Options, outcome, u.asBefore, u.Cluster.Namespace)
+	}
+	return request
+}
+
+// Check returns the plan, and an error if the upgrade would lose pods or can be known to fail. Helm checks the repaired
+// manifests only if thorough is set, or hpafix has to write before Helm does: otherwise Helm's own refusal does no
+// harm. The plan may be nil beside an error.
+func (u *Upgrade) Check(ctx context.Context, thorough bool) (*adopt.Plan, error) {
+	secret, err := u.record.Secret(u.Name)
+	if err != nil {
+		return nil, err
 	}
 	if err := u.checkName(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	if err := u.checkUnknownFields(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	if err := u.check(ctx); err != nil {
-		return err
+	plan, err := u.plan(ctx, u.request(u.Outcome))
+	if err != nil {
+		return plan, err
 	}
-	if u.secret != nil {
+	if secret != nil {
 		if err := u.Cluster.TrySecret(ctx, remembered.SecretName(u.Name)); err != nil {
-			return err
+			return plan, err
 		}
 	}
-	if u.Records.Empty() && !thorough {
-		return nil
+	if plan.Empty() && !thorough {
+		return plan, nil
 	}
-	return u.Helm.Try(ctx, u.Command, manifest.JoinTexts(u.withoutNewKinds(), u.secret))
+	return plan, u.Helm.Try(ctx, u.Command, manifest.JoinTexts(u.withoutNewKinds(), secret))
 }
 
 // checkName does what Helm's dry run leaves out.
@@ -111,17 +150,48 @@ func (u *Upgrade) checkName(ctx context.Context) error {
 	if errors.Is(err, cluster.ErrNotFound) {
 		return nil
 	}
-	if err != nil || u.Intent.ReusesName && slices.Contains([]string{"failed", "uninstalled"}, history.Base.Status) {
+	if err != nil {
 		return err
 	}
-	return stopf("release %s exists, so Helm would refuse to install it; use upgrade --install", u.Name)
+	if u.Intent.ReusesName && slices.Contains([]string{"failed", "uninstalled"}, history.Base.Status) {
+		return nil
+	}
+	return adopt.Stopf("release %s exists, so Helm would refuse to install it; use upgrade --install", u.Name)
+}
+
+// checkUnknownFields stops a server-side apply that would set the workloads and then fail on an
+// autoscaler. The cluster has the last word, since it may know a field that hpafix does not.
+func (u *Upgrade) checkUnknownFields(ctx context.Context) error {
+	if !u.charts.Preview.IsServerSide() {
+		return nil
+	}
+	asked := map[*scaling.Object]bool{}
+	for _, f := range u.Outcome.Unrepaired() {
+		isDoubtful := f.Refusal == finding.Possible || f.Refusal == finding.IfStrict
+		isInRelease := f.Object != nil && !f.Object.Outside
+		if !isDoubtful || !isInRelease {
+			continue
+		}
+		if asked[f.Object] {
+			continue
+		}
+		asked[f.Object] = true
+		if refusal := u.Cluster.Refusal(ctx, f.Object); refusal != "" {
+			return adopt.Stopf("a server-side apply would set the workloads and then fail on %s: %s", f.Object, refusal)
+		}
+	}
+	return nil
 }
 
 // withoutNewKinds returns the repaired manifests, less the objects whose CRD an install would first create.
 func (u *Upgrade) withoutNewKinds() []byte {
-	crds, manifests := u.CRDs(), u.Outcome.Manifests()
+	crds := u.CRDs()
+	manifests := u.Outcome.Manifests()
+	if u.release.Base != nil || len(crds) == 0 {
+		return manifests
+	}
 	stream, err := manifest.Read("the render", manifests, manifest.AnyKind)
-	if err != nil || u.history.Base != nil || len(crds) == 0 {
+	if err != nil {
 		return manifests
 	}
 	var known [][]byte
@@ -134,81 +204,86 @@ func (u *Upgrade) withoutNewKinds() []byte {
 	return manifest.JoinTexts(known...)
 }
 
-// Apply runs Helm as the user asked, once Records is carried out. A workload that is new is given a number of pods
-// to start with, so that --wait waits for them, and is adopted as soon as Helm exits.
-func (u *Upgrade) Apply(ctx context.Context) error {
-	decisions := u.planned
+// Apply runs Helm as the user asked, once the plan's edits are written. A workload that is new is given a number of
+// pods to start with, so that --wait waits for them, and is adopted as soon as Helm exits.
+func (u *Upgrade) Apply(ctx context.Context, confirmed *adopt.Plan) error {
+	secret, err := u.record.Secret(u.Name)
+	if err != nil {
+		return err
+	}
+	plan := confirmed
 	helmErr := u.Helm.Run(ctx, u.Command.Call(), func(rendered []byte) ([]byte, error) {
-		outcome, now, err := u.repairAndGuard(ctx, rendered)
+		outcome, err := u.repair(rendered)
 		if err != nil {
 			return nil, err
 		}
-		var edits []manifest.Edit
-		for _, d := range now {
-			if d.live == nil && d.autoscaler != nil {
-				edits = append(edits, d.workload.Replicas().Set(startingReplicas(d.workload, d.autoscaler)))
-			}
+		latest, err := u.planAgain(ctx, outcome, confirmed)
+		if err != nil {
+			return nil, err
 		}
-		decisions = now
-		manifests, err := outcome.ManifestsWith(edits...)
-		return manifest.JoinTexts(manifests, u.secret), err
+		plan = latest
+		manifests, err := outcome.ManifestsWith(latest.StartingCounts()...)
+		if err != nil {
+			return nil, err
+		}
+		manifests = manifest.JoinTexts(manifests, secret)
+		if u.Intent.HidesSecrets {
+			return helm.HideSecrets(manifests)
+		}
+		return manifests, nil
 	})
-	if err := u.finish(ctx, decisions, helmErr); err != nil || u.Intent.DryRun {
-		return err
-	}
-	return u.letGo(ctx, decisions)
+	return u.finish(ctx, plan, helmErr)
 }
 
-// letGo removes hpafix's field manager from a release that skips the rule replicas, as on its way off hpafix. Helm
-// has just applied these workloads without the field, so it no longer owns it.
-func (u *Upgrade) letGo(ctx context.Context, decisions []decision) (err error) {
-	if !slices.Contains(u.recalled.Skip, "replicas") && !slices.Contains(u.recalled.Skip, "all") {
-		return nil
-	}
-	for _, d := range decisions {
-		if d.live != nil && d.live.HandedOver() {
-			err = errors.Join(err, u.Cluster.HandBack(ctx, d.workload.ID()))
-		}
-	}
-	return err
-}
-
-// repairAndGuard works on Helm's real render, and on the release and the workloads as they are at this last moment.
-func (u *Upgrade) repairAndGuard(ctx context.Context, rendered []byte) (*engine.Outcome, []decision, error) {
+// repair works on Helm's real render, which may differ from the dry run's.
+func (u *Upgrade) repair(rendered []byte) (*engine.Outcome, error) {
 	release := u.charts
 	release.Content = rendered
 	release, err := release.Through(u.First)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	outcome, err := release.Repair(u.rules.Engine, u.rules.Info)
+	outcome, err := release.Repair(u.release.Rules.Engine, u.release.Rules.Info)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if stopping := outcome.Stopping(); len(stopping) > 0 {
-		return nil, nil, errors.New(stopping[0].Message(u.Cluster.Shell))
+		return nil, errors.New(stopping[0].Message(u.Cluster.Shell))
 	}
-	history, err := u.openHistory(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !history.EndsAs(u.history) {
-		return nil, nil, stopf("release %s has another revision than when this run began; run this again", u.Name)
-	}
-	deployed, err := u.inspect(history)
-	if err != nil {
-		return nil, nil, err
-	}
-	decisions, err := u.guard(ctx, outcome, deployed.Release)
-	if i := slices.IndexFunc(decisions, func(d decision) bool { return d.needsAdoption }); i >= 0 && !u.Intent.DryRun {
-		err = stopf("something has changed since the plan, and %s would fall to one pod; run this again",
-			decisions[i].workload)
-	}
-	return outcome, decisions, err
+	return outcome, nil
 }
 
-func startingReplicas(w *scaling.Workload, a *scaling.Autoscaler) int64 {
-	charts, _ := w.Unedited().Get("spec", "replicas").Int()
-	least, most := a.Bounds()
-	return max(min(max(least.Count, charts), most.Count), 1)
+// planAgain decides on the release and its workloads as they are at this last moment. Helm has read its records by
+// now, and would undo any edit, so a plan that needs one is a stop.
+func (u *Upgrade) planAgain(ctx context.Context, outcome *engine.Outcome, confirmed *adopt.Plan) (*adopt.Plan, error) {
+	history, err := u.openHistory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !history.EndsAs(u.release.History) {
+		return nil, adopt.Stopf("release %s has another revision than when this run began; run this again", u.Name)
+	}
+	release, err := u.release.At(history.OnlyBase())
+	if err != nil {
+		return nil, err
+	}
+	plan, err := release.Plan(ctx, u.request(outcome))
+	if err != nil {
+		return nil, err
+	}
+	if err := plan.Stop(); err != nil {
+		return nil, err
+	}
+	if u.Intent.DryRun { // which has written no edit
+		return plan, nil
+	}
+	news := plan.Risks()
+	if !u.IsConfirmed {
+		news = append(news, plan.QuestionsBeyond(confirmed)...)
+	}
+	if len(news) > 0 {
+		return nil, adopt.Stopf("something has changed since the plan, so run this again: %s",
+			strings.TrimSuffix(news[0], "."))
+	}
+	return plan, nil
 }

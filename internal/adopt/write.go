@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -60,6 +62,9 @@ func (h *History) checkUnchanged(ctx context.Context) error {
 
 // Apply carries the plan out. If it is interrupted, a new plan finishes the work.
 func (p *Plan) Apply(ctx context.Context) error {
+	if p.Empty() {
+		return nil
+	}
 	if err := p.checkUnchanged(ctx); err != nil {
 		return err
 	}
@@ -70,8 +75,9 @@ func (p *Plan) Apply(ctx context.Context) error {
 func (p *Plan) Try(ctx context.Context) error { return p.write(ctx, p.Cluster.DryRun()) }
 
 func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
-	for _, handover := range p.Handovers {
-		if err := to.HandOver(ctx, handover.Workload); err != nil {
+	// Retain comes before the records, whose own Retain hides the change from Helm.
+	for _, d := range p.Decisions {
+		if err := d.writeBeforeRecords(ctx, to); err != nil {
 			return err
 		}
 	}
@@ -85,44 +91,78 @@ func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 			return err
 		}
 	}
-	for _, id := range p.Handbacks {
-		if err := to.HandBack(ctx, id); err != nil {
+	// The other owners guard the count until the records state one.
+	for _, d := range p.Decisions {
+		if d.Edits.Disown == 0 {
+			continue
+		}
+		mustGo := func(m metav1.ManagedFieldsEntry) bool { return ownerOf(m)&d.Edits.Disown != 0 }
+		if err := to.Disown(ctx, d.ID, mustGo); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (d Decision) writeBeforeRecords(ctx context.Context, to *cluster.Cluster) error {
+	if d.Edits.Retain {
+		if err := to.Retain(ctx, d.ID); err != nil {
+			return err
+		}
+	}
+	if d.Edits.HandOver {
+		return to.HandOver(ctx, d.ID)
+	}
+	return nil
+}
+
 // Describe says what the plan writes, a line for each step. backup is "" for none.
 func (p *Plan) Describe(backup string) []string {
-	var steps []string
+	lines := []string{p.String() + ":"}
+	say := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
 	if len(p.Revisions) > 0 && backup != "" {
-		steps = append(steps, "save the original records to "+backup)
+		say("save the original records to %s", backup)
 	}
-	for _, h := range p.Handovers {
-		steps = append(steps, fmt.Sprintf("keep the current %d replicas of %s %s, as the field manager %s",
-			h.Count, h.Workload.Kind, h.Workload.Name, scaling.HandoverManager))
+	for _, d := range p.Decisions {
+		if d.Edits.Retain {
+			say("set whenScaled: Retain on the running %s, since Helm would not see that change", d)
+		}
+		if d.Edits.HandOver {
+			say("keep the current %d replicas of %s, as the field manager %s", d.Snapshot.Live.Replicas, d,
+				scaling.HandoverManager)
+		}
 	}
 	for _, id := range p.LastApplied {
-		steps = append(steps,
-			fmt.Sprintf("remove spec.replicas of %s %s from its last applied manifest", id.Kind, id.Name))
+		say("remove spec.replicas of %s %s from its last applied manifest", id.Kind, id.Name)
 	}
 	for _, revision := range p.Revisions {
-		steps = append(steps, revision.Steps...)
+		for _, step := range revision.Steps {
+			say("%s", step)
+		}
 	}
-	for _, id := range p.Handbacks {
-		steps = append(steps,
-			fmt.Sprintf("remove the field manager %s from %s %s", scaling.HandoverManager, id.Kind, id.Name))
+	for _, d := range p.Decisions {
+		for _, manager := range d.disowned() {
+			say("remove the field manager %s from spec.replicas of %s", manager, d)
+		}
 	}
 	if p.Flux != nil && len(p.Revisions) > 0 {
-		steps = append(steps, "Flux then forgets the release's history, so its next upgrade cannot be rolled back")
+		say("Flux then forgets the release's history, so its next upgrade cannot be rolled back")
 	}
 	for _, err := range p.Skipped {
-		steps = append(steps, err.Error())
-	}
-	lines := []string{p.String() + ":"}
-	for _, step := range steps {
-		lines = append(lines, "  "+step)
+		say("%v", err)
 	}
 	return lines
+}
+
+// disowned names the field managers that the decision takes spec.replicas from.
+func (d Decision) disowned() (names []string) {
+	if d.Edits.Disown == 0 {
+		return nil
+	}
+	for _, m := range d.live.ReplicasOwners() {
+		if ownerOf(m)&d.Edits.Disown != 0 {
+			names = append(names, m.Manager)
+		}
+	}
+	return names
 }

@@ -1,0 +1,230 @@
+package adopt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/hpafix/hpafix/internal/apply"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// This file puts the decisions of package apply into words.
+
+// A Stop is an error that a check has found, as against one that kept it from finding out.
+type Stop struct{ error }
+
+// Stopf is fmt.Errorf for a Stop.
+func Stopf(format string, args ...any) error { return Stop{fmt.Errorf(format, args...)} }
+
+// Stop returns why Helm must not run, or nil. A stop that the user has to think about comes before one that a
+// printed command gets past.
+func (p *Plan) Stop() error {
+	var needEdits []Decision
+	for _, d := range p.Decisions {
+		switch d.Stop {
+		case apply.NoStop:
+		case apply.NeedsEdits:
+			needEdits = append(needEdits, d)
+		default:
+			return p.stopFor(d)
+		}
+	}
+	if len(needEdits) > 0 {
+		return p.stopForEdits(needEdits)
+	}
+	return nil
+}
+
+func (p *Plan) stopFor(d Decision) error {
+	running := d.Snapshot.Live.Replicas
+	coming := d.Coming.Replicas.Count
+	switch d.Stop {
+	case apply.NeedsRecords:
+		return Stopf("with this HELM_DRIVER hpafix cannot read or edit Helm's records, and an upgrade would reset %s "+
+			"from %d pods to one; use --skip replicas", d, running)
+	case apply.UndoesScaling:
+		scale := p.Cluster.Shell.Line("kubectl", "scale", scaling.Argument(d.ID), "-n", d.ID.Namespace,
+			fmt.Sprint("--replicas=", coming))
+		return Stopf("%s would get replicas: %d and fall from %d pods, though %s. Fix what keeps replicas in the "+
+			"manifest. If fewer pods are meant, run `%s` first", d, coming, running, p.remainingAutoscaler(d), scale)
+	case apply.LacksOption:
+		export := p.Cluster.Shell.Hpafix("get", p.Name, "-n", p.Cluster.Namespace, "--output-dir", "remembered")
+		return Stopf("%s To keep the pods, run `%s` and add %s. If fewer pods are meant, add %s", d.describeChange(),
+			export, finding.Config.As("remembered/hpafix.yaml").For(p.Cluster.Shell),
+			finding.Overlay.Emptied().For(p.Cluster.Shell))
+	case apply.NeedsForceConflicts:
+		return Stopf("%s sets replicas: %d, and Helm does not own the current %d, so the apply would fail with a "+
+			"conflict; add --force-conflicts this once", d, coming, running)
+	}
+	if d.Snapshot.Method == apply.Replace {
+		return Stopf("--force and --force-replace would reset %s from %d pods to one; leave the flag out, since it "+
+			"sets no replicas", d, running)
+	}
+	return Stopf("a null spec.replicas would reset %s from %d pods to one; set a number in the chart's values", d,
+		running)
+}
+
+func (p *Plan) remainingAutoscaler(d Decision) string {
+	switch a := d.Coming.Scaler; {
+	case a == nil:
+		return "you may not list " + p.unlisted + ", and one may scale it (if so, pass it with --with)"
+	case a.Target().Workload == nil:
+		return fmt.Sprintf("%s has scaled it, and now names %s, which is not in the release", a, a.Target())
+	}
+	return d.Coming.Scaler.String() + " scales it"
+}
+
+// stopForEdits names the commands that make the edits, after which the same upgrade passes.
+func (p *Plan) stopForEdits(decisions []Decision) error {
+	var risks, workloads, patches []string
+	for _, d := range decisions {
+		risks = append(risks, d.describeRisk())
+		if d.Risk.Kind != apply.RetainIsHidden {
+			workloads = append(workloads, p.argument(d))
+		}
+		if d.Edits.Retain {
+			const retain = `{"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain"}}}`
+			// Under Helm's name, the change leaves no owner that Helm would not have left.
+			patches = append(patches, p.Cluster.Shell.Line("kubectl", "patch", scaling.Argument(d.ID),
+				"-n", d.ID.Namespace, "--type=merge", "--field-manager=helm", "--patch", retain))
+		}
+	}
+	commands := patches
+	kept := "volumes"
+	if len(workloads) > 0 {
+		adopt := slices.Concat([]string{"adopt", p.Name}, workloads, []string{"-n", p.Cluster.Namespace, "--yes"})
+		commands = append(commands, p.Cluster.Shell.Hpafix(adopt...))
+		kept = "pods"
+	}
+	return Stopf("%s. To keep the %s, run `%s`, and then Helm again", strings.Join(risks, "; and "), kept,
+		strings.Join(commands, " && "))
+}
+
+// argument names a workload as adopt takes it, with the coming count if there is one.
+func (p *Plan) argument(d Decision) string {
+	argument := scaling.Argument(d.ID)
+	if d.ID.Namespace != p.Cluster.Namespace {
+		argument = strings.Replace(argument, "/", "/"+d.ID.Namespace+"/", 1)
+	}
+	if d.Coming.Replicas.IsStated {
+		argument += fmt.Sprint("=", d.Coming.Replicas.Count)
+	}
+	return argument
+}
+
+func (d Decision) describeRisk() string {
+	from := d.Risk.From
+	to := fmt.Sprint(d.Risk.To)
+	if d.Risk.To == 1 {
+		to = "one"
+	}
+	switch d.Risk.Kind {
+	case apply.ApplyFalls:
+		return fmt.Sprintf("without replicas, this would take %s from %d pods to %s", d, from, to)
+	case apply.RollbackStatesCount:
+		return fmt.Sprintf("if this fails, Helm's rollback would set replicas: %d on %s, which runs %d pods",
+			d.Risk.To, d, from)
+	case apply.CountIsHidden:
+		return fmt.Sprintf("Helm would not see replicas: %d as a change, and would leave %s at %d pods", from, d,
+			d.Risk.To)
+	case apply.RetainIsHidden:
+		return fmt.Sprintf("Helm would not see whenScaled: Retain as a change, and %s would go on deleting volumes", d)
+	}
+	if d.Coming.Replicas.IsStated {
+		return fmt.Sprintf("this sets replicas on %s again, and a rollback after it would take that from %d pods to %s",
+			d, from, to)
+	}
+	return fmt.Sprintf("a rollback after this would take %s from %d pods to %s", d, from, to)
+}
+
+// Changes has a sentence for each workload that is to run another number of pods.
+func (p *Plan) Changes() (sentences []string) {
+	for _, d := range p.Decisions {
+		if d.changesPods() {
+			sentences = append(sentences, d.describeChange())
+		}
+	}
+	return sentences
+}
+
+// Questions is Changes for the workloads whose fewer pods the user must agree to.
+func (p *Plan) Questions() []string { return p.QuestionsBeyond(&Plan{}) }
+
+// QuestionsBeyond leaves out the workloads that the user has been asked about in an earlier plan.
+func (p *Plan) QuestionsBeyond(earlier *Plan) (sentences []string) {
+	wasAsked := map[resid.ResId]bool{}
+	for _, d := range earlier.Decisions {
+		wasAsked[d.ID] = d.Question != apply.NoQuestion
+	}
+	for _, d := range p.Decisions {
+		if d.Question != apply.NoQuestion && !wasAsked[d.ID] {
+			sentences = append(sentences, d.describeChange())
+		}
+	}
+	return sentences
+}
+
+// Risks has a clause for each harm that the apply would do unless the plan's edits are written first.
+func (p *Plan) Risks() (clauses []string) {
+	for _, d := range p.Decisions {
+		if d.Risk.Kind != apply.NoRisk {
+			clauses = append(clauses, d.describeRisk())
+		}
+	}
+	return clauses
+}
+
+// GoesWithout words a read in Release.Unread for the user.
+func GoesWithout(unread error) string { return fmt.Sprintf("%v. hpafix goes on without that.", unread) }
+
+func (d Decision) changesPods() bool {
+	staysRunning := d.Snapshot.Live.Exists && d.Coming.Exists
+	return staysRunning && d.After.Replicas != d.Snapshot.Live.Replicas
+}
+
+func (d Decision) describeChange() string {
+	sentence := fmt.Sprintf("%s goes from %d to %d pods%s.", d, d.Snapshot.Live.Replicas, d.After.Replicas, d.cause())
+	if d.LostClaims > 0 {
+		sentence += fmt.Sprintf(" With whenScaled: Delete, the volume claims of %d of them are deleted.", d.LostClaims)
+	}
+	return sentence
+}
+
+// cause is "" where the revision simply states the count.
+func (d Decision) cause() string {
+	switch {
+	case d.Question == apply.TurnedOff:
+		return fmt.Sprintf(", because %s goes and replicas comes back", d.Base.Scaler)
+	case d.Question == apply.ForgottenOption:
+		return fmt.Sprintf(", because this run lacks the remembered options that let %s have %d", d.Coming.Scaler,
+			d.Snapshot.Remembered.Max)
+	case d.Coming.Replicas == apply.Stated(d.After.Replicas):
+		return ""
+	case d.isBounded():
+		return fmt.Sprintf(", because of the new bounds of %s", d.Coming.Scaler)
+	}
+	return ""
+}
+
+// isBounded reports whether the workload gets another count because of its autoscaler's bounds.
+func (d Decision) isBounded() bool {
+	running := d.Snapshot.Live.Replicas
+	bounded := d.Coming.Autoscaler.Bound(running)
+	return bounded != running && bounded == d.After.Replicas
+}
+
+// Awaiting has a sentence for each workload that a guess has left alone.
+func (p *Plan) Awaiting() (sentences []string) {
+	for _, d := range p.Decisions {
+		if d.AwaitsCount {
+			adopt := p.Cluster.Shell.Hpafix("adopt", p.Name, p.argument(d), "-n", p.Cluster.Namespace)
+			sentences = append(sentences, fmt.Sprintf("%s is left as it is: it was readied for an upgrade that sets "+
+				"replicas again. If that upgrade is off, run `%s`.", d, adopt))
+		}
+	}
+	return sentences
+}

@@ -1,0 +1,200 @@
+package applytest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/apply"
+)
+
+// This file states the rule for pods and volumes once more, as a judge that shares no decision with package apply.
+
+// asksFor returns the pods that a revision asks for, within the maximum that even a broken autoscaler enforces.
+// A count that hpafix wrote is not the revision's.
+func asksFor(m apply.Manifest, running int64) int64 {
+	count := running
+	switch {
+	case m.StatesOwnCount():
+		count = m.Replicas.Count
+	case !m.Autoscaler.Works && m.Removed > 0:
+		count = m.Removed
+	}
+	return m.Autoscaler.Cap(count)
+}
+
+// floorOf returns the fewest pods and claims that the apply of a revision may leave.
+func floorOf(m apply.Manifest, live apply.Object) int64 {
+	if !m.Exists || !live.Exists {
+		return 0
+	}
+	return min(live.Replicas, asksFor(m, live.Replicas))
+}
+
+// CheckFloor returns an error if the step has gone below its floor.
+func (t Trace) CheckFloor() error {
+	if len(t.Counts) > 0 && slices.Min(t.Counts) < t.Floor {
+		return fmt.Errorf("the pods went %v, below %d", t.Counts, t.Floor)
+	}
+	if t.ClaimsKept < t.Floor {
+		return fmt.Errorf("only %d of %d claims are left", t.ClaimsKept, t.Floor)
+	}
+	return nil
+}
+
+// IsPromised reports whether the rule covers an upgrade of the release.
+func (r Release) IsPromised(u Upgrade) bool {
+	// Terraform's adopt does nothing for a release that is not installed, even if an uninstall has left a workload.
+	isUnseen := u.Tool == Terraform && r.Base().Number == 0
+	return u.Tool != PlainHelm && !isUnseen
+}
+
+// IsRollbackPromised reports whether the rule covers a plain rollback to the revision that was deployed before a step.
+func (r Release) IsRollbackPromised(tool Tool, trace Trace) bool {
+	deployed := r.Base()
+	isAutoscaled := deployed.Autoscaler.Exists || trace.Coming.Autoscaler.Exists
+	switch {
+	case trace.Stop != apply.NoStop, deployed.Status != Deployed, !isAutoscaled:
+		return false
+	case tool == HelmHpafix:
+		return true
+	case !trace.Coming.Exists: // only helm hpafix readies a workload for leaving the release
+		return false
+	}
+	// After a failure the running pods may be more than the post-renderer has seen to. The rollback then still leaves
+	// those that the failed upgrade asked for.
+	isReadied := trace.Followed != apply.NoRisk || tool == Terraform
+	return !trace.HasFailed || isReadied
+}
+
+// CheckUpgrade returns how an upgrade has broken the rule, or nil.
+func CheckUpgrade(before, after Release, u Upgrade, trace Trace) error {
+	if !before.IsPromised(u) {
+		return nil
+	}
+	if err := check(before, before.Base(), after, u.Tool, u.Flags, trace); err != nil {
+		return err
+	}
+	if trace.HasFailed && u.Atomic { // Helm has made that rollback
+		return nil
+	}
+	return checkRollbackAfter(before, after, u.Tool, trace)
+}
+
+// CheckRollback is CheckUpgrade for `helm hpafix rollback`.
+func CheckRollback(before, after Release, flags Flags, trace Trace) error {
+	if err := check(before, before.Newest(), after, HelmHpafix, flags, trace); err != nil {
+		return err
+	}
+	return checkRollbackAfter(before, after, HelmHpafix, trace)
+}
+
+// check takes the revision that Helm has compared with.
+func check(before Release, base Revision, after Release, tool Tool, flags Flags, trace Trace) error {
+	if trace.Stop != apply.NoStop {
+		trace.Floor = before.Live.Replicas
+		return errors.Join(checkStop(flags, trace), trace.CheckFloor())
+	}
+	if err := trace.CheckFloor(); err != nil {
+		return err
+	}
+	if trace.HasFailed || !trace.Coming.Exists {
+		return nil
+	}
+	if err := checkNothingIsHidden(before, base, after, trace); err != nil {
+		return err
+	}
+	if tool != HelmHpafix {
+		return nil
+	}
+	return errors.Join(checkPlan(before, after, trace), checkAsked(before, base, after, trace))
+}
+
+// checkStop holds that no stop is needless, and that a printed command gets past its stop.
+func checkStop(flags Flags, trace Trace) error {
+	switch {
+	case trace.Stop == apply.NeedsEdits:
+		return errors.New("the upgrade stops again after the edits")
+	case trace.Stop == apply.CannotPrevent && !flags.Force:
+		return errors.New("it stops, though an edit could keep the pods")
+	case trace.Stop == apply.NeedsForceConflicts && trace.Followed != apply.NoRisk:
+		return errors.New("the upgrade conflicts after the printed command")
+	}
+	return nil
+}
+
+// checkNothingIsHidden holds that hpafix's edits of the base keep no change of the user's from the cluster.
+func checkNothingIsHidden(before Release, base Revision, after Release, trace Trace) error {
+	coming := trace.Coming
+	isRetainChosen := coming.WhenScaled == apply.Retain && !coming.HadDelete
+	hadDelete := base.HadDelete || base.WhenScaled == apply.Delete
+	deletesClaims := after.Live.DeletesClaims || trace.ClaimsKept < before.Live.Replicas
+	if isRetainChosen && hadDelete {
+		if deletesClaims {
+			return errors.New("the user has chosen whenScaled: Retain, and the workload deletes claims")
+		}
+	}
+	hadNoCount := base.Exists && !base.StatesOwnCount()
+	if hadNoCount && coming.Replicas.IsStated {
+		if want := coming.Autoscaler.Bound(coming.Replicas.Count); after.Live.Replicas != want {
+			return fmt.Errorf("replicas came back as %d, and %d pods run", want, after.Live.Replicas)
+		}
+	}
+	return nil
+}
+
+// checkPlan holds the result of `helm hpafix` against its plan, and against what the revision asks for.
+func checkPlan(before, after Release, trace Trace) error {
+	pods := after.Live.Replicas
+	if pods != trace.Plan.After.Replicas {
+		return fmt.Errorf("%d pods run, and the plan said %d", pods, trace.Plan.After.Replicas)
+	}
+	if trace.Ending.CountDiffers || trace.Ending.StillDeletesClaims {
+		return errors.New("a difference from the plan is reported, and there is none")
+	}
+	if lost := before.Live.Replicas - trace.ClaimsKept; lost != trace.Plan.LostClaims {
+		return fmt.Errorf("the claims of %d pods went, and the plan said %d", lost, trace.Plan.LostClaims)
+	}
+	isLeftToAutoscaler := before.Live.Exists && trace.Coming.Autoscaler.Works
+	if isLeftToAutoscaler || pods == 0 {
+		return nil
+	}
+	if want := asksFor(trace.Coming, before.Live.Replicas); pods < want {
+		return fmt.Errorf("%d pods run, and the revision asks for %d", pods, want)
+	}
+	return nil
+}
+
+// checkAsked holds that the user is asked when an autoscaled workload loses pods, and only then.
+func checkAsked(before Release, base Revision, after Release, trace Trace) error {
+	pods := after.Live.Replicas
+	wasAsked := trace.Plan.Question != apply.NoQuestion
+	if pods == 0 || pods >= before.Live.Replicas {
+		if wasAsked {
+			return fmt.Errorf("the pods went %v, and the user was asked", trace.Counts)
+		}
+		return nil
+	}
+	bothState := trace.Coming.Replicas.IsStated && base.StatesOwnCount()
+	isAutoscaled := trace.Coming.Autoscaler.Exists || base.Autoscaler.Exists
+	mustAsk := isAutoscaled && !bothState
+	if mustAsk && !wasAsked {
+		return fmt.Errorf("the pods went %v, and nobody was asked", trace.Counts)
+	}
+	return nil
+}
+
+// checkRollbackAfter tries a plain rollback to the revision that was deployed before the step.
+func checkRollbackAfter(before, after Release, tool Tool, trace Trace) error {
+	if !before.IsRollbackPromised(tool, trace) {
+		return nil
+	}
+	deployed := before.Base()
+	_, rollback := after.HelmRollback(deployed.Number, Flags{ForceConflicts: true})
+	// The revision asks for what it did before hpafix edited it.
+	rollback.Floor = min(floorOf(deployed.Manifest, after.Live), after.Autoscaler.Cap(after.Live.Replicas))
+	if err := rollback.CheckFloor(); err != nil {
+		return fmt.Errorf("in a rollback right after it, %w", err)
+	}
+	return nil
+}

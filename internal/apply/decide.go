@@ -1,0 +1,193 @@
+package apply
+
+// A Plan is what one command does about one workload.
+type Plan struct {
+	// Stop says why Helm must not run.
+	Stop Stop
+	// Risk is what the apply would do without the edits.
+	Risk Risk
+	// Edits must be written before Helm runs. A caller without rights gets them only with NeedsEdits.
+	Edits Edits
+	// Adopts is set if they take the chart's count away from Helm, which the user must confirm.
+	Adopts bool
+	// Question says why the user must agree to fewer pods.
+	Question Question
+
+	// StartWith is the count to put into the manifest of a new workload, so that --wait waits for its pods, or 0.
+	StartWith int64
+	// After is the workload when the command has ended, and its autoscaler has enforced its bounds.
+	After Object
+	// LostClaims is the number of pods whose volume claims are deleted on the way.
+	LostClaims int64
+	// AwaitsCount is set if a guess leaves the workload alone, because the next upgrade is known to state a count.
+	AwaitsCount bool
+}
+
+// A Stop is a reason not to run Helm.
+type Stop int
+
+// The reasons.
+const (
+	NoStop Stop = iota
+	// CannotPrevent means that the apply resets the workload, whatever is edited.
+	CannotPrevent
+	// NeedsRecords means that the apply may reset it, and that Helm's records are out of reach.
+	NeedsRecords
+	// UndoesScaling means that a lower count comes back beside an autoscaler that stays.
+	UndoesScaling
+	// LacksOption means that pods go for want of an option that the release remembers, and nobody can be asked.
+	LacksOption
+	// NeedsEdits means that edits prevent the plan's Risk, and that the caller cannot write them.
+	NeedsEdits
+	// NeedsForceConflicts means that the API server would refuse the count.
+	NeedsForceConflicts
+)
+
+// A Question is a cause of fewer pods that the user may not have meant.
+type Question int
+
+// The causes.
+const (
+	NoQuestion Question = iota
+	// TurnedOff means that the autoscaler goes, and a lower count comes back.
+	TurnedOff
+	// LowerMaximum means that the coming autoscaler allows fewer pods than run.
+	LowerMaximum
+	// ForgottenOption means that the options which the release remembers would keep the pods.
+	ForgottenOption
+)
+
+// Decide returns the edits, the question or the stop for one command.
+func Decide(s Snapshot, may Rights) Plan {
+	if s.IsGuess && s.isReadiedForCount() {
+		return Plan{After: s.Live, AwaitsCount: true}
+	}
+	var plan Plan
+	if s.Coming.Exists {
+		plan.Risk = s.risk(may)
+	}
+	if may != ReadOnly {
+		plan.Edits = s.edits(may)
+		plan.Adopts = s.adopts(plan.Edits)
+	}
+	if may.AfterHelm && s.isNewAndAutoscaled() {
+		plan.StartWith = s.Coming.startingCount()
+	}
+	edited := s.With(plan.Edits)
+	plan.After = edited.settled(may)
+	if !s.Coming.Exists {
+		return plan
+	}
+	if plan.After.DeletesClaims && s.Live.HasClaims {
+		plan.LostClaims = max(s.Live.Replicas-plan.After.Replicas, 0)
+	}
+	plan.Question = s.question(plan.After)
+	plan.Stop = s.stop(plan, may)
+	if plan.Stop == NeedsEdits {
+		plan.Edits = s.edits(Adopt)
+	}
+	return plan
+}
+
+// isReadiedForCount reports whether a count was written into this very revision, and not into one that it copies.
+func (s Snapshot) isReadiedForCount() bool {
+	base := s.base()
+	return base.hasWrittenCount() && base.WrittenIn == s.Base
+}
+
+func (s Snapshot) isNewAndAutoscaled() bool {
+	isLeftToAutoscaler := s.Coming.Autoscaler.Exists && s.Coming.Replicas.IsAbsent()
+	return isLeftToAutoscaler && !s.Live.Exists
+}
+
+// settled predicts the workload after the apply, after Finish, and after its autoscaler's next sync.
+func (s Snapshot) settled(may Rights) Object {
+	after := s.applied()
+	if !s.Coming.Exists {
+		return after
+	}
+	if may.AfterHelm {
+		after.Replicas = max(after.Replicas, s.raiseTo(after, !s.Live.Exists))
+	}
+	after.Replicas = s.Coming.Autoscaler.Bound(after.Replicas)
+	return after
+}
+
+// question returns none for a count that both revisions state, which is the user's to change.
+func (s Snapshot) question(after Object) Question {
+	coming := s.Coming.Autoscaler
+	if s.countComesBackLower() && s.base().Autoscaler.Exists {
+		return TurnedOff
+	}
+	unbounded := s.Live.Replicas
+	if s.Coming.Replicas.IsStated {
+		unbounded = min(unbounded, s.Coming.Replicas.Count)
+	}
+	// An autoscaler outside the release would lower the count with or without this apply.
+	if coming.IsOutside || coming.Cap(unbounded) == unbounded {
+		return NoQuestion
+	}
+	if s.Remembered.Max > after.Replicas {
+		return ForgottenOption
+	}
+	return LowerMaximum
+}
+
+func (s Snapshot) stop(plan Plan, may Rights) Stop {
+	if stop := s.stopWhateverIsEdited(may); stop != NoStop {
+		return stop
+	}
+	if may == ReadOnly {
+		if plan.Question == ForgottenOption {
+			return LacksOption
+		}
+		// The edits also remove the owners that would conflict, so this comes first.
+		if plan.Risk.Kind != NoRisk {
+			return NeedsEdits
+		}
+	}
+	if s.needsForceConflicts(may) {
+		return NeedsForceConflicts
+	}
+	return NoStop
+}
+
+func (s Snapshot) stopWhateverIsEdited(may Rights) Stop {
+	// The post-renderer can print the command that edits.
+	if may == ReadOnly {
+		may = Adopt
+	}
+	lacksCount := !s.Coming.Replicas.IsStated && s.Live.Replicas > defaultReplicas
+	switch {
+	case s.With(s.edits(may)).riskOfApply().Kind != NoRisk:
+		return CannotPrevent
+	case lacksCount && s.HidesHistory:
+		return NeedsRecords
+	case s.countComesBackLower() && s.keepsAutoscaler():
+		return UndoesScaling
+	}
+	return NoStop
+}
+
+// keepsAutoscaler reports whether an autoscaler may scale the workload after the apply. One that cannot be seen is
+// feared only if the base has no autoscaler of its own to explain why it lacks a count.
+func (s Snapshot) keepsAutoscaler() bool {
+	mayHaveUnseen := s.MayHaveAutoscaler && !s.base().Autoscaler.Exists
+	return s.Coming.Autoscaler.Exists || mayHaveUnseen
+}
+
+// needsForceConflicts leaves it to the user to take a count from another manager, if hpafix sees Helm's flags.
+// adopt does not see them, and removes the other owners.
+func (s Snapshot) needsForceConflicts(may Rights) bool {
+	if s.ForceConflicts {
+		return false
+	}
+	live := s.Live
+	switch {
+	case may.AfterHelm:
+		live.Owners &^= Handover
+	case may != ReadOnly:
+		return false
+	}
+	return s.Coming.Replicas.IsStated && Conflicts(s.Coming, live, s.Method)
+}

@@ -1,0 +1,148 @@
+// Package apply is the model of what Helm does to one workload's pods and volume claims, and of what hpafix must do
+// about that. It does no I/O, so a test can walk every short history of a release.
+//
+// Its decisions keep one rule. An apply must not take an autoscaled workload below both the pods that it runs and
+// the pods that the new revision asks for, nor delete those pods' claims. Nor may a rollback to the deployed
+// revision, right after it. And after `helm hpafix`, a workload that is new, or has no working autoscaler, runs at
+// least what the revision asks for.
+//
+// A revision asks for the replicas that it states, even beside an autoscaler. Otherwise, with a working autoscaler,
+// it asks for the running pods, within that autoscaler's bounds. Otherwise it asks for the number that hpafix
+// removed from it, or else for the running pods.
+//
+// Predict says what one apply does. Decide says what must happen before Helm runs, and Finish what must follow.
+package apply
+
+// A Manifest is what one revision says of the workload. The zero value is a revision that lacks the workload.
+type Manifest struct {
+	Exists     bool
+	Replicas   Replicas
+	WhenScaled Policy
+	Autoscaler Autoscaler
+
+	// The other fields say how hpafix has edited the manifest.
+
+	// Removed is the chart's count, if hpafix has removed one, or else 0.
+	Removed int64
+	// WrittenIn is the number of the revision that hpafix wrote Replicas into, or 0 if the count is the chart's.
+	// A rollback copies the manifest into a revision with another number.
+	WrittenIn int
+	// HadDelete is set if hpafix has changed WhenScaled from Delete to Retain.
+	HadDelete bool
+}
+
+// Replicas is the field spec.replicas. The zero value means that the field is absent.
+type Replicas struct {
+	IsStated, IsNull bool
+	Count            int64
+}
+
+// Stated returns the field with a count.
+func Stated(count int64) Replicas { return Replicas{IsStated: true, Count: count} }
+
+// IsAbsent reports whether the manifest lacks the field altogether.
+func (r Replicas) IsAbsent() bool { return r == Replicas{} }
+
+// A Policy is a StatefulSet's whenScaled. It is "" where the field is absent, which Kubernetes takes for Retain.
+type Policy string
+
+// The policies.
+const (
+	Retain Policy = "Retain"
+	Delete Policy = "Delete"
+)
+
+// An Autoscaler is the one that scales the workload under some revision. The zero value is none.
+type Autoscaler struct {
+	Exists bool
+	// Works is false if it does not follow the load. It still keeps the count within its bounds.
+	Works bool
+	// Min and Max are 0 where no bound holds, as under a paused ScaledObject.
+	Min, Max int64
+	// IsOutside is set if it is in the cluster, and no part of the release.
+	IsOutside bool
+	// WakesFromZero is set for KEDA. Under an HPA, a count of 0 parks the workload.
+	WakesFromZero bool
+}
+
+// Cap lowers a count to the autoscaler's maximum, if it has one.
+func (a Autoscaler) Cap(count int64) int64 {
+	if a.Max == 0 {
+		return count
+	}
+	return min(count, a.Max)
+}
+
+// Bound returns the count that the autoscaler makes of another at its next sync, whatever the load.
+func (a Autoscaler) Bound(count int64) int64 {
+	if count == 0 {
+		return 0
+	}
+	return a.Cap(max(count, a.Min))
+}
+
+// StatesOwnCount reports whether the manifest states a count that is the chart's, and not one that hpafix wrote.
+func (m Manifest) StatesOwnCount() bool { return m.Replicas.IsStated && !m.hasWrittenCount() }
+
+func (m Manifest) hasWrittenCount() bool { return m.WrittenIn != 0 }
+
+// WithoutReplicas returns the manifest as hpafix leaves it to an autoscaler. It remembers the chart's own count.
+func (m Manifest) WithoutReplicas() Manifest {
+	if m.StatesOwnCount() && m.Removed == 0 {
+		m.Removed = m.Replicas.Count
+	}
+	m.Replicas = Replicas{}
+	m.WrittenIn = 0
+	return m
+}
+
+// WithoutWrittenCount returns the manifest without a count that hpafix wrote, which may have gone stale.
+func (m Manifest) WithoutWrittenCount() Manifest {
+	if m.hasWrittenCount() {
+		return m.WithoutReplicas()
+	}
+	return m
+}
+
+// Adopted stands for a coming manifest of which it is known only that it leaves the count to an autoscaler.
+func Adopted() Manifest {
+	return Manifest{Exists: true, Autoscaler: Autoscaler{Exists: true, Works: true}}
+}
+
+func (m Manifest) isParked() bool { return m.Replicas == Stated(0) && !m.Autoscaler.WakesFromZero }
+
+// startingCount returns the pods that a new workload starts with, if the manifest leaves it to its autoscaler.
+func (m Manifest) startingCount() int64 { return m.Autoscaler.Bound(max(m.Removed, 1)) }
+
+// An Object is the workload in the cluster.
+type Object struct {
+	Exists   bool
+	Replicas int64
+	// Owners are the field managers that own spec.replicas.
+	Owners Owners
+	// DeletesClaims is set if whenScaled is Delete, and HasClaims if the pods have claims to delete.
+	DeletesClaims, HasClaims bool
+	// IsKept is set if helm.sh/resource-policy keeps Helm from deleting it.
+	IsKept bool
+	// IsCustom is set for a custom resource, even if it does not exist.
+	IsCustom bool
+}
+
+// Owners is a set of field managers.
+type Owners uint8
+
+// The field managers.
+const (
+	// Helm stands for whichever tool applies the manifests.
+	Helm Owners = 1 << iota
+	// Handover is hpafix's own manager, which keeps a server-side apply from deleting the field.
+	Handover
+	// Others stands for the rest, such as an autoscaler or kubectl edit.
+	Others
+)
+
+// A Revision is one that Helm has stored.
+type Revision struct {
+	Number int
+	Manifest
+}

@@ -1,0 +1,128 @@
+package apply
+
+import "slices"
+
+// A Snapshot is all that decides what one command does to one workload.
+type Snapshot struct {
+	Command
+	Live Object
+	// History has the stored revisions that can be read, oldest first.
+	History []Revision
+	// Coming is the manifest that Helm is to apply, as hpafix has repaired it. For a rollback it is that revision,
+	// without replicas if its autoscaler is to own the count.
+	Coming Manifest
+
+	// Remembered is the autoscaler that Coming would have under the options that the release remembers. It is the
+	// zero value unless this run lacks some of them.
+	Remembered Autoscaler
+	// MayHaveAutoscaler is set if some of the cluster's autoscalers could not be listed.
+	MayHaveAutoscaler bool
+	// IsGuess is set if nobody has seen the coming render, and Coming only expects it to leave the workload to an
+	// autoscaler.
+	IsGuess bool
+}
+
+// A Command is what the user has asked of Helm, as far as it concerns the pods.
+type Command struct {
+	Method         Method
+	ForceConflicts bool
+	// Base is the number of the revision that Helm compares with, or 0 for none. An upgrade compares with the
+	// deployed revision, and a rollback with the newest, even if that one failed.
+	Base int
+	// HidesHistory is set if Helm may have a base, and keeps its records where hpafix cannot reach them.
+	HidesHistory bool
+	// RollbackTo is the number of the revision that a rollback returns to, or 0 for any other command.
+	RollbackTo int
+	// IsAtomic is set if Helm rolls back to the base by itself when the upgrade fails.
+	IsAtomic bool
+	// RollbackMethod is how Helm would apply a rollback to the base.
+	RollbackMethod Method
+	// LeavesHpafix is set if the release is to keep its replicas from now on, so that no handover is needed again.
+	LeavesHpafix bool
+}
+
+// Rights say what the caller can write. The plain post-renderer has none.
+type Rights struct {
+	// Owners lets it change who owns spec.replicas.
+	Owners bool
+	// Records lets it edit spec.replicas in Helm's records.
+	Records bool
+	// WhenScaled lets it set that field to Retain, in the records and in the running workload.
+	WhenScaled bool
+	// AfterHelm is set if it runs Helm itself, and can carry out what Finish returns.
+	AfterHelm bool
+}
+
+// The rights of the post-renderer, of adopt, and of helm hpafix's install, upgrade and rollback.
+var (
+	ReadOnly = Rights{}
+	Adopt    = Rights{Owners: true, Records: true, WhenScaled: true}
+	Deploy   = Rights{Owners: true, Records: true, WhenScaled: true, AfterHelm: true}
+)
+
+// revision returns the manifest of the revision with a number, or the zero value.
+func (s Snapshot) revision(number int) Manifest {
+	for _, r := range s.History {
+		if r.Number == number {
+			return r.Manifest
+		}
+	}
+	return Manifest{}
+}
+
+func (s Snapshot) base() Manifest { return s.revision(s.Base) }
+
+// stored returns the manifest that Helm compares with. If the base lacks a workload that runs, an upgrade compares
+// the coming manifest with itself, and a rollback compares it with the running object.
+func (s Snapshot) stored() Manifest {
+	switch base := s.base(); {
+	case base.Exists || !s.Coming.Exists:
+		return base
+	case s.RollbackTo != 0:
+		return Manifest{Exists: true, Replicas: Stated(s.Live.Replicas)}
+	}
+	return s.Coming
+}
+
+// applied predicts the apply itself. A rollback has no post-renderer, so it applies its revision as that is stored.
+func (s Snapshot) applied() Object {
+	coming := s.Coming
+	if s.RollbackTo != 0 {
+		coming = s.revision(s.RollbackTo)
+	}
+	return Predict(s.stored(), coming, s.Live, s.Method)
+}
+
+// IsAutoscaled reports whether the base, the coming revision or the cluster has an autoscaler for the workload.
+func (s Snapshot) IsAutoscaled() bool {
+	return s.base().Autoscaler.Exists || s.Coming.Autoscaler.Exists
+}
+
+// countComesBack reports whether the apply states a count where the base had none of the chart's.
+func (s Snapshot) countComesBack() bool {
+	return s.Coming.Replicas.IsStated && !s.base().StatesOwnCount()
+}
+
+// countComesBackLower is countComesBack for a count that takes pods away. A stated 0 parks the workload on purpose.
+func (s Snapshot) countComesBackLower() bool {
+	count := s.Coming.Replicas.Count
+	isLower := count > 0 && count < s.Live.Replicas
+	return isLower && s.countComesBack()
+}
+
+// With returns the snapshot as some edits leave it.
+func (s Snapshot) With(edits Edits) Snapshot {
+	s.History = slices.Clone(s.History)
+	for _, edited := range edits.Revisions {
+		i := slices.IndexFunc(s.History, func(r Revision) bool { return r.Number == edited.Number })
+		s.History[i] = edited
+	}
+	if edits.HandOver {
+		s.Live.Owners |= Handover
+	}
+	s.Live.Owners &^= edits.Disown
+	if edits.Retain {
+		s.Live.DeletesClaims = false
+	}
+	return s
+}

@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A Workload is a scalable one, as it runs.
+type Workload struct{ live *unstructured.Unstructured }
+
+func (c *Cluster) objects(id resid.ResId) dynamic.ResourceInterface {
+	return c.resource(scaling.KindOf(id).APIVersion, id.Kind, id.Namespace)
+}
+
+// Workload returns nil for one that does not exist.
+func (c *Cluster) Workload(ctx context.Context, id resid.ResId) (*Workload, error) {
+	live, err := c.objects(id).Get(ctx, id.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, c.explain(fmt.Sprintf("read %s %s", id.Kind, id.Name), err)
+	}
+	return &Workload{live}, nil
+}
+
+// UID tells a workload from one of the same name that has taken its place.
+func (w *Workload) UID() types.UID { return w.live.GetUID() }
+
+// Replicas returns spec.replicas. A custom resource may lack the field, and then runs one pod.
+func (w *Workload) Replicas() int64 {
+	if count, found, _ := unstructured.NestedInt64(w.live.Object, "spec", "replicas"); found {
+		return count
+	}
+	return 1
+}
+
+// ReplicasOwners returns the field managers that own spec.replicas.
+func (w *Workload) ReplicasOwners() []metav1.ManagedFieldsEntry {
+	return scaling.ReplicasOwners(w.live.GetManagedFields())
+}
+
+var whenScaled = []string{"spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"}
+
+// DeletesClaims reports whether whenScaled is Delete.
+func (w *Workload) DeletesClaims() bool {
+	policy, _, _ := unstructured.NestedString(w.live.Object, whenScaled...)
+	return policy == "Delete"
+}
+
+// HasClaims reports whether each pod has a volume claim of its own.
+func (w *Workload) HasClaims() bool {
+	templates, _, _ := unstructured.NestedSlice(w.live.Object, "spec", "volumeClaimTemplates")
+	return len(templates) > 0
+}
+
+// IsKept reports whether Helm leaves the workload in place when a revision lacks it.
+func (w *Workload) IsKept() bool { return IsKept(w.live) }
+
+// IsKept reports the same of any object.
+func IsKept(o *unstructured.Unstructured) bool {
+	return o.GetAnnotations()["helm.sh/resource-policy"] == "keep"
+}
+
+// update writes to a workload as it is now, and again if it has changed in between.
+func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, write func(*Workload) error) error {
+	backoff := retry.DefaultRetry
+	backoff.Steps = 10 // a workload that is starting its pods changes often
+	return retry.RetryOnConflict(backoff, func() error {
+		w, err := c.Workload(ctx, id)
+		if w == nil {
+			return err
+		}
+		if err := write(w); err != nil {
+			return c.explain(fmt.Sprintf("%s of %s %s", doing, id.Kind, id.Name), err)
+		}
+		return nil
+	})
+}
+
+// patch sets one field, unless the workload has changed since it was read.
+func (c *Cluster) patch(ctx context.Context, id resid.ResId, w *Workload, manager string, value any, path ...string) error {
+	change := &unstructured.Unstructured{}
+	change.SetResourceVersion(w.live.GetResourceVersion())
+	if err := unstructured.SetNestedField(change.Object, value, path...); err != nil {
+		return err
+	}
+	body, err := json.Marshal(change.Object)
+	if err != nil {
+		return err
+	}
+	options := metav1.PatchOptions{FieldManager: manager, DryRun: c.dryRun}
+	_, err = c.objects(id).Patch(ctx, id.Name, types.MergePatchType, body, options)
+	return err
+}
+
+// HandOver applies the live count as scaling.HandoverManager. Without the
+// resourceVersion, a count that went stale since the read would be written back.
+func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
+	return c.update(ctx, id, "hand over the replicas", func(w *Workload) error {
+		stub := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"replicas": w.Replicas()}}}
+		stub.SetGroupVersionKind(w.live.GroupVersionKind())
+		stub.SetName(id.Name)
+		stub.SetUID(w.UID()) // so that a workload deleted meanwhile is not made anew
+		stub.SetResourceVersion(w.live.GetResourceVersion())
+		options := metav1.ApplyOptions{FieldManager: scaling.HandoverManager, DryRun: c.dryRun}
+		_, err := c.objects(id).Apply(ctx, id.Name, stub, options)
+		return err
+	})
+}
+
+// Disown takes spec.replicas from the field managers that match. An apply without the field could delete it, so this
+// edits the list of owners.
+func (c *Cluster) Disown(ctx context.Context, id resid.ResId, matches func(metav1.ManagedFieldsEntry) bool) error {
+	return c.editManagers(ctx, id, func(all []metav1.ManagedFieldsEntry) (left []metav1.ManagedFieldsEntry) {
+		for _, m := range all {
+			ownsMore := true
+			if matches(m) {
+				m, ownsMore = scaling.WithoutReplicas(m)
+			}
+			if ownsMore {
+				left = append(left, m)
+			}
+		}
+		return left
+	})
+}
+
+func (c *Cluster) editManagers(
+	ctx context.Context, id resid.ResId, edit func([]metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry,
+) error {
+	return c.update(ctx, id, "edit the field managers", func(w *Workload) error {
+		managers := edit(w.live.GetManagedFields())
+		if len(managers) == 0 { // an empty list would leave it as it is
+			managers = []metav1.ManagedFieldsEntry{{}}
+		}
+		body, err := json.Marshal(map[string]metav1.ObjectMeta{
+			"metadata": {ResourceVersion: w.live.GetResourceVersion(), ManagedFields: managers},
+		})
+		if err != nil {
+			return err
+		}
+		_, err = c.objects(id).Patch(ctx, id.Name, types.MergePatchType, body, metav1.PatchOptions{DryRun: c.dryRun})
+		return err
+	})
+}
+
+// passingManager makes the changes that are to leave no owner behind. Helm 4's next apply would conflict with one.
+const passingManager = "hpafix"
+
+func (c *Cluster) removePassingManager(ctx context.Context, id resid.ResId) error {
+	return c.editManagers(ctx, id, func(all []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+		return slices.DeleteFunc(all, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == passingManager })
+	})
+}
+
+// Raise sets spec.replicas to a higher count, and reports whether it did. It leaves the workload alone if that has
+// reached the count meanwhile, or has been parked since it had from pods.
+func (c *Cluster) Raise(ctx context.Context, id resid.ResId, from, to int64) (isRaised bool, err error) {
+	err = c.update(ctx, id, "raise the replicas", func(w *Workload) error {
+		wasParked := w.Replicas() == 0 && from > 0
+		isRaised = w.Replicas() < to && !wasParked
+		if !isRaised {
+			return nil
+		}
+		return c.patch(ctx, id, w, passingManager, to, "spec", "replicas")
+	})
+	if err != nil || !isRaised {
+		return false, err
+	}
+	return true, c.removePassingManager(ctx, id)
+}
+
+// Retain sets whenScaled to Retain.
+func (c *Cluster) Retain(ctx context.Context, id resid.ResId) error {
+	err := c.update(ctx, id, "set the whenScaled", func(w *Workload) error {
+		return c.patch(ctx, id, w, passingManager, "Retain", whenScaled...)
+	})
+	if err != nil {
+		return err
+	}
+	return c.removePassingManager(ctx, id)
+}

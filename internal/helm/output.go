@@ -1,0 +1,40 @@
+package helm
+
+import (
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// This file has what a post-renderer writes for Helm in the place of manifests.
+
+// NoManifests stands for empty output, which Helm 4 takes for a failure.
+const NoManifests = "# hpafix: no manifests\n"
+
+// Refusal returns an object that no cluster knows, so that Helm refuses the whole release and shows the cause as the
+// object's name. A script may hide a post-renderer's exit status, and would then hand Helm a release without objects.
+// Invalid YAML would not do, since yq and kustomize pass nothing of it on.
+func Refusal(cause string) []byte {
+	object := map[string]any{
+		"apiVersion": "hpafix.invalid/v1", "kind": "HpafixStopped", "metadata": map[string]any{"name": cause},
+	}
+	return slices.Concat([]byte("---\n"), manifest.Marshal(object))
+}
+
+// HideSecrets puts a comment in the place of each document with a Secret, for a dry run under --hide-secret.
+func HideSecrets(manifests []byte) ([]byte, error) {
+	isSecret := func(o *manifest.Object) bool { return o.Kind() == "Secret" }
+	mayHoldSecret := func(kind string) bool { return kind == "Secret" || manifest.IsList(kind) }
+	var shown []byte
+	for document := range manifest.Split(manifests) {
+		stream, err := manifest.Read("the render", document, mayHoldSecret)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(stream.Objects, isSecret) {
+			document = []byte("---\n# HIDDEN: hpafix does not show this Secret\n")
+		}
+		shown = append(shown, document...)
+	}
+	return shown, nil
+}
