@@ -41,6 +41,8 @@ type fakeCluster struct {
 	writes []string
 	// forbidden holds "VERB RESOURCE", and responses the fixed answers, by path.
 	forbidden map[string]bool
+	// failing holds the "VERB RESOURCE" that get a server error.
+	failing   map[string]bool
 	responses map[string]string
 }
 
@@ -49,12 +51,14 @@ type address struct{ resource, namespace, name string }
 func newFakeCluster() *fakeCluster {
 	return &fakeCluster{
 		objects: map[address]*unstructured.Unstructured{}, replicas: map[string][]int64{}, forbidden: map[string]bool{},
+		failing:   map[string]bool{},
 		responses: map[string]string{"/version": `{"major": "1", "minor": "34", "gitVersion": "v1.34.3"}`},
 		kinds: map[string][]string{
-			"v1":             {"ConfigMap", "Event", "LimitRange", "Node", "Pod", "ResourceQuota", "Secret", "Service"},
-			"apps/v1":        {"Deployment", "ReplicaSet", "StatefulSet"},
-			"autoscaling/v2": {"HorizontalPodAutoscaler"},
-			"policy/v1":      {"PodDisruptionBudget"},
+			"v1":                     {"ConfigMap", "Event", "LimitRange", "Node", "Pod", "ResourceQuota", "Secret", "Service"},
+			"apps/v1":                {"Deployment", "ReplicaSet", "StatefulSet"},
+			"apps.kruise.io/v1beta1": {"StatefulSet"},
+			"autoscaling/v2":         {"HorizontalPodAutoscaler"},
+			"policy/v1":              {"PodDisruptionBudget"},
 		},
 	}
 }
@@ -102,6 +106,8 @@ func (c *fakeCluster) answer(r *http.Request) (any, error) {
 	switch live := c.objects[at]; {
 	case c.forbidden[verb+" "+at.resource]:
 		return nil, apierrors.NewForbidden(resource, at.name, errors.New("by the test"))
+	case c.failing[verb+" "+at.resource]:
+		return nil, apierrors.NewInternalError(errors.New("by the test"))
 	case kind < 0, live == nil && at.name != "" && !isApply:
 		return nil, apierrors.NewNotFound(resource, at.name)
 	case verb == "list":
@@ -234,7 +240,7 @@ func (c *fakeCluster) write(at address, o *unstructured.Unstructured, options wr
 	c.version++
 	o = merged.(*unstructured.Unstructured)
 	o.SetNamespace(at.namespace)
-	o.SetUID(types.UID(at.resource + "-" + at.name))
+	o.SetUID(cmp.Or(live.GetUID(), types.UID(fmt.Sprint("created-", c.version))))
 	o.SetResourceVersion(fmt.Sprint(c.version))
 	c.objects[at], c.writes = o, append(c.writes, "write "+at.resource+"/"+at.name)
 	if pods, isWorkload, _ := unstructured.NestedInt64(o.Object, "spec", "replicas"); isWorkload {
@@ -259,7 +265,8 @@ func (plainScheme) New(kind schema.GroupVersionKind) (runtime.Object, error) {
 func (plainScheme) Default(object runtime.Object) {
 	o := object.(*unstructured.Unstructured)
 	spec, _ := o.Object["spec"].(map[string]any)
-	if o.GetAPIVersion() == "apps/v1" && spec != nil && spec["replicas"] == nil {
+	isWorkload := strings.HasPrefix(o.GetAPIVersion(), "apps") && spec != nil
+	if isWorkload && spec["replicas"] == nil {
 		spec["replicas"] = int64(1)
 	}
 }

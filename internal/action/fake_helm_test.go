@@ -27,6 +27,7 @@ import (
 	"helm.sh/helm/v3/pkg/postrender"
 	"helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hpafix/hpafix/internal/helm"
 )
@@ -66,11 +67,12 @@ func (r *helmRun) run(ctx context.Context) error {
 	r.StringArray("post-renderer-args", nil, "")
 	r.BoolP("install", "i", false, "")
 	for flag := range strings.FieldsSeq(`atomic create-namespace force force-conflicts force-replace generate-name
-		include-crds no-hooks plain-http reuse-values short wait`) {
+		hide-secret include-crds no-hooks plain-http reset-values reuse-values short wait`) {
 		r.Bool(flag, false, "")
 	}
 	for flag := range strings.FieldsSeq(
-		"destination dry-run kube-version output output-dir password post-renderer repo revision version") {
+		`destination dry-run kube-version output output-dir password post-renderer repo revision server-side version
+		vmodule`) {
 		r.String(flag, "", "")
 	}
 	r.Lookup("dry-run").NoOptDefVal = "client"
@@ -98,6 +100,10 @@ func (r *helmRun) run(ctx context.Context) error {
 		rollback.Version, _ = strconv.Atoi(r.Arg(2))
 		rollback.DryRun, rollback.Force = r.text("dry-run") != "", r.isOn("force")
 		err = errors.Join(rollback.Run(r.Arg(1)), r.markRecords(ctx))
+	case "uninstall":
+		uninstall := sdk.NewUninstall(&r.config)
+		uninstall.KeepHistory = true
+		_, err = uninstall.Run(r.Arg(1))
 	case "template", "install", "upgrade":
 		err = r.deploy(ctx)
 	default:
@@ -186,6 +192,12 @@ func (r *helmRun) deploy(ctx context.Context) error {
 			return err
 		}
 	}
+	// MEANWHILE_SCALE names a Deployment that gets seven pods then.
+	if scaled := os.Getenv("MEANWHILE_SCALE"); scaled != "" && !isDry {
+		if err := r.scaleToSeven(ctx, scaled); err != nil {
+			return err
+		}
+	}
 	if r.NArg() == 2 {
 		name = "release-name"
 	}
@@ -201,6 +213,8 @@ func (r *helmRun) deploy(ctx context.Context) error {
 		u := sdk.NewUpgrade(&r.config)
 		u.Namespace, u.PostRenderer, u.DisableOpenAPIValidation = r.settings.Namespace(), renderer, true
 		u.DryRunOption, u.Atomic, u.ReuseValues = r.text("dry-run"), r.isOn("atomic"), r.isOn("reuse-values")
+		u.ResetValues = r.isOn("reset-values")
+		u.HideSecret = r.isOn("hide-secret")
 		u.Force = r.isOn("force") || r.isOn("force-replace")
 		result, err = u.RunWithContext(ctx, name, chart, merged)
 	} else {
@@ -222,6 +236,16 @@ func (r *helmRun) deploy(ctx context.Context) error {
 	return r.print(result)
 }
 
+func (r *helmRun) scaleToSeven(ctx context.Context, name string) error {
+	client, err := r.config.KubernetesClientSet()
+	if err != nil {
+		return err
+	}
+	_, err = client.AppsV1().Deployments(r.settings.Namespace()).
+		Patch(ctx, name, types.MergePatchType, []byte(`{"spec": {"replicas": 7}}`), metav1.PatchOptions{})
+	return err
+}
+
 func (r *helmRun) print(result *release.Release) (err error) {
 	text := []byte(fmt.Sprintln("REVISION:", result.Version))
 	switch {
@@ -233,6 +257,8 @@ func (r *helmRun) print(result *release.Release) (err error) {
 	case r.text("output") == "json":
 		text, err = json.Marshal(result)
 		text = append(withApplyMethod(text), '\n')
+	case r.text("dry-run") != "":
+		text = append(text, result.Manifest...)
 	}
 	_, writeErr := r.Stdout.Write(text)
 	return cmp.Or(err, writeErr)

@@ -56,7 +56,7 @@ func TestReleases(t *testing.T) {
 const kubeconfigText = `{current-context: fake, clusters: [{name: a, cluster: {server: %q}}],
 	contexts: [{name: fake, context: {cluster: a}}, {name: other, context: {cluster: a}}]}`
 
-// runScripts gives each script a cluster of its own, the test chart in shop, and the condition helm4.
+// runScripts gives each script a cluster of its own, the test charts in shop and app, and the condition helm4.
 func runScripts(t *testing.T, dir, major string) {
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join(Root(), "testdata", dir), RequireExplicitExec: true,
@@ -71,6 +71,7 @@ func runScripts(t *testing.T, dir, major string) {
 				"HOME="+filepath.Join(env.WorkDir, ".home"), "TESTDATA="+filepath.Join(Root(), "testdata"))
 			return errors.Join(
 				os.CopyFS(filepath.Join(env.WorkDir, "shop"), os.DirFS(filepath.Join(Root(), "testdata", "chart"))),
+				os.CopyFS(filepath.Join(env.WorkDir, "app"), os.DirFS(filepath.Join(Root(), "testdata", "app"))),
 				os.WriteFile(kubeconfig, fmt.Appendf(nil, kubeconfigText, server.URL), 0o600))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -103,9 +104,11 @@ func printed(ts *testscript.TestScript, _ bool, args []string) {
 //	cluster apply FILE          stores the objects, status and all, and serves their kinds
 //	cluster get RESOURCE NAME   prints an object of any namespace, or fails
 //	cluster scale NAME N        scales a workload as an autoscaler does
+//	cluster edit NAME N         scales it as kubectl edit does
 //	cluster pods NAME N...      checks the numbers of pods that it has had since the last such check
 //	cluster writes              prints the writes since the last such call
 //	cluster forbid VERB RESOURCE
+//	cluster fail VERB RESOURCE  answers with a server error
 //	cluster answer PATH FILE    gives a path a fixed answer
 func onCluster(ts *testscript.TestScript, negated bool, args []string) {
 	c := ts.Value(fakeHelm{}).(*fakeCluster)
@@ -130,11 +133,15 @@ func onCluster(ts *testscript.TestScript, negated bool, args []string) {
 			ts.Fatalf("it exists: %v", o != nil)
 		}
 		output, err = yaml.Marshal(o)
-	case "scale":
+	case "scale", "edit":
 		at, o := find(args[1], "deployments", "statefulsets")
 		pods, _ := strconv.ParseInt(args[2], 10, 64)
 		ts.Check(unstructured.SetNestedField(o.Object, pods, "spec", "replicas"))
-		_, err = c.write(at, o, writeOptions{manager: "kube-controller-manager", subresource: "scale"})
+		options := writeOptions{manager: "kube-controller-manager", subresource: "scale"}
+		if args[0] == "edit" {
+			options = writeOptions{manager: "kubectl-edit"}
+		}
+		_, err = c.write(at, o, options)
 	case "pods":
 		history := c.replicas[args[1]]
 		if got := fmt.Sprint(history); got != fmt.Sprint(args[2:]) {
@@ -145,6 +152,8 @@ func onCluster(ts *testscript.TestScript, negated bool, args []string) {
 		output, c.writes = []byte(strings.Join(c.writes, "\n")), nil
 	case "forbid":
 		c.forbidden[args[1]+" "+args[2]] = !negated
+	case "fail":
+		c.failing[args[1]+" "+args[2]] = !negated
 	case "answer":
 		c.responses[args[1]] = ts.ReadFile(args[2])
 	default:

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,6 +27,7 @@ import (
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/scaling"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
@@ -79,7 +81,12 @@ func newWorld(t *testing.T, revisions ...stored) *world {
 			},
 		}})
 	}
-	w := &world{client: fake.NewSimpleDynamicClient(runtime.NewScheme(), objects...)}
+	lists := map[schema.GroupVersionResource]string{{Version: "v1", Resource: "configmaps"}: "ConfigMapList"}
+	for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
+		resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
+		lists[resource] = kind.Kind + "List"
+	}
+	w := &world{client: fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists, objects...)}
 	w.Cluster = &cluster.Cluster{Namespace: "flux-system", Client: w.client, Storage: "ConfigMap"}
 	w.client.PrependReactor("patch", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		w.stubs = append(w.stubs, string(action.(clienttesting.PatchAction).GetPatch()))
@@ -102,6 +109,7 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 		return nil, err
 	}
 	options.Namespace = release.Base.Namespace
+	options.KubeVersion = "1.34"
 	filter, err := engine.New(options, finding.Shell)
 	Must(t, err)
 	var outcome *engine.Outcome
@@ -109,7 +117,8 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 		outcome, err = filter.Repair(engine.ClusterInfo{}, coming...)
 		Must(t, err)
 	}
-	return release.PlanAdoption(t.Context(), Rules{Engine: filter}, Adoption{Coming: outcome})
+	rules := Rules{Engine: filter, Info: engine.ClusterInfo{Namespace: release.Base.Namespace}}
+	return release.PlanAdoption(t.Context(), rules, Adoption{Coming: outcome})
 }
 
 // stored returns each record's fields, decoded without the code under test.
@@ -172,7 +181,7 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 				"deployed", autoscaled,
 			}}, want: []int{3},
 		},
-		"woken": {history: []stored{{"deployed", parked}}, coming: autoscaled},
+		"parked, and started by hand": {history: []stored{{"deployed", parked}}, coming: autoscaled, want: []int{1}},
 	} {
 		var coming []engine.File
 		if c.coming != "" {

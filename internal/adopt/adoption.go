@@ -146,7 +146,7 @@ func (r *Release) addAutoscalersOfCluster(
 	ctx context.Context, coming Manifests, repaired *engine.Outcome,
 ) (*Release, error) {
 	render := engine.File{Name: "the coming render", Content: repaired.Manifests()}
-	surveyed, err := r.Survey(ctx, r.Rules.Engine, render)
+	surveyed, err := r.Survey(ctx, r.Rules.Engine, render, r.Rules.Info.Namespace)
 	if err != nil {
 		return nil, err
 	}

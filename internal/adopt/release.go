@@ -54,12 +54,13 @@ func (r *Release) At(h *History) (_ *Release, err error) {
 
 // Survey is Release with all that the rules can use for a coming render: the cluster's version, its LimitRanges,
 // quotas and autoscalers, and what the base has. A read of the cluster that fails cancels no other, and is in Unread.
-func (h *History) Survey(ctx context.Context, e *engine.Engine, render engine.File) (*Release, error) {
-	coming, err := engine.ReadRelease(render, h.Cluster.Namespace)
+// namespace is that of the render's objects, which under Flux need not be the records'.
+func (h *History) Survey(ctx context.Context, e *engine.Engine, render engine.File, namespace string) (*Release, error) {
+	coming, err := engine.ReadRelease(render, namespace)
 	if err != nil {
 		return nil, err
 	}
-	info := engine.ClusterInfo{Namespace: h.Cluster.Namespace, KeepsPods: true, Adopts: true}
+	info := engine.ClusterInfo{Namespace: namespace, KeepsPods: true, Adopts: true}
 	r, err := h.Release(Rules{e, info})
 	if err != nil {
 		return nil, err
@@ -112,7 +113,7 @@ type list struct {
 
 // listsFor returns a list for each kind, in every namespace where a render has workloads.
 func (r *Release) listsFor(coming *scaling.Release) (lists []*list) {
-	names := map[string][]string{r.Cluster.Namespace: nil}
+	names := map[string][]string{r.Rules.Info.Namespace: nil}
 	for _, w := range coming.Workloads {
 		names[w.Namespace] = append(names[w.Namespace], w.Name)
 	}
@@ -153,7 +154,7 @@ func (r *Release) add(l *list) {
 func (r *Release) mayDelete(o *unstructured.Unstructured) bool {
 	annotations := o.GetAnnotations()
 	isOwn := annotations["meta.helm.sh/release-name"] == r.Name &&
-		annotations["meta.helm.sh/release-namespace"] == r.Cluster.Namespace
+		annotations["meta.helm.sh/release-namespace"] == r.Rules.Info.Namespace
 	switch {
 	case !isOwn || cluster.IsKept(o):
 		return false

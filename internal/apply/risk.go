@@ -75,8 +75,13 @@ func (s Snapshot) riskOfRollback() Risk {
 	if s.IsAtomic {
 		starts = append(starts, s.Live)
 	}
+	// Another owner spares the count only while the autoscaler rests, and nobody can step in before Helm's own rollback.
+	how := s.RollbackMethod
+	if s.IsAtomic && s.Coming.Replicas.IsStated {
+		how = ClientSide
+	}
 	for _, start := range starts {
-		after := Predict(s.Coming, base, start, s.RollbackMethod)
+		after := Predict(s.Coming, base, start, how)
 		if after.Replicas < start.Replicas {
 			return Risk{RollbackFalls, start.Replicas, after.Replicas}
 		}

@@ -11,12 +11,14 @@ import (
 // NoManifests stands for empty output, which Helm 4 takes for a failure.
 const NoManifests = "# hpafix: no manifests\n"
 
+const refusalKind = "HpafixStopped"
+
 // Refusal returns an object that no cluster knows, so that Helm refuses the whole release and shows the cause as the
 // object's name. A script may hide a post-renderer's exit status, and would then hand Helm a release without objects.
 // Invalid YAML would not do, since yq and kustomize pass nothing of it on.
 func Refusal(cause string) []byte {
 	object := map[string]any{
-		"apiVersion": "hpafix.invalid/v1", "kind": "HpafixStopped", "metadata": map[string]any{"name": cause},
+		"apiVersion": "hpafix.invalid/v1", "kind": refusalKind, "metadata": map[string]any{"name": cause},
 	}
 	return slices.Concat([]byte("---\n"), manifest.Marshal(object))
 }

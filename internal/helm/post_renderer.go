@@ -34,6 +34,8 @@ func (h *Helm) PostRenderer(ctx context.Context, name string, args []string) (Fi
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("the post-renderer %s failed: %w: %s", name, err, bytes.TrimSpace(stderr.Bytes()))
+		case bytes.Contains(output, []byte("kind: "+refusalKind)):
+			return nil, fmt.Errorf("the post-renderer %s hides a failure: %s", name, bytes.TrimSpace(stderr.Bytes()))
 		case len(bytes.TrimSpace(output)) == 0 && len(bytes.TrimSpace(rendered)) > 0:
 			return nil, fmt.Errorf("the post-renderer %s printed nothing, which would delete the release's objects",
 				name)

@@ -47,7 +47,7 @@ func (t Target) openHistory(ctx context.Context) (*adopt.History, error) {
 func (t Target) survey(
 	ctx context.Context, h *adopt.History, e *engine.Engine, render engine.File,
 ) (*adopt.Release, error) {
-	release, err := h.Survey(ctx, e, render)
+	release, err := h.Survey(ctx, e, render, t.Cluster.Namespace)
 	if err != nil {
 		return nil, err
 	}

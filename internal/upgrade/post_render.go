@@ -80,7 +80,7 @@ func (run PostRender) change(ctx context.Context, t Target, history *adopt.Histo
 	ctx, cancel := context.WithTimeout(ctx, longestSurvey)
 	defer cancel()
 	output := engine.File{Name: report.Stdin, Content: run.Offline.Manifests()}
-	release, err := history.Survey(ctx, run.Engine, output)
+	release, err := history.Survey(ctx, run.Engine, output, t.Cluster.Namespace)
 	if err != nil {
 		return Change{}, err
 	}

@@ -98,7 +98,6 @@ func (r *run) record(stored, coming apply.Manifest, failure Failure, flags Flags
 // HelmRollback is a plain `helm rollback`.
 func (r Release) HelmRollback(to int, flags Flags) (Release, Trace) {
 	step := r.begin()
-	step.Floor = floorOf(r.Revision(to).Manifest, r.Live)
 	step.helmRollback(to, flags)
 	return step.end()
 }

@@ -159,7 +159,17 @@ func (r *run) terraformApply(u Upgrade) {
 	r.helmUpgrade(r.Coming, u.Failure, u.Flags)
 }
 
+// isInQuestion reports whether hpafix looks at the workload at all. It does not at one that has long left the release.
+func (r *run) isInQuestion(base Revision) bool {
+	isCurrent := base.Exists || r.Base().Exists
+	return isCurrent || r.Coming.Exists
+}
+
 func (r *run) ownUpgrade(u Upgrade) {
+	if !r.isInQuestion(r.Base()) {
+		r.helmUpgrade(r.Coming, u.Failure, u.Flags)
+		return
+	}
 	if !r.decide(r.snapshot(r.Coming, r.Base(), u.Flags), apply.Deploy) {
 		return
 	}
@@ -188,7 +198,9 @@ func (r Release) Rollback(to int, flags Flags) (Release, Trace) {
 	step.Floor = floorOf(step.Coming, r.Live)
 	s := r.snapshot(step.Coming, base, flags)
 	s.RollbackTo = to
-	if step.decide(s, apply.Deploy) {
+	if !step.isInQuestion(base) {
+		step.helmRollback(to, flags)
+	} else if step.decide(s, apply.Deploy) {
 		step.helmRollback(to, flags)
 		step.finish(s, step.Plan, func(m apply.Manifest) apply.Manifest { return r.seen(m, base) })
 	}

@@ -67,6 +67,10 @@ func (r Release) IsRollbackPromised(tool Tool, trace Trace) bool {
 	return !trace.HasFailed || isReadied
 }
 
+// FloorOfRollback returns the fewest pods and claims that a plain rollback may leave. It takes the revision as that was
+// before hpafix edited it.
+func (r Release) FloorOfRollback(to apply.Manifest) int64 { return floorOf(to, r.Live) }
+
 // CheckUpgrade returns how an upgrade has broken the rule, or nil.
 func CheckUpgrade(before, after Release, u Upgrade, trace Trace) error {
 	if !before.IsPromised(u) {
@@ -191,8 +195,7 @@ func checkRollbackAfter(before, after Release, tool Tool, trace Trace) error {
 	}
 	deployed := before.Base()
 	_, rollback := after.HelmRollback(deployed.Number, Flags{ForceConflicts: true})
-	// The revision asks for what it did before hpafix edited it.
-	rollback.Floor = min(floorOf(deployed.Manifest, after.Live), after.Autoscaler.Cap(after.Live.Replicas))
+	rollback.Floor = after.FloorOfRollback(deployed.Manifest)
 	if err := rollback.CheckFloor(); err != nil {
 		return fmt.Errorf("in a rollback right after it, %w", err)
 	}
