@@ -63,8 +63,8 @@ func (c *Caller) check(
 	case err == nil, errors.As(err, new(adopt.Stop)):
 		return true, err
 	case c.Intent.Upgrade && len(dropped(outcome)) > 0:
-		return false, fmt.Errorf("cannot check the running release: %w. Without replicas, this upgrade may reset %s to "+
-			"one pod. Run it again; or, if the release is new or adopted, skip the check with %s", err,
+		return false, fmt.Errorf("cannot check the running release: %w. Without replicas, this upgrade may reset "+
+			"%s to one pod. Run it again; or, if the release is new or adopted, skip the check with %s", err,
 			namesOrCount(dropped(outcome)), finding.Offline.For(env.Host))
 	}
 	r.addUnchecked(fmt.Sprintf("did not check the running release: %s.", err))
@@ -89,11 +89,14 @@ type checked struct {
 	unread []string
 }
 
-func (c *Caller) ask(ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome) (found checked, _ error) {
+func (c *Caller) ask(
+	ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome,
+) (found checked, _ error) {
 	// Helm has accepted the arguments, so a third can only be the value of a flag that hpafix does not know.
 	arguments := c.Line.Positional()
 	if len(arguments) != 2 {
-		return found, errors.New("hpafix cannot tell the release's name among Helm's arguments; write each flag as --flag=value")
+		return found, errors.New("hpafix cannot tell the release's name among Helm's arguments; " +
+			"write each flag as --flag=value")
 	}
 	e, err := engine.New(options.Options, env.Host)
 	if err != nil {

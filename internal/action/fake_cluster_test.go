@@ -54,11 +54,12 @@ func newFakeCluster() *fakeCluster {
 		failing:   map[string]bool{},
 		responses: map[string]string{"/version": `{"major": "1", "minor": "34", "gitVersion": "v1.34.3"}`},
 		kinds: map[string][]string{
-			"v1":                     {"ConfigMap", "Event", "LimitRange", "Node", "Pod", "ResourceQuota", "Secret", "Service"},
-			"apps/v1":                {"Deployment", "ReplicaSet", "StatefulSet"},
+			"v1":             {"ConfigMap", "Event", "LimitRange", "Node", "Pod", "ResourceQuota", "Secret", "Service"},
+			"apps/v1":        {"Deployment", "ReplicaSet", "StatefulSet"},
+			"autoscaling/v2": {"HorizontalPodAutoscaler"},
+			"policy/v1":      {"PodDisruptionBudget"},
+
 			"apps.kruise.io/v1beta1": {"StatefulSet"},
-			"autoscaling/v2":         {"HorizontalPodAutoscaler"},
-			"policy/v1":              {"PodDisruptionBudget"},
 		},
 	}
 }

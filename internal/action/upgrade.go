@@ -150,7 +150,9 @@ func (a DiffUpgrade) Run(ctx context.Context, env Env) (Report, error) {
 	case plan.Asks():
 		r.Summary = []string{"hpafix: the upgrade will take pods away, so without a terminal it needs --yes."}
 	case plan.Adopts():
-		r.Summary = []string{"hpafix: the upgrade will adopt the running release, so without a terminal it needs --yes."}
+		r.Summary = []string{
+			"hpafix: the upgrade will adopt the running release, so without a terminal it needs --yes.",
+		}
 	}
 	if a.FailsOnChange && len(diff) > 0 {
 		return r, ErrChanges

@@ -33,7 +33,8 @@ type Request struct {
 type Plan struct {
 	*Release
 	Decisions []Decision
-	// Revisions are the records to edit. The base is last: while it is as it was, the next plan takes the work up again.
+	// Revisions are the records to edit. The base is last, so that after an interruption it still shows that there is
+	// work to do.
 	Revisions []EditedRevision
 	// Skipped says why each old revision that cannot be edited is left.
 	Skipped []error

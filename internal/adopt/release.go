@@ -55,7 +55,9 @@ func (r *Release) At(h *History) (_ *Release, err error) {
 // Survey is Release with all that the rules can use for a coming render: the cluster's version, its LimitRanges,
 // quotas and autoscalers, and what the base has. A read of the cluster that fails cancels no other, and is in Unread.
 // namespace is that of the render's objects, which under Flux need not be the records'.
-func (h *History) Survey(ctx context.Context, e *engine.Engine, render engine.File, namespace string) (*Release, error) {
+func (h *History) Survey(
+	ctx context.Context, e *engine.Engine, render engine.File, namespace string,
+) (*Release, error) {
 	coming, err := engine.ReadRelease(render, namespace)
 	if err != nil {
 		return nil, err

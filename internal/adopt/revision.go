@@ -96,7 +96,8 @@ func (p *Plan) describeEdit(record *cluster.Record, before Manifest, after apply
 	case !before.Replicas.IsAbsent():
 		say("remove spec.replicas of %s from %s (%s)", w, record, record.Status)
 		if !after.Autoscaler.Works && after.Removed > max(after.Autoscaler.Min, 1) {
-			rollback := p.Cluster.Shell.Hpafix("rollback", p.Name, fmt.Sprint(record.Revision), "-n", p.Cluster.Namespace)
+			rollback := p.Cluster.Shell.Hpafix("rollback", p.Name, fmt.Sprint(record.Revision),
+				"-n", p.Cluster.Namespace)
 			say("  no autoscaler works in that revision; `%s` brings its %d pods back", rollback, after.Removed)
 		}
 	case after.Removed != before.Removed:

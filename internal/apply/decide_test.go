@@ -202,10 +202,13 @@ func TestStops(t *testing.T) {
 			upgrade(deleting(custom(six)), whenScaled(adopted, Retain), retained(adopted)), NoStop, NoStop, NeedsEdits,
 		},
 		"a Retain that hpafix did not hide": {
-			upgrade(deleting(custom(six)), whenScaled(adopted, Retain), whenScaled(adopted, Retain)), NoStop, NoStop, NoStop,
+			upgrade(deleting(custom(six)), whenScaled(adopted, Retain), whenScaled(adopted, Retain)),
+			NoStop, NoStop, NoStop,
 		},
 	} {
-		got := [3]Stop{Decide(c.Snapshot, Deploy).Stop, Decide(c.Snapshot, Adopt).Stop, Decide(c.Snapshot, ReadOnly).Stop}
+		got := [3]Stop{
+			Decide(c.Snapshot, Deploy).Stop, Decide(c.Snapshot, Adopt).Stop, Decide(c.Snapshot, ReadOnly).Stop,
+		}
 		if want := [3]Stop{c.deploy, c.adopt, c.readOnly}; got != want {
 			t.Errorf("%s: helm hpafix, adopt and the post-renderer got %v, want %v", name, got, want)
 		}
@@ -281,7 +284,8 @@ func TestEdits(t *testing.T) {
 		"a guess without any base": {with(upgrade(running(6, Helm), Adopted()), guess), Adopt, "hand over", true},
 
 		"the running count is written": {
-			upgrade(running(6, Handover|Others), stating(3), stating(4), adopted), Deploy, "2: 6 in 2, hand back, disown", false,
+			upgrade(running(6, Handover|Others), stating(3), stating(4), adopted), Deploy,
+			"2: 6 in 2, hand back, disown", false,
 		},
 		"the coming one": {upgrade(running(6, Helm), stating(8), adopted), Deploy, "1: 8 in 1", false},
 		"the minimum":    {upgrade(running(1, 0), stating(1), adopted), Deploy, "1: 2 in 1", false},
@@ -316,7 +320,8 @@ func TestEdits(t *testing.T) {
 			upgrade(deleting(six), whenScaled(adopted, Retain), retained(adopted)), Deploy, "", false,
 		},
 		"a Retain of hpafix's": {
-			with(upgrade(deleting(custom(six)), retained(adopted), retained(adopted), retained(adopted)), rollbackTo(1)), Deploy, "", false,
+			with(upgrade(deleting(custom(six)), retained(adopted), retained(adopted), retained(adopted)), rollbackTo(1)),
+			Deploy, "", false,
 		},
 
 		"a rename":                 {upgrade(running(6, 0), Manifest{}, adopted), Deploy, "1: 6 in 1", false},
@@ -343,7 +348,8 @@ func TestEdits(t *testing.T) {
 		if got := describe(plan.Edits); got != c.want || plan.Adopts != c.adopts {
 			t.Errorf("%s: got %q, adopts %v; want %q", name, got, plan.Adopts, c.want)
 		}
-		if writes := strings.Contains(c.want, "hand") || strings.Contains(c.want, "retain"); writes != plan.Edits.WritesWorkload() {
+		writes := strings.Contains(c.want, "hand") || strings.Contains(c.want, "retain")
+		if writes != plan.Edits.WritesWorkload() {
 			t.Errorf("%s: writes the workload: %v", name, !writes)
 		}
 	}

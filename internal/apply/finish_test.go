@@ -128,7 +128,8 @@ func TestFinish(t *testing.T) {
 		},
 	} {
 		ending := Finish(c.before, Decide(c.before, Deploy), c.result)
-		if edits := describe(ending.Edits); ending.RaiseTo != c.raiseTo || edits != c.edits || ending.CountDiffers != c.differs {
+		edits := describe(ending.Edits)
+		if ending.RaiseTo != c.raiseTo || edits != c.edits || ending.CountDiffers != c.differs {
 			t.Errorf("%s: raises to %d, edits %q, differs %v", name, ending.RaiseTo, edits, ending.CountDiffers)
 		}
 	}

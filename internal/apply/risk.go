@@ -75,7 +75,8 @@ func (s Snapshot) riskOfRollback() Risk {
 	if s.IsAtomic {
 		starts = append(starts, s.Live)
 	}
-	// Another owner spares the count only while the autoscaler rests, and nobody can step in before Helm's own rollback.
+	// Server-side, a second owner may spare the count, but only until the autoscaler next scales. That is too little
+	// for a rollback that nobody can stop, so it is held to the stricter method.
 	how := s.RollbackMethod
 	if s.IsAtomic && s.Coming.Replicas.IsStated {
 		how = ClientSide

@@ -49,7 +49,8 @@ func TestTheRuleHoldsInEveryShortHistory(t *testing.T) {
 			w := &walker{t: t, steps: allSteps(empty.Method), seen: map[state]int{}}
 			for _, tool := range []applytest.Tool{applytest.PlainHelm, applytest.PostRenderer, applytest.HelmHpafix} {
 				for _, render := range renders[:len(renders)-1] {
-					w.walk(empty, []step{upgradeStep(render.name, applytest.Upgrade{Tool: tool, Render: render.Manifest})}, 0)
+					install := upgradeStep(render.name, applytest.Upgrade{Tool: tool, Render: render.Manifest})
+					w.walk(empty, []step{install}, 0)
 				}
 			}
 			t.Logf("checked %d steps from %d states", w.taken, len(w.seen))
@@ -90,7 +91,9 @@ type state string
 
 // stateOf keeps the revisions that a later step can reach: the base, and the last three.
 func stateOf(r applytest.Release) state {
-	key := []byte{byte(r.Live.Replicas), byte(r.Live.Owners), flags(r.Live.Exists, r.Live.DeletesClaims), byte(r.Autoscaler.Max)}
+	key := []byte{
+		byte(r.Live.Replicas), byte(r.Live.Owners), flags(r.Live.Exists, r.Live.DeletesClaims), byte(r.Autoscaler.Max),
+	}
 	for i, revision := range r.Revisions {
 		if i < len(r.Revisions)-3 && revision.Status != applytest.Deployed {
 			continue
@@ -121,7 +124,8 @@ func allSteps(method apply.Method) []step {
 		{"scale to 7", scaleTo(7)}, {"scale to 2", scaleTo(2)}, {"uninstall --keep-history", uninstall},
 		{"helm hpafix rollback", ownRollback(1, plain)}, {"helm hpafix rollback by two", ownRollback(2, plain)},
 		{"helm rollback", plainRollback(plain)},
-		upgradeStep("autoscaled", applytest.Upgrade{Tool: applytest.PlainHelm, Render: renders[0].Manifest, Flags: plain}),
+		upgradeStep("autoscaled",
+			applytest.Upgrade{Tool: applytest.PlainHelm, Render: renders[0].Manifest, Flags: plain}),
 	}
 	for _, render := range renders {
 		for _, u := range []applytest.Upgrade{

@@ -82,7 +82,7 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 func parseCount(text string) (apply.Replicas, error) {
 	count, err := strconv.ParseUint(text, 10, 31)
 	if err != nil {
-		return apply.Replicas{}, errors.New("after = comes the replicas that the next upgrade sets, as in deployment/shop=3")
+		return apply.Replicas{}, errors.New("write the count that the next upgrade sets, as in deployment/shop=3")
 	}
 	return apply.Stated(int64(count)), nil
 }

@@ -111,7 +111,8 @@ func commands() []command {
 			example: "generate: {command: [hpafix, argocd]}   # in the plugin.yaml",
 		},
 		{
-			job: withOthers, name: "adopt", arguments: "[RELEASE] [KIND/NAME[=COUNT]...] [FILE...]", declare: adoptCommand,
+			job: withOthers, name: "adopt", arguments: "[RELEASE] [KIND/NAME[=COUNT]...] [FILE...]",
+			declare: adoptCommand,
 			summary: "Ready what runs, so that removing replicas costs no pod",
 			example: "hpafix adopt shop -n shop",
 		},

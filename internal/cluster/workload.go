@@ -91,7 +91,9 @@ func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, writ
 }
 
 // patch sets one field, unless the workload has changed since it was read.
-func (c *Cluster) patch(ctx context.Context, id resid.ResId, w *Workload, manager string, value any, path ...string) error {
+func (c *Cluster) patch(
+	ctx context.Context, id resid.ResId, w *Workload, manager string, value any, path ...string,
+) error {
 	change := &unstructured.Unstructured{}
 	change.SetResourceVersion(w.live.GetResourceVersion())
 	if err := unstructured.SetNestedField(change.Object, value, path...); err != nil {

@@ -145,7 +145,9 @@ func (h *history) readLive(model *applytest.Release, name string) error {
 	model.Autoscaler = apply.Autoscaler{}
 	if hpa, err := h.cluster.AutoscalingV2().HorizontalPodAutoscalers(h.namespace).
 		Get(h.t.Context(), name, metav1.GetOptions{}); err == nil {
-		model.Autoscaler = apply.Autoscaler{Exists: true, Min: int64(*hpa.Spec.MinReplicas), Max: int64(hpa.Spec.MaxReplicas)}
+		model.Autoscaler = apply.Autoscaler{
+			Exists: true, Min: int64(*hpa.Spec.MinReplicas), Max: int64(hpa.Spec.MaxReplicas),
+		}
 	}
 	live, err := h.objectsOfKind().Get(h.t.Context(), name, metav1.GetOptions{})
 	if err != nil {

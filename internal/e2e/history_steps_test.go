@@ -232,7 +232,9 @@ func (h *history) ownRollback() {
 	}
 	flags, args := h.rollbackFlags()
 	traces := h.take(step{
-		predict: func(_ string, r applytest.Release) (applytest.Release, applytest.Trace) { return r.Rollback(to, flags) },
+		predict: func(_ string, r applytest.Release) (applytest.Release, applytest.Trace) {
+			return r.Rollback(to, flags)
+		},
 		run: func() (string, error) {
 			command := slices.Concat([]string{"hpafix", "rollback", "shop", fmt.Sprint(to), "--yes"}, args)
 			return strings.Join(command, " "), h.try(command...)

@@ -21,7 +21,7 @@ import (
 var (
 	historyCount = flag.Int("histories", 4, "how many random histories to play on each Helm")
 	firstSeed    = flag.Int("seed", 1, "the seed of the first history")
-	onlyLosses   = flag.Bool("only-losses", false, "fail a history only for lost pods or claims, as for an earlier release")
+	onlyLosses   = flag.Bool("only-losses", false, "fail only for lost pods or claims, as for an earlier release")
 )
 
 var appChart = filepath.Join(Root(), "testdata", "app")
@@ -147,12 +147,13 @@ func (h *history) take(s step) map[string]applytest.Trace {
 func isRefusedByOldHelm(err error) bool { return strings.Contains(fmt.Sprint(err), " with the name ") }
 
 // compare holds the release against the model's prediction.
-func (h *history) compare(before reading, predicted map[string]applytest.Release, traces map[string]applytest.Trace, err error) {
-	var stops, fails, failsAll = false, false, true
+func (h *history) compare(
+	before reading, predicted map[string]applytest.Release, traces map[string]applytest.Trace, err error,
+) {
+	var stops, fails bool
 	for _, trace := range traces {
 		stops = stops || trace.Stop != apply.NoStop
 		fails = fails || trace.HasFailed
-		failsAll = failsAll && trace.HasFailed
 	}
 	if (err != nil) != (stops || fails) {
 		h.fail("the model has a stop: %t, and a failure: %t", stops, fails)
@@ -162,7 +163,9 @@ func (h *history) compare(before reading, predicted map[string]applytest.Release
 		switch {
 		case stops && traces[name].Stop == apply.NoStop: // the other workload has stopped the step
 			want = before.workloads[name]
-		case fails && !failsAll && !traces[name].HasFailed, isRace(before.workloads[name], want, traces[name]):
+		case fails && !traces[name].HasFailed: // a conflict over the other workload has failed it
+			continue
+		case isRace(before.workloads[name], want, traces[name]):
 			continue
 		}
 		got := h.now.workloads[name]

@@ -70,7 +70,7 @@ func TestThePlainPostRendererStopsForALowerReplicasAndARefusedRequest(t *testing
 	})
 }
 
-func TestThePlainPostRendererGoesOnIfTheClusterDoesNotAnswer(t *testing.T) {
+func TestIfTheClusterDoesNotAnswerOnlyAnInstallGoesOn(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, theCluster(t), "Deployment", healthy...)
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
@@ -84,4 +84,5 @@ func TestThePlainPostRendererGoesOnIfTheClusterDoesNotAnswer(t *testing.T) {
 	said := s.run(t, "sh", "-c",
 		fmt.Sprintf("%s install shop %s -n %s --post-renderer %s 2>&1", helm, r.chart, r.namespace, script))
 	requireContains(t, said, "did not check the running release", "REVISION: 1")
+	requireContains(t, r.stopped("3", "--post-renderer", script), "cannot check the running release", "--offline")
 }

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -99,6 +100,27 @@ func TestTerraformTurnsAutoscalingOnAndLosesNoPod(t *testing.T) {
 	r.requireUndisturbed(func() { Must(t, apply(false, values)) })
 }
 
+func TestTerraformTurnsAutoscalingOffAndARollbackLosesNoPod(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, theCluster(t), "Deployment")
+	s, apply := r.terraform()
+	values := fmt.Sprintf(soundValues, minReplicas) + "replicas: 6\n"
+	Must(t, apply(false, values))
+	r.putUnderLoad()
+	r.awaitPods(maxReplicas)
+	r.requireUndisturbed(func() {
+		Must(t, apply(false, strings.Replace(values, "autoscaling: {", "autoscaling: {enabled: false, ", 1)))
+		r.helm("3", "rollback", "shop")
+
+		// A script that hides hpafix's failure cannot empty the release.
+		careless := r.script("hpafix --no-such-flag | cat\n")
+		text := strings.Replace(string(Read(t, s.dir+"/main.tf")), `"hpafix"`, fmt.Sprintf("%q", careless), 1)
+		Write(t, s.dir, "main.tf", []byte(text))
+		_, err := s.try(tool("hosts", "tofu"), "apply", "-auto-approve")
+		requireContains(t, err, "HpafixStopped")
+	})
+}
+
 func TestHelmfileTakesOverAndLosesNoPod(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment")
@@ -122,6 +144,18 @@ func TestHelmfileTakesOverAndLosesNoPod(t *testing.T) {
 			}
 			return nil
 		})
+
+		// The sync that turns autoscaling off stops once, and the hook does not undo the printed command.
+		off := strings.Replace(file, "values: [values.yaml]",
+			"values: [values.yaml, {replicas: 8, autoscaling: {enabled: false}}]", 1)
+		counts := r.countsDuring(func() {
+			r.asPrinted(major, fmt.Sprint(sync(off, minReplicas)), " adopt shop ")
+			Must(t, sync(off, minReplicas))
+			r.helm(major, "rollback", "shop")
+		})
+		if slices.Min(counts) < maxReplicas {
+			t.Errorf("the count went %v", counts)
+		}
 		if backups, _ := filepath.Glob(filepath.Join(s.dir, "hpafix-adopt-*")); len(backups) > 0 {
 			t.Errorf("the hook left %s", backups)
 		}

@@ -24,7 +24,8 @@ func findProcess(pid int) (process, error) {
 	entry := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
 	for err = windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
 		if int(entry.ProcessID) == pid {
-			return process{pid: pid, parent: int(entry.ParentProcessID), name: windows.UTF16ToString(entry.ExeFile[:])}, nil
+			name := windows.UTF16ToString(entry.ExeFile[:])
+			return process{pid: pid, parent: int(entry.ParentProcessID), name: name}, nil
 		}
 	}
 	return process{}, err

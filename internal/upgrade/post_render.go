@@ -150,7 +150,8 @@ func (run PostRender) checkAdmission(c Change) error {
 			continue
 		}
 		if refusal := cmp.Or(w.NewRefusal(before), index.NewShortage(w, before)); refusal != "" {
-			save := c.Cluster.Shell.Line("kubectl", "get", "limitranges,resourcequotas", "-n", w.Namespace, "-o", "yaml")
+			save := c.Cluster.Shell.Line("kubectl", "get", "limitranges,resourcequotas", "-n", w.Namespace,
+				"-o", "yaml")
 			return adopt.Stopf("namespace %s would refuse the pods of %s: %s. Run `%s > limits.yaml`, and add %s",
 				w.Namespace, w, refusal, save, finding.With.As("limits.yaml").For(c.Cluster.Shell))
 		}
