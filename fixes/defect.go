@@ -15,13 +15,14 @@ type defect struct {
 
 type defectCause int
 
+// The causes, with the gravest last.
 const (
 	noDefect defectCause = iota
-	hasRival
-	lacksRequest
-	misnamesMetric
-	misreadsTarget
 	missesWorkload
+	misreadsTarget
+	misnamesMetric
+	lacksRequest
+	hasRival
 )
 
 // Defects says why each autoscaler that does not work fails. One that works has no entry.
@@ -61,27 +62,32 @@ func (s *subject) defect() defect {
 	return defect{}
 }
 
-// defectOfMetrics returns none if any metric can add pods. Otherwise a missing request counts before a wrong
-// name, and a wrong name before a misread target.
+// defectOfMetrics returns none if any metric can add pods, and otherwise the gravest among them.
 func (s *subject) defectOfMetrics() defect {
-	var d defect
+	var gravest defect
 	for _, m := range s.Metrics() {
-		switch {
-		case s.pass.index().Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
-			d = defect{lacksRequest, finding.Textf("%s computes no metric without a %s request", s.Object, m.Name)}
-		case s.isNeverReached(m):
-			if d.cause == noDefect {
-				d = defect{misreadsTarget,
-					finding.Textf("%s reads its cpu target as cores, and never scales up", s.Object)}
-			}
-		case !s.misnames(m):
-			return defect{}
-		case d.cause != lacksRequest:
-			d = defect{misnamesMetric,
-				finding.Textf("%s names a resource or container that the pods do not have", s.Object)}
+		d := s.defectOf(m)
+		if d.cause == noDefect {
+			return d
+		}
+		if d.cause >= gravest.cause {
+			gravest = d
 		}
 	}
-	return d
+	return gravest
+}
+
+func (s *subject) defectOf(m scaling.Metric) defect {
+	switch {
+	case s.pass.index().Blocker(s.Autoscaler, m) != nil, s.lacksWebhookRequest(m):
+		return defect{lacksRequest, finding.Textf("%s computes no metric without a %s request", s.Object, m.Name)}
+	case s.isNeverReached(m):
+		return defect{misreadsTarget, finding.Textf("%s reads its cpu target as cores, and never scales up", s.Object)}
+	case s.misnames(m):
+		return defect{misnamesMetric,
+			finding.Textf("%s names a resource or container that the pods do not have", s.Object)}
+	}
+	return defect{}
 }
 
 // isNeverReached reports whether a metric is a percentage of cpu that is still written as cores.

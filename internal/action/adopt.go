@@ -32,7 +32,8 @@ type Adopt struct {
 // Run implements Action.
 func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	out := env.Out
-	if env.Quiet && a.Yes && !a.DryRun { // and so has no plan to read
+	isUnattended := a.Yes && !a.DryRun
+	if env.Quiet && isUnattended {
 		out = io.Discard
 	}
 	plan, err := a.plan(ctx, env)
@@ -43,9 +44,9 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, err
 	}
 	for _, unread := range plan.Unread {
-		env.Notice(adopt.GoesWithout(unread))
+		env.Notice(adopt.UnreadNotice(unread))
 	}
-	if err := PrintLines(out, plan.Awaiting()...); err != nil {
+	if err := PrintLines(out, plan.Prepared()...); err != nil {
 		return r, err
 	}
 	if plan.Empty() && !plan.Asks() {
@@ -62,7 +63,8 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))
 	}
-	if a.DryRun { // which needs no right to write
+	// A dry run must need no right to write.
+	if a.DryRun {
 		return r, nil
 	}
 	return r, plan.Try(ctx)
@@ -117,5 +119,5 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 			return nil, err
 		}
 	}
-	return h.PlanAdoption(ctx, rules, adopt.Adoption{Named: a.Workloads, Coming: coming})
+	return h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Named: a.Workloads, Coming: coming})
 }

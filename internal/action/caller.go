@@ -49,7 +49,7 @@ func (c *Caller) check(
 	ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome, r *Report,
 ) (isChecked bool, _ error) {
 	if err := c.whyNeverChecked(); err != nil {
-		r.addUnchecked(fmt.Sprintf("did not check the running release: %s.", err))
+		r.addUnchecked(didNotCheck(err))
 		return false, nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, checkTimeout, errors.New("the cluster did not answer within a minute"))
@@ -60,15 +60,19 @@ func (c *Caller) check(
 	case len(found.losses) > 0:
 		r.Result = new(r.Result.WithFindings(slices.Concat(r.Result.Findings, found.losses)))
 		return true, FailOn("").check(*r, env.Host)
-	case err == nil, errors.As(err, new(adopt.Stop)):
+	case err == nil, errors.As(err, new(adopt.StopError)):
 		return true, err
 	case c.Intent.Upgrade && len(dropped(outcome)) > 0:
 		return false, fmt.Errorf("cannot check the running release: %w. Without replicas, this upgrade may reset "+
 			"%s to one pod. Run it again; or, if the release is new or adopted, skip the check with %s", err,
 			namesOrCount(dropped(outcome)), finding.Offline.For(env.Host))
 	}
-	r.addUnchecked(fmt.Sprintf("did not check the running release: %s.", err))
+	r.addUnchecked(didNotCheck(err))
 	return false, nil
+}
+
+func didNotCheck(cause error) string {
+	return fmt.Sprintf("did not check the running release: %s.", cause)
 }
 
 // whyNeverChecked returns a cause that no second try could remove, or nil.

@@ -192,7 +192,7 @@ func (r *helmRun) deploy(ctx context.Context) error {
 			return err
 		}
 	}
-	// MEANWHILE_SCALE names a Deployment that gets seven pods then.
+	// MEANWHILE_SCALE names a workload that gets seven pods then.
 	if scaled := os.Getenv("MEANWHILE_SCALE"); scaled != "" && !isDry {
 		if err := r.scaleToSeven(ctx, scaled); err != nil {
 			return err
@@ -241,8 +241,13 @@ func (r *helmRun) scaleToSeven(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	patch := []byte(`{"spec": {"replicas": 7}}`)
 	_, err = client.AppsV1().Deployments(r.settings.Namespace()).
-		Patch(ctx, name, types.MergePatchType, []byte(`{"spec": {"replicas": 7}}`), metav1.PatchOptions{})
+		Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if err != nil {
+		_, err = client.AppsV1().StatefulSets(r.settings.Namespace()).
+			Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
 	return err
 }
 

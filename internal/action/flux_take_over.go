@@ -169,7 +169,7 @@ func (a Flux) planAdoption(
 		return nil, err
 	}
 	rules := adopt.Rules{Engine: e, Info: engine.ClusterInfo{Namespace: h.Base.Namespace, Adopts: true}}
-	plan, err := h.PlanAdoption(ctx, rules, adopt.Adoption{Coming: change.Outcome, ByFlux: true})
+	plan, err := h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Coming: change.Outcome, ByFlux: true})
 	switch {
 	case err != nil:
 		return nil, err

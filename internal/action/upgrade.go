@@ -86,8 +86,8 @@ func (a Upgrade) prepare(ctx context.Context, env Env, u *upgrade.Upgrade, plan 
 		p.ending = endingFor(plan, u.Effects(plan))
 		return a.Adoption.carryOut(ctx, env, env.Err, p)
 	}
-	for _, surprise := range upgrade.Surprises(plan) {
-		env.Warn(surprise)
+	for _, warning := range upgrade.Warnings(plan) {
+		env.Warn(warning)
 	}
 	if plan.Empty() {
 		return nil

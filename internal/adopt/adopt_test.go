@@ -118,7 +118,7 @@ func (w *world) plan(t *testing.T, options config.Options, coming ...engine.File
 		Must(t, err)
 	}
 	rules := Rules{Engine: filter, Info: engine.ClusterInfo{Namespace: release.Base.Namespace}}
-	return release.PlanAdoption(t.Context(), rules, Adoption{Coming: outcome})
+	return release.PlanAdoption(t.Context(), rules, NextUpgrade{Coming: outcome})
 }
 
 // stored returns each record's fields, decoded without the code under test.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// An Adoption is what the command adopt knows of the next upgrade, which it does not run itself.
-type Adoption struct {
+// NextUpgrade is what the command adopt knows of the upgrade after it, which it does not run itself.
+type NextUpgrade struct {
 	// Named, if there are any, are the only workloads to decide on.
 	Named []Named
 	// Coming is the rules' outcome on the next upgrade's render, or nil.
@@ -31,14 +32,19 @@ type Named struct {
 
 // PlanAdoption readies the release for its next upgrade, and writes nothing yet. Without a name or a render to go by,
 // it adopts the workloads that the rules would leave to their autoscalers.
-func (h *History) PlanAdoption(ctx context.Context, rules Rules, a Adoption) (*Plan, error) {
-	r, err := h.Release(rules)
+func (h *History) PlanAdoption(ctx context.Context, rules Rules, a NextUpgrade) (*Plan, error) {
+	r, err := h.ReadBase(rules)
 	if err != nil {
 		return nil, err
 	}
 	owner, err := r.fluxOwner(ctx)
 	if err != nil {
 		return nil, err
+	}
+	hasCount := func(n Named) bool { return n.Replicas.IsStated }
+	if owner != nil && slices.ContainsFunc(a.Named, hasCount) {
+		return nil, fmt.Errorf("%s deploys this release, and adopt writes no count into Flux's records; "+
+			"leave out =COUNT", owner)
 	}
 	request, err := r.requestFor(ctx, a)
 	if err != nil {
@@ -65,15 +71,17 @@ func (h *History) PlanAdoption(ctx context.Context, rules Rules, a Adoption) (*P
 		return nil, err
 	}
 	p.Flux = owner
-	if err := p.Stop(); err != nil {
+	if err := p.Err(); err != nil {
 		return nil, err
 	}
 	return p, p.checkSuspended()
 }
 
 // requestFor returns the coming manifest of each workload to decide on.
-func (r *Release) requestFor(ctx context.Context, a Adoption) (Request, error) {
+func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error) {
 	request := Request{Coming: Manifests{}, Guessed: map[resid.ResId]bool{}}
+	// adopt does not see Helm's flags, so a conflict is left for Helm to report.
+	request.ForceConflicts = true
 	if r.Base != nil && r.Base.IsServerSide {
 		request.Method = apply.ServerSide
 		request.RollbackMethod = apply.ServerSide
@@ -83,7 +91,7 @@ func (r *Release) requestFor(ctx context.Context, a Adoption) (Request, error) {
 		if err != nil {
 			return request, err
 		}
-		request.Coming[id] = Manifest{Manifest: apply.Adopted()}
+		request.Coming[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		if named.Replicas.IsStated {
 			request.Coming[id] = Manifest{Manifest: apply.Manifest{Exists: true, Replicas: named.Replicas}}
 		}
@@ -97,7 +105,7 @@ func (r *Release) requestFor(ctx context.Context, a Adoption) (Request, error) {
 		return request, err
 	}
 	for _, id := range guessed {
-		request.Coming[id] = Manifest{Manifest: apply.Adopted()}
+		request.Coming[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		request.Guessed[id] = true
 	}
 	if a.Coming != nil {
@@ -133,15 +141,15 @@ func (r *Release) autoscaledSoFar(countsFailed bool) (ids []resid.ResId, _ error
 func onlyAdopted(coming Manifests) Manifests {
 	adopted := Manifests{}
 	for id, m := range coming {
-		if m.Autoscaler.Exists && m.Replicas.IsAbsent() {
-			adopted[id] = Manifest{Manifest: apply.Adopted()}
+		if m.LeavesCountToAutoscaler() {
+			adopted[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		}
 	}
 	return adopted
 }
 
 // addAutoscalersOfCluster surveys the cluster, and gives the coming manifests the autoscalers that only it has.
-// The post-renderer repairs without them, and so has adopt.
+// adopt has repaired the render without them, as the post-renderer will.
 func (r *Release) addAutoscalersOfCluster(
 	ctx context.Context, coming Manifests, repaired *engine.Outcome,
 ) (*Release, error) {
@@ -154,7 +162,7 @@ func (r *Release) addAutoscalersOfCluster(
 	if err != nil {
 		return nil, err
 	}
-	for id, m := range surveyed.Coming(inspected).withoutCountsDroppedBy(repaired) {
+	for id, m := range surveyed.ManifestsForUpgrade(inspected).withoutCountsDroppedBy(repaired) {
 		coming[id] = m
 	}
 	return surveyed, nil
@@ -184,11 +192,11 @@ func (h *History) PlanForWorkloads(ctx context.Context, named []Named) (*Plan, e
 		case live.IsInLastApplied():
 			p.LastApplied = append(p.LastApplied, id)
 		}
-		// A server-side apply keeps no copy of its manifest, so the last one must be feared to state a count.
+		// A server-side apply keeps no copy of its manifest, so assume that the last one set replicas.
 		lastApplied := apply.Manifest{Exists: true, Replicas: apply.Stated(1)}
 		s := apply.Snapshot{
 			Command: apply.Command{Method: apply.ServerSide, Base: 1}, Live: objectOf(id, live),
-			History: []apply.Revision{{Number: 1, Manifest: lastApplied}}, Coming: apply.Adopted(),
+			History: []apply.Revision{{Number: 1, Manifest: lastApplied}}, Coming: apply.AssumedAutoscaled(),
 		}
 		p.Decisions = append(p.Decisions, Decision{
 			ID: id, Snapshot: s, Plan: apply.Decide(s, apply.Rights{Owners: true}), live: live,

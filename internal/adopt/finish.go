@@ -12,9 +12,9 @@ import (
 	"github.com/hpafix/hpafix/internal/cluster"
 )
 
-// Finish follows Helm's run of a plan. It holds the result against the plan, raises the workloads that have too few
+// Finish follows Helm's run of a plan. It compares the result with the plan, raises the workloads that have too few
 // pods, and readies the release for its next upgrade. It returns sentences on what it raised and what still differs.
-func (p *Plan) Finish(ctx context.Context, hasFailed bool) (news []string, _ error) {
+func (p *Plan) Finish(ctx context.Context, hasFailed bool) (messages []string, _ error) {
 	if len(p.Decisions) == 0 {
 		return nil, nil
 	}
@@ -33,13 +33,13 @@ func (p *Plan) Finish(ctx context.Context, hasFailed bool) (news []string, _ err
 	var failures []error
 	for i, ending := range endings {
 		sentences, err := p.settle(ctx, next.Decisions[i], ending, hasFailed)
-		news = append(news, sentences...)
+		messages = append(messages, sentences...)
 		failures = append(failures, err)
 	}
 	if err := next.Apply(ctx); err != nil {
 		failures = append(failures, p.notAdopted(err))
 	}
-	return news, errors.Join(failures...)
+	return messages, errors.Join(failures...)
 }
 
 func (p *Plan) notAdopted(cause error) error {
@@ -53,7 +53,7 @@ func (p *Plan) notAdopted(cause error) error {
 // endings returns one for each decision, and a plan with the edits of all. That plan's decisions have the workloads
 // as they now run.
 func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*Plan, []apply.Ending, error) {
-	release, err := p.At(history)
+	release, err := p.WithHistory(history)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,7 +74,7 @@ func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*
 	var endings []apply.Ending
 	for i, d := range p.Decisions {
 		ending := apply.Finish(d.Snapshot, d.Plan, apply.Result{
-			HasFailed: hasFailed, Live: objectOf(d.ID, running[i]), WasCreated: isOther(running[i], d.live),
+			HasFailed: hasFailed, Live: objectOf(d.ID, running[i]), WasCreated: wasRecreated(running[i], d.live),
 			History: historyOf(d.ID, revisions), Base: history.Base.Revision, Newest: history.Newest().Revision,
 		})
 		endings = append(endings, ending)
@@ -85,8 +85,8 @@ func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*
 	return next, endings, next.editRecords(revisions)
 }
 
-// isOther reports whether a running workload is not the one that ran before. Either may be nil.
-func isOther(now, before *cluster.Workload) bool {
+// wasRecreated reports whether a running workload is not the one that ran before. Either may be nil.
+func wasRecreated(now, before *cluster.Workload) bool {
 	if now == nil {
 		return false
 	}
@@ -94,34 +94,37 @@ func isOther(now, before *cluster.Workload) bool {
 }
 
 // settle raises one workload if its ending says so, and returns what the user is told of it.
-func (p *Plan) settle(ctx context.Context, d Decision, ending apply.Ending, hasFailed bool) (news []string, _ error) {
+func (p *Plan) settle(ctx context.Context, d Decision, ending apply.Ending, hasFailed bool) (messages []string, _ error) {
 	// A Rollout scales down the Deployment that it takes its template from, whatever the manifest states.
 	if w := d.Coming.Workload; w != nil && w.UsedBy != nil {
 		return nil, nil
 	}
 	if ending.RaiseTo > 0 {
 		isRaised, err := p.Cluster.Raise(ctx, d.ID, d.live.Replicas(), ending.RaiseTo)
-		if err != nil {
-			return nil, fmt.Errorf("%s needs %d pods: %w", d, ending.RaiseTo, err)
-		}
 		if isRaised {
-			news = append(news, d.describeRaise(ending.RaiseTo, hasFailed))
+			messages = append(messages, d.describeRaise(ending.RaiseTo, hasFailed))
+		} else if err != nil {
+			err = fmt.Errorf("%s needs %d pods: %w", d, ending.RaiseTo, err)
+		}
+		if err != nil {
+			return messages, err
 		}
 	}
 	if ending.CountDiffers {
-		news = append(news, fmt.Sprintf("%s has %d replicas, where the plan had %d. hpafix leaves it so.", d,
+		messages = append(messages, fmt.Sprintf("%s has %d replicas, where the plan had %d. hpafix leaves it so.", d,
 			max(d.live.Replicas(), ending.RaiseTo), d.After.Replicas))
 	}
 	if ending.StillDeletesClaims {
-		news = append(news, fmt.Sprintf("%s has whenScaled: Delete, where the plan had Retain.", d))
+		messages = append(messages, fmt.Sprintf("%s has whenScaled: Delete, where the plan had Retain.", d))
 	}
-	return news, nil
+	return messages, nil
 }
 
 func (d Decision) describeRaise(count int64, hasFailed bool) string {
 	if hasFailed {
-		return fmt.Sprintf("scaled %s back to %d pods, since Helm's rollback left it %d.", d, count, d.live.Replicas())
+		return fmt.Sprintf("scaled %s back to %d pods, since Helm's rollback left it at %d.", d, count,
+			d.live.Replicas())
 	}
-	return fmt.Sprintf("scaled %s to the %d pods that its revision asks for, since Helm left it %d.", d, count,
+	return fmt.Sprintf("scaled %s to the %d pods that its revision asks for, since Helm left it at %d.", d, count,
 		d.live.Replicas())
 }

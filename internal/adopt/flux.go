@@ -30,7 +30,7 @@ func (r *Release) planForFlux(ctx context.Context, owner *cluster.FluxOwner) (*P
 	request.Method = apply.ServerSide
 	for id, m := range ManifestsOf(r.Deployed) {
 		if m.Workload.SetsReplicas() {
-			request.Coming[id] = Manifest{Manifest: apply.Adopted()}
+			request.Coming[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		}
 	}
 	p, err := r.Plan(ctx, request)

@@ -97,9 +97,9 @@ func (all Manifests) withoutCountsDroppedBy(outcome *engine.Outcome) Manifests {
 	return all
 }
 
-// Coming is ManifestsOf for the revision that is to follow the base. It also knows an autoscaler that has scaled a
-// workload so far, and now has a wrong name in its reference.
-func (r *Release) Coming(outcome *engine.Outcome) Manifests {
+// ManifestsForUpgrade is ManifestsOf for the revision that is to follow the base. It also knows an autoscaler that
+// has scaled a workload so far, and now has a wrong name in its reference.
+func (r *Release) ManifestsForUpgrade(outcome *engine.Outcome) Manifests {
 	manifests := ManifestsOf(outcome)
 	for _, a := range outcome.Release.Autoscalers {
 		id := r.Rules.Info.Owned[a.ID()]
@@ -110,12 +110,12 @@ func (r *Release) Coming(outcome *engine.Outcome) Manifests {
 	return manifests
 }
 
-// ComingBack is ManifestsOf for a rollback. repaired is the record with the rule replicas applied to it.
-func ComingBack(record *cluster.Record, repaired *engine.Outcome) Manifests {
+// ManifestsForRollback is ManifestsOf for a record, which the rule replicas has turned into repaired.
+func ManifestsForRollback(record *cluster.Record, repaired *engine.Outcome) Manifests {
 	manifests := ManifestsOf(repaired)
 	all, _ := cutNotes(record.Manifest)
 	for id, m := range manifests {
-		// The rule takes a count that hpafix has written for the chart's.
+		// The rule replicas mistakes a count that hpafix wrote for the chart's own.
 		if all.get(m.Workload, gotReplicas) != "" {
 			m.Removed = 0
 		}
@@ -185,7 +185,7 @@ func historyOf(id resid.ResId, revisions []*revision) (history []apply.Revision)
 	return history
 }
 
-// objectOf takes nil for a workload that does not run.
+// objectOf reads a running workload. live is nil if it does not exist.
 func objectOf(id resid.ResId, live *cluster.Workload) apply.Object {
 	object := apply.Object{IsCustom: scaling.KindOf(id).IsCustom()}
 	if live == nil {

@@ -159,9 +159,7 @@ func (p *Plan) AsksAboutClaims() bool {
 	})
 }
 
-// LowersPods reports whether any workload that stays in the release ends with fewer pods.
+// LowersPods reports whether any workload is deleted or has fewer pods, if only for a moment.
 func (p *Plan) LowersPods() bool {
-	return slices.ContainsFunc(p.Decisions, func(d Decision) bool {
-		return d.Coming.Exists && d.After.Replicas < d.Snapshot.Live.Replicas
-	})
+	return slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Fewest < d.Snapshot.Live.Replicas })
 }

@@ -36,13 +36,13 @@ type Release struct {
 	unlisted string
 }
 
-// Release reads the base, and nothing of the cluster.
-func (h *History) Release(rules Rules) (*Release, error) {
-	return (&Release{Rules: rules}).At(h)
+// ReadBase reads the base, and nothing of the cluster.
+func (h *History) ReadBase(rules Rules) (*Release, error) {
+	return (&Release{Rules: rules}).WithHistory(h)
 }
 
-// At returns the release with a later reading of its history.
-func (r *Release) At(h *History) (_ *Release, err error) {
+// WithHistory returns the release with a later reading of its history.
+func (r *Release) WithHistory(h *History) (_ *Release, err error) {
 	later := *r
 	later.History = h
 	later.Deployed = &engine.Outcome{}
@@ -52,7 +52,7 @@ func (r *Release) At(h *History) (_ *Release, err error) {
 	return &later, err
 }
 
-// Survey is Release with all that the rules can use for a coming render: the cluster's version, its LimitRanges,
+// Survey is ReadBase with all that the rules can use for a coming render: the cluster's version, its LimitRanges,
 // quotas and autoscalers, and what the base has. A read of the cluster that fails cancels no other, and is in Unread.
 // namespace is that of the render's objects, which under Flux need not be the records'.
 func (h *History) Survey(
@@ -63,7 +63,7 @@ func (h *History) Survey(
 		return nil, err
 	}
 	info := engine.ClusterInfo{Namespace: namespace, KeepsPods: true, Adopts: true}
-	r, err := h.Release(Rules{e, info})
+	r, err := h.ReadBase(Rules{e, info})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (h *History) Survey(
 	}
 	info.Objects = r.Neighbours.Objects
 	r.Rules.Info = info
-	if r, err = r.At(h); err != nil {
+	if r, err = r.WithHistory(h); err != nil {
 		return nil, err
 	}
 	r.noteDeployed()
@@ -151,7 +151,7 @@ func (r *Release) add(l *list) {
 	}
 }
 
-// mayDelete reports whether Helm deletes an object if the coming revision lacks it, so that it must have no say.
+// mayDelete reports whether Helm deletes an object if the coming revision lacks it. Such an object is no neighbour.
 // One that an earlier revision has left behind stays, though it still has the release's marks.
 func (r *Release) mayDelete(o *unstructured.Unstructured) bool {
 	annotations := o.GetAnnotations()
@@ -160,7 +160,7 @@ func (r *Release) mayDelete(o *unstructured.Unstructured) bool {
 	switch {
 	case !isOwn || cluster.IsKept(o):
 		return false
-	case r.Cluster.Storage == "": // so that the base is not known
+	case r.Cluster.Storage == "": // the records cannot be read, so assume that the base has it
 		return true
 	case r.Base == nil:
 		return false

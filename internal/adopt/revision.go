@@ -25,7 +25,7 @@ func (p *Plan) editRecords(revisions []*revision) error {
 	for _, stored := range revisions {
 		edited, err := p.editRecord(stored)
 		switch {
-		case err != nil && stored.Record == p.Base:
+		case err != nil && p.restsOn(stored.Record):
 			return err
 		case err != nil:
 			p.Skipped = append(p.Skipped, leftAsItIs(stored.Record, err))
@@ -38,6 +38,12 @@ func (p *Plan) editRecords(revisions []*revision) error {
 	}
 	p.Revisions = append(p.Revisions, base...)
 	return nil
+}
+
+// restsOn reports whether Helm is about to use a record, so that the prediction holds only if that one is edited.
+func (p *Plan) restsOn(record *cluster.Record) bool {
+	isRolledBackTo := func(d Decision) bool { return d.Snapshot.RollbackTo == record.Revision }
+	return record == p.Base || slices.ContainsFunc(p.Decisions, isRolledBackTo)
 }
 
 func leftAsItIs(record *cluster.Record, err error) error {

@@ -14,15 +14,15 @@ import (
 
 // This file puts the decisions of package apply into words.
 
-// A Stop is an error that a check has found, as against one that kept it from finding out.
-type Stop struct{ error }
+// A StopError means that a check has run, and has found a problem. Any other error means that it could not run.
+type StopError struct{ error }
 
-// Stopf is fmt.Errorf for a Stop.
-func Stopf(format string, args ...any) error { return Stop{fmt.Errorf(format, args...)} }
+// Stopf is fmt.Errorf for a StopError.
+func Stopf(format string, args ...any) error { return StopError{fmt.Errorf(format, args...)} }
 
-// Stop returns why Helm must not run, or nil. A stop that the user has to think about comes before one that a
+// Err returns why Helm must not run, or nil. A stop that the user has to think about comes before one that a
 // printed command gets past.
-func (p *Plan) Stop() error {
+func (p *Plan) Err() error {
 	var needEdits []Decision
 	for _, d := range p.Decisions {
 		switch d.Stop {
@@ -49,8 +49,9 @@ func (p *Plan) stopFor(d Decision) error {
 	case apply.UndoesScaling:
 		scale := p.Cluster.Shell.Line("kubectl", "scale", scaling.Argument(d.ID), "-n", d.ID.Namespace,
 			fmt.Sprint("--replicas=", coming))
-		return Stopf("%s would get replicas: %d and fall from %d pods, though %s. Fix what keeps replicas in the "+
-			"manifest. If fewer pods are meant, run `%s` first", d, coming, running, p.remainingAutoscaler(d), scale)
+		return Stopf("%s would get replicas: %d and fall from %d pods, though %s. Fix the cause for which hpafix "+
+			"does not drop replicas. If fewer pods are meant, run `%s` first", d, coming, running,
+			p.remainingAutoscaler(d), scale)
 	case apply.LacksOption:
 		export := p.Cluster.Shell.Hpafix("get", p.Name, "-n", p.Cluster.Namespace, "--output-dir", "remembered")
 		return Stopf("%s To keep the pods, run `%s` and add %s. If fewer pods are meant, add %s", d.describeChange(),
@@ -61,8 +62,8 @@ func (p *Plan) stopFor(d Decision) error {
 			"conflict; add --force-conflicts this once", d, coming, running)
 	}
 	if d.Snapshot.Method == apply.Replace {
-		return Stopf("--force and --force-replace would reset %s from %d pods to one; leave the flag out, since it "+
-			"sets no replicas", d, running)
+		return Stopf("--force and --force-replace would reset %s from %d pods to one, because its manifest has "+
+			"no replicas; leave the flag out", d, running)
 	}
 	return Stopf("a null spec.replicas would reset %s from %d pods to one; set a number in the chart's values", d,
 		running)
@@ -71,7 +72,7 @@ func (p *Plan) stopFor(d Decision) error {
 func (p *Plan) remainingAutoscaler(d Decision) string {
 	switch a := d.Coming.Scaler; {
 	case a == nil:
-		return "you may not list " + p.unlisted + ", and one may scale it (if so, pass it with --with)"
+		return "hpafix could not list " + p.unlisted + ", and one may scale it (if so, pass it with --with)"
 	case a.Target().Workload == nil:
 		return fmt.Sprintf("%s has scaled it, and now names %s, which is not in the release", a, a.Target())
 	}
@@ -83,7 +84,7 @@ func (p *Plan) stopForEdits(decisions []Decision) error {
 	var risks, workloads, patches []string
 	for _, d := range decisions {
 		risks = append(risks, d.describeRisk())
-		if d.Risk.Kind != apply.RetainIsHidden {
+		if d.Risk.Kind != apply.HelmMissesRetain {
 			workloads = append(workloads, p.argument(d))
 		}
 		if d.Edits.Retain {
@@ -128,14 +129,14 @@ func (d Decision) describeRisk() string {
 	case apply.RollbackStatesCount:
 		return fmt.Sprintf("if this fails, Helm's rollback would set replicas: %d on %s, which runs %d pods",
 			d.Risk.To, d, from)
-	case apply.CountIsHidden:
+	case apply.HelmMissesCount:
 		return fmt.Sprintf("Helm would not see replicas: %d as a change, and would leave %s at %d pods", from, d,
 			d.Risk.To)
-	case apply.RetainIsHidden:
+	case apply.HelmMissesRetain:
 		return fmt.Sprintf("Helm would not see whenScaled: Retain as a change, and %s would go on deleting volumes", d)
 	}
 	if d.Coming.Replicas.IsStated {
-		return fmt.Sprintf("this sets replicas on %s again, and a rollback after it would take that from %d pods to %s",
+		return fmt.Sprintf("this sets replicas on %s again, and a rollback after it would reset it from %d pods to %s",
 			d, from, to)
 	}
 	return fmt.Sprintf("a rollback after this would take %s from %d pods to %s", d, from, to)
@@ -154,18 +155,24 @@ func (p *Plan) Changes() (sentences []string) {
 // Questions is Changes for the workloads whose fewer pods the user must agree to.
 func (p *Plan) Questions() []string { return p.QuestionsBeyond(&Plan{}) }
 
-// QuestionsBeyond leaves out the workloads that the user has been asked about in an earlier plan.
+// QuestionsBeyond leaves out the losses that an earlier plan has already put to the user.
 func (p *Plan) QuestionsBeyond(earlier *Plan) (sentences []string) {
-	wasAsked := map[resid.ResId]bool{}
+	asked := map[resid.ResId]Decision{}
 	for _, d := range earlier.Decisions {
-		wasAsked[d.ID] = d.Question != apply.NoQuestion
+		asked[d.ID] = d
 	}
 	for _, d := range p.Decisions {
-		if d.Question != apply.NoQuestion && !wasAsked[d.ID] {
+		if d.Question != apply.NoQuestion && !asked[d.ID].covers(d) {
 			sentences = append(sentences, d.describeChange())
 		}
 	}
 	return sentences
+}
+
+// covers reports whether a yes to this decision is also one to a later decision.
+func (d Decision) covers(later Decision) bool {
+	isNoWorse := later.Fewest >= d.Fewest && later.LostClaims <= d.LostClaims
+	return isNoWorse && d.Question != apply.NoQuestion
 }
 
 // Risks has a clause for each harm that the apply would do unless the plan's edits are written first.
@@ -178,16 +185,25 @@ func (p *Plan) Risks() (clauses []string) {
 	return clauses
 }
 
-// GoesWithout words a read in Release.Unread for the user.
-func GoesWithout(unread error) string { return fmt.Sprintf("%v. hpafix goes on without that.", unread) }
+// UnreadNotice words a read in Release.Unread for the user.
+func UnreadNotice(unread error) string {
+	return fmt.Sprintf("%v. hpafix goes on without that.", unread)
+}
 
 func (d Decision) changesPods() bool {
+	running := d.Snapshot.Live.Replicas
 	staysRunning := d.Snapshot.Live.Exists && d.Coming.Exists
-	return staysRunning && d.After.Replicas != d.Snapshot.Live.Replicas
+	differs := d.After.Replicas != running || d.Fewest != running
+	return staysRunning && differs
 }
 
 func (d Decision) describeChange() string {
-	sentence := fmt.Sprintf("%s goes from %d to %d pods%s.", d, d.Snapshot.Live.Replicas, d.After.Replicas, d.cause())
+	running := d.Snapshot.Live.Replicas
+	sentence := fmt.Sprintf("%s goes from %d to %d pods%s.", d, running, d.After.Replicas, d.cause())
+	if d.Fewest < min(running, d.After.Replicas) {
+		sentence = fmt.Sprintf("%s goes from %d to %d pods, until %s brings it back to %d.", d, running, d.Fewest,
+			d.Coming.Scaler, d.After.Replicas)
+	}
 	if d.LostClaims > 0 {
 		sentence += fmt.Sprintf(" With whenScaled: Delete, the volume claims of %d of them are deleted.", d.LostClaims)
 	}
@@ -198,10 +214,11 @@ func (d Decision) describeChange() string {
 func (d Decision) cause() string {
 	switch {
 	case d.Question == apply.TurnedOff:
-		return fmt.Sprintf(", because %s goes and replicas comes back", d.Base.Scaler)
+		return fmt.Sprintf(", because %s is deleted and the chart sets replicas: %d", d.Base.Scaler,
+			d.Coming.Replicas.Count)
 	case d.Question == apply.ForgottenOption:
-		return fmt.Sprintf(", because this run lacks the remembered options that let %s have %d", d.Coming.Scaler,
-			d.Snapshot.Remembered.Max)
+		return fmt.Sprintf(", because this run lacks the remembered options that give %s a maximum of %d",
+			d.Coming.Scaler, d.Snapshot.Remembered.Max)
 	case d.Coming.Replicas == apply.Stated(d.After.Replicas):
 		return ""
 	case d.isBounded():
@@ -217,13 +234,13 @@ func (d Decision) isBounded() bool {
 	return bounded != running && bounded == d.After.Replicas
 }
 
-// Awaiting has a sentence for each workload that a guess has left alone.
-func (p *Plan) Awaiting() (sentences []string) {
+// Prepared has a sentence for each workload that adopt leaves alone, because it is prepared for getting replicas again.
+func (p *Plan) Prepared() (sentences []string) {
 	for _, d := range p.Decisions {
-		if d.AwaitsCount {
+		if d.IsPreparedForReplicas {
 			adopt := p.Cluster.Shell.Hpafix("adopt", p.Name, p.argument(d), "-n", p.Cluster.Namespace)
-			sentences = append(sentences, fmt.Sprintf("%s is left as it is: it was readied for an upgrade that sets "+
-				"replicas again. If that upgrade is off, run `%s`.", d, adopt))
+			sentences = append(sentences, fmt.Sprintf("%s is left as it is: it was prepared for an upgrade that sets "+
+				"replicas again. If you no longer plan that upgrade, run `%s`.", d, adopt))
 		}
 	}
 	return sentences

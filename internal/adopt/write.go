@@ -96,8 +96,7 @@ func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 		if d.Edits.Disown == 0 {
 			continue
 		}
-		mustGo := func(m metav1.ManagedFieldsEntry) bool { return ownerOf(m)&d.Edits.Disown != 0 }
-		if err := to.Disown(ctx, d.ID, mustGo); err != nil {
+		if err := to.Disown(ctx, d.ID, d.disowns); err != nil {
 			return err
 		}
 	}
@@ -154,13 +153,15 @@ func (p *Plan) Describe(backup string) []string {
 	return lines
 }
 
+func (d Decision) disowns(m metav1.ManagedFieldsEntry) bool { return ownerOf(m)&d.Edits.Disown != 0 }
+
 // disowned names the field managers that the decision takes spec.replicas from.
 func (d Decision) disowned() (names []string) {
 	if d.Edits.Disown == 0 {
 		return nil
 	}
 	for _, m := range d.live.ReplicasOwners() {
-		if ownerOf(m)&d.Edits.Disown != 0 {
+		if d.disowns(m) {
 			names = append(names, m.Manager)
 		}
 	}

@@ -6,7 +6,7 @@ type Plan struct {
 	Stop Stop
 	// Risk is what the apply would do without the edits.
 	Risk Risk
-	// Edits must be written before Helm runs. A caller without rights gets them only with NeedsEdits.
+	// Edits must be written before Helm runs. For ReadOnly they are set only with NeedsEdits, to word the command.
 	Edits Edits
 	// Adopts is set if they take the chart's count away from Helm, which the user must confirm.
 	Adopts bool
@@ -17,10 +17,12 @@ type Plan struct {
 	StartWith int64
 	// After is the workload when the command has ended, and its autoscaler has enforced its bounds.
 	After Object
+	// Fewest is the fewest pods on the way there. It is below After's if an autoscaler brings pods back.
+	Fewest int64
 	// LostClaims is the number of pods whose volume claims are deleted on the way.
 	LostClaims int64
-	// AwaitsCount is set if a guess leaves the workload alone, because the next upgrade is known to state a count.
-	AwaitsCount bool
+	// IsPreparedForReplicas is set if a guess leaves the workload alone, because the next upgrade is known to state a count.
+	IsPreparedForReplicas bool
 }
 
 // A Stop is a reason not to run Helm.
@@ -59,27 +61,27 @@ const (
 
 // Decide returns the edits, the question or the stop for one command.
 func Decide(s Snapshot, may Rights) Plan {
-	if s.IsGuess && s.isReadiedForCount() {
-		return Plan{After: s.Live, AwaitsCount: true}
+	if s.IsGuess && s.isPreparedForReplicas() {
+		return Plan{After: s.Live, Fewest: s.Live.Replicas, IsPreparedForReplicas: true}
 	}
 	var plan Plan
 	if s.Coming.Exists {
 		plan.Risk = s.risk(may)
 	}
-	if may != ReadOnly {
-		plan.Edits = s.edits(may)
-		plan.Adopts = s.adopts(plan.Edits)
-	}
-	if may.AfterHelm && s.isNewAndAutoscaled() {
+	plan.Edits = s.edits(may)
+	plan.Adopts = s.adopts(plan.Edits)
+	isNewAndAutoscaled := !s.Live.Exists && s.Coming.LeavesCountToAutoscaler()
+	if isNewAndAutoscaled && may.AfterHelm {
 		plan.StartWith = s.Coming.startingCount()
 	}
 	edited := s.With(plan.Edits)
 	plan.After = edited.settled(may)
+	plan.Fewest = min(s.Live.Replicas, edited.applied().Replicas, plan.After.Replicas)
 	if !s.Coming.Exists {
 		return plan
 	}
 	if plan.After.DeletesClaims && s.Live.HasClaims {
-		plan.LostClaims = max(s.Live.Replicas-plan.After.Replicas, 0)
+		plan.LostClaims = s.Live.Replicas - plan.Fewest
 	}
 	plan.Question = s.question(plan.After)
 	plan.Stop = s.stop(plan, may)
@@ -89,15 +91,10 @@ func Decide(s Snapshot, may Rights) Plan {
 	return plan
 }
 
-// isReadiedForCount reports whether a count was written into this very revision, and not into one that it copies.
-func (s Snapshot) isReadiedForCount() bool {
+// isPreparedForReplicas reports whether a count was written into this very revision, and not into one that it copies.
+func (s Snapshot) isPreparedForReplicas() bool {
 	base := s.base()
 	return base.hasWrittenCount() && base.WrittenIn == s.Base
-}
-
-func (s Snapshot) isNewAndAutoscaled() bool {
-	isLeftToAutoscaler := s.Coming.Autoscaler.Exists && s.Coming.Replicas.IsAbsent()
-	return isLeftToAutoscaler && !s.Live.Exists
 }
 
 // settled predicts the workload after the apply, after Finish, and after its autoscaler's next sync.
@@ -113,7 +110,7 @@ func (s Snapshot) settled(may Rights) Object {
 	return after
 }
 
-// question returns none for a count that both revisions state, which is the user's to change.
+// question asks about a count that both revisions state only if the maximum is lower. That count is the user's.
 func (s Snapshot) question(after Object) Question {
 	coming := s.Coming.Autoscaler
 	if s.countComesBackLower() && s.base().Autoscaler.Exists {
@@ -134,7 +131,7 @@ func (s Snapshot) question(after Object) Question {
 }
 
 func (s Snapshot) stop(plan Plan, may Rights) Stop {
-	if stop := s.stopWhateverIsEdited(may); stop != NoStop {
+	if stop := s.unavoidableStop(may); stop != NoStop {
 		return stop
 	}
 	if may == ReadOnly {
@@ -152,7 +149,7 @@ func (s Snapshot) stop(plan Plan, may Rights) Stop {
 	return NoStop
 }
 
-func (s Snapshot) stopWhateverIsEdited(may Rights) Stop {
+func (s Snapshot) unavoidableStop(may Rights) Stop {
 	// The post-renderer can print the command that edits.
 	if may == ReadOnly {
 		may = Adopt
@@ -161,7 +158,7 @@ func (s Snapshot) stopWhateverIsEdited(may Rights) Stop {
 	switch {
 	case s.With(s.edits(may)).riskOfApply().Kind != NoRisk:
 		return CannotPrevent
-	case lacksCount && s.HidesHistory:
+	case lacksCount && s.RecordsUnreachable:
 		return NeedsRecords
 	case s.countComesBackLower() && s.keepsAutoscaler():
 		return UndoesScaling
@@ -169,25 +166,22 @@ func (s Snapshot) stopWhateverIsEdited(may Rights) Stop {
 	return NoStop
 }
 
-// keepsAutoscaler reports whether an autoscaler may scale the workload after the apply. One that cannot be seen is
-// feared only if the base has no autoscaler of its own to explain why it lacks a count.
+// keepsAutoscaler reports whether an autoscaler may scale the workload after the apply. If autoscalers could not be
+// listed it assumes one, unless the base has its own, which explains why the base has no count.
 func (s Snapshot) keepsAutoscaler() bool {
 	mayHaveUnseen := s.MayHaveAutoscaler && !s.base().Autoscaler.Exists
 	return s.Coming.Autoscaler.Exists || mayHaveUnseen
 }
 
-// needsForceConflicts leaves it to the user to take a count from another manager, if hpafix sees Helm's flags.
-// adopt does not see them, and removes the other owners.
+// needsForceConflicts reports whether the apply would take the count from another field manager. That is for the user
+// to allow with Helm's own flag, so only the manager that hpafix has added counts as removable here.
 func (s Snapshot) needsForceConflicts(may Rights) bool {
-	if s.ForceConflicts {
+	if s.ForceConflicts || !s.Coming.Replicas.IsStated {
 		return false
 	}
 	live := s.Live
-	switch {
-	case may.AfterHelm:
+	if may.Owners {
 		live.Owners &^= Handover
-	case may != ReadOnly:
-		return false
 	}
-	return s.Coming.Replicas.IsStated && Conflicts(s.Coming, live, s.Method)
+	return Conflicts(s.Coming, live, s.Method)
 }

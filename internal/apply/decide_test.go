@@ -64,15 +64,15 @@ func upgrade(live Object, coming Manifest, stored ...Manifest) Snapshot {
 // An option changes the command of a snapshot.
 type option func(*Snapshot)
 
-func serverSide(s *Snapshot)     { s.Method, s.RollbackMethod = ServerSide, ServerSide }
-func force(s *Snapshot)          { s.Method = Replace }
-func forceConflicts(s *Snapshot) { s.ForceConflicts = true }
-func atomically(s *Snapshot)     { s.IsAtomic = true }
-func hidesHistory(s *Snapshot)   { s.HidesHistory = true }
-func unseen(s *Snapshot)         { s.MayHaveAutoscaler = true }
-func guess(s *Snapshot)          { s.IsGuess = true }
-func leavesHpafix(s *Snapshot)   { s.LeavesHpafix = true }
-func rollbackTo(n int) option    { return func(s *Snapshot) { s.RollbackTo = n } }
+func serverSide(s *Snapshot)         { s.Method, s.RollbackMethod = ServerSide, ServerSide }
+func force(s *Snapshot)              { s.Method = Replace }
+func forceConflicts(s *Snapshot)     { s.ForceConflicts = true }
+func atomically(s *Snapshot)         { s.IsAtomic = true }
+func recordsUnreachable(s *Snapshot) { s.RecordsUnreachable = true }
+func unseen(s *Snapshot)             { s.MayHaveAutoscaler = true }
+func guess(s *Snapshot)              { s.IsGuess = true }
+func skipsReplicasRule(s *Snapshot)  { s.SkipsReplicasRule = true }
+func rollbackTo(n int) option        { return func(s *Snapshot) { s.RollbackTo = n } }
 func remembers(most int64) option {
 	return func(s *Snapshot) { s.Remembered = working(2, most) }
 }
@@ -133,9 +133,9 @@ func TestStops(t *testing.T) {
 		"--force and a count": {with(upgrade(six, stating(2), stating(2)), force), NoStop, NoStop, NoStop},
 		"null":                {upgrade(six, null, lacking), CannotPrevent, CannotPrevent, CannotPrevent},
 
-		"no records":            {with(upgrade(six, adopted), hidesHistory), NeedsRecords, NeedsRecords, NeedsRecords},
-		"no records at one pod": {with(upgrade(running(1, Helm), adopted), hidesHistory), NoStop, NoStop, NoStop},
-		"no records, a count":   {with(upgrade(six, stating(2)), hidesHistory), NoStop, NoStop, NoStop},
+		"no records":            {with(upgrade(six, adopted), recordsUnreachable), NeedsRecords, NeedsRecords, NeedsRecords},
+		"no records at one pod": {with(upgrade(running(1, Helm), adopted), recordsUnreachable), NoStop, NoStop, NoStop},
+		"no records, a count":   {with(upgrade(six, stating(2)), recordsUnreachable), NoStop, NoStop, NoStop},
 
 		"a lower count comes back": {upgrade(six, unadopted, adopted), UndoesScaling, UndoesScaling, UndoesScaling},
 		"the same, after hpafix's": {
@@ -206,8 +206,10 @@ func TestStops(t *testing.T) {
 			NoStop, NoStop, NoStop,
 		},
 	} {
+		// adopt does not see Helm's flags, and leaves a conflict to Helm.
 		got := [3]Stop{
-			Decide(c.Snapshot, Deploy).Stop, Decide(c.Snapshot, Adopt).Stop, Decide(c.Snapshot, ReadOnly).Stop,
+			Decide(c.Snapshot, Deploy).Stop, Decide(with(c.Snapshot, forceConflicts), Adopt).Stop,
+			Decide(c.Snapshot, ReadOnly).Stop,
 		}
 		if want := [3]Stop{c.deploy, c.adopt, c.readOnly}; got != want {
 			t.Errorf("%s: helm hpafix, adopt and the post-renderer got %v, want %v", name, got, want)
@@ -222,7 +224,7 @@ func TestRisksHaveTheirNumbers(t *testing.T) {
 		{Kind: RollbackFalls, From: 4, To: 1}:       upgrade(six, stating(4), adopted),
 		{Kind: RollbackFalls, From: 6, To: 4}:       with(upgrade(six, stating(3), written(4, 1)), atomically),
 		{Kind: RollbackStatesCount, From: 6, To: 3}: with(upgrade(six, adopted, unadopted), serverSide, atomically),
-		{Kind: CountIsHidden, From: 8, To: 6}:       upgrade(custom(six), stating(8), written(8, 1)),
+		{Kind: HelmMissesCount, From: 8, To: 6}:     upgrade(custom(six), stating(8), written(8, 1)),
 		{}:                                          with(upgrade(six, stating(4), stating(4), adopted), rollbackTo(1)),
 	} {
 		if got := Decide(s, ReadOnly).Risk; got != want {
@@ -249,8 +251,10 @@ func TestEdits(t *testing.T) {
 		"turning autoscaling on": {
 			upgrade(running(4, Helm), adopted, stating(4)), Deploy, "1: none (had 4), hand over", true,
 		},
-		"only an old revision": {upgrade(six, adopted, unadopted, adopted), Deploy, "1: none (had 3)", true},
-		"a null":               {upgrade(six, adopted, null), Deploy, "1: none, hand over", true},
+		"only an old revision":   {upgrade(six, adopted, unadopted, adopted), Deploy, "1: none (had 3)", true},
+		"a null":                 {upgrade(six, adopted, null), Deploy, "1: none, hand over", true},
+		"the post-renderer":      {with(upgrade(six, adopted, unadopted), serverSide), ReadOnly, "", false},
+		"the same, with a count": {upgrade(running(3, Handover), stating(3), stating(3)), ReadOnly, "", false},
 		"handed over already": {
 			upgrade(running(3, Helm|Handover), adopted, unadopted), Deploy, "1: none (had 3)", true,
 		},
@@ -277,11 +281,11 @@ func TestEdits(t *testing.T) {
 			upgrade(six, adopted, noted(written(8, 1), 3)), Deploy, "1: none (had 3), hand over", false,
 		},
 		"also with no autoscaler": {upgrade(six, lacking, written(8, 1), lacking), Deploy, "1: none", false},
-		"a guess spares it":       {with(upgrade(six, Adopted(), written(8, 1)), guess), Adopt, "", false},
+		"a guess spares it":       {with(upgrade(six, AssumedAutoscaled(), written(8, 1)), guess), Adopt, "", false},
 		"but not a copy of it": {
-			with(upgrade(six, Adopted(), stating(3), written(8, 1)), guess), Adopt, "2: none, hand over", false,
+			with(upgrade(six, AssumedAutoscaled(), stating(3), written(8, 1)), guess), Adopt, "2: none, hand over", false,
 		},
-		"a guess without any base": {with(upgrade(running(6, Helm), Adopted()), guess), Adopt, "hand over", true},
+		"a guess without any base": {with(upgrade(running(6, Helm), AssumedAutoscaled()), guess), Adopt, "hand over", true},
 
 		"the running count is written": {
 			upgrade(running(6, Handover|Others), stating(3), stating(4), adopted), Deploy,
@@ -381,9 +385,12 @@ func TestQuestionsAndNumbers(t *testing.T) {
 			upgrade(running(7, 0), scaled(stating(7), broken(2, 6)), stating(7)), LowerMaximum, 6, 0,
 		},
 		"a count below that": {upgrade(running(7, 0), scaled(stating(3), broken(2, 6)), stating(7)), NoQuestion, 3, 0},
-		"one outside":        {upgrade(running(7, 0), scaled(lacking, outside), adopted), NoQuestion, 4, 0},
-		"a higher minimum":   {upgrade(running(2, 0), scaled(lacking, working(5, 9)), adopted), NoQuestion, 5, 0},
-		"paused":             {upgrade(running(7, 0), Adopted(), adopted), NoQuestion, 7, 0},
+		"a dip below the minimum": {
+			upgrade(seven, scaled(off, working(7, 9)), unadopted), NoQuestion, 7, 4,
+		},
+		"one outside":      {upgrade(running(7, 0), scaled(lacking, outside), adopted), NoQuestion, 4, 0},
+		"a higher minimum": {upgrade(running(2, 0), scaled(lacking, working(5, 9)), adopted), NoQuestion, 5, 0},
+		"paused":           {upgrade(running(7, 0), AssumedAutoscaled(), adopted), NoQuestion, 7, 0},
 		"a forgotten overlay": {
 			with(upgrade(running(15, 0), adopted, adopted), remembers(10)), ForgottenOption, 9, 0,
 		},
@@ -410,7 +417,7 @@ func TestANewWorkloadStartsWithEnoughPods(t *testing.T) {
 		"the chart's count":  {upgrade(Object{}, noted(adopted, 4)), Deploy, 4, 4},
 		"the minimum":        {upgrade(Object{}, adopted), Deploy, 2, 2},
 		"the maximum":        {upgrade(Object{}, noted(adopted, 12)), Deploy, 9, 9},
-		"without any bounds": {upgrade(Object{}, Adopted()), Deploy, 1, 1},
+		"without any bounds": {upgrade(Object{}, AssumedAutoscaled()), Deploy, 1, 1},
 		"it states a count":  {upgrade(Object{}, unadopted), Deploy, 0, 3},
 		"no autoscaler":      {upgrade(Object{}, lacking), Deploy, 0, 1},
 		"it runs":            {upgrade(running(3, 0), noted(adopted, 4)), Deploy, 0, 3},
@@ -419,5 +426,12 @@ func TestANewWorkloadStartsWithEnoughPods(t *testing.T) {
 		if plan := Decide(c.Snapshot, c.may); plan.StartWith != c.startWith || plan.After.Replicas != c.pods {
 			t.Errorf("%s: starts with %d, and ends with %d", name, plan.StartWith, plan.After.Replicas)
 		}
+	}
+}
+
+func TestEditsChangeOnlyTheOwnersThatTheyName(t *testing.T) {
+	s := upgrade(running(6, Helm|Others), adopted)
+	if got := s.With(Edits{HandOver: true, Disown: Others}).Live.Owners; got != Helm|Handover {
+		t.Errorf("got %b", got)
 	}
 }

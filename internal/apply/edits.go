@@ -40,11 +40,15 @@ func (s Snapshot) edits(may Rights) Edits {
 	var edits Edits
 	switch {
 	case s.Coming.Replicas.IsStated, s.leavesRelease(), s.returnsToRelease():
-		edits = s.stateCount(may)
+		edits = s.writeCount(may)
 	case s.mustRemoveCount(may):
 		edits = s.removeCount(may)
 	}
-	edits.Retain = may.WhenScaled && s.With(edits).hidesRetain()
+	if !may.Owners {
+		edits.HandOver = false
+		edits.Disown = 0
+	}
+	edits.Retain = may.WhenScaled && s.With(edits).helmMissesRetain()
 	return edits
 }
 
@@ -66,7 +70,7 @@ func (s Snapshot) returnsToRelease() bool {
 }
 
 func (s Snapshot) mustRemoveCount(may Rights) bool {
-	// A rollback is to create a missing workload with the stored count.
+	// A workload that does not run keeps its stored counts, since a rollback needs them to create it.
 	if !s.Live.Exists || !s.Coming.Exists {
 		return false
 	}
@@ -87,8 +91,8 @@ func (s Snapshot) removeCount(may Rights) Edits {
 	if s.Live.Owners&Handover != 0 {
 		return edits
 	}
-	// Either method may apply the next revision. A failed upgrade may also have left Helm the only owner of a field
-	// that the base lacks.
+	// Hand over even on Helm 3, since the next upgrade may be server-side. A failed upgrade may also have left Helm the
+	// only owner of a field that the base lacks.
 	base := s.base()
 	losesField := !base.Replicas.IsAbsent() && !s.needsItsCount(Revision{s.Base, base})
 	fallsServerSide := Predict(base, s.Coming, s.Live, ServerSide).Replicas < s.Live.Replicas
@@ -109,8 +113,8 @@ func (s Snapshot) needsItsCount(r Revision) bool {
 	return r.isParked() || !r.Autoscaler.Exists
 }
 
-// stateCount writes a count into the revisions that have none of the chart's, so that a rollback deletes no field.
-func (s Snapshot) stateCount(may Rights) Edits {
+// writeCount writes a count into the revisions that have none of the chart's, so that a rollback deletes no field.
+func (s Snapshot) writeCount(may Rights) Edits {
 	edits := Edits{Revisions: s.editRevisions(may, func(r Revision) (Manifest, bool) {
 		// The revision that a rollback returns to keeps its own count only if no autoscaler is to own it.
 		isLeftToAutoscaler := r.Number == s.RollbackTo && s.Coming.Replicas.IsAbsent()
@@ -122,10 +126,12 @@ func (s Snapshot) stateCount(may Rights) Edits {
 		r.WrittenIn = r.Number
 		return r.Manifest, true
 	})}
-	// A server-side rollback fails on a count that differs from the one that another manager owns.
-	edits.Disown = s.Live.Owners & Handover
 	if base := s.base(); base.Exists && !base.StatesOwnCount() {
+		// A server-side rollback would fail if the written count differed from one that another manager owns.
 		edits.Disown = s.Live.Owners &^ Helm
+	} else {
+		// The handover has no more use, and would conflict with the next change of the count.
+		edits.Disown = s.Live.Owners & Handover
 	}
 	return edits
 }
@@ -138,17 +144,18 @@ func (s Snapshot) countFor(r Revision, may Rights) int64 {
 	if !r.Autoscaler.Works {
 		count = max(count, r.Removed)
 	}
-	// Helm would see no change in a custom resource, and this caller cannot set the count afterwards.
-	staysHidden := s.Live.IsCustom && !may.AfterHelm
+	// For a custom resource Helm 3 applies the coming count only if the base has another. So a caller that cannot set
+	// the count afterwards writes one more.
+	mustDiffer := s.Live.IsCustom && !may.AfterHelm
 	isComingCount := r.Number == s.Base && count == coming
-	if staysHidden && isComingCount {
+	if mustDiffer && isComingCount {
 		return count + 1
 	}
 	return count
 }
 
-// editRevisions returns the revisions that an edit changes. edit returns false for one that it leaves to the chart.
-// The others also get Retain, since a plain rollback among them may pass through fewer pods.
+// editRevisions returns the revisions that an edit changes. edit returns false to keep a revision as it is. Each of
+// the others also gets Retain, since a plain rollback to it may pass through fewer pods.
 func (s Snapshot) editRevisions(may Rights, edit func(Revision) (Manifest, bool)) []Revision {
 	if !may.Records {
 		return nil

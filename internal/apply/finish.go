@@ -26,18 +26,19 @@ type Ending struct {
 	StillDeletesClaims bool
 }
 
-// Finish holds Helm's result against the plan that Decide made of a snapshot, under the rights of Deploy.
+// Finish compares Helm's result with the plan that Decide made of a snapshot, under the rights of Deploy.
 func Finish(s Snapshot, plan Plan, result Result) Ending {
 	next := Snapshot{Command: Command{Base: result.Base}, Live: result.Live, History: result.History}
 	newest := next.revision(result.Newest)
 	if !result.Live.Exists || !newest.Exists {
 		return Ending{}
 	}
+	edited := s.With(plan.Edits)
 	var ending Ending
 	if result.HasFailed {
 		ending.RaiseTo = s.raiseAfterFailure(newest, result)
 	} else {
-		ending.RaiseTo = s.With(plan.Edits).raiseTo(result.Live, result.WasCreated)
+		ending.RaiseTo = edited.raiseTo(result.Live, result.WasCreated)
 	}
 	if ending.RaiseTo <= result.Live.Replicas {
 		ending.RaiseTo = 0
@@ -55,11 +56,11 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 	}
 	ending.Edits.Revisions = s.noteRemovedCount(ending.Edits.Revisions, Revision{result.Newest, newest})
 	// Helm has just applied the workload, so it no longer owns a count that the manifest lacks.
-	if s.LeavesHpafix {
+	if s.SkipsReplicasRule {
 		ending.Edits.HandOver = false
 		ending.Edits.Disown = next.Live.Owners & Handover
 	}
-	ending.CountDiffers = s.With(plan.Edits).countDiffers(plan, next.Live.Replicas)
+	ending.CountDiffers = edited.countDiffers(plan, next.Live.Replicas)
 	ending.StillDeletesClaims = result.Live.DeletesClaims && !plan.After.DeletesClaims
 	return ending
 }
@@ -69,7 +70,7 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 func (s Snapshot) raiseTo(after Object, wasCreated bool) int64 {
 	coming := s.Coming
 	switch {
-	case s.hidesCount():
+	case s.helmMissesCount():
 		return coming.Replicas.Count
 	case after.Replicas == 0: // somebody has parked it
 		return 0

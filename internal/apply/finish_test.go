@@ -116,14 +116,14 @@ func TestFinish(t *testing.T) {
 		},
 
 		"the way out": {
-			with(upgrade(running(6, Handover), adopted, adopted), leavesHpafix),
+			with(upgrade(running(6, Handover), adopted, adopted), skipsReplicasRule),
 			left(running(6, Handover|Others), adopted), 0, "hand back", false,
 		},
 		"which hands nothing over": {
-			with(upgrade(six, adopted, adopted), leavesHpafix), left(running(6, Helm), adopted), 0, "", false,
+			with(upgrade(six, adopted, adopted), skipsReplicasRule), left(running(6, Helm), adopted), 0, "", false,
 		},
 		"but not after its failure": {
-			with(upgrade(six, adopted, adopted), leavesHpafix), failed(left(running(6, Handover), adopted)), 0, "",
+			with(upgrade(six, adopted, adopted), skipsReplicasRule), failed(left(running(6, Handover), adopted)), 0, "",
 			false,
 		},
 	} {

@@ -1,10 +1,10 @@
 // Package apply is the model of what Helm does to one workload's pods and volume claims, and of what hpafix must do
 // about that. It does no I/O, so a test can walk every short history of a release.
 //
-// Its decisions keep one rule. An apply must not take an autoscaled workload below both the pods that it runs and
-// the pods that the new revision asks for, nor delete those pods' claims. Nor may a rollback to the deployed
-// revision, right after it. And after `helm hpafix`, a workload that is new, or has no working autoscaler, runs at
-// least what the revision asks for.
+// Its decisions keep one rule. An apply leaves an autoscaled workload at least the smaller of two numbers: the pods
+// that it runs, and the pods that the new revision asks for. It deletes none of those pods' claims. The same holds for
+// a rollback to the deployed revision, right after the apply. And after `helm hpafix`, a workload that is new, or has
+// no working autoscaler, runs at least what the revision asks for.
 //
 // A revision asks for the replicas that it states, even beside an autoscaler. Otherwise, with a working autoscaler,
 // it asks for the running pods, within that autoscaler's bounds. Otherwise it asks for the number that hpafix
@@ -86,6 +86,9 @@ func (m Manifest) StatesOwnCount() bool { return m.Replicas.IsStated && !m.hasWr
 
 func (m Manifest) hasWrittenCount() bool { return m.WrittenIn != 0 }
 
+// LeavesCountToAutoscaler reports whether the manifest has an autoscaler, and no spec.replicas.
+func (m Manifest) LeavesCountToAutoscaler() bool { return m.Autoscaler.Exists && m.Replicas.IsAbsent() }
+
 // WithoutReplicas returns the manifest as hpafix leaves it to an autoscaler. It remembers the chart's own count.
 func (m Manifest) WithoutReplicas() Manifest {
 	if m.StatesOwnCount() && m.Removed == 0 {
@@ -104,8 +107,8 @@ func (m Manifest) WithoutWrittenCount() Manifest {
 	return m
 }
 
-// Adopted stands for a coming manifest of which it is known only that it leaves the count to an autoscaler.
-func Adopted() Manifest {
+// AssumedAutoscaled is a placeholder for a manifest that nobody has seen. It has no replicas, and a working autoscaler.
+func AssumedAutoscaled() Manifest {
 	return Manifest{Exists: true, Autoscaler: Autoscaler{Exists: true, Works: true}}
 }
 
@@ -133,7 +136,7 @@ type Owners uint8
 
 // The field managers.
 const (
-	// Helm stands for whichever tool applies the manifests.
+	// Helm is the field manager named helm.
 	Helm Owners = 1 << iota
 	// Handover is hpafix's own manager, which keeps a server-side apply from deleting the field.
 	Handover

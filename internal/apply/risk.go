@@ -3,7 +3,7 @@ package apply
 // A Risk is the harm that an apply does unless something is edited first. The zero value is none.
 type Risk struct {
 	Kind RiskKind
-	// From and To are the pods before and after the harm.
+	// From is the count that the workload should keep or get, and To the one that it would be left with.
 	From, To int64
 }
 
@@ -20,11 +20,11 @@ const (
 	// RollbackStatesCount means that Helm's own rollback would undo the scaling with the base's count, or fail on a
 	// conflict over it.
 	RollbackStatesCount
-	// CountIsHidden means that Helm will not set the coming count, because hpafix has written the same one into the
+	// HelmMissesCount means that Helm will not set the coming count, because hpafix has written the same one into the
 	// base.
-	CountIsHidden
-	// RetainIsHidden is the same for a change of whenScaled to Retain.
-	RetainIsHidden
+	HelmMissesCount
+	// HelmMissesRetain is the same for a change of whenScaled to Retain.
+	HelmMissesRetain
 )
 
 // risk returns the first harm that the apply would do to the release as it is.
@@ -36,11 +36,11 @@ func (s Snapshot) risk(may Rights) Risk {
 		return risk
 	}
 	// A caller that runs Helm sets such a count afterwards.
-	if s.hidesCount() && !may.AfterHelm {
-		return Risk{CountIsHidden, s.Coming.Replicas.Count, s.Live.Replicas}
+	if s.helmMissesCount() && !may.AfterHelm {
+		return Risk{HelmMissesCount, s.Coming.Replicas.Count, s.Live.Replicas}
 	}
-	if s.hidesRetain() {
-		return Risk{Kind: RetainIsHidden}
+	if s.helmMissesRetain() {
+		return Risk{Kind: HelmMissesRetain}
 	}
 	return Risk{}
 }
@@ -75,8 +75,8 @@ func (s Snapshot) riskOfRollback() Risk {
 	if s.IsAtomic {
 		starts = append(starts, s.Live)
 	}
-	// Server-side, a second owner may spare the count, but only until the autoscaler next scales. That is too little
-	// for a rollback that nobody can stop, so it is held to the stricter method.
+	// A second owner protects the count from a server-side rollback only until the autoscaler next scales. Nobody can
+	// step in before the rollback of --atomic, so that one is predicted as if it were client-side.
 	how := s.RollbackMethod
 	if s.IsAtomic && s.Coming.Replicas.IsStated {
 		how = ClientSide
@@ -90,14 +90,14 @@ func (s Snapshot) riskOfRollback() Risk {
 	return Risk{}
 }
 
-// hidesCount reports whether a count that hpafix wrote into the base keeps Helm from setting the coming one.
-func (s Snapshot) hidesCount() bool {
+// helmMissesCount reports whether a count that hpafix wrote into the base keeps Helm from setting the coming one.
+func (s Snapshot) helmMissesCount() bool {
 	isAtStake := s.Coming.Replicas.IsStated && s.base().hasWrittenCount()
 	return isAtStake && s.applied().Replicas != s.Coming.Replicas.Count
 }
 
-// hidesRetain reports whether hpafix's Retain in the base keeps Helm from setting the Retain that the user has chosen.
-func (s Snapshot) hidesRetain() bool {
+// helmMissesRetain reports whether hpafix's Retain in the base keeps Helm from setting the Retain that the user has chosen.
+func (s Snapshot) helmMissesRetain() bool {
 	isChosen := s.Coming.WhenScaled == Retain && !s.Coming.HadDelete
 	isAtStake := isChosen && s.base().HadDelete
 	return isAtStake && s.applied().DeletesClaims

@@ -29,16 +29,16 @@ type Command struct {
 	// Base is the number of the revision that Helm compares with, or 0 for none. An upgrade compares with the
 	// deployed revision, and a rollback with the newest, even if that one failed.
 	Base int
-	// HidesHistory is set if Helm may have a base, and keeps its records where hpafix cannot reach them.
-	HidesHistory bool
+	// RecordsUnreachable is set if Helm may have a base, and keeps its records where hpafix cannot reach them.
+	RecordsUnreachable bool
 	// RollbackTo is the number of the revision that a rollback returns to, or 0 for any other command.
 	RollbackTo int
 	// IsAtomic is set if Helm rolls back to the base by itself when the upgrade fails.
 	IsAtomic bool
 	// RollbackMethod is how Helm would apply a rollback to the base.
 	RollbackMethod Method
-	// LeavesHpafix is set if the release is to keep its replicas from now on, so that no handover is needed again.
-	LeavesHpafix bool
+	// SkipsReplicasRule is set if the release is to keep its replicas from now on, so that no handover is needed again.
+	SkipsReplicasRule bool
 }
 
 // Rights say what the caller can write. The plain post-renderer has none.
@@ -72,9 +72,9 @@ func (s Snapshot) revision(number int) Manifest {
 
 func (s Snapshot) base() Manifest { return s.revision(s.Base) }
 
-// stored returns the manifest that Helm compares with. If the base lacks a workload that runs, an upgrade compares
+// comparedWith returns the manifest that Helm compares with. If the base lacks a workload that runs, an upgrade compares
 // the coming manifest with itself, and a rollback compares it with the running object.
-func (s Snapshot) stored() Manifest {
+func (s Snapshot) comparedWith() Manifest {
 	switch base := s.base(); {
 	case base.Exists || !s.Coming.Exists:
 		return base
@@ -90,7 +90,7 @@ func (s Snapshot) applied() Object {
 	if s.RollbackTo != 0 {
 		coming = s.revision(s.RollbackTo)
 	}
-	return Predict(s.stored(), coming, s.Live, s.Method)
+	return Predict(s.comparedWith(), coming, s.Live, s.Method)
 }
 
 // IsAutoscaled reports whether the base, the coming revision or the cluster has an autoscaler for the workload.

@@ -69,10 +69,14 @@ func (w *Workload) HasClaims() bool {
 // IsKept reports whether Helm leaves the workload in place when a revision lacks it.
 func (w *Workload) IsKept() bool { return IsKept(w.live) }
 
-// IsKept reports the same of any object.
-func IsKept(o *unstructured.Unstructured) bool {
-	return o.GetAnnotations()["helm.sh/resource-policy"] == "keep"
-}
+// The annotation and value with which Helm leaves an object in place.
+const (
+	ResourcePolicy = "helm.sh/resource-policy"
+	Keep           = "keep"
+)
+
+// IsKept is Workload.IsKept for an object of any kind.
+func IsKept(o *unstructured.Unstructured) bool { return o.GetAnnotations()[ResourcePolicy] == Keep }
 
 // update writes to a workload as it is now, and again if it has changed in between.
 func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, write func(*Workload) error) error {
@@ -159,12 +163,12 @@ func (c *Cluster) editManagers(
 	})
 }
 
-// passingManager makes the changes that are to leave no owner behind. Helm 4's next apply would conflict with one.
-const passingManager = "hpafix"
+// temporaryManager makes the changes that are to leave no owner behind. Helm 4's next apply would conflict with one.
+const temporaryManager = "hpafix"
 
-func (c *Cluster) removePassingManager(ctx context.Context, id resid.ResId) error {
+func (c *Cluster) removeTemporaryManager(ctx context.Context, id resid.ResId) error {
 	return c.editManagers(ctx, id, func(all []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
-		return slices.DeleteFunc(all, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == passingManager })
+		return slices.DeleteFunc(all, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == temporaryManager })
 	})
 }
 
@@ -177,21 +181,21 @@ func (c *Cluster) Raise(ctx context.Context, id resid.ResId, from, to int64) (is
 		if !isRaised {
 			return nil
 		}
-		return c.patch(ctx, id, w, passingManager, to, "spec", "replicas")
+		return c.patch(ctx, id, w, temporaryManager, to, "spec", "replicas")
 	})
 	if err != nil || !isRaised {
 		return false, err
 	}
-	return true, c.removePassingManager(ctx, id)
+	return true, c.removeTemporaryManager(ctx, id)
 }
 
 // Retain sets whenScaled to Retain.
 func (c *Cluster) Retain(ctx context.Context, id resid.ResId) error {
 	err := c.update(ctx, id, "set the whenScaled", func(w *Workload) error {
-		return c.patch(ctx, id, w, passingManager, "Retain", whenScaled...)
+		return c.patch(ctx, id, w, temporaryManager, "Retain", whenScaled...)
 	})
 	if err != nil {
 		return err
 	}
-	return c.removePassingManager(ctx, id)
+	return c.removeTemporaryManager(ctx, id)
 }

@@ -66,6 +66,9 @@ func TestThePlainPostRendererStopsForALowerReplicasAndARefusedRequest(t *testing
 		said = r.stopped(major, filtered()...)
 		requireContains(t, said, "fall from 5 pods")
 		r.asPrinted(major, said, "kubectl scale")
+		if _, err := r.tryHelm(major, r.upgradeArgs(filtered()...)...); err != nil { // for the rollback after it
+			r.asPrinted(major, err.Error(), " adopt shop ")
+		}
 		r.upgrade(major, filtered()...)
 	})
 }

@@ -166,7 +166,7 @@ func (KeepVolumes) For(host Host) string {
 		return fmt.Sprintf("run %s on a running workload and use %s from then on", Adopt.For(host),
 			DropReplicas.As("always").For(host))
 	}
-	return "under Helm deploy with `helm hpafix upgrade`"
+	return "deploy it with `helm hpafix upgrade`"
 }
 
 func (k KeepVolumes) String() string { return k.For(Shell) }

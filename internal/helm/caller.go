@@ -20,7 +20,7 @@ type Caller struct {
 	IsParent bool
 	// Major is Helm's major version, or 0 if its file does not tell.
 	Major int
-	// Line is its command, unless it is Terraform. Its Verb is "" if Err says why it cannot be read.
+	// Line is its command line. It is empty for Terraform, or if Err says why it cannot be read.
 	Line CommandLine
 	Err  error
 
@@ -68,6 +68,8 @@ func (c Caller) RunsScript() bool {
 		return false
 	case c.Kind == ByTerraform:
 		return true
+	case c.Err != nil: // as on Windows; an object too many does less harm than an empty release
+		return c.Kind == ByHelm
 	}
 	// With any other verb, Helm is running a plugin.
 	renders := slices.Contains([]string{"install", "upgrade", "template"}, c.Line.Verb) || c.Kind == ByHpafix
@@ -109,7 +111,7 @@ func (p process) identify() (_ CallerKind, major int) {
 		}
 	}
 	switch {
-	case strings.HasPrefix(p.name, "terraform-provi"):
+	case p.isHelmProvider():
 		return ByTerraform, 0
 	case strings.HasPrefix(p.name, "helmfile"), p.isScript():
 		return NoCaller, 0
@@ -119,6 +121,15 @@ func (p process) identify() (_ CallerKind, major int) {
 		return ByHelm, 0
 	}
 	return NoCaller, 0
+}
+
+// isHelmProvider reads the arguments where it can, since the process's name may be cut short.
+func (p process) isHelmProvider() bool {
+	name := p.name
+	if args, err := arguments(p.pid); err == nil {
+		name = filepath.Base(args[0])
+	}
+	return strings.HasPrefix(name, "terraform-provider-helm")
 }
 
 // isScript tells a script by its arguments, which start with its interpreter and not with its own name.

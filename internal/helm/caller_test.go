@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -35,6 +36,7 @@ func TestOnlyAPostRendererScriptCounts(t *testing.T) {
 		"under helm template":   {Caller{Kind: ByHelm}, "template a b --post-renderer s", true},
 		"under Terraform":       {Caller{Kind: ByTerraform}, "", true},
 		"under helm hpafix":     {Caller{Kind: ByHpafix}, "diff upgrade a b --post-renderer s", true},
+		"with unread arguments": {Caller{Kind: ByHelm, Err: errors.ErrUnsupported}, "", true},
 		"no script":             {Caller{Kind: ByHelm, IsParent: true}, "upgrade a b --post-renderer hpafix", false},
 		"a plugin's own script": {Caller{Kind: ByHelm}, "secrets upgrade a b --post-renderer s", false},
 		"a downloader's script": {Caller{Kind: ByHelm}, "upgrade a b", false},

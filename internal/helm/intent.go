@@ -17,7 +17,7 @@ type Intent struct {
 	ForceConflicts bool
 	// ReusesName is install's --replace.
 	ReusesName bool
-	// HidesSecrets is --hide-secret on Helm 3, which hides the chart's before the post-renderer runs, and no others.
+	// HidesSecrets is --hide-secret on Helm 3. That hides only the chart's Secrets, so hpafix must hide its own.
 	HidesSecrets bool
 	// KnowsServerSide is set from Helm 4 on.
 	KnowsServerSide bool

@@ -43,7 +43,7 @@ func (t Target) openHistory(ctx context.Context) (*adopt.History, error) {
 }
 
 // survey reads the cluster for a command whose objects depend on it. It goes without what the user may not read. Any
-// other failure stops the run, since the same command must not give other objects on a bad day.
+// other failure stops the run, since the objects must not depend on a passing failure.
 func (t Target) survey(
 	ctx context.Context, h *adopt.History, e *engine.Engine, render engine.File,
 ) (*adopt.Release, error) {
@@ -55,7 +55,7 @@ func (t Target) survey(
 		if !cluster.IsForbidden(err) {
 			return nil, err
 		}
-		t.Notice(adopt.GoesWithout(err))
+		t.Notice(adopt.UnreadNotice(err))
 	}
 	return release, nil
 }
@@ -64,7 +64,7 @@ func (t Target) survey(
 func (t Target) command(isServerSide bool, base *cluster.Record) apply.Command {
 	command := apply.Command{
 		Method: t.method(isServerSide), ForceConflicts: t.Intent.ForceConflicts, IsAtomic: t.Intent.RollsBack,
-		HidesHistory: t.Intent.Upgrade && t.Cluster.Storage == "",
+		RecordsUnreachable: t.Intent.Upgrade && t.Cluster.Storage == "",
 	}
 	// A rollback applies a revision as it was applied before. Helm's own rollback also takes the upgrade's flags.
 	switch {
@@ -93,7 +93,7 @@ func (c Change) plan(ctx context.Context, request adopt.Request) (*adopt.Plan, e
 	if err != nil {
 		return nil, err
 	}
-	if err := plan.Stop(); err != nil {
+	if err := plan.Err(); err != nil {
 		return plan, err
 	}
 	return plan, plan.Try(ctx)
@@ -104,8 +104,8 @@ func (c Change) finish(ctx context.Context, plan *adopt.Plan, helmErr error) err
 	if c.Intent.DryRun || c.Cluster.Storage == "" {
 		return helmErr
 	}
-	news, err := plan.Finish(context.WithoutCancel(ctx), helmErr != nil)
-	for _, sentence := range news {
+	messages, err := plan.Finish(context.WithoutCancel(ctx), helmErr != nil)
+	for _, sentence := range messages {
 		c.Warn(sentence)
 	}
 	if helmErr == nil {

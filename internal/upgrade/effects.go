@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
@@ -73,13 +74,13 @@ func (c Change) Effects(plan *adopt.Plan) (sentences []string) {
 				say("%s is running and in no record, so its pods are replaced if their template differs.", d)
 			}
 		}
-		sentences = slices.Concat(sentences, plan.Changes(), wakingAutoscalers(plan))
+		sentences = append(sentences, Warnings(plan)...)
 	}
 	if deployed == nil {
 		return sentences
 	}
 	for _, w := range deployed.Workloads {
-		isKept := w.Annotation("helm.sh/resource-policy").Str() == "keep"
+		isKept := w.Annotation(cluster.ResourcePolicy).Str() == cluster.Keep
 		isGone := w.IsUpgraded() && c.Outcome.Release.Workload(w.ID()) == nil
 		if isGone && !isKept {
 			say("%s is deleted, with its pods.", w)
@@ -88,8 +89,8 @@ func (c Change) Effects(plan *adopt.Plan) (sentences []string) {
 	return sentences
 }
 
-// Surprises are the effects that the user is told of even when there is no plan to confirm.
-func Surprises(plan *adopt.Plan) []string {
+// Warnings are the effects that the user is told of even when there is no plan to confirm.
+func Warnings(plan *adopt.Plan) []string {
 	return slices.Concat(plan.Changes(), wakingAutoscalers(plan))
 }
 

@@ -61,8 +61,8 @@ func loss(o *scaling.Object, at manifest.Value, format string, args ...any) *fin
 
 // rendersAsDeployed reports whether the chart's version and the values are those of the deployed revision.
 func (u *Upgrade) rendersAsDeployed() bool {
-	base, values := u.release.Base, u.charts.Preview.Config
-	return base.ChartVersion == u.charts.Preview.Chart.Metadata.Version &&
+	base, values := u.release.Base, u.chartRender.Preview.Config
+	return base.ChartVersion == u.chartRender.Preview.Chart.Metadata.Version &&
 		(len(values)+len(base.Values) == 0 || reflect.DeepEqual(values, base.Values))
 }
 

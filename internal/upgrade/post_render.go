@@ -30,7 +30,7 @@ type PostRender struct {
 	IsInScript bool
 }
 
-// Check makes an upgrade's checks, and only reads. It returns the findings that stop Helm, or an adopt.Stop, or the
+// Check makes an upgrade's checks, and only reads. It returns the findings that stop Helm, or an adopt.StopError, or the
 // error that kept it from checking.
 func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, error) {
 	// Helm may hand its hooks over in a call of their own.
@@ -56,7 +56,7 @@ func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, 
 		return losses, err
 	}
 
-	request := adopt.Request{Command: command, Rights: apply.ReadOnly, Coming: c.release.Coming(c.Outcome)}
+	request := adopt.Request{Command: command, Rights: apply.ReadOnly, Coming: c.release.ManifestsForUpgrade(c.Outcome)}
 	if len(recalled.Reused) > 0 {
 		asBefore, err := recalled.Engine.Repair(c.release.Rules.Info, run.input())
 		if err != nil {
@@ -71,7 +71,7 @@ func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, 
 	if err := run.checkAdmission(c); err != nil {
 		return nil, err
 	}
-	return nil, plan.Stop()
+	return nil, plan.Err()
 }
 
 // change reads the output again, with the cluster around it. The output does not depend on those reads, so each that
@@ -85,7 +85,7 @@ func (run PostRender) change(ctx context.Context, t Target, history *adopt.Histo
 		return Change{}, err
 	}
 	for _, err := range release.Unread {
-		t.Notice(adopt.GoesWithout(err))
+		t.Notice(adopt.UnreadNotice(err))
 	}
 	outcome, err := run.Engine.Inspect(release.Rules.Info, output)
 	return Change{t, outcome, release}, err
@@ -114,8 +114,8 @@ func (run PostRender) lostAdditions(c Change, remembered *engine.Engine) ([]*fin
 		if added.Release.Find(a.Kind, a.Namespace, a.Name) != nil {
 			return true
 		}
-		// The script may be about to add it again. That is ruled out only if hpafix has seen it before, and dropped
-		// a count for it that now comes back.
+		// A script may add the autoscaler after hpafix. It counts as lost only if its workload gets replicas again,
+		// which shows that hpafix used to see it.
 		if run.IsInScript && !c.bringsCountBack(a) {
 			return false
 		}
@@ -136,13 +136,13 @@ func (c Change) bringsCountBack(deployed *scaling.Autoscaler) bool {
 
 // checkAdmission finds a request of hpafix's for which the namespace would refuse the pods.
 func (run PostRender) checkAdmission(c Change) error {
-	charts, err := run.Engine.Inspect(c.release.Rules.Info, run.input())
+	chartRender, err := run.Engine.Inspect(c.release.Rules.Info, run.input())
 	if err != nil {
 		return err
 	}
 	index := c.Outcome.Release.Index()
 	for _, w := range c.Outcome.Release.Workloads {
-		before := charts.Release.Workload(w.ID())
+		before := chartRender.Release.Workload(w.ID())
 		if w.Outside || before == nil {
 			continue
 		}

@@ -49,7 +49,8 @@ func PrepareRollback(ctx context.Context, t Target, revision int) (*Rollback, er
 	if err != nil {
 		return nil, err
 	}
-	release.Rules.Info.Owned = nil // which would drop replicas where that revision's autoscaler does not work
+	// Otherwise the rule would drop replicas even where that revision's autoscaler does not work.
+	release.Rules.Info.Owned = nil
 	outcome, err := release.Rules.Repair(to)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func (r *Rollback) Check(ctx context.Context) (*adopt.Plan, error) {
 	command := r.command(r.Intent.IsServerSide(r.To.IsServerSide), r.release.Base)
 	command.RollbackTo = r.To.Revision
 	return r.plan(ctx, adopt.Request{
-		Command: command, Rights: apply.Deploy, Coming: adopt.ComingBack(r.To, r.Outcome), IsWhole: true,
+		Command: command, Rights: apply.Deploy, Coming: adopt.ManifestsForRollback(r.To, r.Outcome), IsWhole: true,
 	})
 }
 

@@ -37,9 +37,9 @@ type Upgrade struct {
 	// Losses are the findings on what the deployed revision has and the outcome lacks.
 	Losses []*finding.Finding
 
-	// charts is the dry run's render, and rendered is what First makes of it.
-	charts, rendered render.Release
-	recalled         adopt.Recalled
+	// chartRender is the dry run's render, and rendered is what First makes of it.
+	chartRender, rendered render.Release
+	recalled              adopt.Recalled
 	// asBefore is what the deployed revision's options make of the render. It is nil if none is deployed.
 	asBefore *engine.Outcome
 	// record is what the coming revision will remember.
@@ -49,12 +49,12 @@ type Upgrade struct {
 // Prepare renders the release in a dry run, which also tells its name, and repairs it.
 func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 	u := &Upgrade{Change: Change{Target: t}, Request: r}
-	if u.charts, err = r.Render(ctx); err != nil {
+	if u.chartRender, err = r.Render(ctx); err != nil {
 		return nil, err
 	}
-	u.Name = u.charts.Preview.Name
+	u.Name = u.chartRender.Preview.Name
 	u.Command = r.Command.Named(u.Name)
-	if u.rendered, err = u.charts.Through(r.First); err != nil {
+	if u.rendered, err = u.chartRender.Through(r.First); err != nil {
 		return nil, err
 	}
 	history, err := u.openHistory(ctx)
@@ -68,7 +68,7 @@ func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 		return nil, err
 	}
 	rules := &u.release.Rules
-	for _, hook := range u.charts.Preview.Hooks {
+	for _, hook := range u.chartRender.Preview.Hooks {
 		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.Matters)
 		if err != nil {
 			return nil, err
@@ -102,10 +102,10 @@ func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 // request asks about an outcome, which is the dry run's or the real one's.
 func (u *Upgrade) request(outcome *engine.Outcome) adopt.Request {
 	request := adopt.Request{
-		Command: u.command(u.charts.Preview.IsServerSide(), u.release.Base), Rights: apply.Deploy,
-		Coming: u.release.Coming(outcome), IsWhole: true,
+		Command: u.command(u.chartRender.Preview.IsServerSide(), u.release.Base), Rights: apply.Deploy,
+		Coming: u.release.ManifestsForUpgrade(outcome), IsWhole: true,
 	}
-	request.LeavesHpafix = slices.Contains(u.recalled.Skip, "replicas") || slices.Contains(u.recalled.Skip, "all")
+	request.SkipsReplicasRule = slices.Contains(u.recalled.Skip, "replicas") || slices.Contains(u.recalled.Skip, "all")
 	if u.asBefore != nil {
 		request.Remembered = rememberedBounds(u.Options, outcome, u.asBefore, u.Cluster.Namespace)
 	}
@@ -162,7 +162,7 @@ func (u *Upgrade) checkName(ctx context.Context) error {
 // checkUnknownFields stops a server-side apply that would set the workloads and then fail on an
 // autoscaler. The cluster has the last word, since it may know a field that hpafix does not.
 func (u *Upgrade) checkUnknownFields(ctx context.Context) error {
-	if !u.charts.Preview.IsServerSide() {
+	if !u.chartRender.Preview.IsServerSide() {
 		return nil
 	}
 	asked := map[*scaling.Object]bool{}
@@ -237,7 +237,7 @@ func (u *Upgrade) Apply(ctx context.Context, confirmed *adopt.Plan) error {
 
 // repair works on Helm's real render, which may differ from the dry run's.
 func (u *Upgrade) repair(rendered []byte) (*engine.Outcome, error) {
-	release := u.charts
+	release := u.chartRender
 	release.Content = rendered
 	release, err := release.Through(u.First)
 	if err != nil {
@@ -263,7 +263,7 @@ func (u *Upgrade) planAgain(ctx context.Context, outcome *engine.Outcome, confir
 	if !history.EndsAs(u.release.History) {
 		return nil, adopt.Stopf("release %s has another revision than when this run began; run this again", u.Name)
 	}
-	release, err := u.release.At(history.OnlyBase())
+	release, err := u.release.WithHistory(history.OnlyBase())
 	if err != nil {
 		return nil, err
 	}
@@ -271,19 +271,20 @@ func (u *Upgrade) planAgain(ctx context.Context, outcome *engine.Outcome, confir
 	if err != nil {
 		return nil, err
 	}
-	if err := plan.Stop(); err != nil {
+	if err := plan.Err(); err != nil {
 		return nil, err
 	}
-	if u.Intent.DryRun { // which has written no edit
+	// A dry run has written no edits, so its risks remain.
+	if u.Intent.DryRun {
 		return plan, nil
 	}
-	news := plan.Risks()
+	changes := plan.Risks()
 	if !u.IsConfirmed {
-		news = append(news, plan.QuestionsBeyond(confirmed)...)
+		changes = append(changes, plan.QuestionsBeyond(confirmed)...)
 	}
-	if len(news) > 0 {
+	if len(changes) > 0 {
 		return nil, adopt.Stopf("something has changed since the plan, so run this again: %s",
-			strings.TrimSuffix(news[0], "."))
+			strings.TrimSuffix(changes[0], "."))
 	}
 	return plan, nil
 }

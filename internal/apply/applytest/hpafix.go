@@ -44,7 +44,7 @@ func (r Release) Upgrade(u Upgrade) (Release, Trace) {
 		step.terraformApply(u)
 	case HelmHpafix:
 		deployed := r.seen(base.Manifest, base)
-		step.Coming = repair(r.seen(u.Render, base), deployed.Autoscaler.Exists && deployed.Replicas.IsAbsent())
+		step.Coming = repair(r.seen(u.Render, base), deployed.LeavesCountToAutoscaler())
 		step.ownUpgrade(u)
 	}
 	step.Floor = floorOf(step.Coming, r.Live)
@@ -113,9 +113,12 @@ func (r *run) postRenderedUpgrade(u Upgrade) {
 	}
 }
 
+// unknownFlags are what adopt assumes of the upgrade after it.
+var unknownFlags = Flags{ForceConflicts: true}
+
 // adopt is that command without a render, which reads nothing of the cluster but the workload.
 func (r *run) adopt(coming apply.Manifest, isGuess bool) {
-	s := r.snapshot(coming, r.Base(), Flags{})
+	s := r.snapshot(coming, r.Base(), unknownFlags)
 	s.IsGuess = isGuess
 	for i := range s.History {
 		s.History[i].Manifest = asStored(s.History[i].Manifest)
@@ -129,9 +132,8 @@ func (r *run) adoptByGuess() {
 		return
 	}
 	for _, revision := range []Revision{r.Base(), r.Newest()} {
-		repaired := repair(revision.Manifest, false)
-		if repaired.Autoscaler.Exists && repaired.Replicas.IsAbsent() {
-			r.adopt(apply.Adopted(), true)
+		if repair(revision.Manifest, false).LeavesCountToAutoscaler() {
+			r.adopt(apply.AssumedAutoscaled(), true)
 			return
 		}
 	}
@@ -141,18 +143,18 @@ func (r *run) adoptByGuess() {
 func (r *run) runPrintedCommand() {
 	r.write(apply.Edits{Retain: r.Plan.Edits.Retain})
 	switch {
-	case r.Plan.Risk.Kind == apply.RetainIsHidden:
+	case r.Plan.Risk.Kind == apply.HelmMissesRetain:
 	case r.Coming.Replicas.IsStated:
 		r.adopt(apply.Manifest{Exists: true, Replicas: r.Coming.Replicas}, false)
 	default:
-		r.adopt(apply.Adopted(), false)
+		r.adopt(apply.AssumedAutoscaled(), false)
 	}
 }
 
 func (r *run) terraformApply(u Upgrade) {
 	isInstalled := r.Base().Number != 0
 	if isInstalled && r.Coming.Exists {
-		if !r.decide(r.snapshot(r.Coming, r.Base(), Flags{}), apply.Adopt) {
+		if !r.decide(r.snapshot(r.Coming, r.Base(), unknownFlags), apply.Adopt) {
 			return
 		}
 	}

@@ -93,7 +93,7 @@ func CheckRollback(before, after Release, flags Flags, trace Trace) error {
 	return checkRollbackAfter(before, after, HelmHpafix, trace)
 }
 
-// check takes the revision that Helm has compared with.
+// check returns how the apply itself has broken the rule. base is the revision that Helm has compared with.
 func check(before Release, base Revision, after Release, tool Tool, flags Flags, trace Trace) error {
 	if trace.Stop != apply.NoStop {
 		trace.Floor = before.Live.Replicas
@@ -147,7 +147,7 @@ func checkNothingIsHidden(before Release, base Revision, after Release, trace Tr
 	return nil
 }
 
-// checkPlan holds the result of `helm hpafix` against its plan, and against what the revision asks for.
+// checkPlan compares the result of `helm hpafix` with its plan, and with what the revision asks for.
 func checkPlan(before, after Release, trace Trace) error {
 	pods := after.Live.Replicas
 	if pods != trace.Plan.After.Replicas {
