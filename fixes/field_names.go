@@ -16,7 +16,8 @@ var fieldNames = Rule{
 	Cause: "A template spells a key its own way, or indents a block one level off. Kubernetes knows neither.",
 	Repair: "Renames a key that is miscased or a letter or two off, and moves a block whose proper place is " +
 		"empty. Drops a `scaleTargetRef.namespace` that is the autoscaler's own, and `{}` where a list belongs. " +
-		"Moves a container's outdented `requests` under `resources`.",
+		"Moves a container's outdented `requests` under `resources`. Drops a `targetType` that agrees with " +
+		"`target.type`.",
 	Skips: "A field with more than one reading is an error that names the right places. One that is near no " +
 		"known field is a warning, since a newer release may have added it. A field that Helm 3 drops today stays as " +
 		"it is if it would bring an error into force. A container's misplaced `limits` stay, because they would " +
@@ -153,6 +154,11 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		m.targetNamespace(v, f)
 		return
 	}
+	meant, certain := m.spell(v, parent)
+	if to, isJoined := joinedPlace(v, parent); isJoined && !certain {
+		adviseOnJoined(f, v, to)
+		return
+	}
 	places := properPlaces(v, above)
 	if len(places) == 1 && m.isFree(places[0].Value) {
 		to := places[0].Value
@@ -160,26 +166,21 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		return
 	}
 
-	var known []string
-	for _, field := range parent.field.Fields {
-		known = append(known, field.Name)
-	}
-	meant, certain := manifest.Spell(v.Key(), known)
 	if renamed := renamedInKEDA2[parent.Key()+"."+v.Key()]; renamed != "" && m.IsKEDA() {
 		meant, certain = renamed, true
 	}
 	elsewhere := above[0].field.Paths(v.Key())
 	switch to := parent.Get(meant); {
 	case certain && fits(v, parent.field.Get(meant)) && m.isFree(to):
-		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", meant).Unless(m.harmsOfHeeding(to)...)
+		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", m.validName(parent, meant)).Unless(m.harmsOfHeeding(to)...)
 	case len(places) > 0:
 		f.Advise("Move it to %s.", alternatives(places, func(p place) string { return p.Path().String() }))
 	case len(elsewhere) > 0 && !certain:
 		f.Advise("It belongs at %s.", alternatives(elsewhere, func(path string) string { return path[1:] }))
 	case meant != "" && to.IsSet():
-		f.Advise("The field is %s, which is stated too: keep one.", meant)
+		f.Advise("The field is %s, which is stated too: keep one.", m.validName(parent, meant))
 	case meant != "":
-		f.Advise("The field is %s.", meant)
+		f.Advise("The field is %s.", m.validName(parent, meant))
 	default:
 		f.Severity = finding.Warning
 		f.Problem = finding.Textf("%s is no field that hpafix knows. Unless a newer release has it, "+
