@@ -15,13 +15,14 @@ var selectorOverlap = Rule{
 	Cause: "An autoscaler measures every pod that its target's selector matches, whoever owns it. " +
 		"A Job's pod without a request breaks a Utilization metric even after it has finished.",
 	Skips: "A Helm hook is `info`, since the `requests` rule looks after its pod. A workload at `replicas: 0`, " +
-		"and the Deployment that a Rollout takes its template from, are not counted.",
+		"and the Deployment that a Rollout takes its template from, are not counted. A suspended Job or CronJob " +
+		"starts no pod, so it is a warning if it lacks requests, and otherwise `info`.",
 	phase: finding.Diagnose,
 	run:   findOverlaps,
 }
 
 // An overlap sorts the workloads under one selector by the harm that their pods do.
-type overlap struct{ rivals, breaking, others, hooks group }
+type overlap struct{ rivals, breaking, others, hooks, suspended, breakingIfRun group }
 
 // A group is some workloads, counted by name so that one can be left out without a search.
 type group struct {
@@ -93,6 +94,9 @@ func findOverlaps(p *pass) {
 		report(finding.Error, &o.breaking,
 			"which lack requests, so %s cannot compute its utilization while one exists.")
 		report(finding.Warning, &o.others, "so %s counts them as its own.")
+		report(finding.Warning, &o.breakingIfRun,
+			"which lack requests. None starts while that is suspended, but one run would stop the metric of %s.")
+		report(finding.Info, &o.suspended, "so %s counts them as its own if that is resumed or run by hand.")
 		report(finding.Info, &o.hooks, "so %s counts them as its own once that hook has run.")
 	}
 }
@@ -104,6 +108,10 @@ func sortOverlap(selection *scaling.Selection, index *scaling.Index, resources [
 		case w.Parked():
 		case w.IsHelmTest(), w.IsHook() && !w.LongRunning():
 			o.hooks.add(w)
+		case w.Suspended() && lacksRequests(w, resources):
+			o.breakingIfRun.add(w)
+		case w.Suspended():
+			o.suspended.add(w)
 		case len(index.Autoscalers(w)) > 0:
 			o.rivals.add(w)
 		case !w.LongRunning() && lacksRequests(w, resources):

@@ -118,6 +118,9 @@ func (s *Index) findRivals() {
 // keepsPods reports whether the workload's pods are a lasting part of the
 // release. A Job's stay after it has finished, unless it has a time to live.
 func (w *Workload) keepsPods() bool {
+	if w.Suspended() {
+		return false
+	}
 	job := w.Get("spec")
 	if w.Kind == "CronJob" {
 		job = job.Get("jobTemplate", "spec")

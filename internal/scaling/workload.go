@@ -94,6 +94,14 @@ func (w *Workload) Parked() bool {
 	return ok && count == 0 && w.Scalable() && !w.underKEDA
 }
 
+// Suspended reports whether a Job or CronJob is told to start no pods.
+func (w *Workload) Suspended() bool {
+	if w.LongRunning() {
+		return false
+	}
+	return w.Get("spec", "suspend").Any() == true || w.Get("spec", "parallelism").Text() == "0"
+}
+
 // Pod returns the pod template, with its metadata and spec.
 func (w *Workload) Pod() manifest.Value {
 	if w.Template != nil && w.Template != w {
