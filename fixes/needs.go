@@ -77,6 +77,14 @@ func (n need) severity() finding.Severity {
 	return finding.Warning
 }
 
+// report tells that some containers lack the request.
+func (n need) report(gaps []scaling.Container) *finding.Finding {
+	f := n.subject.report(n.severity(), gaps[0].Get("resources"), "%s", n.problem(gaps))
+	f.Gaps = gaps
+	f.Resource = n.metric.Name
+	return f
+}
+
 func (n need) problem(gaps []scaling.Container) finding.Text {
 	consequence := "%s cannot compute its utilization"
 	switch {

@@ -119,7 +119,7 @@ func (p *plan) fill(n need) {
 	if len(filled) == 0 {
 		return
 	}
-	f := n.subject.report(n.severity(), filled[0].Get("resources"), "%s", n.problem(filled))
+	f := n.report(filled)
 	if objection := after.Objection(); objection != "" {
 		f.Advise("Give a request that fits: with %s, %s.", enumerate(changes), objection)
 		return
@@ -154,7 +154,7 @@ func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.P
 }
 
 func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
-	f := n.subject.report(n.severity(), unfilled[0].Get("resources"), "%s", n.problem(unfilled))
+	f := n.report(unfilled)
 	option := finding.Requests.As(n.metric.Name + "=<amount>")
 	if n.subject.Live() {
 		f.Advise("Give it a request.").Fix.NeedsSizing = true

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
+	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -42,13 +43,25 @@ func Open(on render.Chart, e *engine.Engine, info engine.ClusterInfo, scratch st
 	return c, nil
 }
 
-// render runs Helm on the chart or a copy, with a further values file if there is one.
-func (c *Chart) render(ctx context.Context, path string, values []byte) (render.Release, error) {
+// render runs Helm on the chart or a copy, with those of some further values files that are not nil.
+func (c *Chart) render(ctx context.Context, path string, files ...[]byte) (render.Release, error) {
 	on := render.Chart{Helm: c.Helm, Command: c.Command.OnChart(path)}
-	if values != nil {
-		on.Command = on.Command.WithValues(values)
+	for _, file := range files {
+		if file != nil {
+			on.Command = on.Command.WithValues(file)
+		}
 	}
 	return on.Render(ctx)
+}
+
+// objectsOf is render for values that are a guess. It returns nil objects if they fail.
+func (c *Chart) objectsOf(ctx context.Context, path string, files ...[]byte) (render.Release, compare.Revision) {
+	release, err := c.render(ctx, path, files...)
+	if err != nil {
+		return release, nil
+	}
+	objects, _ := compare.Read(release.Content, compare.ByTemplate)
+	return release, objects
 }
 
 // copy writes the chart without its schemas, which would refuse a guessed key. edit is given

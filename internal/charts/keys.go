@@ -115,6 +115,14 @@ func keysIn(merged values, blocks, amounts []manifest.Path) (keys []key) {
 	return keys
 }
 
+// holder returns the value that a user would set: the block, or a key on its own.
+func (k key) holder() manifest.Path {
+	if k.block == nil {
+		return k.path
+	}
+	return k.block
+}
+
 // marker is an amount that no chart has, and that tells one key from the others.
 func (k key) marker(number int) string {
 	const first = 70_001

@@ -5,144 +5,189 @@ import (
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/compare"
-	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Values are those that the chart itself, with its schema, has been seen to render as they say.
-type Values struct {
-	// Outcome is the post-renderer's on that render, so its repairs are those that no value makes.
-	*engine.Outcome
-
-	values values
-	render render.Release
-	// fixed and besides describe the fields that change, and keys those that lack an amount.
-	fixed, besides, keys []string
-	// count is not set by the file, since plain Helm would reset a running workload to one pod.
-	count countChange
-	// adopt has the arguments of the command that prevents that.
-	adopt []string
+// A proposal is some values that may give some fields their repairs.
+type proposal struct {
+	change
+	aims []compare.Field
+	// isSure is set if the chart is known to read these keys for those fields.
+	isSure bool
 }
 
-// prove returns the most changes that it can show to do no harm, or nil.
-func (s *search) prove(ctx context.Context, changes []change) (best *Values) {
-	if len(changes) == 0 {
-		return nil
-	}
-	best = s.proveAll(ctx, changes)
-	if best != nil || len(changes) == 1 {
-		return best
-	}
-	var sound []change
-	for _, c := range changes {
-		if m := s.proveAll(ctx, append(slices.Clone(sound), c)); m != nil {
-			best, sound = m, append(sound, c)
+// A trial is one render of the chart itself, with its schema and a values file.
+type trial struct {
+	change
+	release render.Release
+	// objects is nil if the chart does not render.
+	objects compare.Revision
+	// met has the fields that are as the repairs want them.
+	met []compare.Field
+	// besides has the other fields that the file changes or adds, and dropped those that it removes.
+	besides, dropped []compare.Field
+	// harm says what rules the file out, as the end of a sentence about it, or is "".
+	harm string
+}
+
+// A rejection is a proposal that would have made some repairs, and done harm.
+type rejection struct {
+	proposal
+	harm string
+}
+
+// propose adds to the best file each proposal that makes more repairs and does no harm.
+func (s *search) propose(ctx context.Context, proposals []proposal) {
+	for {
+		start := s.best
+		var rejected []rejection
+		for _, p := range proposals {
+			if r, isHarmful := s.consider(ctx, p); isHarmful {
+				rejected = append(rejected, r)
+			}
+		}
+		if s.best == start || len(rejected) == 0 {
+			s.rejected = append(s.rejected, rejected...)
+			return
+		}
+		// One key can make another safe, as a higher maximum does a higher minimum.
+		proposals = nil
+		for _, r := range rejected {
+			proposals = append(proposals, r.proposal)
 		}
 	}
-	return best
 }
 
-// proveAll returns nil if the changes fail, fix nothing, drop a field, or make a pod or an autoscaler invalid.
-func (s *search) proveAll(ctx context.Context, changes []change) *Values {
-	m := &Values{values: slices.Concat(changes...).values()}
-	dropped, ok := s.verify(ctx, m)
-	if ok && len(dropped) > 0 && s.restate(m.values, dropped) {
-		dropped, ok = s.verify(ctx, m)
+func (s *search) consider(ctx context.Context, p proposal) (r rejection, isHarmful bool) {
+	if len(without(p.aims, s.best.met)) == 0 {
+		return r, false
 	}
-	for objection := range objectionsTo(m.render.File) {
-		ok = ok && s.objections[objection]
+	t := s.try(ctx, s.best.with(p.change...))
+	if restated := s.restate(t); len(restated) > 0 {
+		t = s.try(ctx, t.with(restated...))
 	}
-	if !ok || len(dropped) > 0 || len(m.fixed) == 0 {
-		return nil
+	if t.objects == nil {
+		return rejection{p, t.harm}, p.isSure
 	}
-	outcome, err := m.render.Repair(s.engine, s.info)
-	// Helm 3 may keep a subchart's default that a null is to remove, and so render half of a repair.
-	if err != nil || refusals(outcome) > s.refusals {
-		return nil
+	gained := without(t.met, s.best.met)
+	if len(gained) == 0 {
+		return r, false
 	}
-	m.Outcome = outcome
-	return m
+	if lost := without(s.best.met, t.met); t.harm == "" && len(lost) > 0 {
+		t.harm = "would undo " + describe(s.best.objects, lost[0])
+	}
+	if t.harm != "" {
+		p.aims = gained
+		return rejection{p, t.harm}, true
+	}
+	s.best = t
+	return r, false
 }
 
-func refusals(outcome *engine.Outcome) (count int) {
-	for _, f := range outcome.Findings {
-		if f.Refusal != finding.Accepted {
-			count++
-		}
+// try renders the chart with a file, and sorts what that changes.
+func (s *search) try(ctx context.Context, file change) *trial {
+	t := &trial{change: file}
+	t.release, t.objects = s.objectsOf(ctx, s.path, file.file())
+	if t.objects == nil {
+		// Helm's message may quote the user's own values.
+		t.harm = "would be refused by the chart's schema or its templates"
+		return t
 	}
-	return count
-}
-
-// verify renders with some values, and fills in what they change.
-func (s *search) verify(ctx context.Context, m *Values) (dropped []compare.Field, ok bool) {
-	release, after := s.try(ctx, s.path, m.values)
-	if after == nil {
-		return nil, false
-	}
-	m.render, m.fixed, m.besides = release, nil, nil
-	for _, f := range compare.Fields(s.before, after) {
-		now, wanted := after.At(f), s.repaired.At(f)
-		switch isSet, isWanted := now.IsSet(), now.Text() == wanted.Text() && now.IsSet() == wanted.IsSet(); {
-		case isWanted && isSet:
-			m.fixed = append(m.fixed, describe(after, f))
-		case isWanted: // which the post-renderer removes too
-		case !f.IsAmount() && s.isRandom(ctx, f):
-		case isSet:
-			m.besides = append(m.besides, describe(after, f))
+	for _, f := range s.changed(ctx, s.before, t.objects) {
+		now := t.objects.At(f)
+		wanted, isWanted := s.wanted[f]
+		switch {
+		case isWanted && isSame(now, wanted):
+			t.met = append(t.met, f)
+		case now.IsSet():
+			t.besides = append(t.besides, f)
 		default:
-			dropped = append(dropped, f)
+			t.dropped = append(t.dropped, f)
 		}
 	}
-	m.besides = slices.Compact(m.besides)
-	return dropped, true
+	t.harm = s.harmOf(t)
+	return t
 }
 
-// isRandom costs a render the first time.
-func (s *search) isRandom(ctx context.Context, f compare.Field) bool {
-	if s.random == nil {
-		s.random = map[compare.Field]bool{}
-		if _, again := s.try(ctx, s.path, nil); again != nil {
-			for _, other := range compare.Fields(s.before, again) {
-				s.random[other] = true
+func isSame(a, b manifest.Value) bool { return a.IsSet() == b.IsSet() && a.Text() == b.Text() }
+
+// changed returns the fields in which two renders differ, but for those that differ between any two.
+func (s *search) changed(ctx context.Context, a, b compare.Revision) []compare.Field {
+	fields := compare.Fields(a, b)
+	isNew := func(f compare.Field) bool {
+		_, isWanted := s.wanted[f]
+		_, isKnown := s.isRandom[f]
+		return !isWanted && !isKnown
+	}
+	// Each new field takes a fresh render, since one that holds the time was the same a moment ago.
+	if slices.ContainsFunc(fields, isNew) {
+		for _, f := range fields {
+			if isNew(f) {
+				s.isRandom[f] = false
+			}
+		}
+		if _, again := s.objectsOf(ctx, s.path); again != nil {
+			for _, f := range compare.Fields(s.before, again) {
+				s.isRandom[f] = true
 			}
 		}
 	}
-	return s.random[f]
+	return slices.DeleteFunc(fields, func(f compare.Field) bool { return s.isRandom[f] })
 }
 
-// restate adds the amounts that a key drops when it replaces a preset. It is false if any other field is dropped.
-func (s *search) restate(v values, dropped []compare.Field) bool {
-	for _, f := range dropped {
-		var block manifest.Path
-		for fed, k := range s.fed {
-			if f.IsAmount() && fed.Container() == f.Container() && v.at(k.path) != nil {
-				block = k.block
-			}
+// restate returns the amounts that a file drops when one of its keys takes the place of a preset.
+func (s *search) restate(t *trial) (amounts change) {
+	for _, f := range t.dropped {
+		if !f.IsAmount() {
+			continue
 		}
-		if block == nil {
-			return false
-		}
-		v.set(child(block, f.Amount()...), s.before.At(f).Text())
-	}
-	return true
-}
-
-// objectionsTo returns the workloads whose pods would be refused, as for a request above its limit.
-func objectionsTo(file engine.File) map[string]bool {
-	objections := map[string]bool{}
-	release, err := engine.ReadRelease(file, "")
-	if err != nil {
-		return objections
-	}
-	for _, w := range release.Workloads {
-		for _, name := range []string{scaling.CPU, scaling.Memory} {
-			if w.Template != nil && w.Resources(name).Objection() != "" {
-				objections[w.Source()+" "+name] = true
+		for _, fed := range sortedFields(s.keys.fed) {
+			k := s.keys.fed[fed]
+			isReplaced := fed.Container() == f.Container() && t.sets(k.path)
+			if isReplaced && k.block != nil {
+				amounts = amounts.with(setting{child(k.block, f.Amount()...), s.before.At(f).Text()})
 			}
 		}
 	}
-	return objections
+	return amounts
+}
+
+// A purpose is what a render loses without one key of the file.
+type purpose struct {
+	key manifest.Path
+	// sets has the repairs that it lacks, and keeps the fields that are no longer as they were.
+	sets, keeps []compare.Field
+}
+
+// dropNeedlessKeys renders the best file without each of its keys, and returns what the remaining ones are for.
+func (s *search) dropNeedlessKeys(ctx context.Context) []purpose {
+	for {
+		start := s.best
+		var purposes []purpose
+		for _, key := range start.change {
+			rest := slices.DeleteFunc(slices.Clone(s.best.change), func(other setting) bool {
+				return slices.Equal(other.path, key.path)
+			})
+			t := s.try(ctx, rest)
+			p := purpose{key: key.path}
+			if t.objects != nil {
+				p.sets = without(s.best.met, t.met)
+				p.keeps = without(slices.Concat(t.dropped, t.besides), slices.Concat(s.best.besides, p.sets))
+			}
+			if t.harm == "" && len(p.sets)+len(p.keeps) == 0 {
+				s.best = t
+			}
+			purposes = append(purposes, p)
+		}
+		// A key may have been needed only for one that has gone since.
+		if s.best == start {
+			return purposes
+		}
+	}
+}
+
+// without returns the fields that are not among some others.
+func without(fields, others []compare.Field) []compare.Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(f compare.Field) bool { return slices.Contains(others, f) })
 }

@@ -21,12 +21,29 @@ type reading struct {
 	// kinds has each that it writes, with the values that lead there.
 	kinds []guarded[string]
 	uses  []guarded[use]
+	// guards has its calls of fail and required.
+	guards []guard
+	// isPartial is set if it calls too many helpers to be read to the end.
+	isPartial bool
 }
 
-// A use is a value that a template writes after a key, such as resources.
+// A use is a value that a template reads.
 type use struct {
+	// key is the one after which the value is written, such as resources, or "".
 	key  string
 	path manifest.Path
+	// isWritten is false if the value is only tested, or kept in a variable.
+	isWritten bool
+}
+
+// usesIn returns those of some templates.
+func usesIn(readings []reading, sources ...string) (uses []guarded[use]) {
+	for _, r := range readings {
+		if slices.Contains(sources, r.source) {
+			uses = append(uses, r.uses...)
+		}
+	}
+	return uses
 }
 
 type guarded[T any] struct {
@@ -54,6 +71,8 @@ type scope struct {
 	variables map[string]term
 	needs     change
 	skips     []change
+	// conditions has those on the way there.
+	conditions []term
 	// calls has the helpers on the way there.
 	calls []string
 }
@@ -135,6 +154,7 @@ var (
 func (r *reader) walk(node parse.Node, s scope) {
 	const mostVisits = 200_000
 	if r.visits++; r.visits > mostVisits {
+		r.reading.isPartial = true
 		return
 	}
 	switch n := node.(type) {
@@ -149,11 +169,11 @@ func (r *reader) walk(node parse.Node, s scope) {
 	case *parse.TemplateNode:
 		r.call(n.Name, r.evaluate(n.Pipe, s), s)
 	case *parse.IfNode:
-		r.branch(&n.BranchNode, s, func(inner scope) []term { return []term{inner.dot} })
+		r.branch(&n.BranchNode, s, func(term) []term { return []term{s.dot} })
 	case *parse.WithNode:
-		r.branch(&n.BranchNode, s, func(inner scope) []term { return []term{r.evaluate(n.Pipe, inner)} })
+		r.branch(&n.BranchNode, s, func(condition term) []term { return []term{condition} })
 	case *parse.RangeNode:
-		r.branch(&n.BranchNode, s, func(inner scope) []term { return r.items(r.evaluate(n.Pipe, inner)) })
+		r.branch(&n.BranchNode, s, r.items)
 	}
 }
 
@@ -169,21 +189,42 @@ func (r *reader) readText(text string, s scope) {
 }
 
 func (r *reader) readAction(pipe *parse.PipeNode, s scope) {
+	written := r.evaluate(pipe, s)
+	if name, isMerged := mergesInto(pipe); isMerged {
+		s.variables[name] = written
+	}
 	if len(pipe.Decl) > 0 {
-		s.variables[pipe.Decl[0].Ident[0]] = r.evaluate(pipe, s)
+		s.variables[pipe.Decl[0].Ident[0]] = written
+		r.note(written, use{}, s)
 		return
 	}
-	written := r.evaluate(pipe, s)
-	for _, path := range written.sources() {
-		if r.key != "" {
-			r.reading.uses = append(r.reading.uses, guarded[use]{use{r.key, path}, s.needs, s.skips})
-		}
-	}
+	r.note(written, use{key: r.key, isWritten: true}, s)
 	written.each(func(t term) {
 		if name, isText := t.argument(0).literal.(string); t.function == "include" && isText {
 			r.call(name, t.argument(1), s)
 		}
 	})
+}
+
+// note records the use of each value that a term is made of.
+func (r *reader) note(t term, u use, s scope) {
+	for _, path := range t.sources() {
+		u.path = path
+		r.reading.uses = append(r.reading.uses, guarded[use]{u, s.needs, s.skips})
+	}
+}
+
+// mergesInto returns the variable that an action changes in place, as `mergeOverwrite $settings .Values.hpa` does.
+func mergesInto(pipe *parse.PipeNode) (name string, isMerged bool) {
+	words := pipe.Cmds[0].Args
+	if len(words) < 3 || !slices.Contains(mergers, words[0].String()) {
+		return "", false
+	}
+	variable, isVariable := words[1].(*parse.VariableNode)
+	if !isVariable || len(variable.Ident) > 1 {
+		return "", false
+	}
+	return variable.Ident[0], len(pipe.Cmds) == 1
 }
 
 func (r *reader) call(name string, dot term, s scope) {
@@ -194,29 +235,68 @@ func (r *reader) call(name string, dot term, s scope) {
 }
 
 // branch reads the body once for each dot, and then the else.
-func (r *reader) branch(n *parse.BranchNode, s scope, dots func(scope) []term) {
-	condition, key := r.evaluate(n.Pipe, s), r.key
-	under := func(truth bool) scope {
-		inner := s
-		inner.variables = maps.Clone(s.variables)
-		needs, _ := r.solve(condition, truth)
-		inner.needs = slices.Concat(s.needs, needs)
-		if skip, _ := r.solve(condition, !truth); len(skip) > 0 {
-			inner.skips = append(slices.Clip(s.skips), skip)
-		}
-		return inner
+func (r *reader) branch(n *parse.BranchNode, s scope, dots func(condition term) []term) {
+	condition := r.evaluate(n.Pipe, s)
+	key := r.key
+	tested := use{}
+	if n.NodeType == parse.NodeRange { // whose body writes the items
+		tested = use{key: key, isWritten: true}
 	}
-	for _, dot := range dots(s) {
-		inner := under(true)
-		if inner.dot = dot; len(n.Pipe.Decl) > 0 {
-			name := n.Pipe.Decl[len(n.Pipe.Decl)-1].Ident[0]
-			inner.variables[name] = map[bool]term{false: dot, true: condition}[n.NodeType == parse.NodeIf]
-		}
+	r.note(condition, tested, s)
+	for _, dot := range dots(condition) {
+		inner := r.under(s, condition, true)
+		inner.dot = dot
+		declare(n, inner, condition)
 		r.walk(n.List, inner)
+		s.keepAssignments(inner, n.Pipe.Decl)
 	}
 	if n.ElseList != nil {
 		r.key = key
-		r.walk(n.ElseList, under(false))
+		inner := r.under(s, condition, false)
+		r.walk(n.ElseList, inner)
+		s.keepAssignments(inner, nil)
+	}
+}
+
+// under returns the scope in which a condition has some truth.
+func (r *reader) under(s scope, condition term, truth bool) scope {
+	s.variables = maps.Clone(s.variables)
+	s.conditions = append(slices.Clip(s.conditions), condition)
+	needs, _ := r.solve(condition, truth)
+	s.needs = slices.Concat(s.needs, needs)
+	if skip, _ := r.solve(condition, !truth); len(skip) > 0 {
+		s.skips = append(slices.Clip(s.skips), skip)
+	}
+	return s
+}
+
+// declare sets the variables that an if, a with or a range gives its body.
+func declare(n *parse.BranchNode, body scope, condition term) {
+	variables := n.Pipe.Decl
+	if len(variables) == 0 {
+		return
+	}
+	value := body.dot
+	if n.NodeType == parse.NodeIf {
+		value = condition
+	}
+	body.variables[variables[len(variables)-1].Ident[0]] = value
+	if len(variables) == 2 && len(value.path) > len(condition.path) {
+		body.variables[variables[0].Ident[0]] = term{literal: last(value.path)}
+	}
+}
+
+// keepAssignments lets a variable stand for either value, if a branch may have given it another.
+func (s scope) keepAssignments(branch scope, declared []*parse.VariableNode) {
+	for name, outer := range s.variables {
+		isShadowed := slices.ContainsFunc(declared, func(v *parse.VariableNode) bool { return v.Ident[0] == name })
+		inner := branch.variables[name]
+		if isShadowed || len(outer.fields) > 0 {
+			continue
+		}
+		if len(either(outer, inner).alternatives()) > len(outer.alternatives()) {
+			s.variables[name] = either(outer, inner)
+		}
 	}
 }
 

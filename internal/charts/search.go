@@ -7,285 +7,141 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// mostRenders bounds a search, with its proofs.
-const mostRenders = 16
-
-// A search finds the values that give one render its repairs.
+// A search finds the values that give one render its repairs. The templates' text proposes keys, and only a
+// render accepts one.
 type search struct {
 	*Chart
-	// open is the copy that takes any key.
-	open    string
-	renders int
 	// merged holds all values in force, the user's too. None of them may be shown.
-	merged           values
-	readings         []reading
+	merged   values
+	readings []reading
+	// before is the render without a file, and repaired is what the post-renderer makes of it.
 	before, repaired compare.Revision
-	// wanted has the fields that the repairs change, and lacking the requests that no source has an amount for.
-	wanted, lacking []compare.Field
-	// fed says from which key each field takes its amount.
-	fed map[compare.Field]key
-	// random holds the fields that differ between any two renders, once that is known.
-	random map[compare.Field]bool
-	// objections are those to the pods as they came, and refusals counts those to the autoscalers.
-	objections map[string]bool
-	refusals   int
+	// wanted has the value that the repairs give each field that they change, which is unset if they remove it.
+	// It leaves out replicas, which no file may remove.
+	wanted map[compare.Field]manifest.Value
+	keys   *keyFinder
+	judge  *judge
+	// isRandom says of each field that was asked about whether it differs between two renders without a file.
+	isRandom map[compare.Field]bool
+	// best is the trial with the most repairs and no harm so far.
+	best     *trial
+	rejected []rejection
 }
 
 // FindValues returns the values that make the chart render as many of the repairs as it can, and their proof.
 func (c *Chart) FindValues(ctx context.Context) (*Values, error) {
-	s := &search{Chart: c, fed: map[compare.Field]key{}}
-	release, err := s.start(ctx)
+	s, err := c.newSearch(ctx)
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := release.Repair(c.engine, c.info)
+	s.proposeAmounts(ctx)
+	s.propose(ctx, s.settingProposals())
+	if err := s.requestForMetricsThatStay(ctx); err != nil {
+		return nil, err
+	}
+	purposes := s.dropNeedlessKeys(ctx)
+	found, err := s.result(ctx, purposes)
 	if err != nil {
 		return nil, err
 	}
+	return found, ctx.Err()
+}
+
+func (c *Chart) newSearch(ctx context.Context) (*search, error) {
+	release, err := c.render(ctx, c.path)
+	if err != nil {
+		return nil, err
+	}
+	s := &search{Chart: c, wanted: map[compare.Field]manifest.Value{}, isRandom: map[compare.Field]bool{}}
 	if s.before, err = compare.Read(release.Content, compare.ByTemplate); err != nil {
 		return nil, err
 	}
-	repaired, zeros, err := s.withoutZeros(outcome)
+	s.best = &trial{release: release, objects: s.before}
+	if err := s.readRepairs(release); err != nil {
+		return nil, err
+	}
+	open, err := c.copy(bytes.Clone)
 	if err != nil {
 		return nil, err
 	}
-	if s.repaired, err = compare.Read(repaired, compare.ByTemplate); err != nil {
+	if s.merged, err = c.valuesInForce(ctx, open); err != nil {
 		return nil, err
 	}
 	s.readings = readTemplates(c.loaded, s.merged)
-	s.wanted, s.lacking = compare.Fields(s.before, s.repaired), append(s.lackingIn(outcome), zeros...)
-	s.objections, s.refusals = objectionsTo(release.File), refusals(outcome)
-	s.findKeys(ctx)
-	m := cmp.Or(s.prove(ctx, slices.Concat(s.amountChanges(), s.passedThrough(), s.settingChanges())),
-		&Values{Outcome: outcome, render: release})
-	m.count, m.adopt = s.withoutReplicas(ctx, m), s.adoptArguments()
-	m.keys = s.keysOfLacking()
-	return m, ctx.Err()
+	s.keys = &keyFinder{Chart: c, open: open, merged: s.merged, readings: s.readings, before: s.before}
+	return s, nil
 }
 
-// try renders with some more values. It returns nil objects if that fails, or the search has had all its renders.
-func (s *search) try(ctx context.Context, path string, v values) (release render.Release, objects compare.Revision) {
-	if s.renders++; s.renders >= mostRenders {
-		return release, nil
+// readRepairs runs the post-renderer, to learn what the file is to do.
+func (s *search) readRepairs(release render.Release) error {
+	outcome, err := release.Repair(s.engine, s.info)
+	if err != nil {
+		return err
 	}
-	release, err := s.render(ctx, path, v.file())
-	if err == nil {
-		objects, _ = compare.Read(release.Content, compare.ByTemplate)
+	if s.repaired, err = s.withoutZeros(outcome); err != nil {
+		return err
 	}
-	return release, objects
+	for _, f := range compare.Fields(s.before, s.repaired) {
+		if !isReplicas(f) {
+			s.wanted[f] = s.repaired.At(f)
+		}
+	}
+	s.judge, err = s.newJudge(release.File, engine.File{Name: release.Name, Content: outcome.Manifests()})
+	return err
 }
 
-// describe names a field. It gives no value but an amount, since any other may be the user's own.
-func describe(r compare.Revision, f compare.Field) string {
-	name := nameOf(r[f.Object])
-	switch {
-	case f.IsAmount():
-		return strings.TrimSpace(
-			fmt.Sprintf("%s, container %s: %s %s", name, f.Container().Name(), f.Amount(), r.At(f).Text()))
-	case strings.HasPrefix(name, "Secret "):
-		return name
-	}
-	return fmt.Sprintf("%s: %s", name, f.Steps())
-}
+// wantedFields returns them in order.
+func (s *search) wantedFields() []compare.Field { return sortedFields(s.wanted) }
 
-func nameOf(o *manifest.Object) string { return o.Kind() + " " + o.Get("metadata", "name").Text() }
+func sortedFields[V any](set map[compare.Field]V) (fields []compare.Field) {
+	for f := range set {
+		fields = append(fields, f)
+	}
+	slices.SortFunc(fields, func(a, b compare.Field) int {
+		return cmp.Or(cmp.Compare(a.Object, b.Object), slices.Compare(a.Steps(), b.Steps()))
+	})
+	return fields
+}
 
 // probe has Helm tell the values in force, however they were given.
 const probe = "hpafixValues: {{ toJson .Values | b64enc }}\n"
 
-var probed = lazy.Regexp(`(?m)^---\n# Source: .*\nhpafixValues: (\S*)\n+`)
+var probed = lazy.Regexp(`(?m)^hpafixValues: (\S*)$`)
 
-// start returns the render as the user's flags give it.
-func (s *search) start(ctx context.Context) (release render.Release, err error) {
-	if s.open, err = s.copy(bytes.Clone); err != nil {
-		return release, err
+// valuesInForce renders a copy of the chart with one more template, which prints them.
+func (c *Chart) valuesInForce(ctx context.Context, dir string) (merged values, err error) {
+	file := filepath.Join(dir, "templates", "hpafix-values.yaml")
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return nil, err
 	}
-	file := filepath.Join(s.open, "templates", "hpafix-values.yaml")
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(probe), 0o600)); err != nil {
-		return release, err
+	if err := os.WriteFile(file, []byte(probe), 0o600); err != nil {
+		return nil, err
 	}
-	if release, err = s.render(ctx, s.open, nil); err != nil {
-		return release, err
+	release, err := c.render(ctx, dir)
+	if err != nil {
+		return nil, err
 	}
 	found := probed().FindSubmatch(release.Content)
 	if found == nil {
-		return release, errors.New("the render does not hold the chart's templates")
+		return nil, errors.New("the render does not hold the chart's templates")
 	}
 	text, err := base64.StdEncoding.AppendDecode(nil, found[1])
-	release.Content = probed().ReplaceAll(release.Content, nil)
-	return release, cmp.Or(err, json.Unmarshal(text, &s.merged), os.Remove(file))
-}
-
-func (s *search) lackingIn(outcome *engine.Outcome) (lacking []compare.Field) {
-	for _, a := range outcome.Release.Autoscalers {
-		w := a.Target().Workload
-		for _, m := range a.Metrics() {
-			if w == nil || w.Template == nil || !w.LacksRequest(m) {
-				continue
-			}
-			for _, c := range w.Resources(m.Name).Gaps(m.Container) {
-				lacking = append(lacking, s.requestField(w, c, m.Name))
-			}
-		}
+	if err != nil {
+		return nil, err
 	}
-	return lacking
-}
-
-func (s *search) requestField(w *scaling.Workload, c scaling.Container, name string) (f compare.Field) {
-	for key, o := range s.before {
-		if nameOf(o) == w.Template.String() {
-			f.Object = key
-		}
+	if err := json.Unmarshal(text, &merged); err != nil {
+		return nil, err
 	}
-	return f.Child(child(c.Parent().Path(), c.Name, "resources", string(scaling.Requests), name)...)
-}
-
-// findKeys tries the likely keys, and guesses only if a workload's amount has not come from one.
-func (s *search) findKeys(ctx context.Context) {
-	sought := slices.DeleteFunc(slices.Concat(s.wanted, s.lacking), func(f compare.Field) bool { return !f.IsAmount() })
-	var amounts []manifest.Path
-	for _, f := range sought {
-		amounts = append(amounts, f.Amount())
-	}
-	if len(sought) == 0 {
-		return
-	}
-	amounts = sortedPaths(amounts)
-	likely := likelyKeys(s.merged, mentioned(s.loaded, nil), amounts)
-	if !s.mark(ctx, likely) && !s.mark(ctx, likelyKeys(s.merged, nil, amounts)) {
-		s.markByHalves(ctx, likely)
-	}
-	unfed := func() (containers, sources []string) {
-		for _, f := range sought {
-			if _, isFed := s.fed[f]; !isFed && s.before[f.Object] != nil && !scaling.IsHook(s.before[f.Object]) {
-				containers, sources = append(containers, f.Container().Name()),
-					append(sources, s.before[f.Object].Source())
-			}
-		}
-		return containers, sources
-	}
-	if _, sources := unfed(); len(sources) > 0 {
-		s.markByHalves(ctx, writtenKeys(s.merged, s.usesIn(sources...), amounts))
-	}
-	if containers, _ := unfed(); len(containers) > 0 {
-		s.markByHalves(ctx, guessedKeys(s.merged, containers, amounts))
-	}
-}
-
-// markByHalves goes on past a key that breaks the render, while that leaves some renders for the proof.
-func (s *search) markByHalves(ctx context.Context, keys []key) {
-	if len(keys) > 0 && s.renders < mostRenders-9 && !s.mark(ctx, keys) && len(keys) > 1 {
-		s.markByHalves(ctx, keys[:len(keys)/2])
-		s.markByHalves(ctx, keys[len(keys)/2:])
-	}
-}
-
-// mark renders with another amount under each key, and notes where each comes out. It is false if that fails.
-func (s *search) mark(ctx context.Context, keys []key) bool {
-	marked, byMarker := values{}, map[string]key{}
-	for i, k := range keys {
-		marked.set(k.path, k.marker(i))
-		byMarker[k.marker(i)] = k
-		for _, path := range k.switches(s.merged) {
-			marked.set(path, true)
-		}
-	}
-	_, got := s.try(ctx, s.open, marked)
-	for _, f := range compare.Fields(s.before, got) {
-		_, isKnown := s.fed[f]
-		if k, isMarker := byMarker[got.At(f).Text()]; isMarker && f.IsAmount() && !isKnown {
-			s.fed[f] = k
-		}
-	}
-	return got != nil
-}
-
-// A change is some values that belong together.
-type change []setting
-
-type setting struct {
-	path  manifest.Path
-	value any
-}
-
-// amountChanges returns one change for each block. A key that feeds several containers gets the largest of
-// their amounts.
-func (s *search) amountChanges() []change {
-	amounts, keys := map[string]string{}, map[string]key{}
-	for _, f := range s.wanted {
-		k, isFed := s.fed[f]
-		amount, err := scaling.ParseQuantity(s.repaired.At(f).Text())
-		if largest, _ := scaling.ParseQuantity(amounts[k.path.String()]); isFed && err == nil &&
-			amount.Cmp(largest) >= 0 {
-			amounts[k.path.String()], keys[k.path.String()] = s.repaired.At(f).Text(), k
-		}
-	}
-	byBlock := map[string]change{}
-	for name, k := range keys {
-		c := slices.Concat(byBlock[k.block.String()], change{{k.path, amounts[name]}})
-		for _, path := range k.switches(s.merged) {
-			c = append(c, setting{path, true})
-		}
-		byBlock[k.block.String()] = c
-	}
-	var changes []change
-	for _, block := range slices.Sorted(maps.Keys(byBlock)) {
-		changes = append(changes, byBlock[block])
-	}
-	return changes
-}
-
-// passedThrough finds repairs within a map that the chart copies whole from its values, as many do a metric's target.
-func (s *search) passedThrough() (changes []change) {
-	text := func(value any) string { return string(manifest.Marshal([]any{value})) }
-	seen := map[compare.Field]bool{}
-	for _, f := range s.wanted {
-		outer := f.Parent()
-		if f.IsAmount() || seen[outer] {
-			continue
-		}
-		seen[outer] = true
-		old, _ := s.before.At(outer).Any().(map[string]any)
-		repaired, _ := s.repaired.At(outer).Any().(map[string]any)
-		paths := s.merged.paths()
-		i := slices.IndexFunc(paths, func(path manifest.Path) bool {
-			inner, _ := s.merged.at(path).(map[string]any)
-			return len(old) > 0 && len(inner) == len(old) && text(inner) == text(old)
-		})
-		if i < 0 || repaired == nil {
-			continue
-		}
-		var c change
-		for _, name := range slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(repaired))) {
-			if text(old[name]) != text(repaired[name]) {
-				c = append(c, setting{child(paths[i], name), repaired[name]})
-			}
-		}
-		changes = append(changes, c)
-	}
-	return changes
-}
-
-func (s *search) keysOfLacking() (lines []string) {
-	for _, f := range s.lacking {
-		if k, isFed := s.fed[f]; isFed {
-			lines = append(lines, describe(s.before, f)+" comes from "+k.path.String())
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(lines)))
+	return merged, os.Remove(file)
 }

@@ -109,16 +109,3 @@ func (t template) valuesAt(line int) []manifest.Path {
 	}
 	return pathsIn([]byte(lines[line]))
 }
-
-// resourcesValue names the value of a container's resources, given those on their line.
-func (t template) resourcesValue(named []manifest.Path) string {
-	if len(named) == 0 {
-		named = sortedPaths(slices.DeleteFunc(pathsIn(t.text), func(path manifest.Path) bool {
-			return last(path) != "resources"
-		}))
-	}
-	if len(named) != 1 {
-		return "the container"
-	}
-	return "the value " + slices.Concat(t.prefix, named[0]).String()
-}

@@ -36,13 +36,49 @@ func (t term) field(names ...string) term {
 			t = term{path: manifest.Path{name}, isValue: true}
 		case t.isValue:
 			t = term{path: child(t.path, name), isValue: true}
-		case t.function == "default": // either may be the one in force
-			t = term{function: "default", arguments: []term{t.argument(0).field(name), t.argument(1).field(name)}}
+		case t.function == "default": // any may be the one in force
+			var inner []term
+			for _, argument := range t.arguments {
+				inner = append(inner, argument.field(name))
+			}
+			t = term{function: "default", arguments: inner}
 		default:
 			t = t.fields[name]
 		}
 	}
 	return t
+}
+
+// alternatives returns the values that a term may stand for as they are.
+func (t term) alternatives() (all []term) {
+	if t.isValue {
+		return []term{t}
+	}
+	if t.function == "default" {
+		for _, argument := range t.arguments {
+			all = append(all, argument.alternatives()...)
+		}
+	}
+	return all
+}
+
+// either returns a term that stands for any of the values of some others.
+func either(terms ...term) term {
+	var all []term
+	for _, t := range terms {
+		for _, value := range t.alternatives() {
+			if !slices.ContainsFunc(all, func(known term) bool { return slices.Equal(known.path, value.path) }) {
+				all = append(all, value)
+			}
+		}
+	}
+	switch len(all) {
+	case 0:
+		return term{}
+	case 1:
+		return all[0]
+	}
+	return term{function: "default", arguments: all}
 }
 
 // each visits a term and all that it is made of.
@@ -82,6 +118,7 @@ func (r *reader) evaluate(node parse.Node, s scope) (t term) {
 			if i > 0 {
 				arguments = append(arguments, t)
 			}
+			r.noteGuard(name.Ident, arguments, s)
 			t = apply(term{function: name.Ident, arguments: arguments})
 		}
 	case *parse.DotNode:
@@ -102,6 +139,8 @@ func (r *reader) evaluate(node parse.Node, s scope) (t term) {
 	return t
 }
 
+var mergers = []string{"merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"}
+
 // apply resolves the functions that only pick or pass on a value.
 func apply(call term) term {
 	last := len(call.arguments) - 1
@@ -115,6 +154,9 @@ func apply(call term) term {
 		}
 		return from
 	}
+	if slices.Contains(mergers, call.function) {
+		return merged(call.arguments)
+	}
 	switch call.function {
 	case "index", "get":
 		return pick(call.argument(0), call.arguments[min(1, last+1):])
@@ -126,7 +168,7 @@ func apply(call term) term {
 		if !call.argument(0).isValue && call.argument(1).isValue {
 			return call.argument(1)
 		}
-	case "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite", "coalesce":
+	case "coalesce":
 		return merged(call.arguments)
 	case "dict":
 		dict := term{fields: map[string]term{}}
@@ -140,22 +182,15 @@ func apply(call term) term {
 }
 
 // merged joins dicts, and takes values for alternatives.
-func merged(terms []term) (all term) {
+func merged(terms []term) term {
 	fields := map[string]term{}
 	for _, t := range terms {
 		maps.Copy(fields, t.fields)
-		switch {
-		case !t.isValue && t.function != "default":
-		case all.isValue || all.function != "":
-			all = term{function: "default", arguments: []term{all, t}}
-		default:
-			all = t
-		}
 	}
 	if len(fields) > 0 {
 		return term{fields: fields}
 	}
-	return all
+	return either(terms...)
 }
 
 // solve returns the values that give a condition some truth. They are none if it has that truth already.
@@ -188,6 +223,10 @@ func (r *reader) solve(t term, truth bool) (needs change, ok bool) {
 		return change{{t.path, nil}}, true
 	case last(t.path) == "resources" && r.values.takesMap(t.path):
 		return change{{child(t.path, "requests", "cpu"), "100m"}, {child(t.path, "requests", "memory"), "128Mi"}}, true
+	case last(t.path) == "metrics" && aboutScaling().MatchString(t.path.String()):
+		target := map[string]any{"type": "Utilization", "averageUtilization": 80}
+		metric := map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", "target": target}}
+		return change{{t.path, []any{metric}}}, true
 	case now == nil && r.values.takesMap(t.path[:len(t.path)-1]):
 		return guessTrue(t.path)
 	}

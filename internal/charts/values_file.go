@@ -6,36 +6,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/report"
 )
 
 // File returns the values, under comments on what they do and do not do.
-func (m *Values) File(host finding.Host) []byte {
-	left, unrepaired := m.leftOver(host)
-	var count []string
-	if len(m.count.workloads) > 0 {
-		adopt := slices.Clone(m.adopt)
-		for _, workload := range m.count.workloads {
-			adopt = append(adopt, strings.Replace(workload, " ", "/", 1))
-		}
-		count = append([]string{
-			"That would reset a running workload to one pod, so first run `" + host.Hpafix(adopt...) + "`.",
-			"Then add this to your values:",
-		}, strings.Split(strings.TrimSpace(string(m.count.values.file())), "\n")...)
-	}
+func (v *Values) File(host finding.Host) []byte {
+	left := v.leftOver(host)
 	var b bytes.Buffer
 	for _, section := range []struct {
 		heading string
 		lines   []string
 	}{
-		{"Give this file to Helm after your own -f. It was rendered, and sets:", m.fixed},
-		{"It cannot help changing these too:", m.besides},
-		{"No source has an amount for these. Set the key yourself, or pass --requests:", m.keys},
-		{"A value removes replicas from " + strings.Join(m.count.workloads, " and ") + ".", count},
-		{"No value was found for these, so they still need hpafix:", left},
-		{"Neither this file nor hpafix repairs these:", unrepaired},
+		{"Give this file to Helm after your own -f. It was rendered with and without each of its keys:", v.purposes},
+		{"It cannot help changing these too:", v.besides},
+		{"No source has an amount for these. Set the key yourself, or pass --requests:", v.unsized},
+		{"A value removes replicas from " + strings.Join(v.count.workloads, " and ") + ".", v.countAdvice(host)},
+		{"No safe value was found for these, so they still need hpafix:", left.needed},
+		{"These keys are left out:", v.rejected},
+		{"These templates call too many helpers to be read to the end, so they may have more keys:", v.unread},
+		{"hpafix would also make these changes, which the cluster can do without:", left.optional},
+		{"Neither this file nor hpafix repairs these:", left.unrepaired},
 	} {
 		if len(section.lines) > 0 {
 			b.WriteString("# " + report.Printable(section.heading) + "\n")
@@ -47,31 +38,54 @@ func (m *Values) File(host finding.Host) []byte {
 	if b.Len() == 0 {
 		b.WriteString("# There is nothing to repair.\n")
 	}
-	if len(m.values) == 0 {
+	if len(v.file) == 0 {
 		return append(b.Bytes(), "{}\n"...)
 	}
-	return append(b.Bytes(), m.values.file()...)
+	return append(b.Bytes(), v.file.file()...)
 }
 
-// leftOver returns what only hpafix gives the release, and the faults that nothing repairs.
-func (m *Values) leftOver(host finding.Host) (left, unrepaired []string) {
-	rendered, _ := compare.Read(m.render.Content, compare.ByName(""))
-	repaired, _ := compare.Read(m.Manifests(), compare.ByName(""))
-	for _, key := range compare.KeysOfBoth(rendered, repaired) {
-		if rendered[key] == nil {
-			left = append(left, "[add] "+nameOf(repaired[key])+" is not in the chart, so plain Helm would delete it.")
-		}
+func (v *Values) countAdvice(host finding.Host) []string {
+	if len(v.count.workloads) == 0 {
+		return nil
 	}
-	for _, f := range m.Findings {
+	return append([]string{
+		"That would reset a running workload to one pod, so first run `" + host.Hpafix(v.adopt...) + "`.",
+		"Then add this to your values:",
+	}, strings.Split(strings.TrimSpace(string(v.count.file())), "\n")...)
+}
+
+// leftovers are the repairs that only hpafix makes, and the faults that nothing repairs.
+type leftovers struct{ needed, optional, unrepaired []string }
+
+func (v *Values) leftOver(host finding.Host) (left leftovers) {
+	for _, name := range v.added {
+		left.needed = append(left.needed, "[add] "+name+" is not in the chart, so plain Helm would delete it.")
+	}
+	for _, f := range v.Findings {
 		line := fmt.Sprintf("[%s] %s", f.Rule, f.Fault(host))
+		if f.Rule == "overlay" && f.Fixed {
+			line += " " + f.Fix.Advice.For(host) // which names the fields
+		}
 		switch {
-		case f.Rule == "metric-order" && f.Severity == finding.Info: // which today's clusters do not need
-		case f.Rule == "replicas" && slices.Contains(m.count.workloads, f.Object.String()):
+		case v.hasAdviceOn(f):
+		case f.Rule == "metric-order" && f.Severity == finding.Info:
+			left.optional = append(left.optional, line)
 		case f.Fixed:
-			left = append(left, line)
-		case f.Severity != finding.Info && (f.Rule != "requests" || len(m.keys) == 0):
-			unrepaired = append(unrepaired, line)
+			left.needed = append(left.needed, line)
+		case f.Severity != finding.Info:
+			left.unrepaired = append(left.unrepaired, line)
 		}
 	}
-	return left, unrepaired
+	return left
+}
+
+// hasAdviceOn reports whether the header names the values that end a finding.
+func (v *Values) hasAdviceOn(f *finding.Finding) bool {
+	switch {
+	case f.Rule == "replicas":
+		return slices.Contains(v.count.workloads, f.Object.String())
+	case len(f.Gaps) > 0 && !f.Fixed:
+		return v.hasKeys[f.Object.String()]
+	}
+	return false
 }

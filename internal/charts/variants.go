@@ -1,6 +1,8 @@
 package charts
 
 import (
+	"encoding/json"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -21,6 +23,9 @@ type variant struct {
 	// madeUp has the values that lint sets, and switches those of them that are about autoscaling.
 	madeUp   change
 	switches []manifest.Path
+	// isForCount is set for a switch of something else, such as a vertical autoscaler. It is turned on only to see
+	// whether it removes replicas.
+	isForCount bool
 }
 
 func (v variant) isMadeUp() bool { return len(v.madeUp) > 0 }
@@ -38,35 +43,53 @@ func (l *linter) variants() ([]variant, error) {
 	}
 	var alone []variant
 	var all change
-	add := func(needs change) {
-		v := madeUp(needs)
+	add := func(v variant) {
 		if v.isMadeUp() && !slices.ContainsFunc(alone, func(other variant) bool { return other.name == v.name }) {
 			alone = append(alone, v)
 		}
 	}
 	for _, r := range l.readings {
 		for _, place := range r.writes(scalerKind()) {
-			add(place.needs)
+			add(madeUp(place.needs))
+			// A user may turn the switches on and give nothing else.
+			add(madeUp(slices.DeleteFunc(slices.Clone(place.needs), func(s setting) bool {
+				_, isBool := s.value.(bool)
+				return !isBool
+			})))
 		}
 	}
 	// A template's conditions do not show a switch that renders no autoscaler, nor one that a helper hides.
 	for _, path := range sortedPaths(slices.Concat(l.defaults.paths(), mentioned(l.loaded, nil))) {
-		isOff := l.defaults.at(path) == false || l.defaults.at(path) == nil && isEnabler(path)
-		if !isOff || !isSwitch(path) || !l.defaults.takesMap(path[:len(path)-1]) {
+		if !aboutScaling().MatchString(switchName(path)) || !l.isOff(path) {
 			continue
 		}
-		needs := l.turnOn(path)
-		if !slices.ContainsFunc(alone, func(v variant) bool { return v.madeUp.sets(path) }) {
-			add(needs)
+		v := madeUp(l.turnOn(path))
+		if isSwitch(path) {
+			all = append(all, v.madeUp...)
+		} else {
+			v.switches = []manifest.Path{path}
+			v.isForCount = true
 		}
-		all = append(all, needs...)
+		if !slices.ContainsFunc(alone, func(other variant) bool { return other.isOnly(path) }) {
+			add(v)
+		}
 	}
-	add(all)
+	add(madeUp(all))
 	return slices.Concat([]variant{{name: "the default values"}}, files, alone), nil
 }
 
-func (c change) sets(path manifest.Path) bool {
-	return slices.ContainsFunc(c, func(s setting) bool { return slices.Equal(s.path, path) })
+// isOnly reports whether the variant turns on a switch, and no other.
+func (v variant) isOnly(path manifest.Path) bool {
+	return v.madeUp.sets(path) && len(v.switches) < 2
+}
+
+// isOff reports whether a value is false, or is named like a switch and left out.
+func (l *linter) isOff(path manifest.Path) bool {
+	if !l.defaults.takesMap(path[:len(path)-1]) {
+		return false
+	}
+	value := l.defaults.at(path)
+	return value == false || value == nil && isEnabler(path)
 }
 
 // ciVariants reads a folder itself, since .helmignore often leaves ci out.
@@ -90,20 +113,24 @@ func (c *Chart) ciVariants() (variants []variant, err error) {
 
 var (
 	aboutScaling = lazy.Regexp(`(?i)autoscal|hpa|keda|scaledobject`)
-	aboutOthers  = lazy.Regexp(`(?i)vertical|vpa|disable|skip|pause`)
+	aboutOthers  = lazy.Regexp(`[Vv]ertical|vpa|V[Pp][Aa]|([Dd]isabled?|[Ss]kip|[Pp]aused?)([^a-z]|$)`)
 )
 
 func isEnabler(path manifest.Path) bool {
 	return slices.Contains([]string{"enabled", "enable", "create"}, last(path))
 }
 
-// isSwitch goes by the last two steps, since a chart or a subchart may itself be named keda.
+// isSwitch reports whether a value is named like one that turns an autoscaler on.
 func isSwitch(path manifest.Path) bool {
-	name := last(path)
-	if isEnabler(path) && len(path) > 1 {
-		name = path[max(len(path)-3, 0):].String()
+	return aboutScaling().MatchString(switchName(path)) && !aboutOthers().MatchString(switchName(path))
+}
+
+// switchName takes only the last steps, since a chart or a subchart may itself be named keda.
+func switchName(path manifest.Path) string {
+	if isEnabler(path) {
+		return path[max(len(path)-3, 0):].String()
 	}
-	return aboutScaling().MatchString(name) && !aboutOthers().MatchString(name)
+	return last(path)
 }
 
 // turnOn turns on what a switch lies under, too.
@@ -118,44 +145,27 @@ func (l *linter) turnOn(path manifest.Path) change {
 }
 
 func madeUp(needs change) (v variant) {
-	var flags []string
+	var scalars, lists []string
 	for _, s := range needs {
 		if v.madeUp.sets(s.path) {
 			continue
 		}
-		v.madeUp, flags = append(v.madeUp, s), append(flags, s.path.String()+"="+manifest.Inline(s.value))
+		v.madeUp = append(v.madeUp, s)
 		if isSwitch(s.path) && s.value == true {
 			v.switches = append(v.switches, s.path)
 		}
+		if _, isList := s.value.([]any); isList {
+			text, _ := json.Marshal(s.value) // which lint itself has made
+			lists = append(lists, fmt.Sprintf("--set-json '%s=%s'", s.path, text))
+		} else {
+			scalars = append(scalars, s.path.String()+"="+manifest.Inline(s.value))
+		}
 	}
-	slices.Sort(flags)
-	v.name, v.file = "--set "+strings.Join(flags, ","), v.madeUp.values().file()
+	slices.Sort(scalars)
+	if len(scalars) > 0 {
+		lists = slices.Insert(lists, 0, "--set "+strings.Join(scalars, ","))
+	}
+	v.name = strings.Join(lists, " ")
+	v.file = v.madeUp.file()
 	return v
-}
-
-const (
-	quoted   = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
-	argument = quoted + `|[$.][$.\w]*|\((?:` + quoted + `|[^()"]|\((?:` + quoted + `|[^()"])*\))*\)`
-	call     = `((?:\{\{-?|[(|=]|\b(?:if|with|range)\b)\s*)`
-)
-
-var (
-	action      = lazy.Regexp(`(?s)\{\{.*?\}\}`)
-	requirement = lazy.Regexp(call + `required\s+(?:` + argument + `)`)
-	failure     = lazy.Regexp(call + `fail\b`)
-)
-
-// withoutRequired lets a template get past the values that it demands. 1 passes for a number and for a name,
-// and backquotes end no YAML string.
-func withoutRequired(template []byte) []byte {
-	return action().ReplaceAllFunc(template, func(text []byte) []byte {
-		return requirement().ReplaceAll(text, []byte("${1}default `1`"))
-	})
-}
-
-// disarm also lets it get past fail.
-func disarm(template []byte) []byte {
-	return action().ReplaceAllFunc(withoutRequired(template), func(text []byte) []byte {
-		return failure().ReplaceAll(text, []byte("${1}printf `%.0s`"))
-	})
 }

@@ -93,7 +93,7 @@ func Fields(a, b Revision) (fields []Field) {
 		if a.Text() != b.Text() || isScalar(a) != isScalar(b) {
 			fields = append(fields, at)
 		}
-		inA, inB := children(a), children(b)
+		inA, inB := Children(a), Children(b)
 		for _, step := range KeysOfBoth(inA, inB) {
 			walk(at.Child(step), inA[step], inB[step])
 		}
@@ -109,14 +109,27 @@ func isScalar(v manifest.Value) bool {
 	return v.IsSet() && v.Kind() != manifest.Map && v.Kind() != manifest.List
 }
 
-// children knows a list's item by its name, and a metric by its resource, since either may move.
-func children(v manifest.Value) map[string]manifest.Value {
+// Children returns what a map or a list holds. It knows an item by its name, and a metric by what it measures,
+// since either may move.
+func Children(v manifest.Value) map[string]manifest.Value {
 	if v.Kind() != manifest.List {
 		return maps.Collect(v.Fields())
 	}
 	place := -1
 	return keyed(v.Items(), func(item manifest.Value) string {
 		place++
-		return cmp.Or(item.Get("name").Text(), item.Get("resource", "name").Text(), strconv.Itoa(place))
+		return cmp.Or(item.Get("name").Text(), metricName(item), strconv.Itoa(place))
 	})
+}
+
+// metricName returns the name of what an HPA's metric measures, or "" for any other item.
+func metricName(item manifest.Value) string {
+	for _, metricType := range scaling.MetricTypes {
+		source := item.Get(metricType.Field())
+		name := cmp.Or(source.Get("name").Text(), source.Get("metric", "name").Text())
+		if name != "" {
+			return strings.TrimPrefix(source.Get("container").Text()+"/"+name, "/")
+		}
+	}
+	return ""
 }

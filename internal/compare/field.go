@@ -27,6 +27,11 @@ func (f Field) Child(steps ...string) Field {
 // Parent returns the field that holds this one.
 func (f Field) Parent() Field { return Field{f.Object, f.path[:strings.LastIndex(f.path, "\n")]} }
 
+// Within reports whether the field is outer, or lies below it.
+func (f Field) Within(outer Field) bool {
+	return f.Object == outer.Object && strings.HasPrefix(f.path+"\n", outer.path+"\n")
+}
+
 // In returns the field's value in an object, which may be nil.
 func (f Field) In(o *manifest.Object) (v manifest.Value) {
 	if o == nil {
@@ -34,7 +39,7 @@ func (f Field) In(o *manifest.Object) (v manifest.Value) {
 	}
 	v = o.Root()
 	for _, step := range f.Steps() {
-		v = children(v)[step]
+		v = Children(v)[step]
 	}
 	return v
 }

@@ -72,6 +72,13 @@ func (e *Engine) Namespace() string { return e.settings.Namespace }
 // Version returns the one that the options give, or else an assumed one.
 func (e *Engine) Version() scaling.Version { return e.settings.Version }
 
+// WithoutTuning returns a copy that leaves out the overlays for autoscalers.
+func (e *Engine) WithoutTuning() *Engine {
+	plain := *e
+	plain.settings.Overlays = slices.DeleteFunc(slices.Clone(e.settings.Overlays), (*sizing.Overlay).IsAutoscaler)
+	return &plain
+}
+
 // OverlayFiles names the files with an overlay that matches an object.
 func (e *Engine) OverlayFiles(object *scaling.Object) (files []string) {
 	for _, o := range e.settings.Overlays {

@@ -17,10 +17,18 @@ type Report struct {
 	// Findings are in the order in which their edits were applied.
 	Findings []*finding.Finding
 	Statuses []AutoscalerStatus
+	// Unchecked is empty but for lint.
+	Unchecked Unchecked
 
 	notices []string
 	// unmatched names the config's entries that match no autoscaler.
 	unmatched []string
+}
+
+// Unchecked counts the parts of some charts that lint could not render.
+type Unchecked struct {
+	// Templates counts those that can render an autoscaler, and Variants the sets of values.
+	Templates, Variants int
 }
 
 // Notices returns what there is to say of the options, and not of the release.
@@ -121,6 +129,8 @@ func Merge(reports ...Report) (merged Report) {
 		}
 		merged.Files, merged.Statuses = append(merged.Files, r.Files...), append(merged.Statuses, r.Statuses...)
 		merged.notices = append(merged.notices, r.notices...)
+		merged.Unchecked.Templates += r.Unchecked.Templates
+		merged.Unchecked.Variants += r.Unchecked.Variants
 		merged.Findings = append(merged.Findings, r.where(func(f *finding.Finding) bool {
 			if f.Object != nil || f.Autoscaler != nil || f.Template.File != "" {
 				return true
@@ -139,13 +149,20 @@ func Distinct(reports ...Report) Report {
 	type fault struct {
 		rule, path string
 		place      finding.Place
+		// One line may serve several containers, each with a value of its own, and it holds both cpu and memory.
+		resource, advice string
 	}
 	faultOf := func(f *finding.Finding) fault {
-		if f.Template.Line > 0 {
-			return fault{rule: f.Rule, place: f.Template}
+		own := fault{rule: f.Rule, place: f.Template}
+		if f.Template.Line == 0 {
+			own.path = f.At.Path().String()
+			own.place = cmp.Or(f.Template, finding.Place{File: f.At.Object().File(), Line: f.At.Line()})
 		}
-		return fault{f.Rule, f.At.Path().String(),
-			cmp.Or(f.Template, finding.Place{File: f.At.Object().File(), Line: f.At.Line()})}
+		if len(f.Gaps) > 0 {
+			own.resource = f.Resource
+			own.advice = f.Fix.Advice.For(finding.Shell)
+		}
+		return own
 	}
 	all, place := Merge(reports...), map[fault]int{}
 	distinct := Report{Files: all.Files, notices: all.notices, unmatched: all.unmatched}

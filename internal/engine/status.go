@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -34,12 +37,13 @@ type AutoscalerStatus struct {
 
 // LeftToUser names what a chart's user must set before it can work, or is "".
 func (v AutoscalerStatus) LeftToUser() string {
+	var parts []string
 	for _, f := range v.Findings {
-		if f.LeftToUser != "" {
-			return f.LeftToUser
+		if f.LeftToUser != "" && !slices.Contains(parts, f.LeftToUser) {
+			parts = append(parts, f.LeftToUser)
 		}
 	}
-	return ""
+	return strings.Join(parts, ", and ")
 }
 
 // Thresholds says of each metric when it scales, in words.

@@ -25,6 +25,9 @@ const (
 // Exceeds reports whether s is worse than other.
 func (s Severity) Exceeds(other Severity) bool { return s != other && (s == Error || other == Info) }
 
+// SwitchRule stands in a rule's place on lint's findings about a template that shows no autoscaler.
+const SwitchRule = "switch"
+
 // A Finding is one fault, with its repair if there is a safe one.
 type Finding struct {
 	Rule     string
@@ -56,6 +59,9 @@ type Finding struct {
 	Inactive bool
 	// Advisory is set if the fault rests on a table that may be out of date, so that no repair is to go by it.
 	Advisory bool
+	// Gaps has the containers that lack a request for Resource, if that is the fault.
+	Gaps     []scaling.Container
+	Resource string
 	// LeftToUser names what a chart's user must set before the autoscaler can work, or is "".
 	LeftToUser string
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -54,11 +55,28 @@ func qualified(v engine.AutoscalerStatus) string {
 }
 
 func podRange(v engine.AutoscalerStatus) string {
-	least, most := v.Bounds()
+	least, most := bounds(v)
 	if count := v.Count(); count != nil {
-		return fmt.Sprintf("%d (%d-%d)", *count, least.Count, most.Count)
+		return fmt.Sprintf("%d (%s-%s)", *count, least, most)
 	}
-	return fmt.Sprintf("%d-%d", least.Count, most.Count)
+	return least + "-" + most
+}
+
+const missing = "missing"
+
+// bounds never shows a number that the autoscaler does not have.
+func bounds(v engine.AutoscalerStatus) (least, most string) {
+	show := func(b scaling.Bound) string {
+		if b.Unreadable {
+			return "?"
+		}
+		return strconv.FormatInt(b.Count, 10)
+	}
+	lower, upper := v.Bounds()
+	if !upper.IsSet() && upper.Count == 0 {
+		return show(lower), missing
+	}
+	return show(lower), show(upper)
 }
 
 // groupByFix groups the findings that have one fix, the most pressing first.
@@ -79,7 +97,7 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 			byProblem = key{f.Rule, toDo, r.apartFromNames(f), f.Severity, nil}
 			byObject = key{f.Rule, toDo, "", f.Severity, f.Object}
 		}
-		if isMissingRequest(f) {
+		if isMissingRequest(f) || isAboutTemplate(f) {
 			byObject = byProblem
 		}
 		i, seen := index[byProblem]
@@ -107,6 +125,9 @@ func isMissingRequest(f *finding.Finding) bool {
 	return strings.HasSuffix(f.Rule, "requests") && !f.Fixed
 }
 
+// isAboutTemplate is true of a finding on a template that has rendered no object to name.
+func isAboutTemplate(f *finding.Finding) bool { return f.Object == nil && f.Template.File != "" }
+
 // apartFromNames words a fault so that it is equal for those that one message is true of.
 func (r Run) apartFromNames(f *finding.Finding) string {
 	problem := f.Problem.For(r.Host)
@@ -129,11 +150,16 @@ func (r Run) writeFix(p *page, group []*finding.Finding) (shortened bool) {
 		if f.Origin != group[0].Origin {
 			name += " (" + f.Origin.String() + ")"
 		}
-		if f.Object != group[0].Object && !named[f.At.Object()] {
+		isOther := f.Object != group[0].Object
+		if isAboutTemplate(f) {
+			name = place(f)
+			isOther = f.Template != group[0].Template
+		}
+		if isOther && !named[f.At.Object()] {
 			others, named[f.At.Object()] = append(others, name), true
 		}
 	}
-	if !isMissingRequest(group[0]) {
+	if !isMissingRequest(group[0]) && !isAboutTemplate(group[0]) {
 		others = shorten(others)
 	}
 	if len(others) > 0 {

@@ -112,14 +112,13 @@ func (r Run) Text(style Style) []byte {
 	if len(others) > 0 {
 		p.paragraph("", "hpafix does not check "+nameSome(others)+".")
 	}
-	if len(others) > 0 && len(r.Statuses) == 0 {
-		return []byte(p.String())
-	}
 	tally := r.tally()
-	if shortened {
-		tally += " -v shows every finding."
+	if shortened && len(tally) > 0 {
+		tally[len(tally)-1] += " -v shows every finding."
 	}
-	p.paragraph("", tally)
+	for _, line := range tally {
+		p.paragraph("", line)
+	}
 	return []byte(p.String())
 }
 
@@ -170,9 +169,12 @@ func (r Run) writeEverything(p *page) {
 func (r Run) writeAutoscaler(p *page, a engine.AutoscalerStatus) {
 	fmt.Fprintf(&p.Builder, "%s: %s\n", p.paint(bold, a.Kind+" "+qualified(a)),
 		p.paint(colours[string(a.Status)], r.status(a.Status)))
-	least, most := a.Bounds()
-	p.paragraph("  ",
-		fmt.Sprintf("%s, %d to %d pods", cmp.Or(a.Target().String(), "no target"), least.Count, most.Count))
+	least, most := bounds(a)
+	pods := least + " to " + most + " pods"
+	if most == missing {
+		pods = "minimum " + least + ", maximum missing"
+	}
+	p.paragraph("  ", cmp.Or(a.Target().String(), "no target")+", "+pods)
 	for _, metric := range a.Thresholds() {
 		p.paragraph("  ", metric)
 	}
@@ -203,29 +205,6 @@ func (r Run) status(status engine.Status) string {
 		return "repairable"
 	}
 	return string(status)
-}
-
-func (r Run) tally() string {
-	if len(r.Statuses) == 0 {
-		return map[bool]string{false: "No autoscalers in the input.", true: "No autoscalers."}[r.Live]
-	}
-	counts := map[engine.Status]int{}
-	for _, a := range r.Statuses {
-		counts[a.Status]++
-	}
-	var parts []string
-	for _, status := range []engine.Status{
-		engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged,
-	} {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
-		}
-	}
-	noun := "autoscalers"
-	if len(r.Statuses) == 1 {
-		noun = "autoscaler"
-	}
-	return fmt.Sprintf("%d %s: %s.", len(r.Statuses), noun, strings.Join(parts, ", "))
 }
 
 // Paragraph wraps text at words, under a lead. A width of 0 leaves it on one line.

@@ -1,0 +1,72 @@
+package charts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/compare"
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A change is some values that belong together.
+type change []setting
+
+// A setting is one key of a values file. A list is one value, since Helm replaces it whole.
+type setting struct {
+	path  manifest.Path
+	value any
+}
+
+func (c change) values() values {
+	v := values{}
+	for _, s := range c {
+		v.set(s.path, s.value)
+	}
+	return v
+}
+
+func (c change) file() []byte { return c.values().file() }
+
+func (c change) sets(path manifest.Path) bool {
+	return slices.ContainsFunc(c, func(s setting) bool { return slices.Equal(s.path, path) })
+}
+
+// with returns a copy in which more settings replace those at, above or below their keys.
+func (c change) with(more ...setting) change {
+	c = slices.Clone(c)
+	for _, s := range more {
+		c = slices.DeleteFunc(c, func(old setting) bool { return old.path.Within(s.path) || s.path.Within(old.path) })
+		c = append(c, s)
+	}
+	return c
+}
+
+// keys names the keys, and none of their values.
+func (c change) keys() string {
+	var paths []manifest.Path
+	for _, s := range c {
+		paths = append(paths, s.path)
+	}
+	var names []string
+	for _, path := range sortedPaths(paths) {
+		names = append(names, path.String())
+	}
+	return strings.Join(names, ", ")
+}
+
+// patch returns the settings that turn one value at a path into another. Helm merges maps, so a key that is to go
+// takes a null.
+func patch(path manifest.Path, from, to any) (c change) {
+	if manifest.Inline(from) == manifest.Inline(to) {
+		return nil
+	}
+	fromMap, _ := from.(map[string]any)
+	toMap, _ := to.(map[string]any)
+	if len(toMap) == 0 {
+		return change{{path, to}}
+	}
+	for _, name := range compare.KeysOfBoth(fromMap, toMap) {
+		c = append(c, patch(child(path, name), fromMap[name], toMap[name])...)
+	}
+	return c
+}

@@ -1,0 +1,173 @@
+package charts
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/compare"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A gap is a request that an autoscaler needs, and that a container lacks or states as 0.
+type gap struct {
+	container scaling.Container
+	resource  string
+}
+
+func gapsIn(release *scaling.Release) (gaps []gap) {
+	for _, a := range release.Autoscalers {
+		w := a.Target().Workload
+		if w == nil || w.Template == nil {
+			continue
+		}
+		for _, m := range a.Metrics() {
+			for _, c := range containersLacking(w, m) {
+				gaps = append(gaps, gap{c, m.Name})
+			}
+		}
+	}
+	return gaps
+}
+
+func containersLacking(w *scaling.Workload, m scaling.Metric) []scaling.Container {
+	if !m.NeedsRequest() {
+		return nil
+	}
+	resources := w.Resources(m.Name)
+	if total, _ := resources.Total(scaling.Requests, m.Container); total.IsZero() {
+		return w.Counted(m.Container)
+	}
+	if w.LacksRequest(m) {
+		return resources.Gaps(m.Container)
+	}
+	return nil
+}
+
+// fieldIn returns the request's place in a revision of the same release.
+func (g gap) fieldIn(r compare.Revision) (f compare.Field) {
+	own := g.container.Object()
+	for _, key := range slices.Sorted(maps.Keys(r)) {
+		if compare.ByTemplate(r[key]) != compare.ByTemplate(own) {
+			continue
+		}
+		// If no name fits, it is a random one, and the template has to tell.
+		if f.Object == "" || compare.ByName("")(r[key]) == compare.ByName("")(own) {
+			f.Object = key
+		}
+	}
+	list := g.container.Parent().Path()
+	return f.Child(child(list, g.container.Name, "resources", string(scaling.Requests), g.resource)...)
+}
+
+// withoutZeros returns the repaired objects, with an amount for each request of 0 that stops an autoscaler. The
+// post-renderer leaves a stated 0, which in the values is the user's to mend.
+func (s *search) withoutZeros(outcome *engine.Outcome) (compare.Revision, error) {
+	zeros := map[compare.Field]manifest.Value{}
+	var removals []manifest.Edit
+	for _, g := range gapsIn(outcome.Release) {
+		if request := g.container.Stated(scaling.Requests, g.resource); request.IsSet() {
+			zeros[g.fieldIn(s.before)] = request
+			removals = append(removals, request.Parent().Parent().Set(map[string]any{}))
+		}
+	}
+	if len(zeros) == 0 {
+		return compare.Read(outcome.Manifests(), compare.ByTemplate)
+	}
+	withGaps, err := outcome.ManifestsWith(removals...)
+	if err != nil {
+		return nil, err
+	}
+	filled, err := s.engine.WithoutTuning().Repair(s.info, engine.File{Name: "the render", Content: withGaps})
+	if err != nil {
+		return nil, err
+	}
+	amounts, err := compare.Read(filled.Manifests(), compare.ByTemplate)
+	if err != nil {
+		return nil, err
+	}
+	var edits []manifest.Edit
+	for f, zero := range zeros {
+		if amount := amounts.At(f); amount.IsSet() {
+			edits = append(edits, zero.Set(amount.Any()))
+		}
+	}
+	repaired, err := outcome.ManifestsWith(edits...)
+	if err != nil {
+		return nil, err
+	}
+	return compare.Read(repaired, compare.ByTemplate)
+}
+
+// requestForMetricsThatStay adds the requests for the metrics that an overlay removes and no value does.
+func (s *search) requestForMetricsThatStay(ctx context.Context) error {
+	outcome, err := s.best.release.Repair(s.engine.WithoutTuning(), s.info)
+	if err != nil {
+		return err
+	}
+	repaired, err := s.withoutZeros(outcome)
+	if err != nil {
+		return err
+	}
+	count := len(s.wanted)
+	for _, f := range compare.Fields(s.best.objects, repaired) {
+		if _, isWanted := s.wanted[f]; f.IsAmount() && !isWanted {
+			s.wanted[f] = repaired.At(f)
+		}
+	}
+	if len(s.wanted) > count {
+		s.proposeAmounts(ctx)
+	}
+	return nil
+}
+
+// proposeAmounts tries all keys at once, which nearly always works, and then each block and each key alone.
+func (s *search) proposeAmounts(ctx context.Context) {
+	sought := slices.DeleteFunc(s.wantedFields(), func(f compare.Field) bool {
+		return !f.IsAmount() || !s.wanted[f].IsSet()
+	})
+	s.keys.find(ctx, sought)
+	fieldsOf := map[string][]compare.Field{}
+	for _, f := range sought {
+		if k, isFed := s.keys.fed[f]; isFed {
+			fieldsOf[k.path.String()] = append(fieldsOf[k.path.String()], f)
+		}
+	}
+	var alone []proposal
+	inBlock := map[string][]proposal{}
+	for _, name := range slices.Sorted(maps.Keys(fieldsOf)) {
+		k := s.keys.fed[fieldsOf[name][0]]
+		p := s.amountProposal(k, fieldsOf[name])
+		alone = append(alone, p)
+		inBlock[k.block.String()] = append(inBlock[k.block.String()], p)
+	}
+	s.consider(ctx, joined(alone))
+	for _, block := range slices.Sorted(maps.Keys(inBlock)) {
+		s.consider(ctx, joined(inBlock[block]))
+	}
+	s.propose(ctx, alone)
+}
+
+// amountProposal gives a key that feeds several containers the largest of their amounts.
+func (s *search) amountProposal(k key, fields []compare.Field) proposal {
+	largest := slices.MaxFunc(fields, func(a, b compare.Field) int {
+		x, _ := scaling.ParseQuantity(s.wanted[a].Text())
+		y, _ := scaling.ParseQuantity(s.wanted[b].Text())
+		return x.Cmp(y)
+	})
+	p := proposal{change: change{{k.path, s.wanted[largest].Text()}}, aims: []compare.Field{largest}, isSure: true}
+	for _, path := range k.switches(s.merged) {
+		p.change = p.with(setting{path, true})
+	}
+	return p
+}
+
+func joined(proposals []proposal) (all proposal) {
+	for _, p := range proposals {
+		all.change = all.with(p.change...)
+		all.aims = append(all.aims, p.aims...)
+	}
+	return all
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+)
+
+// tally returns the last lines of the text. What no row shows comes last, so that "healthy" is not the final word.
+func (r Run) tally() (lines []string) {
+	if len(r.Statuses) > 0 {
+		lines = append(lines, r.countStatuses())
+	}
+	if rest := r.beyondStatuses(); rest != "" {
+		lines = append(lines, rest)
+	}
+	switch {
+	case len(lines) > 0 || len(r.OtherScalers()) > 0:
+		return lines
+	case r.Live:
+		return []string{"No autoscalers."}
+	}
+	return []string{"No autoscalers in the input."}
+}
+
+func (r Run) countStatuses() string {
+	counts := map[engine.Status]int{}
+	for _, a := range r.Statuses {
+		counts[a.Status]++
+	}
+	var parts []string
+	for _, status := range []engine.Status{
+		engine.Healthy, engine.Repaired, engine.AtRisk, engine.Paused, engine.Broken, engine.NotJudged,
+	} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], r.status(status)))
+		}
+	}
+	return counted(len(r.Statuses), "autoscaler", "autoscalers") + ": " + strings.Join(parts, ", ") + "."
+}
+
+// beyondStatuses counts lint's broken switches, and what it could not render.
+func (r Run) beyondStatuses() string {
+	switches := 0
+	for _, f := range r.Findings {
+		if f.Rule == finding.SwitchRule && f.Severity == finding.Error {
+			switches++
+		}
+	}
+	var sentences []string
+	if switches > 0 {
+		sentences = append(sentences, counted(switches, "switch is", "switches are")+" broken.")
+	}
+	if count := r.Unchecked.Templates; count > 0 {
+		sentences = append(sentences, counted(count, "template was", "templates were")+" not rendered.")
+	}
+	if count := r.Unchecked.Variants; count > 0 {
+		sentences = append(sentences, counted(count, "variant does", "variants do")+" not render.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func counted(count int, one, many string) string {
+	if count == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", count, many)
+}
