@@ -1,25 +1,18 @@
 package charts
 
 import (
-	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hpafix/hpafix/internal/compare"
-	"github.com/hpafix/hpafix/internal/config"
-	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // harmOf says what rules a file out, as the end of a sentence about it. It returns "" if nothing does.
 func (s *search) harmOf(t *trial) string {
 	for _, f := range slices.Concat(t.besides, t.dropped) {
 		if s.mustStay(t, f) {
-			return "would change " + describe(s.holder(t, f), f)
+			return "would change " + describe(s.holder(t, f), s.wholeOf(f))
 		}
 	}
 	if len(t.dropped) > 0 {
@@ -27,7 +20,7 @@ func (s *search) harmOf(t *trial) string {
 	}
 	for _, f := range t.met {
 		if missing := without(s.belongWith(f), t.met); len(missing) > 0 {
-			return "would be half a repair, without " + describe(s.repaired, missing[0])
+			return "would be half a repair, without " + describe(s.repaired, s.wholeOf(missing[0]))
 		}
 	}
 	return s.judge.harmOf(t.release.File)
@@ -108,6 +101,14 @@ func (s *search) itemOf(f compare.Field) (item compare.Field, isInList bool) {
 	return item, false
 }
 
+// wholeOf returns the metric or the policy that a field is a part of, or else the field.
+func (s *search) wholeOf(f compare.Field) compare.Field {
+	if item, isInList := s.itemOf(f); isInList && isScaler(s.before[f.Object]) {
+		return item
+	}
+	return f
+}
+
 // lineage returns the fields on the way to one, from the top of its object down to itself.
 func lineage(f compare.Field) (fields []compare.Field) {
 	at := compare.Field{Object: f.Object}
@@ -133,88 +134,3 @@ func isScaler(o *manifest.Object) bool { return o != nil && scalerKind().MatchSt
 func isReplicas(f compare.Field) bool {
 	return slices.Equal(f.Steps(), manifest.Path{"spec", "replicas"})
 }
-
-// A judge finds the faults that a file brings. It has every rule and none of the user's options, since plain Helm
-// applies no overlay and skips nothing.
-type judge struct {
-	engine *engine.Engine
-	info   engine.ClusterInfo
-	// known counts the faults that are not a file's doing.
-	known map[fault]int
-}
-
-// A fault is a kind of error in one object.
-type fault struct{ object, problem string }
-
-// newJudge takes a render without a file, and the post-renderer's output for it.
-func (c *Chart) newJudge(rendered, repaired engine.File) (*judge, error) {
-	allRules, err := engine.New(config.Options{}, finding.Shell)
-	if err != nil {
-		return nil, err
-	}
-	j := &judge{engine: allRules, info: c.info}
-	j.info.Namespace = cmp.Or(c.info.Namespace, c.engine.Namespace())
-	j.info.Version = c.engine.Version()
-	if j.known, err = j.faults(rendered); err != nil {
-		return nil, err
-	}
-	// If a new metric lacks its request even after the repairs, the user has given none.
-	release, err := engine.ReadRelease(repaired, j.info.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	for _, g := range gapsIn(release) {
-		j.known[g.fault()] = 1
-	}
-	return j, nil
-}
-
-func (j *judge) harmOf(rendered engine.File) string {
-	faults, err := j.faults(rendered)
-	if err != nil {
-		return "would make the render unreadable"
-	}
-	byName := func(a, b fault) int { return strings.Compare(a.object+a.problem, b.object+b.problem) }
-	for _, f := range slices.SortedFunc(maps.Keys(faults), byName) {
-		if faults[f] > j.known[f] {
-			return "would leave " + f.object + " with " + f.problem
-		}
-	}
-	return ""
-}
-
-// faults names an object by its template, since its name may be random.
-func (j *judge) faults(rendered engine.File) (map[fault]int, error) {
-	outcome, err := j.engine.Repair(j.info, rendered)
-	if err != nil {
-		return nil, err
-	}
-	faults := map[fault]int{}
-	for _, f := range outcome.Findings {
-		isInvalid := f.Severity == finding.Error || f.Refusal != finding.Accepted
-		if isInvalid && f.Rule != "requests" {
-			faults[fault{inTemplate(f.At.Object()), "a fault of the rule " + f.Rule}]++
-		}
-	}
-	release, err := engine.ReadRelease(rendered, j.info.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	for _, g := range gapsIn(release) {
-		faults[g.fault()] = 1
-	}
-	for _, w := range release.Workloads {
-		for _, name := range []string{scaling.CPU, scaling.Memory} {
-			if w.Template != nil && w.Resources(name).Objection() != "" {
-				faults[fault{inTemplate(w.Object.Object), "an amount of " + name + " that the cluster refuses"}]++
-			}
-		}
-	}
-	return faults, nil
-}
-
-func (g gap) fault() fault {
-	return fault{inTemplate(g.container.Object()), "no " + g.resource + " request on container " + g.container.Name}
-}
-
-func inTemplate(o *manifest.Object) string { return "the " + o.Kind() + " of " + o.Source() }

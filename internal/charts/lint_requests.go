@@ -38,11 +38,20 @@ func (l *linter) placesOfRequests(ctx context.Context, f *finding.Finding, c che
 	case len(keys) == 1:
 		places = slices.Insert(places, 0, "the value "+keys[0])
 	case len(keys) > 1:
-		places = slices.Insert(places, 0, "the values "+strings.Join(keys, " and "))
+		places = slices.Insert(places, 0, "the values "+enumerate(keys))
 	case len(places) == 0:
 		return "the container"
 	}
-	return strings.Join(places, " and ")
+	return enumerate(places)
+}
+
+// enumerate joins one or more names as a sentence does.
+func enumerate(names []string) string {
+	end := len(names) - 1
+	if end == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:end], ", ") + " and " + names[end]
 }
 
 // gapsOf returns the requests that a finding misses, or the one that it finds to be 0 or out of place.

@@ -72,7 +72,7 @@ func (s *search) consider(ctx context.Context, p proposal) (r rejection, isHarmf
 	}
 	gained := without(t.met, s.best.met)
 	if len(gained) == 0 {
-		return r, false
+		return rejection{p, losesToFlag}, p.isSure && s.isSetByFlag(p.change[0].path)
 	}
 	if lost := without(s.best.met, t.met); t.harm == "" && len(lost) > 0 {
 		t.harm = "would undo " + describe(s.best.objects, lost[0])

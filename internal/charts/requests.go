@@ -47,17 +47,8 @@ func containersLacking(w *scaling.Workload, m scaling.Metric) []scaling.Containe
 }
 
 // fieldIn returns the request's place in a revision of the same release.
-func (g gap) fieldIn(r compare.Revision) (f compare.Field) {
-	own := g.container.Object()
-	for _, key := range slices.Sorted(maps.Keys(r)) {
-		if compare.ByTemplate(r[key]) != compare.ByTemplate(own) {
-			continue
-		}
-		// If no name fits, it is a random one, and the template has to tell.
-		if f.Object == "" || compare.ByName("")(r[key]) == compare.ByName("")(own) {
-			f.Object = key
-		}
-	}
+func (g gap) fieldIn(r compare.Revision) compare.Field {
+	f := compare.Field{Object: keyIn(r, g.container.Object())}
 	list := g.container.Parent().Path()
 	return f.Child(child(list, g.container.Name, "resources", string(scaling.Requests), g.resource)...)
 }

@@ -94,9 +94,7 @@ func (s *search) describePurposes(purposes []purpose) (lines []string) {
 	for _, p := range purposes {
 		var effects []string
 		for _, f := range p.sets {
-			if item, isInList := s.itemOf(f); isInList && isScaler(s.before[f.Object]) {
-				f = item
-			}
+			f = s.wholeOf(f)
 			if s.best.objects.At(f).IsSet() {
 				effects = append(effects, "sets "+describe(s.best.objects, f))
 			} else {
@@ -134,9 +132,11 @@ func (s *search) describeBesides() (lines []string) {
 
 // describeRejections leaves out those whose repairs another value has made.
 func (s *search) describeRejections() (lines []string) {
-	for _, r := range s.rejected {
+	// To remove one field of a metric that stays is no repair in itself.
+	isRepair := func(f compare.Field) bool { return s.wanted[f].IsSet() || !s.repaired.At(s.wholeOf(f)).Exists() }
+	for _, r := range slices.Concat(s.rejected, s.amountsSetByFlags()) {
 		isInUse := s.best.sets(r.change[0].path)
-		if isInUse || len(without(r.aims, s.best.met)) == 0 {
+		if isInUse || !slices.ContainsFunc(without(r.aims, s.best.met), isRepair) {
 			continue
 		}
 		if line := r.keys() + " " + r.harm + "."; !slices.Contains(lines, line) {
@@ -171,14 +171,14 @@ func (s *search) keysOfGaps(ctx context.Context, gaps []gap) (lines []string, ha
 
 // unreadTemplates names those with a repair left whose text was not read to the end.
 func (s *search) unreadTemplates() (sources []string) {
-	for _, r := range s.readings {
-		isLeft := func(f compare.Field) bool {
-			o := s.before[f.Object]
-			return o != nil && o.Source() == r.source
+	hasRepairLeft := map[string]bool{}
+	for _, f := range without(compare.Fields(s.before, s.repaired), s.best.met) {
+		if o := s.before[f.Object]; o != nil {
+			hasRepairLeft[o.Source()] = true
 		}
-		if r.isPartial && slices.ContainsFunc(compare.Fields(s.before, s.repaired), func(f compare.Field) bool {
-			return isLeft(f) && !slices.Contains(s.best.met, f)
-		}) {
+	}
+	for _, r := range s.readings {
+		if r.isPartial && hasRepairLeft[r.source] {
 			sources = append(sources, r.source)
 		}
 	}

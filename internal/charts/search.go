@@ -37,6 +37,8 @@ type search struct {
 	// best is the trial with the most repairs and no harm so far.
 	best     *trial
 	rejected []rejection
+	// setByFlags has the keys of the user's --set and its kin.
+	setByFlags []manifest.Path
 }
 
 // FindValues returns the values that make the chart render as many of the repairs as it can, and their proof.
@@ -78,6 +80,7 @@ func (c *Chart) newSearch(ctx context.Context) (*search, error) {
 	if s.merged, err = c.valuesInForce(ctx, open); err != nil {
 		return nil, err
 	}
+	s.setByFlags = c.keysOfFlags()
 	s.readings = readTemplates(c.loaded, s.merged)
 	s.keys = &keyFinder{Chart: c, open: open, merged: s.merged, readings: s.readings, before: s.before}
 	return s, nil
@@ -97,7 +100,7 @@ func (s *search) readRepairs(release render.Release) error {
 			s.wanted[f] = s.repaired.At(f)
 		}
 	}
-	s.judge, err = s.newJudge(release.File, engine.File{Name: release.Name, Content: outcome.Manifests()})
+	s.judge, err = s.newJudge(s.before, release.File, engine.File{Name: release.Name, Content: outcome.Manifests()})
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/compare"
-	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -27,7 +26,7 @@ func (s *search) settingProposals() []proposal {
 			for _, u := range s.keysFor(f) {
 				own := s.proposalsFor(f, u)
 				proposals = append(proposals, own...)
-				if len(own) > 0 {
+				if len(own) > 0 && u.it.key == f.Name() {
 					groups.add(s.groupOf(f), u.it.path, own[0])
 				}
 			}
@@ -49,98 +48,6 @@ func (s *search) partsToSet(f compare.Field) []compare.Field {
 	return nil
 }
 
-// keysFor returns the values that may hold a field, the likeliest first.
-func (s *search) keysFor(f compare.Field) []guarded[use] {
-	o := s.before[f.Object]
-	var written, named, lists, inMaps []guarded[use]
-	for _, u := range usesIn(s.readings, o.Source()) {
-		switch path := u.it.path; {
-		case u.it.key == f.Name():
-			written = append(written, u)
-		case !isScaler(o):
-		case isNamedAfter(path, f):
-			named = append(named, u)
-		case isMetricList(f) && mayHoldMetrics(path, s.merged.at(path)):
-			lists = append(lists, u)
-		case isSpecField(f) && s.mayHoldSpec(path):
-			u.it.path = child(path, f.Name())
-			inMaps = append(inMaps, u)
-		}
-	}
-	groups := [][]guarded[use]{written, named, s.unreadKeysFor(f), lists, inMaps}
-	for _, uses := range groups {
-		sortByKinship(uses, o)
-	}
-	return slices.Concat(groups...)
-}
-
-// unreadKeysFor finds the values that a template reaches in a way that its text does not show: a map that equals
-// the field, and a setting of that name among a chart's autoscaling values.
-func (s *search) unreadKeysFor(f compare.Field) (uses []guarded[use]) {
-	rendered, _ := s.before.At(f).Any().(map[string]any)
-	isSetting := isScaler(s.before[f.Object]) && isSpecField(f)
-	for _, path := range s.merged.paths() {
-		value, _ := s.merged.at(path).(map[string]any)
-		isCopied := len(rendered) > 0 && len(value) == len(rendered)
-		if isCopied {
-			isCopied = manifest.Inline(value) == manifest.Inline(rendered)
-		}
-		isNamed := isNamedAfter(path, f) && aboutScaling().MatchString(path.String())
-		if isCopied || isSetting && isNamed {
-			uses = append(uses, guarded[use]{it: use{path: path}})
-		}
-	}
-	return uses
-}
-
-func isNamedAfter(path manifest.Path, f compare.Field) bool {
-	return strings.EqualFold(strings.Replace(last(path), "iour", "ior", 1), f.Name())
-}
-
-func isSpecField(f compare.Field) bool { return len(f.Steps()) == 2 && f.Steps()[0] == "spec" }
-
-func isMetricList(f compare.Field) bool {
-	return isSpecField(f) && slices.Contains([]string{"metrics", "triggers"}, f.Name())
-}
-
-var aboutMetrics = lazy.Regexp(`(?i)scal|hpa|keda|metric|trigger`)
-
-// mayHoldMetrics is true of a list, or of a value that is left empty, among those for autoscaling.
-func mayHoldMetrics(path manifest.Path, value any) bool {
-	if !aboutMetrics().MatchString(path.String()) {
-		return false
-	}
-	switch value.(type) {
-	case []any:
-		return true
-	case nil, string, map[string]any:
-		return !isTrue(value)
-	}
-	return false
-}
-
-// mayHoldSpec is true of a map that a template may write into an autoscaler whole.
-func (s *search) mayHoldSpec(path manifest.Path) bool {
-	_, isMap := s.merged.at(path).(map[string]any)
-	return isMap && aboutScaling().MatchString(last(path))
-}
-
-// sortByKinship puts first the values whose steps an object has in its name, since a template in a loop reads the
-// values of all its workloads.
-func sortByKinship(uses []guarded[use], o *manifest.Object) {
-	name := o.Source() + " " + o.Get("metadata", "name").Text()
-	slices.SortStableFunc(uses, func(a, b guarded[use]) int { return kinship(b.it.path, name) - kinship(a.it.path, name) })
-}
-
-// kinship counts the steps of a path that a name holds.
-func kinship(path manifest.Path, name string) (count int) {
-	plain := func(text string) string { return strings.ToLower(strings.ReplaceAll(text, "-", "")) }
-	for _, step := range path {
-		count += strings.Count(plain(name), plain(step))
-	}
-	return count
-}
-
 // proposalsFor returns the ways in which one value may give a field its repair.
 func (s *search) proposalsFor(f compare.Field, u guarded[use]) (proposals []proposal) {
 	path := u.it.path
@@ -153,7 +60,7 @@ func (s *search) proposalsFor(f compare.Field, u guarded[use]) (proposals []prop
 				c = c.with(need)
 			}
 		}
-		isSure := u.it.key == f.Name() && isSpecField(f)
+		isSure := u.it.key == f.Name() && (isSpecField(f) || s.isSetByFlag(path))
 		proposals = append(proposals, proposal{change: c, aims: s.wantedWithin(f), isSure: isSure})
 	}
 	return proposals

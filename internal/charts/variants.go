@@ -49,7 +49,7 @@ func (l *linter) variants() ([]variant, error) {
 		}
 	}
 	for _, r := range l.readings {
-		for _, place := range r.writes(scalerKind()) {
+		for _, place := range l.withoutStrangers(r.writes(scalerKind())) {
 			add(madeUp(place.needs))
 			// A user may turn the switches on and give nothing else.
 			add(madeUp(slices.DeleteFunc(slices.Clone(place.needs), func(s setting) bool {
@@ -76,6 +76,25 @@ func (l *linter) variants() ([]variant, error) {
 	}
 	add(madeUp(all))
 	return slices.Concat([]variant{{name: "the default values"}}, files, alone), nil
+}
+
+// withoutStrangers leaves out the rounds of a loop for the entries that lack a switch which other entries have. A
+// loop over all values also comes by such as serviceAccount.
+func (l *linter) withoutStrangers(places []guarded[string]) []guarded[string] {
+	declared := map[string]bool{}
+	ending := func(path manifest.Path) string { return path[max(len(path)-2, 0):].String() }
+	for _, place := range places {
+		for _, path := range madeUp(place.needs).switches {
+			if l.defaults.at(path) == false {
+				declared[ending(path)] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(places, func(place guarded[string]) bool {
+		return slices.ContainsFunc(madeUp(place.needs).switches, func(path manifest.Path) bool {
+			return declared[ending(path)] && l.defaults.at(path[:len(path)-1]) == nil
+		})
+	})
 }
 
 // isOnly reports whether the variant turns on a switch, and no other.
