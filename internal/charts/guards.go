@@ -22,7 +22,8 @@ type guard struct {
 var formatVerb = lazy.Regexp(`%[-+# .\d]*\w`)
 
 func (r *reader) noteGuard(function string, arguments []term, s scope) {
-	if function != "fail" && function != "required" || len(arguments) == 0 {
+	isGuard := function == "fail" || function == "required"
+	if !isGuard || len(arguments) == 0 {
 		return
 	}
 	var g guard
@@ -105,7 +106,8 @@ func (l *linter) guardsSaying(message string) (guards []guard) {
 
 // isTurnedOn reports whether a value is one that makes the variant what it is, or a map that holds such a value.
 func (l *linter) isTurnedOn(path manifest.Path, v variant) bool {
-	if isSwitch(path) && (isEnabler(path) || l.defaults.at(path) == true) {
+	isBool := isEnabler(path) || l.defaults.at(path) == true
+	if isBool && isSwitch(path) {
 		return true
 	}
 	return slices.ContainsFunc(v.madeUp, func(s setting) bool { return s.path.Within(path) })

@@ -1,11 +1,16 @@
 package charts
 
 import (
+	"bytes"
 	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // harmOf says what rules a file out, as the end of a sentence about it. It returns "" if nothing does.
@@ -14,6 +19,9 @@ func (s *search) harmOf(t *trial) string {
 		if s.mustStay(t, f) {
 			return "would change " + describe(s.holder(t, f), s.wholeOf(f))
 		}
+	}
+	if i := slices.IndexFunc(t.besides, s.isImmutable); i >= 0 {
+		return "would make the upgrade fail at the immutable " + describe(t.objects, t.besides[i])
 	}
 	if len(t.dropped) > 0 {
 		return "would drop " + describe(s.before, t.dropped[0])
@@ -54,6 +62,39 @@ func (s *search) mustStay(t *trial, f compare.Field) bool {
 		return false
 	}
 	return !s.isDefaultOfBehavior(f)
+}
+
+// isImmutable reports whether the API server refuses an upgrade that changes a field.
+func (s *search) isImmutable(f compare.Field) bool {
+	o := s.before[f.Object]
+	if o == nil || s.isMadeAfresh(f.Object) {
+		return false
+	}
+	switch o.Kind() {
+	case "Job":
+		return f.Steps().Within(manifest.Path{"spec", "template"})
+	case "Pod":
+		return f.Steps()[0] == "spec"
+	case "StatefulSet":
+		return f.Steps().Within(manifest.Path{"spec", "volumeClaimTemplates"})
+	}
+	return o.Get("immutable").Any() == true && f.Steps()[0] != "metadata"
+}
+
+var firstRevision = lazy.Regexp(`[-.](r|rev)?1($|[-.])`)
+
+// isMadeAfresh reports whether each upgrade creates an object anew: it is a hook, or its name changes.
+func (s *search) isMadeAfresh(key string) bool {
+	o := s.before[key]
+	if scaling.IsHook(o) || s.isRandom[compare.Field{Object: key}.Child("metadata", "name")] {
+		return true
+	}
+	if !firstRevision().MatchString(o.Get("metadata", "name").Text()) {
+		return false
+	}
+	return slices.ContainsFunc(sizing.ChartFiles(s.loaded), func(f *chart.File) bool {
+		return bytes.Contains(f.Data, []byte(".Release.Revision"))
+	})
 }
 
 // isDefaultOfBehavior reports whether a field is one that a chart may add to a behavior that was asked for.

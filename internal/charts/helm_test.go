@@ -70,7 +70,11 @@ func renderCall(ctx context.Context, call helm.Call) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return release.Manifest, nil
+	text := release.Manifest
+	for _, hook := range release.Hooks {
+		text += "---\n# Source: " + hook.Path + "\n" + hook.Manifest + "\n"
+	}
+	return text, nil
 }
 
 // files are those of a chart, by name.

@@ -60,8 +60,8 @@ func TestLintBlamesNothingOnItsCopy(t *testing.T) {
 	runLint(t, map[string]lintCase{
 		"a required map, behind a password": {
 			workload: deployment("web", "", ownResources), values: "resources: {}", more: password,
-			scaler: `{{ $_ := required "set it" .Values.resources.requests }}{{ $_ := .Values.resources.requests.cpu }}` +
-				"\n" + webHPA,
+			scaler: `{{ $_ := required "set it" .Values.resources.requests }}` +
+				"{{ $_ := .Values.resources.requests.cpu }}\n" + webHPA,
 			want: quiet("must set requests in the value resources", "!not rendered"),
 		},
 		"a required maximum": {

@@ -60,7 +60,9 @@ func (s *search) proposalsFor(f compare.Field, u guarded[use]) (proposals []prop
 				c = c.with(need)
 			}
 		}
-		isSure := u.it.key == f.Name() && (isSpecField(f) || s.isSetByFlag(path))
+		// A key such as name or type stands in many places of a template, and a field of the spec in one.
+		isPlain := isSpecField(f) || s.isSetByFlag(path)
+		isSure := isPlain && u.it.key == f.Name()
 		proposals = append(proposals, proposal{change: c, aims: s.wantedWithin(f), isSure: isSure})
 	}
 	return proposals

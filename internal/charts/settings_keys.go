@@ -45,8 +45,9 @@ func (s *search) unreadKeysFor(f compare.Field) (uses []guarded[use]) {
 		if isCopied {
 			isCopied = manifest.Inline(value) == manifest.Inline(rendered)
 		}
-		isNamed := isNamedAfter(path, f) && aboutScaling().MatchString(path.String())
-		if isCopied || isSetting && isNamed {
+		isNamed := isSetting && isNamedAfter(path, f)
+		isAmongScaling := isNamed && aboutScaling().MatchString(path.String())
+		if isCopied || isAmongScaling {
 			uses = append(uses, guarded[use]{it: use{path: path}})
 		}
 	}

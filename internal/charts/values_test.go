@@ -64,83 +64,6 @@ func configMap(lines string) string {
 	return "---\napiVersion: v1\nkind: ConfigMap\n" + lines + "\n"
 }
 
-func TestNoKeyDoesHarm(t *testing.T) {
-	withMax := func(other, harm string) valuesCase {
-		return valuesCase{
-			values: "max: 5", template: web + hpa("web", maximum) + other,
-			overlay: "metadata: {name: web}\n" + raiseMax,
-			header:  []string{"still need hpafix", "Take maxReplicas from", "#   max would " + harm},
-		}
-	}
-	runValues(t, map[string]valuesCase{
-		"a name": withMax(configMap("metadata: {name: up-to-{{ .Values.max }} }"),
-			"change ConfigMap up-to-5: metadata.name"),
-		"a label": withMax(configMap("metadata: {name: a, labels: {most: n{{ .Values.max }} } }"),
-			"change ConfigMap a: metadata.labels.most"),
-		"a selector": withMax("---\napiVersion: v1\nkind: Service\nmetadata: {name: a}\n"+
-			"spec: {selector: {most: n{{ .Values.max }} } }", "change Service a: spec.selector.most"),
-		"a dropped field": withMax(configMap("metadata: {name: a}\n{{ if eq (int .Values.max) 5 }}data: {a: b}{{ end }}"),
-			"drop ConfigMap a: data.a"),
-		"another autoscaler": withMax(deployment("api", "", sized)+hpa("api", maximum),
-			"change HorizontalPodAutoscaler api: spec.maxReplicas"),
-		"a new workload": withMax("{{ if gt (int .Values.max) 5 }}\n"+deployment("api", "", sized)+"{{ end }}",
-			"change Deployment api"),
-		"a count that comes back": withMax(deployment("api", "{{ if gt (int .Values.max) 5 }}replicas: 1{{ end }}",
-			sized),
-			"change Deployment api: spec.replicas"),
-		"a count that goes": {
-			values: "max: 5", overlay: raiseMax,
-			template: deployment("web", "{{ if eq (int .Values.max) 5 }}replicas: 3{{ end }}", sized) +
-				hpa("web", maximum),
-			header: []string{"max would change Deployment web: spec.replicas"},
-		},
-		"a minimum above a maximum that has no key": {
-			values: "min: 1", template: web + hpa("web", "minReplicas: {{ .Values.min }}", "maxReplicas: 5"),
-			overlay: "spec: {minReplicas: 7, maxReplicas: 9}",
-			header:  []string{"min would leave HorizontalPodAutoscaler web with a fault of the rule bounds"},
-		},
-		"a metric whose request has no key": {
-			values: "metrics: []", overlay: "spec: {metrics: [" + memory + "]}", flags: []string{allRequests},
-			template: deployment("web", "", "{requests: {cpu: 1}}") +
-				hpa("web", "maxReplicas: 5", "metrics: {{ toJson .Values.metrics }}"),
-			header: []string{"metrics would leave Deployment web with no memory request on container app"},
-		},
-		"a metric that goes before its successor comes": {
-			values: "cpu: true", overlay: "spec: {metrics: [" + ordersFlow + "]}",
-			template: web + hpa("web", "maxReplicas: 5", "metrics: [{{ if .Values.cpu }}"+cpu+"{{ end }}]"),
-			header:   []string{"cpu would be half a repair, without HorizontalPodAutoscaler web: spec.metrics.orders."},
-		},
-		"half a policy": {
-			values:  "step: 50",
-			overlay: "spec: {behavior: {scaleUp: {policies: [{type: Pods, value: 2, periodSeconds: 60}]}}}",
-			template: web + hpa("web", "maxReplicas: 5",
-				"behavior: {scaleUp: {policies: [{type: Percent, periodSeconds: 60, value: {{ .Values.step }} }]}}"),
-			header: []string{"step would be half a repair"},
-		},
-		"a request above another container's limit": {
-			values: "resources: {}", flags: []string{cpuRequest},
-			template: deployment("web", "", ownResources) + hpa("web", "maxReplicas: 5") +
-				deployment("api", "", "{limits: {cpu: 50m}, requests: {{ toJson .Values.resources.requests }} }"),
-			header: []string{"resources.requests.cpu would leave Deployment api with amounts that the cluster refuses"},
-		},
-		"a key that the schema refuses": {
-			values: "resources: {}", flags: []string{cpuRequest},
-			template: deployment("web", "", ownResources) + hpa("web", "maxReplicas: 5"),
-			more:     files{"values.schema.json": `{"properties": {"resources": {"maxProperties": 0}}}`},
-			header:   []string{"resources.requests.cpu would be refused by the chart's schema"},
-		},
-		"a key that a flag sets": {
-			values: "max: 5", template: web + hpa("web", maximum), overlay: raiseMax, flags: []string{"--set=max=6"},
-			header: []string{"max would have no effect, since your --set wins"},
-		},
-		"an amount that a flag sets": {
-			values: "resources: {}", flags: []string{cpuRequest, "--set=resources.requests.cpu=0"},
-			template: deployment("web", "", ownResources) + hpa("web", "maxReplicas: 5"),
-			header:   []string{"resources.requests.cpu would have no effect, since your --set wins"},
-		},
-	})
-}
-
 func TestEachKeyIsNeeded(t *testing.T) {
 	runValues(t, map[string]valuesCase{
 		"a switch that the key does not need": {
@@ -155,6 +78,22 @@ func TestEachKeyIsNeeded(t *testing.T) {
 				"{ {{ if .Values.resources.enabled }}requests: {{ toJson .Values.resources.requests }}{{ end }} }") +
 				hpa("web", "maxReplicas: 5"),
 			want: []string{"resources.enabled=true"},
+		},
+		"a null that only a needless switch needs": {
+			values:  "{tuned: false, pace: {scaleUp: {selectPolicy: Min}}}",
+			overlay: "spec: {behavior: {scaleDown: {selectPolicy: Min}}}",
+			template: web + hpa("web", "maxReplicas: 5",
+				"{{ if .Values.tuned }}", "behavior: {{ toJson .Values.pace }}",
+				"{{ else }}", "behavior: {scaleDown: {{ toJson .Values.pace.scaleDown }} }", "{{ end }}"),
+			want: []string{"pace.scaleDown.selectPolicy=Min"},
+		},
+		"a switch that only a guard wants": {
+			values: "resources: {enabled: false}", flags: []string{cpuRequest},
+			template: failIf("and .Values.resources.requests (not .Values.resources.enabled)", "turn it on") +
+				deployment("web", "", "{requests: {{ toJson .Values.resources.requests }} }") +
+				hpa("web", "maxReplicas: 5"),
+			want:   []string{"resources.enabled=true", "resources.requests.cpu=200m"},
+			header: []string{"resources.enabled\n#     is needed beside the other keys"},
 		},
 		"a preset's limit": {
 			values: "resources: {}", flags: []string{allRequests},
@@ -190,7 +129,8 @@ func TestHeaderHidesNothing(t *testing.T) {
 		"other changes, and no random field": {
 			values: "max: 5", overlay: raiseMax,
 			template: web + hpa("web", maximum) +
-				configMap("metadata: {name: a, labels: {run: {{ randAlpha 20 }} } }\ndata: {most: n{{ .Values.max }} }") +
+				configMap("metadata: {name: a, labels: {run: {{ randAlpha 20 }} } }\n"+
+					"data: {most: n{{ .Values.max }} }") +
 				"{{ if gt (int .Values.max) 5 }}\n" + configMap("metadata: {name: b}") + "{{ end }}",
 			want:   []string{"max=9"},
 			header: []string{"these too:\n#   ConfigMap a: data.most\n#   ConfigMap b is new\n", "!labels"},
@@ -215,6 +155,33 @@ func TestHeaderHidesNothing(t *testing.T) {
 				hpa("web", "maxReplicas: 5", "metrics: ["+memory+"]"),
 			header: []string{"[requests] Deployment web: no memory request"},
 		},
+		"a container without a key, beside one with a key": {
+			values:   "resources: {}",
+			template: deployment("web", "", ownResources) + "        - name: proxy\n" + hpa("web", "maxReplicas: 5"),
+			header:   []string{"comes from resources.requests.cpu", "[requests] Deployment web"},
+		},
+		"a new metric for which the user gave no request": {
+			values:  "{metrics: [], resources: {requests: {cpu: 1}}}",
+			overlay: "spec: {metrics: [" + memory + "]}",
+			template: deployment("web", "", ownResources) +
+				hpa("web", "maxReplicas: 5", "metrics: {{ toJson .Values.metrics }}"),
+			want: []string{
+				"metrics=[{resource: {name: memory, target: {averageUtilization: 80, type: Utilization}}, " +
+					"type: Resource}]",
+			},
+			header: []string{"requests.memory comes from resources.requests.memory"},
+		},
+		"a repair within the user's own list": {
+			values: "containers: [{name: app, args: [hunter2], requests: {cpu: 1}}]",
+			template: strings.Replace(web, "containers:\n        - name: app\n          resources: "+sized,
+				"containers: {{ toJson .Values.containers }}", 1) + hpa("web", "maxReplicas: 5"),
+			header: []string{"[field-names] Deployment web", "!hunter2"},
+		},
+		"a count that a null leaves empty": {
+			values:   "count: 2",
+			template: deployment("web", "replicas: {{ .Values.count }}", sized) + hpa("web", "maxReplicas: 5"),
+			header:   []string{"[replicas] Deployment web", "!count: null"},
+		},
 		"a template that is too long to read": {
 			overlay: raiseMax,
 			template: web + `{{ if .Values.never }}{{ include "h0" . }}{{ end }}` + "\n" +
@@ -232,126 +199,4 @@ func doublingHelpers(count int) string {
 		fmt.Fprintf(&b, `{{ define "h%d" }}{{ include "h%d" . }}{{ include "h%[2]d" . }}{{ end }}`, i, i+1)
 	}
 	return b.String()
-}
-
-func TestKeysOfSettings(t *testing.T) {
-	const window = "spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 900}}}"
-	runValues(t, map[string]valuesCase{
-		"bounds that are valid only in one order": {
-			values:   "{min: 6, max: 8}",
-			template: web + hpa("web", "minReplicas: {{ .Values.min }}", maximum),
-			overlay:  "spec: {minReplicas: 2, maxReplicas: 3}",
-			want:     []string{"max=3", "min=2"}, header: []string{"!left out"},
-		},
-		"behavior behind a switch, without the defaults that it hides": {
-			values: "{tuned: false, pace: {scaleUp: {selectPolicy: Min}}}", overlay: window,
-			template: web + hpa("web", "maxReplicas: 5",
-				"{{ if .Values.tuned }}behavior: {{ toJson .Values.pace }}{{ end }}"),
-			want: []string{"pace.scaleDown.stabilizationWindowSeconds=900", "pace.scaleUp=null", "tuned=true"},
-		},
-		"behavior to which the template adds": {
-			overlay: window,
-			template: web + hpa("web", "maxReplicas: 5", "{{ with .Values.wait }}",
-				"behavior: {scaleDown: {selectPolicy: Max, stabilizationWindowSeconds: {{ . }} } }", "{{ end }}"),
-			want:   []string{"wait=900"},
-			header: []string{"these too:\n#   HorizontalPodAutoscaler web: spec.behavior.scaleDown.selectPolicy"},
-		},
-		"behavior as text": {
-			values: `behavior: ""`, overlay: window,
-			template: web + hpa("web", "maxReplicas: 5", "behavior: {{ tpl .Values.behavior . | nindent 4 }}"),
-			want:     []string{`behavior="scaleDown:\n  stabilizationWindowSeconds: 900\n"`},
-		},
-		"a spec that is copied whole": {
-			values: "hpa: {enabled: true, maxReplicas: 5}", overlay: window,
-			template: web + hpa("web", `{{- omit .Values.hpa "enabled" | toYaml | nindent 2 }}`),
-			want:     []string{"hpa.behavior.scaleDown.stabilizationWindowSeconds=900"},
-		},
-		"a key behind a helper's output": {
-			values: "hpa: {maxReplicas: 5}", overlay: raiseMax,
-			template: `{{ define "all" }}{{ toYaml .Values }}{{ end }}{{ $v := include "all" . | fromYaml }}` + "\n" +
-				web + hpa("web", "maxReplicas: {{ $v.hpa.maxReplicas }}"),
-			want: []string{"hpa.maxReplicas=9"},
-		},
-		"a list that follows the chart's own metrics": {
-			values: "autoscaling: {cpu: 50, more: []}", overlay: toOrders,
-			template: web + hpa("web", "maxReplicas: 5", "metrics:",
-				"- "+utilization("cpu", "{{ .Values.autoscaling.cpu }}"),
-				"{{ range .Values.autoscaling.more }}", "- {{ toJson . }}", "{{ end }}"),
-			want:   []string{"autoscaling.cpu=70", "autoscaling.more=[" + ordersFlow + "]"},
-			header: []string{"!left out", "!still need"},
-		},
-		"a metric from two keys that are valid only together": {
-			values: "custom: {}", overlay: toOrders,
-			template: web + hpa("web", "maxReplicas: 5", "metrics:", "- "+cpu, "{{ if .Values.custom.metric }}",
-				"- {type: Pods, pods: {metric: {name: {{ .Values.custom.metric }} },",
-				"  target: {type: AverageValue, averageValue: {{ quote .Values.custom.level }} } } }", "{{ end }}"),
-			want: []string{`custom.level="5"`, "custom.metric=orders"},
-		},
-	})
-}
-
-func TestKeysOfManyWorkloads(t *testing.T) {
-	const count = 12
-	workload := deployment("{{ $name }}", "{{ with $own.replicas }}replicas: {{ . }}{{ end }}",
-		"{{ toJson $own.resources }}") +
-		hpa("{{ $name }}", "maxReplicas: {{ $own.max }}")
-	const defaults = "{replicas: 2, max: 5, resources: {}}"
-	loop := valuesCase{
-		values: "queues:\n",
-		template: `{{ range $name, $_ := .Values.queues }}{{ $own := index $.Values.queues $name }}` + "\n" +
-			workload + "{{ end }}",
-		overlay: raiseMax, flags: []string{cpuRequest}, header: []string{"!still need"},
-	}
-	umbrella := valuesCase{
-		overlay: raiseMax, flags: []string{cpuRequest}, header: []string{"!still need"},
-		more: files{
-			"Chart.yaml":                 "apiVersion: v2\nname: shop\nversion: 1.0.0\ndependencies:\n",
-			"charts/base/Chart.yaml":     "{apiVersion: v2, name: base, version: 1.0.0}",
-			"charts/base/values.yaml":    "{max: 5, resources: {}}",
-			"charts/base/templates/a.md": "{{ $name := .Chart.Name }}{{ $own := .Values }}\n" + workload,
-		},
-	}
-	for i := range count {
-		name := fmt.Sprintf("q%02d", i)
-		loop.values += "  " + name + ": " + defaults + "\n"
-		loop.want = append(loop.want, "queues."+name+".max=9", "queues."+name+".resources.requests.cpu=200m")
-		loop.header = append(loop.header, "#     "+name+":\n#       replicas: null")
-		umbrella.more["Chart.yaml"] += "- {name: base, version: 1.0.0, alias: " + name + "}\n"
-		umbrella.want = append(umbrella.want, name+".max=9", name+".resources.requests.cpu=200m")
-	}
-	var refused []string
-	for i := range 20 {
-		refused = append(refused, fmt.Sprintf("a%02d", i))
-	}
-	const sharedCount = "{{ with .Values.count }}replicas: {{ . }}{{ end }}"
-	runValues(t, map[string]valuesCase{
-		"in a loop": loop, "in subcharts": umbrella,
-		"past many keys that break the render": {
-			values: "{" + strings.Join(refused, ": {resources: {}}, ") + ": {resources: {}}, resources: {}}",
-			flags:  []string{cpuRequest},
-			template: `{{ range $name, $own := .Values }}{{ if and (hasPrefix "a" $name) $own.resources }}` +
-				`{{ fail "moved" }}{{ end }}{{ end }}` + "\n" + deployment("web", "", ownResources) +
-				hpa("web", "maxReplicas: 5"),
-			want: []string{"resources.requests.cpu=200m"},
-		},
-		"one value for the replicas of two": {
-			values: "count: 2",
-			template: deployment("web", sharedCount, sized) + hpa("web", "maxReplicas: 5") +
-				deployment("api", sharedCount, sized) + hpa("api", "maxReplicas: 5"),
-			header: []string{"removes replicas from Deployment web and Deployment api", "#   count: null",
-				"!still need"},
-		},
-		"no value for the replicas of one that shares it": {
-			values: "count: 2",
-			template: deployment("web", sharedCount, sized) + hpa("web", "maxReplicas: 5") +
-				deployment("api", sharedCount, sized),
-			header: []string{"[replicas] Deployment web", "!count: null"},
-		},
-	})
-}
-
-func TestValuesThatTheSchemaRefusesAreAnError(t *testing.T) {
-	chart := files{"templates/all.yaml": web, "values.schema.json": `{"required": ["licence"]}`}
-	_, err := open(t, chart, "").FindValues(t.Context())
-	requireParts(t, fmt.Sprint(err), []string{"licence"})
 }

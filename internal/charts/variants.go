@@ -108,7 +108,10 @@ func (l *linter) isOff(path manifest.Path) bool {
 		return false
 	}
 	value := l.defaults.at(path)
-	return value == false || value == nil && isEnabler(path)
+	if value == nil {
+		return isEnabler(path)
+	}
+	return value == false
 }
 
 // ciVariants reads a folder itself, since .helmignore often leaves ci out.

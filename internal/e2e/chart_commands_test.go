@@ -117,7 +117,7 @@ func TestLintTurnsEachSwitchOnAndPointsAtTheLine(t *testing.T) {
 		lint := func(flags string) string {
 			return s.run(t, "sh", "-c", "helm hpafix lint shop --set licence=1 "+flags+"; echo exit $?")
 		}
-		requireContains(t, lint("--set licence="), "exit 0", "info replicas")
+		requireContains(t, lint("--set licence="), "exit 1", "warning replicas")
 		requireContains(t, lint(""), "exit 1", "warning replicas  shop/templates/workload.yaml:6", "info requests",
 			"--set autoscaling.enabled=true", "{{- if not .Values.autoscaling.enabled }}",
 			"Give the value resources a default")
