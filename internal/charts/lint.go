@@ -261,10 +261,11 @@ func (l *linter) report(ctx context.Context, checks []check) engine.Report {
 	return all
 }
 
-// whyNot says why a variant does not render. The chart's own words come first, since the rest is about a copy.
+// whyNot says why a variant does not render. It prefers the chart's own words, since the rest is about a copy, and
+// of those the last, since the first may be about a password that every variant lacks.
 func (c check) whyNot() string {
 	if len(c.refusals) > 0 {
-		return c.refusals[0].message
+		return c.refusals[len(c.refusals)-1].message
 	}
 	return cause(c.err)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,13 +86,57 @@ func TestValuesMakeTheChartRenderTheRepairs(t *testing.T) {
 				report := s.run(t, "sh", "-c",
 					"helm template -f mended.yaml"+flags+" | hpafix check -v --fail-on never")
 				// Helm 3 cannot take a default out of a subchart, so there the percentage must be left whole.
-				if strings.Contains(report, "error requests") != c.isLeft || strings.Contains(report, "rejected") ||
-					strings.Contains(report, "average-value") != (major == "3") {
+				// Nor may it become a Utilization without its request.
+				keepsPercentage := major == "3" || c.isLeft
+				if strings.Contains(report, "rejected") {
+					t.Errorf("with\n%s\nthe autoscaler is invalid:\n%s", file, report)
+				}
+				if strings.Contains(report, "error requests") != c.isLeft ||
+					strings.Contains(report, "average-value") != keepsPercentage {
 					t.Errorf("with\n%s\ncheck says\n%s", file, report)
 				}
 			})
 		})
 	}
+}
+
+func TestPlainHelmUpgradesWithTheValuesForAnOverlay(t *testing.T) {
+	const overlay = `kind: HorizontalPodAutoscaler
+spec:
+  maxReplicas: 9
+  metrics:
+    - {type: Pods, pods: {metric: {name: orders}, target: {type: AverageValue, averageValue: "5"}}}
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}}
+`
+	// The Job cannot be changed, so the key that it shares with the workload must stay out of the file.
+	const job = `apiVersion: batch/v1
+kind: Job
+metadata: {name: seed}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: seed, image: seed, resources: {{ toJson .Values.resources }} }]
+`
+	forBothHelms(t, func(t *testing.T, major string) {
+		r := newRelease(t, theCluster(t), "Deployment", withPercentage...)
+		s, _ := r.shell(major)
+		copyOfChart(t, s, "shop", [3]string{"templates/job.yaml", "", job},
+			[3]string{"templates/hpa.yaml", "  metrics:\n", "  metrics:\n    {{- range .extra }}\n" +
+				"    - {{ toJson . }}\n    {{- end }}\n"})
+		r.chart = filepath.Join(r.dir, "shop")
+		r.upgrade(major)
+
+		flags := []string{"--overlay", Write(t, r.dir, "overlay.yaml", []byte(overlay)), "--requests", "cpu=100m"}
+		file := r.helm(major, slices.Concat([]string{"hpafix", "values", "shop", r.chart}, r.values, flags)...)
+		requireContains(t, file, "resources.requests.cpu would make the upgrade fail at the immutable Job seed")
+		r.upgrade(major, "-f", Write(t, r.dir, "repairs.yaml", []byte(file)))
+
+		spec := r.hpa().Spec
+		if spec.MaxReplicas != 9 || len(spec.Metrics) != 2 || spec.Metrics[0].Pods == nil {
+			t.Errorf("with\n%s\nthe HPA is %+v", file, spec)
+		}
+	})
 }
 
 func TestValuesNameTheKeyOfAChartInARepository(t *testing.T) {
