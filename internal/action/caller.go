@@ -108,6 +108,7 @@ func (c *Caller) ask(
 	}
 	connection := c.Connection
 	connection.NamesContext = true
+	connection.RequestTimeout = checkTimeout
 	target := upgrade.Target{Name: arguments[0], Intent: c.Intent}
 	target.Notice = func(sentence string) { found.unread = append(found.unread, sentence) }
 	if target.Cluster, err = env.connect(connection); err != nil {

@@ -86,7 +86,7 @@ func (a Upgrade) prepare(ctx context.Context, env Env, u *upgrade.Upgrade, plan 
 		p.ending = endingFor(plan, u.Effects(plan))
 		return a.Adoption.carryOut(ctx, env, env.Err, p)
 	}
-	for _, warning := range upgrade.Warnings(plan) {
+	for _, warning := range u.Warnings(plan) {
 		env.Warn(warning)
 	}
 	if plan.Empty() {

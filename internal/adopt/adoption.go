@@ -93,7 +93,7 @@ func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error
 		}
 		request.Coming[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		if named.Replicas.IsStated {
-			request.Coming[id] = Manifest{Manifest: apply.Manifest{Exists: true, Replicas: named.Replicas}}
+			request.Coming[id] = r.expectedWith(id, named.Replicas)
 		}
 	}
 	if len(a.Named) > 0 {
@@ -115,6 +115,18 @@ func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error
 		}
 	}
 	return request, nil
+}
+
+// expectedWith returns a coming manifest of which only the count is known. It assumes that the chart still has the
+// whenScaled of the base, so that the plan names the claims that go.
+func (r *Release) expectedWith(id resid.ResId, replicas apply.Replicas) Manifest {
+	expected := apply.Manifest{Exists: true, Replicas: replicas}
+	if w := r.Deployed.Release.Workload(id); w != nil {
+		if w.DeletesVolumes() || HadDelete(r.Base, w) {
+			expected.WhenScaled = apply.Delete
+		}
+	}
+	return Manifest{Manifest: expected}
 }
 
 // autoscaledSoFar returns the workloads that the rules leave to their autoscalers in the base. After a failed upgrade

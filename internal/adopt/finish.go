@@ -94,7 +94,9 @@ func wasRecreated(now, before *cluster.Workload) bool {
 }
 
 // settle raises one workload if its ending says so, and returns what the user is told of it.
-func (p *Plan) settle(ctx context.Context, d Decision, ending apply.Ending, hasFailed bool) (messages []string, _ error) {
+func (p *Plan) settle(
+	ctx context.Context, d Decision, ending apply.Ending, hasFailed bool,
+) (messages []string, _ error) {
 	// A Rollout scales down the Deployment that it takes its template from, whatever the manifest states.
 	if w := d.Coming.Workload; w != nil && w.UsedBy != nil {
 		return nil, nil

@@ -3,6 +3,7 @@ package adopt
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/cluster"
@@ -53,11 +54,19 @@ func (p *Plan) checkSuspended() error {
 	return nil
 }
 
+// needsHelmHpafix reports whether the plain post-renderer would refuse to drop the count, for the volumes' sake.
+func (d Decision) needsHelmHpafix() bool {
+	mayDeleteClaims := d.Snapshot.Live.DeletesClaims && d.Coming.WhenScaled != apply.Retain
+	return mayDeleteClaims && d.Coming.Replicas.IsAbsent()
+}
+
 // NextSteps says what the user must do once the plan is carried out.
 func (p *Plan) NextSteps() []string {
 	switch {
 	case p.Name == "":
 		return []string{"Make the next apply or sync with hpafix."}
+	case p.Flux == nil && slices.ContainsFunc(p.Decisions, Decision.needsHelmHpafix):
+		return []string{"Make the next upgrade with `helm hpafix upgrade`, or set whenScaled: Retain in it."}
 	case p.Flux == nil:
 		return []string{"Make the next upgrade with --post-renderer hpafix and the same options."}
 	case !p.Flux.CanApplyServerSide:

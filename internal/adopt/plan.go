@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,10 +55,17 @@ type Decision struct {
 
 	// live is nil if the workload does not run.
 	live *cluster.Workload
+	// isElsewhere is set if the workload is not in the release's namespace.
+	isElsewhere bool
 }
 
 // String names the workload for a message.
-func (d Decision) String() string { return d.ID.Kind + " " + d.ID.Name }
+func (d Decision) String() string {
+	if d.isElsewhere {
+		return fmt.Sprintf("%s %s/%s", d.ID.Kind, d.ID.Namespace, d.ID.Name)
+	}
+	return d.ID.Kind + " " + d.ID.Name
+}
 
 // Plan reads the running workloads and the stored revisions, and has package apply decide on each workload.
 func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
@@ -96,7 +104,7 @@ func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
 		}
 		p.Decisions = append(p.Decisions, Decision{
 			ID: id, Snapshot: s, Plan: apply.Decide(s, request.Rights), Base: base[id], Coming: request.Coming[id],
-			live: running[i],
+			live: running[i], isElsewhere: id.Namespace != r.Rules.Info.Namespace,
 		})
 	}
 	if request.Rights.Records {
@@ -144,7 +152,7 @@ func (p *Plan) Empty() bool {
 // Adopts reports whether the plan takes the chart's replicas away from Helm, which the user must confirm. Its other
 // edits only make rollbacks safe, or undo such edits.
 func (p *Plan) Adopts() bool {
-	return slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Plan.Adopts })
+	return slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Adopts })
 }
 
 // Asks reports whether the user must agree to fewer pods.

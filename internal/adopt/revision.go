@@ -64,7 +64,7 @@ func (p *Plan) editRecord(stored *revision) (*EditedRevision, error) {
 		after := d.Edits.Revisions[i].Manifest
 		edits = append(edits, fieldEdits(before, after)...)
 		allNotes = allNotes.describing(after, before.Workload)
-		result.Steps = append(result.Steps, p.describeEdit(stored.Record, before, after)...)
+		result.Steps = append(result.Steps, p.describeEdit(stored.Record, d, before, after)...)
 	}
 	if len(result.Steps) == 0 {
 		return nil, nil
@@ -93,24 +93,25 @@ func fieldEdits(before Manifest, after apply.Manifest) (edits []manifest.Edit) {
 }
 
 // describeEdit returns at least one line.
-func (p *Plan) describeEdit(record *cluster.Record, before Manifest, after apply.Manifest) (steps []string) {
+func (p *Plan) describeEdit(
+	record *cluster.Record, d Decision, before Manifest, after apply.Manifest,
+) (steps []string) {
 	say := func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
-	w := before.Workload
 	switch {
 	case after.Replicas.IsStated:
-		say("set replicas: %d on %s in %s (%s)", after.Replicas.Count, w, record, record.Status)
+		say("set replicas: %d on %s in %s (%s)", after.Replicas.Count, d, record, record.Status)
 	case !before.Replicas.IsAbsent():
-		say("remove spec.replicas of %s from %s (%s)", w, record, record.Status)
+		say("remove spec.replicas of %s from %s (%s)", d, record, record.Status)
 		if !after.Autoscaler.Works && after.Removed > max(after.Autoscaler.Min, 1) {
 			rollback := p.Cluster.Shell.Hpafix("rollback", p.Name, fmt.Sprint(record.Revision),
 				"-n", p.Cluster.Namespace)
 			say("  no autoscaler works in that revision; `%s` brings its %d pods back", rollback, after.Removed)
 		}
 	case after.Removed != before.Removed:
-		say("note the chart's replicas of %s in %s (%s)", w, record, record.Status)
+		say("note the chart's replicas of %s in %s (%s)", d, record, record.Status)
 	}
 	if after.WhenScaled != before.WhenScaled {
-		say("set whenScaled: Retain on %s in %s, so that a rollback deletes no volume", w, record)
+		say("set whenScaled: Retain on %s in %s, so that a rollback deletes no volume", d, record)
 	}
 	return steps
 }

@@ -46,16 +46,18 @@ func (p *Plan) stopFor(d Decision) error {
 	case apply.NeedsRecords:
 		return Stopf("with this HELM_DRIVER hpafix cannot read or edit Helm's records, and an upgrade would reset %s "+
 			"from %d pods to one; use --skip replicas", d, running)
+	case apply.StrandsAtZero:
+		return Stopf("KEDA has left %s at 0 pods, and %s would never start it. Run `%s` first, or use "+
+			"`helm hpafix upgrade`", d, d.Coming.Scaler, p.scaleCommand(d, max(d.Coming.Autoscaler.Min, 1)))
 	case apply.UndoesScaling:
-		scale := p.Cluster.Shell.Line("kubectl", "scale", scaling.Argument(d.ID), "-n", d.ID.Namespace,
-			fmt.Sprint("--replicas=", coming))
 		return Stopf("%s would get replicas: %d and fall from %d pods, though %s. Fix the cause for which hpafix "+
 			"does not drop replicas. If fewer pods are meant, run `%s` first", d, coming, running,
-			p.remainingAutoscaler(d), scale)
+			p.remainingAutoscaler(d), p.scaleCommand(d, coming))
 	case apply.LacksOption:
 		export := p.Cluster.Shell.Hpafix("get", p.Name, "-n", p.Cluster.Namespace, "--output-dir", "remembered")
-		return Stopf("%s To keep the pods, run `%s` and add %s. If fewer pods are meant, add %s", d.describeChange(),
-			export, finding.Config.As("remembered/hpafix.yaml").For(p.Cluster.Shell),
+		return Stopf("%s To keep the pods, run `%s`, and add %s to this run and every later one. If fewer pods "+
+			"are meant, add %s", d.describeChange(), export,
+			finding.Config.As("remembered/hpafix.yaml").For(p.Cluster.Shell),
 			finding.Overlay.Emptied().For(p.Cluster.Shell))
 	case apply.NeedsForceConflicts:
 		return Stopf("%s sets replicas: %d, and Helm does not own the current %d, so the apply would fail with a "+
@@ -67,6 +69,11 @@ func (p *Plan) stopFor(d Decision) error {
 	}
 	return Stopf("a null spec.replicas would reset %s from %d pods to one; set a number in the chart's values", d,
 		running)
+}
+
+func (p *Plan) scaleCommand(d Decision, count int64) string {
+	return p.Cluster.Shell.Line("kubectl", "scale", scaling.Argument(d.ID), "-n", d.ID.Namespace,
+		fmt.Sprint("--replicas=", count))
 }
 
 func (p *Plan) remainingAutoscaler(d Decision) string {
@@ -81,8 +88,12 @@ func (p *Plan) remainingAutoscaler(d Decision) string {
 
 // stopForEdits names the commands that make the edits, after which the same upgrade passes.
 func (p *Plan) stopForEdits(decisions []Decision) error {
-	var risks, workloads, patches []string
+	var risks, workloads, patches, changes []string
 	for _, d := range decisions {
+		// The command has --yes, so the pods that go in any case must be named here.
+		if d.Question != apply.NoQuestion && d.Coming.Replicas.IsStated {
+			changes = append(changes, ". In the upgrade itself, "+strings.TrimSuffix(d.describeChange(), "."))
+		}
 		risks = append(risks, d.describeRisk())
 		if d.Risk.Kind != apply.HelmMissesRetain {
 			workloads = append(workloads, p.argument(d))
@@ -101,8 +112,8 @@ func (p *Plan) stopForEdits(decisions []Decision) error {
 		commands = append(commands, p.Cluster.Shell.Hpafix(adopt...))
 		kept = "pods"
 	}
-	return Stopf("%s. To keep the %s, run `%s`, and then Helm again", strings.Join(risks, "; and "), kept,
-		strings.Join(commands, " && "))
+	return Stopf("%s. To keep the %s, run `%s`, and then Helm again%s", strings.Join(risks, "; and "), kept,
+		strings.Join(commands, " && "), strings.Join(changes, ""))
 }
 
 // argument names a workload as adopt takes it, with the coming count if there is one.
@@ -199,9 +210,9 @@ func (d Decision) changesPods() bool {
 
 func (d Decision) describeChange() string {
 	running := d.Snapshot.Live.Replicas
-	sentence := fmt.Sprintf("%s goes from %d to %d pods%s.", d, running, d.After.Replicas, d.cause())
+	sentence := fmt.Sprintf("%s goes from %d to %s%s.", d, running, Pods(d.After.Replicas), d.cause())
 	if d.Fewest < min(running, d.After.Replicas) {
-		sentence = fmt.Sprintf("%s goes from %d to %d pods, until %s brings it back to %d.", d, running, d.Fewest,
+		sentence = fmt.Sprintf("%s goes from %d to %s, until %s brings it back to %d.", d, running, Pods(d.Fewest),
 			d.Coming.Scaler, d.After.Replicas)
 	}
 	if d.LostClaims > 0 {
@@ -210,10 +221,18 @@ func (d Decision) describeChange() string {
 	return sentence
 }
 
+// Pods words a number of them.
+func Pods(count int64) string {
+	if count == 1 {
+		return "1 pod"
+	}
+	return fmt.Sprintf("%d pods", count)
+}
+
 // cause is "" where the revision simply states the count.
 func (d Decision) cause() string {
 	switch {
-	case d.Question == apply.TurnedOff:
+	case d.Question == apply.TurnedOff && d.Coming.Workload != nil:
 		return fmt.Sprintf(", because %s is deleted and the chart sets replicas: %d", d.Base.Scaler,
 			d.Coming.Replicas.Count)
 	case d.Question == apply.ForgottenOption:
@@ -221,6 +240,8 @@ func (d Decision) cause() string {
 			d.Coming.Scaler, d.Snapshot.Remembered.Max)
 	case d.Coming.Replicas == apply.Stated(d.After.Replicas):
 		return ""
+	case d.isBounded() && d.Coming.Autoscaler == d.Base.Autoscaler:
+		return fmt.Sprintf(", to be within the bounds of %s", d.Coming.Scaler)
 	case d.isBounded():
 		return fmt.Sprintf(", because of the new bounds of %s", d.Coming.Scaler)
 	}

@@ -21,7 +21,8 @@ type Plan struct {
 	Fewest int64
 	// LostClaims is the number of pods whose volume claims are deleted on the way.
 	LostClaims int64
-	// IsPreparedForReplicas is set if a guess leaves the workload alone, because the next upgrade is known to state a count.
+	// IsPreparedForReplicas is set if a guess leaves the workload alone, because the next upgrade is known to state
+	// a count.
 	IsPreparedForReplicas bool
 }
 
@@ -37,6 +38,8 @@ const (
 	NeedsRecords
 	// UndoesScaling means that a lower count comes back beside an autoscaler that stays.
 	UndoesScaling
+	// StrandsAtZero means that an HPA takes over from KEDA at 0 pods, and that the caller cannot start them afterwards.
+	StrandsAtZero
 	// LacksOption means that pods go for want of an option that the release remembers, and nobody can be asked.
 	LacksOption
 	// NeedsEdits means that edits prevent the plan's Risk, and that the caller cannot write them.
@@ -66,7 +69,7 @@ func Decide(s Snapshot, may Rights) Plan {
 	}
 	var plan Plan
 	if s.Coming.Exists {
-		plan.Risk = s.risk(may)
+		plan.Risk = s.risk()
 	}
 	plan.Edits = s.edits(may)
 	plan.Adopts = s.adopts(plan.Edits)
@@ -133,6 +136,9 @@ func (s Snapshot) question(after Object) Question {
 func (s Snapshot) stop(plan Plan, may Rights) Stop {
 	if stop := s.unavoidableStop(may); stop != NoStop {
 		return stop
+	}
+	if s.With(plan.Edits).isStrandedAtZero() && !may.AfterHelm {
+		return StrandsAtZero
 	}
 	if may == ReadOnly {
 		if plan.Question == ForgottenOption {

@@ -15,15 +15,20 @@ func scaled(m Manifest, a Autoscaler) Manifest {
 	return m
 }
 
+func underKEDA(m Manifest) Manifest {
+	m.Autoscaler.WakesFromZero = true
+	return m
+}
+
 func noted(m Manifest, removed int64) Manifest {
 	m.Removed = removed
 	return m
 }
 
-// written returns a manifest whose count hpafix has written into a revision.
-func written(count int64, in int) Manifest {
+// written returns a manifest whose count hpafix has written into revision 1.
+func written(count int64) Manifest {
 	m := scaled(stating(count), working(2, 9))
-	m.WrittenIn = in
+	m.WrittenIn = 1
 	return m
 }
 
@@ -72,7 +77,7 @@ func recordsUnreachable(s *Snapshot) { s.RecordsUnreachable = true }
 func unseen(s *Snapshot)             { s.MayHaveAutoscaler = true }
 func guess(s *Snapshot)              { s.IsGuess = true }
 func skipsReplicasRule(s *Snapshot)  { s.SkipsReplicasRule = true }
-func rollbackTo(n int) option        { return func(s *Snapshot) { s.RollbackTo = n } }
+func backToFirst(s *Snapshot)        { s.RollbackTo = 1 }
 func remembers(most int64) option {
 	return func(s *Snapshot) { s.Remembered = working(2, most) }
 }
@@ -133,13 +138,15 @@ func TestStops(t *testing.T) {
 		"--force and a count": {with(upgrade(six, stating(2), stating(2)), force), NoStop, NoStop, NoStop},
 		"null":                {upgrade(six, null, lacking), CannotPrevent, CannotPrevent, CannotPrevent},
 
-		"no records":            {with(upgrade(six, adopted), recordsUnreachable), NeedsRecords, NeedsRecords, NeedsRecords},
+		"no records": {
+			with(upgrade(six, adopted), recordsUnreachable), NeedsRecords, NeedsRecords, NeedsRecords,
+		},
 		"no records at one pod": {with(upgrade(running(1, Helm), adopted), recordsUnreachable), NoStop, NoStop, NoStop},
 		"no records, a count":   {with(upgrade(six, stating(2)), recordsUnreachable), NoStop, NoStop, NoStop},
 
 		"a lower count comes back": {upgrade(six, unadopted, adopted), UndoesScaling, UndoesScaling, UndoesScaling},
 		"the same, after hpafix's": {
-			upgrade(six, unadopted, written(6, 1)), UndoesScaling, UndoesScaling, UndoesScaling,
+			upgrade(six, unadopted, written(6)), UndoesScaling, UndoesScaling, UndoesScaling,
 		},
 		"the running count is back": {upgrade(running(3, Others), unadopted, adopted), NoStop, NoStop, NeedsEdits},
 		"it was always there":       {upgrade(six, unadopted, unadopted), NoStop, NoStop, NoStop},
@@ -150,10 +157,10 @@ func TestStops(t *testing.T) {
 		"the base's own explains it": {with(upgrade(six, stating(3), adopted), unseen), NoStop, NoStop, NeedsEdits},
 
 		"turned off":              {upgrade(six, stating(3), adopted), NoStop, NoStop, NeedsEdits},
-		"turned off, and readied": {upgrade(six, stating(3), written(3, 1)), NoStop, NoStop, NoStop},
-		"readied for fewer":       {upgrade(six, stating(7), written(6, 1)), NoStop, NoStop, NeedsEdits},
+		"turned off, and readied": {upgrade(six, stating(3), written(3)), NoStop, NoStop, NoStop},
+		"readied for fewer":       {upgrade(six, stating(7), written(6)), NoStop, NoStop, NeedsEdits},
 		"readied before it scaled": {
-			with(upgrade(six, stating(3), written(4, 1)), atomically), NoStop, NoStop, NeedsEdits,
+			with(upgrade(six, stating(3), written(4)), atomically), NoStop, NoStop, NeedsEdits,
 		},
 		"turned off with one pod": {upgrade(six, stating(1), adopted), NoStop, NoStop, NoStop},
 		"the same, --atomic":      {with(upgrade(six, stating(1), adopted), atomically), NoStop, NoStop, NeedsEdits},
@@ -197,7 +204,19 @@ func TestStops(t *testing.T) {
 		},
 		"a lower maximum": {upgrade(running(15, Others), adopted, adopted), NoStop, NoStop, NoStop},
 
-		"a hidden count": {upgrade(custom(running(3, Others)), stating(8), written(8, 1)), NoStop, NoStop, NeedsEdits},
+		"an HPA takes over at 0": {
+			upgrade(running(0, Others), adopted, underKEDA(adopted)), NoStop, StrandsAtZero, StrandsAtZero,
+		},
+		"the same at one pod, from KEDA": {
+			upgrade(running(1, Others), adopted, underKEDA(adopted)), NoStop, NoStop, NoStop,
+		},
+		"KEDA stays": {
+			upgrade(running(0, Others), underKEDA(adopted), underKEDA(adopted)), NoStop, NoStop, NoStop,
+		},
+		"parked under an HPA":      {upgrade(running(0, Others), adopted, adopted), NoStop, NoStop, NoStop},
+		"no autoscaler takes over": {upgrade(running(0, Others), lacking, underKEDA(adopted)), NoStop, NoStop, NoStop},
+
+		"a hidden count": {upgrade(custom(running(3, Others)), stating(8), written(8)), NoStop, NoStop, NeedsEdits},
 		"a hidden Retain": {
 			upgrade(deleting(custom(six)), whenScaled(adopted, Retain), retained(adopted)), NoStop, NoStop, NeedsEdits,
 		},
@@ -222,10 +241,10 @@ func TestRisksHaveTheirNumbers(t *testing.T) {
 	for want, s := range map[Risk]Snapshot{
 		{Kind: ApplyFalls, From: 6, To: 1}:          upgrade(six, adopted, unadopted),
 		{Kind: RollbackFalls, From: 4, To: 1}:       upgrade(six, stating(4), adopted),
-		{Kind: RollbackFalls, From: 6, To: 4}:       with(upgrade(six, stating(3), written(4, 1)), atomically),
+		{Kind: RollbackFalls, From: 6, To: 4}:       with(upgrade(six, stating(3), written(4)), atomically),
 		{Kind: RollbackStatesCount, From: 6, To: 3}: with(upgrade(six, adopted, unadopted), serverSide, atomically),
-		{Kind: HelmMissesCount, From: 8, To: 6}:     upgrade(custom(six), stating(8), written(8, 1)),
-		{}:                                          with(upgrade(six, stating(4), stating(4), adopted), rollbackTo(1)),
+		{Kind: HelmMissesCount, From: 8, To: 6}:     upgrade(custom(six), stating(8), written(8)),
+		{}:                                          with(upgrade(six, stating(4), stating(4), adopted), backToFirst),
 	} {
 		if got := Decide(s, ReadOnly).Risk; got != want {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -236,8 +255,6 @@ func TestRisksHaveTheirNumbers(t *testing.T) {
 func TestEdits(t *testing.T) {
 	six := running(6, Others)
 	parked := scaled(stating(0), working(2, 9))
-	underKEDA := parked
-	underKEDA.Autoscaler.WakesFromZero = true
 	for name, c := range map[string]struct {
 		Snapshot
 		may    Rights
@@ -266,7 +283,9 @@ func TestEdits(t *testing.T) {
 		"parked":                 {upgrade(running(0, Helm), adopted, parked), Deploy, "", false},
 		"parked, then one pod":   {upgrade(running(1, Others), adopted, parked), Deploy, "", false},
 		"parked, then scaled":    {upgrade(running(2, Others), adopted, parked), Deploy, "1: none, hand over", true},
-		"KEDA wakes it":          {upgrade(running(0, Helm), adopted, underKEDA), Deploy, "1: none, hand over", true},
+		"KEDA wakes it": {
+			upgrade(running(0, Helm), adopted, underKEDA(parked)), Deploy, "1: none, hand over", true,
+		},
 		"volumes": {
 			upgrade(six, adopted, whenScaled(stating(4), Delete), whenScaled(adopted, Delete)), Deploy,
 			"2: none Retain", false,
@@ -278,14 +297,17 @@ func TestEdits(t *testing.T) {
 			with(upgrade(six, adopted, unadopted), serverSide), Rights{Owners: true}, "hand over", true,
 		},
 		"a written count goes": {
-			upgrade(six, adopted, noted(written(8, 1), 3)), Deploy, "1: none (had 3), hand over", false,
+			upgrade(six, adopted, noted(written(8), 3)), Deploy, "1: none (had 3), hand over", false,
 		},
-		"also with no autoscaler": {upgrade(six, lacking, written(8, 1), lacking), Deploy, "1: none", false},
-		"a guess spares it":       {with(upgrade(six, AssumedAutoscaled(), written(8, 1)), guess), Adopt, "", false},
+		"also with no autoscaler": {upgrade(six, lacking, written(8), lacking), Deploy, "1: none", false},
+		"a guess spares it":       {with(upgrade(six, AssumedAutoscaled(), written(8)), guess), Adopt, "", false},
 		"but not a copy of it": {
-			with(upgrade(six, AssumedAutoscaled(), stating(3), written(8, 1)), guess), Adopt, "2: none, hand over", false,
+			with(upgrade(six, AssumedAutoscaled(), stating(3), written(8)), guess), Adopt,
+			"2: none, hand over", false,
 		},
-		"a guess without any base": {with(upgrade(running(6, Helm), AssumedAutoscaled()), guess), Adopt, "hand over", true},
+		"a guess without any base": {
+			with(upgrade(running(6, Helm), AssumedAutoscaled()), guess), Adopt, "hand over", true,
+		},
 
 		"the running count is written": {
 			upgrade(running(6, Handover|Others), stating(3), stating(4), adopted), Deploy,
@@ -295,17 +317,17 @@ func TestEdits(t *testing.T) {
 		"the minimum":    {upgrade(running(1, 0), stating(1), adopted), Deploy, "1: 2 in 1", false},
 		"never 0":        {upgrade(running(0, 0), stating(0), lacking), Deploy, "1: 1 in 1", false},
 		"the chart's own": {
-			upgrade(running(2, 0), stating(2), noted(scaled(lacking, broken(2, 9)), 5), noted(adopted, 5)), Deploy,
+			upgrade(running(2, 0), stating(2), noted(scaled(lacking, broken(9)), 5), noted(adopted, 5)), Deploy,
 			"1: 5 in 1 (had 5), 2: 2 in 2 (had 5)", false,
 		},
 		"with Retain": {
 			upgrade(running(6, 0), stating(3), whenScaled(adopted, Delete)), Deploy, "1: 6 in 1 Retain", false,
 		},
-		"a stale one":       {upgrade(six, stating(3), written(4, 1), stating(3)), Deploy, "1: 6 in 1", false},
-		"a fresh one":       {upgrade(running(6, 0), stating(3), written(6, 1)), Deploy, "", false},
+		"a stale one":       {upgrade(six, stating(3), written(4), stating(3)), Deploy, "1: 6 in 1", false},
+		"a fresh one":       {upgrade(running(6, 0), stating(3), written(6)), Deploy, "", false},
 		"both state it":     {upgrade(running(3, Handover|Others), stating(3), stating(3)), Deploy, "hand back", false},
 		"in no revision":    {upgrade(six, stating(6)), Deploy, "", false},
-		"a custom resource": {upgrade(custom(running(3, 0)), stating(8), adopted), Deploy, "1: 8 in 1", false},
+		"a custom resource": {upgrade(custom(running(3, 0)), stating(8), adopted), Deploy, "1: 9 in 1", false},
 		"the same, by adopt": {
 			upgrade(custom(running(3, 0)), stating(8), adopted, adopted), Adopt, "1: 8 in 1, 2: 9 in 2", false,
 		},
@@ -324,7 +346,7 @@ func TestEdits(t *testing.T) {
 			upgrade(deleting(six), whenScaled(adopted, Retain), retained(adopted)), Deploy, "", false,
 		},
 		"a Retain of hpafix's": {
-			with(upgrade(deleting(custom(six)), retained(adopted), retained(adopted), retained(adopted)), rollbackTo(1)),
+			with(upgrade(deleting(custom(six)), retained(adopted), retained(adopted), retained(adopted)), backToFirst),
 			Deploy, "", false,
 		},
 
@@ -332,20 +354,24 @@ func TestEdits(t *testing.T) {
 		"the same, not autoscaled": {upgrade(running(6, 0), Manifest{}, lacking), Deploy, "", false},
 		"the same, not running":    {upgrade(Object{}, Manifest{}, adopted), Deploy, "", false},
 		"a rollback to a count": {
-			with(upgrade(six, adopted, unadopted, adopted), rollbackTo(1)), Deploy, "1: none (had 3)", true,
+			with(upgrade(six, adopted, unadopted, adopted), backToFirst), Deploy, "1: none (had 3)", true,
+		},
+		"undoing a turn-off": {
+			with(upgrade(running(3, Helm), adopted, written(6), stating(3)), backToFirst), Deploy,
+			"1: none, 2: none (had 3), hand over", false,
 		},
 		"after a failed rename": {
-			with(upgrade(six, adopted, unadopted, Manifest{}), rollbackTo(1)), Deploy, "1: 6 in 1 (had 3)", false,
+			with(upgrade(six, adopted, unadopted, Manifest{}), backToFirst), Deploy, "1: 6 in 1 (had 3)", false,
 		},
 		"the same, server-side": {
-			with(upgrade(six, adopted, adopted, Manifest{}), rollbackTo(1), serverSide), Deploy, "", false,
+			with(upgrade(six, adopted, adopted, Manifest{}), backToFirst, serverSide), Deploy, "", false,
 		},
 		"the same, with its count": {
-			with(upgrade(six, stating(3), stating(3), Manifest{}), rollbackTo(1)), Deploy, "", false,
+			with(upgrade(six, stating(3), stating(3), Manifest{}), backToFirst), Deploy, "", false,
 		},
 		"an upgrade in that state": {upgrade(six, adopted, adopted, Manifest{}), Deploy, "", false},
 		"a rollback that recreates": {
-			with(upgrade(Object{}, adopted, adopted, Manifest{}), rollbackTo(1)), Deploy, "", false,
+			with(upgrade(Object{}, adopted, adopted, Manifest{}), backToFirst), Deploy, "", false,
 		},
 	} {
 		plan := Decide(c.Snapshot, c.may)
@@ -382,9 +408,9 @@ func TestQuestionsAndNumbers(t *testing.T) {
 		"a lower maximum":   {upgrade(running(7, 0), scaled(lacking, working(2, 6)), adopted), LowerMaximum, 6, 0},
 		"one that fits":     {upgrade(running(7, 0), scaled(lacking, working(2, 7)), adopted), NoQuestion, 7, 0},
 		"one below a count": {
-			upgrade(running(7, 0), scaled(stating(7), broken(2, 6)), stating(7)), LowerMaximum, 6, 0,
+			upgrade(running(7, 0), scaled(stating(7), broken(6)), stating(7)), LowerMaximum, 6, 0,
 		},
-		"a count below that": {upgrade(running(7, 0), scaled(stating(3), broken(2, 6)), stating(7)), NoQuestion, 3, 0},
+		"a count below that": {upgrade(running(7, 0), scaled(stating(3), broken(6)), stating(7)), NoQuestion, 3, 0},
 		"a dip below the minimum": {
 			upgrade(seven, scaled(off, working(7, 9)), unadopted), NoQuestion, 7, 4,
 		},
@@ -396,7 +422,7 @@ func TestQuestionsAndNumbers(t *testing.T) {
 		},
 		"one that does not help": {with(upgrade(running(15, 0), adopted, adopted), remembers(9)), LowerMaximum, 9, 0},
 		"a broken autoscaler": {
-			upgrade(running(2, 0), noted(scaled(lacking, broken(2, 9)), 5), adopted), NoQuestion, 5, 0,
+			upgrade(running(2, 0), noted(scaled(lacking, broken(9)), 5), adopted), NoQuestion, 5, 0,
 		},
 		"deleted": {upgrade(seven, Manifest{}, adopted), NoQuestion, 0, 0},
 	} {

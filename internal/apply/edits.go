@@ -21,8 +21,11 @@ func (e Edits) WritesWorkload() bool {
 }
 
 // adopts reports whether some edits take a count of the chart's away from Helm. To undo a count that hpafix itself
-// wrote is no adoption.
+// wrote is no adoption, and nor is a rollback to a revision with such a count.
 func (s Snapshot) adopts(edits Edits) bool {
+	if s.revision(s.RollbackTo).hasWrittenCount() {
+		return false
+	}
 	for _, edited := range edits.Revisions {
 		before := s.revision(edited.Number)
 		hadField := !before.Replicas.IsAbsent() && !before.hasWrittenCount()
@@ -41,7 +44,7 @@ func (s Snapshot) edits(may Rights) Edits {
 	switch {
 	case s.Coming.Replicas.IsStated, s.leavesRelease(), s.returnsToRelease():
 		edits = s.writeCount(may)
-	case s.mustRemoveCount(may):
+	case s.mustRemoveCount():
 		edits = s.removeCount(may)
 	}
 	if !may.Owners {
@@ -69,12 +72,12 @@ func (s Snapshot) returnsToRelease() bool {
 	return isMissingFromBase && isClientSideRollback
 }
 
-func (s Snapshot) mustRemoveCount(may Rights) bool {
+func (s Snapshot) mustRemoveCount() bool {
 	// A workload that does not run keeps its stored counts, since a rollback needs them to create it.
 	if !s.Live.Exists || !s.Coming.Exists {
 		return false
 	}
-	if s.Coming.Autoscaler.Exists || s.risk(may).Kind != NoRisk {
+	if s.Coming.Autoscaler.Exists || s.risk().Kind != NoRisk {
 		return true
 	}
 	return slices.ContainsFunc(s.History, Revision.hasWrittenCount)
@@ -122,7 +125,7 @@ func (s Snapshot) writeCount(may Rights) Edits {
 			return r.Manifest, false
 		}
 		r.Manifest = r.WithoutReplicas()
-		r.Replicas = Stated(s.countFor(r, may))
+		r.Replicas = Stated(s.countFor(r))
 		r.WrittenIn = r.Number
 		return r.Manifest, true
 	})}
@@ -138,17 +141,16 @@ func (s Snapshot) writeCount(may Rights) Edits {
 
 // countFor returns the count to write into a revision. A rollback to it must take no pod away, whether it follows
 // the apply or a failure before the apply.
-func (s Snapshot) countFor(r Revision, may Rights) int64 {
+func (s Snapshot) countFor(r Revision) int64 {
 	coming := s.Coming.Replicas.Count
 	count := max(s.Live.Replicas, coming, r.Autoscaler.Min, defaultReplicas)
 	if !r.Autoscaler.Works {
 		count = max(count, r.Removed)
 	}
-	// For a custom resource Helm 3 applies the coming count only if the base has another. So a caller that cannot set
-	// the count afterwards writes one more.
-	mustDiffer := s.Live.IsCustom && !may.AfterHelm
+	// For a custom resource Helm 3 compares only the two manifests, and applies the coming count only if the base has
+	// another.
 	isComingCount := r.Number == s.Base && count == coming
-	if mustDiffer && isComingCount {
+	if s.Live.IsCustom && isComingCount {
 		return count + 1
 	}
 	return count

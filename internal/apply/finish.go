@@ -33,12 +33,11 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 	if !result.Live.Exists || !newest.Exists {
 		return Ending{}
 	}
-	edited := s.With(plan.Edits)
 	var ending Ending
 	if result.HasFailed {
 		ending.RaiseTo = s.raiseAfterFailure(newest, result)
 	} else {
-		ending.RaiseTo = edited.raiseTo(result.Live, result.WasCreated)
+		ending.RaiseTo = s.With(plan.Edits).raiseTo(result.Live, result.WasCreated)
 	}
 	if ending.RaiseTo <= result.Live.Replicas {
 		ending.RaiseTo = 0
@@ -60,7 +59,7 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 		ending.Edits.HandOver = false
 		ending.Edits.Disown = next.Live.Owners & Handover
 	}
-	ending.CountDiffers = edited.countDiffers(plan, next.Live.Replicas)
+	ending.CountDiffers = s.With(plan.Edits).countDiffers(plan, next.Live.Replicas)
 	ending.StillDeletesClaims = result.Live.DeletesClaims && !plan.After.DeletesClaims
 	return ending
 }
@@ -70,8 +69,8 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 func (s Snapshot) raiseTo(after Object, wasCreated bool) int64 {
 	coming := s.Coming
 	switch {
-	case s.helmMissesCount():
-		return coming.Replicas.Count
+	case s.isStrandedAtZero():
+		return coming.startingCount()
 	case after.Replicas == 0: // somebody has parked it
 		return 0
 	case coming.Autoscaler.Works && !wasCreated:

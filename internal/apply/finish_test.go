@@ -23,7 +23,7 @@ func recreated(r Result) Result {
 }
 
 func TestFinish(t *testing.T) {
-	dead := scaled(lacking, broken(2, 9))
+	dead := scaled(lacking, broken(9))
 	six, two := running(6, Others), running(2, Others)
 	for name, c := range map[string]struct {
 		before  Snapshot
@@ -78,19 +78,20 @@ func TestFinish(t *testing.T) {
 		},
 		"a stated count": {upgrade(custom(two), stating(8), stating(8)), left(custom(two), stating(8)), 8, "", false},
 		"never lower":    {upgrade(two, stating(3), stating(2)), left(running(7, Others), stating(3)), 0, "", true},
-		"a hidden count, from 0": {
-			upgrade(custom(running(0, 0)), unadopted, adopted), left(custom(running(0, 0)), unadopted), 3, "", false,
+		"unless KEDA has left it there": {
+			upgrade(running(0, 0), noted(adopted, 3), underKEDA(adopted)), left(running(0, 0), noted(adopted, 3)), 3,
+			"", false,
 		},
 
 		"it is gone":          {upgrade(six, adopted, adopted), left(Object{}, adopted), 0, "", false},
-		"it has been renamed": {upgrade(six, Manifest{}, adopted), left(two, written(6, 1), Manifest{}), 0, "", false},
+		"it has been renamed": {upgrade(six, Manifest{}, adopted), left(two, written(6), Manifest{}), 0, "", false},
 
 		"a failed turn-off": {
-			upgrade(six, stating(3), adopted), failed(left(six, written(6, 1), stating(3))), 0, "", false,
+			upgrade(six, stating(3), adopted), failed(left(six, written(6), stating(3))), 0, "", false,
 		},
 		"the same, rolled back": {
 			with(upgrade(six, stating(3), adopted), atomically),
-			failed(left(six, written(6, 1), stating(3), written(6, 1))), 0, "1: none, 3: none, hand over", false,
+			failed(left(six, written(6), stating(3), written(6))), 0, "1: none, 3: none, hand over", false,
 		},
 		"a failure notes nothing": {
 			upgrade(six, noted(adopted, 3), adopted), failed(left(two, adopted, adopted)), 0, "", false,

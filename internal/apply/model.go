@@ -109,7 +109,7 @@ func (m Manifest) WithoutWrittenCount() Manifest {
 
 // AssumedAutoscaled is a placeholder for a manifest that nobody has seen. It has no replicas, and a working autoscaler.
 func AssumedAutoscaled() Manifest {
-	return Manifest{Exists: true, Autoscaler: Autoscaler{Exists: true, Works: true}}
+	return Manifest{Exists: true, Autoscaler: Autoscaler{Exists: true, Works: true, WakesFromZero: true}}
 }
 
 func (m Manifest) isParked() bool { return m.Replicas == Stated(0) && !m.Autoscaler.WakesFromZero }

@@ -28,15 +28,14 @@ const (
 )
 
 // risk returns the first harm that the apply would do to the release as it is.
-func (s Snapshot) risk(may Rights) Risk {
+func (s Snapshot) risk() Risk {
 	if risk := s.riskOfApply(); risk.Kind != NoRisk {
 		return risk
 	}
 	if risk := s.riskOfRollback(); risk.Kind != NoRisk {
 		return risk
 	}
-	// A caller that runs Helm sets such a count afterwards.
-	if s.helmMissesCount() && !may.AfterHelm {
+	if s.helmMissesCount() {
 		return Risk{HelmMissesCount, s.Coming.Replicas.Count, s.Live.Replicas}
 	}
 	if s.helmMissesRetain() {
@@ -96,7 +95,7 @@ func (s Snapshot) helmMissesCount() bool {
 	return isAtStake && s.applied().Replicas != s.Coming.Replicas.Count
 }
 
-// helmMissesRetain reports whether hpafix's Retain in the base keeps Helm from setting the Retain that the user has chosen.
+// helmMissesRetain reports whether hpafix's Retain in the base keeps Helm from setting the user's own Retain.
 func (s Snapshot) helmMissesRetain() bool {
 	isChosen := s.Coming.WhenScaled == Retain && !s.Coming.HadDelete
 	isAtStake := isChosen && s.base().HadDelete

@@ -72,8 +72,8 @@ func (s Snapshot) revision(number int) Manifest {
 
 func (s Snapshot) base() Manifest { return s.revision(s.Base) }
 
-// comparedWith returns the manifest that Helm compares with. If the base lacks a workload that runs, an upgrade compares
-// the coming manifest with itself, and a rollback compares it with the running object.
+// comparedWith returns the manifest that Helm compares with. If the base lacks a workload that runs, an upgrade
+// compares the coming manifest with itself, and a rollback compares it with the running object.
 func (s Snapshot) comparedWith() Manifest {
 	switch base := s.base(); {
 	case base.Exists || !s.Coming.Exists:
@@ -108,6 +108,15 @@ func (s Snapshot) countComesBackLower() bool {
 	count := s.Coming.Replicas.Count
 	isLower := count > 0 && count < s.Live.Replicas
 	return isLower && s.countComesBack()
+}
+
+// isStrandedAtZero reports whether an HPA takes over a workload that KEDA has left idle. An HPA takes 0 for parked, and
+// would never start it. Nobody has chosen that 0, and without hpafix the chart's count would have ended it.
+func (s Snapshot) isStrandedAtZero() bool {
+	isIdle := s.Live.Exists && s.applied().Replicas == 0
+	goesToHPA := s.Coming.LeavesCountToAutoscaler() && !s.Coming.Autoscaler.WakesFromZero
+	leavesKEDA := s.base().Autoscaler.WakesFromZero && goesToHPA
+	return isIdle && leavesKEDA
 }
 
 // With returns the snapshot as some edits leave it.

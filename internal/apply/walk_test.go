@@ -20,7 +20,7 @@ var renders = []struct {
 }{
 	{"autoscaled", chart(3, working(2, 9))},
 	{"a lower maximum", chart(3, working(2, 4))},
-	{"a broken HPA", chart(5, broken(2, 9))},
+	{"a broken HPA", chart(5, broken(9))},
 	{"3 pods", chart(3, apply.Autoscaler{})},
 	{"8 pods and Retain", retaining(chart(8, apply.Autoscaler{}))},
 	{"parked", chart(0, working(2, 9))},
@@ -194,8 +194,8 @@ func working(least, most int64) apply.Autoscaler {
 	return apply.Autoscaler{Exists: true, Works: true, Min: least, Max: most}
 }
 
-func broken(least, most int64) apply.Autoscaler {
-	return apply.Autoscaler{Exists: true, Min: least, Max: most}
+func broken(most int64) apply.Autoscaler {
+	return apply.Autoscaler{Exists: true, Min: 2, Max: most}
 }
 
 // chart returns a render that states a count, and deletes claims when it scales down.

@@ -89,7 +89,10 @@ func Main(version string, args []string, env action.Env) int {
 	args, err := in.arrange(args)
 	tuneRuntime(in.command.name)
 	if in.command.name == "" {
-		in.caller = helm.FindCaller()
+		in.caller = helm.FindCaller(in.isHelmCommand())
+	}
+	if in.caller.RunsScript() {
+		in.refuseReleaseAtSignal()
 	}
 	if in.env.Host = in.findHost(); in.env.Host.Is(finding.PostRenderer) {
 		in.openTerminal()

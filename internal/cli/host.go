@@ -80,7 +80,11 @@ func (in *invocation) readCaller() *action.Caller {
 		return &action.Caller{Err: in.caller.Err}
 	}
 	major := in.helmMajor()
-	if major == 3 {
+	switch {
+	case in.isHelmCommand():
+		// The Helm that has started this plugin has set its variables anew, without knowing the caller's flags.
+		in.env.Getenv = in.caller.Getenv
+	case major == 3:
 		in.nameProgram()
 	}
 	line := in.caller.Line

@@ -2,11 +2,25 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/hpafix/hpafix/internal/helm"
 )
+
+// refuseReleaseAtSignal is refuseRelease for a post-renderer that is told to end, as by timeout.
+func (in *invocation) refuseReleaseAtSignal() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		cause := fmt.Sprintf("hpafix got the signal %v", <-signals)
+		_, _ = in.env.Out.Write(helm.Refusal(cause)) // there is nowhere left to report a failure
+		os.Exit(exitFailure)
+	}()
+}
 
 // untilInterrupted returns a context that ends at a signal, or when the Helm
 // that called hpafix dies: a signal to that process alone reaches no plugin.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,6 +34,8 @@ type Connection struct {
 	Shell finding.Host
 	// NamesContext makes each printed command name the context, even the current one.
 	NamesContext bool
+	// RequestTimeout is how long one request may take, or 0 for the default.
+	RequestTimeout time.Duration
 }
 
 // A Cluster is where a release runs and is recorded.
@@ -94,7 +97,8 @@ func Connect(c Connection) (*Cluster, error) {
 		c.Shell = c.Shell.InContext(cmp.Or(c.Context, raw.CurrentContext))
 	}
 	config.QPS, config.Burst = 50, 100
-	config.Wrap(func(transport http.RoundTripper) http.RoundTripper { return timed{transport} })
+	timeout := cmp.Or(c.RequestTimeout, defaultRequestTimeout)
+	config.Wrap(func(transport http.RoundTripper) http.RoundTripper { return timed{transport, timeout} })
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {

@@ -9,15 +9,18 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 )
 
-const requestTimeout = 30 * time.Second
+const defaultRequestTimeout = 30 * time.Second
 
 // timed bounds each request from when it is sent. It lies below the credential
 // plugins, since a person may take minutes to log in.
-type timed struct{ http.RoundTripper }
+type timed struct {
+	http.RoundTripper
+	timeout time.Duration
+}
 
 func (t timed) RoundTrip(request *http.Request) (*http.Response, error) {
 	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	client := http.Client{Transport: t.RoundTripper, Timeout: requestTimeout, CheckRedirect: noRedirect}
+	client := http.Client{Transport: t.RoundTripper, Timeout: t.timeout, CheckRedirect: noRedirect}
 	response, err := client.Do(request)
 	return response, errors.Unwrap(err) // the caller's own client adds the URL
 }

@@ -51,7 +51,8 @@ func TestRetainReachesACustomResourceBeforeAnyPodGoes(t *testing.T) {
 
 	// The post-renderer cannot write, so it prints the patch.
 	h.deploy("whenScaled=Delete")
-	upgrade := slices.Concat([]string{"upgrade", "shop", appChart, h.kindValues(), "--set=whenScaled=Retain"}, filtered())
+	upgrade := slices.Concat([]string{"upgrade", "shop", appChart, h.kindValues(), "--set=whenScaled=Retain"},
+		filtered())
 	h.asPrinted("3", fmt.Sprint(h.try(upgrade...)), "kubectl patch")
 	h.helm("3", upgrade...)
 	h.requireLive(3, false)

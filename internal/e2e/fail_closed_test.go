@@ -71,8 +71,12 @@ func TestAScriptThatHidesAStopCannotEmptyTheRelease(t *testing.T) {
 		r := running(t, major, "Deployment", false)
 		h := newHelm(major, t.TempDir())
 		s := h.with("KUBECONFIG="+r.cluster.kubeconfig, "KUBECACHEDIR="+r.cluster.dir)
+		withPlugin := installed(t, major)
+		asPlugin := "HELM_PLUGINS=" + withPlugin.plugins + " " + withPlugin.path
 		r.requireUndisturbed(func() {
-			for i, text := range []string{"hpafix | sed s/a/a/\n", "hpafix | yq .\n" + appended} {
+			for i, text := range []string{
+				"hpafix | sed s/a/a/\n", "hpafix | yq .\n" + appended, asPlugin + " hpafix | cat\n" + appended,
+			} {
 				renderer := r.script(text)
 				if major == "4" {
 					name := fmt.Sprint("careless", i)
@@ -84,7 +88,8 @@ func TestAScriptThatHidesAStopCannotEmptyTheRelease(t *testing.T) {
 					renderer = name
 				}
 				_, err := s.try(h.path, r.upgradeArgs("-n", r.namespace, "--post-renderer", renderer)...)
-				requireContains(t, err, `no matches for kind "HpafixStopped"`, `name: "without replicas, this would take`)
+				requireContains(t, err, `no matches for kind "HpafixStopped"`,
+					`name: "without replicas, this would take`)
 			}
 		})
 	})

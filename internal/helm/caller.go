@@ -41,11 +41,16 @@ const (
 	ByHpafix
 )
 
-// FindCaller looks past wrapper scripts to the nearest caller, and no further.
-func FindCaller() Caller {
+// FindCaller looks past wrapper scripts to the nearest caller, and no further. If this process runs as `helm hpafix`,
+// it also looks past that Helm, which has only started the plugin.
+func FindCaller(isPlugin bool) Caller {
 	for p := range ancestors() {
 		c := Caller{pid: p.pid, IsParent: p.pid == os.Getppid()}
 		if c.Kind, c.Major = p.identify(); c.Kind == NoCaller {
+			continue
+		}
+		if c.Kind == ByHelm && isPlugin {
+			isPlugin = false
 			continue
 		}
 		if c.Kind == ByTerraform {
@@ -74,6 +79,20 @@ func (c Caller) RunsScript() bool {
 	// With any other verb, Helm is running a plugin.
 	renders := slices.Contains([]string{"install", "upgrade", "template"}, c.Line.Verb) || c.Kind == ByHpafix
 	return renders && c.Line.Value("post-renderer") != ""
+}
+
+// Getenv returns a variable as the caller has it, where the system tells that, and else as this process has it.
+func (c Caller) Getenv(name string) string {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", c.pid))
+	if err != nil {
+		return os.Getenv(name)
+	}
+	for variable := range strings.SplitSeq(string(text), "\x00") {
+		if value, isNamed := strings.CutPrefix(variable, name+"="); isNamed {
+			return value
+		}
+	}
+	return ""
 }
 
 // Stderr opens the caller's own standard error, where the system allows that.

@@ -20,7 +20,8 @@ func Refusal(cause string) []byte {
 	object := map[string]any{
 		"apiVersion": "hpafix.invalid/v1", "kind": refusalKind, "metadata": map[string]any{"name": cause},
 	}
-	return slices.Concat([]byte("---\n"), manifest.Marshal(object))
+	// It may follow output that ends in the middle of a line.
+	return slices.Concat([]byte("\n---\n"), manifest.Marshal(object))
 }
 
 // HideSecrets puts a comment in the place of each document with a Secret, for a dry run under --hide-secret.

@@ -74,24 +74,26 @@ func (c Change) Effects(plan *adopt.Plan) (sentences []string) {
 				say("%s is running and in no record, so its pods are replaced if their template differs.", d)
 			}
 		}
-		sentences = append(sentences, Warnings(plan)...)
 	}
-	if deployed == nil {
+	return append(sentences, c.Warnings(plan)...)
+}
+
+// Warnings are the effects that the user is told of even when there is no plan to confirm. plan may be nil.
+func (c Change) Warnings(plan *adopt.Plan) (sentences []string) {
+	if plan != nil {
+		sentences = slices.Concat(plan.Changes(), wakingAutoscalers(plan))
+	}
+	if c.release.Base == nil {
 		return sentences
 	}
-	for _, w := range deployed.Workloads {
+	for _, w := range c.release.Deployed.Release.Workloads {
 		isKept := w.Annotation(cluster.ResourcePolicy).Str() == cluster.Keep
 		isGone := w.IsUpgraded() && c.Outcome.Release.Workload(w.ID()) == nil
 		if isGone && !isKept {
-			say("%s is deleted, with its pods.", w)
+			sentences = append(sentences, fmt.Sprintf("%s is deleted, with its pods.", w))
 		}
 	}
 	return sentences
-}
-
-// Warnings are the effects that the user is told of even when there is no plan to confirm.
-func Warnings(plan *adopt.Plan) []string {
-	return slices.Concat(plan.Changes(), wakingAutoscalers(plan))
 }
 
 // wakingAutoscalers warns of each autoscaler that starts to work on a workload which deletes volumes.
@@ -116,14 +118,17 @@ func (r *Rollback) Effects(plan *adopt.Plan) []string {
 			continue
 		}
 		if !d.Snapshot.Live.Exists {
-			say("%s is created, with %d pods.", d, d.After.Replicas)
+			say("%s is created, with %s.", d, adopt.Pods(d.After.Replicas))
+		}
+		if d.Snapshot.Live.DeletesClaims && !d.After.DeletesClaims {
+			say("%s gets whenScaled: Retain, and keeps the volume claims of pods that go.", d)
 		}
 		switch {
 		case !d.Base.Autoscaler.Works || d.Coming.Autoscaler.Works:
 		case d.Coming.Scaler == nil:
 			say("%s is deleted, so nothing will scale %s.", d.Base.Scaler, d)
 		default:
-			say("%s will stop working: in %s, %s.", d.Base.Scaler, r.To, d.Coming.Defect)
+			say("Autoscaling of %s will stop working: in %s, %s.", d, r.To, d.Coming.Defect)
 		}
 	}
 	return sentences

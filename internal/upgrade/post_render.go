@@ -30,8 +30,8 @@ type PostRender struct {
 	IsInScript bool
 }
 
-// Check makes an upgrade's checks, and only reads. It returns the findings that stop Helm, or an adopt.StopError, or the
-// error that kept it from checking.
+// Check makes an upgrade's checks, and only reads. It returns the findings that stop Helm, or an adopt.StopError, or
+// the error that kept it from checking.
 func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, error) {
 	// Helm may hand its hooks over in a call of their own.
 	isNoHook := func(o *manifest.Object) bool { return !scaling.IsHook(o) }

@@ -29,6 +29,9 @@ func PrepareRollback(ctx context.Context, t Target, revision int) (*Rollback, er
 		return nil, err
 	}
 	revision = cmp.Or(revision, history.Base.Revision-1)
+	if revision == 0 {
+		return nil, fmt.Errorf("release %s has no earlier revision to roll back to", t.Name)
+	}
 	to := history.Revision(revision)
 	if to == nil || to.Damage != nil {
 		return nil, fmt.Errorf("release %s has no revision %d that can be read", t.Name, revision)
