@@ -6,7 +6,7 @@ type Plan struct {
 	Stop Stop
 	// Risk is what the apply would do without the edits.
 	Risk Risk
-	// Edits must be written before Helm runs. For ReadOnly they are set only with NeedsEdits, to word the command.
+	// Edits must be written before Helm runs. For ReadOnly they are set only beside a stop, to word its command.
 	Edits Edits
 	// Adopts is set if they take the chart's count away from Helm, which the user must confirm.
 	Adopts bool
@@ -73,6 +73,10 @@ func Decide(s Snapshot, may Rights) Plan {
 	}
 	plan.Edits = s.edits(may)
 	plan.Adopts = s.adopts(plan.Edits)
+	// The post-renderer stops at any risk, so the rest of its plan is what follows the command that it prints.
+	if may == ReadOnly && plan.Risk.Kind != NoRisk {
+		plan.Edits = s.edits(Adopt)
+	}
 	isNewAndAutoscaled := !s.Live.Exists && s.Coming.LeavesCountToAutoscaler()
 	if isNewAndAutoscaled && may.AfterHelm {
 		plan.StartWith = s.Coming.startingCount()
@@ -86,11 +90,8 @@ func Decide(s Snapshot, may Rights) Plan {
 	if plan.After.DeletesClaims && s.Live.HasClaims {
 		plan.LostClaims = s.Live.Replicas - plan.Fewest
 	}
-	plan.Question = s.question(plan.After)
+	plan.Question = s.question()
 	plan.Stop = s.stop(plan, may)
-	if plan.Stop == NeedsEdits {
-		plan.Edits = s.edits(Adopt)
-	}
 	return plan
 }
 
@@ -114,7 +115,7 @@ func (s Snapshot) settled(may Rights) Object {
 }
 
 // question asks about a count that both revisions state only if the maximum is lower. That count is the user's.
-func (s Snapshot) question(after Object) Question {
+func (s Snapshot) question() Question {
 	coming := s.Coming.Autoscaler
 	if s.countComesBackLower() && s.base().Autoscaler.Exists {
 		return TurnedOff
@@ -127,47 +128,31 @@ func (s Snapshot) question(after Object) Question {
 	if coming.IsOutside || coming.Cap(unbounded) == unbounded {
 		return NoQuestion
 	}
-	if s.Remembered.Max > after.Replicas {
+	if s.Remembered.Max > coming.Max {
 		return ForgottenOption
 	}
 	return LowerMaximum
 }
 
 func (s Snapshot) stop(plan Plan, may Rights) Stop {
-	if stop := s.unavoidableStop(may); stop != NoStop {
-		return stop
-	}
-	if s.With(plan.Edits).isStrandedAtZero() && !may.AfterHelm {
-		return StrandsAtZero
-	}
-	if may == ReadOnly {
-		if plan.Question == ForgottenOption {
-			return LacksOption
-		}
-		// The edits also remove the owners that would conflict, so this comes first.
-		if plan.Risk.Kind != NoRisk {
-			return NeedsEdits
-		}
-	}
-	if s.needsForceConflicts(may) {
-		return NeedsForceConflicts
-	}
-	return NoStop
-}
-
-func (s Snapshot) unavoidableStop(may Rights) Stop {
-	// The post-renderer can print the command that edits.
-	if may == ReadOnly {
-		may = Adopt
-	}
+	edited := s.With(plan.Edits)
 	lacksCount := !s.Coming.Replicas.IsStated && s.Live.Replicas > defaultReplicas
 	switch {
-	case s.With(s.edits(may)).riskOfApply().Kind != NoRisk:
+	case edited.riskOfApply().Kind != NoRisk:
 		return CannotPrevent
 	case lacksCount && s.RecordsUnreachable:
 		return NeedsRecords
 	case s.countComesBackLower() && s.keepsAutoscaler():
 		return UndoesScaling
+	case edited.isStrandedAtZero() && !may.AfterHelm:
+		return StrandsAtZero
+	case may == ReadOnly && plan.Question == ForgottenOption:
+		return LacksOption
+	// The edits also remove the owners that would conflict, so this comes before the conflict.
+	case may == ReadOnly && plan.Risk.Kind != NoRisk:
+		return NeedsEdits
+	case s.needsForceConflicts(may):
+		return NeedsForceConflicts
 	}
 	return NoStop
 }

@@ -202,6 +202,9 @@ func TestStops(t *testing.T) {
 		"a forgotten overlay": {
 			with(upgrade(running(15, Others), adopted, adopted), remembers(20)), NoStop, NoStop, LacksOption,
 		},
+		"other options are remembered": {
+			with(upgrade(running(15, Others), adopted, unadopted), remembers(9)), NoStop, NoStop, NeedsEdits,
+		},
 		"a lower maximum": {upgrade(running(15, Others), adopted, adopted), NoStop, NoStop, NoStop},
 
 		"an HPA takes over at 0": {

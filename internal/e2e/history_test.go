@@ -142,11 +142,14 @@ func (h *history) take(s step) map[string]applytest.Trace {
 	return traces
 }
 
-// isRefusedByOldHelm knows the failure with which Helm 3.15 ends a rollback half way, where it meets an object that
-// the newest revision lacks. Later Helms go on, and so does the model.
-func isRefusedByOldHelm(err error) bool { return strings.Contains(fmt.Sprint(err), " with the name ") }
+// isRefusedByOldHelm knows two failures of Helm 3.15 that the model lacks. It ends a rollback half way at an object
+// that the newest revision lacks. And it takes revision 9 for later than 10, so if 9 is uninstalled it installs.
+func isRefusedByOldHelm(err error) bool {
+	text := fmt.Sprint(err)
+	return strings.Contains(text, " with the name ") || strings.Contains(text, "cannot re-use a name")
+}
 
-// compare holds the release against the model's prediction.
+// compare compares the release with the model's prediction.
 func (h *history) compare(
 	before reading, predicted map[string]applytest.Release, traces map[string]applytest.Trace, err error,
 ) {
