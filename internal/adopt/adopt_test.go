@@ -199,6 +199,18 @@ func TestPlanEditsTheRightRevisions(t *testing.T) {
 	}
 }
 
+func TestARollbackRestsOnTheRevisionThatItReturnsTo(t *testing.T) {
+	plan, err := newWorld(t, stored{"superseded", autoscaled}, stored{"superseded", autoscaled},
+		stored{"deployed", autoscaled}).plan(t, config.Options{})
+	Must(t, err)
+	plan.Decisions[0].Snapshot.RollbackTo = 1
+	for number, want := range map[int]bool{1: true, 2: false, 3: true} {
+		if got := plan.restsOn(plan.Revision(number)); got != want {
+			t.Errorf("a failed edit of revision %d is a stop: %v", number, got)
+		}
+	}
+}
+
 func TestPendingOperationIsRefused(t *testing.T) {
 	_, err := newWorld(t, stored{"deployed", autoscaled}, stored{"pending-upgrade", autoscaled}).plan(t,
 		config.Options{})

@@ -95,6 +95,22 @@ func TestAScriptThatHidesAStopCannotEmptyTheRelease(t *testing.T) {
 	})
 }
 
+// The Helm in the script sets HELM_NAMESPACE by the current context, which is not the one that the upgrade names.
+func TestHelmHpafixInAScriptChecksTheNamespaceOfTheUpgrade(t *testing.T) {
+	t.Parallel()
+	r := running(t, "3", "Deployment", false)
+	kubeconfig := Write(t, r.dir, "kubeconfig", Read(t, r.cluster.kubeconfig))
+	s, helm := r.shell("3")
+	s = s.with("KUBECONFIG=" + kubeconfig)
+	s.run(t, tool("current", "kubectl"), "config", "set-context", "prod", "--cluster=test", "--user=admin",
+		"--namespace", r.namespace)
+	r.requireUndisturbed(func() {
+		script := r.script(helm + " hpafix || exit")
+		_, err := s.try(helm, r.upgradeArgs("--kube-context=prod", "--post-renderer", script)...)
+		requireContains(t, err, "would take Deployment shop from 2 pods to one")
+	})
+}
+
 func TestADryRunHidesTheSecretsThatHpafixAdds(t *testing.T) {
 	forBothHelms(t, func(t *testing.T, major string) {
 		r := newRelease(t, theCluster(t), "Deployment", healthy...)
