@@ -137,8 +137,12 @@ func (s Snapshot) question() Question {
 func (s Snapshot) stop(plan Plan, may Rights) Stop {
 	edited := s.With(plan.Edits)
 	lacksCount := !s.Coming.Replicas.IsStated && s.Live.Replicas > defaultReplicas
+	fallsDespiteEdits := edited.riskOfApply().Kind != NoRisk
+	isReadOnly := may == ReadOnly
+	lacksOption := plan.Question == ForgottenOption
+	needsEdits := plan.Risk.Kind != NoRisk
 	switch {
-	case edited.riskOfApply().Kind != NoRisk:
+	case fallsDespiteEdits:
 		return CannotPrevent
 	case lacksCount && s.RecordsUnreachable:
 		return NeedsRecords
@@ -146,10 +150,10 @@ func (s Snapshot) stop(plan Plan, may Rights) Stop {
 		return UndoesScaling
 	case edited.isStrandedAtZero() && !may.AfterHelm:
 		return StrandsAtZero
-	case may == ReadOnly && plan.Question == ForgottenOption:
+	case isReadOnly && lacksOption:
 		return LacksOption
 	// The edits also remove the owners that would conflict, so this comes before the conflict.
-	case may == ReadOnly && plan.Risk.Kind != NoRisk:
+	case isReadOnly && needsEdits:
 		return NeedsEdits
 	case s.needsForceConflicts(may):
 		return NeedsForceConflicts

@@ -98,7 +98,7 @@ func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, writ
 func (c *Cluster) patch(
 	ctx context.Context, id resid.ResId, w *Workload, manager string, value any, path ...string,
 ) error {
-	change := &unstructured.Unstructured{}
+	change := &unstructured.Unstructured{Object: map[string]any{}}
 	change.SetResourceVersion(w.live.GetResourceVersion())
 	if err := unstructured.SetNestedField(change.Object, value, path...); err != nil {
 		return err
