@@ -180,8 +180,13 @@ func (h *history) compare(
 	h.compared++
 }
 
-// isRace reports whether an autoscaler that is gone by the end of a step may have had time to change the count.
+// isRace reports whether the result depends on when an autoscaler syncs. One with new bounds may overwrite the count
+// that Helm sets just then, and one that is gone by the end of the step may have had time to act.
 func isRace(before, after applytest.Release, trace applytest.Trace) bool {
+	running := before.Live.Replicas
+	if trace.Coming.Replicas.IsStated && after.Autoscaler.Bound(running) != running {
+		return true
+	}
 	for _, passing := range []apply.Autoscaler{before.Autoscaler, trace.Coming.Autoscaler} {
 		staysInForce := passing.Min == after.Autoscaler.Min && passing.Max == after.Autoscaler.Max
 		isOutside := func(count int64) bool { return passing.Bound(count) != count }
