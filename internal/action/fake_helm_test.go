@@ -227,6 +227,10 @@ func (r *helmRun) deploy(ctx context.Context) error {
 		i.KubeVersion, _ = chartutil.ParseKubeVersion(cmp.Or(r.text("kube-version"), "1.34.0"))
 		result, err = i.RunWithContext(ctx, chart, merged)
 	}
+	// AFTERWARDS_SCALE names one that gets seven pods before Helm exits, as by a hook.
+	if scaled := os.Getenv("AFTERWARDS_SCALE"); scaled != "" && !isDry {
+		err = errors.Join(err, r.scaleToSeven(ctx, scaled))
+	}
 	if verb != "template" && !isDry {
 		err = errors.Join(err, r.markRecords(ctx))
 	}
