@@ -67,7 +67,7 @@ func (r *helmRun) run(ctx context.Context) error {
 	r.StringArray("post-renderer-args", nil, "")
 	r.BoolP("install", "i", false, "")
 	for flag := range strings.FieldsSeq(`atomic create-namespace force force-conflicts force-replace generate-name
-		hide-secret include-crds no-hooks plain-http reset-values reuse-values short wait`) {
+		hide-secret include-crds no-hooks plain-http replace reset-values reuse-values short wait`) {
 		r.Bool(flag, false, "")
 	}
 	for flag := range strings.FieldsSeq(
@@ -223,6 +223,7 @@ func (r *helmRun) deploy(ctx context.Context) error {
 			true
 		i.DryRunOption, i.Atomic, i.OutputDir = r.text("dry-run"), r.isOn("atomic"), r.text("output-dir")
 		i.DryRun, i.ClientOnly = verb == "template", verb == "template"
+		i.Replace = r.isOn("replace")
 		i.APIVersions, _ = r.GetStringSlice("api-versions")
 		i.KubeVersion, _ = chartutil.ParseKubeVersion(cmp.Or(r.text("kube-version"), "1.34.0"))
 		result, err = i.RunWithContext(ctx, chart, merged)

@@ -49,11 +49,24 @@ func (h *History) Newest() *cluster.Record {
 	return h.records[len(h.records)-1]
 }
 
-// OnlyBase returns the history without its other revisions, for a caller that edits none.
-func (h *History) OnlyBase() *History {
+// Current returns the history with only the revisions that an upgrade uses, for a caller that edits none.
+func (h *History) Current() *History {
 	short := *h
-	short.records = slices.DeleteFunc(slices.Clone(h.records), func(r *cluster.Record) bool { return r != h.Base })
+	lastSuccess := h.lastSuccess()
+	short.records = slices.DeleteFunc(slices.Clone(h.records), func(r *cluster.Record) bool {
+		return r != h.Base && r.Revision != lastSuccess
+	})
 	return &short
+}
+
+// lastSuccess returns the number of the revision that Helm rolls back to after a failure, or 0.
+func (h *History) lastSuccess() int {
+	for _, record := range slices.Backward(h.records) {
+		if record.Status == "deployed" || record.Status == "superseded" {
+			return record.Revision
+		}
+	}
+	return 0
 }
 
 // Revision returns the one with a number, or nil.

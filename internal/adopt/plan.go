@@ -17,7 +17,7 @@ import (
 
 // A Request is one command's question about a release.
 type Request struct {
-	// Command gets its Base from the release.
+	// Command gets its Base and LastSuccess from the release.
 	apply.Command
 	Rights apply.Rights
 	// Coming has the workloads to decide on.
@@ -73,6 +73,7 @@ func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.LastSuccess = r.lastSuccess()
 	var base Manifests
 	inQuestion := maps.Clone(request.Coming)
 	for _, stored := range revisions {

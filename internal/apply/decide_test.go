@@ -62,6 +62,7 @@ func upgrade(live Object, coming Manifest, stored ...Manifest) Snapshot {
 	for i, m := range stored {
 		s.History = append(s.History, Revision{Number: i + 1, Manifest: m})
 		s.Base = i + 1
+		s.LastSuccess = i + 1
 	}
 	return s
 }
@@ -75,6 +76,7 @@ func forceConflicts(s *Snapshot)     { s.ForceConflicts = true }
 func atomically(s *Snapshot)         { s.IsAtomic = true }
 func recordsUnreachable(s *Snapshot) { s.RecordsUnreachable = true }
 func unseen(s *Snapshot)             { s.MayHaveAutoscaler = true }
+func onlyFirstSucceeded(s *Snapshot) { s.LastSuccess = 1 }
 func guess(s *Snapshot)              { s.IsGuess = true }
 func skipsReplicasRule(s *Snapshot)  { s.SkipsReplicasRule = true }
 func backToFirst(s *Snapshot)        { s.RollbackTo = 1 }
@@ -183,6 +185,14 @@ func TestStops(t *testing.T) {
 			with(upgrade(running(1, Others), adopted, unadopted), serverSide, atomically), NoStop, NoStop, NoStop,
 		},
 		"both state it, --atomic": {with(upgrade(six, stating(4), stating(3)), atomically), NoStop, NoStop, NoStop},
+
+		"--atomic returns to an older revision": {
+			with(upgrade(six, stating(6), adopted, stating(6)), atomically, onlyFirstSucceeded),
+			NoStop, NoStop, NeedsEdits,
+		},
+		"which needs its count": {
+			with(upgrade(six, adopted, stating(3), adopted), atomically, onlyFirstSucceeded), NoStop, NoStop, NoStop,
+		},
 
 		"a conflict": {
 			with(upgrade(six, stating(2), stating(2)), serverSide), NeedsForceConflicts, NoStop, NeedsForceConflicts,

@@ -15,9 +15,9 @@ const (
 	NoRisk RiskKind = iota
 	// ApplyFalls means that the apply lacks a count, and so resets the workload.
 	ApplyFalls
-	// RollbackFalls means that a rollback to the base, right after the apply, takes pods away.
+	// RollbackFalls means that a rollback right after the apply takes pods away.
 	RollbackFalls
-	// RollbackStatesCount means that Helm's own rollback would undo the scaling with the base's count, or fail on a
+	// RollbackStatesCount means that Helm's own rollback would undo the scaling with a stored count, or fail on a
 	// conflict over it.
 	RollbackStatesCount
 	// HelmMissesCount means that Helm will not set the coming count, because hpafix has written the same one into the
@@ -55,14 +55,20 @@ func (s Snapshot) riskOfApply() Risk {
 }
 
 func (s Snapshot) riskOfRollback() Risk {
-	base := s.base()
-	if !base.Exists || s.RollbackTo != 0 {
+	to := s.Base
+	if s.IsAtomic {
+		to = s.LastSuccess
+	}
+	target := s.revision(to)
+	if !target.Exists || s.RollbackTo != 0 {
 		return Risk{}
 	}
-	if base.StatesOwnCount() {
+	if target.StatesOwnCount() {
 		leavesPodsToAutoscaler := s.Coming.Replicas.IsAbsent() && s.Live.Replicas > defaultReplicas
-		if s.IsAtomic && leavesPodsToAutoscaler {
-			return Risk{RollbackStatesCount, s.Live.Replicas, base.Replicas.Count}
+		isRemovable := !s.needsItsCount(Revision{to, target})
+		undoesAdoption := leavesPodsToAutoscaler && isRemovable
+		if s.IsAtomic && undoesAdoption {
+			return Risk{RollbackStatesCount, s.Live.Replicas, target.Replicas.Count}
 		}
 		return Risk{}
 	}
@@ -81,7 +87,7 @@ func (s Snapshot) riskOfRollback() Risk {
 		how = ClientSide
 	}
 	for _, start := range starts {
-		after := Predict(s.Coming, base, start, how)
+		after := Predict(s.Coming, target, start, how)
 		if after.Replicas < start.Replicas {
 			return Risk{RollbackFalls, start.Replicas, after.Replicas}
 		}

@@ -33,9 +33,11 @@ type Command struct {
 	RecordsUnreachable bool
 	// RollbackTo is the number of the revision that a rollback returns to, or 0 for any other command.
 	RollbackTo int
-	// IsAtomic is set if Helm rolls back to the base by itself when the upgrade fails.
-	IsAtomic bool
-	// RollbackMethod is how Helm would apply a rollback to the base.
+	// IsAtomic is set if Helm rolls back by itself when the upgrade fails. It then returns to LastSuccess, which is the
+	// base unless no revision is deployed.
+	IsAtomic    bool
+	LastSuccess int
+	// RollbackMethod is how Helm would apply a rollback after the upgrade.
 	RollbackMethod Method
 	// SkipsReplicasRule is set if the release is to keep its replicas from now on, so that no handover is needed again.
 	SkipsReplicasRule bool

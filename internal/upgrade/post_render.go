@@ -44,7 +44,7 @@ func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, 
 	}
 	newest := history.Newest()
 	command := t.command(t.Intent.IsServerSide(newest == nil || newest.IsServerSide), history.Base)
-	c, err := run.change(ctx, t, history.OnlyBase())
+	c, err := run.change(ctx, t, history.Current())
 	if err != nil {
 		return nil, err
 	}

@@ -263,7 +263,7 @@ func (u *Upgrade) planAgain(ctx context.Context, outcome *engine.Outcome, confir
 	if !history.EndsAs(u.release.History) {
 		return nil, adopt.Stopf("release %s has another revision than when this run began; run this again", u.Name)
 	}
-	release, err := u.release.WithHistory(history.OnlyBase())
+	release, err := u.release.WithHistory(history.Current())
 	if err != nil {
 		return nil, err
 	}

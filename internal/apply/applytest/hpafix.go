@@ -73,7 +73,7 @@ func (r Release) snapshot(coming apply.Manifest, base Revision, flags Flags) app
 	s := apply.Snapshot{Live: r.Live, Coming: coming}
 	s.Command = apply.Command{
 		Method: r.method(flags), ForceConflicts: flags.ForceConflicts, IsAtomic: flags.Atomic,
-		RollbackMethod: r.Method, Base: base.Number,
+		RollbackMethod: r.Method, Base: base.Number, LastSuccess: r.lastSuccess(),
 	}
 	if flags.Atomic {
 		s.RollbackMethod = s.Method
