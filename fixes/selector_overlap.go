@@ -95,8 +95,8 @@ func findOverlaps(p *pass) {
 			"which lack requests, so %s cannot compute its utilization while one exists.")
 		report(finding.Warning, &o.others, "so %s counts them as its own.")
 		report(finding.Warning, &o.breakingIfRun,
-			"which lack requests. None starts while that is suspended, but one run would stop the metric of %s.")
-		report(finding.Info, &o.suspended, "so %s counts them as its own if that is resumed or run by hand.")
+			"which lack requests. The job is suspended, but one run would stop the metric of %s.")
+		report(finding.Info, &o.suspended, "so %s counts them as its own if the job is resumed or run by hand.")
 		report(finding.Info, &o.hooks, "so %s counts them as its own once that hook has run.")
 	}
 }

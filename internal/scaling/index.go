@@ -121,11 +121,7 @@ func (w *Workload) keepsPods() bool {
 	if w.Suspended() {
 		return false
 	}
-	job := w.Get("spec")
-	if w.Kind == "CronJob" {
-		job = job.Get("jobTemplate", "spec")
-	}
-	return !w.Parked() && (w.LongRunning() || !w.IsHook() && !job.Get("ttlSecondsAfterFinished").IsSet())
+	return !w.Parked() && (w.LongRunning() || !w.IsHook() && !w.jobSpec().Get("ttlSecondsAfterFinished").IsSet())
 }
 
 // A Measurement is one resource of the pods that a selector matches.

@@ -99,7 +99,15 @@ func (w *Workload) Suspended() bool {
 	if w.LongRunning() {
 		return false
 	}
-	return w.Get("spec", "suspend").Any() == true || w.Get("spec", "parallelism").Text() == "0"
+	return w.Get("spec", "suspend").Any() == true || w.jobSpec().Get("parallelism").Text() == "0"
+}
+
+// jobSpec returns the spec of a Job, or of the Jobs that a CronJob makes.
+func (w *Workload) jobSpec() manifest.Value {
+	if w.Kind == "CronJob" {
+		return w.Get("spec", "jobTemplate", "spec")
+	}
+	return w.Get("spec")
 }
 
 // Pod returns the pod template, with its metadata and spec.
