@@ -2,9 +2,11 @@ package fixes
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/schema"
 )
 
@@ -154,29 +156,40 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		m.targetNamespace(v, f)
 		return
 	}
+	if to := m.adviseOnUnknown(f, v, above); m.isOnlyInV2(to) {
+		f.Advise("%s That takes apiVersion %s.", f.Fix.Advice, scaling.V2)
+	}
+}
+
+// adviseOnUnknown says what to do about an unknown field. It returns the path that the advice names, or nil.
+func (m mover) adviseOnUnknown(f *finding.Finding, v manifest.Value, above []place) manifest.Path {
+	parent := above[len(above)-1]
 	meant, certain := m.spell(v, parent)
 	if to, isJoined := joinedPlace(v, parent); isJoined && !certain {
 		adviseOnJoined(f, v, to)
-		return
+		return to.Path()
 	}
 	places := properPlaces(v, above)
 	if len(places) == 1 && m.isFree(places[0].Value) {
 		to := places[0].Value
 		m.fill(f, to, v.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(m.harmsOfHeeding(to)...)
-		return
+		return to.Path()
 	}
 
 	if renamed := renamedInKEDA2[parent.Key()+"."+v.Key()]; renamed != "" && m.IsKEDA() {
 		meant, certain = renamed, true
 	}
 	elsewhere := above[0].field.Paths(v.Key())
-	switch to := parent.Get(meant); {
+	to := parent.Get(meant)
+	switch {
 	case certain && fits(v, parent.field.Get(meant)) && m.isFree(to):
 		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", m.validName(parent, meant)).Unless(m.harmsOfHeeding(to)...)
 	case len(places) > 0:
 		f.Advise("Move it to %s.", alternatives(places, func(p place) string { return p.Path().String() }))
+		return places[0].Path()
 	case len(elsewhere) > 0 && !certain:
 		f.Advise("It belongs at %s.", alternatives(elsewhere, func(path string) string { return path[1:] }))
+		return strings.FieldsFunc(elsewhere[0], func(r rune) bool { return r == '.' || r == '[' })
 	case meant != "" && to.IsSet():
 		f.Advise("The field is %s, which is stated too: keep one.", m.validName(parent, meant))
 	case meant != "":
@@ -186,7 +199,12 @@ func (m mover) unknown(v manifest.Value, above []place) {
 		f.Problem = finding.Textf("%s is no field that hpafix knows. Unless a newer release has it, "+
 			"Helm 4 and kubectl reject it, and Helm 3 drops it.", v.Path())
 		f.Advise("Check it with `kubectl explain`, or remove it.")
+		return nil
 	}
+	if parent.Key() == "spec" && !m.isValid(parent.field.Get(meant)) {
+		f.Advise("In %s, write this as an entry of spec.metrics.", scaling.V2)
+	}
+	return to.Path()
 }
 
 // targetNamespace reports a reference's namespace, which Kubernetes has never read.

@@ -26,17 +26,25 @@ func (m mover) spell(v manifest.Value, parent place) (meant string, certain bool
 	return meant, false
 }
 
-// isValid reports whether the autoscaler's own API version has a field.
+// isValid reports whether advice may name a field: it is one of autoscaling/v2, or of the autoscaler's own v1.
 func (m mover) isValid(field *schema.Field) bool {
-	if !field.Legacy {
+	if field == nil || !field.Legacy {
 		return true
 	}
 	return m.APIVersion() == scaling.V1 && field.Name == m.CPUPercentage().Key()
 }
 
+// isOnlyInV2 reports whether a path lies in a part of the spec that the HPA's own version lacks or shapes otherwise.
+func (m mover) isOnlyInV2(path manifest.Path) bool {
+	if m.APIVersion() != scaling.V1 && m.APIVersion() != scaling.V2beta1 {
+		return false
+	}
+	return path.Within(manifest.Path{"spec", "behavior"}) || path.Within(manifest.Path{"spec", "metrics"})
+}
+
 // validName returns a field's name, or for a field of another API version the one that has taken its place.
 func (m mover) validName(parent place, name string) string {
-	if field := parent.field.Get(name); field == nil || m.isValid(field) {
+	if m.isValid(parent.field.Get(name)) {
 		return name
 	}
 	for _, targetType := range scaling.TargetTypes {
@@ -49,8 +57,6 @@ func (m mover) validName(parent place, name string) string {
 		return "target." + targetType.Field()
 	}
 	switch {
-	case parent.Key() == "spec":
-		return "an entry of spec.metrics in " + scaling.V2
 	case parent.Key() == "target":
 		return "describedObject." + name
 	case name == "metricName":
