@@ -25,7 +25,7 @@ const (
 // Exceeds reports whether s is worse than other.
 func (s Severity) Exceeds(other Severity) bool { return s != other && (s == Error || other == Info) }
 
-// SwitchRule stands in a rule's place on lint's findings about a template that shows no autoscaler.
+// SwitchRule is the Rule of lint's findings about broken switches and unrendered templates.
 const SwitchRule = "switch"
 
 // A Finding is one fault, with its repair if there is a safe one.
@@ -173,4 +173,13 @@ func (f *Finding) Fault(host Host) string {
 // Message names the object, the problem and the fix, and for a running object where to make that.
 func (f *Finding) Message(host Host) string {
 	return strings.TrimSpace(f.Fault(host) + " " + f.ToDo(host))
+}
+
+// ProblemApartFromNames words a fault so that it is equal for those that one message is true of.
+func (f *Finding) ProblemApartFromNames(host Host) string {
+	problem := f.Problem.For(host)
+	if a := f.Autoscaler; a != nil {
+		problem = strings.NewReplacer(a.Object.String(), "", a.Target().String(), "").Replace(problem)
+	}
+	return problem
 }

@@ -94,7 +94,7 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 		byObject := byProblem
 		if !f.Fixed {
 			toDo := f.ToDoApartFromCommand(r.Host)
-			byProblem = key{f.Rule, toDo, r.apartFromNames(f), f.Severity, nil}
+			byProblem = key{f.Rule, toDo, f.ProblemApartFromNames(r.Host), f.Severity, nil}
 			byObject = key{f.Rule, toDo, "", f.Severity, f.Object}
 		}
 		if isMissingRequest(f) || isAboutTemplate(f) {
@@ -127,15 +127,6 @@ func isMissingRequest(f *finding.Finding) bool {
 
 // isAboutTemplate is true of a finding on a template that has rendered no object to name.
 func isAboutTemplate(f *finding.Finding) bool { return f.Object == nil && f.Template.File != "" }
-
-// apartFromNames words a fault so that it is equal for those that one message is true of.
-func (r Run) apartFromNames(f *finding.Finding) string {
-	problem := f.Problem.For(r.Host)
-	if a := f.Autoscaler; a != nil {
-		problem = strings.NewReplacer(a.Object.String(), "", a.Target().String(), "").Replace(problem)
-	}
-	return problem
-}
 
 // writeFix gives the first finding in full, and names the others. It reports whether it left anything out.
 func (r Run) writeFix(p *page, group []*finding.Finding) (shortened bool) {
