@@ -109,6 +109,8 @@ func difference(v, wanted manifest.Value) (edits []manifest.Edit) {
 		return []manifest.Edit{v.Delete()}
 	case compare.Same(v, wanted), v.Key() == "metrics" && haveSameItems(v, wanted): // which a later rule sorts
 		return nil
+	case isQuotedForm(wanted, v):
+		return nil
 	case wanted.Kind() != manifest.Map || v.Expect(manifest.Map) != nil:
 		return []manifest.Edit{v.Set(wanted.Any())}
 	}
@@ -179,4 +181,10 @@ func (s *subject) overlaySetting(field manifest.Value, value any) finding.Text {
 		return finding.Text{}
 	}
 	return finding.Textf(" With %s, that is `%s`.", finding.Overlay, s.Overlay(field, value))
+}
+
+// isQuotedForm reports whether an overlay gives a number of the spec in quotes, which field-types would take off again.
+func isQuotedForm(wanted, v manifest.Value) bool {
+	isNumberOfSpec := v.Kind() == manifest.Number && v.Path()[0] == "spec"
+	return isNumberOfSpec && wanted.Str() == v.Text()
 }

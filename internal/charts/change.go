@@ -41,6 +41,19 @@ func (c change) with(more ...setting) change {
 	return c
 }
 
+// switches returns the settings that are true or false.
+func (c change) switches() change {
+	return slices.DeleteFunc(slices.Clone(c), func(s setting) bool {
+		_, isBool := s.value.(bool)
+		return !isBool
+	})
+}
+
+// switchesFor returns the switches that can be set beside a value, since they are not on its path.
+func (c change) switchesFor(path manifest.Path) change {
+	return slices.DeleteFunc(c.switches(), func(s setting) bool { return path.Within(s.path) })
+}
+
 // keys names the keys, and none of their values.
 func (c change) keys() string {
 	var paths []manifest.Path

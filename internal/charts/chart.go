@@ -43,7 +43,7 @@ func Open(on render.Chart, e *engine.Engine, info engine.ClusterInfo, scratch st
 	return c, nil
 }
 
-// render runs Helm on the chart or a copy, with those of some further values files that are not nil.
+// render runs Helm on the chart or a copy, with extra values files. It skips one that is nil.
 func (c *Chart) render(ctx context.Context, path string, files ...[]byte) (render.Release, error) {
 	on := render.Chart{Helm: c.Helm, Command: c.Command.OnChart(path)}
 	for _, file := range files {
@@ -54,14 +54,21 @@ func (c *Chart) render(ctx context.Context, path string, files ...[]byte) (rende
 	return on.Render(ctx)
 }
 
-// objectsOf is render for values that are a guess. It returns nil objects if they fail.
-func (c *Chart) objectsOf(ctx context.Context, path string, files ...[]byte) (render.Release, compare.Revision) {
+func isSchemaError(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "specifications of the schema")
+}
+
+// objectsOf is render, and also reads the objects.
+func (c *Chart) objectsOf(ctx context.Context, path string, files ...[]byte) (render.Release, compare.Revision, error) {
 	release, err := c.render(ctx, path, files...)
 	if err != nil {
-		return release, nil
+		return release, nil, err
 	}
-	objects, _ := compare.Read(release.Content, compare.ByTemplate)
-	return release, objects
+	objects, err := compare.Read(release.Content, compare.ByTemplate)
+	if err != nil {
+		return release, nil, err
+	}
+	return release, objects, nil
 }
 
 // copy writes the chart without its schemas, which would refuse a guessed key. edit is given

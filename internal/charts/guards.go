@@ -1,12 +1,12 @@
 package charts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // A guard is a call of fail or required.
@@ -15,8 +15,8 @@ type guard struct {
 	words string
 	// tests has the values that decide whether it stops the render.
 	tests []manifest.Path
-	// isPartial is set if something else decides that too, such as a helper's output.
-	isPartial bool
+	// hasUnknownInputs is set if something else decides that too, such as a helper's output.
+	hasUnknownInputs bool
 }
 
 var formatVerb = lazy.Regexp(`%[-+# .\d]*\w`)
@@ -37,9 +37,9 @@ func (r *reader) noteGuard(function string, arguments []term, s scope) {
 	})
 	for _, condition := range slices.Concat(s.conditions, arguments[1:]) {
 		g.tests = append(g.tests, condition.sources()...)
-		condition.each(func(t term) { g.isPartial = g.isPartial || t.isUnknown() })
+		condition.each(func(t term) { g.hasUnknownInputs = g.hasUnknownInputs || t.isUnknown() })
 	}
-	g.isPartial = g.isPartial || len(g.tests) == 0
+	g.hasUnknownInputs = g.hasUnknownInputs || len(g.tests) == 0
 	r.reading.guards = append(r.reading.guards, g)
 }
 
@@ -56,12 +56,16 @@ func (t term) isUnknown() bool {
 // A refusal is what a chart's own guard says against a variant.
 type refusal struct {
 	message string
-	// subject says what the user must change: the values that the guard tests besides the variant's switches, and
-	// its message if those do not tell it all. It is "" if nothing but turning the switches off satisfies the guard.
-	subject string
+	// values has those that the guard checks, apart from the variant's own switches.
+	values []manifest.Path
+	// forbidsSwitch is set if the guard checks nothing else, so that no user can turn those switches on.
+	forbidsSwitch bool
 }
 
-var guardError = lazy.Regexp(`(?s)execution error at \([^)]*\): (.*)`)
+var (
+	guardError = lazy.Regexp(`(?s)execution error at \([^)]*\): (.*)`)
+	dottedName = lazy.Regexp(`\w[\w-]*(\.[\w-]+)*`)
+)
 
 // refusalIn returns the refusal that an error of Helm's holds, if it holds one.
 func (l *linter) refusalIn(err error, v variant) (r refusal, isRefusal bool) {
@@ -71,19 +75,28 @@ func (l *linter) refusalIn(err error, v variant) (r refusal, isRefusal bool) {
 	}
 	r.message = cause(err)
 	guards := l.guardsSaying(found[1])
-	var parts []string
-	if len(guards) == 0 || slices.ContainsFunc(guards, func(g guard) bool { return g.isPartial }) {
-		parts = append(parts, "said: "+found[1])
-	}
 	for _, g := range guards {
-		for _, path := range g.tests {
-			if !l.isTurnedOn(path, v) {
-				parts = append(parts, path.String())
-			}
-		}
+		r.values = append(r.values, g.tests...)
 	}
-	r.subject = strings.Join(parts, " ")
+	isTraced := len(guards) > 0 && !slices.ContainsFunc(guards, func(g guard) bool { return g.hasUnknownInputs })
+	if !isTraced {
+		r.values = append(r.values, l.valuesNamedIn(found[1])...)
+	}
+	r.values = slices.DeleteFunc(r.values, func(path manifest.Path) bool { return l.isTurnedOn(path, v) })
+	r.forbidsSwitch = isTraced && len(r.values) == 0
 	return r, true
+}
+
+// valuesNamedIn returns the chart's values that a message names. A subchart's message leaves out the subchart's key.
+func (l *linter) valuesNamedIn(message string) []manifest.Path {
+	names := dottedName().FindAllString(strings.ReplaceAll(message, ".Values.", ""), -1)
+	subcharts := sizing.Subcharts(l.loaded)
+	return slices.DeleteFunc(l.knownPaths(), func(path manifest.Path) bool {
+		if subcharts[path[0]] != nil && slices.Contains(names, path[1:].String()) {
+			return false
+		}
+		return !slices.Contains(names, path.String())
+	})
 }
 
 // guardsSaying returns the guards whose words make up most of a message.
@@ -106,34 +119,28 @@ func (l *linter) guardsSaying(message string) (guards []guard) {
 
 // isTurnedOn reports whether a value is one that makes the variant what it is, or a map that holds such a value.
 func (l *linter) isTurnedOn(path manifest.Path, v variant) bool {
-	isBool := isEnabler(path) || l.defaults.at(path) == true
-	if isBool && isSwitch(path) {
+	canBeOn := isEnabler(path) || l.defaults.at(path) == true
+	if canBeOn && isSwitch(path) {
 		return true
 	}
 	return slices.ContainsFunc(v.madeUp, func(s setting) bool { return s.path.Within(path) })
 }
 
-// isAbout reports whether a user who satisfies the guard may be rid of a fault that has some words for its subject.
-func (r refusal) isAbout(words *regexp.Regexp) bool {
-	return r.subject == "" || words.MatchString(r.subject)
+// refusesValues reports whether a guard that stops the variant checks one of some values, or forbids the variant.
+func (l *linter) refusesValues(c variantResult, paths []manifest.Path) bool {
+	return c.refuses(func(checked manifest.Path) bool {
+		return slices.ContainsFunc(paths, func(path manifest.Path) bool {
+			// A map that has its defaults is only on the way to the guard, as in `with .Values.web`.
+			return checked.Within(path) || l.isDemanded(checked) && path.Within(checked)
+		})
+	})
 }
 
-// emptyMaps returns an empty map for each that a guard demands and a template then reads from.
-func (l *linter) emptyMaps() values {
-	maps := values{}
-	for _, r := range l.readings {
-		for _, u := range r.uses {
-			parent := u.it.path[:len(u.it.path)-1]
-			if len(parent) == 0 || maps.at(parent) != nil {
-				continue
-			}
-			isLeftOut := l.defaults.at(parent) == nil && l.defaults.takesMap(parent)
-			if isLeftOut && l.isDemanded(parent) {
-				maps.set(parent, map[string]any{})
-			}
-		}
-	}
-	return maps
+// refuses reports whether a guard that stops the variant checks a value that matches, or forbids the variant.
+func (c variantResult) refuses(matches func(manifest.Path) bool) bool {
+	return slices.ContainsFunc(c.refusals, func(r refusal) bool {
+		return r.forbidsSwitch || slices.ContainsFunc(r.values, matches)
+	})
 }
 
 // isDemanded reports whether a path lies at or below a value that is empty by default, and that a guard tests.
@@ -145,7 +152,7 @@ func demandedValues(readings []reading, defaults values) (paths []manifest.Path)
 	for _, r := range readings {
 		for _, g := range r.guards {
 			for _, path := range g.tests {
-				if value := defaults.at(path); value != false && !isTrue(value) {
+				if isEmpty(defaults.at(path)) {
 					paths = append(paths, path)
 				}
 			}
@@ -154,16 +161,23 @@ func demandedValues(readings []reading, defaults values) (paths []manifest.Path)
 	return sortedPaths(paths)
 }
 
+func isEmpty(value any) bool { return value != false && !isTrue(value) }
+
 const (
 	quoted   = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
-	argument = quoted + `|[$.][$.\w]*|\((?:` + quoted + `|[^()"]|\((?:` + quoted + `|[^()"])*\))*\)`
-	call     = `((?:\{\{-?|[(|=]|\b(?:if|with|range)\b)\s*)`
+	argument = quoted + `|[$.][$.\w]*|\((?:` + quoted + `|[^()"]|\((?:` + quoted + `|[^()"])*\))*\)(?:\.\w+)*`
+	start    = `\{\{-?|[(=]|\b(?:if|with|range)\b`
+	call     = `((?:\||` + start + `)\s*)`
+	required = `required\s+(?:` + argument + `)`
 )
 
 var (
 	action      = lazy.Regexp(`(?s)\{\{.*?\}\}`)
-	requirement = lazy.Regexp(call + `required\s+(?:` + argument + `)`)
-	failure     = lazy.Regexp(call + `fail\b`)
+	requirement = lazy.Regexp(call + required)
+	// These two also find the value that is required.
+	requiresArgument = lazy.Regexp(call + required + `\s+(` + argument + `)`)
+	requiresPiped    = lazy.Regexp(`((?:` + start + `)\s*)(` + argument + `)\s*\|\s*` + required)
+	failure          = lazy.Regexp(call + `fail\b`)
 )
 
 // The stand-ins for a required value. Each passes for a number and for a name. A fault that only one of them shows
@@ -173,10 +187,16 @@ const (
 	otherStandIn = "1000"
 )
 
-// withoutRequired lets a template get past the values that it demands. Backquotes end no YAML string.
+// withoutRequired lets a template get past the values that it demands.
 func withoutRequired(template []byte, value string) []byte {
+	// Use backquotes, since the action may be inside a quoted YAML string.
+	value = "`" + value + "`"
+	// required lets false and 0 through. default does not, so it is only for the end of a longer pipeline.
+	unlessSet := []byte("${1}ternary " + value + " ${2} (has ${2} (list nil ``))")
 	return action().ReplaceAllFunc(template, func(text []byte) []byte {
-		return requirement().ReplaceAll(text, []byte("${1}default `"+value+"`"))
+		text = requiresArgument().ReplaceAll(text, unlessSet)
+		text = requiresPiped().ReplaceAll(text, unlessSet)
+		return requirement().ReplaceAll(text, []byte("${1}default "+value))
 	})
 }
 

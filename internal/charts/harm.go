@@ -1,67 +1,85 @@
 package charts
 
 import (
-	"bytes"
 	"slices"
-
-	"helm.sh/helm/v3/pkg/chart"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // harmOf says what rules a file out, as the end of a sentence about it. It returns "" if nothing does.
 func (s *search) harmOf(t *trial) string {
-	for _, f := range slices.Concat(t.besides, t.dropped) {
-		if s.mustStay(t, f) {
-			return "would change " + describe(s.holder(t, f), s.wholeOf(f))
+	for _, f := range slices.Concat(t.sideEffects, t.dropped) {
+		if harm := s.harmOfChanging(t, f); harm != "" {
+			return harm
 		}
 	}
-	if i := slices.IndexFunc(t.besides, s.isImmutable); i >= 0 {
-		return "would make the upgrade fail at the immutable " + describe(t.objects, t.besides[i])
+	if i := slices.IndexFunc(t.sideEffects, s.isImmutable); i >= 0 {
+		return "would make the upgrade fail at the immutable " + describe(t.objects, t.sideEffects[i])
 	}
 	if len(t.dropped) > 0 {
 		return "would drop " + describe(s.before, t.dropped[0])
 	}
-	for _, f := range t.met {
-		if missing := without(s.belongWith(f), t.met); len(missing) > 0 {
-			return "would be half a repair, without " + describe(s.repaired, s.wholeOf(missing[0]))
+	for _, f := range t.fixed {
+		missing := without(s.belongWith(f), t.fixed)
+		switch {
+		case len(missing) == 0:
+		case s.repaired.At(s.wholeOf(f)).IsSet():
+			return "would work only together with " + describe(s.repaired, s.wholeOf(missing[0])) +
+				", which it does not set in full"
+		default:
+			return "would remove " + describe(s.before, s.wholeOf(f)) + ", and no key sets what takes its place"
 		}
 	}
 	return s.judge.harmOf(t.release.File)
 }
 
-// holder returns a revision that has a field's object.
-func (s *search) holder(t *trial, f compare.Field) compare.Revision {
-	if s.before[f.Object] == nil {
-		return t.objects
-	}
-	return s.before
-}
-
 var identifies = lazy.Regexp(`^(name|namespace|labels|selector)$|[a-z](Name|Labels|Selector)$`)
 
-// mustStay reports whether a field is one that no file may change unless a repair asks for it.
-func (s *search) mustStay(t *trial, f compare.Field) bool {
+// harmOfChanging is harmOf for one field that changes in a way that no repair asks for.
+func (s *search) harmOfChanging(t *trial, f compare.Field) string {
 	old := s.before[f.Object]
 	if old == nil {
 		// A new object, such as a disruption budget, is listed in the header. No repair needs new pods.
-		kind := t.objects[f.Object].Kind()
-		return scalerKind().MatchString(kind) || workloadKind().MatchString(kind)
+		if added := t.objects[f.Object]; isScaler(added) || workloadKind().MatchString(added.Kind()) {
+			return "would add " + nameOf(added)
+		}
+		return ""
 	}
-	if isReplicas(f) {
-		return s.before.At(f).IsSet() != t.objects.At(f).IsSet()
+	if f.IsAmount() && s.wanted[f].IsSet() {
+		return "would set " + describe(t.objects, f) + ", and you gave " + s.wanted[f].Text()
 	}
-	if slices.ContainsFunc(f.Steps(), identifies().MatchString) {
-		return true
+	togglesReplicas := isReplicas(f) && s.before.At(f).IsSet() != t.objects.At(f).IsSet()
+	isIdentity := slices.ContainsFunc(f.Steps(), identifies().MatchString)
+	isUnaskedSetting := s.isSetting(f) && !s.isDefaultOfBehavior(f)
+	switch {
+	case togglesReplicas, isIdentity, isUnaskedSetting:
+		return "would change " + describe(s.before, s.wholeOf(f))
 	}
-	if !isScaler(old) || f.Steps()[0] != "spec" {
-		return false
-	}
-	return !s.isDefaultOfBehavior(f)
+	return ""
+}
+
+// isSetting reports whether a field is in an autoscaler's spec.
+func (s *search) isSetting(f compare.Field) bool {
+	return isScaler(s.before[f.Object]) && f.Steps()[0] == "spec"
+}
+
+// immutableFields has, by kind, the fields that the API server lets no upgrade change. Selectors and names are left
+// out, since no file may change those anyway.
+var immutableFields = map[string][]string{
+	"Job":                   {"spec.template", "spec.completions", "spec.completionMode", "spec.podFailurePolicy"},
+	"Pod":                   {"spec"},
+	"Secret":                {"type"},
+	"Service":               {"spec.clusterIP", "spec.clusterIPs", "spec.loadBalancerClass"},
+	"StatefulSet":           {"spec.volumeClaimTemplates", "spec.podManagementPolicy"},
+	"PersistentVolumeClaim": {"spec.accessModes", "spec.volumeMode", "spec.dataSource", "spec.dataSourceRef"},
+	"StorageClass":          {"provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"},
+	"PriorityClass":         {"value", "preemptionPolicy"},
+	"RoleBinding":           {"roleRef"},
+	"ClusterRoleBinding":    {"roleRef"},
 }
 
 // isImmutable reports whether the API server refuses an upgrade that changes a field.
@@ -70,34 +88,20 @@ func (s *search) isImmutable(f compare.Field) bool {
 	if o == nil || s.isMadeAfresh(f.Object) {
 		return false
 	}
-	switch o.Kind() {
-	case "Job":
-		return f.Steps().Within(manifest.Path{"spec", "template"})
-	case "Pod":
-		return f.Steps()[0] == "spec"
-	case "StatefulSet":
-		return f.Steps().Within(manifest.Path{"spec", "volumeClaimTemplates"})
+	for _, path := range immutableFields[o.Kind()] {
+		if f.Steps().Within(strings.Split(path, ".")) {
+			return true
+		}
 	}
 	return o.Get("immutable").Any() == true && f.Steps()[0] != "metadata"
 }
 
-var firstRevision = lazy.Regexp(`[-.](r|rev)?1($|[-.])`)
-
-// isMadeAfresh reports whether each upgrade creates an object anew: it is a hook, or its name changes.
+// isMadeAfresh reports whether each upgrade creates an object anew: it is a hook, or its name is random.
 func (s *search) isMadeAfresh(key string) bool {
-	o := s.before[key]
-	if scaling.IsHook(o) || s.isRandom[compare.Field{Object: key}.Child("metadata", "name")] {
-		return true
-	}
-	if !firstRevision().MatchString(o.Get("metadata", "name").Text()) {
-		return false
-	}
-	return slices.ContainsFunc(sizing.ChartFiles(s.loaded), func(f *chart.File) bool {
-		return bytes.Contains(f.Data, []byte(".Release.Revision"))
-	})
+	return scaling.IsHook(s.before[key]) || s.isRandom[compare.Field{Object: key}.Child("metadata", "name")]
 }
 
-// isDefaultOfBehavior reports whether a field is one that a chart may add to a behavior that was asked for.
+// isDefaultOfBehavior reports whether a field is one that a chart may add to a scaleUp or scaleDown that was asked for.
 func (s *search) isDefaultOfBehavior(f compare.Field) bool {
 	depth := slices.Index(f.Steps(), "behavior")
 	if _, isWanted := s.wanted[f]; isWanted || depth < 0 {
@@ -107,12 +111,12 @@ func (s *search) isDefaultOfBehavior(f compare.Field) bool {
 	if item, isInList := s.itemOf(f); isInList && s.repaired.At(item.Parent()).IsSet() {
 		return false
 	}
-	behavior := compare.Field{Object: f.Object}.Child(f.Steps()[:depth+1]...)
-	return !s.before.At(f).IsSet() && len(s.wantedWithin(behavior)) > 0
+	direction := lineage(f)[min(depth+1, len(f.Steps())-1)]
+	return !s.before.At(f).IsSet() && len(s.wantedWithin(direction)) > 0
 }
 
-// belongWith returns the repairs without which that of one field is wrong. A metric or a policy changes whole or
-// not at all, and nothing goes before what takes its place is there.
+// belongWith returns the repairs that must be made together with that of f: the rest of its metric or policy, and,
+// if f is removed, its replacement.
 func (s *search) belongWith(f compare.Field) (fields []compare.Field) {
 	around := compare.Field{Object: f.Object}
 	if item, isInList := s.itemOf(f); isInList {

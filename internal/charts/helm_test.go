@@ -40,6 +40,7 @@ func renderCall(ctx context.Context, call helm.Call) (string, error) {
 	flags := pflag.NewFlagSet("helm", pflag.ContinueOnError)
 	pipes := flags.StringArray("values", nil, "")
 	sets := flags.StringArray("set", nil, "")
+	setsOfJSON := flags.StringArray("set-json", nil, "")
 	flags.StringArray("api-versions", nil, "")
 	if err := flags.Parse(call.Args); err != nil {
 		return "", err
@@ -52,6 +53,11 @@ func renderCall(ctx context.Context, call helm.Call) (string, error) {
 			return "", err
 		}
 		given = sizing.MergeValues(given, layer)
+	}
+	for _, set := range *setsOfJSON {
+		if err := strvals.ParseJSON(set, given); err != nil {
+			return "", err
+		}
 	}
 	for _, set := range *sets {
 		if err := strvals.ParseInto(set, given); err != nil {

@@ -77,7 +77,7 @@ func (j *judge) faults(rendered engine.File) (map[fault]int, error) {
 	for _, f := range outcome.Findings {
 		isInvalid := f.Severity == finding.Error || f.Refusal != finding.Accepted
 		if isInvalid && f.Rule != "requests" {
-			faults[fault{keyIn(j.before, f.At.Object()), "a fault of the rule " + f.Rule}]++
+			faults[fault{keyIn(j.before, f.At.Object()), "an error from the check `" + f.Rule + "`"}]++
 		}
 	}
 	release, err := engine.ReadRelease(rendered, j.info.Namespace)
@@ -106,7 +106,7 @@ func keyIn(r compare.Revision, o *manifest.Object) (found string) {
 		if compare.ByTemplate(r[key]) != compare.ByTemplate(o) {
 			continue
 		}
-		// If no name fits, it is a random one, and the template has to tell.
+		// If no name matches, take the template's first object of that kind.
 		if found == "" || compare.ByName("")(r[key]) == compare.ByName("")(o) {
 			found = key
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A key is a value that may hold one amount.
-type key struct {
+// An amountKey is a value that may hold one amount.
+type amountKey struct {
 	path manifest.Path
 	// block is the part of the path that stands for a container's resources, or nil for a key on its own.
 	block manifest.Path
@@ -22,27 +22,27 @@ type key struct {
 	resource string
 }
 
-// writtenKeys returns those that some templates write under resources, whatever they are called.
-func writtenKeys(merged values, uses []guarded[use], amounts []manifest.Path) (keys []key) {
+// writtenKeys returns the keys that some templates write under resources, whatever they are called.
+func writtenKeys(merged values, uses []guarded[use], amounts []manifest.Path) (keys []amountKey) {
 	for _, u := range uses {
-		var own []key
+		var own []amountKey
 		switch name, path := u.it.key, u.it.path; name {
 		case "resources":
 			own = keysIn(merged, []manifest.Path{path}, amounts)
 		case string(scaling.Requests), string(scaling.Limits):
 			for _, amount := range amounts {
 				if amount[0] == name && merged.takesMap(path) {
-					own = append(own, key{path: child(path, amount[1])})
+					own = append(own, amountKey{path: child(path, amount[1])})
 				}
 			}
 		case scaling.CPU, scaling.Memory:
 			if _, isMap := merged.at(path).(map[string]any); !isMap && merged.takesMap(path[:len(path)-1]) {
-				own = []key{{path: path, resource: name}}
+				own = []amountKey{{path: path, resource: name}}
 			}
 		}
 		for _, k := range own {
-			for _, s := range u.needs {
-				if s.value == true && !k.path.Within(s.path) {
+			for _, s := range u.needs.switchesFor(k.path) {
+				if s.value == true {
 					k.behind = append(k.behind, s.path)
 				}
 			}
@@ -52,8 +52,8 @@ func writtenKeys(merged values, uses []guarded[use], amounts []manifest.Path) (k
 	return keys
 }
 
-// likelyKeys returns those that the values or the templates name, for some amounts such as requests.cpu.
-func likelyKeys(merged values, mentioned []manifest.Path, amounts []manifest.Path) (keys []key) {
+// likelyKeys returns the keys that the values or the templates name, for some amounts such as requests.cpu.
+func likelyKeys(merged values, mentioned []manifest.Path, amounts []manifest.Path) (keys []amountKey) {
 	var blocks []manifest.Path
 	for _, path := range sortedPaths(slices.Concat(merged.paths(), mentioned)) {
 		for i, step := range path {
@@ -64,7 +64,7 @@ func likelyKeys(merged values, mentioned []manifest.Path, amounts []manifest.Pat
 			}
 		}
 		if isLoneAmount(merged, path) {
-			keys = append(keys, key{path: path})
+			keys = append(keys, amountKey{path: path})
 		}
 	}
 	return append(keys, keysIn(merged, blocks, amounts)...)
@@ -80,9 +80,9 @@ func isLoneAmount(merged values, path manifest.Path) bool {
 		(len(path) < 3 || path[len(path)-2] != string(scaling.Requests) && path[len(path)-2] != string(scaling.Limits))
 }
 
-// guessedKeys returns those that a template may reach through a variable: resources under
+// guessedKeys returns the keys that a template may reach through a variable: resources under
 // every map that describes a component, or that bears the name of one of some containers.
-func guessedKeys(merged values, containers []string, amounts []manifest.Path) []key {
+func guessedKeys(merged values, containers []string, amounts []manifest.Path) []amountKey {
 	blocks := []manifest.Path{{"resources"}}
 	for _, path := range merged.paths() {
 		inner, isMap := merged.at(path).(map[string]any)
@@ -104,19 +104,19 @@ func guessedKeys(merged values, containers []string, amounts []manifest.Path) []
 	return keysIn(merged, blocks, amounts)
 }
 
-func keysIn(merged values, blocks, amounts []manifest.Path) (keys []key) {
+func keysIn(merged values, blocks, amounts []manifest.Path) (keys []amountKey) {
 	for _, block := range sortedPaths(blocks) {
 		for _, amount := range amounts {
 			if merged.takesMap(child(block, amount[0])) {
-				keys = append(keys, key{path: child(block, amount...), block: block})
+				keys = append(keys, amountKey{path: child(block, amount...), block: block})
 			}
 		}
 	}
 	return keys
 }
 
-// holder returns the value that a user would set: the block, or a key on its own.
-func (k key) holder() manifest.Path {
+// valueToSet returns the value that a user would set: the block, or a key on its own.
+func (k amountKey) valueToSet() manifest.Path {
 	if k.block == nil {
 		return k.path
 	}
@@ -124,7 +124,7 @@ func (k key) holder() manifest.Path {
 }
 
 // marker is an amount that no chart has, and that tells one key from the others.
-func (k key) marker(number int) string {
+func (k amountKey) marker(number int) string {
 	const first = 70_001
 	name := cmp.Or(k.resource, k.path.String()[max(len(k.path.String())-20, 0):])
 	if strings.Contains(strings.ToLower(name), scaling.CPU) {
@@ -134,7 +134,7 @@ func (k key) marker(number int) string {
 }
 
 // switches returns the values that are off, and may have to be on for the key to count.
-func (k key) switches(merged values) (off []manifest.Path) {
+func (k amountKey) switches(merged values) (off []manifest.Path) {
 	off = slices.Clone(k.behind)
 	for i, step := range k.block {
 		if !strings.HasSuffix(strings.ToLower(step), "resources") {

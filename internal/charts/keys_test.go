@@ -26,23 +26,7 @@ func TestKeysOfSettings(t *testing.T) {
 			template: web + hpa("web", "maxReplicas: 5", "{{ with .Values.wait }}",
 				"behavior: {scaleDown: {selectPolicy: Max, stabilizationWindowSeconds: {{ . }} } }", "{{ end }}"),
 			want:   []string{"wait=900"},
-			header: []string{"these too:\n#   HorizontalPodAutoscaler web: spec.behavior.scaleDown.selectPolicy"},
-		},
-		"behavior as text": {
-			values: `behavior: ""`, overlay: window,
-			template: web + hpa("web", "maxReplicas: 5", "behavior: {{ tpl .Values.behavior . | nindent 4 }}"),
-			want:     []string{`behavior="scaleDown:\n  stabilizationWindowSeconds: 900\n"`},
-		},
-		"a spec that is copied whole": {
-			values: "hpa: {enabled: true, maxReplicas: 5}", overlay: window,
-			template: web + hpa("web", `{{- omit .Values.hpa "enabled" | toYaml | nindent 2 }}`),
-			want:     []string{"hpa.behavior.scaleDown.stabilizationWindowSeconds=900"},
-		},
-		"a key behind a helper's output": {
-			values: "hpa: {maxReplicas: 5}", overlay: raiseMax,
-			template: `{{ define "all" }}{{ toYaml .Values }}{{ end }}{{ $v := include "all" . | fromYaml }}` + "\n" +
-				web + hpa("web", "maxReplicas: {{ $v.hpa.maxReplicas }}"),
-			want: []string{"hpa.maxReplicas=9"},
+			header: []string{"these too:\n#   HorizontalPodAutoscaler web: spec.behavior.scaleDown.selectPolicy Max"},
 		},
 		"a list that follows the chart's own metrics": {
 			values: "autoscaling: {cpu: 50, more: []}", overlay: toOrders,

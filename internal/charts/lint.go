@@ -26,21 +26,20 @@ type linter struct {
 	readings []reading
 	// demanded has the values that are empty by default, and that a guard tests.
 	demanded []manifest.Path
-	// These are copies without a schema. plain keeps all guards, and strict only fail. open and otherOpen stop for
-	// nothing, and differ in what stands in for a required value.
-	plain, strict, open, otherOpen string
-	// resourcesValues remembers the value that gives each container its requests.
-	resourcesValues map[containerID]string
+	// These are copies of the chart, without its schema. The last two differ in what stands in for a required value.
+	withGuards, withoutRequired, withoutGuards, withOtherStandIn string
+	// resourcesValues remembers the value that gives each container its requests, or nil.
+	resourcesValues map[requestID]manifest.Path
 }
 
-// A check is that of one variant.
-type check struct {
+// A variantResult is what lint has learned of one variant.
+type variantResult struct {
 	variant
 	// outcome is nil if err is set.
 	outcome *engine.Outcome
 	err     error
-	// files has the values that it was rendered with.
-	files [][]byte
+	// dir is the copy that was rendered.
+	dir string
 	// refusals has what the chart's own guards say against the variant. If there is one, a copy without guards
 	// was rendered.
 	refusals []refusal
@@ -60,19 +59,19 @@ func (c *Chart) Lint(ctx context.Context) (engine.Report, error) {
 	if err != nil {
 		return engine.Report{}, err
 	}
-	checks := make([]check, len(variants))
+	checks := make([]variantResult, len(variants))
 	var group errgroup.Group
 	group.SetLimit(min(runtime.NumCPU(), 4))
 	for i, v := range variants {
 		group.Go(func() error {
-			checks[i] = l.checkFully(ctx, v)
+			checks[i] = l.checkVariant(ctx, v)
 			return ctx.Err()
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return engine.Report{}, err
 	}
-	if slices.ContainsFunc(checks, func(c check) bool { return c.err == nil && !c.isForCount }) {
+	if slices.ContainsFunc(checks, func(c variantResult) bool { return c.err == nil && !c.onlyChecksReplicas }) {
 		return l.report(ctx, checks), ctx.Err()
 	}
 	if refusals := checks[0].refusals; len(refusals) > 0 {
@@ -83,14 +82,14 @@ func (c *Chart) Lint(ctx context.Context) (engine.Report, error) {
 }
 
 func (c *Chart) newLinter() (l *linter, err error) {
-	l = &linter{Chart: c, defaults: sizing.DefaultValues(c.loaded), resourcesValues: map[containerID]string{}}
+	l = &linter{Chart: c, defaults: sizing.DefaultValues(c.loaded), resourcesValues: map[requestID]manifest.Path{}}
 	l.readings = readTemplates(c.loaded, l.defaults)
 	l.demanded = demandedValues(l.readings, l.defaults)
 	for dir, edit := range map[*string]func([]byte) []byte{
-		&l.plain:     bytes.Clone,
-		&l.strict:    func(text []byte) []byte { return withoutRequired(text, standIn) },
-		&l.open:      func(text []byte) []byte { return disarm(text, standIn) },
-		&l.otherOpen: func(text []byte) []byte { return disarm(text, otherStandIn) },
+		&l.withGuards:       bytes.Clone,
+		&l.withoutRequired:  func(text []byte) []byte { return withoutRequired(text, standIn) },
+		&l.withoutGuards:    func(text []byte) []byte { return disarm(text, standIn) },
+		&l.withOtherStandIn: func(text []byte) []byte { return disarm(text, otherStandIn) },
 	} {
 		if *dir, err = c.copy(edit); err != nil {
 			return nil, err
@@ -101,10 +100,10 @@ func (c *Chart) newLinter() (l *linter, err error) {
 	return l, nil
 }
 
-// checkFully also learns which of the findings are the doing of lint's copy.
-func (l *linter) checkFully(ctx context.Context, v variant) check {
-	c := l.check(ctx, v)
-	if v.isForCount {
+// checkVariant also learns which of the findings are the doing of lint's copy.
+func (l *linter) checkVariant(ctx context.Context, v variant) variantResult {
+	c := l.renderVariant(ctx, v)
+	if v.onlyChecksReplicas {
 		return c
 	}
 	if c.err == nil && v.isMadeUp() {
@@ -114,8 +113,8 @@ func (l *linter) checkFully(ctx context.Context, v variant) check {
 		return c
 	}
 	// Helm stops at the first guard, so a required password may have hidden a fail.
-	if _, err := l.render(ctx, l.strict, c.files...); err != nil {
-		if r, isRefusal := l.refusalIn(err, c.variant); isRefusal {
+	if _, err := l.render(ctx, l.withoutRequired, c.file); err != nil {
+		if r, isRefusal := l.refusalIn(err, c.variant); isRefusal && r.message != c.refusals[0].message {
 			c.refusals = append(c.refusals, r)
 		}
 	}
@@ -125,10 +124,10 @@ func (l *linter) checkFully(ctx context.Context, v variant) check {
 	return c
 }
 
-// check renders the chart as it is, and takes its guards out only if one of them stops that.
-func (l *linter) check(ctx context.Context, v variant) check {
-	c := check{variant: v, files: [][]byte{v.file}}
-	release, err := l.render(ctx, l.plain, c.files...)
+// renderVariant renders the chart as it is, and takes its guards out only if one of them stops that.
+func (l *linter) renderVariant(ctx context.Context, v variant) variantResult {
+	c := variantResult{variant: v, dir: l.withGuards}
+	release, err := l.render(ctx, c.dir, v.file)
 	if err != nil {
 		r, isRefusal := l.refusalIn(err, v)
 		if !isRefusal {
@@ -136,13 +135,8 @@ func (l *linter) check(ctx context.Context, v variant) check {
 			return c
 		}
 		c.refusals = []refusal{r}
-		release, err = l.render(ctx, l.open, c.files...)
-	}
-	if err != nil {
-		if maps := l.emptyMaps().file(); maps != nil {
-			c.files = [][]byte{maps, v.file}
-			release, err = l.render(ctx, l.open, c.files...)
-		}
+		c.dir = l.withoutGuards
+		release, err = l.render(ctx, c.dir, v.file)
 	}
 	if err != nil {
 		c.err = err
@@ -157,9 +151,9 @@ func (l *linter) repair(release render.Release) (*engine.Outcome, error) {
 	return release.Repair(l.engine, l.info)
 }
 
-// findingsByStandIn returns those that go, or are about another value, when required values get another stand-in.
-func (l *linter) findingsByStandIn(ctx context.Context, c check) []*finding.Finding {
-	release, err := l.render(ctx, l.otherOpen, c.files...)
+// findingsByStandIn returns the findings that change when required values get a different stand-in.
+func (l *linter) findingsByStandIn(ctx context.Context, c variantResult) []*finding.Finding {
+	release, err := l.render(ctx, l.withOtherStandIn, c.file)
 	if err != nil {
 		return nil
 	}
@@ -167,17 +161,32 @@ func (l *linter) findingsByStandIn(ctx context.Context, c check) []*finding.Find
 	if err != nil {
 		return nil
 	}
-	place := func(f *finding.Finding) string { return f.Rule + f.At.Object().Source() + f.At.Path().String() }
-	return slices.DeleteFunc(slices.Clone(c.outcome.Findings), func(f *finding.Finding) bool {
-		// Any count that the user gives undoes the scaling.
-		return f.Rule == "replicas" || slices.ContainsFunc(other.Findings, func(again *finding.Finding) bool {
-			return place(again) == place(f) && again.At.Text() == f.At.Text()
+	onlyInOther := faultsNotIn(other.Findings, c.outcome.Findings)
+	return slices.DeleteFunc(faultsNotIn(c.outcome.Findings, other.Findings), func(f *finding.Finding) bool {
+		// A replicas finding holds whatever the number is. So does a fault that only moves to the field beside it.
+		return f.Rule == "replicas" || slices.ContainsFunc(onlyInOther, func(moved *finding.Finding) bool {
+			return placeOf(moved, moved.At.Parent()) == placeOf(f, f.At.Parent()) && moved.At.Key() != f.At.Key()
 		})
 	})
 }
 
+func placeOf(f *finding.Finding, at manifest.Value) string {
+	return f.Rule + " " + f.At.Object().Source() + " " + at.Path().String()
+}
+
+// faultsNotIn returns the findings that another render lacks. It leaves the names of objects out of account, since
+// those may be made up while the fault is real.
+func faultsNotIn(findings, others []*finding.Finding) []*finding.Finding {
+	fault := func(f *finding.Finding) string {
+		return placeOf(f, f.At) + f.At.Text() + f.ProblemApartFromNames(finding.Shell)
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f *finding.Finding) bool {
+		return slices.ContainsFunc(others, func(other *finding.Finding) bool { return fault(other) == fault(f) })
+	})
+}
+
 // withWorkloads turns on the components that a variant's autoscalers are for.
-func (l *linter) withWorkloads(ctx context.Context, c check) check {
+func (l *linter) withWorkloads(ctx context.Context, c variantResult) variantResult {
 	const mostTries = 8
 	var off []reading
 	for _, r := range l.readings {
@@ -191,7 +200,7 @@ func (l *linter) withWorkloads(ctx context.Context, c check) check {
 		if c.dangling() == 0 {
 			break
 		}
-		more := l.check(ctx, madeUp(slices.Concat(c.madeUp, r.writes(workloadKind())[0].needs)))
+		more := l.renderVariant(ctx, madeUp(slices.Concat(c.madeUp, r.writes(workloadKind())[0].needs)))
 		switch {
 		case more.err != nil || !more.renders(r.source):
 			mayLack = true
@@ -204,20 +213,20 @@ func (l *linter) withWorkloads(ctx context.Context, c check) check {
 }
 
 // kinship counts the steps of the variant's values that a template has in its name.
-func (c check) kinship(r reading) (count int) {
+func (c variantResult) kinship(r reading) (count int) {
 	for _, s := range c.madeUp {
 		count += kinship(s.path, r.source)
 	}
 	return count
 }
 
-func (c check) dangling() int {
+func (c variantResult) dangling() int {
 	return len(slices.DeleteFunc(slices.Clone(c.outcome.Release.Autoscalers), func(a *scaling.Autoscaler) bool {
 		return a.Target().Intended() != nil
 	}))
 }
 
-func (c check) renders(source string) bool {
+func (c variantResult) renders(source string) bool {
 	return c.err == nil && bytes.Contains(c.outcome.Files[0].Text, []byte("# Source: "+source+"\n"))
 }
 
@@ -230,40 +239,48 @@ func oneLine(err error) string {
 // cause is the start of Helm's error.
 func cause(err error) string { return fmt.Sprintf("%.300s", oneLine(err)) }
 
-func (l *linter) report(ctx context.Context, checks []check) engine.Report {
+func (l *linter) report(ctx context.Context, checks []variantResult) engine.Report {
 	defaults := checks[0]
 	var reports []engine.Report
 	var notices []string
 	var own []*finding.Finding
+	var counts engine.LintCounts
+	brokenSwitches := map[string]bool{}
 	for _, c := range checks {
+		onSwitch := slices.Concat(l.deadSwitches(c, defaults), l.brokenRender(ctx, c, defaults))
+		own = append(own, onSwitch...)
+		isBroken := len(onSwitch) > 0 && onSwitch[0].Severity == finding.Error
+		if isBroken {
+			brokenSwitches[c.switchNames()] = true
+		}
 		switch {
-		case c.isForCount:
-			own = append(own, l.deadSwitches(c, defaults)...)
+		case c.onlyChecksReplicas:
 		case c.err == nil:
 			var findings []*finding.Finding
 			for _, f := range c.outcome.Findings {
 				findings = append(findings, l.reword(ctx, f, c))
 			}
-			reports = append(reports, c.outcome.WithFindings(append(findings, l.deadSwitches(c, defaults)...)))
-		default:
-			if f := l.brokenRender(c, defaults); f != nil {
-				own = append(own, f)
-			} else {
-				notices = append(notices,
-					fmt.Sprintf("warning: with %s it does not render, so that is not checked: %s", c.name, c.whyNot()))
-			}
+			reports = append(reports, c.outcome.WithFindings(findings))
+		case len(onSwitch) == 0:
+			counts.UncheckedVariants++
+			notices = append(notices,
+				fmt.Sprintf("warning: with %s it does not render, and is not checked: %s", c.name, c.whyNot()))
+		case !isBroken:
+			counts.UncheckedVariants++
 		}
 	}
 	unrendered := l.unrendered(checks)
 	reports[0].Findings = slices.Concat(reports[0].Findings, own, l.tellUnrendered(unrendered, checks, own))
+	counts.BrokenSwitches = len(brokenSwitches)
+	counts.UncheckedTemplates = len(unrendered)
 	all := engine.Distinct(reports...).WithNotices(notices...)
-	all.Unchecked = engine.Unchecked{Templates: len(unrendered), Variants: len(notices)}
+	all.Lint = counts
 	return all
 }
 
-// whyNot says why a variant does not render. It prefers the chart's own words, since the rest is about a copy, and
-// of those the last, since the first may be about a password that every variant lacks.
-func (c check) whyNot() string {
+// whyNot says why a variant does not render. It prefers the chart's last fail message: the first may be about a
+// password, and Helm's own error is about lint's copy.
+func (c variantResult) whyNot() string {
 	if len(c.refusals) > 0 {
 		return c.refusals[len(c.refusals)-1].message
 	}

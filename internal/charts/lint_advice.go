@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 )
 
 // reword makes a finding one for the chart's maintainer, who has no post-renderer and knows no user's amounts.
-func (l *linter) reword(ctx context.Context, original *finding.Finding, c check) *finding.Finding {
+func (l *linter) reword(ctx context.Context, original *finding.Finding, c variantResult) *finding.Finding {
 	f := new(*original)
 	if f.Object == nil { // a fault in an overlay
 		return f
@@ -27,33 +26,45 @@ func (l *linter) reword(ctx context.Context, original *finding.Finding, c check)
 	f.Template = finding.Place{File: t.file, Line: t.lineOf(f.At)}
 	f.Problem = finding.Textf("%s Seen with %s.", f.Problem, c.name)
 	named := l.valuesOf(f, t)
-	usersPart := l.advise(ctx, f, c, named)
+	var keyless []string
+	if f.Rule == "requests" {
+		named, keyless = l.valuesOfRequests(ctx, f, c)
+	}
+	mustSet := l.advise(f, c, t, named, keyless)
+	related := l.bearingOn(f, named)
 	switch {
 	case slices.Contains(c.byStandIn, original):
-		usersPart = cmp.Or(usersPart, "the values that the chart requires")
+		madeUp := slices.DeleteFunc(related, func(path manifest.Path) bool { return !l.isDemanded(path) })
+		excuse(f, cmp.Or(mustSet, nameValues(madeUp), "the values that the chart requires"))
 		f.Advise("lint has made up a value that the chart requires. To have it checked, give one in a " +
 			"ci/*-values.yaml.")
-	case c.refuses(subjectOf(f, named)):
-		usersPart = cmp.Or(usersPart, "other values")
-	case usersPart != "" && c.isMadeUp():
+	case l.refusesValues(c, related):
+		excuse(f, cmp.Or(mustSet, nameValues(related), "other values, since the chart refuses these"))
+	case mustSet != "" && c.isMadeUp():
+		// An autoscaler with a mere warning works as it is, so its row is judged and asks for nothing.
 		if f.Severity != finding.Error {
-			usersPart = ""
+			mustSet = ""
 		}
-	case c.isOwnDoing(f):
-		usersPart = ""
-	default:
-		return f
+		excuse(f, mustSet)
+	case c.isCausedByLint(f):
+		excuse(f, "")
 	}
-	if f.Severity != finding.Info {
-		f.LeftToUser = usersPart
-	}
-	f.Severity = finding.Info
 	return f
 }
 
+// excuse makes a finding info, and notes what the chart's user must set to end it.
+func excuse(f *finding.Finding, mustSet string) {
+	if f.Severity != finding.Info {
+		f.LeftToUser = mustSet
+	}
+	f.Severity = finding.Info
+}
+
 // advise gives a finding the advice for a template. It returns what a user could set to end the fault, or "".
-func (l *linter) advise(ctx context.Context, f *finding.Finding, c check, named []manifest.Path) (usersPart string) {
-	t := l.template(f.At.Object().Source())
+// named has the values at fault, and keyless the containers whose requests no value sets.
+func (l *linter) advise(
+	f *finding.Finding, c variantResult, t template, named []manifest.Path, keyless []string,
+) (mustSet string) {
 	switch {
 	case f.Rule == "replicas" && l.looksUpCount(t, f.Template.Line):
 		f.Severity = finding.Info
@@ -64,10 +75,16 @@ func (l *linter) advise(ctx context.Context, f *finding.Finding, c check, named 
 			l.conditionFor(f, c.variant, t))
 	case f.Rule == "requests" && f.Object.IsHook():
 		f.Advise("Give its containers requests, or labels that the workload's selector does not match.")
+	case len(keyless) > 0:
+		advice := "lint found no value for the requests of " + enumerate(keyless) + ". Add one, with a default."
+		if len(named) > 0 {
+			advice += " Give " + nameValues(named) + " a default request too."
+		}
+		f.Advise("%s", advice)
 	case f.Rule == "requests":
-		places := l.placesOfRequests(ctx, f, c)
-		f.Advise("Give %s a default request, or have the template fail without one while it autoscales.", places)
-		return "requests in " + places
+		place := cmp.Or(nameValues(named), "the container")
+		f.Advise("Give %s a default request, or have the template fail without one while it autoscales.", place)
+		return "requests in " + place
 	case f.Rule == "target-ref" || f.Rule == "duplicate-autoscaler":
 	case len(named) > 0 && l.lacksDefault(f, named[0]):
 		f.Advise("Give %s a default in values.yaml.", named[0])
@@ -90,15 +107,62 @@ func (l *linter) valuesOf(f *finding.Finding, t template) (paths []manifest.Path
 		return paths
 	}
 	// The line may reach its value through a variable or a with.
-	for _, u := range usesIn(l.readings, f.At.Object().Source()) {
-		if u.it.key == f.At.Key() {
-			paths = append(paths, u.it.path)
-		}
-	}
-	if paths = sortedPaths(paths); len(paths) > 1 {
+	if paths = l.writtenAfter(f, f.At.Key()); len(paths) > 1 {
 		return nil
 	}
 	return paths
+}
+
+// writtenAfter returns the values that a finding's template writes after one of some YAML keys.
+func (l *linter) writtenAfter(f *finding.Finding, keys ...string) (paths []manifest.Path) {
+	for _, u := range usesIn(l.readings, f.At.Object().Source()) {
+		if slices.Contains(keys, u.it.key) {
+			paths = append(paths, u.it.path)
+		}
+	}
+	return sortedPaths(paths)
+}
+
+// bearingOn returns the values whose change may end a fault: those of its field, and of the fields that go with it.
+func (l *linter) bearingOn(f *finding.Finding, named []manifest.Path) []manifest.Path {
+	switch f.Rule {
+	case "bounds":
+		least, most := f.Autoscaler.Bounds()
+		return sortedPaths(slices.Concat(named, l.writtenAfter(f, least.Key(), most.Key())))
+	case "replicas":
+		return sortedPaths(slices.Concat(named, l.writtenAfter(f, "replicas")))
+	case "shared-volume":
+		return slices.DeleteFunc(l.knownPaths(), func(path manifest.Path) bool { return last(path) != "persistence" })
+	}
+	var keys []string
+	for key := range f.At.Fields() {
+		keys = append(keys, key)
+	}
+	return sortedPaths(slices.Concat(named, l.writtenAfter(f, keys...)))
+}
+
+// nameValues returns "the values a and b", or "" for none.
+func nameValues(paths []manifest.Path) string {
+	var names []string
+	for _, path := range paths {
+		names = append(names, path.String())
+	}
+	switch len(names) {
+	case 0:
+		return ""
+	case 1:
+		return "the value " + names[0]
+	}
+	return "the values " + enumerate(names)
+}
+
+// enumerate joins names as a sentence does.
+func enumerate(names []string) string {
+	end := len(names) - 1
+	if end < 1 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:end], ", ") + " and " + names[end]
 }
 
 func (l *linter) lacksDefault(f *finding.Finding, path manifest.Path) bool {
@@ -119,8 +183,8 @@ func isLeftEmpty(f *finding.Finding) bool {
 	return f.At.Key() == "maxReplicas" && !f.At.IsSet()
 }
 
-// isOwnDoing reports whether a finding comes from switches that lint has turned on, and that no user would.
-func (c check) isOwnDoing(f *finding.Finding) bool {
+// isCausedByLint reports whether a finding comes from switches that lint has turned on, and that no user would.
+func (c variantResult) isCausedByLint(f *finding.Finding) bool {
 	if f.Rule == "duplicate-autoscaler" {
 		return len(c.switches) > 1
 	}
@@ -134,36 +198,6 @@ func (c check) isOwnDoing(f *finding.Finding) bool {
 		return false
 	}
 	return c.mayLackWorkload || isNeverScaled(f.Autoscaler.Target().Kind)
-}
-
-// refuses reports whether the chart stops the variant for a reason that has to do with some subject.
-func (c check) refuses(subject *regexp.Regexp) bool {
-	return slices.ContainsFunc(c.refusals, func(r refusal) bool { return r.isAbout(subject) })
-}
-
-// subjects has the words for what ends a rule's faults, besides the faulty field and the values on its line.
-var subjects = map[string]string{
-	"replicas":             `\breplicaCount\b`,
-	"requests":             `request|resources`,
-	"duplicate-autoscaler": `hpa|keda|scaledobject`,
-	"bounds":               `(min|max)_?replica`,
-	"target-ref":           `\bkind\b|\bmode\b|daemonset`,
-	"shared-volume":        `persist|volume|storage|accessmode`,
-}
-
-// subjectOf returns the words by which a guard that is about a finding's fault is known.
-func subjectOf(f *finding.Finding, named []manifest.Path) *regexp.Regexp {
-	words := []string{`^$`}
-	if own := subjects[f.Rule]; own != "" {
-		words = append(words, own)
-	}
-	if key := f.At.Key(); key != "" {
-		words = append(words, `\b`+regexp.QuoteMeta(key)+`\b`)
-	}
-	for _, path := range named {
-		words = append(words, `\b`+regexp.QuoteMeta(path.String())+`\b`)
-	}
-	return regexp.MustCompile("(?i)" + strings.Join(words, "|"))
 }
 
 // isNeverScaled is true of the kinds that a chart's user would not turn autoscaling on for.

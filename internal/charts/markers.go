@@ -8,33 +8,41 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A keyFinder learns which key gives a container an amount. It renders with another marker under each key, and
-// looks where each comes out.
+// A keyFinder learns which key gives a container an amount. It sets each candidate key to a unique amount, and sees
+// which container gets it.
 type keyFinder struct {
 	*Chart
-	// open is a copy of the chart that takes any key.
-	open string
-	// files has the further values with which before was rendered.
-	files    [][]byte
+	// dir is a copy of the chart that takes any key. With the values in file, it renders before.
+	dir      string
+	file     []byte
 	before   compare.Revision
 	merged   values
 	readings []reading
 
-	// fed says from which key each field takes its amount.
-	fed    map[compare.Field]key
-	sought []compare.Field
+	// keyOf says from which key each field takes its amount.
+	keyOf    map[compare.Field]amountKey
+	searched []compare.Field
 }
 
-// find tries the likely keys for some amounts, and guesses only for a workload that has none of those.
+// findForGaps looks for the keys of some missing requests, and returns the field of each request.
+func (k *keyFinder) findForGaps(ctx context.Context, gaps []gap) (fields []compare.Field) {
+	for _, g := range gaps {
+		fields = append(fields, g.fieldIn(k.before))
+	}
+	k.find(ctx, fields)
+	return fields
+}
+
+// find tries the likely keys for some amounts. It guesses keys only for the amounts that those do not reach.
 func (k *keyFinder) find(ctx context.Context, fields []compare.Field) {
-	fields = without(fields, k.sought)
+	fields = without(fields, k.searched)
 	if len(fields) == 0 {
 		return
 	}
-	if k.fed == nil {
-		k.fed = map[compare.Field]key{}
+	if k.keyOf == nil {
+		k.keyOf = map[compare.Field]amountKey{}
 	}
-	k.sought = append(k.sought, fields...)
+	k.searched = append(k.searched, fields...)
 	var amounts []manifest.Path
 	for _, f := range fields {
 		amounts = append(amounts, f.Amount())
@@ -44,29 +52,29 @@ func (k *keyFinder) find(ctx context.Context, fields []compare.Field) {
 	k.markByHalves(ctx, likely, fields)
 
 	var sources []string
-	for _, f := range k.unfed(fields) {
+	for _, f := range k.withoutKey(fields) {
 		sources = append(sources, k.before[f.Object].Source())
 	}
-	k.markByHalves(ctx, writtenKeys(k.merged, usesIn(k.readings, sources...), amounts), k.unfed(fields))
+	k.markByHalves(ctx, writtenKeys(k.merged, usesIn(k.readings, sources...), amounts), fields)
 
 	var containers []string
-	for _, f := range k.unfed(fields) {
+	for _, f := range k.withoutKey(fields) {
 		containers = append(containers, f.Container().Name())
 	}
-	k.markByHalves(ctx, guessedKeys(k.merged, containers, amounts), k.unfed(fields))
+	k.markByHalves(ctx, guessedKeys(k.merged, containers, amounts), fields)
 }
 
-// unfed returns the fields that have no key so far.
-func (k *keyFinder) unfed(fields []compare.Field) []compare.Field {
+// withoutKey returns the fields that have no key so far.
+func (k *keyFinder) withoutKey(fields []compare.Field) []compare.Field {
 	return slices.DeleteFunc(slices.Clone(fields), func(f compare.Field) bool {
-		_, isFed := k.fed[f]
-		return isFed || k.before[f.Object] == nil
+		_, hasKey := k.keyOf[f]
+		return hasKey || k.before[f.Object] == nil
 	})
 }
 
 // markByHalves goes on past the keys that break the render, until each of some fields has its key.
-func (k *keyFinder) markByHalves(ctx context.Context, keys []key, fields []compare.Field) {
-	if len(keys) == 0 || len(k.unfed(fields)) == 0 {
+func (k *keyFinder) markByHalves(ctx context.Context, keys []amountKey, fields []compare.Field) {
+	if len(keys) == 0 || len(k.withoutKey(fields)) == 0 {
 		return
 	}
 	if k.mark(ctx, keys) || len(keys) == 1 {
@@ -77,9 +85,9 @@ func (k *keyFinder) markByHalves(ctx context.Context, keys []key, fields []compa
 }
 
 // mark reports whether the chart renders with the markers.
-func (k *keyFinder) mark(ctx context.Context, keys []key) bool {
+func (k *keyFinder) mark(ctx context.Context, keys []amountKey) bool {
 	marked := values{}
-	byMarker := map[string]key{}
+	byMarker := map[string]amountKey{}
 	for i, candidate := range keys {
 		marked.set(candidate.path, candidate.marker(i))
 		byMarker[candidate.marker(i)] = candidate
@@ -87,14 +95,17 @@ func (k *keyFinder) mark(ctx context.Context, keys []key) bool {
 			marked.set(path, true)
 		}
 	}
-	_, got := k.objectsOf(ctx, k.open, append(slices.Clip(k.files), marked.file())...)
+	_, got, err := k.objectsOf(ctx, k.dir, k.file, marked.file())
+	if err != nil {
+		return false
+	}
 	for _, f := range compare.Fields(k.before, got) {
-		if _, isKnown := k.fed[f]; isKnown || !f.IsAmount() {
+		if _, isKnown := k.keyOf[f]; isKnown || !f.IsAmount() {
 			continue
 		}
 		if candidate, isMarker := byMarker[got.At(f).Text()]; isMarker {
-			k.fed[f] = candidate
+			k.keyOf[f] = candidate
 		}
 	}
-	return got != nil
+	return true
 }

@@ -13,8 +13,9 @@ import (
 type proposal struct {
 	change
 	aims []compare.Field
-	// isSure is set if the chart is known to read these keys for those fields.
-	isSure bool
+	// reportIfRefused is set if the chart is known to read these keys for those fields, so that the header is to
+	// say why a render with them fails.
+	reportIfRefused bool
 }
 
 // A trial is one render of the chart itself, with its schema and a values file.
@@ -23,10 +24,10 @@ type trial struct {
 	release render.Release
 	// objects is nil if the chart does not render.
 	objects compare.Revision
-	// met has the fields that are as the repairs want them.
-	met []compare.Field
-	// besides has the other fields that the file changes or adds, and dropped those that it removes.
-	besides, dropped []compare.Field
+	// fixed has the fields that are as the repairs want them.
+	fixed []compare.Field
+	// sideEffects has the other fields that the file changes or adds, and dropped those that it removes.
+	sideEffects, dropped []compare.Field
 	// harm says what rules the file out, as the end of a sentence about it, or is "".
 	harm string
 }
@@ -43,8 +44,8 @@ func (s *search) propose(ctx context.Context, proposals []proposal) {
 		start := s.best
 		var rejected []rejection
 		for _, p := range proposals {
-			if r, isHarmful := s.consider(ctx, p); isHarmful {
-				rejected = append(rejected, r)
+			if r := s.consider(ctx, p); r != nil {
+				rejected = append(rejected, *r)
 			}
 		}
 		if s.best == start || len(rejected) == 0 {
@@ -59,39 +60,43 @@ func (s *search) propose(ctx context.Context, proposals []proposal) {
 	}
 }
 
-func (s *search) consider(ctx context.Context, p proposal) (r rejection, isHarmful bool) {
-	if len(without(p.aims, s.best.met)) == 0 {
-		return r, false
+// consider adds a proposal to the best file if it helps. It returns a rejection if the header is to say why not.
+func (s *search) consider(ctx context.Context, p proposal) *rejection {
+	if len(without(p.aims, s.best.fixed)) == 0 {
+		return nil
 	}
 	t := s.try(ctx, s.best.with(p.change...))
 	if restated := s.restate(t); len(restated) > 0 {
 		t = s.try(ctx, t.with(restated...))
 	}
-	if t.objects == nil {
-		return rejection{p, t.harm}, p.isSure
+	if t.objects == nil && p.reportIfRefused {
+		return &rejection{p, t.harm}
 	}
-	gained := without(t.met, s.best.met)
+	gained := without(t.fixed, s.best.fixed)
 	if len(gained) == 0 {
-		return rejection{p, losesToFlag}, p.isSure && s.isSetByFlag(p.change[0].path)
+		return nil
 	}
-	if lost := without(s.best.met, t.met); t.harm == "" && len(lost) > 0 {
+	if lost := without(s.best.fixed, t.fixed); t.harm == "" && len(lost) > 0 {
 		t.harm = "would undo " + describe(s.best.objects, lost[0])
 	}
 	if t.harm != "" {
 		p.aims = gained
-		return rejection{p, t.harm}, true
+		return &rejection{p, t.harm}
 	}
 	s.best = t
-	return r, false
+	return nil
 }
 
 // try renders the chart with a file, and sorts what that changes.
 func (s *search) try(ctx context.Context, file change) *trial {
 	t := &trial{change: file}
-	t.release, t.objects = s.objectsOf(ctx, s.path, file.file())
-	if t.objects == nil {
+	var err error
+	if t.release, t.objects, err = s.objectsOf(ctx, s.path, file.file()); err != nil {
 		// Helm's message may quote the user's own values.
-		t.harm = "would be refused by the chart's schema or its templates"
+		t.harm = "would make the chart's templates fail"
+		if isSchemaError(err) {
+			t.harm = "would be refused by the chart's schema"
+		}
 		return t
 	}
 	for _, f := range s.changed(ctx, s.before, t.objects) {
@@ -99,9 +104,9 @@ func (s *search) try(ctx context.Context, file change) *trial {
 		wanted, isWanted := s.wanted[f]
 		switch {
 		case isWanted && isSame(now, wanted):
-			t.met = append(t.met, f)
+			t.fixed = append(t.fixed, f)
 		case now.IsSet():
-			t.besides = append(t.besides, f)
+			t.sideEffects = append(t.sideEffects, f)
 		default:
 			t.dropped = append(t.dropped, f)
 		}
@@ -120,14 +125,14 @@ func (s *search) changed(ctx context.Context, a, b compare.Revision) []compare.F
 		_, isKnown := s.isRandom[f]
 		return !isWanted && !isKnown
 	}
-	// Each new field takes a fresh render, since one that holds the time was the same a moment ago.
+	// Render again for each newly changed field: a timestamp may not have differed at the last check.
 	if slices.ContainsFunc(fields, isNew) {
 		for _, f := range fields {
 			if isNew(f) {
 				s.isRandom[f] = false
 			}
 		}
-		if _, again := s.objectsOf(ctx, s.path); again != nil {
+		if _, again, err := s.objectsOf(ctx, s.path); err == nil {
 			for _, f := range compare.Fields(s.before, again) {
 				s.isRandom[f] = true
 			}
@@ -142,9 +147,9 @@ func (s *search) restate(t *trial) (amounts change) {
 		if !f.IsAmount() {
 			continue
 		}
-		for _, fed := range sortedFields(s.keys.fed) {
-			k := s.keys.fed[fed]
-			isReplaced := fed.Container() == f.Container() && t.sets(k.path)
+		for _, amount := range sortedFields(s.keys.keyOf) {
+			k := s.keys.keyOf[amount]
+			isReplaced := amount.Container() == f.Container() && t.sets(k.path)
 			if isReplaced && k.block != nil {
 				amounts = amounts.with(setting{child(k.block, f.Amount()...), s.before.At(f).Text()})
 			}
@@ -156,8 +161,10 @@ func (s *search) restate(t *trial) (amounts change) {
 // A purpose is what a render loses without one key of the file.
 type purpose struct {
 	key manifest.Path
-	// sets has the repairs that it lacks, and keeps the fields that are no longer as they were.
+	// sets has the repairs that are lost without the key, and keeps the other fields that change without it.
 	sets, keeps []compare.Field
+	// harm says what would rule the file out without the key, or is "".
+	harm string
 }
 
 // dropNeedlessKeys renders the best file without each of its keys, and returns what the remaining ones are for.
@@ -170,15 +177,16 @@ func (s *search) dropNeedlessKeys(ctx context.Context) []purpose {
 				return slices.Equal(other.path, key.path)
 			})
 			t := s.try(ctx, rest)
-			p := purpose{key: key.path}
+			p := purpose{key: key.path, harm: t.harm}
 			if t.objects != nil {
-				p.sets = without(s.best.met, t.met)
-				p.keeps = without(slices.Concat(t.dropped, t.besides), slices.Concat(s.best.besides, p.sets))
+				p.sets = without(s.best.fixed, t.fixed)
+				p.keeps = without(slices.Concat(t.dropped, t.sideEffects), slices.Concat(s.best.sideEffects, p.sets))
 			}
 			if t.harm == "" && len(p.sets)+len(p.keeps) == 0 {
 				s.best = t
+			} else {
+				purposes = append(purposes, p)
 			}
-			purposes = append(purposes, p)
 		}
 		// A key may have been needed only for one that has gone since.
 		if s.best == start {

@@ -2,8 +2,10 @@ package charts
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template/parse"
 
@@ -23,8 +25,8 @@ type reading struct {
 	uses  []guarded[use]
 	// guards has its calls of fail and required.
 	guards []guard
-	// isPartial is set if it calls too many helpers to be read to the end.
-	isPartial bool
+	// isTruncated is set if it calls too many helpers to be read to the end.
+	isTruncated bool
 }
 
 // A use is a value that a template reads.
@@ -34,9 +36,11 @@ type use struct {
 	path manifest.Path
 	// isWritten is false if the value is only tested, or kept in a variable.
 	isWritten bool
+	// line is the name of the file that reads it, without its folders, and the line's number: "_helpers.tpl:7".
+	line string
 }
 
-// usesIn returns those of some templates.
+// usesIn returns the uses in some templates.
 func usesIn(readings []reading, sources ...string) (uses []guarded[use]) {
 	for _, r := range readings {
 		if slices.Contains(sources, r.source) {
@@ -51,12 +55,16 @@ type guarded[T any] struct {
 	needs change
 	// skips has, for each condition on the way, the values under which it is left out.
 	skips []change
+	// isInEmptyLoop is set within a range over a value that has no items by default.
+	isInEmptyLoop bool
 }
 
 // A reader follows the actions of templates, with terms in the place of values.
 type reader struct {
 	values  values
 	defined map[string]*parse.Tree
+	// files has those outside of templates, by Helm's name. tpl can make a template of each.
+	files map[string][]byte
 
 	reading *reading
 	// key is the last one that the text has opened.
@@ -73,13 +81,15 @@ type scope struct {
 	skips     []change
 	// conditions has those on the way there.
 	conditions []term
-	// calls has the helpers on the way there.
-	calls []string
+	// calls has the helpers on the way there, and file is the one that holds the place.
+	calls         []string
+	file          string
+	isInEmptyLoop bool
 }
 
 // readTemplates reads those of a chart and its subcharts, under some values.
 func readTemplates(top *chart.Chart, v values) (readings []reading) {
-	r := &reader{values: v, defined: map[string]*parse.Tree{}}
+	r := &reader{values: v, defined: map[string]*parse.Tree{}, files: map[string][]byte{}}
 	type file struct {
 		source string
 		start  scope
@@ -92,29 +102,46 @@ func readTemplates(top *chart.Chart, v values) (readings []reading) {
 			add(subcharts[key], name+"/charts/"+key, child(prefix, key),
 				slices.Concat(needs, r.conditionOf(c, key, prefix)))
 		}
+		for _, f := range c.Files {
+			r.files[name+"/"+f.Name] = f.Data
+		}
 		for _, t := range c.Templates {
-			tree, trees := parse.New(name+"/"+t.Name), map[string]*parse.Tree{}
-			tree.Mode = parse.SkipFuncCheck
-			if _, err := tree.Parse(string(t.Data), "", "", trees); err != nil {
-				continue // which the render reports
-			}
-			maps.Copy(r.defined, trees)
+			source := name + "/" + t.Name
+			r.define(source, t.Data)
 			if isRendered(t.Name) && c.Metadata.Type != "library" {
 				root := term{fields: map[string]term{"Values": {path: prefix, isValue: true, isTop: true}}}
-				files = append(files,
-					file{tree.Name, scope{dot: root, variables: map[string]term{"$": root}, needs: needs}})
+				files = append(files, file{source, scope{dot: root, needs: needs}})
 			}
 		}
 	}
 	add(top, top.Name(), nil, nil)
 	for _, f := range files {
-		r.reading, r.key, r.visits = &reading{source: f.source}, "", 0
-		if tree := r.defined[f.source]; tree != nil {
-			r.walk(tree.Root, f.start)
-		}
+		r.reading = &reading{source: f.source}
+		r.key = ""
+		r.visits = 0
+		r.call(f.source, f.start.dot, f.start)
 		readings = append(readings, *r.reading)
 	}
 	return readings
+}
+
+// define parses a file. It passes over one that does not parse, which the render reports.
+func (r *reader) define(name string, text []byte) {
+	tree := parse.New(name)
+	tree.Mode = parse.SkipFuncCheck
+	trees := map[string]*parse.Tree{}
+	if _, err := tree.Parse(string(text), "", "", trees); err == nil {
+		maps.Copy(r.defined, trees)
+	}
+}
+
+// includeFile returns the term for `.Files.Get NAME`, which is read as if it were a helper.
+func (r *reader) includeFile(name string, s scope) term {
+	folder := r.reading.source[:strings.LastIndex(r.reading.source, "/templates/")]
+	if name = folder + "/" + name; r.defined[name] == nil {
+		r.define(name, r.files[name])
+	}
+	return term{function: "include", arguments: []term{{literal: name}, s.dot}}
 }
 
 func isRendered(name string) bool {
@@ -154,7 +181,7 @@ var (
 func (r *reader) walk(node parse.Node, s scope) {
 	const mostVisits = 200_000
 	if r.visits++; r.visits > mostVisits {
-		r.reading.isPartial = true
+		r.reading.isTruncated = true
 		return
 	}
 	switch n := node.(type) {
@@ -179,7 +206,7 @@ func (r *reader) walk(node parse.Node, s scope) {
 
 func (r *reader) readText(text string, s scope) {
 	for _, found := range kindLine().FindAllStringSubmatch(text, -1) {
-		r.reading.kinds = append(r.reading.kinds, guarded[string]{found[1], s.needs, s.skips})
+		r.reading.kinds = append(r.reading.kinds, guarded[string]{found[1], s.needs, s.skips, s.isInEmptyLoop})
 	}
 	if found := openKey().FindStringSubmatch(text[max(len(text)-200, 0):]); found != nil {
 		r.key = found[1]
@@ -195,10 +222,10 @@ func (r *reader) readAction(pipe *parse.PipeNode, s scope) {
 	}
 	if len(pipe.Decl) > 0 {
 		s.variables[pipe.Decl[0].Ident[0]] = written
-		r.note(written, use{}, s)
+		r.note(written, use{}, pipe, s)
 		return
 	}
-	r.note(written, use{key: r.key, isWritten: true}, s)
+	r.note(written, use{key: r.key, isWritten: true}, pipe, s)
 	written.each(func(t term) {
 		if name, isText := t.argument(0).literal.(string); t.function == "include" && isText {
 			r.call(name, t.argument(1), s)
@@ -207,10 +234,11 @@ func (r *reader) readAction(pipe *parse.PipeNode, s scope) {
 }
 
 // note records the use of each value that a term is made of.
-func (r *reader) note(t term, u use, s scope) {
+func (r *reader) note(t term, u use, pipe *parse.PipeNode, s scope) {
+	u.line = filepath.Base(s.file) + ":" + strconv.Itoa(pipe.Line)
 	for _, path := range t.sources() {
 		u.path = path
-		r.reading.uses = append(r.reading.uses, guarded[use]{u, s.needs, s.skips})
+		r.reading.uses = append(r.reading.uses, guarded[use]{it: u, needs: s.needs, skips: s.skips})
 	}
 }
 
@@ -229,7 +257,10 @@ func mergesInto(pipe *parse.PipeNode) (name string, isMerged bool) {
 
 func (r *reader) call(name string, dot term, s scope) {
 	if tree := r.defined[name]; tree != nil && !slices.Contains(s.calls, name) {
-		s.dot, s.variables, s.calls = dot, map[string]term{"$": dot}, append(slices.Clip(s.calls), name)
+		s.dot = dot
+		s.variables = map[string]term{"$": dot}
+		s.calls = append(slices.Clip(s.calls), name)
+		s.file = tree.ParseName
 		r.walk(tree.Root, s)
 	}
 }
@@ -242,10 +273,13 @@ func (r *reader) branch(n *parse.BranchNode, s scope, dots func(condition term) 
 	if n.NodeType == parse.NodeRange { // whose body writes the items
 		tested = use{key: key, isWritten: true}
 	}
-	r.note(condition, tested, s)
+	r.note(condition, tested, n.Pipe, s)
 	for _, dot := range dots(condition) {
 		inner := r.under(s, condition, true)
 		inner.dot = dot
+		if n.NodeType == parse.NodeRange && condition.isValue {
+			inner.isInEmptyLoop = s.isInEmptyLoop || !isTrue(r.values.at(condition.path))
+		}
 		declare(n, inner, condition)
 		r.walk(n.List, inner)
 		s.keepAssignments(inner, n.Pipe.Decl)

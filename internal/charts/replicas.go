@@ -16,9 +16,9 @@ type countChange struct {
 	workloads []string
 }
 
-// withoutReplicas tries, on top of the best file, each value that a template's replicas comes from or that its
-// conditions rest on.
-func (s *search) withoutReplicas(ctx context.Context) (found countChange) {
+// findValuesThatRemoveReplicas tries, on top of the best file, each value that a template's replicas comes from
+// or that its conditions rest on.
+func (s *search) findValuesThatRemoveReplicas(ctx context.Context) (found countChange) {
 	counts := slices.DeleteFunc(compare.Fields(s.before, s.repaired), func(f compare.Field) bool {
 		return !isReplicas(f) || s.repaired.At(f).IsSet()
 	})
@@ -28,13 +28,14 @@ func (s *search) withoutReplicas(ctx context.Context) (found countChange) {
 			continue
 		}
 		more := found.with(p.change...)
-		_, after := s.objectsOf(ctx, s.path, s.best.with(more...).file())
-		if after == nil {
+		_, after, err := s.objectsOf(ctx, s.path, s.best.with(more...).file())
+		if err != nil {
 			continue
 		}
 		changed := s.changed(ctx, s.best.objects, after)
 		isOther := func(f compare.Field) bool { return !slices.Contains(counts, f) || after.At(f).Exists() }
-		if len(changed) > len(removed) && !slices.ContainsFunc(changed, isOther) {
+		removesOnlyMoreReplicas := len(changed) > len(removed) && !slices.ContainsFunc(changed, isOther)
+		if removesOnlyMoreReplicas {
 			found.change = more
 			removed = changed
 		}
@@ -57,7 +58,9 @@ func (s *search) countProposals(counts []compare.Field) (proposals []proposal) {
 			if len(u.skips) > 0 {
 				proposals = append(proposals, proposal{change: u.skips[len(u.skips)-1], aims: aims})
 			}
-			proposals = append(proposals, proposal{change: change{{u.it.path, nil}}, aims: aims})
+			for _, c := range emptying(u.it.path, s.merged.at(u.it.path)) {
+				proposals = append(proposals, proposal{change: c, aims: aims})
+			}
 		}
 	}
 	return distinct(proposals)

@@ -2,7 +2,6 @@ package charts
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/compare"
@@ -53,9 +52,9 @@ func (g gap) fieldIn(r compare.Revision) compare.Field {
 	return f.Child(child(list, g.container.Name, "resources", string(scaling.Requests), g.resource)...)
 }
 
-// withoutZeros returns the repaired objects, with an amount for each request of 0 that stops an autoscaler. The
-// post-renderer leaves a stated 0, which in the values is the user's to mend.
-func (s *search) withoutZeros(outcome *engine.Outcome) (compare.Revision, error) {
+// fillZeroRequests returns the repaired objects, with an amount for each request of 0 that stops an autoscaler. The
+// post-renderer keeps an explicit 0, but a values file may replace it.
+func (s *search) fillZeroRequests(outcome *engine.Outcome) (compare.Revision, error) {
 	zeros := map[compare.Field]manifest.Value{}
 	var removals []manifest.Edit
 	for _, g := range gapsIn(outcome.Release) {
@@ -98,7 +97,7 @@ func (s *search) requestForMetricsThatStay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	repaired, err := s.withoutZeros(outcome)
+	repaired, err := s.fillZeroRequests(outcome)
 	if err != nil {
 		return err
 	}
@@ -114,43 +113,42 @@ func (s *search) requestForMetricsThatStay(ctx context.Context) error {
 	return nil
 }
 
-// proposeAmounts tries all keys at once, which nearly always works, and then each block and each key alone.
+// proposeAmounts tries all keys at once, which nearly always works, and then each key alone.
 func (s *search) proposeAmounts(ctx context.Context) {
-	sought := slices.DeleteFunc(s.wantedFields(), func(f compare.Field) bool {
+	sought := slices.DeleteFunc(sortedFields(s.wanted), func(f compare.Field) bool {
 		return !f.IsAmount() || !s.wanted[f].IsSet()
 	})
 	s.keys.find(ctx, sought)
-	fieldsOf := map[string][]compare.Field{}
+	var alone, withOthers []proposal
 	for _, f := range sought {
-		if k, isFed := s.keys.fed[f]; isFed {
-			fieldsOf[k.path.String()] = append(fieldsOf[k.path.String()], f)
+		k, hasKey := s.keys.keyOf[f]
+		if !hasKey {
+			continue
 		}
-	}
-	var alone []proposal
-	inBlock := map[string][]proposal{}
-	for _, name := range slices.Sorted(maps.Keys(fieldsOf)) {
-		k := s.keys.fed[fieldsOf[name][0]]
-		p := s.amountProposal(k, fieldsOf[name])
+		p := proposal{change: change{{k.path, s.wanted[f].Text()}}, aims: []compare.Field{f}, reportIfRefused: true}
+		for _, path := range k.switches(s.merged) {
+			p.change = p.with(setting{path, true})
+		}
 		alone = append(alone, p)
-		inBlock[k.block.String()] = append(inBlock[k.block.String()], p)
+		withOthers = append(withOthers, s.withOtherRequests(p, k))
 	}
 	s.consider(ctx, joined(alone))
-	for _, block := range slices.Sorted(maps.Keys(inBlock)) {
-		s.consider(ctx, joined(inBlock[block]))
+	s.propose(ctx, distinct(alone))
+	for _, p := range withOthers {
+		s.consider(ctx, p)
 	}
-	s.propose(ctx, alone)
 }
 
-// amountProposal gives a key that feeds several containers the largest of their amounts.
-func (s *search) amountProposal(k key, fields []compare.Field) proposal {
-	largest := slices.MaxFunc(fields, func(a, b compare.Field) int {
-		x, _ := scaling.ParseQuantity(s.wanted[a].Text())
-		y, _ := scaling.ParseQuantity(s.wanted[b].Text())
-		return x.Cmp(y)
-	})
-	p := proposal{change: change{{k.path, s.wanted[largest].Text()}}, aims: []compare.Field{largest}, isSure: true}
-	for _, path := range k.switches(s.merged) {
-		p.change = p.with(setting{path, true})
+// withOtherRequests adds the rest of --requests to a proposal, since a schema may take cpu only with memory.
+func (s *search) withOtherRequests(p proposal, k amountKey) proposal {
+	for _, resource := range []string{scaling.CPU, scaling.Memory} {
+		path := child(k.block, string(scaling.Requests), resource)
+		amount := s.engine.Request(resource)
+		isFree := !p.sets(path) && s.merged.at(path) == nil
+		isGiven := k.block != nil && amount != ""
+		if isFree && isGiven {
+			p.change = p.with(setting{path, amount})
+		}
 	}
 	return p
 }

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,22 +13,24 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// Values are those that the chart itself, with its schema, has been seen to render as they say.
+// Values is a values file that was checked by rendering the chart with it.
 type Values struct {
 	// Report is the post-renderer's on that render, so its repairs are those that no value makes.
 	engine.Report
 
 	file change
-	// purposes says what each key is for, and besides what else the file changes.
-	purposes, besides []string
+	// purposes says what each key is for, and sideEffects what else the file changes.
+	purposes, sideEffects []string
+	// random names the fields that differ between any two renders, so that the file's effect on them is unknown.
+	random []string
 	// unsized names the key of each request that no source has an amount for. A workload is in hasKeys if each
 	// of its missing requests is named there.
 	unsized []string
 	hasKeys map[string]bool
 	// added names the objects that only the post-renderer adds.
 	added []string
-	// rejected says why some keys are not in the file, and unread names the templates that may hold more keys.
-	rejected, unread []string
+	// rejected says why some keys are not in the file, and truncated names the templates that may hold more keys.
+	rejected, truncated []string
 	// count is not set by the file, since plain Helm would reset a running workload to one pod.
 	count countChange
 	// adopt has the arguments of the command that prevents that.
@@ -50,12 +53,13 @@ func (s *search) result(ctx context.Context, purposes []purpose) (*Values, error
 		return nil, err
 	}
 	v.purposes = s.describePurposes(purposes)
-	v.besides = s.describeBesides()
+	v.sideEffects = s.describeSideEffects()
+	v.random = s.describeRandom()
 	v.unsized, v.hasKeys = s.keysOfGaps(ctx, slices.Concat(gapsIn(outcome.Release), gapsIn(untuned.Release)))
-	v.count = s.withoutReplicas(ctx)
+	v.count = s.findValuesThatRemoveReplicas(ctx)
 	v.adopt = s.adoptArguments(v.count.workloads)
 	v.rejected = s.describeRejections()
-	v.unread = s.unreadTemplates()
+	v.truncated = s.truncatedTemplates()
 	return v, nil
 }
 
@@ -91,55 +95,84 @@ func addedObjects(rendered, repaired []byte) (names []string, err error) {
 
 func (s *search) describePurposes(purposes []purpose) (lines []string) {
 	slices.SortFunc(purposes, func(a, b purpose) int { return slices.Compare(a.key, b.key) })
+	unclaimed := s.best.fixed
 	for _, p := range purposes {
-		var effects []string
-		for _, f := range p.sets {
-			f = s.wholeOf(f)
-			if s.best.objects.At(f).IsSet() {
-				effects = append(effects, "sets "+describe(s.best.objects, f))
-			} else {
-				effects = append(effects, "removes "+describe(s.before, f))
-			}
-		}
+		unclaimed = without(unclaimed, p.sets)
+		effects := s.describeRepairs(p.sets)
 		for _, f := range p.keeps {
 			if s.before.At(f).IsSet() {
-				effects = append(effects, "keeps "+describe(s.before, f))
+				effects = append(effects, "  keeps "+describe(s.before, f))
 			} else if s.before[f.Object] != nil {
-				effects = append(effects, "keeps out "+describe(s.before, f))
+				effects = append(effects, "  stops the chart from adding "+describe(s.before, f))
 			}
 		}
 		if len(effects) == 0 {
-			effects = []string{"is needed beside the other keys"}
+			effects = []string{"  is needed: without it, the file " + cmp.Or(p.harm, "would add an object")}
 		}
-		lines = append(lines, p.key.String())
-		for _, effect := range slices.Compact(effects) {
-			lines = append(lines, "  "+effect)
-		}
+		lines = slices.Concat(lines, []string{p.key.String()}, slices.Compact(effects))
+	}
+	// A render that fails without a key cannot show what that key sets.
+	if len(unclaimed) > 0 {
+		lines = slices.Concat(lines, []string{"Beyond that, the file"}, s.describeRepairs(unclaimed))
 	}
 	return lines
 }
 
-func (s *search) describeBesides() (lines []string) {
-	for _, f := range s.best.besides {
-		if s.before[f.Object] == nil {
-			lines = append(lines, nameOf(s.best.objects[f.Object])+" is new")
+func (s *search) describeRepairs(fields []compare.Field) (lines []string) {
+	for _, f := range fields {
+		f = s.wholeOf(f)
+		if s.best.objects.At(f).IsSet() {
+			lines = append(lines, "  sets "+describe(s.best.objects, f))
 		} else {
+			lines = append(lines, "  removes "+describe(s.before, f))
+		}
+	}
+	return slices.Compact(lines)
+}
+
+func (s *search) describeSideEffects() (lines []string) {
+	for _, f := range s.best.sideEffects {
+		switch {
+		case s.before[f.Object] == nil:
+			lines = append(lines, nameOf(s.best.objects[f.Object])+" is new")
+		case s.isSetting(f): // a default of behavior, which is no secret
+			lines = append(lines, describe(s.best.objects, f)+" "+s.best.objects.At(f).Text())
+		default:
 			lines = append(lines, describe(s.best.objects, f))
 		}
 	}
 	return slices.Compact(lines)
 }
 
-// describeRejections leaves out those whose repairs another value has made.
+func (s *search) describeRandom() (lines []string) {
+	if len(s.best.change) == 0 {
+		return nil
+	}
+	for _, f := range sortedFields(s.isRandom) {
+		if s.isRandom[f] && s.before[f.Object] != nil {
+			lines = append(lines, describe(s.before, f))
+		}
+	}
+	return slices.Compact(lines)
+}
+
+// describeRejections says why each key is left out, unless another value has made its repair.
 func (s *search) describeRejections() (lines []string) {
-	// To remove one field of a metric that stays is no repair in itself.
+	// Do not report a key that would only remove part of a metric.
 	isRepair := func(f compare.Field) bool { return s.wanted[f].IsSet() || !s.repaired.At(s.wholeOf(f)).Exists() }
-	for _, r := range slices.Concat(s.rejected, s.amountsSetByFlags()) {
+	for _, r := range s.rejected {
 		isInUse := s.best.sets(r.change[0].path)
-		if isInUse || !slices.ContainsFunc(without(r.aims, s.best.met), isRepair) {
+		if isInUse || !slices.ContainsFunc(without(r.aims, s.best.fixed), isRepair) {
 			continue
 		}
 		if line := r.keys() + " " + r.harm + "."; !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	for _, f := range without(sortedFields(s.wanted), s.best.fixed) {
+		flag, _ := s.keys.flagOver(f)
+		line := flag.String() + " is given with --set, which wins over any values file."
+		if flag != nil && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
@@ -148,37 +181,34 @@ func (s *search) describeRejections() (lines []string) {
 
 // keysOfGaps says where each missing request comes from.
 func (s *search) keysOfGaps(ctx context.Context, gaps []gap) (lines []string, hasKeys map[string]bool) {
-	var fields []compare.Field
-	for _, g := range gaps {
-		// The post-renderer leaves a 0 even if a source has an amount.
-		if f := g.fieldIn(s.before); s.before[f.Object] != nil && !s.wanted[f].IsSet() {
-			fields = append(fields, f)
-		}
-	}
-	s.keys.find(ctx, fields)
+	// The post-renderer leaves a 0 even if a source has an amount.
+	fields := s.keys.findForGaps(ctx, slices.DeleteFunc(gaps, func(g gap) bool {
+		f := g.fieldIn(s.before)
+		return s.before[f.Object] == nil || s.wanted[f].IsSet()
+	}))
 	hasKeys = map[string]bool{}
 	for _, f := range fields {
-		if k, isFed := s.keys.fed[f]; isFed {
+		if k, hasKey := s.keys.keyOf[f]; hasKey {
 			lines = append(lines, describe(s.before, f)+" comes from "+k.path.String())
 			hasKeys[nameOf(s.before[f.Object])] = true
 		}
 	}
-	for _, f := range s.keys.unfed(fields) {
+	for _, f := range s.keys.withoutKey(fields) {
 		delete(hasKeys, nameOf(s.before[f.Object]))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(lines))), hasKeys
 }
 
-// unreadTemplates names those with a repair left whose text was not read to the end.
-func (s *search) unreadTemplates() (sources []string) {
+// truncatedTemplates names the templates with a repair left whose text was not read to the end.
+func (s *search) truncatedTemplates() (sources []string) {
 	hasRepairLeft := map[string]bool{}
-	for _, f := range without(compare.Fields(s.before, s.repaired), s.best.met) {
+	for _, f := range without(compare.Fields(s.before, s.repaired), s.best.fixed) {
 		if o := s.before[f.Object]; o != nil {
 			hasRepairLeft[o.Source()] = true
 		}
 	}
 	for _, r := range s.readings {
-		if r.isPartial && hasRepairLeft[r.source] {
+		if r.isTruncated && hasRepairLeft[r.source] {
 			sources = append(sources, r.source)
 		}
 	}

@@ -37,8 +37,6 @@ type search struct {
 	// best is the trial with the most repairs and no harm so far.
 	best     *trial
 	rejected []rejection
-	// setByFlags has the keys of the user's --set and its kin.
-	setByFlags []manifest.Path
 }
 
 // FindValues returns the values that make the chart render as many of the repairs as it can, and their proof.
@@ -61,13 +59,12 @@ func (c *Chart) FindValues(ctx context.Context) (*Values, error) {
 }
 
 func (c *Chart) newSearch(ctx context.Context) (*search, error) {
-	release, err := c.render(ctx, c.path)
+	release, before, err := c.objectsOf(ctx, c.path)
 	if err != nil {
 		return nil, err
 	}
-	s := &search{Chart: c, wanted: map[compare.Field]manifest.Value{}, isRandom: map[compare.Field]bool{}}
-	if s.before, err = compare.Read(release.Content, compare.ByTemplate); err != nil {
-		return nil, err
+	s := &search{
+		Chart: c, before: before, wanted: map[compare.Field]manifest.Value{}, isRandom: map[compare.Field]bool{},
 	}
 	s.best = &trial{release: release, objects: s.before}
 	if err := s.readRepairs(release); err != nil {
@@ -80,9 +77,8 @@ func (c *Chart) newSearch(ctx context.Context) (*search, error) {
 	if s.merged, err = c.valuesInForce(ctx, open); err != nil {
 		return nil, err
 	}
-	s.setByFlags = c.keysOfFlags()
 	s.readings = readTemplates(c.loaded, s.merged)
-	s.keys = &keyFinder{Chart: c, open: open, merged: s.merged, readings: s.readings, before: s.before}
+	s.keys = &keyFinder{Chart: c, dir: open, merged: s.merged, readings: s.readings, before: s.before}
 	return s, nil
 }
 
@@ -92,7 +88,7 @@ func (s *search) readRepairs(release render.Release) error {
 	if err != nil {
 		return err
 	}
-	if s.repaired, err = s.withoutZeros(outcome); err != nil {
+	if s.repaired, err = s.fillZeroRequests(outcome); err != nil {
 		return err
 	}
 	for _, f := range compare.Fields(s.before, s.repaired) {
@@ -103,9 +99,6 @@ func (s *search) readRepairs(release render.Release) error {
 	s.judge, err = s.newJudge(s.before, release.File, engine.File{Name: release.Name, Content: outcome.Manifests()})
 	return err
 }
-
-// wantedFields returns them in order.
-func (s *search) wantedFields() []compare.Field { return sortedFields(s.wanted) }
 
 func sortedFields[V any](set map[compare.Field]V) (fields []compare.Field) {
 	for f := range set {

@@ -1,6 +1,8 @@
 package charts
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -8,13 +10,14 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// settingProposals returns those for the repairs other than amounts. A map or a list comes before its parts, so
-// the parts are tried only if the chart has no key for the whole.
+// settingProposals returns the proposals for the repairs other than amounts. A map or a list comes before its parts,
+// so the parts are tried only if the chart has no key for the whole.
 func (s *search) settingProposals() []proposal {
 	var proposals []proposal
-	var groups siblings
+	// The fields of a metric or a policy are valid only together, so keys that share a map are also tried as one.
+	together := map[string]proposal{}
 	seen := map[compare.Field]bool{}
-	for _, wanted := range s.wantedFields() {
+	for _, wanted := range sortedFields(s.wanted) {
 		if wanted.IsAmount() || s.before[wanted.Object] == nil {
 			continue
 		}
@@ -26,14 +29,18 @@ func (s *search) settingProposals() []proposal {
 			for _, u := range s.keysFor(f) {
 				own := s.proposalsFor(f, u)
 				proposals = append(proposals, own...)
-				if len(own) > 0 && u.it.key == f.Name() {
-					groups.add(s.groupOf(f), u.it.path, own[0])
+				group := fmt.Sprint(s.wholeOf(f), u.it.path[:len(u.it.path)-1])
+				isWrittenThere := len(own) > 0 && u.it.key == f.Name()
+				if isWrittenThere && len(without(own[0].aims, together[group].aims)) > 0 {
+					together[group] = joined([]proposal{together[group], own[0]})
 				}
 			}
-			proposals = append(proposals, s.metricSwitches(f)...)
 		}
 	}
-	return distinct(append(proposals, groups.proposals()...))
+	for _, group := range slices.Sorted(maps.Keys(together)) {
+		proposals = append(proposals, together[group])
+	}
+	return distinct(proposals)
 }
 
 // partsToSet returns the fields whose value, set whole, would repair one. Of a workload it takes only the nearest
@@ -55,15 +62,10 @@ func (s *search) proposalsFor(f compare.Field, u guarded[use]) (proposals []prop
 		if len(c) == 0 {
 			continue
 		}
-		for _, need := range u.needs {
-			if _, isSwitch := need.value.(bool); isSwitch && !path.Within(need.path) {
-				c = c.with(need)
-			}
-		}
-		// A key such as name or type stands in many places of a template, and a field of the spec in one.
-		isPlain := isSpecField(f) || s.isSetByFlag(path)
-		isSure := isPlain && u.it.key == f.Name()
-		proposals = append(proposals, proposal{change: c, aims: s.wantedWithin(f), isSure: isSure})
+		c = c.with(u.needs.switchesFor(path)...)
+		// Report a failure only for a direct field of spec. Keys such as name match too many places.
+		isKnown := isSpecField(f) && u.it.key == f.Name()
+		proposals = append(proposals, proposal{change: c, aims: s.wantedWithin(f), reportIfRefused: isKnown})
 	}
 	return proposals
 }
@@ -74,7 +76,7 @@ func (s *search) changesAt(path manifest.Path, f compare.Field) (changes []chang
 	goal := s.repaired.At(f).Any()
 	switch goal := goal.(type) {
 	case map[string]any:
-		// The value may be one that is not in force, with defaults that the render does not show.
+		// The chart may ignore this map today, so also patch from its defaults.
 		if isScaler(s.before[f.Object]) && len(f.Steps()) > 1 {
 			changes = append(changes, patch(path, now, goal))
 		}
@@ -89,14 +91,10 @@ func (s *search) changesAt(path manifest.Path, f compare.Field) (changes []chang
 		}
 		return nil
 	}
-	// A chart may take a block of YAML as text, to pass it through tpl.
-	if _, isText := now.(string); isText && isSpecField(f) {
-		changes = append(changes, change{{path, string(manifest.Marshal(goal))}})
-	}
 	return changes
 }
 
-// maySupply reports whether a value may be the source of a scalar, or become it.
+// maySupply reports whether a value is empty, or equals the rendered field.
 func maySupply(value, rendered any) bool {
 	switch value.(type) {
 	case map[string]any, []any:
@@ -108,7 +106,7 @@ func maySupply(value, rendered any) bool {
 	return strings.Trim(manifest.Inline(value), `"`) == strings.Trim(manifest.Inline(rendered), `"`)
 }
 
-// extraItems returns a repaired list less the items that the template writes itself, beside those of a value.
+// extraItems returns a repaired list without the items that the template hard-codes.
 func (s *search) extraItems(f compare.Field, value any) []any {
 	given := map[string]manifest.Value{}
 	if items, isList := value.([]any); isList {
@@ -129,32 +127,6 @@ func (s *search) extraItems(f compare.Field, value any) []any {
 	return extra
 }
 
-// metricSwitches proposes, for a cpu or memory metric that is to go, to empty each value that is named after it.
-func (s *search) metricSwitches(f compare.Field) (proposals []proposal) {
-	if !isMetricList(f.Parent()) || s.repaired.At(f).Exists() {
-		return nil
-	}
-	word := map[string]string{"cpu": "cpu", "memory": "mem"}[f.Name()]
-	if word == "" {
-		return nil
-	}
-	o := s.before[f.Object]
-	uses := usesIn(s.readings, o.Source())
-	sortByKinship(uses, o)
-	for _, u := range uses {
-		name := strings.ToLower(u.it.path.String())
-		now := s.merged.at(u.it.path)
-		isAboutIt := strings.Contains(name, word) && !strings.Contains(name, "resources")
-		if !isAboutIt {
-			continue
-		}
-		for _, c := range emptying(u.it.path, now) {
-			proposals = append(proposals, proposal{change: c, aims: s.wantedWithin(f)})
-		}
-	}
-	return proposals
-}
-
 // emptying returns the ways to turn a value off. Helm 3 may keep a subchart's default in spite of a null, and a
 // schema may refuse one.
 func emptying(path manifest.Path, now any) []change {
@@ -165,47 +137,6 @@ func emptying(path manifest.Path, now any) []change {
 		return []change{{{path, nil}}, {{path, ""}}}
 	}
 	return nil
-}
-
-// groupOf returns the field whose parts may be valid only together, as a target's type and its value are.
-func (s *search) groupOf(f compare.Field) compare.Field {
-	if item, isInList := s.itemOf(f); isInList {
-		return item
-	}
-	return f.Parent()
-}
-
-// siblings gathers the proposals for the parts of one field whose keys are in one map.
-type siblings []siblingGroup
-
-type siblingGroup struct {
-	field   compare.Field
-	parent  manifest.Path
-	members []proposal
-}
-
-func (groups *siblings) add(f compare.Field, path manifest.Path, p proposal) {
-	parent := path[:len(path)-1]
-	for i := range *groups {
-		g := &(*groups)[i]
-		if g.field != f || !slices.Equal(g.parent, parent) {
-			continue
-		}
-		if len(without(p.aims, joined(g.members).aims)) > 0 {
-			g.members = append(g.members, p)
-		}
-		return
-	}
-	*groups = append(*groups, siblingGroup{f, parent, []proposal{p}})
-}
-
-func (groups *siblings) proposals() (proposals []proposal) {
-	for _, g := range *groups {
-		if len(g.members) > 1 {
-			proposals = append(proposals, joined(g.members))
-		}
-	}
-	return proposals
 }
 
 // distinct keeps the first of the proposals with the same values, and gives it the aims of all.

@@ -12,42 +12,38 @@ import (
 // keysFor returns the values that may hold a field, the likeliest first.
 func (s *search) keysFor(f compare.Field) []guarded[use] {
 	o := s.before[f.Object]
-	var written, named, lists, inMaps []guarded[use]
+	var written, named, lists []guarded[use]
 	for _, u := range usesIn(s.readings, o.Source()) {
-		switch path := u.it.path; {
-		case u.it.key == f.Name():
+		if u.it.key == f.Name() {
 			written = append(written, u)
-		case !isScaler(o):
-		case isNamedAfter(path, f):
+			continue
+		}
+		// A workload's template reads too many values to go by their names.
+		if !isScaler(o) {
+			continue
+		}
+		if isNamedAfter(u.it.path, f) {
 			named = append(named, u)
-		case isMetricList(f) && mayHoldMetrics(path, s.merged.at(path)):
+		} else if isMetricList(f) && mayHoldMetrics(u.it.path, s.merged.at(u.it.path)) {
 			lists = append(lists, u)
-		case isSpecField(f) && s.mayHoldSpec(path):
-			u.it.path = child(path, f.Name())
-			inMaps = append(inMaps, u)
 		}
 	}
-	groups := [][]guarded[use]{written, named, s.unreadKeysFor(f), lists, inMaps}
+	groups := [][]guarded[use]{written, named, s.indirectKeysFor(f), lists}
 	for _, uses := range groups {
 		sortByKinship(uses, o)
 	}
 	return slices.Concat(groups...)
 }
 
-// unreadKeysFor finds the values that a template reaches in a way that its text does not show: a map that equals
-// the field, and a setting of that name among a chart's autoscaling values.
-func (s *search) unreadKeysFor(f compare.Field) (uses []guarded[use]) {
+// indirectKeysFor finds the maps that equal a field, which a template may reach in a way that its text does not show.
+func (s *search) indirectKeysFor(f compare.Field) (uses []guarded[use]) {
 	rendered, _ := s.before.At(f).Any().(map[string]any)
-	isSetting := isScaler(s.before[f.Object]) && isSpecField(f)
+	if len(rendered) == 0 {
+		return nil
+	}
 	for _, path := range s.merged.paths() {
 		value, _ := s.merged.at(path).(map[string]any)
-		isCopied := len(rendered) > 0 && len(value) == len(rendered)
-		if isCopied {
-			isCopied = manifest.Inline(value) == manifest.Inline(rendered)
-		}
-		isNamed := isSetting && isNamedAfter(path, f)
-		isAmongScaling := isNamed && aboutScaling().MatchString(path.String())
-		if isCopied || isAmongScaling {
+		if len(value) == len(rendered) && manifest.Inline(value) == manifest.Inline(rendered) {
 			uses = append(uses, guarded[use]{it: use{path: path}})
 		}
 	}
@@ -64,11 +60,11 @@ func isMetricList(f compare.Field) bool {
 	return isSpecField(f) && slices.Contains([]string{"metrics", "triggers"}, f.Name())
 }
 
-var aboutMetrics = lazy.Regexp(`(?i)scal|hpa|keda|metric|trigger`)
+var aboutMetrics = lazy.Regexp(`(?i)scal|metric|trigger`)
 
 // mayHoldMetrics is true of a list, or of a value that is left empty, among those for autoscaling.
 func mayHoldMetrics(path manifest.Path, value any) bool {
-	if !aboutMetrics().MatchString(path.String()) {
+	if !isAboutScaling(path) && !aboutMetrics().MatchString(path.String()) {
 		return false
 	}
 	switch value.(type) {
@@ -78,12 +74,6 @@ func mayHoldMetrics(path manifest.Path, value any) bool {
 		return !isTrue(value)
 	}
 	return false
-}
-
-// mayHoldSpec is true of a map that a template may write into an autoscaler whole.
-func (s *search) mayHoldSpec(path manifest.Path) bool {
-	_, isMap := s.merged.at(path).(map[string]any)
-	return isMap && aboutScaling().MatchString(last(path))
 }
 
 // sortByKinship puts first the values whose steps an object has in its name, since a template in a loop reads the

@@ -108,7 +108,7 @@ func (r *reader) evaluate(node parse.Node, s scope) (t term) {
 		for i := 0; n != nil && i < len(n.Cmds); i++ {
 			name, isCall := n.Cmds[i].Args[0].(*parse.IdentifierNode)
 			if !isCall {
-				t = r.evaluate(n.Cmds[i].Args[0], s)
+				t = r.operand(n.Cmds[i].Args, s)
 				continue
 			}
 			var arguments []term
@@ -137,6 +137,15 @@ func (r *reader) evaluate(node parse.Node, s scope) (t term) {
 		t.literal = n.Float64
 	}
 	return t
+}
+
+// operand evaluates a command that is no function's call.
+func (r *reader) operand(words []parse.Node, s scope) term {
+	name, isText := words[len(words)-1].(*parse.StringNode)
+	if isText && strings.HasSuffix(words[0].String(), ".Files.Get") {
+		return r.includeFile(name.Text, s)
+	}
+	return r.evaluate(words[0], s)
 }
 
 var mergers = []string{"merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"}
@@ -168,8 +177,6 @@ func apply(call term) term {
 		if !call.argument(0).isValue && call.argument(1).isValue {
 			return call.argument(1)
 		}
-	case "coalesce":
-		return merged(call.arguments)
 	case "dict":
 		dict := term{fields: map[string]term{}}
 		for i := 0; i < last; i += 2 {
@@ -181,7 +188,7 @@ func apply(call term) term {
 	return call
 }
 
-// merged joins dicts, and takes values for alternatives.
+// merged joins dicts. If there is none, the result may stand for any of the values.
 func merged(terms []term) term {
 	fields := map[string]term{}
 	for _, t := range terms {
@@ -223,7 +230,7 @@ func (r *reader) solve(t term, truth bool) (needs change, ok bool) {
 		return change{{t.path, nil}}, true
 	case last(t.path) == "resources" && r.values.takesMap(t.path):
 		return change{{child(t.path, "requests", "cpu"), "100m"}, {child(t.path, "requests", "memory"), "128Mi"}}, true
-	case last(t.path) == "metrics" && aboutScaling().MatchString(t.path.String()):
+	case last(t.path) == "metrics" && isAboutScaling(t.path):
 		target := map[string]any{"type": "Utilization", "averageUtilization": 80}
 		metric := map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", "target": target}}
 		return change{{t.path, []any{metric}}}, true

@@ -56,6 +56,9 @@ func sortedPaths(paths []manifest.Path) []manifest.Path {
 
 func last(path manifest.Path) string { return path[len(path)-1] }
 
+// ending returns the last steps of a path, as text.
+func ending(path manifest.Path, steps int) string { return path[max(len(path)-steps, 0):].String() }
+
 func child(path manifest.Path, steps ...string) manifest.Path { return slices.Concat(path, steps) }
 
 // file returns the values as a file, or nil if there are none.

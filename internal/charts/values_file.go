@@ -19,12 +19,13 @@ func (v *Values) File(host finding.Host) []byte {
 		lines   []string
 	}{
 		{"Give this file to Helm after your own -f. It was rendered with and without each of its keys:", v.purposes},
-		{"It cannot help changing these too:", v.besides},
-		{"No source has an amount for these. Set the key yourself, or pass --requests:", v.unsized},
-		{"A value removes replicas from " + strings.Join(v.count.workloads, " and ") + ".", v.countAdvice(host)},
-		{"No safe value was found for these, so they still need hpafix:", left.needed},
+		{"The file cannot help changing these too:", v.sideEffects},
+		{"These differ between any two renders, so the file may change them unseen:", v.random},
+		{"These requests are missing, and you gave no amount. Set the key yourself, or pass --requests:", v.unsized},
+		{"A value removes replicas from " + enumerate(v.count.workloads) + ".", v.countAdvice(host)},
+		{"These still need hpafix, unless the chart has a safe key that was not found:", left.needed},
 		{"These keys are left out:", v.rejected},
-		{"These templates call too many helpers to be read to the end, so they may have more keys:", v.unread},
+		{"These templates call too many helpers to be read to the end, so they may have more keys:", v.truncated},
 		{"hpafix would also make these changes, which the cluster can do without:", left.optional},
 		{"Neither this file nor hpafix repairs these:", left.unrepaired},
 	} {

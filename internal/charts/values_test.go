@@ -93,7 +93,22 @@ func TestEachKeyIsNeeded(t *testing.T) {
 				deployment("web", "", "{requests: {{ toJson .Values.resources.requests }} }") +
 				hpa("web", "maxReplicas: 5"),
 			want:   []string{"resources.enabled=true", "resources.requests.cpu=200m"},
-			header: []string{"resources.enabled\n#     is needed beside the other keys"},
+			header: []string{"resources.enabled\n#     is needed: without it, the file would make the chart's"},
+		},
+		"a request that the schema wants beside the other": {
+			values: "resources: {}", flags: []string{allRequests},
+			template: deployment("web", "", ownResources) + hpa("web", "maxReplicas: 5"),
+			more: files{"values.schema.json": `{"properties": {"resources": {"properties": {
+				"requests": {"required": ["cpu", "memory"]}}}}}`},
+			want:   []string{"resources.requests.cpu=200m", "resources.requests.memory=1Gi"},
+			header: []string{"sets Deployment web, container app: requests.cpu 200m", "!left out"},
+		},
+		"no doubtful request beside the other": {
+			values: "resources: {}", flags: []string{"--requests=cpu=250,memory=1Gi"},
+			template: deployment("web", "", ownResources) + hpa("web", "maxReplicas: 5", "metrics: ["+memory+"]"),
+			more: files{"values.schema.json": `{"properties": {"resources": {"properties": {
+				"requests": {"required": ["cpu", "memory"]}}}}}`},
+			header: []string{"resources.requests.memory would be refused by the chart's schema"},
 		},
 		"a preset's limit": {
 			values: "resources: {}", flags: []string{allRequests},
@@ -126,14 +141,27 @@ func TestEachKeyIsNeeded(t *testing.T) {
 
 func TestHeaderHidesNothing(t *testing.T) {
 	runValues(t, map[string]valuesCase{
-		"other changes, and no random field": {
+		"other changes, apart from a random field": {
 			values: "max: 5", overlay: raiseMax,
 			template: web + hpa("web", maximum) +
 				configMap("metadata: {name: a, labels: {run: {{ randAlpha 20 }} } }\n"+
 					"data: {most: n{{ .Values.max }} }") +
 				"{{ if gt (int .Values.max) 5 }}\n" + configMap("metadata: {name: b}") + "{{ end }}",
-			want:   []string{"max=9"},
-			header: []string{"these too:\n#   ConfigMap a: data.most\n#   ConfigMap b is new\n", "!labels"},
+			want: []string{"max=9"},
+			header: []string{
+				"these too:\n#   ConfigMap a: data.most\n#   ConfigMap b is new\n",
+				"unseen:\n#   ConfigMap a: metadata.labels.run\n",
+			},
+		},
+		"a repair by a key that the chart cannot do without": {
+			values: "{min: 1, max: 5}", overlay: "spec: {minReplicas: 7, maxReplicas: 9}",
+			template: failIf("gt (int .Values.min) (int .Values.max)", "no") + web +
+				hpa("web", "minReplicas: {{ .Values.min }}", maximum),
+			want: []string{"max=9", "min=7"}, header: []string{"sets HorizontalPodAutoscaler web: spec.maxReplicas"},
+		},
+		"no repair for an overlay's quoted number": {
+			values: "max: 5", overlay: `spec: {maxReplicas: "9"}`, template: web + hpa("web", maximum),
+			want: []string{"max=9"}, header: []string{"!still need"},
 		},
 		"no part of a Secret": {
 			values: "max: 5", overlay: raiseMax, flags: []string{"--set=password=hunter2"},

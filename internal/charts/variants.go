@@ -23,12 +23,20 @@ type variant struct {
 	// madeUp has the values that lint sets, and switches those of them that are about autoscaling.
 	madeUp   change
 	switches []manifest.Path
-	// isForCount is set for a switch of something else, such as a vertical autoscaler. It is turned on only to see
-	// whether it removes replicas.
-	isForCount bool
+	// onlyChecksReplicas is set for a switch of something else, such as a vertical autoscaler. It is turned on
+	// only to see whether it removes replicas.
+	onlyChecksReplicas bool
 }
 
 func (v variant) isMadeUp() bool { return len(v.madeUp) > 0 }
+
+// switchNames is the same for the variants that turn the same switches on.
+func (v variant) switchNames() string {
+	if len(v.switches) == 0 {
+		return v.name
+	}
+	return fmt.Sprint(v.switches)
+}
 
 var (
 	scalerKind   = lazy.Regexp(`^(HorizontalPodAutoscaler|(HTTP)?ScaledObject|ScaledJob)$`)
@@ -49,17 +57,14 @@ func (l *linter) variants() ([]variant, error) {
 		}
 	}
 	for _, r := range l.readings {
-		for _, place := range l.withoutStrangers(r.writes(scalerKind())) {
+		for _, place := range l.dropNonComponents(r.writes(scalerKind())) {
 			add(madeUp(place.needs))
 			// A user may turn the switches on and give nothing else.
-			add(madeUp(slices.DeleteFunc(slices.Clone(place.needs), func(s setting) bool {
-				_, isBool := s.value.(bool)
-				return !isBool
-			})))
+			add(madeUp(place.needs.switches()))
 		}
 	}
 	// A template's conditions do not show a switch that renders no autoscaler, nor one that a helper hides.
-	for _, path := range sortedPaths(slices.Concat(l.defaults.paths(), mentioned(l.loaded, nil))) {
+	for _, path := range l.knownPaths() {
 		if !aboutScaling().MatchString(switchName(path)) || !l.isOff(path) {
 			continue
 		}
@@ -68,7 +73,7 @@ func (l *linter) variants() ([]variant, error) {
 			all = append(all, v.madeUp...)
 		} else {
 			v.switches = []manifest.Path{path}
-			v.isForCount = true
+			v.onlyChecksReplicas = true
 		}
 		if !slices.ContainsFunc(alone, func(other variant) bool { return other.isOnly(path) }) {
 			add(v)
@@ -78,21 +83,25 @@ func (l *linter) variants() ([]variant, error) {
 	return slices.Concat([]variant{{name: "the default values"}}, files, alone), nil
 }
 
-// withoutStrangers leaves out the rounds of a loop for the entries that lack a switch which other entries have. A
-// loop over all values also comes by such as serviceAccount.
-func (l *linter) withoutStrangers(places []guarded[string]) []guarded[string] {
+// knownPaths returns the values that the chart's defaults or its templates name.
+func (l *linter) knownPaths() []manifest.Path {
+	return sortedPaths(slices.Concat(l.defaults.paths(), mentioned(l.loaded, nil)))
+}
+
+// dropNonComponents skips the maps that have no autoscaling block while others do. A range over .Values also visits
+// maps that are no component, such as serviceAccount.
+func (l *linter) dropNonComponents(places []guarded[string]) []guarded[string] {
 	declared := map[string]bool{}
-	ending := func(path manifest.Path) string { return path[max(len(path)-2, 0):].String() }
 	for _, place := range places {
 		for _, path := range madeUp(place.needs).switches {
 			if l.defaults.at(path) == false {
-				declared[ending(path)] = true
+				declared[ending(path, 2)] = true
 			}
 		}
 	}
 	return slices.DeleteFunc(places, func(place guarded[string]) bool {
 		return slices.ContainsFunc(madeUp(place.needs).switches, func(path manifest.Path) bool {
-			return declared[ending(path)] && l.defaults.at(path[:len(path)-1]) == nil
+			return declared[ending(path, 2)] && l.defaults.at(path[:len(path)-1]) == nil
 		})
 	})
 }
@@ -134,9 +143,12 @@ func (c *Chart) ciVariants() (variants []variant, err error) {
 }
 
 var (
-	aboutScaling = lazy.Regexp(`(?i)autoscal|hpa|keda|scaledobject`)
-	aboutOthers  = lazy.Regexp(`[Vv]ertical|vpa|V[Pp][Aa]|([Dd]isabled?|[Ss]kip|[Pp]aused?)([^a-z]|$)`)
+	// The short names count only at the start of a word, since authPassword has the letters of hpa.
+	aboutScaling = lazy.Regexp(`(?i:autoscal|scaledobject)|(^|[^A-Za-z])(hpa|keda)|H(pa|PA)|K(eda|EDA)`)
+	aboutOthers  = lazy.Regexp(`[Vv]ertical|(^|[^A-Za-z])vpa|V[Pp][Aa]|([Dd]isabled?|[Ss]kip|[Pp]aused?)([^a-z]|$)`)
 )
+
+func isAboutScaling(path manifest.Path) bool { return aboutScaling().MatchString(path.String()) }
 
 func isEnabler(path manifest.Path) bool {
 	return slices.Contains([]string{"enabled", "enable", "create"}, last(path))
@@ -150,7 +162,7 @@ func isSwitch(path manifest.Path) bool {
 // switchName takes only the last steps, since a chart or a subchart may itself be named keda.
 func switchName(path manifest.Path) string {
 	if isEnabler(path) {
-		return path[max(len(path)-3, 0):].String()
+		return ending(path, 3)
 	}
 	return last(path)
 }

@@ -23,9 +23,10 @@ type Engine struct {
 	// isPartial is set if the user chose only some rules.
 	isPartial bool
 	// outside holds the objects around the release, and additions those that join it.
-	outside             []*manifest.Object
-	additions           []*manifest.Stream
-	toolkit, lastResort sizing.Source
+	outside    []*manifest.Object
+	additions  []*manifest.Stream
+	toolkit    sizing.Source
+	lastResort sizing.Source
 }
 
 // New checks the options and reads the files that they name. host words its errors.
@@ -71,6 +72,16 @@ func (e *Engine) Namespace() string { return e.settings.Namespace }
 
 // Version returns the one that the options give, or else an assumed one.
 func (e *Engine) Version() scaling.Version { return e.settings.Version }
+
+// Request returns the amount that the options give as the last resort for a resource. It returns "" if there is none,
+// or if that may be a slip.
+func (e *Engine) Request(resource string) string {
+	answer := e.lastResort.Request(nil, scaling.Container{}, resource)
+	if answer.Doubt.For(finding.Shell) != "" {
+		return ""
+	}
+	return answer.Text
+}
 
 // WithoutTuning returns a copy that leaves out the overlays for autoscalers.
 func (e *Engine) WithoutTuning() *Engine {

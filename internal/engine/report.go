@@ -17,18 +17,20 @@ type Report struct {
 	// Findings are in the order in which their edits were applied.
 	Findings []*finding.Finding
 	Statuses []AutoscalerStatus
-	// Unchecked is empty but for lint.
-	Unchecked Unchecked
+	// Only lint sets Lint.
+	Lint LintCounts
 
 	notices []string
 	// unmatched names the config's entries that match no autoscaler.
 	unmatched []string
 }
 
-// Unchecked counts the parts of some charts that lint could not render.
-type Unchecked struct {
-	// Templates counts those that can render an autoscaler, and Variants the sets of values.
-	Templates, Variants int
+// LintCounts are what lint has found or could not check, and no autoscaler's status shows.
+type LintCounts struct {
+	BrokenSwitches int
+	// UncheckedTemplates counts those with an autoscaler that was not rendered, and UncheckedVariants the sets of
+	// values that do not render.
+	UncheckedTemplates, UncheckedVariants int
 }
 
 // Notices returns what there is to say of the options, and not of the release.
@@ -129,8 +131,9 @@ func Merge(reports ...Report) (merged Report) {
 		}
 		merged.Files, merged.Statuses = append(merged.Files, r.Files...), append(merged.Statuses, r.Statuses...)
 		merged.notices = append(merged.notices, r.notices...)
-		merged.Unchecked.Templates += r.Unchecked.Templates
-		merged.Unchecked.Variants += r.Unchecked.Variants
+		merged.Lint.BrokenSwitches += r.Lint.BrokenSwitches
+		merged.Lint.UncheckedTemplates += r.Lint.UncheckedTemplates
+		merged.Lint.UncheckedVariants += r.Lint.UncheckedVariants
 		merged.Findings = append(merged.Findings, r.where(func(f *finding.Finding) bool {
 			if f.Object != nil || f.Autoscaler != nil || f.Template.File != "" {
 				return true
@@ -149,7 +152,7 @@ func Distinct(reports ...Report) Report {
 	type fault struct {
 		rule, path string
 		place      finding.Place
-		// One line may serve several containers, each with a value of its own, and it holds both cpu and memory.
+		// Keep the missing requests on one line apart if their resource or their value differs.
 		resource, advice string
 	}
 	faultOf := func(f *finding.Finding) fault {
@@ -173,15 +176,18 @@ func Distinct(reports ...Report) Report {
 			distinct.Findings[i] = f
 		}
 	}
+	areSiblings := map[[2]resid.ResId]bool{}
 	for _, s := range all.Statuses {
-		// One that other values only rename is the same.
-		isSibling := map[resid.ResId]bool{}
 		for _, other := range s.Siblings() {
-			isSibling[other.ID()] = true
+			areSiblings[[2]resid.ResId{s.ID(), other.ID()}] = true
 		}
+	}
+	for _, s := range all.Statuses {
 		at := slices.IndexFunc(distinct.Statuses, func(other AutoscalerStatus) bool {
-			return other.Source() == s.Source() &&
-				(other.ID() == s.ID() || other.Kind == s.Kind && !isSibling[other.ID()])
+			// One that other values only rename is the same, unless some release has both.
+			isRenamed := other.Kind == s.Kind && !areSiblings[[2]resid.ResId{s.ID(), other.ID()}]
+			isSame := other.ID() == s.ID() || isRenamed
+			return isSame && other.Source() == s.Source()
 		})
 		if at < 0 {
 			at, distinct.Statuses = len(distinct.Statuses), append(distinct.Statuses, s)

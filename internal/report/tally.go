@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 )
 
 // tally returns the last lines of the text. What no row shows comes last, so that "healthy" is not the final word.
@@ -43,21 +42,18 @@ func (r Run) countStatuses() string {
 
 // beyondStatuses counts lint's broken switches, and what it could not render.
 func (r Run) beyondStatuses() string {
-	switches := 0
-	for _, f := range r.Findings {
-		if f.Rule == finding.SwitchRule && f.Severity == finding.Error {
-			switches++
-		}
+	var sentences, unchecked []string
+	if count := r.Lint.BrokenSwitches; count > 0 {
+		sentences = append(sentences, counted(count, "switch is", "switches are")+" broken.")
 	}
-	var sentences []string
-	if switches > 0 {
-		sentences = append(sentences, counted(switches, "switch is", "switches are")+" broken.")
+	if count := r.Lint.UncheckedTemplates; count > 0 {
+		unchecked = append(unchecked, counted(count, "template", "templates"))
 	}
-	if count := r.Unchecked.Templates; count > 0 {
-		sentences = append(sentences, counted(count, "template was", "templates were")+" not rendered.")
+	if count := r.Lint.UncheckedVariants; count > 0 {
+		unchecked = append(unchecked, counted(count, "set of values", "sets of values"))
 	}
-	if count := r.Unchecked.Variants; count > 0 {
-		sentences = append(sentences, counted(count, "variant does", "variants do")+" not render.")
+	if len(unchecked) > 0 {
+		sentences = append(sentences, "Not checked: "+strings.Join(unchecked, ", ")+".")
 	}
 	return strings.Join(sentences, " ")
 }
