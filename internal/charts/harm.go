@@ -28,8 +28,7 @@ func (s *search) harmOf(t *trial) string {
 		switch {
 		case len(missing) == 0:
 		case s.repaired.At(s.wholeOf(f)).IsSet():
-			return "would work only together with " + describe(s.repaired, s.wholeOf(missing[0])) +
-				", which it does not set in full"
+			return "would not set all of " + describe(s.repaired, s.wholeOf(missing[0]))
 		default:
 			return "would remove " + describe(s.before, s.wholeOf(f)) + ", and no key sets what takes its place"
 		}

@@ -85,7 +85,7 @@ func TestNoKeyDoesHarm(t *testing.T) {
 			overlay: "spec: {behavior: {scaleUp: {policies: [{type: Pods, value: 2, periodSeconds: 60}]}}}",
 			template: web + hpa("web", "maxReplicas: 5",
 				"behavior: {scaleUp: {policies: [{type: Percent, periodSeconds: 60, value: {{ .Values.step }} }]}}"),
-			header: []string{"step would work only together with"},
+			header: []string{"step would not set all of"},
 		},
 		"a request above another container's limit": {
 			values: "resources: {}", flags: []string{cpuRequest},

@@ -222,6 +222,16 @@ func TestGuardExcusesOnlyItsOwnSubject(t *testing.T) {
 		},
 		"persistence, beside a shared claim":       sharedClaim(failIf(".Values.persistence.enabled", "no"), "info"),
 		"a key for storage, beside a shared claim": sharedClaim(failIf("not .Values.objectStorage", "no"), "warning"),
+		"a subchart's message, which leaves out the subchart's key": {
+			want: excused,
+			more: files{
+				"charts/api/Chart.yaml":  "{apiVersion: v2, name: api, version: 1.0.0}",
+				"charts/api/values.yaml": "pods: 2",
+				"charts/api/templates/a.yaml": `{{ define "verdict" }}unset pods{{ end }}` +
+					`{{ with include "verdict" . }}{{ fail . }}{{ end }}` + "\n" +
+					deployment("web", "replicas: {{ .Values.pods }}", sized) + webHPA,
+			},
+		},
 		"the switch itself": {
 			workload: counted, scaler: `{{ fail "this has moved" }}` + "\n" + webHPA, want: excused,
 		},
@@ -327,6 +337,10 @@ func TestShortReportOfLint(t *testing.T) {
 			more: files{"templates/hpa.yaml": inLoop + "{{ if $own.hpa.enabled }}\n" +
 				hpa("{{ $name }}", "maxReplicas: 5") + "{{ end }}{{ end }}"},
 			want: []string{"queues.mail.budget)", "queues.print.budget)", "!, and requests"},
+		},
+		"the value of a request of 0": {
+			values: "resources: {requests: {cpu: 0}}", scaler: webHPA,
+			workload: deployment("web", "", ownResources), want: []string{"must set requests in the value resources"},
 		},
 		"a value that a flag empties": {
 			values: "resources: {}", flags: []string{"--set=resources=null"}, scaler: webHPA,

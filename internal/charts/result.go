@@ -149,7 +149,10 @@ func (s *search) describeRandom() (lines []string) {
 		return nil
 	}
 	for _, f := range sortedFields(s.isRandom) {
-		if s.isRandom[f] && s.before[f.Object] != nil {
+		o := s.before[f.Object]
+		// Most charts generate a password, and naming each would bury the rest.
+		isWorthNaming := o != nil && o.Kind() != "Secret"
+		if s.isRandom[f] && isWorthNaming {
 			lines = append(lines, describe(s.before, f))
 		}
 	}

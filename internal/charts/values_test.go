@@ -163,6 +163,12 @@ func TestHeaderHidesNothing(t *testing.T) {
 			values: "max: 5", overlay: `spec: {maxReplicas: "9"}`, template: web + hpa("web", maximum),
 			want: []string{"max=9"}, header: []string{"!still need"},
 		},
+		"no generated password": {
+			values: "max: 5", overlay: raiseMax,
+			template: web + hpa("web", maximum) + "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" +
+				"stringData: {token: {{ randAlpha 20 }} }",
+			want: []string{"max=9"}, header: []string{"!Secret"},
+		},
 		"no part of a Secret": {
 			values: "max: 5", overlay: raiseMax, flags: []string{"--set=password=hunter2"},
 			template: web + hpa("web", maximum) + "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" +
