@@ -72,11 +72,11 @@ func checkHeldUp(s *subject) {
 		reportStuck(s, now)
 	case isMemory && othersIdle:
 		s.report(finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: %s, so a pod that a "+
-			"burst or a rollout adds is never given back.", pods(now.Count), shrinks).
+			"burst or a rollout adds is never given back.", finding.Pods(now.Count), shrinks).
 			Advise("Request more memory, or remove the metric.").Fix.NeedsSizing = true
 	case isIdle && othersIdle:
 		s.report(finding.Warning, r.Entry, "idle cpu holds it at %s, and more pods do not lower it: %s.",
-			pods(now.Count), shrinks).
+			finding.Pods(now.Count), shrinks).
 			Advise("Request more cpu.").Fix.NeedsSizing = true
 	}
 }
@@ -88,7 +88,7 @@ func reportKeptByPolicy(s *subject, now scaling.Standing) {
 		level = finding.Warning
 	}
 	at, cause, way := s.ban(now.Down, "in")
-	s.report(level, at, "it stays at %s with %s, because %s.", pods(now.Count), now.Decider.Brief(), cause).
+	s.report(level, at, "it stays at %s with %s, because %s.", finding.Pods(now.Count), now.Decider.Brief(), cause).
 		Advise("%s", way)
 }
 

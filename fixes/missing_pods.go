@@ -33,7 +33,7 @@ func checkMissingPods(s *subject) {
 	}
 	if refusal != "" && !s.hasError(podAdmission.Name) {
 		s.report(finding.Error, w.Replicas(), "it has %d of the %s that it wants, and more are refused: %s.", made,
-			pods(wanted), refusal).
+			finding.Pods(wanted), refusal).
 			Advise("Raise the quota or limit that refuses them, or state resources that fit it.")
 	}
 	waiting := slices.DeleteFunc(slices.Clone(w.Pods()), func(pod *scaling.Workload) bool {

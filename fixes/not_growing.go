@@ -28,7 +28,7 @@ func checkGrowth(s *subject) {
 	if !works || now.Desired != now.Count || now.Decider.Ratio() <= now.GrowsAbove() {
 		return
 	}
-	stays := fmt.Sprintf("it reads %s and stays at %s", now.Decider.Brief(), pods(now.Count))
+	stays := fmt.Sprintf("it reads %s and stays at %s", now.Decider.Brief(), finding.Pods(now.Count))
 	switch period := slowestPolicy(now.Up); {
 	case now.Asked(now.Decider) <= now.Count:
 		reportUnready(s, now, stays)

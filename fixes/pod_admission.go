@@ -33,10 +33,11 @@ func checkAdmission(s *subject) {
 	switch room, floor := s.pass.index().Room(w), s.pass.index().Floor(w); {
 	case room.Pods < floor:
 		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so it cannot even have the %s of its minimum.",
-			room.Reason, pods(floor)).
+			room.Reason, finding.Pods(floor)).
 			Advise("Raise the quota, or state resources that fit it.")
 	case room.Pods < most.Count:
-		s.report(finding.Warning, most.Value, "it may want %s, but for %s, %s.", pods(most.Count), w, room.Reason).
+		s.report(finding.Warning, most.Value, "it may want %s, but for %s, %s.", finding.Pods(most.Count), w,
+			room.Reason).
 			Advise("Raise the quota, or lower the maximum.%s", s.overlaySetting(most.Value, room.Pods))
 	}
 }

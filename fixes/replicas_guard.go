@@ -95,7 +95,7 @@ func (s *subject) keepIfNoMetric(w *scaling.Workload, count int64) guard {
 		return guard{}
 	}
 	g := s.guardOfDefect()
-	g.why = finding.Textf("%s, and would hold the workload at %s", g.why, pods(floor))
+	g.why = finding.Textf("%s, and would hold the workload at %s", g.why, finding.Pods(floor))
 	return g
 }
 

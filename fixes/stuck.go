@@ -31,7 +31,8 @@ func reportStuck(s *subject, now scaling.Standing) {
 		}
 	}
 	s.report(finding.Warning, now.Decider.Entry, "it reads %s, which asks for %s, yet it stays at %d. %s.",
-		now.Decider.Brief(), pods(now.Expected()), now.Count, cause).Advise("%s", advice).Fix.OutsideRelease = true
+		now.Decider.Brief(), finding.Pods(now.Expected()), now.Count, cause).
+		Advise("%s", advice).Fix.OutsideRelease = true
 }
 
 const crashAdvice = "Find out why with `kubectl describe pod` and `kubectl logs --previous`."

@@ -71,14 +71,6 @@ func (c cluster) For(host finding.Host) string {
 	return c.String()
 }
 
-// pods writes "1 pod" or "3 pods".
-func pods(count int64) string {
-	if count == 1 {
-		return "1 pod"
-	}
-	return fmt.Sprintf("%d pods", count)
-}
-
 // alternatives writes "a or b".
 func alternatives[T any](items []T, word func(T) string) string {
 	var words []string

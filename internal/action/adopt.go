@@ -71,11 +71,15 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 }
 
 func (a Adopt) nothingToDo(plan *adopt.Plan, env Env) []string {
-	switch {
-	case plan.Flux != nil && (plan.Flux.CanApplyServerSide || len(plan.Decisions) > 0):
-		return slices.Insert(plan.NextSteps(), 0,
-			plan.String()+": nothing to do in the cluster. If the patches are not yet committed:")
-	case len(plan.Decisions) > 0 || a.Coming != nil:
+	hasWorkloads := len(plan.Decisions) > 0
+	if plan.Flux != nil {
+		// A Flux that applies server-side is readied for any commit, even one that turns autoscaling on.
+		if hasWorkloads || plan.Flux.CanApplyServerSide {
+			return slices.Insert(plan.NextSteps(), 0,
+				plan.String()+": nothing to do in the cluster. If the patches are not yet committed:")
+		}
+	}
+	if hasWorkloads || a.Coming != nil {
 		return []string{plan.String() + ": nothing to do."}
 	}
 	namespace := plan.Cluster.Namespace

@@ -210,23 +210,15 @@ func (d Decision) changesPods() bool {
 
 func (d Decision) describeChange() string {
 	running := d.Snapshot.Live.Replicas
-	sentence := fmt.Sprintf("%s goes from %d to %s%s.", d, running, Pods(d.After.Replicas), d.cause())
+	sentence := fmt.Sprintf("%s goes from %d to %s%s.", d, running, finding.Pods(d.After.Replicas), d.cause())
 	if d.Fewest < min(running, d.After.Replicas) {
-		sentence = fmt.Sprintf("%s goes from %d to %s, until %s brings it back to %d.", d, running, Pods(d.Fewest),
-			d.Coming.Scaler, d.After.Replicas)
+		sentence = fmt.Sprintf("%s goes from %d to %s, until %s brings it back to %d.", d, running,
+			finding.Pods(d.Fewest), d.Coming.Scaler, d.After.Replicas)
 	}
 	if d.LostClaims > 0 {
 		sentence += fmt.Sprintf(" With whenScaled: Delete, the volume claims of %d of them are deleted.", d.LostClaims)
 	}
 	return sentence
-}
-
-// Pods words a number of them.
-func Pods(count int64) string {
-	if count == 1 {
-		return "1 pod"
-	}
-	return fmt.Sprintf("%d pods", count)
 }
 
 // cause is "" where the revision simply states the count.

@@ -130,8 +130,11 @@ func (l *linter) isTurnedOn(path manifest.Path, v variant) bool {
 func (l *linter) refusesValues(c variantResult, paths []manifest.Path) bool {
 	return c.refuses(func(checked manifest.Path) bool {
 		return slices.ContainsFunc(paths, func(path manifest.Path) bool {
+			if checked.Within(path) {
+				return true
+			}
 			// A map that has its defaults is only on the way to the guard, as in `with .Values.web`.
-			return checked.Within(path) || l.isDemanded(checked) && path.Within(checked)
+			return l.isDemanded(checked) && path.Within(checked)
 		})
 	})
 }

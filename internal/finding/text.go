@@ -170,3 +170,11 @@ func (KeepVolumes) For(host Host) string {
 }
 
 func (k KeepVolumes) String() string { return k.For(Shell) }
+
+// Pods words a number of them.
+func Pods(count int64) string {
+	if count == 1 {
+		return "1 pod"
+	}
+	return fmt.Sprintf("%d pods", count)
+}

@@ -121,7 +121,10 @@ func (w *Workload) keepsPods() bool {
 	if w.Suspended() {
 		return false
 	}
-	return !w.Parked() && (w.LongRunning() || !w.IsHook() && !w.jobSpec().Get("ttlSecondsAfterFinished").IsSet())
+	if w.LongRunning() {
+		return !w.Parked()
+	}
+	return !w.IsHook() && !w.jobSpec().Get("ttlSecondsAfterFinished").IsSet()
 }
 
 // A Measurement is one resource of the pods that a selector matches.

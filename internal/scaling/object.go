@@ -56,9 +56,6 @@ func (o *Object) ID() resid.ResId {
 	return resid.NewResIdWithNamespace(resid.Gvk{Group: o.Info.Group(), Kind: o.Kind}, o.Name, o.Namespace)
 }
 
-// Argument names the object as kubectl takes it.
-func (o *Object) Argument() string { return Argument(o.ID()) }
-
 // Argument names an object of a kind in the table as kubectl takes it.
 func Argument(id resid.ResId) string {
 	if KindOf(id).IsCustom() {

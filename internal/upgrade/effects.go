@@ -118,7 +118,7 @@ func (r *Rollback) Effects(plan *adopt.Plan) []string {
 			continue
 		}
 		if !d.Snapshot.Live.Exists {
-			say("%s is created, with %s.", d, adopt.Pods(d.After.Replicas))
+			say("%s is created, with %s.", d, finding.Pods(d.After.Replicas))
 		}
 		if d.Snapshot.Live.DeletesClaims && !d.After.DeletesClaims {
 			say("%s gets whenScaled: Retain, and keeps the volume claims of pods that go.", d)

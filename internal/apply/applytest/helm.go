@@ -74,7 +74,9 @@ func (r *run) record(stored, coming apply.Manifest, failure Failure, flags Flags
 			r.Autoscaler = coming.Autoscaler
 		}
 	default:
-		r.wasCreated = r.wasCreated || coming.Exists && !r.Live.Exists
+		if coming.Exists && !r.Live.Exists {
+			r.wasCreated = true
+		}
 		r.setLive(apply.Predict(stored, coming, r.Live, how))
 		if coming.Autoscaler.Exists || stored.Autoscaler.Exists {
 			r.Autoscaler = coming.Autoscaler
