@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/flux/patch"
 	"github.com/hpafix/hpafix/internal/report"
 	. "github.com/hpafix/hpafix/internal/testkit"
 	"github.com/hpafix/hpafix/postrender"
@@ -82,7 +82,7 @@ func FuzzFilter(f *testing.F) {
 		}
 		outcome := outcomeOf(t, options, input)
 		run := report.Run{Report: outcome.Report}
-		_, _ = flux.Block(outcome) // may refuse, but not panic
+		_, _ = patch.Block(outcome) // may refuse, but not panic
 		if len(run.Text(report.Style{Width: 40})) == 0 {
 			t.Fatal("no report")
 		}

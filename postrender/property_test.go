@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/flux/patch"
 	"github.com/hpafix/hpafix/internal/report"
 	. "github.com/hpafix/hpafix/internal/testkit"
 	"github.com/hpafix/hpafix/postrender"
@@ -141,7 +141,7 @@ func TestFluxPatchesGiveTheOutput(t *testing.T) {
 	forReleases(t, func(t *rapid.T, options postrender.Options, release []any) {
 		input := asJSON(release)
 		result := outcomeOf(t, options, input)
-		block, blockErr := flux.Block(result)
+		block, blockErr := patch.Block(result)
 		got, err := Flux(input, block)
 		if difference := Difference(objects(t, result.Manifests()), got); blockErr != nil || err != nil ||
 			difference != "" {

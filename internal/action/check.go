@@ -9,6 +9,7 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -36,7 +37,10 @@ func (a Check) Run(ctx context.Context, env Env) (Report, error) {
 
 func (a Check) checkFlux(ctx context.Context, env Env) (Report, error) {
 	run := &fluxRun{FluxSource: a.Flux, Manifests: a.Manifests, env: env}
-	rendered, err := renderEach(ctx, run, false, (*flux.Rendered).Check)
+	if err := run.read(ctx, repository.Edits{}); err != nil {
+		return Report{}, err
+	}
+	rendered, err := renderEach(ctx, run, (*repository.Rendered).Check)
 	if err != nil {
 		return Report{}, err
 	}

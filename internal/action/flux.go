@@ -1,19 +1,13 @@
 package action
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"io/fs"
+	"fmt"
 	"slices"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
-	"github.com/hpafix/hpafix/internal/flux"
-	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/flux/repository"
+	"github.com/hpafix/hpafix/internal/flux/store"
 )
 
 // Flux writes the repairs as the patches of HelmReleases.
@@ -29,197 +23,164 @@ type Flux struct {
 
 // Run implements Action.
 func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
-	run := &fluxRun{FluxSource: a.Source, Manifests: a.Manifests, env: env}
-	switch {
-	case len(a.Options.Add) > 0:
+	if len(a.Options.Add) > 0 {
 		return Report{}, ErrFluxCannotAdd
-	case len(a.Source.Paths) > 0:
-		return a.updateClusters(ctx, run)
-	case a.Source.FromInput:
-		return a.updateTransformer(ctx, run)
-	case a.HelmRelease != "":
-		return a.updateHelmRelease(ctx, run)
-	case flux.CountReleases(a.Input) > 0:
-		env.Notice("warning: the HelmReleases in the input are not repaired without --render.")
 	}
-	outcome, err := a.repair(env)
+	if !a.Source.IsOn() && a.HelmRelease == "" {
+		return a.printBlock(env)
+	}
+	run := &fluxRun{FluxSource: a.Source, Manifests: a.Manifests, env: env}
+	s, err := a.openStore(ctx, run)
 	if err != nil {
 		return Report{}, err
 	}
-	r := unrepaired(outcome.Report)
-	if err := a.FailOn.check(r, env.Host); err != nil {
-		return r, err
-	}
-	block, err := flux.Block(outcome)
+	planned, err := renderEach(ctx, run, s.Plan)
 	if err != nil {
-		return r, err
+		return Report{}, err
 	}
-	if r.Output = [][]byte{block}; len(dropped(outcome)) > 0 {
-		r.Summary = adoptionSteps(env.Host.Hpafix("adopt", "RELEASE", "-n", cmp.Or(a.Options.Namespace, "NAMESPACE")))
+	changes, refusals := store.Agree(run.builds, slices.Concat(planned...))
+	for _, refusal := range refusals {
+		run.refuse(refusal)
 	}
-	return r, nil
+	r := reportOf(changes)
+	r.Summary = run.summary()
+	if a.FailOn.checkLevel(r, env.Host) != nil {
+		return r, a.FailOn.check(r, env.Host)
+	}
+	switch {
+	case a.Source.FromInput && a.Transformer == "":
+		return a.printTransformer(ctx, run, s, changes, r)
+	case a.CheckOnly:
+		return a.check(ctx, run, s, changes, r)
+	}
+	return a.update(ctx, run, s, changes, r)
 }
 
-// adoptionSteps says what running releases need before patches that the user stores by hand reach them.
-func adoptionSteps(commands ...string) []string {
-	if len(commands) == 0 {
-		return nil
-	}
-	steps := []string{
-		"hpafix: WARNING: these patches drop replicas. Without both steps, a running release falls to one pod.",
-		"  1. Before you commit, run this against each cluster:",
-	}
-	for _, command := range slices.Compact(slices.Sorted(slices.Values(commands))) {
-		steps = append(steps, "       "+command)
-	}
-	return append(steps, "  2. In the same commit, set spec.upgrade.serverSideApply: enabled on those HelmReleases.")
-}
-
-func stepsForNewDrops(changes []*flux.Change, host finding.Host) []string {
-	var commands []string
-	for _, change := range changes {
-		if change.DropsReplicas {
-			commands = append(commands, adoptCommand(change.Release, host))
+// openStore returns the place that the flags choose for the patches, and gives the run the releases for it.
+func (a Flux) openStore(ctx context.Context, run *fluxRun) (store.Store, error) {
+	switch {
+	case len(a.Source.Paths) > 0:
+		// Each release is planned without its stored block, which the store then puts in its place.
+		return &store.Folders{Repository: &run.repository, Paths: run.Paths},
+			run.read(ctx, repository.Edits{Hide: store.OwnFile})
+	case a.Source.FromInput:
+		transformer, err := store.OpenTransformer(a.Transformer)
+		if err != nil {
+			return nil, err
 		}
+		return transformer, run.read(ctx, repository.Edits{})
 	}
-	return adoptionSteps(commands...)
+	file, err := store.OpenHelmRelease(a.HelmRelease, a.Name)
+	if err != nil {
+		return nil, err
+	}
+	return file, run.takeRelease(file.HelmRelease)
 }
 
-// adoptCommand leaves what the repository does not tell to be filled in.
-func adoptCommand(r flux.HelmRelease, host finding.Host) string {
-	name, namespace := r.HelmStorage()
-	return host.Hpafix("adopt", cmp.Or(name, "RELEASE"), "-n", cmp.Or(namespace, "NAMESPACE"), "--if-exists", "--yes")
-}
-
-func isStale(changes []*flux.Change) bool {
-	return slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Stale })
-}
-
-// reportChanges returns what stops some releases, which keep their patches, apart from what stops all.
-func (a Flux) reportChanges(run *fluxRun, changes []*flux.Change) (r Report, stopsSome, stopsAll error) {
+func reportOf(changes []*store.Change) Report {
 	var reports []engine.Report
 	for _, change := range changes {
 		reports = append(reports, change.Report)
 	}
-	r = unrepaired(engine.Merge(reports...))
-	r.Summary = run.summary()
-	if stopsSome = a.FailOn.check(r, run.env.Host); a.FailOn.checkLevel(r, run.env.Host) != nil {
-		return r, nil, stopsSome
-	}
-	return r, stopsSome, nil
+	return unrepaired(engine.Merge(reports...))
 }
 
-func readFile(name string) (engine.File, error) {
-	content, err := new(manifest.Reader).ReadFile(name)
-	return engine.File{Name: name, Content: content}, err
-}
-
-func (a Flux) updateHelmRelease(ctx context.Context, run *fluxRun) (Report, error) {
-	e, err := engine.New(a.Options.Options, run.env.Host)
-	if err != nil {
-		return Report{}, err
+// partialFailure returns why some releases keep their patches, or nil. The others are still updated.
+func (a Flux) partialFailure(run *fluxRun, r Report) error {
+	if err := run.failure("their old patches stay"); err != nil {
+		return err
 	}
-	file, err := readFile(a.HelmRelease)
-	if err != nil {
-		return Report{}, err
-	}
-	updated, err := flux.UpdateFile(file, a.Name, e, a.Input.Joined())
-	if err != nil {
-		return Report{}, err
-	}
-	r := unrepaired(updated.Report)
 	if err := a.FailOn.check(r, run.env.Host); err != nil {
-		return r, err
+		return err
 	}
-	changes := []*flux.Change{{Plan: updated.Plan, Release: updated.HelmRelease}}
-	if takeOver, err := a.planTakeOver(ctx, run.env, changes, nil); err != nil || takeOver.failure != nil {
-		return r, cmp.Or(err, takeOver.failure)
-	}
-	change := flux.FileChange{Name: file.Name, Before: updated.Text, After: updated.Repaired()}
-	return a.store(run, r, changes, change, updated.Diff, nil)
+	return run.checkSawSomething()
 }
 
-func (a Flux) updateTransformer(ctx context.Context, run *fluxRun) (Report, error) {
-	file, err := readFile(a.Transformer)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Report{}, err
-	}
-	transformer, err := flux.ReadTransformer(file)
-	if err != nil {
-		return Report{}, err
-	}
-	planned, err := renderEach(ctx, run, false, transformer.Plan)
-	if err != nil {
-		return Report{}, err
-	}
-	releases, changes := run.builds[0].Releases, planned[0]
-	r, stopsSome, stopsAll := a.reportChanges(run, changes)
-	if a.Transformer == "" {
-		// A file without some releases would take their patches away.
-		if err := cmp.Or(stopsAll, stopsSome, run.failure("nothing is printed")); err != nil {
-			return r, err
-		}
-		r.Output = [][]byte{transformer.Text(releases, changes)}
-		r.Summary = append(r.Summary, stepsForNewDrops(changes, run.env.Host)...)
-		return r, nil
-	}
-	if stopsAll != nil {
-		return r, stopsAll
-	}
-	takeOver, err := a.planTakeOver(ctx, run.env, changes, nil)
-	if err != nil {
-		return r, err
-	}
-	text := transformer.Text(releases, changes)
-	isUnlisted := slices.ContainsFunc(changes, func(c *flux.Change) bool { return c.Unlisted })
-	if isNew := file.Content == nil && !a.CheckOnly; isNew || isUnlisted {
-		run.env.Notice("the input was built without " + file.Name + "; list it under the kustomization's transformers.")
-	}
-	diff := storedDiff(file.Name, transformer.Text(releases, nil), text)
-	return a.store(run, r, changes, flux.FileChange{Name: file.Name, Before: file.Content, After: text}, diff,
-		cmp.Or(run.failure("their old patches stay"), stopsSome, takeOver.failure))
-}
-
-func storedDiff(name string, stored, current []byte) string {
-	return udiff.Unified(name+" (stored)", name+" (current)", string(stored), string(current))
-}
-
-// store plans to write one file, or under CheckOnly says whether the stored patches have the same effect.
-// failure is that of the releases that keep their patches, or nil.
-func (a Flux) store(
-	run *fluxRun, r Report, changes []*flux.Change, file flux.FileChange, diff string, failure error,
+// check is `flux --check`. It goes by the objects that the stored patches give, and not by their text.
+func (a Flux) check(
+	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
-	switch {
-	case bytes.Equal(file.Before, file.After), a.CheckOnly && !isStale(changes):
+	proposal, err := s.Propose(ctx, run.builds, changes)
+	if err != nil {
+		return r, err
+	}
+	if proposal.Notice != "" {
+		run.env.Notice(proposal.Notice)
+	}
+	isStale := slices.ContainsFunc(changes, func(c *store.Change) bool { return c.Stale })
+	if !isStale {
+		isStale = prove(ctx, s, nil, changes) != nil
+	}
+	if isStale {
+		r.Output = [][]byte{[]byte(proposal.Diff)}
+	}
+	if err := a.partialFailure(run, r); err != nil {
+		return r, err
+	}
+	if isStale {
+		return r, FindingsError{Message: "the patches are stale; run this again without --check"}
+	}
+	run.env.Notice("the patches are up to date.")
+	return r, nil
+}
+
+// update gives the report its second half, which takes running releases over and then writes the files.
+func (a Flux) update(
+	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
+) (Report, error) {
+	takeOver, err := a.planTakeOver(ctx, run, s, changes)
+	if err != nil {
+		return r, err
+	}
+	proposal, err := s.Propose(ctx, run.builds, changes)
+	if err != nil {
+		return r, err
+	}
+	if proposal.Notice != "" {
+		run.env.Notice(proposal.Notice)
+	}
+	failure := a.partialFailure(run, r)
+	if failure == nil {
+		failure = takeOver.failure
+	}
+	if len(proposal.Files) == 0 {
 		if failure == nil {
-			run.env.Notice(file.Name + " is up to date.")
+			run.env.Notice("the patches are up to date.")
 		}
 		return r, failure
-	case a.CheckOnly:
-		r.Output = [][]byte{[]byte(diff)}
-		return r, cmp.Or[error](failure,
-			FindingsError{Message: "the block in " + file.Name + " is stale; run this again without --check"})
 	}
-	return run.planToWrite(r, &takeOverPlan{}, failure, file), nil
-}
-
-// planToWrite gives a report its second half, which ends in failure if that is set.
-func (r *fluxRun) planToWrite(report Report, takeOver *takeOverPlan, failure error, files ...flux.FileChange) Report {
-	report.Apply = func(ctx context.Context) error {
-		if err := takeOver.apply(ctx, r.env); err != nil || takeOver.DryRun {
-			return cmp.Or(err, failure)
+	if err := prove(ctx, s, proposal.Files, changes); err != nil {
+		return r, fmt.Errorf("nothing is written: %w", err)
+	}
+	r.Apply = func(ctx context.Context) error {
+		if err := takeOver.apply(ctx, run.env); err != nil {
+			return err
 		}
-		for _, file := range files {
-			if err := file.Write(); err != nil {
+		if !a.Adoption.DryRun {
+			if err := writeFiles(run.env, proposal.Files); err != nil {
 				return err
-			}
-			if file.After == nil {
-				r.env.Notice("removed " + shortName(file.Name) + ".")
-			} else {
-				r.env.Notice("updated " + shortName(file.Name) + ".")
 			}
 		}
 		return failure
 	}
-	return report
+	return r, nil
+}
+
+func prove(ctx context.Context, s store.Store, files []store.File, changes []*store.Change) error {
+	_, err := interruptibly(ctx, func() (struct{}, error) { return struct{}{}, s.Prove(ctx, files, changes) })
+	return err
+}
+
+func writeFiles(env Env, files []store.File) error {
+	for _, file := range files {
+		if err := file.Write(); err != nil {
+			return err
+		}
+		if file.After == nil {
+			env.Notice("removed " + file.ShortName() + ".")
+		} else {
+			env.Notice("updated " + file.ShortName() + ".")
+		}
+	}
+	return nil
 }

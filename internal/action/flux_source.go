@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -34,8 +34,10 @@ type fluxRun struct {
 	FluxSource
 	Manifests
 	env        Env
-	repository flux.Repository
-	builds     []*flux.Build
+	repository repository.Repository
+	builds     []*repository.Build
+	// given is the render that the user has made of the only release, or nil.
+	given *repository.Rendered
 	// failed counts the releases that could not be rendered or repaired.
 	failed int
 	// partly counts those that were rendered without some of their values.
@@ -46,8 +48,12 @@ type fluxRun struct {
 var ErrFluxCannotAdd = errors.New(
 	"--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")
 
-// build reads the input, or walks the clusters. withoutOwn leaves hpafix's own files out.
-func (r *fluxRun) build(ctx context.Context, withoutOwn bool) (err error) {
+// read builds the input, or walks the clusters with some edits.
+func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
+	// A fault in the options is reported once, and not for each release.
+	if _, err := engine.New(r.Options.Options, r.env.Host); err != nil {
+		return err
+	}
 	switch o := r.Options; {
 	case len(o.Add) > 0:
 		return ErrFluxCannotAdd
@@ -62,45 +68,57 @@ func (r *fluxRun) build(ctx context.Context, withoutOwn bool) (err error) {
 		}
 		r.repository.StandIns = append(r.repository.StandIns, stream.Objects...)
 	}
-	if r.FromInput {
-		b, err := r.repository.ReadBuild(r.Input)
-		if err == nil && len(b.Releases) == 0 {
-			err = errors.New("--render: the input holds no HelmRelease")
-		}
-		if err == nil {
-			r.builds = []*flux.Build{b}
-		}
+	if !r.FromInput {
+		var err error
+		r.builds, err = interruptibly(ctx, func() ([]*repository.Build, error) { return r.walk(ctx, edits) })
 		return err
 	}
-	if r.repository.Root, err = flux.RootOf(r.Paths[0]); err != nil {
-		return fmt.Errorf("--path: %w", err)
+	b, err := r.repository.ReadBuild(r.Input)
+	if err != nil {
+		return err
+	}
+	if len(b.Releases) == 0 {
+		return errors.New("--render: the input holds no HelmRelease")
+	}
+	r.builds = []*repository.Build{b}
+	return nil
+}
+
+func (r *fluxRun) walk(ctx context.Context, edits repository.Edits) (all []*repository.Build, err error) {
+	if r.repository.Root, err = repository.RootOf(r.Paths[0]); err != nil {
+		return nil, fmt.Errorf("--path: %w", err)
 	}
 	progress, done := r.env.Progress("building the Kustomizations")
 	defer done()
 	for i, path := range r.Paths {
 		progress(float64(i) / float64(len(r.Paths)))
-		builds, err := r.repository.Walk(ctx, path, nil, withoutOwn)
+		builds, err := r.repository.Walk(ctx, path, edits)
 		if err != nil {
-			return err
-		}
-		r.builds = append(r.builds, builds...)
-	}
-	return nil
-}
-
-// renderEach builds, renders several releases at once, and returns what use made of them for each
-// build, in order. It names those that fail, and goes on.
-func renderEach[T any](
-	ctx context.Context, r *fluxRun, withoutOwn bool, use func(*flux.Rendered) (T, error),
-) ([][]T, error) {
-	if _, err := engine.New(r.Options.Options, r.env.Host); err != nil {
-		return nil, err
-	}
-	return interruptibly(ctx, func() (results [][]T, err error) {
-		if err := r.build(ctx, withoutOwn); err != nil {
 			return nil, err
 		}
-		charts := &flux.Charts{}
+		all = append(all, builds...)
+	}
+	return all, nil
+}
+
+// takeRelease makes one HelmRelease the run's only release, and the input its render.
+func (r *fluxRun) takeRelease(helmRelease *manifest.Object) (err error) {
+	r.repository.Namespace = r.Options.Namespace
+	b := r.repository.BuildOf(helmRelease)
+	r.builds = []*repository.Build{b}
+	r.given, err = b.Releases[0].WithRender(r.Input.Joined(), r.Options.Options)
+	return err
+}
+
+// renderEach renders several releases at once, and returns what use made of them for each build, in order. It names
+// those that fail, and goes on.
+func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
+	if r.given != nil {
+		result, err := use(r.given)
+		return [][]T{{result}}, err
+	}
+	return interruptibly(ctx, func() (results [][]T, err error) {
+		charts := &repository.Charts{}
 		if charts.Helm, err = r.env.helm(ctx); err != nil {
 			return nil, err
 		}
@@ -108,7 +126,7 @@ func renderEach[T any](
 			return nil, err
 		}
 		for _, b := range r.builds {
-			renderer := &flux.Renderer{
+			renderer := &repository.Renderer{
 				Build: b, Charts: charts, Options: r.Options.Options, APIVersions: r.APIVersions,
 			}
 			r.compareHelm(b, charts.Helm.Major)
@@ -119,7 +137,7 @@ func renderEach[T any](
 }
 
 // compareHelm warns of another major version than Flux's, since the two treat a null default differently.
-func (r *fluxRun) compareHelm(b *flux.Build, local int) {
+func (r *fluxRun) compareHelm(b *repository.Build, local int) {
 	own := 4
 	if b.HasOldFlux() {
 		own = 3
@@ -131,10 +149,10 @@ func (r *fluxRun) compareHelm(b *flux.Build, local int) {
 }
 
 func renderBuild[T any](
-	ctx context.Context, r *fluxRun, renderer *flux.Renderer, use func(*flux.Rendered) (T, error),
+	ctx context.Context, r *fluxRun, renderer *repository.Renderer, use func(*repository.Rendered) (T, error),
 ) (results []T) {
 	releases := renderer.Build.Releases
-	rendered, all, errs := make([]*flux.Rendered, len(releases)), make([]T, len(releases)), make([]error, len(releases))
+	rendered, all, errs := make([]*repository.Rendered, len(releases)), make([]T, len(releases)), make([]error, len(releases))
 	r.inParallel(ctx, "rendering the HelmReleases", len(releases), func(i int) {
 		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
 	})
@@ -189,7 +207,7 @@ func (r *fluxRun) refuse(err error) {
 // summary names what could not be seen. Its last line is told even under --quiet, so that a pass never
 // stands for more than was checked.
 func (r *fluxRun) summary() (lines []string) {
-	details, counts := flux.DescribeUnseen(r.builds...)
+	details, counts := repository.DescribeUnseen(r.builds...)
 	total := 0
 	for _, b := range r.builds {
 		total += len(b.Releases)
@@ -212,8 +230,8 @@ func (r *fluxRun) summary() (lines []string) {
 
 // checkSawSomething fails if the whole cluster may lie in what could not be seen.
 func (r *fluxRun) checkSawSomething() error {
-	if _, unseen := flux.DescribeUnseen(r.builds...); len(unseen) == 0 ||
-		slices.ContainsFunc(r.builds, func(b *flux.Build) bool { return len(b.Releases) > 0 }) {
+	if _, unseen := repository.DescribeUnseen(r.builds...); len(unseen) == 0 ||
+		slices.ContainsFunc(r.builds, func(b *repository.Build) bool { return len(b.Releases) > 0 }) {
 		return nil
 	}
 	return errors.New("nothing was checked, and part of the cluster could not be seen")

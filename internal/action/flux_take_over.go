@@ -12,7 +12,8 @@ import (
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/flux/repository"
+	"github.com/hpafix/hpafix/internal/flux/store"
 )
 
 // TakeOver says how `hpafix flux` may know that a new drop of replicas costs no pod.
@@ -50,34 +51,33 @@ var errNotKnown = errors.New("hpafix does not know whether it is running")
 // planTakeOver makes each change that would newly drop a count keep its patches, unless the drop is known to be safe.
 // update is nil without --path.
 func (a Flux) planTakeOver(
-	ctx context.Context, env Env, changes []*flux.Change, update *flux.Update,
+	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change,
 ) (*takeOverPlan, error) {
 	p := &takeOverPlan{Adoption: a.Adoption}
-	if a.CheckOnly {
-		return p, nil
-	}
-	clusters, err := a.confirmClusters(ctx, env, update)
+	env := run.env
+	clusters, err := a.confirmClusters(ctx, env, run.builds)
 	if err != nil {
 		return nil, err
 	}
-	plans := map[*flux.Change]*adopt.Plan{}
-	var held, unknown []flux.HelmRelease
+	plans := map[*store.Change]*adopt.Plan{}
+	var held []*store.Change
+	var unknown []repository.Release
 	for _, change := range changes {
-		if !change.DropsReplicas {
+		if len(change.NewDrops) == 0 {
 			continue
 		}
 		r := change.Release
-		plans[change], err = a.planRelease(ctx, env, change, update, clusters)
+		plans[change], err = a.planRelease(ctx, run, change, s, clusters)
 		if errors.Is(err, errNotKnown) {
 			unknown = append(unknown, r)
 		}
 		if err != nil {
-			held = append(held, r)
+			held = append(held, change)
 			env.Warn(fmt.Sprintf("%s: its patches would drop replicas, but %s.", r.Origin(), err))
 		}
 	}
 	for _, change := range changes {
-		if slices.ContainsFunc(held, change.Release.SharesPatchesWith) {
+		if slices.ContainsFunc(held, change.SharesPatchesWith) {
 			change.Keep()
 		} else if plans[change] != nil && !plans[change].Empty() {
 			p.plans = append(p.plans, plans[change])
@@ -92,12 +92,12 @@ func (a Flux) planTakeOver(
 }
 
 // wayOn says how to let releases through that may be running.
-func (a Flux) wayOn(env Env, releases []flux.HelmRelease) string {
+func (a Flux) wayOn(env Env, releases []repository.Release) string {
 	if len(releases) == 0 {
 		return ""
 	}
-	hasOldFlux := slices.ContainsFunc(releases, func(r flux.HelmRelease) bool {
-		return r.Build != nil && r.Build.HasOldFlux()
+	hasOldFlux := slices.ContainsFunc(releases, func(r repository.Release) bool {
+		return r.Build.HasOldFlux()
 	})
 	var adoptions []string
 	for _, r := range releases {
@@ -124,11 +124,12 @@ const oldFluxSteps = "This Flux needs each release suspended before it is adopte
 
 // planRelease returns why a release must keep its count, or else its adoption, which is nil if it needs none.
 func (a Flux) planRelease(
-	ctx context.Context, env Env, change *flux.Change, update *flux.Update, clusters map[string]cluster.Connection,
+	ctx context.Context, run *fluxRun, change *store.Change, s store.Store, clusters map[string]cluster.Connection,
 ) (*adopt.Plan, error) {
 	r := change.Release
-	if update != nil {
-		if other := update.AlsoApplies(ctx, r); other != "" {
+	env := run.env
+	if folders, ok := s.(*store.Folders); ok {
+		if other := folders.AlsoApplies(ctx, run.builds, r.Kustomization); other != "" {
 			return nil, fmt.Errorf("a Kustomization in %s applies the same folder; pass --path %[1]s too", other)
 		}
 	}
@@ -137,16 +138,16 @@ func (a Flux) planRelease(
 		return a.planAdoption(ctx, env, change, clusters[r.Build.Cluster])
 	case !a.Adopted:
 		return nil, errNotKnown
-	case r.Build != nil && r.Build.HasOldFlux():
+	case r.Build.HasOldFlux():
 		env.Notice(fmt.Sprintf("%s: its patches drop replicas. %s.", r.Origin(), oldFluxSteps))
-	case !r.UpgradesServerSide(r.InstallsServerSide()):
+	case !r.UpgradesServerSide(r.InstallsServerSide(true)):
 		return nil, errors.New(needsServerSide)
 	}
 	return nil, nil
 }
 
 func (a Flux) planAdoption(
-	ctx context.Context, env Env, change *flux.Change, connection cluster.Connection,
+	ctx context.Context, env Env, change *store.Change, connection cluster.Connection,
 ) (*adopt.Plan, error) {
 	r := change.Release
 	name, namespace := r.HelmStorage()
@@ -187,13 +188,13 @@ func (a Flux) planAdoption(
 
 // confirmClusters returns the connections by the folder of their cluster. It fails unless each cluster applies that.
 func (a Flux) confirmClusters(
-	ctx context.Context, env Env, update *flux.Update,
+	ctx context.Context, env Env, all []*repository.Build,
 ) (map[string]cluster.Connection, error) {
 	if len(a.Clusters) == 0 {
 		return nil, nil
 	}
 	confirmed := map[string]cluster.Connection{}
-	builds := slices.DeleteFunc(slices.Clone(update.Builds), func(b *flux.Build) bool { return b.IsRemote })
+	builds := slices.DeleteFunc(slices.Clone(all), func(b *repository.Build) bool { return b.IsRemote })
 	for i, connection := range a.Clusters {
 		b := builds[i]
 		c, err := env.connect(connection)
@@ -206,7 +207,7 @@ func (a Flux) confirmClusters(
 		}
 		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool {
 			own := b.OwnSource()
-			isElsewhere := own != nil && f.URL != "" && !flux.SameRepository(f.URL, own.Get("spec", "url").Str())
+			isElsewhere := own != nil && f.URL != "" && !repository.SameRepository(f.URL, own.Get("spec", "url").Str())
 			return path.Clean("/"+f.Path) == path.Clean("/"+b.Cluster) && !isElsewhere
 		}) {
 			return nil,

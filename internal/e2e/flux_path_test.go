@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpafix/hpafix/internal/flux"
+	fluxrepository "github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/manifest"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
@@ -170,7 +170,8 @@ func TestEachFolderIsBuiltAsFluxsGeneratorBuildsIt(t *testing.T) {
 		}
 		root, err := filepath.EvalSymlinks(c.dir)
 		Must(t, err)
-		builds, err := (&flux.Repository{Root: root}).Walk(t.Context(), filepath.Join(root, "cluster"), nil, false)
+		builds, err := (&fluxrepository.Repository{Root: root}).Walk(t.Context(), filepath.Join(root, "cluster"),
+			fluxrepository.Edits{})
 		Must(t, err)
 		b := builds[0]
 		if len(b.Input.Streams) != 2 {

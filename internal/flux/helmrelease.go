@@ -1,130 +1,126 @@
+// Package flux knows what a HelmRelease's fields mean, and how Flux's controllers run kustomize.
+//
+// Flux cannot run a post-renderer of its own, so hpafix writes its repairs as patches. Three packages below this one
+// do that: repository follows a repository to its rendered releases, patch turns repairs into patches, and store
+// keeps those in files.
 package flux
 
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"fmt"
-	"reflect"
-	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/render"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Updated is the user's file with new patches.
-type Updated struct {
-	engine.OutputFile
-	*Plan
-	HelmRelease HelmRelease
-	// Diff compares hpafix's own patches alone: around them are the user's values.
-	Diff string
+// The kind and API group of a HelmRelease.
+const (
+	KindHelmRelease  = "HelmRelease"
+	HelmReleaseGroup = "helm.toolkit.fluxcd.io"
+)
+
+// MayHoldRelease reports whether a document of some kind is a HelmRelease or a list.
+func MayHoldRelease(kind string) bool { return kind == KindHelmRelease || manifest.IsList(kind) }
+
+// IsHelmRelease reports whether an object is Flux's HelmRelease, and not another project's kind of that name.
+func IsHelmRelease(o *manifest.Object) bool {
+	return o.Kind() == KindHelmRelease && cmp.Or(Identify(o).Group, HelmReleaseGroup) == HelmReleaseGroup
 }
 
-// UpdateFile returns the user's file with the repairs of a render in its HelmRelease,
-// in place of any that hpafix wrote before. name picks among several, and may be "".
-func UpdateFile(file engine.File, name string, e *engine.Engine, rendered engine.File) (updated Updated, err error) {
-	updated.Stream, err = manifest.Read(file.Name, file.Content, mayHoldRelease)
-	if err != nil {
-		return updated, err
-	}
-	release, err := pickHelmRelease(updated.Stream, name)
-	if err != nil {
-		return updated, err
-	}
-	updated.HelmRelease = newRelease(release, e.Namespace())
-	list := release.Get("spec", "postRenderers")
-	if err := cmp.Or(list.Expect(manifest.List),
-		newRelease(release, "").checkRender(rendered, e.Namespace())); err != nil {
-		return updated, err
-	}
-	c := inlineChain(list)
-	info := engine.ClusterInfo{Replaced: updated.HelmRelease.replacement()}
-	if updated.Plan, err = c.plan(e, info, render.Release{File: rendered}); err != nil {
-		return updated, release.Root().Errorf("%w", err)
-	}
-	if name := variable(manifest.Marshal(c.before)); name != "" &&
-		bytes.Contains(manifest.Marshal(updated.block), []byte(escapedDollar+"{")) {
-		return updated,
-			list.Errorf("the repairs would rest on %s, which only Flux can resolve; use `flux build` and --render",
-				name)
-	}
-	if err := manifest.Apply(replaceBlock(list, updated.block)...); err != nil {
-		return updated, release.Root().Errorf("%w", err)
-	}
-	updated.Diff = udiff.Unified(file.Name+" (stored)", file.Name+" (current)", ownPatches(list),
-		ownPatches(release.Get("spec", "postRenderers")))
-	updated.Pieces, err = updated.Stream.Pieces()
-	return updated, err
-}
-
-func pickHelmRelease(stream *manifest.Stream, name string) (*manifest.Object, error) {
-	var names []string
-	var picked []*manifest.Object
-	for _, o := range stream.Objects {
-		own := o.Get("metadata", "name").Text()
-		names = append(names, own)
-		if name == "" || name == own || name == identify(o).Namespace+"/"+own {
-			picked = append(picked, o)
+// CountReleases returns how many HelmReleases an input holds.
+func CountReleases(input *engine.Input) (count int) {
+	for _, stream := range input.Streams {
+		if !bytes.Contains(stream.Text, []byte(KindHelmRelease)) {
+			continue
+		}
+		if read, err := manifest.Read(stream.Name, stream.Text, MayHoldRelease); err == nil {
+			count += len(read.Objects)
 		}
 	}
-	switch {
-	case len(picked) == 1:
-		return picked[0], nil
-	case len(names) == 0:
-		return nil, fmt.Errorf("%s: holds no HelmRelease", stream.Name)
-	case len(picked) == 0:
-		return nil, fmt.Errorf("%s: %w", stream.Name, manifest.Unknown("HelmRelease", name, names))
-	}
-	return nil, fmt.Errorf("%s: holds the HelmReleases %s; pick one with --name [NAMESPACE/]NAME", stream.Name,
-		strings.Join(names, ", "))
+	return count
 }
 
-// replaceBlock returns the edits that leave block, which has one post-renderer
-// or none, as the only generated patches in the list.
-func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
-	var edits []manifest.Edit
-	items := list.Items()
-	first := slices.IndexFunc(items, isGenerated)
-	left := len(items)
-	for i, item := range slices.Backward(items) {
-		switch {
-		case i == first && len(block) > 0:
-			if !reflect.DeepEqual(item.Any(), block[0]) {
-				edits = append(edits, item.Set(block[0]))
-			}
-		case isGenerated(item):
-			edits, left = append(edits, item.Delete()), left-1
-		default:
-			// The user has added to a generated block: what is theirs stays.
-			for _, patch := range slices.Backward(patchesOf(item)) {
-				if isMarked(patch) {
-					edits = append(edits, patch.Delete())
-				}
-			}
+// A HelmRelease is Flux's object for one release, from a repository or from a cluster.
+type HelmRelease struct {
+	*manifest.Object
+	Name, Namespace string
+}
+
+// NewHelmRelease takes the namespace for an object that states none.
+func NewHelmRelease(o *manifest.Object, namespace string) HelmRelease {
+	id := Identify(o)
+	return HelmRelease{Object: o, Name: id.Name, Namespace: cmp.Or(id.Namespace, namespace)}
+}
+
+func (r HelmRelease) String() string {
+	return KindHelmRelease + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
+}
+
+// TargetNamespace is the one that the release's objects go to.
+func (r HelmRelease) TargetNamespace() string {
+	return cmp.Or(r.Get("spec", "targetNamespace").Text(), r.Namespace)
+}
+
+// HelmName is the name that helm-controller gives Helm.
+func (r HelmRelease) HelmName() string {
+	const longest = 53
+	name := cmp.Or(r.Get("spec", "releaseName").Text(),
+		strings.TrimPrefix(r.Get("spec", "targetNamespace").Text()+"-"+r.Name, "-"))
+	if len(name) > longest {
+		return fmt.Sprintf("%s-%.6x", name[:40], sha256.Sum256([]byte(name)))
+	}
+	return name
+}
+
+// HelmStorage returns the name and namespace of Helm's records, each "" if the repository does not tell.
+func (r HelmRelease) HelmStorage() (name, namespace string) {
+	known := func(value string) string {
+		if HasPlaceholder(value) || strings.Contains(value, "${") {
+			return ""
 		}
+		return value
 	}
-
-	switch {
-	case len(block) == 0 && left == 0 && len(items) > 0:
-		return []manifest.Edit{list.Delete()}
-	case len(block) == 0 || first >= 0:
-		return edits
-	case len(items) == 0:
-		return []manifest.Edit{list.Set(block)}
-	}
-	return append(edits, list.Get(strconv.Itoa(len(items))).Set(block[0]))
+	return known(r.HelmName()), known(cmp.Or(r.Get("spec", "storageNamespace").Text(), r.Namespace))
 }
 
-// ownPatches spells out the generated patches among some post-renderers.
-func ownPatches(list manifest.Value) string {
-	var patches []any
-	for _, patch := range inlineChain(list).earlier {
-		patches = append(patches, patch.Any())
+// HasKubeConfig reports whether the release runs in another cluster than its HelmRelease.
+func (r HelmRelease) HasKubeConfig() bool { return r.Get("spec", "kubeConfig").IsSet() }
+
+func (r HelmRelease) upgradeMode() string { return r.Get("spec", "upgrade", "serverSideApply").Str() }
+
+// UpgradesServerSide reports whether the next upgrade is applied server-side. By default it is applied like the
+// last revision.
+func (r HelmRelease) UpgradesServerSide(lastWasServerSide bool) bool {
+	switch r.upgradeMode() {
+	case "enabled":
+		return true
+	case "disabled":
+		return false
 	}
-	return string(manifest.Marshal(patches))
+	return lastWasServerSide
+}
+
+// InstallsServerSide reports whether the install is applied server-side, given helm-controller's default.
+func (r HelmRelease) InstallsServerSide(byDefault bool) bool {
+	if stated, isStated := r.Get("spec", "install", "serverSideApply").Any().(bool); isStated {
+		return stated
+	}
+	return byDefault
+}
+
+// Replacement reads force, which a release that is applied server-side ignores.
+func (r HelmRelease) Replacement() scaling.Replacement {
+	isForced := func(action string) bool {
+		// By default, a rollback is applied like the revision that it returns to.
+		mode := r.Get("spec", action, "serverSideApply").Str()
+		if mode == "" || mode == "auto" {
+			mode = r.upgradeMode()
+		}
+		return r.Get("spec", action, "force").Any() == true && mode != "enabled"
+	}
+	return scaling.Replacement{OnUpgrade: isForced("upgrade"), OnRollback: isForced("rollback")}
 }

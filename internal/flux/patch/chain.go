@@ -1,0 +1,145 @@
+package patch
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/lazy"
+	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A Chain is a HelmRelease's post-renderers, cut at the place of hpafix's block.
+type Chain struct {
+	// before and after are the user's own post-renderers.
+	before, after []any
+	// stored is the whole list as it stands, with hpafix's earlier patches.
+	stored []any
+	// earlier holds those patches.
+	earlier []manifest.Value
+}
+
+// InlineChain takes every marked patch for hpafix's to replace. The first generated block keeps its place.
+func InlineChain(list manifest.Value) (c Chain) {
+	side := &c.before
+	for _, item := range list.Items() {
+		c.stored = append(c.stored, item.Any())
+		users := []any{}
+		for _, patch := range flux.PatchesOf(item) {
+			if flux.IsMarked(patch) {
+				c.earlier = append(c.earlier, patch)
+			} else {
+				users = append(users, patch.Any())
+			}
+		}
+		if IsGenerated(item) {
+			side = &c.after
+		} else {
+			*side = append(*side, map[string]any{
+				"kustomize": map[string]any{"patches": users, "images": item.Get("kustomize", "images").Any()},
+			})
+		}
+	}
+	return c
+}
+
+// AppendedChain takes only one block for hpafix's to replace, which the list may or may not hold already.
+func AppendedChain(list, block manifest.Value) (c Chain, isListed bool) {
+	side := &c.before
+	for _, item := range list.Items() {
+		isBlock := block.IsSet() && sameText(item.Any(), block.Any())
+		if isBlock && !isListed {
+			side = &c.after
+			isListed = true
+		} else {
+			*side = append(*side, item.Any())
+		}
+	}
+	c.stored = slices.Clone(c.before)
+	if block.IsSet() {
+		c.stored = c.With([]any{block.Any()})
+		c.earlier = flux.PatchesOf(block)
+	}
+	return c, isListed
+}
+
+// Stored returns the post-renderers as they stand.
+func (c Chain) Stored() []any { return c.stored }
+
+// With returns the post-renderers with a new block in the place of the stored one.
+func (c Chain) With(block []any) []any { return slices.Concat(c.before, block, c.after) }
+
+// StoredBlock returns the patches that hpafix wrote earlier, as one post-renderer or none.
+func (c Chain) StoredBlock() []any {
+	var patches []any
+	for _, patch := range c.earlier {
+		patches = append(patches, patch.Any())
+	}
+	return blockOf(patches)
+}
+
+// VariableBefore returns the first ${NAME} in the post-renderers that run before the block, or "".
+func (c Chain) VariableBefore() string { return flux.FirstVariable(manifest.Marshal(c.before)) }
+
+// droppedCounts returns, by autoscaler, the workloads whose count the earlier patches drop.
+func (c Chain) droppedCounts(release *scaling.Release) map[resid.ResId]resid.ResId {
+	type operation struct{ Op, Path string }
+	type target struct{ kind, name string }
+	isDropped := map[target]bool{}
+	for _, patch := range c.earlier {
+		var operations []operation
+		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil &&
+			slices.Contains(operations, operation{"remove", replicasPointer}) {
+			isDropped[target{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
+		}
+	}
+	dropped := map[resid.ResId]resid.ResId{}
+	for _, a := range release.Autoscalers {
+		if w := a.Target().Workload; w != nil && isDropped[target{w.Kind, regexp.QuoteMeta(w.Name)}] {
+			dropped[a.ID()] = w.ID()
+		}
+	}
+	return dropped
+}
+
+// IsGenerated reports whether a post-renderer holds generated patches and nothing else.
+func IsGenerated(renderer manifest.Value) bool {
+	patches := flux.PatchesOf(renderer)
+	hasUsersPatch := slices.ContainsFunc(patches, func(patch manifest.Value) bool { return !flux.IsMarked(patch) })
+	if len(patches) == 0 || hasUsersPatch {
+		return false
+	}
+	return renderer.ExpectFields("kustomize") == nil && renderer.Get("kustomize").ExpectFields("patches") == nil
+}
+
+func sameText(a, b any) bool { return bytes.Equal(manifest.Marshal(a), manifest.Marshal(b)) }
+
+// Same reports whether two lists of post-renderers differ in nothing but the comments of their patches.
+func Same(a, b []any) bool { return sameText(withoutComments(a), withoutComments(b)) }
+
+var commentLine = lazy.Regexp(`(?m)^#.*\n`)
+
+func withoutComments(value any) any {
+	switch value := value.(type) {
+	case string:
+		return commentLine().ReplaceAllString(value, "")
+	case []any:
+		items := []any{}
+		for _, item := range value {
+			items = append(items, withoutComments(item))
+		}
+		return items
+	case map[string]any:
+		fields := map[string]any{}
+		for key, field := range value {
+			fields[key] = withoutComments(field)
+		}
+		return fields
+	}
+	return value
+}

@@ -1,0 +1,132 @@
+package patch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/compare"
+	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/render"
+)
+
+// An Input is one render of a release, with the rules that repair it.
+type Input struct {
+	Render render.Release
+	Engine *engine.Engine
+	Info   engine.ClusterInfo
+	// Second is another render with the same values, or nil. No patch is written for an object that has another name
+	// there, since that name is random.
+	Second *render.Release
+}
+
+// A Plan is the block that a release needs.
+type Plan struct {
+	*engine.Outcome
+	// Block has one post-renderer, or none.
+	Block []any
+	// Stale is set if the stored post-renderers give other objects, or fail.
+	Stale bool
+	// NewDrops has the workloads whose replicas the block drops, and the stored patches do not.
+	NewDrops []engine.Autoscaled
+}
+
+// Plan repairs a render as the user's earlier post-renderers leave it.
+func (c Chain) Plan(in Input) (*Plan, error) {
+	patched, err := in.Render.Through(flux.PostRenderer(in.Render.Name, c.before))
+	if err != nil {
+		return nil, err
+	}
+	unrepaired, err := in.Engine.Inspect(in.Info, patched.File)
+	if err != nil {
+		return nil, err
+	}
+	in.Info.Owned = c.droppedCounts(unrepaired.Release)
+	p := &Plan{}
+	if p.Outcome, err = patched.Repair(in.Engine, in.Info); err != nil {
+		return nil, err
+	}
+	if in.Second != nil {
+		if err := c.leaveOutRandomNames(p.Outcome, in); err != nil {
+			return nil, err
+		}
+	}
+	if p.Block, err = block(p.Outcome, p.Findings, keepsAnyOrder(p.Outcome)); err != nil {
+		return nil, err
+	}
+	alreadyDropped := slices.Collect(maps.Values(in.Info.Owned))
+	for _, w := range p.Autoscaled() {
+		if w.Dropped && !slices.Contains(alreadyDropped, w.ID()) {
+			p.NewDrops = append(p.NewDrops, w)
+		}
+	}
+	p.Stale, err = c.isStale(p, in.Render.File, patched.File)
+	return p, err
+}
+
+// leaveOutRandomNames removes the findings on each object that the second render lacks.
+func (c Chain) leaveOutRandomNames(outcome *engine.Outcome, in Input) error {
+	patched, err := in.Second.Through(flux.PostRenderer(in.Second.Name, c.before))
+	if err != nil {
+		return err
+	}
+	second, err := engine.ReadRelease(patched.File, in.Engine.Namespace())
+	if err != nil {
+		return err
+	}
+	outcome.Report = outcome.WithFindings(slices.DeleteFunc(slices.Clone(outcome.Findings), func(f *finding.Finding) bool {
+		o := f.Object
+		if o == nil || o.Outside {
+			return false
+		}
+		isRenamedByRepair := o.Name != o.Unedited().Get("metadata", "name").Text()
+		return !isRenamedByRepair && second.Find(o.Kind, o.Namespace, o.Name) == nil
+	}))
+	return nil
+}
+
+// isStale compares the objects that the stored post-renderers give with those that the new block gives. patched is
+// the chart's render after the post-renderers that come before the block.
+func (c Chain) isStale(p *Plan, rendered, patched engine.File) (bool, error) {
+	if len(c.after) == 0 {
+		// In these two cases the answer needs no run of kustomize, which is slow.
+		if Same(c.With(p.Block), c.stored) {
+			return false, nil
+		}
+		if len(c.earlier) == 0 && len(p.Block) > 0 {
+			return true, nil
+		}
+	}
+	want, err := objectsAfter(patched, p.Block, c.after)
+	if err != nil && len(c.after) > 0 {
+		return false,
+			fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
+	}
+	if err != nil || c.gives(rendered, want) {
+		return false, err
+	}
+	if !keepsAnyOrder(p.Outcome) {
+		return true, nil
+	}
+	// This cluster needs no patch that sorts the metrics, but a stored one does no harm.
+	sorting, _ := block(p.Outcome, p.Findings, false)
+	sorted, _ := objectsAfter(patched, sorting, c.after)
+	return !c.gives(rendered, sorted), nil
+}
+
+// gives reports whether the stored post-renderers turn a render into some objects.
+func (c Chain) gives(file engine.File, want compare.Revision) bool {
+	got, err := objectsAfter(file, c.stored)
+	return err == nil && len(compare.Objects(got, want)) == 0
+}
+
+// objectsAfter ends with an empty post-renderer, since kustomize changes some values as it writes them.
+func objectsAfter(file engine.File, renderers ...[]any) (compare.Revision, error) {
+	file, err := flux.PostRender(file, append(slices.Concat(renderers...), map[string]any{}))
+	if err != nil {
+		return nil, err
+	}
+	return compare.Read(file.Content, compare.ByName(""))
+}

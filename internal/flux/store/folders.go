@@ -1,0 +1,201 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/hpafix/hpafix/internal/flux/patch"
+	"github.com/hpafix/hpafix/internal/flux/repository"
+)
+
+// Folders is the Store of `flux --path`: a transformer file in each folder that needs one.
+type Folders struct {
+	Repository *repository.Repository
+	// Paths are the folders that the clusters were bootstrapped with.
+	Paths []string
+
+	lock     sync.Mutex
+	listings map[string]*listing // by kustomization.yaml
+	// others are the repository's other clusters, once they have been looked for.
+	others []*repository.Build
+	search sync.Once
+}
+
+// OwnFile returns the transformer file that a kustomization.yaml lists and hpafix wrote, or "".
+func OwnFile(kustomization string) string {
+	l, err := readListing(kustomization)
+	if err != nil || !l.isListed {
+		return ""
+	}
+	return l.file
+}
+
+// AlsoApplies returns a cluster of the repository that is none of the builds, and that builds a folder, or "".
+func (f *Folders) AlsoApplies(ctx context.Context, builds []*repository.Build, k *repository.Kustomization) string {
+	f.search.Do(func() { f.others = f.Repository.OtherClusters(ctx, builds) })
+	for _, b := range f.others {
+		if b.HasRead(k.File) {
+			return b.Cluster
+		}
+	}
+	return ""
+}
+
+func (f *Folders) listingOf(k *repository.Kustomization) (*listing, error) {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	if f.listings == nil {
+		f.listings = map[string]*listing{}
+	}
+	if f.listings[k.File] == nil {
+		l, err := readListing(k.File)
+		if err != nil {
+			return nil, err
+		}
+		f.listings[k.File] = l
+	}
+	return f.listings[k.File], nil
+}
+
+// checkWritable returns why a folder cannot hold a file, or nil.
+func (f *Folders) checkWritable(k *repository.Kustomization) error {
+	switch {
+	case k.File == "":
+		return fmt.Errorf("%s has no kustomization.yaml, and Flux would take hpafix's file for a resource; "+
+			"run `kustomize create --autodetect --recursive` there", k.Path())
+	case !f.Repository.Holds(k.File):
+		return fmt.Errorf("%s is not in this repository; run hpafix in its own", filepath.Dir(k.File))
+	}
+	return nil
+}
+
+// Plan implements Store.
+func (f *Folders) Plan(r *repository.Rendered) (*Change, error) {
+	if refusal := f.checkWritable(r.Kustomization); refusal != nil {
+		change, err := entries(nil).plan(r)
+		if err == nil && len(change.Block) > 0 {
+			return nil, fmt.Errorf("it needs patches, but %w", refusal)
+		}
+		return change, err
+	}
+	l, err := f.listingOf(r.Kustomization)
+	if err != nil {
+		return nil, err
+	}
+	return l.entries.plan(r)
+}
+
+// Propose implements Store.
+func (f *Folders) Propose(ctx context.Context, builds []*repository.Build, changes []*Change) (Proposal, error) {
+	folders := map[string]*repository.Kustomization{}
+	for _, b := range builds {
+		for _, k := range b.Kustomizations {
+			if f.checkWritable(k) == nil {
+				folders[k.File] = k
+			}
+		}
+	}
+	var p Proposal
+	for _, file := range slices.Sorted(maps.Keys(folders)) {
+		l, err := f.listingOf(folders[file])
+		if err != nil { // Plan has refused the folder's releases for it
+			continue
+		}
+		wanted := f.stillNeeded(ctx, builds, folders[file], l.entries)
+		for _, change := range changes {
+			if change.Release.Kustomization.File == file {
+				wanted.put(change)
+			}
+		}
+		files, err := l.filesFor(wanted)
+		if err != nil {
+			return p, err
+		}
+		p.Files = append(p.Files, files...)
+		for _, changed := range files {
+			if changed.Name == l.file {
+				p.Diff += diff(changed.ShortName(), changed.Before, changed.After)
+			}
+		}
+	}
+	return p, nil
+}
+
+// stillNeeded returns the stored entries of a folder, less those of releases that have left it.
+func (f *Folders) stillNeeded(
+	ctx context.Context, builds []*repository.Build, k *repository.Kustomization, stored entries,
+) entries {
+	keys := map[string]bool{}
+	names := map[string]bool{}
+	hasFailures := false
+	for _, b := range builds {
+		hasFailures = hasFailures || len(b.Failures) > 0
+		for _, r := range b.Releases {
+			if r.Kustomization.File == k.File {
+				keys[keyOf(r)] = true
+				names[r.AsBuilt.Name] = true
+			}
+		}
+	}
+	needed := entries{}
+	for key, e := range stored {
+		// An entry for the same name in another namespace may be that of a build that was not seen.
+		mayBeUnseen := func() bool { return hasFailures || f.AlsoApplies(ctx, builds, k) != "" }
+		if keys[key] || names[path.Base(key)] && mayBeUnseen() {
+			needed[key] = e
+		}
+	}
+	return needed
+}
+
+// Prove implements Store. It walks the clusters again, with the files changed in memory.
+func (f *Folders) Prove(ctx context.Context, files []File, changes []*Change) error {
+	reached, err := f.postRenderersWith(ctx, files)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, change := range changes {
+		r := change.Release
+		want := change.chain.With(change.Block)
+		if files == nil {
+			want = change.chain.Stored()
+		}
+		if got, isBuilt := reached[placeOf(r)]; !isBuilt || !patch.Same(got, want) {
+			errs = append(errs,
+				fmt.Errorf("%s would not get its patches from %s as they are: something else there changes "+
+					"postRenderers after hpafix's file, or includes a folder with such a file", r, r.Kustomization.Path()))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// placeOf names a release among those of all clusters.
+func placeOf(r repository.Release) string { return r.Kustomization.Key() + ": " + r.String() }
+
+// postRenderersWith returns those of each release, by its place, once some files are written.
+func (f *Folders) postRenderersWith(ctx context.Context, files []File) (map[string][]any, error) {
+	edits := repository.Edits{Files: map[string][]byte{}}
+	for _, file := range files {
+		edits.Files[file.Name] = file.After
+	}
+	renderers := map[string][]any{}
+	for _, path := range f.Paths {
+		builds, err := f.Repository.Walk(ctx, path, edits)
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range builds {
+			for _, r := range b.Releases {
+				renderers[placeOf(r)], _ = r.Get("spec", "postRenderers").Any().([]any)
+			}
+		}
+	}
+	return renderers, nil
+}

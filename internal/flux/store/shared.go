@@ -1,0 +1,61 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/flux/patch"
+	"github.com/hpafix/hpafix/internal/flux/repository"
+)
+
+// A slot is the place of one release's patches. Several clusters, or Kustomizations, may build the same
+// release from one folder.
+type slot struct {
+	// kustomization is the folder's kustomization.yaml, or "".
+	kustomization string
+	release       string
+}
+
+func slotOf(r repository.Release) slot {
+	if r.Kustomization == nil {
+		return slot{"", keyOf(r)}
+	}
+	return slot{r.Kustomization.File, keyOf(r)}
+}
+
+// SharesPatchesWith reports whether two changes go to one entry of one file.
+func (c *Change) SharesPatchesWith(other *Change) bool {
+	return slotOf(c.Release) == slotOf(other.Release)
+}
+
+// Agree returns the changes that all releases of their slot agree on, and why each of the others is refused.
+func Agree(builds []*repository.Build, changes []*Change) (agreed []*Change, refusals []error) {
+	planned := map[slot][]*Change{}
+	for _, change := range changes {
+		planned[slotOf(change.Release)] = append(planned[slotOf(change.Release)], change)
+	}
+	releases := map[slot]int{}
+	for _, b := range builds {
+		for _, r := range b.Releases {
+			releases[slotOf(r)]++
+		}
+	}
+	for _, change := range changes {
+		r := change.Release
+		sharers := planned[slotOf(r)]
+		differs := func(other *Change) bool { return !patch.Same(other.Block, change.Block) }
+		switch {
+		case slices.ContainsFunc(sharers, differs):
+			refusals = append(refusals,
+				fmt.Errorf("%s: the clusters or Kustomizations that share %s need different patches; give each a "+
+					"folder of its own, with a kustomization.yaml that lists this one under resources",
+					r, r.Kustomization.Path()))
+		case len(sharers) == releases[slotOf(r)]:
+			agreed = append(agreed, change)
+		case change.Stale:
+			refusals = append(refusals,
+				fmt.Errorf("%s: it shares %s with a release that was not checked", r, r.Kustomization.Path()))
+		}
+	}
+	return agreed, refusals
+}

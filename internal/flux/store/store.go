@@ -1,0 +1,104 @@
+// Package store keeps the patches of releases in the user's files. There are three places for them: a transformer
+// file in each folder, one transformer file for a whole build, and the HelmRelease itself. Each is a Store.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/flux/patch"
+	"github.com/hpafix/hpafix/internal/flux/repository"
+	"github.com/hpafix/hpafix/internal/manifest"
+)
+
+// A Store is the place where the patches of some releases are kept. None of its methods writes anything.
+type Store interface {
+	// Plan returns what one release needs. It is safe for concurrent use.
+	Plan(*repository.Rendered) (*Change, error)
+	// Propose returns the files that hold some changes. A release of the builds that has no change keeps its patches.
+	Propose(context.Context, []*repository.Build, []*Change) (Proposal, error)
+	// Prove returns an error unless each release would get its block once some files are written. With no files, it
+	// proves the stored blocks.
+	Prove(context.Context, []File, []*Change) error
+}
+
+// A Proposal is how a store would change.
+type Proposal struct {
+	// Files are in an order that leaves the repository whole after each.
+	Files []File
+	// Diff shows hpafix's own patches alone, since the files around them may hold the values of Secrets.
+	Diff string
+	// Notice is for the user, or "".
+	Notice string
+}
+
+// A Change is what one release needs of a store.
+type Change struct {
+	*patch.Plan
+	Release repository.Release
+
+	chain  patch.Chain
+	isKept bool
+	// isUnlisted is set if the build lacks the release's stored block, so that no kustomization lists its file.
+	isUnlisted bool
+}
+
+// Keep leaves the release the patches that it has.
+func (c *Change) Keep() {
+	c.isKept = true
+	c.Block = c.chain.StoredBlock()
+	c.Stale = false
+	c.NewDrops = nil
+}
+
+// plan keeps the stored patches of a release that a finding stops, or of which some values are out of sight.
+func plan(r *repository.Rendered, chain patch.Chain) (*Change, error) {
+	planned, err := planWithVariables(r, chain)
+	if err != nil {
+		return nil, err
+	}
+	planned.Report = planned.From(r.Origin())
+	change := &Change{Plan: planned, Release: r.Release, chain: chain}
+	needsNewPatches := planned.Stale && len(planned.Block) > 0
+	switch {
+	case len(planned.Stopping()) > 0:
+		change.Keep()
+	case r.IsPartial() && needsNewPatches:
+		return nil, fmt.Errorf("it needs patches, but %s", r.Doubts[0])
+	case r.IsPartial():
+		change.Keep()
+	}
+	return change, nil
+}
+
+// planWithVariables refuses patches that depend on what an unknown variable holds.
+func planWithVariables(r *repository.Rendered, chain patch.Chain) (*patch.Plan, error) {
+	input := patch.Input{Render: r.Render, Engine: r.Engine, Info: r.Info}
+	planned, err := chain.Plan(input)
+	if err != nil {
+		return nil, err
+	}
+	if needsNewPatches := planned.Stale && len(planned.Block) > 0; needsNewPatches && r.Again != nil {
+		second, err := r.Again()
+		if err != nil {
+			return nil, err
+		}
+		input.Second = &second
+		if planned, err = chain.Plan(input); err != nil {
+			return nil, err
+		}
+	}
+	const remedy = "; state it under postBuild.substitute, or in a ConfigMap in the repository"
+	if flux.HasPlaceholder(string(manifest.Marshal(planned.Block))) {
+		return nil, errors.New("its patches would hold the value of an unknown variable" + remedy)
+	}
+	for _, input.Render = range r.WithFalse {
+		other, err := chain.Plan(input)
+		if err == nil && !patch.Same(planned.Block, other.Block) {
+			return nil, errors.New("it needs other patches if an unknown variable in its values is false" + remedy)
+		}
+	}
+	return planned, nil
+}
