@@ -42,7 +42,7 @@ func block(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool
 	for _, f := range findings {
 		if edits := f.Fix.Edits; len(edits) > 0 && (!leaveOrder || edits[0].Op != manifest.Reorder) {
 			o := outcome.Release.Object(edits[0].Object)
-			repairs[o] = append(repairs[o], repair{f.Rule, f.At.Path(), edits})
+			repairs[o] = append(repairs[o], repairOf(f))
 		}
 	}
 	if len(repairs) == 0 {

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -16,9 +18,19 @@ import (
 // A repair is one finding's edits to one object.
 type repair struct {
 	rule string
+	// autoscaler names the one that needs the repair, for the patch's comment.
+	autoscaler string
 	// at is the faulty field.
 	at    manifest.Path
 	edits []manifest.Edit
+}
+
+func repairOf(f *finding.Finding) repair {
+	r := repair{rule: f.Rule, autoscaler: "an autoscaler", at: f.At.Path(), edits: f.Fix.Edits}
+	if a := f.Autoscaler; a != nil && !flux.HasPlaceholder(a.Name) {
+		r.autoscaler = a.Kind + " " + a.Name
+	}
+	return r
 }
 
 // writeScript replays the repairs on object, to see what each finds there. A repair whose
@@ -29,16 +41,16 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 		first := r.edits[0]
 		switch {
 		case first.Op == manifest.Delete && first.Path.String() == "spec.replicas":
-			s.dropReplicas(r.rule, object.Get(first.Path...))
+			s.dropReplicas(r, object.Get(first.Path...))
 		case first.Op == manifest.Reorder:
-			s.sortMetrics(r.rule, object.Get(first.Path...), first)
+			s.sortMetrics(r, object.Get(first.Path...), first)
 		case setsAmount(first):
 			for _, e := range r.edits {
-				s.setAmount(r.rule, object, e)
+				s.setAmount(r, object, e)
 			}
 		case r.rule == "overlay" && r.at.String() == "spec":
 			for _, e := range r.edits {
-				s.setField(r.rule, e)
+				s.setField(r, e)
 			}
 		default:
 			if err := s.repairField(r, object); err != nil {
@@ -63,22 +75,23 @@ func onto(object *manifest.Object, edits []manifest.Edit) []manifest.Edit {
 
 const replicasPointer = "/spec/replicas"
 
-func (s *script) dropReplicas(rule string, count manifest.Value) {
+func (s *script) dropReplicas(r repair, count manifest.Value) {
 	// A remove alone would fail once the chart leaves the field out.
 	next := &step{
 		operations: []string{withValue("add", replicasPointer, int64(1)), remove(replicasPointer)},
 		changes:    []manifest.Path{count.Path()},
 	}
-	next.why = rule + ": an autoscaler owns the count"
+	next.why = fmt.Sprintf("%s: %s scales this workload, so remove the chart's replicas", r.rule, r.autoscaler)
 	if stated, isCount := count.Int(); !isCount || stated != 0 {
-		next.why, next.when = next.why+", unless it is 0", []string{s.read(count.Path()).isNot("0")}
+		next.why += ", unless it is 0"
+		next.when = []string{s.read(count.Path()).isNot("0")}
 	}
-	next.why += ".\nIf you turn autoscaling off, generate these patches again: until then your count is dropped too."
+	next.why += ".\nIf you turn autoscaling off, generate these patches again. Until then your replicas is removed too."
 	s.act(next)
 }
 
 // sortMetrics leaves any other list than the one that it was made for.
-func (s *script) sortMetrics(rule string, list manifest.Value, e manifest.Edit) {
+func (s *script) sortMetrics(r repair, list manifest.Value, e manifest.Edit) {
 	var when []string
 	for _, entry := range list.Items() {
 		m := scaling.ReadMetric(entry)
@@ -91,7 +104,7 @@ func (s *script) sortMetrics(rule string, list manifest.Value, e manifest.Edit) 
 	}
 	var w patchWriter
 	w.edit(list, e)
-	why := rule + ": sorts the metrics as the API server keeps them."
+	why := fmt.Sprintf("%s: sort the metrics of %s as the API server keeps them.", r.rule, r.autoscaler)
 	s.act(&step{why: why, when: when, operations: w.operations, changes: []manifest.Path{list.Path()}})
 }
 
@@ -103,22 +116,23 @@ func setsAmount(e manifest.Edit) bool {
 	return e.Op == manifest.Set && e.From == nil && at > 0 && e.Path[at] == "resources" && isIndex(e.Path[at-1])
 }
 
-func (s *script) setAmount(rule string, object *manifest.Object, e manifest.Edit) {
+func (s *script) setAmount(r repair, object *manifest.Object, e manifest.Edit) {
 	container := e.Path[:len(e.Path)-amountDepth]
 	name := object.Get(container...).Get("name")
 	var present []string
 	if !isCertain(container) {
 		present = []string{s.read(name.Path()).isNot(null)}
 	}
-	what := fmt.Sprintf("%s of container %s", strings.Join(e.Path[len(e.Path)-2:], "."), name.Text())
-	next := &step{why: rule + ": sets " + what + ".", when: slices.Clone(present), changes: []manifest.Path{e.Path}}
+	field := strings.Join(e.Path[len(e.Path)-2:], ".")
+	why := fmt.Sprintf("%s: set %s of container %s for %s", r.rule, field, name.Text(), r.autoscaler)
+	next := &step{why: why + ".", when: slices.Clone(present), changes: []manifest.Path{e.Path}}
 	if e.IsDefault {
 		// A limit stands in for a missing request.
 		limit := slices.Concat(container, manifest.Path{"resources", string(scaling.Limits), e.Path[len(e.Path)-1]})
-		next.why = rule + ": sets " + what + ", unless the chart now states it or a limit."
+		next.why = why + ", unless the chart states it or a limit."
 		next.when = slices.Compact(append(next.when, s.read(e.Path).is(null), s.read(limit).is(null)))
 	}
-	s.makeMaps(rule+": makes a place for it, if there is none.", e.Path, len(container)+1, present)
+	s.makeMaps(r.rule, e.Path, len(container)+1, present)
 	next.operations = []string{
 		withValue("test", pointer(name.Path()), name.Any()), withValue("add", pointer(e.Path), e.Value),
 	}
@@ -126,20 +140,20 @@ func (s *script) setAmount(rule string, object *manifest.Object, e manifest.Edit
 }
 
 // setField sets or removes a field of an autoscaler, whatever the chart renders there.
-func (s *script) setField(rule string, e manifest.Edit) {
+func (s *script) setField(r repair, e manifest.Edit) {
 	at, parent := pointer(e.Path), e.Path[:len(e.Path)-1]
-	next := &step{why: fmt.Sprintf("%s: sets %s.", rule, e.Path), changes: []manifest.Path{e.Path}}
+	next := &step{why: fmt.Sprintf("%s: set %s of %s.", r.rule, e.Path, r.autoscaler), changes: []manifest.Path{e.Path}}
 	// kustomize gives every object annotations while it works on it.
 	isInSpec := e.Path[0] == "spec"
 	if e.Op == manifest.Delete {
-		next.why, next.operations = fmt.Sprintf("%s: removes %s.", rule, e.Path),
-			[]string{withValue("add", at, null), remove(at)}
+		next.why = fmt.Sprintf("%s: remove %s of %s.", r.rule, e.Path, r.autoscaler)
+		next.operations = []string{withValue("add", at, null), remove(at)}
 		if isInSpec && !isCertain(parent) {
 			next.when = []string{s.read(parent).isNot(null)}
 		}
 	} else {
 		if isInSpec {
-			s.makeMaps(rule+": makes a place for it, if there is none.", e.Path, 2, nil)
+			s.makeMaps(r.rule, e.Path, 2, nil)
 		}
 		next.operations = []string{withValue("add", at, e.Value)}
 	}
@@ -151,7 +165,8 @@ func (s *script) repairField(r repair, object *manifest.Object) error {
 	probe := probeOf(r, object)
 	faulty := object.Get(probe.Path...)
 	when, isExact := s.whileFaulty(faulty, probe)
-	next := &step{why: fmt.Sprintf("%s: mends %s, unless the chart has.", r.rule, faulty.Path()), when: when}
+	why := fmt.Sprintf("%s: repair %s for %s, unless the chart has fixed it.", r.rule, faulty.Path(), r.autoscaler)
+	next := &step{why: why, when: when}
 	// No selector takes a slash, but the patch's own target can name a version.
 	if faulty.Path().String() == "apiVersion" {
 		_, next.version = resid.ParseGroupVersion(faulty.Text())

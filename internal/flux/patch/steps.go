@@ -113,7 +113,7 @@ func (s *script) read(path manifest.Path) note {
 
 func (n note) pointer() string { return "/metadata/annotations/" + n.name }
 
-const whyRead = "notes what the chart renders now, for the patches below."
+const whyRead = "copy fields into temporary annotations, which the patches below select on."
 
 // readingStep returns a step with a selector that can read a path. It shares an earlier one, unless the path
 // has changed since.
@@ -132,7 +132,7 @@ func (s *script) readingStep(when []string, earliest int, path manifest.Path) in
 }
 
 // makeMaps adds the steps that make the missing maps above a field, from some depth on.
-func (s *script) makeMaps(why string, path manifest.Path, depth int, when []string) {
+func (s *script) makeMaps(rule string, path manifest.Path, depth int, when []string) {
 	for ; depth < len(path); depth++ {
 		outer := path[:depth]
 		if slices.ContainsFunc(s.made, func(made manifest.Path) bool { return slices.Equal(made, outer) }) {
@@ -141,6 +141,7 @@ func (s *script) makeMaps(why string, path manifest.Path, depth int, when []stri
 		// What was noted below a missing map stays true below an empty one, so this changes no note.
 		missing := append(slices.Clone(when), s.read(outer).is(null))
 		s.made = append(s.made, outer)
+		why := fmt.Sprintf("%s: add an empty %s, if the chart has none.", rule, outer[depth-1])
 		s.steps = append(s.steps,
 			&step{why: why, when: missing, operations: []string{withValue("add", pointer(outer), map[string]any{})}})
 	}
@@ -151,7 +152,7 @@ func (s *script) finish() []*step {
 	if len(s.names) == 0 {
 		return s.steps
 	}
-	first, last := s.steps[0], &step{why: "removes those notes."}
+	first, last := s.steps[0], &step{why: "remove the temporary annotations."}
 	if first.why != whyRead || first.when != nil {
 		first = &step{why: whyRead}
 		s.steps = slices.Insert(s.steps, 0, first)
