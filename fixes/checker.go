@@ -41,7 +41,7 @@ func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, s
 		c.selected, c.needed = append(c.selected, rule.Name), append(c.needed, rule.needs...)
 	}
 	for _, o := range skippable(release) {
-		if names := annotatedSkips(o); len(names) > 0 {
+		if names := AnnotatedSkips(o.Object); len(names) > 0 {
 			if err := CheckNames(names); err != nil && settings.Running {
 				c.Misspelt = append(c.Misspelt,
 					fmt.Sprintf("%s in %s is not checked: %s: %s.", o, o.Namespace, skipAnnotation,

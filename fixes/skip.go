@@ -22,12 +22,16 @@ func (c *Checker) skipsRule(a *scaling.Autoscaler, rule string) bool {
 }
 
 func listed(names []string, rule string) bool {
-	return slices.Contains(names, rule) || slices.Contains(names, skipAll)
+	return slices.Contains(names, rule) || HasAll(names)
 }
 
-// annotatedSkips takes an annotation that is not text as a wish to be left alone.
-func annotatedSkips(o *scaling.Object) []string {
-	annotation := o.Annotation(skipAnnotation)
+// HasAll reports whether a list of rules holds the word for all of them.
+func HasAll(names []string) bool { return slices.Contains(names, skipAll) }
+
+// AnnotatedSkips returns the rules that an object's annotation names. It takes one that is not text as a wish to be
+// left alone.
+func AnnotatedSkips(o *manifest.Object) []string {
+	annotation := o.Get("metadata", "annotations", skipAnnotation)
 	if annotation.Expect(manifest.String) != nil {
 		return []string{skipAll}
 	}

@@ -1,8 +1,10 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -41,7 +43,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, PrintLines(out, "Release "+a.Release+" is not installed: nothing to do.")
 	}
 	if err != nil {
-		return r, err
+		return r, a.explain(err, env)
 	}
 	for _, unread := range plan.Unread {
 		env.Notice(adopt.UnreadNotice(unread))
@@ -50,13 +52,14 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, err
 	}
 	if plan.Empty() && !plan.Asks() {
-		return r, PrintLines(out, a.nothingToDo(plan, env)...)
+		return r, PrintLines(out, append(a.nothingToDo(plan, env), plan.Warnings...)...)
 	}
 	p := proposal{plans: []*adopt.Plan{plan}, ending: []string{"That touches no pod."}, needsConsent: true}
 	if plan.Asks() {
 		p.ending = endingFor(plan, plan.Questions())
 		out = env.Out
 	}
+	p.ending = append(p.ending, plan.Warnings...)
 	r.Apply = func(ctx context.Context) error {
 		if err := a.carryOut(ctx, env, out, p); err != nil || a.DryRun {
 			return err
@@ -68,6 +71,21 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, nil
 	}
 	return r, plan.Try(ctx)
+}
+
+// explain words a take-over by Flux that is not safe, which ends in exit status 1.
+func (a Adopt) explain(err error, env Env) error {
+	stop := fmt.Sprintf("release %s is not adopted: %s", a.Release, err)
+	switch {
+	case errors.Is(err, adopt.ErrServerSideRefused):
+		return FindingsError{Message: stop}
+	case errors.Is(err, adopt.ErrClientSide):
+		takeOver := env.Host.Hpafix("flux", "--path", "CLUSTER", "--kube-context", cmp.Or(a.Connection.Context, "CONTEXT"))
+		return FindingsError{Message: fmt.Sprintf("%s. Set spec.upgrade.serverSideApply: enabled on its HelmRelease, "+
+			"run `%s`, and commit the field and the patches together. If you cannot use --path, commit the field "+
+			"first, and run this again once the cluster has it", stop, takeOver)}
+	}
+	return err
 }
 
 func (a Adopt) nothingToDo(plan *adopt.Plan, env Env) []string {

@@ -34,6 +34,9 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	if err := a.readOptionalValues(ctx, run); err != nil {
+		return Report{}, err
+	}
 	planned, err := renderEach(ctx, run, s.Plan)
 	if err != nil {
 		return Report{}, err
@@ -118,6 +121,7 @@ func (a Flux) check(
 		return r, err
 	}
 	if isStale {
+		run.warnOfOptionalValues(changes)
 		return r, FindingsError{Message: "the patches are stale; run this again without --check"}
 	}
 	run.env.Notice("the patches are up to date.")
@@ -128,7 +132,7 @@ func (a Flux) check(
 func (a Flux) update(
 	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
-	takeOver, err := a.planTakeOver(ctx, run, s, changes)
+	takeOver, err := a.planTakeOver(ctx, run, changes)
 	if err != nil {
 		return r, err
 	}

@@ -48,6 +48,10 @@ func (a Flux) printTransformer(
 	if err := run.failure("nothing is printed"); err != nil {
 		return r, err
 	}
+	isWithheld, err := run.withholdDrops(changes)
+	if err != nil {
+		return r, err
+	}
 	proposal, err := s.Propose(ctx, run.builds, changes)
 	if err != nil {
 		return r, err
@@ -60,6 +64,9 @@ func (a Flux) printTransformer(
 		}
 	}
 	r.Summary = append(r.Summary, adoptionSteps(commands...)...)
+	if isWithheld {
+		return r, errDropsWithheld
+	}
 	return r, nil
 }
 

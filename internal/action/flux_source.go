@@ -36,8 +36,8 @@ type fluxRun struct {
 	env        Env
 	repository repository.Repository
 	builds     []*repository.Build
-	// given is the render that the user has made of the only release, or nil.
-	given *repository.Rendered
+	// inputIsRender is set if there is one release, which the user has rendered.
+	inputIsRender bool
 	// failed counts the releases that could not be rendered or repaired.
 	failed int
 	// partly counts those that were rendered without some of their values.
@@ -102,20 +102,33 @@ func (r *fluxRun) walk(ctx context.Context, edits repository.Edits) (all []*repo
 }
 
 // takeRelease makes one HelmRelease the run's only release, and the input its render.
-func (r *fluxRun) takeRelease(helmRelease *manifest.Object) (err error) {
+func (r *fluxRun) takeRelease(helmRelease *manifest.Object) error {
 	r.repository.Namespace = r.Options.Namespace
-	b := r.repository.BuildOf(helmRelease)
-	r.builds = []*repository.Build{b}
-	r.given, err = b.Releases[0].WithRender(r.Input.Joined(), r.Options.Options)
+	r.builds = []*repository.Build{r.repository.BuildOf(helmRelease)}
+	r.inputIsRender = true
+	_, err := engine.New(r.Options.Options, r.env.Host)
 	return err
+}
+
+// useInput is renderEach for the release whose render is the input.
+func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
+	releases := r.builds[0].ToCheck()
+	if len(releases) == 0 {
+		return nil, nil
+	}
+	rendered, err := releases[0].WithRender(r.Input.Joined(), r.Options.Options)
+	if err != nil {
+		return nil, err
+	}
+	result, err := use(rendered)
+	return [][]T{{result}}, err
 }
 
 // renderEach renders several releases at once, and returns what use made of them for each build, in order. It names
 // those that fail, and goes on.
 func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
-	if r.given != nil {
-		result, err := use(r.given)
-		return [][]T{{result}}, err
+	if r.inputIsRender {
+		return useInput(r, use)
 	}
 	return interruptibly(ctx, func() (results [][]T, err error) {
 		charts := &repository.Charts{}
@@ -151,7 +164,7 @@ func (r *fluxRun) compareHelm(b *repository.Build, local int) {
 func renderBuild[T any](
 	ctx context.Context, r *fluxRun, renderer *repository.Renderer, use func(*repository.Rendered) (T, error),
 ) (results []T) {
-	releases := renderer.Build.Releases
+	releases := renderer.Build.ToCheck()
 	rendered, all, errs := make([]*repository.Rendered, len(releases)), make([]T, len(releases)), make([]error, len(releases))
 	r.inParallel(ctx, "rendering the HelmReleases", len(releases), func(i int) {
 		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
@@ -208,11 +221,12 @@ func (r *fluxRun) refuse(err error) {
 // stands for more than was checked.
 func (r *fluxRun) summary() (lines []string) {
 	details, counts := repository.DescribeUnseen(r.builds...)
-	total := 0
+	var total, tried int
 	for _, b := range r.builds {
 		total += len(b.Releases)
+		tried += len(b.ToCheck())
 	}
-	last := fmt.Sprintf("hpafix: checked %d of %d HelmReleases.", total-r.failed, total)
+	last := fmt.Sprintf("hpafix: checked %d of %d HelmReleases.", tried-r.failed, total)
 	if partly := r.partly.Load(); partly > 0 {
 		last = fmt.Sprintf("%s, %d of them only in part.", strings.TrimSuffix(last, "."), partly)
 	}

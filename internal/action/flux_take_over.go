@@ -1,17 +1,16 @@
 package action
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/flux/store"
 )
@@ -30,32 +29,39 @@ type TakeOver struct {
 // A takeOverPlan is what the running releases need before any file is written.
 type takeOverPlan struct {
 	Adoption
+	// plans are those that write to a cluster.
 	plans []*adopt.Plan
-	// failure is set if some releases keep their patches.
+	// warnings name what can still cost pods afterwards.
+	warnings []string
+	// failure is set if some releases do not get all of their patches.
 	failure error
 }
 
 func (p *takeOverPlan) apply(ctx context.Context, env Env) error {
 	if len(p.plans) == 0 {
-		return nil
+		return PrintLines(env.Err, p.warnings...)
 	}
-	ending := []string{"That touches no pod. Commit the patches afterwards."}
+	ending := append([]string{"That touches no pod. Commit the patches afterwards."}, p.warnings...)
 	return p.carryOut(ctx, env, env.Err, proposal{plans: p.plans, ending: ending, needsConsent: true})
 }
 
-const needsServerSide = "it is applied client-side, where dropping replicas resets the count; " +
-	"set spec.upgrade.serverSideApply: enabled, and run this again"
+func (p *takeOverPlan) add(r repository.Release, plan *adopt.Plan) {
+	if !plan.Empty() {
+		p.plans = append(p.plans, plan)
+	}
+	for _, warning := range plan.Warnings {
+		p.warnings = append(p.warnings, r.String()+": "+warning)
+	}
+}
 
-var errNotKnown = errors.New("hpafix does not know whether it is running")
+var (
+	errNotKnown        = errors.New("hpafix does not know whether it is running")
+	errMayBeClientSide = errors.New("it may be applied client-side, where dropping replicas resets the count")
+)
 
 // planTakeOver makes each change that would newly drop a count keep its patches, unless the drop is known to be safe.
-// update is nil without --path.
-func (a Flux) planTakeOver(
-	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change,
-) (*takeOverPlan, error) {
-	p := &takeOverPlan{Adoption: a.Adoption}
-	env := run.env
-	clusters, err := a.confirmClusters(ctx, env, run.builds)
+func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.Change) (*takeOverPlan, error) {
+	connections, err := a.confirmClusters(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -66,57 +72,69 @@ func (a Flux) planTakeOver(
 		if len(change.NewDrops) == 0 {
 			continue
 		}
-		r := change.Release
-		plans[change], err = a.planRelease(ctx, run, change, s, clusters)
+		plans[change], err = a.planRelease(ctx, run, change, connections)
 		if errors.Is(err, errNotKnown) {
-			unknown = append(unknown, r)
+			unknown = append(unknown, change.Release)
+		}
+		if errors.Is(err, adopt.ErrClientSide) || errors.Is(err, errMayBeClientSide) {
+			err = fmt.Errorf("%w; set spec.upgrade.serverSideApply: enabled, and run this again", err)
 		}
 		if err != nil {
 			held = append(held, change)
-			env.Warn(fmt.Sprintf("%s: its patches would drop replicas, but %s.", r.Origin(), err))
+			run.env.Warn(fmt.Sprintf("%s: its patches would drop replicas, but %s.", change.Release.Origin(), err))
 		}
 	}
 	for _, change := range changes {
 		if slices.ContainsFunc(held, change.SharesPatchesWith) {
 			change.Keep()
-		} else if plans[change] != nil && !plans[change].Empty() {
-			p.plans = append(p.plans, plans[change])
 		}
 	}
-	if len(held) > 0 {
-		p.failure = FindingsError{Message: fmt.Sprintf("%d of the HelmReleases keep the patches that they have",
-			len(held)) +
-			a.wayOn(env, unknown)}
+	isAnyWithheld, err := run.withholdDrops(changes)
+	if err != nil {
+		return nil, err
+	}
+
+	p := &takeOverPlan{Adoption: a.Adoption}
+	for _, change := range changes {
+		if len(change.NewDrops) > 0 && plans[change] != nil {
+			p.add(change.Release, plans[change])
+		}
+	}
+	switch {
+	case len(held) > 0:
+		message := fmt.Sprintf("%d of the HelmReleases keep the patches that they have", len(held))
+		p.failure = FindingsError{Message: message + a.adviceFor(unknown, run.env.Host)}
+	case isAnyWithheld:
+		p.failure = errDropsWithheld
 	}
 	return p, nil
 }
 
-// wayOn says how to let releases through that may be running.
-func (a Flux) wayOn(env Env, releases []repository.Release) string {
+// adviceFor says how to get the patches of releases that may be running.
+func (a Flux) adviceFor(releases []repository.Release, host finding.Host) string {
 	if len(releases) == 0 {
 		return ""
 	}
-	hasOldFlux := slices.ContainsFunc(releases, func(r repository.Release) bool {
-		return r.Build.HasOldFlux()
-	})
+	hasOldFlux := slices.ContainsFunc(releases, func(r repository.Release) bool { return r.Build.HasOldFlux() })
 	var adoptions []string
 	for _, r := range releases {
 		if len(a.Source.Paths) == 0 || r.IsRemote() {
-			adoptions = append(adoptions, "`"+adoptCommand(r, env.Host)+"`")
+			adoptions = append(adoptions, "`"+adoptCommand(r, host)+"`")
 		}
 	}
-	text := fmt.Sprintf(". To adopt those that run, run `%s%s`", a.Command,
-		strings.Repeat(" --kube-context CONTEXT", len(a.Source.Paths)))
+	text := ". To adopt those that run, "
+	if len(adoptions) > 0 && !hasOldFlux {
+		text += "commit spec.upgrade.serverSideApply: enabled on each, and then "
+	}
 	if len(adoptions) > 0 {
-		text = ". To adopt those that run, run " + strings.Join(adoptions, " and ") + " against their clusters"
-		if !hasOldFlux {
-			text += ", and set spec.upgrade.serverSideApply: enabled on each"
-		}
+		text += "run " + strings.Join(adoptions, " and ") + " against their clusters"
+	} else {
+		text += fmt.Sprintf("run `%s%s`", a.Command, strings.Repeat(" --kube-context CONTEXT", len(a.Source.Paths)))
 	}
 	if hasOldFlux {
 		text += ". " + oldFluxSteps
 	}
-	return text + fmt.Sprintf(". If they are new or adopted, run `%s --adopted`", a.Command)
+	return text + fmt.Sprintf(". If they are new or adopted, run `%s --adopted` this once", a.Command)
 }
 
 const oldFluxSteps = "This Flux needs each release suspended before it is adopted, and resumed only once its patches " +
@@ -124,24 +142,23 @@ const oldFluxSteps = "This Flux needs each release suspended before it is adopte
 
 // planRelease returns why a release must keep its count, or else its adoption, which is nil if it needs none.
 func (a Flux) planRelease(
-	ctx context.Context, run *fluxRun, change *store.Change, s store.Store, clusters map[string]cluster.Connection,
+	ctx context.Context, run *fluxRun, change *store.Change, connections map[string]cluster.Connection,
 ) (*adopt.Plan, error) {
 	r := change.Release
-	env := run.env
-	if folders, ok := s.(*store.Folders); ok {
-		if other := folders.AlsoApplies(ctx, run.builds, r.Kustomization); other != "" {
-			return nil, fmt.Errorf("a Kustomization in %s applies the same folder; pass --path %[1]s too", other)
+	if r.Kustomization != nil {
+		if err := run.repository.CheckSeenWhole(ctx, run.builds, r.Kustomization); err != nil {
+			return nil, err
 		}
 	}
 	switch {
-	case len(clusters) > 0 && !r.IsRemote():
-		return a.planAdoption(ctx, env, change, clusters[r.Build.Cluster])
+	case len(connections) > 0 && !r.IsRemote():
+		return a.planAdoption(ctx, run.env, change, connections[r.Build.Cluster])
 	case !a.Adopted:
 		return nil, errNotKnown
 	case r.Build.HasOldFlux():
-		env.Notice(fmt.Sprintf("%s: its patches drop replicas. %s.", r.Origin(), oldFluxSteps))
-	case !r.UpgradesServerSide(r.InstallsServerSide(true)):
-		return nil, errors.New(needsServerSide)
+		run.env.Notice(fmt.Sprintf("%s: its patches drop replicas. %s.", r.Origin(), oldFluxSteps))
+	case r.MayBeClientSide():
+		return nil, errMayBeClientSide
 	}
 	return nil, nil
 }
@@ -162,7 +179,8 @@ func (a Flux) planAdoption(
 	h, err := adopt.Open(ctx, c, name)
 	if errors.Is(err, cluster.ErrNotFound) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	e, err := engine.New(a.Options.Options, env.Host)
@@ -170,16 +188,14 @@ func (a Flux) planAdoption(
 		return nil, err
 	}
 	rules := adopt.Rules{Engine: e, Info: engine.ClusterInfo{Namespace: h.Base.Namespace, Adopts: true}}
-	plan, err := h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Coming: change.Outcome, ByFlux: true})
+	plan, err := h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Coming: change.Outcome, HelmRelease: &r.HelmRelease})
 	switch {
 	case err != nil:
 		return nil, err
-	case plan.Flux == nil: // it has yet to take the release over from Helm
-	case plan.Flux.CanApplyServerSide && !r.UpgradesServerSide(h.Base.IsServerSide):
-		return nil, errors.New(needsServerSide)
+	case plan.Flux == nil, plan.Flux.IsElsewhere(): // this HelmRelease has yet to take the release over
 	case !plan.Flux.CanApplyServerSide:
 		env.Notice(strings.Join(plan.NextSteps(), " "))
-	case plan.Flux.CorrectsDrift && !plan.Flux.Suspended:
+	case plan.Flux.CorrectsDrift():
 		env.Warn(fmt.Sprintf("%s: drift detection undoes the adoption at its next interval; commit before then, "+
 			"or suspend the release.", r.Origin()))
 	}
@@ -187,29 +203,23 @@ func (a Flux) planAdoption(
 }
 
 // confirmClusters returns the connections by the folder of their cluster. It fails unless each cluster applies that.
-func (a Flux) confirmClusters(
-	ctx context.Context, env Env, all []*repository.Build,
-) (map[string]cluster.Connection, error) {
-	if len(a.Clusters) == 0 {
-		return nil, nil
-	}
+func (a Flux) confirmClusters(ctx context.Context, run *fluxRun) (map[string]cluster.Connection, error) {
 	confirmed := map[string]cluster.Connection{}
-	builds := slices.DeleteFunc(slices.Clone(all), func(b *repository.Build) bool { return b.IsRemote })
+	builds := slices.DeleteFunc(slices.Clone(run.builds), func(b *repository.Build) bool { return b.IsRemote })
 	for i, connection := range a.Clusters {
-		b := builds[i]
-		c, err := env.connect(connection)
-		if err = cmp.Or(err, connection.CheckDriver()); err != nil {
+		if err := connection.CheckDriver(); err != nil {
+			return nil, err
+		}
+		c, err := run.env.connect(connection)
+		if err != nil {
 			return nil, err
 		}
 		folders, err := c.FluxFolders(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool {
-			own := b.OwnSource()
-			isElsewhere := own != nil && f.URL != "" && !repository.SameRepository(f.URL, own.Get("spec", "url").Str())
-			return path.Clean("/"+f.Path) == path.Clean("/"+b.Cluster) && !isElsewhere
-		}) {
+		b := builds[i]
+		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool { return b.IsAt(f.URL, f.Path) }) {
 			return nil,
 				fmt.Errorf("no Kustomization in the context %s applies %s of this repository, so it is another "+
 					"cluster; give one --kube-context for each --path, in order", connection.Context, b.Cluster)

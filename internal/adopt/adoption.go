@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
+	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
@@ -20,8 +20,9 @@ type NextUpgrade struct {
 	Named []Named
 	// Coming is the rules' outcome on the next upgrade's render, or nil.
 	Coming *engine.Outcome
-	// ByFlux is set if Flux is to make that upgrade, even if it has yet to take the release over.
-	ByFlux bool
+	// HelmRelease is the one that is about to be committed, or nil. If it is set, Flux makes that upgrade, even if it
+	// has yet to take the release over.
+	HelmRelease *flux.HelmRelease
 }
 
 // Named is a workload on adopt's command line. Replicas is what the next upgrade states, and absent if it states none.
@@ -41,27 +42,18 @@ func (h *History) PlanAdoption(ctx context.Context, rules Rules, a NextUpgrade) 
 	if err != nil {
 		return nil, err
 	}
-	hasCount := func(n Named) bool { return n.Replicas.IsStated }
-	if owner != nil && slices.ContainsFunc(a.Named, hasCount) {
-		return nil, fmt.Errorf("%s deploys this release, and adopt writes no count into Flux's records; "+
-			"leave out =COUNT", owner)
+	if owner != nil || a.HelmRelease != nil {
+		return r.planUnderFlux(ctx, a, owner)
 	}
+	return r.planUnderHelm(ctx, a)
+}
+
+func (r *Release) planUnderHelm(ctx context.Context, a NextUpgrade) (*Plan, error) {
 	request, err := r.requestFor(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	if owner != nil && owner.CanApplyServerSide {
-		return r.planForFlux(ctx, owner)
-	}
-	request.Rights = apply.Adopt
-	if owner != nil {
-		// Flux corrects drift from the stored manifest, so Retain there would reach the running workload.
-		request.Rights.WhenScaled = false
-	}
-	switch {
-	case owner != nil || a.ByFlux:
-		request.Coming = onlyAdopted(request.Coming)
-	case a.Coming != nil && len(a.Named) == 0:
+	if a.Coming != nil && len(a.Named) == 0 {
 		if r, err = r.addAutoscalersOfCluster(ctx, request.Coming, a.Coming); err != nil {
 			return nil, err
 		}
@@ -70,16 +62,15 @@ func (h *History) PlanAdoption(ctx context.Context, rules Rules, a NextUpgrade) 
 	if err != nil {
 		return nil, err
 	}
-	p.Flux = owner
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	return p, p.checkSuspended()
+	return p, nil
 }
 
 // requestFor returns the coming manifest of each workload to decide on.
 func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error) {
-	request := Request{Coming: Manifests{}, Guessed: map[resid.ResId]bool{}}
+	request := Request{Rights: apply.Adopt, Coming: Manifests{}, Guessed: map[resid.ResId]bool{}}
 	// adopt does not see Helm's flags, so a conflict is left for Helm to report.
 	request.ForceConflicts = true
 	if r.Base != nil && r.Base.IsServerSide {
@@ -146,18 +137,6 @@ func (r *Release) autoscaledSoFar(countsFailed bool) (ids []resid.ResId, _ error
 		}
 	}
 	return ids, nil
-}
-
-// onlyAdopted keeps the workloads that are left to an autoscaler. Under Flux, hpafix only ever removes a count from
-// the records, and the commit that Flux applies is the user's word on all else.
-func onlyAdopted(coming Manifests) Manifests {
-	adopted := Manifests{}
-	for id, m := range coming {
-		if m.LeavesCountToAutoscaler() {
-			adopted[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
-		}
-	}
-	return adopted
 }
 
 // addAutoscalersOfCluster surveys the cluster, and gives the coming manifests the autoscalers that only it has.

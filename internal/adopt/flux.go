@@ -2,15 +2,21 @@ package adopt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/hpafix/hpafix/internal/apply"
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// fluxOwner returns nil unless Flux deploys the release.
+// ErrClientSide means that Flux's next upgrade would be applied client-side. It would compare with Helm's records,
+// which hpafix must not edit under Flux, and so it would remove replicas from the running workload.
+var ErrClientSide = errors.New("it is applied client-side, where dropping replicas resets the count")
+
+// fluxOwner returns nil unless the release has Flux's labels.
 func (r *Release) fluxOwner(ctx context.Context) (*cluster.FluxOwner, error) {
 	if r.Base == nil {
 		return nil, nil
@@ -23,10 +29,50 @@ func (r *Release) fluxOwner(ctx context.Context) (*cluster.FluxOwner, error) {
 	return nil, nil
 }
 
-// planForFlux edits no record: helm-controller keeps a digest of each, and would forget its history. The next upgrade
-// must be server-side, which ignores them. Flux overrides any other owner of a count that it states, so every count
-// can be handed over, and the plan need not know which autoscalers the coming commit has.
-func (r *Release) planForFlux(ctx context.Context, owner *cluster.FluxOwner) (*Plan, error) {
+// planUnderFlux plans for a release that has Flux's labels, or that Flux is about to take over. In that case
+// the owner is nil.
+func (r *Release) planUnderFlux(ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner) (*Plan, error) {
+	if a.HelmRelease == nil {
+		if owner.IsElsewhere() {
+			return r.planWithoutHelmRelease(ctx, a, owner)
+		}
+		a.HelmRelease = new(flux.NewHelmRelease(owner.HelmRelease, ""))
+	}
+	if slices.ContainsFunc(a.Named, func(n Named) bool { return n.Replicas.IsStated }) {
+		return nil, fmt.Errorf("%s deploys this release, and adopt writes no count into Flux's records; "+
+			"leave out =COUNT", owner)
+	}
+	request, err := r.requestFor(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	request.Coming = onlyAdopted(request.Coming)
+
+	editsRecords := owner == nil || !owner.IsElsewhere() && !owner.CanApplyServerSide
+	if editsRecords {
+		return r.planRecordsForFlux(ctx, a, owner, request)
+	}
+	p, err := r.planHandovers(ctx, owner)
+	if err != nil || len(p.Decisions) == 0 {
+		return p, err
+	}
+	// The trial comes first, so that nobody sets serverSideApply on a release that it would break.
+	if err := p.tryFirstServerSide(ctx, a.Coming); err != nil {
+		return nil, err
+	}
+	if !a.HelmRelease.UpgradesServerSide(r.Base.IsServerSide) {
+		return nil, ErrClientSide
+	}
+	if a.HelmRelease.RollsBack() {
+		p.warnOfUnprotected(ctx, request.Coming)
+	}
+	return p, nil
+}
+
+// planHandovers edits no record: helm-controller keeps a digest of each, and would forget its history. The next
+// upgrade must be server-side, which ignores them. Flux overrides any other owner of a count that it states, so every
+// count can be handed over, and the plan need not know which autoscalers the coming commit has.
+func (r *Release) planHandovers(ctx context.Context, owner *cluster.FluxOwner) (*Plan, error) {
 	request := Request{Rights: apply.Rights{Owners: true}, Coming: Manifests{}}
 	request.Method = apply.ServerSide
 	for id, m := range ManifestsOf(r.Deployed) {
@@ -42,48 +88,88 @@ func (r *Release) planForFlux(ctx context.Context, owner *cluster.FluxOwner) (*P
 	return p, nil
 }
 
-// checkSuspended refuses to edit the records of an older Flux while it reconciles them.
-func (p *Plan) checkSuspended() error {
-	if p.Flux != nil && !p.Flux.Suspended && len(p.Revisions) > 0 {
-		return fmt.Errorf(
-			"%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, "+
-				"which makes Flux upgrade at once with the old spec and lose pods. Run `%s` first, and know that the "+
-				"next upgrade cannot be rolled back",
-			p.Flux, p.Cluster.Shell.Line("flux", "suspend", "helmrelease", p.Flux.Name, "-n", p.Flux.Namespace))
+// planRecordsForFlux is for a Flux that cannot apply server-side, or that has yet to take the release over.
+func (r *Release) planRecordsForFlux(
+	ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner, request Request,
+) (*Plan, error) {
+	// Flux corrects drift from the stored manifest, so Retain there would reach the running workload.
+	request.Rights.WhenScaled = owner == nil
+	p, err := r.Plan(ctx, request)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-// needsHelmHpafix reports whether the plain post-renderer would refuse to drop the count, for the volumes' sake.
-func (d Decision) needsHelmHpafix() bool {
-	mayDeleteClaims := d.Snapshot.Live.DeletesClaims && d.Coming.WhenScaled != apply.Retain
-	return mayDeleteClaims && d.Coming.Replicas.IsAbsent()
-}
-
-// NextSteps says what the user must do once the plan is carried out.
-func (p *Plan) NextSteps() []string {
-	switch {
-	case p.Name == "":
-		return []string{"Make the next apply or sync with hpafix."}
-	case p.Flux == nil && slices.ContainsFunc(p.Decisions, Decision.needsHelmHpafix):
-		return []string{"Make the next upgrade with `helm hpafix upgrade`, or set whenScaled: Retain in it."}
-	case p.Flux == nil:
-		return []string{"Make the next upgrade with --post-renderer hpafix and the same options."}
-	case !p.Flux.CanApplyServerSide:
-		return []string{
-			fmt.Sprintf("Commit the patches of `hpafix flux`, and resume %s only once they are in the cluster: "+
-				"any sooner, it loses pods.", p.Flux),
-			"That upgrade cannot be rolled back.",
+	p.Flux = owner
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
+	if a.HelmRelease.UpgradesServerSide(false) {
+		if err := p.tryFirstServerSide(ctx, a.Coming); err != nil {
+			return nil, err
 		}
 	}
-	steps := []string{
-		fmt.Sprintf("Commit the patches of `hpafix flux` for %s, with spec.upgrade.serverSideApply: enabled in the "+
-			"same commit.", p.Flux),
-		"Without that setting the upgrade may reset the count. No record was edited, so Flux can roll back.",
+	return p, p.checkSuspended()
+}
+
+// planWithoutHelmRelease is for a release that has Flux's labels, and no HelmRelease in this cluster. Either Flux
+// deploys it from another cluster, and would answer an edited record with an upgrade at once. Or it has left Flux,
+// and needs its records edited. The cluster cannot tell which, so the user names the workloads for the second.
+func (r *Release) planWithoutHelmRelease(ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner) (*Plan, error) {
+	if len(a.Named) > 0 {
+		p, err := r.planUnderHelm(ctx, a)
+		if err == nil && len(p.Revisions) > 0 {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("The release has the labels of %s. If that still deploys it "+
+				"from another cluster, suspend it first: an edited record makes Flux upgrade at once.", owner))
+		}
+		return p, err
 	}
-	if p.Flux.CorrectsDrift && !p.Flux.Suspended {
-		steps = append(steps, "Until then, drift detection still resets the count at each interval and undoes this; "+
-			"suspend the release if the commit must wait.")
+	if a.Coming != nil {
+		// Whoever passes a render runs Helm next, which a handover alone would not make safe.
+		p, err := r.planUnderHelm(ctx, a)
+		if err != nil || len(p.Revisions) == 0 {
+			return p, err
+		}
+		return nil, Stopf("the release has the labels of %s, which is not in this cluster, so nothing was changed. "+
+			"If that deploys here through a kubeConfig, run adopt without the render, and set "+
+			"spec.upgrade.serverSideApply: enabled. %s", owner, p.ifLeftFlux())
 	}
-	return steps
+	request, err := r.requestFor(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.planHandovers(ctx, owner)
+	if err != nil || len(p.Decisions) == 0 {
+		return p, err
+	}
+	if err := p.tryFirstServerSide(ctx, nil); err != nil {
+		return nil, fmt.Errorf("%w. %s", err, p.ifLeftFlux())
+	}
+	p.warnOfUnprotected(ctx, request.Coming)
+	return p, nil
+}
+
+// onlyAdopted keeps the workloads that are left to an autoscaler. Under Flux, hpafix only ever removes a count from
+// the records, and the commit that Flux applies is the user's word on all else.
+func onlyAdopted(coming Manifests) Manifests {
+	adopted := Manifests{}
+	for id, m := range coming {
+		if m.LeavesCountToAutoscaler() {
+			adopted[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
+		}
+	}
+	return adopted
+}
+
+// checkSuspended refuses to edit the records of an older Flux while it reconciles them.
+func (p *Plan) checkSuspended() error {
+	if p.Flux == nil || len(p.Revisions) == 0 {
+		return nil
+	}
+	if p.Flux.IsSuspended() {
+		return nil
+	}
+	return fmt.Errorf(
+		"%s is not suspended, and this Flux has no upgrade.serverSideApply. Its records must be edited, "+
+			"which makes Flux upgrade at once with the old spec and lose pods. Run `%s` first, and know that the "+
+			"next upgrade cannot be rolled back",
+		p.Flux, p.Cluster.Shell.Line("flux", "suspend", "helmrelease", p.Flux.Name, "-n", p.Flux.Namespace))
 }

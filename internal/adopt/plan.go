@@ -43,6 +43,8 @@ type Plan struct {
 	LastApplied []resid.ResId
 	// Flux is nil unless Flux deploys the release.
 	Flux *cluster.FluxOwner
+	// Warnings are sentences on what can still cost pods once the plan is carried out.
+	Warnings []string
 }
 
 // A Decision is the plan for one workload, with all that it rests on.

@@ -4,45 +4,78 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A FluxOwner is the HelmRelease behind a Helm release.
+// A FluxOwner is the HelmRelease that a Helm release's labels name.
 type FluxOwner struct {
 	scaling.Owner
-	Suspended, CorrectsDrift bool
+	// HelmRelease is nil if it is not in this cluster. Then it deploys from another, or it has been deleted.
+	HelmRelease *manifest.Object
 	// CanApplyServerSide is set from Flux 2.8, which has upgrade.serverSideApply.
 	CanApplyServerSide bool
 }
 
-// FluxOwner returns nil if the owner is gone.
+// IsElsewhere reports whether this cluster lacks the HelmRelease.
+func (o *FluxOwner) IsElsewhere() bool { return o.HelmRelease == nil }
+
+// IsSuspended reports whether the HelmRelease is known to be suspended.
+func (o *FluxOwner) IsSuspended() bool {
+	return !o.IsElsewhere() && o.HelmRelease.Get("spec", "suspend").Any() == true
+}
+
+// CorrectsDrift reports whether Flux is known to apply the stored manifest again at each interval.
+func (o *FluxOwner) CorrectsDrift() bool {
+	if o.IsElsewhere() || o.IsSuspended() {
+		return false
+	}
+	return o.HelmRelease.Get("spec", "driftDetection", "mode").Str() == "enabled"
+}
+
+// FluxOwner looks for a HelmRelease.
 func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwner, error) {
 	for _, version := range []string{"v2", "v2beta2", "v2beta1"} {
 		apiVersion := "helm.toolkit.fluxcd.io/" + version
-		o, err := c.resource(apiVersion, string(scaling.Flux), owner.Namespace).Get(ctx, owner.Name,
-			metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
+		helmRelease, err := c.Object(ctx, apiVersion, string(scaling.Flux), owner.Namespace, owner.Name)
+		if err != nil {
+			return nil, err
+		}
+		if helmRelease == nil {
 			continue
-		} else if err != nil {
-			return nil, c.explain("read "+owner.String(), err)
 		}
 		// Unlike the CRD, the published schema is every user's to read.
 		schema, err := c.Get(ctx, "/openapi/v3/apis/"+apiVersion, nil)
 		if err != nil {
 			return nil, err
 		}
-		suspended, _, _ := unstructured.NestedBool(o.Object, "spec", "suspend")
-		drift, _, _ := unstructured.NestedString(o.Object, "spec", "driftDetection", "mode")
-		return &FluxOwner{
-			owner, suspended, drift == "enabled", bytes.Contains(schema, []byte(`"serverSideApply"`)),
-		}, nil
+		hasField := bytes.Contains(schema, []byte(`"serverSideApply"`))
+		return &FluxOwner{Owner: owner, HelmRelease: helmRelease, CanApplyServerSide: hasField}, nil
 	}
-	return nil, nil
+	return &FluxOwner{Owner: owner}, nil
+}
+
+// Object reads one object, and returns nil if there is none.
+func (c *Cluster) Object(ctx context.Context, apiVersion, kind, namespace, name string) (*manifest.Object, error) {
+	what := fmt.Sprintf("%s %s/%s", kind, namespace, name)
+	live, err := c.resource(apiVersion, kind, namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, c.explain("read "+what, err)
+	}
+	stream, err := manifest.Read(what, manifest.Marshal(live.Object), manifest.AnyKind)
+	if err != nil {
+		return nil, err
+	}
+	return stream.Objects[0], nil
 }
 
 // A FluxFolder is the path of a Kustomization. URL is that of its Git repository, if that can be read.

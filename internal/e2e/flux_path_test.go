@@ -97,7 +97,8 @@ func TestFluxNamesWhatItCannotSeeOrDo(t *testing.T) {
 		},
 		"missing optional values": {
 			spec: "  valuesFrom: [{kind: Secret, name: extra, optional: true}]\n",
-			said: []string{"exit 0", "1 missing source of values", "extra"}, isWritten: true,
+			said: []string{"exit 1", "1 missing source of values", "kind: Secret, metadata: {name: extra"},
+			isWritten: true,
 		},
 		"a remote base": {
 			file: "apps/prod/kustomization.yaml", text: "resources: [release.yaml, 'http://127.0.0.1:9/base']\n",

@@ -137,11 +137,16 @@ func TestFluxAdoptionLosesNoPodAndKeepsRollback(t *testing.T) {
 		e := newEnvironment(t, r.namespace, base, patched(upgrade+more))
 		_, err := e.flux("")
 		Must(t, err)
+		r.kubectl("patch", "helmrelease", "shop", "--type=merge", "--patch", "{spec: {"+upgrade+"}}")
+		r.awaitFlux("Ready=True")
+		if scaled { // drift detection has reset the count
+			r.awaitPods(maxReplicas)
+		}
 		records := r.kubectl("get", "secrets", "-o", "yaml")
 		r.requireUndisturbed(func() {
 			said, err := r.live("adopt", "shop", "--yes")
 			Must(t, err)
-			requireContains(t, said, "hpafix-handover", "serverSideApply: enabled")
+			requireContains(t, said, "hpafix-handover", "No record was edited")
 		})
 		if r.kubectl("get", "secrets", "-o", "yaml") != records {
 			t.Fatal("a record was edited")
@@ -204,7 +209,7 @@ func TestFluxRendersEverySourceAndNamesWhatItCannot(t *testing.T) {
 			helmRelease("inline", fromRepository+"  targetNamespace: far\n  values: {replicas: 3}\n") +
 			helmRelease("from", fromRepository+
 				"  valuesFrom: [{kind: ConfigMap, name: v}, {kind: Secret, name: v, valuesKey: count, "+
-				"targetPath: replicas}, {kind: Secret, name: none, optional: true}]\n") +
+				"targetPath: replicas}]\n") +
 			"---\nkind: ConfigMap\nmetadata: {name: v}\ndata: {values.yaml: '{replicas: 4, kind: StatefulSet}'}\n" +
 			"---\nkind: Secret\nmetadata: {name: v}\ndata: {count: NQ==}\nstringData: {values.yaml: 'password: " +
 			"hunter2', sealed: 'ENC[AES256_GCM,data:x]'}\n" +

@@ -104,12 +104,20 @@ func (r HelmRelease) UpgradesServerSide(lastWasServerSide bool) bool {
 	return lastWasServerSide
 }
 
-// InstallsServerSide reports whether the install is applied server-side, given helm-controller's default.
-func (r HelmRelease) InstallsServerSide(byDefault bool) bool {
-	if stated, isStated := r.Get("spec", "install", "serverSideApply").Any().(bool); isStated {
-		return stated
+// InstallsServerSide is Flux's default, unless its feature gate UseHelm3Defaults is on.
+func (r HelmRelease) InstallsServerSide() bool {
+	return r.Get("spec", "install", "serverSideApply").Any() != false
+}
+
+// RollsBack reports whether Flux rolls a failed upgrade back.
+func (r HelmRelease) RollsBack() bool {
+	upgrade := r.Get("spec", "upgrade")
+	remediation := upgrade.Get("remediation")
+	if upgrade.Get("strategy", "name").Str() == "RetryOnFailure" || remediation.Get("strategy").Str() == "uninstall" {
+		return false
 	}
-	return byDefault
+	retries, _ := remediation.Get("retries").Int()
+	return retries != 0 || remediation.Get("remediateLastFailure").Any() == true
 }
 
 // Replacement reads force, which a release that is applied server-side ignores.

@@ -2,6 +2,9 @@ package flux
 
 import (
 	"errors"
+	"io"
+	"log"
+	"os"
 	"strings"
 	"sync"
 
@@ -23,6 +26,7 @@ var kustomizeLock sync.Mutex
 func Kustomize(disk filesys.FileSystem, dir string) (built []byte, err error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
+	defer hideWarnings()()
 	defer func() {
 		// A kustomization's own schema would stay in force. To load the built-in one again is slow.
 		if strings.Contains(openapi.GetSchemaVersion(), "custom") {
@@ -38,6 +42,20 @@ func Kustomize(disk filesys.FileSystem, dir string) (built []byte, err error) {
 		return nil, err
 	}
 	return resources.AsYaml()
+}
+
+// hideWarnings silences kustomize's warnings of deprecated fields, which name no file and come again for each folder.
+// kustomize has no option for that: it writes to the process's standard error and to the standard logger. hpafix's
+// own messages use neither variable.
+func hideWarnings() (restore func()) {
+	stderr := os.Stderr
+	logged := log.Writer()
+	os.Stderr = nil
+	log.SetOutput(io.Discard)
+	return func() {
+		os.Stderr = stderr
+		log.SetOutput(logged)
+	}
 }
 
 // WithoutQuotation ends a message where it starts to quote a patch or an object, which may be a Secret.

@@ -32,3 +32,11 @@ func HasPlaceholder(text string) bool {
 func IsPlaceholder(text string) bool {
 	return len(text) == len(Placeholder("")) && strings.HasPrefix(text, placeholderPrefix)
 }
+
+// MayMatch reports whether a text could be another, for some values of the placeholders in it.
+func MayMatch(withPlaceholders, text string) bool {
+	placeholders := regexp.MustCompile(placeholderPrefix + `[0-9a-f]{4}`)
+	pattern := placeholders.ReplaceAllString(regexp.QuoteMeta(withPlaceholders), ".*")
+	matches, _ := regexp.MatchString("^"+pattern+"$", text) // a text that is no UTF-8 matches nothing
+	return matches
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
 )
 
@@ -64,6 +65,21 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 	}
 	p.Stale, err = c.isStale(p, in.Render.File, patched.File)
 	return p, err
+}
+
+// WithholdNewDrops takes the new drops of replicas out of the block, and leaves its other repairs.
+func (p *Plan) WithholdNewDrops() (err error) {
+	findings := slices.DeleteFunc(slices.Clone(p.Findings), func(f *finding.Finding) bool {
+		isOfNewDrop := slices.ContainsFunc(p.NewDrops, func(w engine.Autoscaled) bool { return w.Object == f.Object })
+		return isOfNewDrop && slices.ContainsFunc(f.Fix.Edits, dropsReplicas)
+	})
+	p.NewDrops = nil
+	p.Block, err = block(p.Outcome, findings, keepsAnyOrder(p.Outcome))
+	return err
+}
+
+func dropsReplicas(e manifest.Edit) bool {
+	return e.Op == manifest.Delete && e.Path.String() == "spec.replicas"
 }
 
 // leaveOutRandomNames removes the findings on each object that the second render lacks.

@@ -40,7 +40,7 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 	for _, r := range repairs {
 		first := r.edits[0]
 		switch {
-		case first.Op == manifest.Delete && first.Path.String() == "spec.replicas":
+		case dropsReplicas(first):
 			s.dropReplicas(r, object.Get(first.Path...))
 		case first.Op == manifest.Reorder:
 			s.sortMetrics(r, object.Get(first.Path...), first)

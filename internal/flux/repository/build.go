@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -28,13 +29,15 @@ type Build struct {
 	// kubeConfig.
 	Cluster  string
 	IsRemote bool
+	// UsesHelm3Defaults is set if the build turns that feature gate of helm-controller on.
+	UsesHelm3Defaults bool
 
 	objects    []*manifest.Object
 	repository *Repository
 	// ownSource names the source that is the repository, as NAMESPACE/NAME, if the top folder says.
 	ownSource string
-	// files has all that the walk has read, by their path on disk.
-	files map[string]bool
+	// unfollowed has the Kustomizations that failed, or whose source or path is out of sight.
+	unfollowed []*Kustomization
 	// unset has the variables in each object that no source can set.
 	unset          map[*manifest.Object][]string
 	countLeftAlone map[manifest.Position]bool
@@ -42,7 +45,7 @@ type Build struct {
 
 func newBuild(input *engine.Input, r *Repository) *Build {
 	return &Build{
-		Input: input, repository: r, files: map[string]bool{}, unset: map[*manifest.Object][]string{},
+		Input: input, repository: r, unset: map[*manifest.Object][]string{},
 		countLeftAlone: map[manifest.Position]bool{},
 	}
 }
@@ -67,7 +70,7 @@ func (r *Repository) ReadBuild(input *engine.Input) (*Build, error) {
 			return nil, o.Root().Errorf("a second %s; pass one environment's build at a time", release)
 		}
 		seen[release.String()] = true
-		b.Releases = append(b.Releases, release)
+		b.addRelease(release)
 	}
 	return b, nil
 }
@@ -75,7 +78,7 @@ func (r *Repository) ReadBuild(input *engine.Input) (*Build, error) {
 // BuildOf returns a build that holds one HelmRelease and nothing else.
 func (r *Repository) BuildOf(helmRelease *manifest.Object) *Build {
 	b := newBuild(&engine.Input{}, r)
-	b.Releases = []Release{b.newRelease(helmRelease)}
+	b.addRelease(b.newRelease(helmRelease))
 	return b
 }
 
@@ -96,9 +99,15 @@ func (b *Build) take(stream *manifest.Stream) ([]*manifest.Object, error) {
 			b.Unseen.add(unseenSet, b.namespaceOf(o)+"/"+flux.Identify(o).Name)
 		}
 	}
+	// The flag may stand in the controller's Deployment, in a patch for it, or in the values of Flux's own chart.
+	if helm3DefaultsFlag().Match(stream.Text) {
+		b.UsesHelm3Defaults = true
+	}
 	b.objects = append(b.objects, objects...)
 	return objects, err
 }
+
+var helm3DefaultsFlag = lazy.Regexp(`UseHelm3Defaults=[tT1]`)
 
 func (b *Build) namespaceOf(o *manifest.Object) string {
 	return cmp.Or(flux.Identify(o).Namespace, b.repository.Namespace)
@@ -201,7 +210,7 @@ func apiVersions(objects []*manifest.Object) (versions []string) {
 
 // HasOldFlux reports whether the build's own CRD for HelmReleases lacks serverSideApply. Such a Flux runs Helm 3.
 func (b *Build) HasOldFlux() bool {
-	return slices.ContainsFunc(b.objects, func(o *manifest.Object) bool {
+	return slices.ContainsFunc(slices.Concat(b.objects, b.repository.StandIns), func(o *manifest.Object) bool {
 		return o.Kind() == kindCRD && flux.Identify(o).Name == "helmreleases."+flux.HelmReleaseGroup &&
 			!bytes.Contains(o.Text(), []byte("serverSideApply"))
 	})

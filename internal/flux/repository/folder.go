@@ -29,8 +29,9 @@ type folder struct {
 	// edited takes the place of files on disk, by their path there.
 	edited map[string][]byte
 
-	// files collects those that are read, by their path on disk. releaseFiles has those that may define a HelmRelease.
-	files        map[string]bool
+	// files collects those that are read by their path on disk, and names by their path in the source.
+	files, names map[string]bool
+	// releaseFiles has those that may define a HelmRelease.
 	releaseFiles []string
 	// aimsPatches gives every patch a target, so that one for an object of a remote base does nothing.
 	aimsPatches bool
@@ -162,6 +163,7 @@ func (f *folder) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	f.files[file] = true
+	f.names[name] = true
 	if bytes.Contains(content, []byte(flux.KindHelmRelease)) {
 		f.releaseFiles = append(f.releaseFiles, name)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
 )
@@ -20,7 +19,7 @@ func (r Release) WithRender(file engine.File, options config.Options) (*Rendered
 	if err := r.checkRender(file, options.Namespace); err != nil {
 		return nil, err
 	}
-	e, err := engine.New(options, finding.Shell)
+	e, err := r.newEngine(options)
 	if err != nil {
 		return nil, err
 	}

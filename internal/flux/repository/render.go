@@ -12,7 +12,6 @@ import (
 
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -76,7 +75,7 @@ func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, erro
 	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
 	maps.Copy(options.Files, r.Options.Files)
 	rendered := &Rendered{Release: release, Doubts: read.doubts}
-	if rendered.Engine, err = engine.New(options, finding.Shell); err != nil {
+	if rendered.Engine, err = release.newEngine(options); err != nil {
 		return nil, err
 	}
 	command := r.command(release, chart, rendered.Engine.Version())
@@ -176,7 +175,11 @@ func (r *Renderer) command(release Release, chart string, version scaling.Versio
 		With("kube-version", cmp.Or(r.Options.KubeVersion, fmt.Sprintf("1.%d.0", version.Minor))).
 		With("api-versions",
 			strings.Join(slices.Concat(apiVersions(r.Build.objects), helm.BuiltInKinds(), r.APIVersions), ","))
-	if release.Get("spec", "postRenderStrategy").Str() == "nohooks" {
+	strategy := release.Get("spec", "postRenderStrategy").Str()
+	if strategy == "" && r.Build.UsesHelm3Defaults {
+		strategy = "nohooks"
+	}
+	if strategy == "nohooks" {
 		command = command.With("no-hooks", "true")
 	}
 	if release.Get("spec", "install", "disableSchemaValidation").Any() == true {

@@ -3,12 +3,10 @@
 package repository
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"sync"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )
@@ -25,6 +23,9 @@ type Repository struct {
 	StandIns []*manifest.Object
 
 	contents cache[[2]string, tree] // by folder and ignore patterns
+	// others are the clusters that were not named, once they have been looked for.
+	others []otherCluster
+	search sync.Once
 }
 
 func (r *Repository) content(dir, ignore string) tree {
@@ -37,9 +38,6 @@ func (r *Repository) Holds(file string) bool {
 	_, isInside := below(r.Root, file)
 	return isInside
 }
-
-// HasRead reports whether a walk has read a file on disk.
-func (b *Build) HasRead(file string) bool { return b.files[file] }
 
 // RootOf returns the root of the Git repository that holds a folder.
 func RootOf(dir string) (string, error) {
@@ -62,27 +60,3 @@ func realPath(name string) (string, error) {
 	}
 	return filepath.EvalSymlinks(absolute)
 }
-
-// OtherClusters walks from each folder that has a Flux Kustomization which none of some builds has read.
-func (r *Repository) OtherClusters(ctx context.Context, known []*Build) (others []*Build) {
-	content := r.content(r.Root, "")
-	for _, name := range content.files(".") {
-		file := filepath.Join(r.Root, name)
-		isRead := func(b *Build) bool { return b.files[file] }
-		if !isYAML(name) || slices.ContainsFunc(known, isRead) || slices.ContainsFunc(others, isRead) {
-			continue
-		}
-		text, _ := content.readFile(name)
-		if !bytes.Contains(text, []byte(kustomizationGroup+"/")) {
-			continue
-		}
-		if stream, err := manifest.Read(name, text, manifest.AnyKind); err == nil &&
-			slices.ContainsFunc(stream.Objects, isKustomization) {
-			builds, _ := r.Walk(ctx, filepath.Dir(file), Edits{})
-			others = append(others, builds...)
-		}
-	}
-	return others
-}
-
-func isYAML(name string) bool { return filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml" }

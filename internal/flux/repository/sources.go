@@ -57,8 +57,21 @@ func (b *Build) source(reference manifest.Value, namespace string) (content tree
 	return nil, err == nil
 }
 
-// OwnSource returns the GitRepository that the cluster was bootstrapped from, or nil.
-func (b *Build) OwnSource() *manifest.Object {
+// IsAt reports whether the cluster's top folder is at a path of a Git repository. A URL that is not known, on either
+// side, counts as the same.
+func (b *Build) IsAt(url, dir string) bool {
+	if inSource(dir) != inSource(b.Cluster) {
+		return false
+	}
+	own := b.ownGitRepository()
+	if own == nil || url == "" {
+		return true
+	}
+	return sameRepository(url, own.Get("spec", "url").Str())
+}
+
+// ownGitRepository returns the GitRepository that the cluster was bootstrapped from, or nil.
+func (b *Build) ownGitRepository() *manifest.Object {
 	for _, o := range b.objects {
 		if name := flux.Identify(o).Name; o.Kind() == kindGit &&
 			b.namespaceOf(o)+"/"+name == cmp.Or(b.ownSource, b.namespaceOf(o)+"/"+bootstrapSource) {
@@ -69,13 +82,13 @@ func (b *Build) OwnSource() *manifest.Object {
 }
 
 func (b *Build) isOwnBranch(source *manifest.Object) bool {
-	own := b.OwnSource()
-	return own != nil && SameRepository(own.Get("spec", "url").Str(), source.Get("spec", "url").Str()) &&
+	own := b.ownGitRepository()
+	return own != nil && sameRepository(own.Get("spec", "url").Str(), source.Get("spec", "url").Str()) &&
 		reflect.DeepEqual(own.Get("spec", "ref").Any(), source.Get("spec", "ref").Any())
 }
 
-// SameRepository reports whether two Git URLs differ only in the way of reaching the host.
-func SameRepository(a, b string) bool {
+// sameRepository reports whether two Git URLs differ only in the way of reaching the host.
+func sameRepository(a, b string) bool {
 	first, errFirst := url.Parse(a)
 	second, errSecond := url.Parse(b)
 	name := func(u *url.URL) string { return u.Hostname() + strings.TrimSuffix(path.Clean(u.Path), ".git") }

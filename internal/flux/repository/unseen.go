@@ -27,8 +27,9 @@ var (
 	unseenPreserved = blindSpot{
 		"release with preserveValues", "releases with preserveValues", "rendered without its last values",
 	}
-	unseenInner = blindSpot{"Flux object inside a chart", "Flux objects inside charts", "not followed"}
-	unseenSOPS  = blindSpot{"source of values under SOPS", "sources of values under SOPS", "rendered without"}
+	unseenSkipped = blindSpot{"release with hpafix/skip", "releases with hpafix/skip", "left out"}
+	unseenInner   = blindSpot{"Flux object inside a chart", "Flux objects inside charts", "not followed"}
+	unseenSOPS    = blindSpot{"source of values under SOPS", "sources of values under SOPS", "rendered without"}
 )
 
 // Unseen collects what cannot be seen, each once. It is safe for concurrent use, and the zero value is empty.
@@ -45,7 +46,7 @@ func (u *Unseen) add(kind blindSpot, name string) { u.things.Store(unseenThing{k
 func DescribeUnseen(builds ...*Build) (lines, counts []string) {
 	for _, kind := range []blindSpot{
 		unseenFolder, unseenBase, unseenSet, unseenVariables, unseenVariable, unseenValues, unseenSOPS,
-		unseenUnset, unseenPreserved, unseenInner,
+		unseenUnset, unseenPreserved, unseenInner, unseenSkipped,
 	} {
 		names := map[string]bool{}
 		for _, b := range builds {

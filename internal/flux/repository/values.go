@@ -80,7 +80,9 @@ func (v *releaseValues) add(b *Build, reference manifest.Value, namespace string
 	o, text, err := b.referenced(reference, namespace)
 	switch isAbsent := errors.Is(err, errAbsent); {
 	case isAbsent && reference.Get("optional").Any() == true:
-		b.Unseen.add(unseenValues, name)
+		if o == nil {
+			b.Unseen.add(unseenValues, name)
+		}
 		return nil
 	// One value that only the cluster has is as good as an unknown variable.
 	case (isAbsent || isEncrypted(text)) && path != "":
@@ -132,6 +134,7 @@ func removeEncrypted(values map[string]any) (found bool) {
 
 var errAbsent = errors.New("not in the repository")
 
+// referenced returns errAbsent if the object or its key is missing. Only in the first case is the object nil.
 func (b *Build) referenced(reference manifest.Value, namespace string) (o *manifest.Object, text string, err error) {
 	if o, err = b.find(reference, namespace); err != nil {
 		return nil, "", errAbsent
@@ -143,7 +146,7 @@ func (b *Build) referenced(reference manifest.Value, namespace string) (o *manif
 	}
 	switch text = value.Text(); {
 	case !value.Exists():
-		return nil, "", errAbsent
+		return o, "", errAbsent
 	case o.Kind() != kindSecret || value.Parent().Key() != "data" || isEncrypted(text):
 		return o, text, b.checkSubstituted(o, []byte(text))
 	}

@@ -60,6 +60,8 @@ type walk struct {
 	// builds has the cluster first, and then each that it deploys to.
 	builds []*Build
 	edits  Edits
+	// namedTops has the top folders of the named clusters, in a walk of another one.
+	namedTops []*Kustomization
 	// unbuilt ones wait for their source, and unsubstituted ones for their variables.
 	unbuilt, unsubstituted []*Kustomization
 	seen                   map[string]bool
@@ -68,27 +70,39 @@ type walk struct {
 // Walk builds a cluster from the folder that it was bootstrapped with, as kustomize-controller would, and then
 // each cluster that it reaches through a kubeConfig.
 func (r *Repository) Walk(ctx context.Context, dir string, edits Edits) ([]*Build, error) {
-	top, err := realPath(dir)
-	if err != nil {
+	w := &walk{Repository: r, edits: edits}
+	if err := w.run(ctx, dir); err != nil {
 		return nil, err
 	}
-	path, isInside := below(r.Root, top)
-	if !isInside {
-		return nil, fmt.Errorf("%s is not in the repository of the first --path", dir)
+	return w.builds, nil
+}
+
+func (w *walk) run(ctx context.Context, dir string) error {
+	top, err := realPath(dir)
+	if err != nil {
+		return err
 	}
-	w := &walk{Repository: r, edits: edits, seen: map[string]bool{}}
+	path, isInside := below(w.Root, top)
+	if !isInside {
+		return fmt.Errorf("%s is not in the repository of the first --path", dir)
+	}
+	w.seen = map[string]bool{}
 	own := w.cluster(filepath.ToSlash(path))
-	root := &Kustomization{folder: folder{tree: r.content(r.Root, ""), path: path}, home: own, target: own}
+	root := &Kustomization{folder: folder{tree: w.content(w.Root, ""), path: path}, home: own, target: own}
 	if err := w.bootstrap(root); err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
+		own.unfollowed = append(own.unfollowed, root)
+		return fmt.Errorf("%s: %w", dir, err)
 	}
 	w.unsubstituted = []*Kustomization{root}
 	for len(w.unbuilt)+len(w.unsubstituted) > 0 {
-		if err := cmp.Or(ctx.Err(), w.advance()); err != nil {
-			return nil, err
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := w.advance(); err != nil {
+			return err
 		}
 	}
-	return w.builds, nil
+	return nil
 }
 
 // cluster returns the build with a name, which it adds if that is new.
@@ -142,6 +156,7 @@ func (w *walk) advance() error {
 				return fmt.Errorf("%s: %w", k, err)
 			case err != nil:
 				k.target.Failures = append(k.target.Failures, fmt.Errorf("%s: %w", k, err))
+				k.target.unfollowed = append(k.target.unfollowed, k)
 			}
 		}
 		if len(ready) > 0 {
@@ -167,13 +182,13 @@ func (w *walk) buildFromSource(k *Kustomization) error {
 	if _, hasPath := w.content(w.Root, "").list(k.path); isFromBootstrap && hasPath && k.path != "." {
 		source = w.content(w.Root, "")
 	}
-	switch name := reference.Get("name").Text(); {
-	case flux.HasPlaceholder(k.path + name):
-		k.target.Unseen.add(unseenFolder, fmt.Sprintf("%s, whose path or source is an unknown variable", k))
+	name := reference.Get("name").Text()
+	if flux.HasPlaceholder(k.path + name) {
+		k.leaveUnfollowed("whose path or source is an unknown variable")
 		return nil
-	case source == nil:
-		k.target.Unseen.add(unseenFolder,
-			fmt.Sprintf("%s, from %s %s; pass --source %[3]s=DIR", k, reference.Get("kind").Str(), name))
+	}
+	if source == nil {
+		k.leaveUnfollowed(fmt.Sprintf("from %s %s; pass --source %[2]s=DIR", reference.Get("kind").Str(), name))
 		return nil
 	}
 	k.tree = source
@@ -184,10 +199,16 @@ func (w *walk) buildFromSource(k *Kustomization) error {
 	return nil
 }
 
+func (k *Kustomization) leaveUnfollowed(why string) {
+	k.target.Unseen.add(unseenFolder, k.String()+", "+why)
+	k.target.unfollowed = append(k.target.unfollowed, k)
+}
+
 func (w *walk) build(k *Kustomization) error {
 	k.edited = w.edits.Files
 	k.remote = nil
-	k.files = k.target.files
+	k.files = map[string]bool{}
+	k.names = map[string]bool{}
 	if own := k.tree.kustomizationIn(k.path); own != "" {
 		k.File, _ = k.tree.onDisk(own)
 	}
@@ -258,7 +279,7 @@ func (w *walk) substitute(k *Kustomization) error {
 			release := b.newRelease(o)
 			release.AsBuilt = flux.Identify(k.built[i])
 			release.Kustomization = k
-			b.Releases = append(b.Releases, release)
+			b.addRelease(release)
 		case k.ignoresReplicas(o):
 			b.countLeftAlone[o.Position()] = true
 		case isKustomization(o):
@@ -278,7 +299,7 @@ func (w *walk) follow(o *manifest.Object, parent *Kustomization) error {
 		k.target = w.cluster(fmt.Sprintf("%s, kubeConfig %s/%s", k.home.Cluster, k.namespace, name))
 	}
 	// One that applies itself is how a cluster is bootstrapped.
-	if k.Key() == parent.Key() {
+	if k.Key() == parent.Key() || slices.ContainsFunc(w.namedTops, k.bootstrapsLike) {
 		return nil
 	}
 	for above := parent; above != nil; above = above.parent {

@@ -22,9 +22,6 @@ type Folders struct {
 
 	lock     sync.Mutex
 	listings map[string]*listing // by kustomization.yaml
-	// others are the repository's other clusters, once they have been looked for.
-	others []*repository.Build
-	search sync.Once
 }
 
 // OwnFile returns the transformer file that a kustomization.yaml lists and hpafix wrote, or "".
@@ -34,17 +31,6 @@ func OwnFile(kustomization string) string {
 		return ""
 	}
 	return l.file
-}
-
-// AlsoApplies returns a cluster of the repository that is none of the builds, and that builds a folder, or "".
-func (f *Folders) AlsoApplies(ctx context.Context, builds []*repository.Build, k *repository.Kustomization) string {
-	f.search.Do(func() { f.others = f.Repository.OtherClusters(ctx, builds) })
-	for _, b := range f.others {
-		if b.HasRead(k.File) {
-			return b.Cluster
-		}
-	}
-	return ""
 }
 
 func (f *Folders) listingOf(k *repository.Kustomization) (*listing, error) {
@@ -146,8 +132,11 @@ func (f *Folders) stillNeeded(
 	needed := entries{}
 	for key, e := range stored {
 		// An entry for the same name in another namespace may be that of a build that was not seen.
-		mayBeUnseen := func() bool { return hasFailures || f.AlsoApplies(ctx, builds, k) != "" }
-		if keys[key] || names[path.Base(key)] && mayBeUnseen() {
+		mayBeUnseen := names[path.Base(key)] && !keys[key]
+		if mayBeUnseen && !hasFailures {
+			mayBeUnseen = f.Repository.CheckSeenWhole(ctx, builds, k) != nil
+		}
+		if keys[key] || mayBeUnseen {
 			needed[key] = e
 		}
 	}
@@ -172,8 +161,27 @@ func (f *Folders) Prove(ctx context.Context, files []File, changes []*Change) er
 				fmt.Errorf("%s would not get its patches from %s as they are: something else there changes "+
 					"postRenderers after hpafix's file, or includes a folder with such a file", r, r.Kustomization.Path()))
 		}
+		delete(reached, placeOf(r))
+	}
+	if len(files) > 0 && len(reached) > 0 {
+		errs = append(errs, f.proveUnchanged(ctx, reached))
 	}
 	return errors.Join(errs...)
+}
+
+// proveUnchanged takes the post-renderers that the releases without a change would have. Such a release was skipped
+// or has failed, so no new patch may reach it.
+func (f *Folders) proveUnchanged(ctx context.Context, after map[string][]any) error {
+	before, err := f.postRenderersWith(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for _, place := range slices.Sorted(maps.Keys(after)) {
+		if !patch.Same(before[place], after[place]) {
+			return fmt.Errorf("%s was not checked, and would get the patches of a folder that it includes", place)
+		}
+	}
+	return nil
 }
 
 // placeOf names a release among those of all clusters.

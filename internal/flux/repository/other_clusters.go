@@ -1,0 +1,147 @@
+package repository
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/flux"
+)
+
+// A transformer file reaches every cluster that builds its folder. This file finds the clusters that the user has
+// not named, and the Kustomizations that hpafix could not follow.
+
+// CheckSeenWhole returns an error if a folder may be applied in a way that the named clusters' builds do not show.
+func (r *Repository) CheckSeenWhole(ctx context.Context, named []*Build, k *Kustomization) error {
+	for _, b := range named {
+		if unfollowed := b.unfollowedTo(k); unfollowed != nil {
+			return fmt.Errorf("%s of %s may apply the same folder, and could not be followed", unfollowed, b.Cluster)
+		}
+	}
+	r.search.Do(func() { r.others = r.walkOthers(ctx, named) })
+	for _, other := range r.others {
+		if other.appliesFolderOf(k) {
+			return fmt.Errorf("%s applies the same folder; pass --path %[1]s too, or list it in .sourceignore if no "+
+				"cluster uses it", other.top)
+		}
+	}
+	return ctx.Err()
+}
+
+// unfollowedTo returns a Kustomization that the walk could not follow, and that may lead to the folder of k, or nil.
+func (b *Build) unfollowedTo(k *Kustomization) *Kustomization {
+	for _, unfollowed := range b.unfollowed {
+		if unfollowed.files[k.File] {
+			return unfollowed
+		}
+		if unfollowed.isFromAnotherRepositoryThan(k.home) {
+			continue
+		}
+		for above := k; above != nil; above = above.parent {
+			if flux.MayMatch(filepath.ToSlash(unfollowed.path), filepath.ToSlash(above.path)) {
+				return unfollowed
+			}
+		}
+	}
+	return nil
+}
+
+// isFromAnotherRepositoryThan needs both addresses to tell. Any other source may be this repository by another name.
+func (k *Kustomization) isFromAnotherRepositoryThan(cluster *Build) bool {
+	source, err := k.home.find(k.spec.Get("sourceRef"), k.namespace)
+	own := cluster.ownGitRepository()
+	if err != nil || own == nil {
+		return false
+	}
+	address := source.Get("spec", "url").Str()
+	if source.Kind() != kindGit || flux.HasPlaceholder(address) {
+		return false
+	}
+	return !sameRepository(address, own.Get("spec", "url").Str())
+}
+
+// An otherCluster is what can be seen from a folder that no named cluster reads.
+type otherCluster struct {
+	top    string
+	builds []*Build
+}
+
+func (c otherCluster) appliesFolderOf(k *Kustomization) bool {
+	return slices.ContainsFunc(c.builds, func(b *Build) bool {
+		readsFolder := func(other *Kustomization) bool { return other.files[k.File] }
+		return slices.ContainsFunc(b.Kustomizations, readsFolder) || b.unfollowedTo(k) != nil
+	})
+}
+
+// hasRead reports whether any Kustomization of some builds has read the file at a path of its source.
+func hasRead(builds []*Build, name string) bool {
+	return slices.ContainsFunc(builds, func(b *Build) bool {
+		all := slices.Concat(b.Kustomizations, b.unfollowed)
+		return slices.ContainsFunc(all, func(k *Kustomization) bool { return k.names[name] })
+	})
+}
+
+// walkOthers takes each folder that leads to a Flux Kustomization, or to a folder of a named cluster, for the top of
+// another cluster, unless something else reads it.
+func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []otherCluster) {
+	index := readIndex(r.content(r.Root, ""))
+	var tops []*Kustomization
+	isNamed := map[string]bool{}
+	for _, b := range named {
+		for _, k := range b.Kustomizations {
+			isNamed[k.tree.kustomizationIn(k.path)] = true
+			if k.parent == nil {
+				tops = append(tops, k)
+			}
+		}
+	}
+	walkFrom := func(dir string) ([]*Build, error) {
+		w := &walk{Repository: r, namedTops: tops}
+		err := w.run(ctx, filepath.Join(r.Root, dir))
+		return w.builds, err
+	}
+
+	starts := map[string]string{} // by top folder
+	for _, start := range index.starts(isNamed) {
+		isReadByOther := func(c otherCluster) bool { return hasRead(c.builds, start) }
+		if hasRead(named, start) || slices.ContainsFunc(others, isReadByOther) {
+			continue
+		}
+		other := otherCluster{top: filepath.ToSlash(filepath.Dir(start))}
+		if starts[other.top] != "" || r.isLinkTo(other.top, tops) {
+			continue
+		}
+		starts[other.top] = start
+		var err error
+		if other.builds, err = walkFrom(other.top); err != nil {
+			// Flux may build what hpafix cannot, so go on from the Flux Kustomizations that the folder lists.
+			for _, dir := range index.fluxFoldersBelow(start) {
+				builds, _ := walkFrom(dir)
+				other.builds = append(other.builds, builds...)
+			}
+		}
+		// A folder that this one applies is no cluster of its own.
+		others = slices.DeleteFunc(others, func(c otherCluster) bool { return hasRead(other.builds, starts[c.top]) })
+		others = append(others, other)
+	}
+	return others
+}
+
+// isLinkTo reports whether a folder is one of some top folders under another name.
+func (r *Repository) isLinkTo(dir string, tops []*Kustomization) bool {
+	target, _ := realPath(filepath.Join(r.Root, dir))
+	return slices.ContainsFunc(tops, func(top *Kustomization) bool { return filepath.Join(r.Root, top.path) == target })
+}
+
+// bootstrapsLike reports whether a Kustomization builds the top folder of a named cluster as that was built. Such a
+// one is often kept in a folder of its own, to be applied once by hand, and makes no other cluster.
+func (k *Kustomization) bootstrapsLike(top *Kustomization) bool {
+	for _, field := range []string{"patches", "components", "postBuild", "kubeConfig"} {
+		if !reflect.DeepEqual(k.spec.Get(field).Any(), top.spec.Get(field).Any()) {
+			return false
+		}
+	}
+	return k.path == top.path
+}
