@@ -37,6 +37,9 @@ func (ArgoCD) Run(ctx context.Context, env Env) (r Report, _ error) {
 	if err := buildDependencies(ctx, env, h, application); err != nil {
 		return r, err
 	}
+	if err := application.CheckSchemas(); err != nil {
+		return r, err
+	}
 	release, err := render.Chart{Helm: h, Command: application.Template}.Render(ctx)
 	if err != nil {
 		return r, err

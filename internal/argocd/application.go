@@ -4,15 +4,12 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -28,40 +25,8 @@ type Application struct {
 	Options  config.Options
 	// Dependencies are the chart's, if they have yet to be built.
 	Dependencies []*chart.Dependency
-}
-
-// A parameter is an entry of spec.source.plugin.parameters.
-type parameter struct {
-	Name   string
-	String *string
-	Array  []string
-	Map    map[string]string
-}
-
-type parameters struct {
-	releaseName, values, config string
-	valueFiles, settings        []string
-}
-
-func readParameters(text string) (p parameters, err error) {
-	var list []parameter
-	if json.Unmarshal([]byte(cmp.Or(text, "null")), &list) != nil {
-		return p, errors.New("ARGOCD_APP_PARAMETERS is no list of parameters")
-	}
-	texts := map[string]*string{"releaseName": &p.releaseName, "values": &p.values, "config": &p.config}
-	arrays := map[string]*[]string{"valueFiles": &p.valueFiles, "parameters": &p.settings}
-	for _, given := range list {
-		switch isText := given.Map == nil && given.Array == nil; {
-		case texts[given.Name] != nil && isText:
-			*texts[given.Name] = *cmp.Or(given.String, new(""))
-		case arrays[given.Name] != nil && given.Map == nil && given.String == nil:
-			*arrays[given.Name] = given.Array
-		default: // a misspelt one would deploy the chart without its values
-			return p, fmt.Errorf("cannot use the parameter %q; the plugin takes the strings releaseName, values and "+
-				"config, and the arrays valueFiles and parameters", given.Name)
-		}
-	}
-	return p, nil
+	// root is the repository's folder.
+	root string
 }
 
 // Read takes the application's folder, in which Argo CD starts a plugin, and the plugin's environment.
@@ -74,16 +39,16 @@ func Read(dir string, getenv func(string) string) (a Application, err error) {
 	if err != nil {
 		return a, err
 	}
-	r, err := openRepository(dir, getenv("ARGOCD_APP_SOURCE_PATH"))
-	if err != nil {
-		return a, err
-	}
-	defer func() { err = errors.Join(err, r.Close()) }()
 	// An application outside Argo CD's namespace is called NAMESPACE_NAME.
 	release := cmp.Or(p.releaseName, name[strings.Index(name, "_")+1:])
 	if faults := validation.IsDNS1123Subdomain(release); len(faults) > 0 {
 		return a, fmt.Errorf("invalid release name %q: %s", release, faults[0])
 	}
+	r, err := openRepository(dir, getenv("ARGOCD_APP_SOURCE_PATH"))
+	if err != nil {
+		return a, err
+	}
+	defer func() { err = errors.Join(err, r.Close()) }()
 	if err := r.checkLinks(); err != nil {
 		return a, err
 	}
@@ -93,44 +58,49 @@ func Read(dir string, getenv func(string) string) (a Application, err error) {
 	if a.Options, err = r.readConfig(p.config, dir); err != nil {
 		return a, err
 	}
-	a.Options.Namespace, a.Options.KubeVersion = getenv("ARGOCD_APP_NAMESPACE"), getenv("KUBE_VERSION")
-	a.Template = helm.Command("template", release, dir).With("include-crds", "true").
-		With("namespace", a.Options.Namespace).With("kube-version", a.Options.KubeVersion).
+	a.root = r.Name()
+	a.Options.Namespace = getenv("ARGOCD_APP_NAMESPACE")
+	a.Options.KubeVersion = getenv("KUBE_VERSION")
+	a.Template = helm.Command("template", release, dir).
+		With("namespace", a.Options.Namespace).
+		With("kube-version", a.Options.KubeVersion).
 		With("api-versions", getenv("KUBE_API_VERSIONS"))
-	for _, entry := range p.valueFiles {
-		files, err := r.valueFiles(expand(entry, getenv))
-		if err != nil {
-			return a, fmt.Errorf("valueFiles: %w", err)
-		}
-		for _, file := range files { // quoted, since Helm reads the flag as CSV
-			a.Template = a.Template.Adding("values", `"`+strings.ReplaceAll(file, `"`, `""`)+`"`)
-		}
+	if !p.skipCRDs {
+		a.Template = a.Template.With("include-crds", "true")
 	}
-	a.Template = a.Template.WithValues([]byte(p.values))
-	for _, setting := range p.settings {
-		a.Template = a.Template.Adding("set", escapeCommas(expand(setting, getenv)))
+	if p.skipTests {
+		a.Template = a.Template.With("skip-tests", "true")
 	}
-	return a, nil
+	if p.skipSchemaValidation {
+		a.Template = a.Template.With("skip-schema-validation", "true")
+	}
+	a.Template, err = r.addValues(a.Template, p, getenv)
+	return a, err
 }
 
-// expand replaces Argo CD's own variables. Any other $ may be part of a password.
-func expand(text string, getenv func(string) string) string {
-	return regexp.MustCompile(`\$(ARGOCD_\w+|\{ARGOCD_\w+\})`).ReplaceAllStringFunc(text, func(variable string) string {
-		// The sidecar's own settings, such as a password, are not the application's to read.
-		if name := strings.Trim(variable, "${}"); strings.HasPrefix(name, "ARGOCD_APP_") ||
-			strings.HasPrefix(name, "ARGOCD_ENV_") {
-			return getenv(name)
-		}
-		return ""
-	})
-}
-
-// escapeCommas makes a comma text, unless the value is a {list} or the comma is escaped already.
-func escapeCommas(setting string) string {
-	if _, value, _ := strings.Cut(setting, "="); strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
-		return setting
+// addValues passes each kind of value by the flag that Argo CD uses, so that Helm ranks them the same way.
+func (r repository) addValues(line helm.CommandLine, p parameters, getenv environment) (helm.CommandLine, error) {
+	files, err := r.valueFiles(p, getenv)
+	if err != nil {
+		return line, fmt.Errorf("valueFiles: %w", err)
 	}
-	return strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace(setting)
+	for _, file := range files { // quoted, since Helm reads the flag as CSV
+		line = line.Adding("values", `"`+strings.ReplaceAll(file, `"`, `""`)+`"`)
+	}
+	line = line.WithValues([]byte(p.values))
+	set, err := settings(p.set, textValue(getenv.expand))
+	if err != nil {
+		return line, fmt.Errorf("parameters: %w", err)
+	}
+	setString, err := settings(p.setString, textValue(getenv.expandStrictly))
+	if err != nil {
+		return line, fmt.Errorf("stringParameters: %w", err)
+	}
+	setFile, err := settings(p.setFile, r.fileValue(getenv))
+	if err != nil {
+		return line, fmt.Errorf("fileParameters: %w", err)
+	}
+	return line.Adding("set", set...).Adding("set-string", setString...).Adding("set-file", setFile...), nil
 }
 
 func (r repository) readConfig(text, dir string) (none config.Options, _ error) {
@@ -154,10 +124,10 @@ func (r repository) unbuiltDependencies(dir string) ([]*chart.Dependency, error)
 	if err != nil {
 		return nil, err
 	}
+	// Helm renders a vendored subchart whatever its version, and Argo CD builds only when Helm misses one.
 	isMissing := func(d *chart.Dependency) bool {
 		return !slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool {
-			return sub.Name() == d.Name &&
-				(d.Version == "" || isInRange(d.Version, sub.Metadata.Version))
+			return sub.Name() == d.Name
 		})
 	}
 	if !slices.ContainsFunc(loaded.Metadata.Dependencies, isMissing) {
@@ -176,11 +146,4 @@ func (r repository) unbuiltDependencies(dir string) ([]*chart.Dependency, error)
 		}
 	}
 	return loaded.Metadata.Dependencies, nil
-}
-
-// isInRange spares Helm's chartutil, which would slow the start of every run.
-func isInRange(versions, version string) bool {
-	constraint, err := semver.NewConstraint(versions)
-	own, ownErr := semver.NewVersion(version)
-	return err == nil && ownErr == nil && constraint.Check(own)
 }

@@ -7,30 +7,35 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
+
+// maxLinks is the longest chain of links that Argo CD follows.
+const maxLinks = 10
 
 // A repository is all that an application may read.
 type repository struct {
 	*os.Root
 	// chart is the application's folder within it.
 	chart string
+	// sent is the folder of the whole repository that Argo CD has sent. It is usually ".".
+	sent string
 }
 
 // openRepository finds the root above the application's folder. Argo CD may send a plugin only part of the
 // repository, so the folder need not end in the whole of its source path.
 func openRepository(dir, sourcePath string) (repository, error) {
 	top := dir
-	for rest := filepath.Clean(sourcePath); filepath.Base(rest) == filepath.Base(top) && top != filepath.Dir(top); {
-		top, rest = filepath.Dir(top), filepath.Dir(rest)
+	sent := filepath.Clean(sourcePath)
+	for filepath.Base(sent) == filepath.Base(top) && top != filepath.Dir(top) {
+		top = filepath.Dir(top)
+		sent = filepath.Dir(sent)
 	}
 	root, err := os.OpenRoot(top)
 	if err != nil {
 		return repository{}, err
 	}
 	chart, err := filepath.Rel(top, dir)
-	return repository{root, chart}, err
+	return repository{root, chart, sent}, err
 }
 
 // check fails for a path on disk that leads out of the repository, by its name or through a link.
@@ -54,31 +59,47 @@ func (r repository) checkLinks() error {
 		if err != nil || entry.Type()&fs.ModeSymlink == 0 {
 			return err
 		}
-		if err := r.check(filepath.Join(r.Name(), name)); !errors.Is(err, fs.ErrNotExist) {
+		if err := r.check(r.onDisk(name)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	})
 }
 
-// valueFiles returns the files on disk for one entry, which may be a glob. A leading slash is the repository's root.
-func (r repository) valueFiles(entry string) ([]string, error) {
-	if strings.HasPrefix(entry, "$") || strings.Contains(entry, "://") {
-		return nil, fmt.Errorf("%s is no file of this source", entry)
+// locate returns the name within the repository of an application's path, which need not exist.
+// A leading slash is the repository's root.
+func (r repository) locate(entry string, expand func(string) (string, error)) (string, error) {
+	isOfOtherSource := strings.HasPrefix(entry, "$") && !strings.HasPrefix(strings.TrimLeft(entry, "${"), "ARGOCD_")
+	if isOfOtherSource {
+		return "", fmt.Errorf("%s is no file of this source", entry)
 	}
-	name := filepath.Join(r.chart, entry)
-	if filepath.IsAbs(entry) {
-		name = filepath.Join(".", entry)
+	path, err := expand(entry)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", entry, err)
 	}
-	names, _ := doublestar.Glob(r.FS(), filepath.ToSlash(name), doublestar.WithFilesOnly())
-	if len(names) == 0 {
-		names = []string{name}
+	if strings.Contains(path, "://") {
+		return "", errors.New("a URL is no file of this source")
 	}
-	for i := range names {
-		names[i] = filepath.Join(r.Name(), names[i])
-		if err := r.check(names[i]); err != nil {
-			return nil, err
-		}
+	name := filepath.Join(r.chart, path)
+	if filepath.IsAbs(path) {
+		name, err = filepath.Rel(r.sent, filepath.Join(".", path))
 	}
-	return names, nil
+	if err != nil || !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s is outside the repository", path)
+	}
+	return r.followLinks(name), nil
 }
+
+// followLinks makes a link count as the file that it points at. Argo CD does so for the last part of a path alone.
+func (r repository) followLinks(name string) string {
+	for range maxLinks {
+		target, err := r.Readlink(name)
+		if err != nil {
+			break
+		}
+		name = filepath.Join(filepath.Dir(name), target)
+	}
+	return name
+}
+
+func (r repository) onDisk(name string) string { return filepath.Join(r.Name(), name) }

@@ -1,0 +1,153 @@
+package argocd
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Helm has had two validators of JSON Schema, and they differ in rare cases. So every object is searched for
+// references, and an $id counts only where both honour it. Linking a validator would slow the start of every run.
+
+// chartScheme marks the address of a chart's own schema. Helm looks for a relative reference from there at the root
+// of the disk, so such a reference must not pass for a file of the repository.
+const chartScheme = "chart"
+
+var (
+	// knownDraft matches the values of $schema that no Helm fetches, and builtIn the same for $ref.
+	knownDraft = regexp.MustCompile(`^https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?$`)
+	builtIn    = regexp.MustCompile(`^(urn:|http://json-schema\.org/draft-0[467]/schema$)`)
+	// The older validator overlooks the $id of a definition that has one of these names.
+	reservedNames = []string{"const", "enum", "properties", "patternProperties", "dependencies"}
+)
+
+// A reference points at a file of JSON Schema.
+type reference struct {
+	written string
+	// address is the file's URL. It is empty if the validators might disagree on it.
+	address string
+}
+
+// A schemaFile collects the references of one file, and the addresses that it gives to its own parts.
+type schemaFile struct {
+	references []reference
+	own        []string
+}
+
+// externalReferences returns the references for which Helm might load another file.
+func externalReferences(text []byte, address string) []reference {
+	var root any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if decoder.Decode(&root) != nil {
+		return nil // Helm decodes it the same way, and reports the fault.
+	}
+	file := schemaFile{own: []string{address}}
+	file.walk(root, nil, address, "")
+	return slices.DeleteFunc(file.references, func(r reference) bool {
+		return slices.Contains(file.own, r.address) || builtIn.MatchString(r.address)
+	})
+}
+
+// walk visits the node at a path. base and draft are those of the schema around it.
+func (f *schemaFile) walk(node any, path []string, base, draft string) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			f.walk(item, append(path, "[]"), base, draft)
+		}
+	case map[string]any:
+		mayHaveID := isRootOrDefinition(path, draft)
+		if stated, ok := node["$schema"].(string); ok {
+			draft = stated
+			if !knownDraft.MatchString(draft) {
+				f.references = append(f.references, reference{written: draft})
+			}
+		}
+		base = f.enter(node, base, mayHaveID && honoursID(node, draft))
+		for _, key := range slices.Sorted(maps.Keys(node)) {
+			if written, ok := node[key].(string); ok && isReferenceKey(key) {
+				f.add(written, base)
+			}
+			f.walk(node[key], append(path, key), base, draft)
+		}
+	}
+}
+
+// enter returns the base for the references inside a schema, which its id may change.
+func (f *schemaFile) enter(schema map[string]any, base string, isHonoured bool) string {
+	for _, key := range []string{"id", "$id"} {
+		id, _ := schema[key].(string)
+		file, anchor, _ := strings.Cut(id, "#")
+		switch {
+		case file == "":
+		case anchor != "": // The older validator takes this for a place in another file.
+			f.add(id, base)
+			base = ""
+		case isHonoured:
+			base = resolve(file, base)
+			if base != "" {
+				f.own = append(f.own, base)
+			}
+		default:
+			base = ""
+		}
+	}
+	return base
+}
+
+// add records a reference, unless it is only a fragment.
+func (f *schemaFile) add(written, base string) {
+	if file, _, _ := strings.Cut(written, "#"); file != "" {
+		f.references = append(f.references, reference{written, resolve(file, base)})
+	}
+}
+
+// resolve returns the address that a URL stands for, or nothing if a validator might arrive at another.
+func resolve(written, base string) string {
+	target, err := url.Parse(written)
+	if err != nil || target.Scheme == chartScheme {
+		return ""
+	}
+	parent, err := url.Parse(base)
+	if err != nil {
+		return ""
+	}
+	address := parent.ResolveReference(target).String()
+	isCanonical := target.IsAbs() && address == written
+	isRelativeToBase := !target.IsAbs() && parent.IsAbs()
+	if !isCanonical && !isRelativeToBase {
+		return ""
+	}
+	return address
+}
+
+func isReferenceKey(key string) bool {
+	return slices.Contains([]string{"$ref", "$dynamicRef", "$recursiveRef"}, key)
+}
+
+// isRootOrDefinition reports whether a path is one at which a bundler puts an $id.
+func isRootOrDefinition(path []string, draft string) bool {
+	if len(path) != 2 {
+		return len(path) == 0
+	}
+	isDefinition := path[0] == "definitions" || path[0] == "$defs" && isRecent(draft)
+	return isDefinition && !slices.Contains(reservedNames, path[1])
+}
+
+func honoursID(schema map[string]any, draft string) bool {
+	_, hasOldID := schema["id"]
+	if hasOldID || strings.Contains(draft, "draft-04") {
+		return false
+	}
+	// Up to draft 7, a $ref hides the keys beside it.
+	_, hasRef := schema["$ref"]
+	return !hasRef || isRecent(draft)
+}
+
+// isRecent reports whether a draft is later than 7, as Helm's default is.
+func isRecent(draft string) bool { return !strings.Contains(draft, "draft-0") }

@@ -1,0 +1,43 @@
+package argocd
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"strings"
+)
+
+var argoVariable = regexp.MustCompile(`\$(ARGOCD_\w+|\{ARGOCD_\w+\})`)
+
+// An environment looks up the variables that the plugin was started with.
+type environment func(name string) string
+
+// expand replaces Argo CD's own variables. Any other $ may be part of a password, and stays.
+func (getenv environment) expand(text string) (string, error) {
+	// Applications rely on either reading of $$, so neither is safe.
+	if strings.Contains(text, "$$") {
+		return "", errors.New("$$ is one $ under spec.source.helm, and was two in earlier plugins")
+	}
+	return argoVariable.ReplaceAllStringFunc(text, func(variable string) string {
+		name := strings.Trim(variable, "${}")
+		// The sidecar's own settings, such as a password, are not the application's to read.
+		isApplications := strings.HasPrefix(name, "ARGOCD_APP_") || strings.HasPrefix(name, "ARGOCD_ENV_")
+		if !isApplications || name == "ARGOCD_APP_PARAMETERS" {
+			return ""
+		}
+		return getenv(name)
+	}), nil
+}
+
+// expandStrictly also refuses a $ that expand would keep and spec.source.helm would drop.
+func (getenv environment) expandStrictly(text string) (string, error) {
+	expanded, err := getenv.expand(text)
+	if err != nil {
+		return "", err
+	}
+	rest := argoVariable.ReplaceAllString(text, "")
+	if os.Expand(rest, func(string) string { return "" }) != rest {
+		return "", errors.New("a $ starts none of Argo CD's variables, and spec.source.helm would drop it")
+	}
+	return expanded, nil
+}
