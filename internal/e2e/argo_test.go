@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/tools/txtar"
 	"sigs.k8s.io/yaml"
 
 	. "github.com/hpafix/hpafix/internal/testkit"
@@ -49,7 +50,8 @@ func isolated(t *testing.T) bool {
 }
 
 // startArgoCD runs the repo server, the plugin's server and the controller, and returns the cluster's address.
-func (c *cluster) startArgoCD(t *testing.T) (server string) {
+// They run the Helm that is linked into the folder bin.
+func (c *cluster) startArgoCD(t *testing.T, bin string) (server string) {
 	crds := strings.NewReplacer(".toolkit.fluxcd.io", ".io", "subresources: {status: {}},", "").Replace(
 		looseCRD("argoproj", "v1alpha1", "Application", "applications") +
 			looseCRD("argoproj", "v1alpha1", "AppProject", "appprojects"))
@@ -68,7 +70,9 @@ func (c *cluster) startArgoCD(t *testing.T) (server string) {
   spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}}
 `, server, adminToken)))
 	c.start(t, tool("hosts", "redis-server"), "--bind", "127.0.0.1", "--save", "", "--dir", c.dir)
-	argo := user(t, newHelm("3", t.TempDir())).with("ARGOCD_PLUGINSOCKFILEPATH="+c.dir, "TMPDIR="+c.dir,
+	h := newHelm("3", t.TempDir())
+	h.path = filepath.Join(bin, "helm")
+	argo := user(t, h).with("ARGOCD_PLUGINSOCKFILEPATH="+c.dir, "TMPDIR="+c.dir,
 		"HOME="+c.dir, "ARGOCD_GPG_ENABLED=false", "KUBECONFIG="+c.kubeconfig)
 	for name, flags := range map[string][]string{
 		"cmp-server":             {"--config-dir-path", filepath.Join(Root(), "deploy", "argo-cd")},
@@ -132,7 +136,13 @@ func TestArgoCD(t *testing.T) {
 		return
 	}
 	c, charts, s := theCluster(t), newRepository(t, "1.0.0"), user(t, newHelm("3", t.TempDir()))
-	server := c.startArgoCD(t)
+	bin := t.TempDir()
+	server := c.startArgoCD(t, bin)
+	// These are not parallel, so the subtests that follow them all run on Helm 3.
+	for _, major := range []string{"4", "3"} {
+		s.run(t, "ln", "-sf", newHelm(major, t.TempDir()).path, filepath.Join(bin, "helm"))
+		t.Run("the same values on Helm "+major, func(t *testing.T) { compareWithSourceHelm(t, c, server, major) })
+	}
 	copyOfChart(t, s, "shop", [3]string{"values-prod.yaml", "", fmt.Sprintf(soundValues, minReplicas)})
 	Write(t, s.dir, "wrapper/values-prod.yaml", nil)
 	Write(t, s.dir, "wrapper/Chart.yaml", fmt.Appendf(nil,
@@ -187,6 +197,93 @@ func TestArgoCD(t *testing.T) {
 	}
 }
 
+// valuesRepository has a chart that shows its values, with a CRD and a test that are ConfigMaps too.
+const valuesRepository = `
+-- apps/shop/Chart.yaml --
+{apiVersion: v2, name: shop, version: 1.0.0,
+ dependencies: [{name: sub, version: 2.x, repository: "http://127.0.0.1:1"}]}
+-- apps/shop/charts/sub/Chart.yaml --
+{apiVersion: v2, name: sub, version: 1.0.0}
+-- apps/shop/charts/sub/templates/vendored.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: vendored}}
+-- apps/shop/values.schema.json --
+{"$schema": "http://json-schema.org/draft-07/schema#", "$id": "http://127.0.0.1:1/shop.json",
+ "properties": {"number": {"$ref": "number.json"}}, "definitions": {"n": {"$id": "number.json", "type": "number"}}}
+-- apps/shop/templates/values.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: values}, data: {all: {{ toJson .Values | quote }} } }
+-- apps/shop/templates/test.yaml --
+{apiVersion: v1, kind: ConfigMap,
+ metadata: {name: test, annotations: {helm.sh/hook: test, argocd.argoproj.io/hook: Sync} } }
+-- apps/shop/crds/crd.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: crd}}
+-- apps/shop/env/a.yaml --
+{ab: a, ac: a, inline: a}
+-- apps/shop/env/b.yaml --
+{ab: b, bc: b, deep: b}
+-- apps/shop/env/a/deep.yaml --
+{deep: deep}
+-- apps/shop/env/c.yaml --
+{ac: c, bc: c}
+-- common/a,b.txt --
+one, two
+`
+
+// compareWithSourceHelm syncs each application with spec.source.helm and then with the plugin.
+func compareWithSourceHelm(t *testing.T, c *cluster, server, major string) {
+	s := shell{dir: t.TempDir()}
+	for _, file := range txtar.Parse([]byte(valuesRepository)).Files {
+		Write(t, s.dir, file.Name, file.Data)
+	}
+	s.run(t, "sh", "-ec", "ln -s env/c.yaml apps/shop/link.yaml; git init -q; git add .; "+
+		"git -c user.name=test -c user.email=test@example.com commit -qm test")
+	type application struct{ helm, plugin, want string }
+	const files = "[link.yaml, none.yaml, 'none/*', 'env/**/*.yaml', /apps/shop/env/a.yaml, env/c.yaml]"
+	applications := map[string]application{
+		"value files": {
+			helm:   "ignoreMissingValueFiles: true, valueFiles: " + files,
+			plugin: "{name: ignoreMissingValueFiles, string: 'true'}, {name: valueFiles, array: " + files + "}",
+			want:   "crd test values vendored",
+		},
+		"parameters and switches": {
+			helm: `skipCrds: true, skipTests: true, valueFiles: [env/a.yaml], values: '{inline: pa$$word, set: 0}',
+  fileParameters: [{name: file, path: '/common/a,b.txt'}],
+  parameters: [{name: file, value: '1', forceString: true}, {name: text, value: '2', forceString: true},
+    {name: text, value: '3'}, {name: set, value: '4'}, {name: list, value: '{a,b}'},
+    {name: 'a\.b', value: 'c,d\,${ARGOCD_APP_NAME}=$ARGOCD_NONE', forceString: true}]`,
+			plugin: `{name: skipCrds, string: 'true'}, {name: skipTests, string: 'true'},
+  {name: fileParameters, array: ['file=/common/a,b.txt']},
+  {name: stringParameters, array: [file=1, text=2, 'a\.b=c,d\,${ARGOCD_APP_NAME}=$ARGOCD_NONE']},
+  {name: parameters, array: [text=3, set=4, 'list={a,b}']},
+  {name: values, string: '{inline: pa$$word, set: 0}'}, {name: valueFiles, array: [env/a.yaml]}`,
+			want: "values vendored",
+		},
+	}
+	if major == "4" { // The oldest Helm 3 lacks the flag.
+		applications["values that the schema refuses"] = application{
+			helm:   "skipSchemaValidation: true, values: 'number: text'",
+			plugin: "{name: skipSchemaValidation, string: 'true'}, {name: values, string: 'number: text'}",
+			want:   "crd test values vendored",
+		}
+	}
+	for name, a := range applications {
+		r := newRelease(t, c, "Deployment")
+		deploy := func(settings string) (data string) {
+			source := fmt.Sprintf("{repoURL: 'file://%s', path: apps/shop, %s}", s.dir, settings)
+			Must(t, r.sync(server, source, ""))
+			if got := r.kubectl("get", "configmaps", "-o", "jsonpath={.items[*].metadata.name}"); got != a.want {
+				t.Errorf("%s: got %q, want %q", source, got, a.want)
+			}
+			data = r.kubectl("get", "configmap", "values", "-o", "jsonpath={.data.all}")
+			r.kubectl("delete", "configmaps", "--all", "--wait=false")
+			return data
+		}
+		want := deploy("helm: {" + a.helm + "}")
+		if got := deploy("plugin: {name: hpafix, parameters: [" + a.plugin + "]}"); got != want {
+			t.Errorf("%s: the plugin gives %s, and spec.source.helm %s", name, got, want)
+		}
+	}
+}
+
 func TestTheSidecarsPatchGivesAValidRepoServer(t *testing.T) {
 	t.Parallel()
 	s := user(t, newHelm("4", t.TempDir()))
@@ -195,6 +292,17 @@ func TestTheSidecarsPatchGivesAValidRepoServer(t *testing.T) {
   spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
     spec: {containers: [{name: server, image: argocd}], volumes: [{name: var-files}, {name: plugins}]}}}}`))
 	Write(t, s.dir, "kustomization.yaml", []byte("resources: [argocd.yaml]\n"+recipe(t, "argo-cd", "components:")))
-	requireContains(t, theCluster(t).kubectl(t, "create", "--dry-run=server", "-k", s.dir, "-o", "yaml"),
+	c := theCluster(t)
+	requireContains(t, c.kubectl(t, "create", "--dry-run=server", "-k", s.dir, "-o", "yaml"),
 		"image: YOUR_IMAGE", "image: argocd\n", "kind: ConfigManagementPlugin")
+
+	// The repo server stays first, where users' own patches expect it.
+	built := objects(t, s.run(t, tool("current", "kustomize"), "build"))
+	pod := At(Find(built, "Deployment/argocd-repo-server"), "spec.template.spec")
+	requireContains(t, At(pod, "containers.0.name"), "server")
+	requireContains(t, At(pod, "volumes.2.configMap.name"), "hpafix-plugin-")
+
+	s.run(t, "sed", "-i", "s/argocd-repo-server/renamed/", "argocd.yaml")
+	_, err := s.try(tool("current", "kustomize"), "build")
+	requireContains(t, err, "argocd-repo-server")
 }
