@@ -23,7 +23,8 @@ var overlay = Rule{
 		"annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
 		"the later one wins.",
 	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
-		"one that states a kind, a namespace and an exact name may be for another release, and is only `info`. " +
+		"one that states a kind, a namespace and an exact name is taken to be for another release: it is `info`, " +
+		"and only `check -v` and JSON reports show it. " +
 		"If the result would be an invalid pod, such as a request above its limit, or a quota would refuse it, " +
 		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`. " +
 		"An autoscaler that the cluster would refuse with the overlay stops the run.",
@@ -43,6 +44,7 @@ func applyOverlays(p *pass) {
 		needs[n.workload.Template] = append(needs[n.workload.Template], n)
 	}
 	for _, w := range owners {
+		reportMixedNamespaces(p, w.Object, matching[w])
 		overlayWorkload(p, w, matching[w], needs[w])
 	}
 }
@@ -64,52 +66,29 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 		}
 	}
 	for i, o := range p.Overlays {
-		found := map[string]bool{"": o.IsAutoscaler() &&
-			slices.ContainsFunc(p.release.Autoscalers, func(a *scaling.Autoscaler) bool {
-				return !a.Outside && o.Matches(a.Object)
-			})}
+		isMatched := o.IsAutoscaler() && slices.ContainsFunc(p.release.Autoscalers, func(a *scaling.Autoscaler) bool {
+			return !a.Outside && o.Matches(a.Object)
+		})
+		containers := map[string]bool{}
 		for _, w := range named[i] {
 			if w.Outside || w.Template == nil || !o.Suits(w.Object) {
 				continue
 			}
-			found[""] = true
+			isMatched = true
 			for _, c := range w.Containers() {
-				found[c.Name] = true
+				containers[c.Name] = true
 			}
 			matching[w.Template] = append(matching[w.Template], o)
 		}
-		reportUnmatched(p, o, found)
+		if isMatched {
+			reportUnknownContainers(p, o, containers)
+		} else {
+			reportUnmatched(p, o)
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool {
 		return matching[w] == nil || skipped[w]
 	}), matching
-}
-
-func reportUnmatched(p *pass, o *sizing.Overlay, found map[string]bool) {
-	if !found[""] {
-		level := finding.Warning
-		// A file for a whole namespace, as suggest writes, serves each of its releases.
-		hasCompany := slices.ContainsFunc(p.Overlays, func(other *sizing.Overlay) bool {
-			return other != o && other.Object.File() == o.Object.File()
-		})
-		if o.NamesOneObject() && (hasCompany || len(p.needs()) == 0) {
-			level = finding.Info
-		}
-		p.report(level, o.Object.Root(), "The overlay for %s %s matches no %s, so it has no effect.",
-			cmp.Or(o.Kind, "workloads named"), o.Glob(),
-			map[bool]string{false: "workload", true: "autoscaler"}[o.IsAutoscaler()]).
-			Advise("Correct its kind or name.")
-		return
-	}
-	for _, setting := range o.Settings {
-		if !found[setting.Container] {
-			found[setting.Container] = true
-			p.report(finding.Warning, o.Object.Root(),
-				"The overlay's container %s is in no workload that it matches, so it has no effect.",
-				setting.Container).
-				Advise("Correct the name.")
-		}
-	}
 }
 
 func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, needs []need) {

@@ -137,6 +137,7 @@ func checkOverlaidAutoscalers(p *pass) {
 		if o == nil {
 			continue
 		}
+		reportMixedNamespaces(p, s.Object, o.overlays)
 		stop := func(cause *finding.Finding, format string, args ...any) *finding.Finding {
 			f := p.report(finding.Error, o.placeOf(cause.At.Path()), format, args...)
 			f.Object, f.Autoscaler, f.Stops = s.Object, s.Autoscaler, true

@@ -22,6 +22,8 @@ type Settings struct {
 	Recommendations *sizing.Recommendations
 	Overlays        []*sizing.Overlay
 	Container       string
+	// StatedNamespace is the options'. Unlike the one that Helm reports, the user has certainly chosen it.
+	StatedNamespace string
 	// DropReplicas is one of DropPolicies, or "" for the first.
 	DropReplicas string
 	Overrides    []Override

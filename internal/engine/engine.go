@@ -38,6 +38,7 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 		settings: fixes.Settings{Container: o.Container, DropReplicas: o.DropReplicas, Overrides: o.Autoscalers},
 	}
 	e.settings.Namespace = o.Namespace
+	e.settings.StatedNamespace = o.Namespace
 	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool {
 		return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only)
 	})

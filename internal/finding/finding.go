@@ -53,6 +53,9 @@ type Finding struct {
 	// Unreported is set if only other rules are to know of it: its rule is skipped, or a later repair
 	// overwrote its cause.
 	Unreported bool
+	// ForOtherRelease is set if the finding is on an overlay that a shared file holds for another release.
+	// It is shown only to those who ask for every finding.
+	ForOtherRelease bool
 	// Refusal says whether the autoscaler is refused for this fault.
 	Refusal Refusal
 	// Inactive is set if the autoscaler does nothing while it has this fault, even under the most lenient host.
@@ -66,6 +69,11 @@ type Finding struct {
 	LeftToUser string
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.
 	Stops bool
+}
+
+// OfThisRelease returns the findings that are not for another release.
+func OfThisRelease(findings []*Finding) []*Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f *Finding) bool { return f.ForOtherRelease })
 }
 
 // A Place is a file, and a line or 0.

@@ -47,12 +47,13 @@ func (l *ResourceList) Config() (config.Config, error) {
 
 // Answer returns the list with its items repaired, and the findings added to its results.
 func (l *ResourceList) Answer(run report.Run) ([]byte, error) {
-	if len(run.Findings) == 0 {
+	findings := finding.OfThisRelease(run.Findings)
+	if len(findings) == 0 {
 		return run.Manifests(), nil
 	}
 	field := l.list.Get("results")
 	results, _ := field.Any().([]any)
-	for _, f := range run.Findings {
+	for _, f := range findings {
 		var plain yaml.Node
 		if err := plain.Encode(newResult(run, f)); err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ func (r Run) GitHub() []byte {
 	message := strings.NewReplacer(escapes...)
 	property := strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)
 	var b bytes.Buffer
-	for _, f := range r.Findings {
+	for _, f := range finding.OfThisRelease(r.Findings) {
 		file, line := r.fileAndLine(f)
 		fmt.Fprintf(&b, "::%s ", githubCommands[r.Severity(f)])
 		if file != "" {

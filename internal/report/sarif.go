@@ -76,7 +76,7 @@ func (r Run) SARIF() ([]byte, error) {
 				rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))},
 			})
 	}
-	for _, f := range r.Findings {
+	for _, f := range finding.OfThisRelease(r.Findings) {
 		result := sarifResult{RuleID: f.Rule, Level: sarifLevels[r.Severity(f)], Message: sarifMessage(r.Annotation(f))}
 		// GitHub refuses the whole file for one result without a location, and takes one that is no file of the
 		// repository.

@@ -7,35 +7,32 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Together shows as one the findings that have one cause and one fix. It is for text; programs get each apart.
+// Together shows as one the findings that have one cause and one fix, and leaves out those for other releases.
+// It is for text; programs get each apart.
 func Together(findings []*finding.Finding, host finding.Host) (shown []*finding.Finding) {
 	type key struct {
 		object *scaling.Object
 		text   string
 	}
-	places, counts := map[key]int{}, map[key]int{}
-	for _, f := range findings {
-		var k key
-		isIdleOverlay := f.Rule == "overlay" && f.Object == nil && f.Severity == finding.Info
-		switch {
-		case isIdleOverlay:
-			k.text = f.At.Object().File()
-		case isMissingRequest(f):
-			k = key{f.Object, strings.ReplaceAll(f.Message(host), scaling.Memory, scaling.CPU) + string(f.Severity)}
-		}
-		i, isKnown := places[k]
-		if counts[k]++; !isKnown || k.text == "" {
-			places[k], shown = len(shown), append(shown, f)
+	places := map[key]int{}
+	for _, f := range finding.OfThisRelease(findings) {
+		if !isMissingRequest(f) {
+			shown = append(shown, f)
 			continue
 		}
-		joined := *shown[i]
-		if isIdleOverlay {
-			joined.Problem = finding.Textf("%d overlays match nothing here, and may be for other releases.", counts[k])
-			joined.Fix.Advice = finding.Text{}
-		} else if f.Message(host) != joined.Message(host) {
-			joined.Problem, joined.Fix.Advice = ofBoth(f.Problem, host), ofBoth(f.Fix.Advice, host)
+		k := key{f.Object, strings.ReplaceAll(f.Message(host), scaling.Memory, scaling.CPU) + string(f.Severity)}
+		i, isKnown := places[k]
+		if !isKnown {
+			places[k] = len(shown)
+			shown = append(shown, f)
+			continue
 		}
-		shown[i] = &joined
+		if f.Message(host) != shown[i].Message(host) {
+			joined := *shown[i]
+			joined.Problem = ofBoth(f.Problem, host)
+			joined.Fix.Advice = ofBoth(f.Fix.Advice, host)
+			shown[i] = &joined
+		}
 	}
 	return shown
 }

@@ -15,11 +15,9 @@ import (
 
 // An Overlay is a partial workload that states resources and nothing else, or a partial autoscaler.
 type Overlay struct {
-	Object     *manifest.Object
-	Kind, Name string
-	Settings   []Setting
-
-	namespace string
+	Object                *manifest.Object
+	Kind, Namespace, Name string
+	Settings              []Setting
 }
 
 // A Setting is one request or limit in an overlay.
@@ -36,19 +34,44 @@ func (o *Overlay) Glob() string { return cmp.Or(o.Name, "*") }
 
 // NamesOneObject reports whether the overlay states a kind, a namespace, and a name that is no glob.
 func (o *Overlay) NamesOneObject() bool {
-	return o.Kind != "" && o.namespace != "" && !strings.ContainsAny(o.Glob(), "*?[")
+	return o.Kind != "" && o.Namespace != "" && !strings.ContainsAny(o.Glob(), "*?[")
 }
 
 // Suits reports whether the overlay is meant for an object's kind and namespace.
 func (o *Overlay) Suits(object *scaling.Object) bool {
-	isKind := o.Kind == object.Kind || o.Kind == "" && object.Info.RunsPods() && object.Info.Role != scaling.Finite
-	return isKind && (o.namespace == "" || object.Namespace == "" || o.namespace == object.Namespace)
+	isEitherUnknown := o.Namespace == "" || object.Namespace == ""
+	return o.suitsKind(object) && (isEitherUnknown || o.Namespace == object.Namespace)
+}
+
+func (o *Overlay) suitsKind(object *scaling.Object) bool {
+	if o.Kind == "" {
+		return object.Info.RunsPods() && object.Info.Role != scaling.Finite
+	}
+	return o.Kind == object.Kind
 }
 
 // Matches is Suits, for the name too.
 func (o *Overlay) Matches(object *scaling.Object) bool {
+	return o.Suits(object) && o.MatchesInAnyNamespace(object)
+}
+
+// MatchesInAnyNamespace reports whether the overlay is meant for an object's kind and name.
+func (o *Overlay) MatchesInAnyNamespace(object *scaling.Object) bool {
 	isNamed, _ := path.Match(o.Glob(), object.Name) // the glob was checked when it was read
-	return isNamed && o.Suits(object)
+	return isNamed && o.suitsKind(object)
+}
+
+// Containers returns the names of the containers that the overlay changes, each once.
+func (o *Overlay) Containers() (names []string) {
+	add := func(name string) {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, setting := range o.Settings {
+		add(setting.Container)
+	}
+	return names
 }
 
 // ReadOverlays reads files of overlays, in order.
@@ -77,7 +100,7 @@ func readOverlay(object *manifest.Object) (*Overlay, error) {
 	kind, metadata := object.Get("kind"), object.Get("metadata")
 	o := &Overlay{
 		Object: object, Kind: kind.Str(), Name: metadata.Get("name").Text(),
-		namespace: metadata.Get("namespace").Text(),
+		Namespace: metadata.Get("namespace").Text(),
 	}
 	known := []string{"name", "namespace"}
 	if o.IsAutoscaler() {
