@@ -16,18 +16,23 @@ import (
 var overlay = Rule{
 	Name:    "overlay",
 	Summary: "Merges your overlays into workloads and autoscalers.",
-	Symptom: "A container's resources or an autoscaler's settings are wrong, and no value of the chart sets them.",
-	Cause:   "Charts often expose the resources of their main container alone, and few expose `behavior` or `metrics`.",
+	Symptom: "A container's resources or an autoscaler's settings are wrong, or pods drop their work when they " +
+		"are removed, and no value of the chart helps.",
+	Cause: "Charts often expose the resources of their main container alone, and few expose `behavior`, " +
+		"`metrics` or `lifecycle`.",
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
-		"every regular container and native sidecar, and adds only what is not in force. An autoscaler's `spec` and " +
+		"every regular container and native sidecar, and adds only what is not in force. An overlay also sets a " +
+		"container's `lifecycle`, the pod's `terminationGracePeriodSeconds` and a Deployment's " +
+		"`strategy.rollingUpdate`. A `preStop` or `postStart` replaces the chart's whole. An autoscaler's `spec` and " +
 		"annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
 		"the later one wins.",
 	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
 		"one that states a kind, a namespace and an exact name is taken to be for another release: it is `info`, " +
 		"and only `check -v` and JSON reports show it. " +
-		"If the result would be an invalid pod, such as a request above its limit, or a quota would refuse it, " +
-		"the workload is left whole. Jobs and CronJobs are touched only by an overlay of their `kind`. " +
-		"An autoscaler that the cluster would refuse with the overlay stops the run.",
+		"If the resources would make a pod invalid, such as a request above its limit, or a quota would refuse it, " +
+		"they all stay as they are. Jobs and CronJobs are touched only by an overlay of their `kind`. " +
+		"A Deployment with the strategy `Recreate` keeps it. The run stops if the cluster would refuse an " +
+		"autoscaler with the overlay, or a workload for its lifecycle, grace period or rolling update.",
 	phase: finding.Repair,
 	run:   applyOverlays,
 	also: map[finding.Phase]func(*pass){finding.Normalise: overlayAutoscalers,
@@ -45,7 +50,8 @@ func applyOverlays(p *pass) {
 	}
 	for _, w := range owners {
 		reportMixedNamespaces(p, w.Object, matching[w])
-		overlayWorkload(p, w, matching[w], needs[w])
+		overlayResources(p, w, matching[w], needs[w])
+		overlayLifecycle(p, w, matching[w])
 	}
 }
 
@@ -91,7 +97,7 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 	}), matching
 }
 
-func overlayWorkload(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, needs []need) {
+func overlayResources(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, needs []need) {
 	var edits []manifest.Edit
 	var changes []string
 	planned := map[string]scaling.PodResources{}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 const most = math.MaxInt32
@@ -26,6 +27,15 @@ var constraints = map[string]Constraint{
 	"HPAScalingPolicy.type":                      {Required: true, Enum: []string{"Pods", "Percent"}},
 	"HPAScalingPolicy.value":                     {Required: true, Min: 1, Max: most},
 	"HPAScalingPolicy.periodSeconds":             {Required: true, Min: 1, Max: 1800},
+
+	"ExecAction.command":           {Required: true},
+	"SleepAction.seconds":          {Required: true, Min: 0, Max: most},
+	"HTTPGetAction.port":           {Required: true, Min: 1, Max: math.MaxUint16, Check: isPortName},
+	"HTTPGetAction.scheme":         {Enum: []string{"HTTP", "HTTPS"}},
+	"HTTPHeader.name":              {Required: true, Check: validation.IsHTTPHeaderName},
+	"TCPSocketAction.port":         {Required: true, Min: 1, Max: math.MaxUint16, Check: isPortName},
+	"rollingUpdate.maxSurge":       {Min: 0, Max: most, Check: isPercent},
+	"rollingUpdate.maxUnavailable": {Min: 0, Max: most, Check: isPercentUpTo100},
 
 	"kedaSpec.pollingInterval":       {Min: 1, Max: most},
 	"kedaSpec.initialCooldownPeriod": {Min: 0, Max: most},

@@ -1,6 +1,6 @@
-// Package schema describes every field of an autoscaler: its type, and the
-// values that the API server takes for it. The structure is read from Go types
-// by reflection, so the HPA's is upstream's own.
+// Package schema describes every field of an autoscaler, and those of a workload
+// that an overlay sets: its type, and the values that the API server takes for it.
+// The structure is read from Go types by reflection, so the HPA's is upstream's own.
 package schema
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // A Kind is what a field holds, worded for messages.
@@ -23,6 +24,8 @@ const (
 	Integer  Kind = "a whole number"
 	Boolean  Kind = "true or false"
 	Quantity Kind = "a quantity"
+	// IntOrString is a count or a percentage, or a port's number or name.
+	IntOrString Kind = "a whole number or a string"
 	// Opaque marks what a cluster writes and a chart does not.
 	Opaque Kind = "anything"
 )
@@ -89,6 +92,8 @@ func describe(t reflect.Type) *Field {
 	switch {
 	case t == reflect.TypeFor[resource.Quantity]():
 		return &Field{Kind: Quantity}
+	case t == reflect.TypeFor[intstr.IntOrString]():
+		return &Field{Kind: IntOrString}
 	case t == reflect.TypeFor[metav1.Time](), t == reflect.TypeFor[[]metav1.ManagedFieldsEntry](),
 		strings.HasSuffix(t.Name(), "Status"):
 		return &Field{Kind: Opaque}

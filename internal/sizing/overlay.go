@@ -11,13 +11,17 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/schema"
 )
 
-// An Overlay is a partial workload that states resources and nothing else, or a partial autoscaler.
+// An Overlay is a partial autoscaler, or a partial workload that states resources and how its pods come and go.
 type Overlay struct {
 	Object                *manifest.Object
 	Kind, Namespace, Name string
 	Settings              []Setting
+	Lifecycles            []Lifecycle
+	// GracePeriod and RollingUpdate are absent unless the overlay states them.
+	GracePeriod, RollingUpdate manifest.Value
 }
 
 // A Setting is one request or limit in an overlay.
@@ -70,6 +74,9 @@ func (o *Overlay) Containers() (names []string) {
 	}
 	for _, setting := range o.Settings {
 		add(setting.Container)
+	}
+	for _, lifecycle := range o.Lifecycles {
+		add(lifecycle.Container)
 	}
 	return names
 }
@@ -131,35 +138,58 @@ func readOverlay(object *manifest.Object) (*Overlay, error) {
 		return nil,
 			object.Root().Errorf("an overlay for an autoscaler needs its kind: HorizontalPodAutoscaler or ScaledObject")
 	}
-	pod, steps := object.Get("spec"), []string{"template", "spec"}
-	if o.Kind == "CronJob" && pod.Get("jobTemplate").Exists() {
+	return o, o.readWorkload(object.Get("spec"))
+}
+
+func (o *Overlay) readWorkload(spec manifest.Value) error {
+	if err := o.readStrategy(spec.Get("strategy")); err != nil {
+		return err
+	}
+	steps := []string{"template", "spec"}
+	if o.Kind == "CronJob" && spec.Get("jobTemplate").Exists() {
 		steps = append([]string{"jobTemplate", "spec"}, steps...)
 	}
-	for _, step := range steps {
-		if err := pod.ExpectFields(step); err != nil {
-			return nil, err
+	if err := spec.ExpectFields(steps[0], "strategy"); err != nil {
+		return err
+	}
+	for i := 1; i < len(steps); i++ {
+		if err := spec.Get(steps[:i]...).ExpectFields(steps[i]); err != nil {
+			return err
 		}
-		pod = pod.Get(step)
 	}
-	if err := pod.ExpectFields("containers", "initContainers"); err != nil {
-		return nil, err
+	if err := o.readPod(spec.Get(steps...)); err != nil {
+		return err
 	}
-	for _, list := range pod.Fields() {
+	setsContainers := len(o.Settings)+len(o.Lifecycles) > 0
+	setsWorkload := o.GracePeriod.Exists() || statesSomething(o.RollingUpdate)
+	if !setsContainers && !setsWorkload {
+		return o.Object.Root().Errorf("the overlay states no request or limit under spec.template.spec.containers, " +
+			"and no lifecycle, terminationGracePeriodSeconds or strategy.rollingUpdate")
+	}
+	return nil
+}
+
+func (o *Overlay) readPod(pod manifest.Value) error {
+	if err := pod.ExpectFields("containers", "initContainers", "terminationGracePeriodSeconds"); err != nil {
+		return err
+	}
+	for key, list := range pod.Fields() {
+		if key == "terminationGracePeriodSeconds" {
+			continue
+		}
 		if err := o.readContainers(list); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if len(o.Settings) == 0 {
-		return nil, object.Root().Errorf("the overlay states no request or limit under spec.template.spec.containers")
-	}
-	return o, nil
+	o.GracePeriod = pod.Get("terminationGracePeriodSeconds")
+	return checkValue(o.GracePeriod, schema.GracePeriod)
 }
 
 func (o *Overlay) readContainers(list manifest.Value) error {
 	for _, container := range list.Items() {
 		name, resources := container.Get("name"), container.Get("resources")
 		if err := cmp.Or(
-			container.ExpectFields("name", "resources"),
+			container.ExpectFields("name", "resources", "lifecycle"),
 			name.Expect(manifest.String),
 			resources.ExpectFields(string(scaling.Requests), string(scaling.Limits)),
 		); err != nil {
@@ -167,6 +197,9 @@ func (o *Overlay) readContainers(list manifest.Value) error {
 		}
 		if name.Str() == "" && list.Key() == "initContainers" {
 			return container.Errorf("needs a name: a default belongs under containers")
+		}
+		if err := o.readLifecycle(name.Str(), container.Get("lifecycle")); err != nil {
+			return err
 		}
 		for requirement, amounts := range resources.Fields() {
 			if err := o.readAmounts(name.Str(), scaling.Requirement(requirement), amounts); err != nil {
