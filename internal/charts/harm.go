@@ -114,9 +114,14 @@ func (s *search) isDefaultOfBehavior(f compare.Field) bool {
 	return !s.before.At(f).IsSet() && len(s.wantedWithin(direction)) > 0
 }
 
-// belongWith returns the repairs that must be made together with that of f: the rest of its metric or policy, and,
-// if f is removed, its replacement.
+// belongWith returns the repairs that must be made together with that of f: the rest of its metric, policy or
+// lifecycle handler, and, if f is removed, its replacement.
 func (s *search) belongWith(f compare.Field) (fields []compare.Field) {
+	for _, part := range lineage(f) {
+		if slices.Contains(scaling.Handlers, part.Name()) {
+			return s.wantedWithin(part)
+		}
+	}
 	around := compare.Field{Object: f.Object}
 	if item, isInList := s.itemOf(f); isInList {
 		around = item.Parent()

@@ -91,6 +91,9 @@ func (j *judge) faults(rendered engine.File) (map[fault]int, error) {
 		if w.Template != nil && w.Refusal() != "" {
 			faults[fault{keyIn(j.before, w.Object.Object), "amounts that the cluster refuses"}] = 1
 		}
+		if count := len(w.LifecycleConflicts()); count > 0 {
+			faults[fault{keyIn(j.before, w.Object.Object), "a lifecycle or strategy that the cluster refuses"}] = count
+		}
 	}
 	return faults, nil
 }

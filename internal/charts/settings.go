@@ -43,11 +43,18 @@ func (s *search) settingProposals() []proposal {
 	return distinct(proposals)
 }
 
-// partsToSet returns the fields whose value, set whole, would repair one. Of a workload it takes only the nearest
-// map, since a list such as the containers may hold the user's secrets.
+// lifecycleSettings are the fields of a workload that an overlay sets, and that charts expose whole or in parts.
+var lifecycleSettings = []string{"lifecycle", "terminationGracePeriodSeconds", "strategy"}
+
+// partsToSet returns the fields whose value, set whole, would repair one. Of a workload it takes only those settings
+// or the nearest map, since a list such as the containers may hold the user's secrets.
 func (s *search) partsToSet(f compare.Field) []compare.Field {
 	if isScaler(s.before[f.Object]) {
 		return lineage(f)
+	}
+	isLifecycleSetting := func(part compare.Field) bool { return slices.Contains(lifecycleSettings, part.Name()) }
+	if i := slices.IndexFunc(lineage(f), isLifecycleSetting); i >= 0 {
+		return lineage(f)[i:]
 	}
 	if len(f.Steps()) > 2 && s.repaired.At(f.Parent()).Kind() == manifest.Map {
 		return []compare.Field{f.Parent()}
