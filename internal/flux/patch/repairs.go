@@ -20,6 +20,8 @@ type repair struct {
 	rule string
 	// autoscaler names the one that needs the repair, for the patch's comment.
 	autoscaler string
+	// isOfWorkload is set if the faulty object runs pods.
+	isOfWorkload bool
 	// at is the faulty field.
 	at    manifest.Path
 	edits []manifest.Edit
@@ -27,6 +29,7 @@ type repair struct {
 
 func repairOf(f *finding.Finding) repair {
 	r := repair{rule: f.Rule, autoscaler: "an autoscaler", at: f.At.Path(), edits: f.Fix.Edits}
+	r.isOfWorkload = f.Object != nil && f.Object.Info.RunsPods()
 	if a := f.Autoscaler; a != nil && !flux.HasPlaceholder(a.Name) {
 		r.autoscaler = a.Kind + " " + a.Name
 	}
@@ -47,6 +50,10 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 		case setsAmount(first):
 			for _, e := range r.edits {
 				s.setAmount(r, object, e)
+			}
+		case r.rule == "overlay" && r.isOfWorkload:
+			for _, e := range r.edits {
+				s.setWorkloadField(r, object, e)
 			}
 		case r.rule == "overlay" && r.at.String() == "spec":
 			for _, e := range r.edits {
