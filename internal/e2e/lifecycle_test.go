@@ -125,10 +125,12 @@ func TestRecipesThatLetPodsFinish(t *testing.T) {
 		r := newRelease(t, theCluster(t), "Deployment", healthy...)
 		r.mustWrap(major)
 		deploy := func(example string) string {
-			r.mustWrap(major, "--yes", "--overlay", Write(t, r.dir, "tuning.yaml", []byte(recipe(t, "tuning", example))))
+			file := Write(t, r.dir, "tuning.yaml", []byte(recipe(t, "tuning", example)))
+			r.mustWrap(major, "--yes", "--overlay", file)
 			return r.kubectl("get", "deployment", "shop", "-o", "yaml")
 		}
-		requireContains(t, deploy("seconds: 15"), "seconds: 15", "terminationGracePeriodSeconds: 60", "maxUnavailable: 0")
+		draining := deploy("seconds: 15")
+		requireContains(t, draining, "seconds: 15", "terminationGracePeriodSeconds: 60", "maxUnavailable: 0")
 		// The API server would refuse the handler if the earlier action stayed beside the new one.
 		worker := deploy("/tmp/busy")
 		requireContains(t, worker, "/tmp/busy", "terminationGracePeriodSeconds: 3600", "maxUnavailable: 25%")
