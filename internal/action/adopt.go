@@ -80,7 +80,8 @@ func (a Adopt) explain(err error, env Env) error {
 	case errors.Is(err, adopt.ErrServerSideRefused):
 		return FindingsError{Message: stop}
 	case errors.Is(err, adopt.ErrClientSide):
-		takeOver := env.Host.Hpafix("flux", "--path", "CLUSTER", "--kube-context", cmp.Or(a.Connection.Context, "CONTEXT"))
+		kubeContext := cmp.Or(a.Connection.Context, "CONTEXT")
+		takeOver := env.Host.Hpafix("flux", "--path", "CLUSTER", "--kube-context", kubeContext)
 		return FindingsError{Message: fmt.Sprintf("%s. Set spec.upgrade.serverSideApply: enabled on its HelmRelease, "+
 			"run `%s`, and commit the field and the patches together. If you cannot use --path, commit the field "+
 			"first, and run this again once the cluster has it", stop, takeOver)}

@@ -14,7 +14,9 @@ import (
 // An optional valuesFrom that is not in the repository may exist in the cluster, and turn autoscaling off there. So
 // no count is newly dropped until the cluster, or --with, has shown what it holds.
 
-var errDropsWithheld = FindingsError{Message: "some HelmReleases keep their replicas until their optional values are known"}
+var errDropsWithheld = FindingsError{
+	Message: "some HelmReleases keep their replicas until their optional values are known",
+}
 
 // readOptionalValues takes such values from the clusters that have a context.
 func (a Flux) readOptionalValues(ctx context.Context, run *fluxRun) error {

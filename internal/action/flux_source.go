@@ -165,7 +165,9 @@ func renderBuild[T any](
 	ctx context.Context, r *fluxRun, renderer *repository.Renderer, use func(*repository.Rendered) (T, error),
 ) (results []T) {
 	releases := renderer.Build.ToCheck()
-	rendered, all, errs := make([]*repository.Rendered, len(releases)), make([]T, len(releases)), make([]error, len(releases))
+	rendered := make([]*repository.Rendered, len(releases))
+	all := make([]T, len(releases))
+	errs := make([]error, len(releases))
 	r.inParallel(ctx, "rendering the HelmReleases", len(releases), func(i int) {
 		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
 	})

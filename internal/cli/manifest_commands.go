@@ -143,7 +143,8 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 		"with --path, --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
 	contexts := f.StringArray("kube-context", nil,
 		"adopt the releases that run in this `CONTEXT`, so that replicas can go; give one for each --path, in order")
-	f.BoolVar(&a.Adopted, "adopted", false, "you vouch that the releases are new or adopted, so that replicas can go")
+	f.BoolVar(&a.Adopted, "adopted", false,
+		"for one run without a context: you vouch that the releases are new or adopted, so that replicas can go")
 	f.BoolVarP(&a.Adoption.Yes, "yes", "y", false, "with --kube-context: do not ask")
 	f.BoolVar(&a.Adoption.DryRun, "dry-run", false, "with --kube-context: show the plan and write nothing")
 	return func() (err error) {

@@ -96,8 +96,8 @@ func TestFluxNamesWhatItCannotSeeOrDo(t *testing.T) {
 			spec: "  values:\n    sidecar: ${SIDECAR}\n", said: []string{"exit 2", "SIDECAR"},
 		},
 		"missing optional values": {
-			spec: "  valuesFrom: [{kind: Secret, name: extra, optional: true}]\n",
-			said: []string{"exit 1", "1 missing source of values", "kind: Secret, metadata: {name: extra"},
+			spec:      "  valuesFrom: [{kind: Secret, name: extra, optional: true}]\n",
+			said:      []string{"exit 1", "1 missing source of values", "kind: Secret, metadata: {name: extra"},
 			isWritten: true,
 		},
 		"a remote base": {

@@ -46,7 +46,8 @@ func newFluxHistory(t *testing.T, spec string, isBehindKubeConfig bool) *fluxHis
 	h.repository.shell = h.repository.with("KUBECONFIG=" + hub.cluster.kubeconfig)
 	h.repository.write("clusters/prod/apps.yaml", fluxKustomization("apps", "./apps/prod", ""))
 	h.repository.write("apps/prod/kustomization.yaml", "namespace: "+hub.namespace+"\nresources: [release.yaml]\n")
-	hub.apply(strings.Replace(fluxKustomization("flux-system", "./clusters/prod", ""), ", namespace: flux-system", "", 1))
+	bootstrap := fluxKustomization("flux-system", "./clusters/prod", "")
+	hub.apply(strings.Replace(bootstrap, ", namespace: flux-system", "", 1))
 	h.commit("Ready=True")
 	h.putUnderLoad()
 	h.awaitPods(scaledTo)
@@ -56,7 +57,8 @@ func newFluxHistory(t *testing.T, spec string, isBehindKubeConfig bool) *fluxHis
 // edit adds some fields to the HelmRelease in the repository.
 func (h *fluxHistory) edit(fields string) {
 	h.spec += fields
-	h.repository.write("apps/prod/release.yaml", helmRepository(h.charts.URL)+helmRelease("shop", fromRepository+h.spec))
+	h.repository.write("apps/prod/release.yaml",
+		helmRepository(h.charts.URL)+helmRelease("shop", fromRepository+h.spec))
 }
 
 // commit plays kustomize-controller, and waits for a condition of the HelmRelease.

@@ -14,9 +14,11 @@ const ListPointer = "/spec/postRenderers"
 func Appending(renderer any, target map[string]any) (patches []map[string]any) {
 	s := &script{}
 	list := s.read(manifest.Path{"spec", "postRenderers"})
-	s.act(&step{why: "add an empty postRenderers, if there is none.", when: []string{list.is(null)}, operations: []string{
-		withValue("add", ListPointer, []any{}),
-	}})
+	s.act(&step{
+		why:        "add an empty postRenderers, if there is none.",
+		when:       []string{list.is(null)},
+		operations: []string{withValue("add", ListPointer, []any{})},
+	})
 	appended := manifest.Marshal([]any{map[string]any{"op": "add", "path": ListPointer + "/-", "value": renderer}})
 	s.act(&step{why: "append the repairs.", operations: []string{remove(list.pointer()), string(appended)}})
 	for _, step := range s.steps {

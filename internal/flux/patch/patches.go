@@ -110,7 +110,8 @@ func target(id, repaired resid.ResId, sameNamed map[resid.ResId]int) map[string]
 		target["group"] = id.Group
 	}
 	// Flux patches before it sets the namespace, and to kustomize none is "default".
-	if id.Namespace != "" && !flux.HasPlaceholder(id.Namespace) || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
+	statesNamespace := id.Namespace != "" && !flux.HasPlaceholder(id.Namespace)
+	if statesNamespace || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
 		target["namespace"] = regexp.QuoteMeta(id.EffectiveNamespace())
 	}
 	return target

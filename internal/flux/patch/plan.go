@@ -92,14 +92,15 @@ func (c Chain) leaveOutRandomNames(outcome *engine.Outcome, in Input) error {
 	if err != nil {
 		return err
 	}
-	outcome.Report = outcome.WithFindings(slices.DeleteFunc(slices.Clone(outcome.Findings), func(f *finding.Finding) bool {
+	hasRandomName := func(f *finding.Finding) bool {
 		o := f.Object
 		if o == nil || o.Outside {
 			return false
 		}
 		isRenamedByRepair := o.Name != o.Unedited().Get("metadata", "name").Text()
 		return !isRenamedByRepair && second.Find(o.Kind, o.Namespace, o.Name) == nil
-	}))
+	}
+	outcome.Report = outcome.WithFindings(slices.DeleteFunc(slices.Clone(outcome.Findings), hasRandomName))
 	return nil
 }
 

@@ -73,7 +73,8 @@ func (r *Renderer) pull(
 	if err = cmp.Or(err, r.Build.checkSubstituted(source, manifest.Marshal(spec.Any()))); err != nil {
 		return "", err
 	}
-	if address := remote.Repository + remote.Name + remote.Version; flux.HasPlaceholder(address) || isEncrypted(address) {
+	address := remote.Repository + remote.Name + remote.Version
+	if flux.HasPlaceholder(address) || isEncrypted(address) {
 		return "", fmt.Errorf("its chart's address or version is out of sight; pass --source %s=DIR", name)
 	}
 	archive, err := r.Charts.pulled.get(remote, func() (string, error) {

@@ -31,7 +31,8 @@ func readIndex(content tree) index {
 			continue
 		}
 		text, _ := content.readFile(name) // kustomize reports a file that matters and cannot be read
-		if bytes.Contains(text, []byte(kustomizationGroup+"/")) && slices.ContainsFunc(objectsOf(text), isKustomization) {
+		namesFluxGroup := bytes.Contains(text, []byte(kustomizationGroup+"/"))
+		if namesFluxGroup && slices.ContainsFunc(objectsOf(text), isKustomization) {
 			x.holdsFlux[name] = true
 		} else if isKustomizationFile {
 			x.addKustomization(content, name, text)

@@ -25,7 +25,9 @@ func (r Release) MissingOptionalValues() (missing []ValuesSource) {
 			continue
 		}
 		if _, err := r.Build.find(reference, r.Namespace); err != nil {
-			missing = append(missing, ValuesSource{reference.Get("kind").Str(), r.Namespace, reference.Get("name").Text()})
+			missing = append(missing, ValuesSource{
+				Kind: reference.Get("kind").Str(), Namespace: r.Namespace, Name: reference.Get("name").Text(),
+			})
 		}
 	}
 	return missing

@@ -101,7 +101,8 @@ func (k *Kustomization) findDefinitions() {
 		for _, o := range k.objectsIn(name) {
 			hasChart := o.Get("spec", "chart").IsSet() || o.Get("spec", "chartRef").IsSet()
 			if flux.IsHelmRelease(o) && hasChart {
-				k.defined = append(k.defined, definition{flux.Identify(o), finding.Place{File: file, Line: o.Root().Line()}})
+				place := finding.Place{File: file, Line: o.Root().Line()}
+				k.defined = append(k.defined, definition{flux.Identify(o), place})
 			}
 		}
 	}

@@ -159,7 +159,8 @@ func (f *Folders) Prove(ctx context.Context, files []File, changes []*Change) er
 		if got, isBuilt := reached[placeOf(r)]; !isBuilt || !patch.Same(got, want) {
 			errs = append(errs,
 				fmt.Errorf("%s would not get its patches from %s as they are: something else there changes "+
-					"postRenderers after hpafix's file, or includes a folder with such a file", r, r.Kustomization.Path()))
+					"postRenderers after hpafix's file, or includes a folder with such a file",
+					r, r.Kustomization.Path()))
 		}
 		delete(reached, placeOf(r))
 	}

@@ -44,7 +44,9 @@ func readListing(kustomization string) (*listing, error) {
 		}
 		mayBeOurs := bytes.Contains(text, []byte(releaseAnnotation)) || filepath.Base(file) == "hpafix.yaml"
 		if stored, err := readEntries(engine.File{Name: file, Content: text}); err == nil && mayBeOurs {
-			return &listing{file: file, text: text, entries: stored, isListed: true, kustomization: stream, item: item}, nil
+			return &listing{
+				file: file, text: text, entries: stored, isListed: true, kustomization: stream, item: item,
+			}, nil
 		}
 	}
 	l := &listing{kustomization: stream, item: list.Get(strconv.Itoa(list.Len()))}
