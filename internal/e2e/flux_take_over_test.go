@@ -33,7 +33,7 @@ func newFluxHistory(t *testing.T, spec string, isBehindKubeConfig bool) *fluxHis
 	hub.cluster.playSourceController(t, hub.namespace, h.charts)
 	h.spec = spec + `  install: {serverSideApply: false}
   values: {replicas: 4, resources: {requests: {cpu: 100m, memory: 128Mi}},
-    autoscaling: {maxReplicas: 9, memory: null, cpu: {type: Utilization, averageUtilization: 80, averageValue: null}}}
+    autoscaling: {maxReplicas: 9, cpu: {averageValue: 100m}}}
 `
 	if isBehindKubeConfig {
 		h.release = newRelease(t, clusterWithCollector(t), "Deployment")

@@ -137,7 +137,7 @@ func TestFluxAdoptionLosesNoPodAndKeepsRollback(t *testing.T) {
 		e := newEnvironment(t, r.namespace, base, patched(upgrade+more))
 		_, err := e.flux("")
 		Must(t, err)
-		r.kubectl("patch", "helmrelease", "shop", "--type=merge", "--patch", "{spec: {"+upgrade+"}}")
+		r.apply(newEnvironment(t, r.namespace, base, patched(upgrade)).build())
 		r.awaitFlux("Ready=True")
 		if scaled { // drift detection has reset the count
 			r.awaitPods(maxReplicas)
