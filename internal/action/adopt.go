@@ -48,6 +48,9 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	for _, unread := range plan.Unread {
 		env.Notice(adopt.UnreadNotice(unread))
 	}
+	if out == io.Discard {
+		warnWithoutPlan(env, plan)
+	}
 	if err := PrintLines(out, plan.Prepared()...); err != nil {
 		return r, err
 	}
@@ -71,6 +74,16 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, nil
 	}
 	return r, plan.Try(ctx)
+}
+
+// warnWithoutPlan says what the plan would have said of the risks, which --quiet must not hide.
+func warnWithoutPlan(env Env, plan *adopt.Plan) {
+	for _, warning := range plan.Warnings {
+		env.Warn(warning)
+	}
+	if plan.Flux != nil && !plan.Empty() {
+		env.Warn(strings.Join(plan.NextSteps(), " "))
+	}
 }
 
 // explain words a take-over by Flux that is not safe, which ends in exit status 1.

@@ -34,7 +34,13 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	if err := a.readOptionalValues(ctx, run); err != nil {
+	// A check takes nothing over, so it needs a cluster only for values.
+	if !a.CheckOnly || run.lacksOptionalValues() {
+		if err := run.confirmClusters(ctx, a.Clusters); err != nil {
+			return Report{}, err
+		}
+	}
+	if err := run.readOptionalValues(ctx); err != nil {
 		return Report{}, err
 	}
 	planned, err := renderEach(ctx, run, s.Plan)
@@ -63,7 +69,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 func (a Flux) openStore(ctx context.Context, run *fluxRun) (store.Store, error) {
 	switch {
 	case len(a.Source.Paths) > 0:
-		// Each release is planned without its stored block, which the store then puts in its place.
+		// Build without hpafix's own files, so that only the user's post-renderers show.
 		return &store.Folders{Repository: &run.repository, Paths: run.Paths},
 			run.read(ctx, repository.Edits{Hide: store.OwnFile})
 	case a.Source.FromInput:
@@ -103,32 +109,36 @@ func (a Flux) partialFailure(run *fluxRun, r Report) error {
 func (a Flux) check(
 	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
-	proposal, err := s.Propose(ctx, run.builds, changes)
+	proposal, err := run.propose(ctx, s, changes)
 	if err != nil {
 		return r, err
 	}
-	if proposal.Notice != "" {
-		run.env.Notice(proposal.Notice)
-	}
 	isStale := slices.ContainsFunc(changes, func(c *store.Change) bool { return c.Stale })
+	var unreached error
 	if !isStale {
-		isStale = prove(ctx, s, nil, changes) != nil
+		for _, change := range changes {
+			change.Keep()
+		}
+		unreached = prove(ctx, s, nil, changes)
 	}
-	if isStale {
+	if isStale || unreached != nil {
 		r.Output = [][]byte{[]byte(proposal.Diff)}
 	}
 	if err := a.partialFailure(run, r); err != nil {
 		return r, err
 	}
-	if isStale {
-		run.warnOfOptionalValues(changes)
+	switch {
+	case unreached != nil:
+		return r, FindingsError{Message: unreached.Error()}
+	case isStale:
+		run.warnOfDoubtfulDrops(changes)
 		return r, FindingsError{Message: "the patches are stale; run this again without --check"}
 	}
 	run.env.Notice("the patches are up to date.")
 	return r, nil
 }
 
-// update gives the report its second half, which takes running releases over and then writes the files.
+// update plans the take-over and the files. The report's Apply carries them out.
 func (a Flux) update(
 	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
@@ -136,25 +146,22 @@ func (a Flux) update(
 	if err != nil {
 		return r, err
 	}
-	proposal, err := s.Propose(ctx, run.builds, changes)
+	proposal, err := run.propose(ctx, s, changes)
 	if err != nil {
 		return r, err
-	}
-	if proposal.Notice != "" {
-		run.env.Notice(proposal.Notice)
 	}
 	failure := a.partialFailure(run, r)
 	if failure == nil {
 		failure = takeOver.failure
+	}
+	if err := prove(ctx, s, proposal.Files, changes); err != nil {
+		return r, fmt.Errorf("nothing is written: %w", err)
 	}
 	if len(proposal.Files) == 0 {
 		if failure == nil {
 			run.env.Notice("the patches are up to date.")
 		}
 		return r, failure
-	}
-	if err := prove(ctx, s, proposal.Files, changes); err != nil {
-		return r, fmt.Errorf("nothing is written: %w", err)
 	}
 	r.Apply = func(ctx context.Context) error {
 		if err := takeOver.apply(ctx, run.env); err != nil {
@@ -168,6 +175,14 @@ func (a Flux) update(
 		return failure
 	}
 	return r, nil
+}
+
+func (r *fluxRun) propose(ctx context.Context, s store.Store, changes []*store.Change) (store.Proposal, error) {
+	proposal, err := s.Propose(ctx, r.builds, changes)
+	if proposal.Notice != "" {
+		r.env.Notice(proposal.Notice)
+	}
+	return proposal, err
 }
 
 func prove(ctx context.Context, s store.Store, files []store.File, changes []*store.Change) error {

@@ -18,30 +18,28 @@ var errDropsWithheld = FindingsError{
 	Message: "some HelmReleases keep their replicas until their optional values are known",
 }
 
+func (r *fluxRun) lacksOptionalValues() bool {
+	lacks := func(release repository.Release) bool { return len(release.MissingOptionalValues()) > 0 }
+	return slices.ContainsFunc(r.builds, func(b *repository.Build) bool {
+		return slices.ContainsFunc(b.ToCheck(), lacks)
+	})
+}
+
 // readOptionalValues takes such values from the clusters that have a context.
-func (a Flux) readOptionalValues(ctx context.Context, run *fluxRun) error {
-	var wanting []repository.Release
-	for _, b := range run.builds {
-		for _, r := range b.ToCheck() {
-			if !b.IsRemote && len(r.MissingOptionalValues()) > 0 {
-				wanting = append(wanting, r)
-			}
+func (r *fluxRun) readOptionalValues(ctx context.Context) error {
+	for _, b := range r.builds {
+		connection, isConnected := r.connections[b.Cluster]
+		if !isConnected {
+			continue
 		}
-	}
-	if len(wanting) == 0 || len(a.Clusters) == 0 {
-		return nil
-	}
-	connections, err := a.confirmClusters(ctx, run)
-	if err != nil {
-		return err
-	}
-	for _, r := range wanting {
-		c, err := run.env.connect(connections[r.Build.Cluster])
+		c, err := r.env.connect(connection)
 		if err != nil {
 			return err
 		}
-		if err := supplyFromCluster(ctx, run.env, c, r); err != nil {
-			return err
+		for _, release := range b.ToCheck() {
+			if err := supplyFromCluster(ctx, r.env, c, release); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -69,31 +67,40 @@ func supplyFromCluster(ctx context.Context, env Env, c *cluster.Cluster, r repos
 	return nil
 }
 
-// warnOfOptionalValues names each release whose new drop rests on such values, and returns their changes.
-func (r *fluxRun) warnOfOptionalValues(changes []*store.Change) (doubtful []*store.Change) {
+// missingOptionalValues returns those that a release was rendered without.
+func (r *fluxRun) missingOptionalValues(change *store.Change) []repository.ValuesSource {
 	if r.inputIsRender { // the user has chosen its values
 		return nil
 	}
-	for _, change := range changes {
-		missing := change.Release.MissingOptionalValues()
-		if len(change.NewDrops) == 0 || len(missing) == 0 {
-			continue
-		}
-		doubtful = append(doubtful, change)
-		for _, source := range missing {
-			r.env.Warn(fmt.Sprintf("%s: replicas is not dropped, because the optional %s is not in the repository, "+
-				"and may turn autoscaling off. Pass a copy of it in --with FILE. If the cluster has none, put these "+
-				"lines in that file:", change.Release.Origin(), source))
-			// It is not wrapped, so that it can be pasted.
-			_ = PrintLines(r.env.Err, "---", source.Empty()) // there is nowhere to report a failure
-		}
-	}
-	return doubtful
+	return change.Release.MissingOptionalValues()
 }
 
-// withholdDrops leaves those releases their replicas, and their other repairs.
+// warnOfDoubtfulDrops names each release whose replicas would go or come back, though such values may say otherwise.
+func (r *fluxRun) warnOfDoubtfulDrops(changes []*store.Change) {
+	for _, change := range changes {
+		origin := change.Release.Origin()
+		for _, source := range r.missingOptionalValues(change) {
+			if change.RestoresReplicas {
+				r.env.Warn(fmt.Sprintf("%s: new patches bring its replicas back. If the optional %s turns autoscaling "+
+					"on, that costs pods: do not commit them, and pass a copy of it in --with FILE.", origin, source))
+			}
+			if len(change.NewDrops) > 0 {
+				r.env.Warn(fmt.Sprintf("%s: replicas is not dropped, because the optional %s is not in the repository, "+
+					"and may turn autoscaling off. Pass a copy of it in --with FILE. If the cluster has none, put "+
+					"these lines in that file:", origin, source))
+				// They are not wrapped, so that they can be pasted.
+				_ = PrintLines(r.env.Err, "---", source.Empty()) // there is nowhere to report a failure
+			}
+		}
+	}
+}
+
+// withholdDrops takes the new drops out of the patches of such releases, and keeps the other repairs.
 func (r *fluxRun) withholdDrops(changes []*store.Change) (isAnyWithheld bool, _ error) {
-	doubtful := r.warnOfOptionalValues(changes)
+	r.warnOfDoubtfulDrops(changes)
+	doubtful := slices.DeleteFunc(slices.Clone(changes), func(change *store.Change) bool {
+		return len(change.NewDrops) == 0 || len(r.missingOptionalValues(change)) == 0
+	})
 	for _, change := range changes {
 		if !slices.ContainsFunc(doubtful, change.SharesPatchesWith) {
 			continue

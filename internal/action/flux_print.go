@@ -3,12 +3,9 @@ package action
 import (
 	"cmp"
 	"context"
-	"slices"
 
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/flux/patch"
-	"github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/flux/store"
 )
 
@@ -68,27 +65,4 @@ func (a Flux) printTransformer(
 		return r, errDropsWithheld
 	}
 	return r, nil
-}
-
-// adoptionSteps says what running releases need before patches that the user stores by hand reach them.
-func adoptionSteps(commands ...string) []string {
-	if len(commands) == 0 {
-		return nil
-	}
-	steps := []string{
-		"hpafix: WARNING: these patches drop replicas. Before you commit them, take both steps, or a running release " +
-			"falls to one pod.",
-		"  1. Set spec.upgrade.serverSideApply: enabled on those HelmReleases, and wait until the cluster has that.",
-		"  2. Run this against each cluster:",
-	}
-	for _, command := range slices.Compact(slices.Sorted(slices.Values(commands))) {
-		steps = append(steps, "       "+command)
-	}
-	return steps
-}
-
-// adoptCommand leaves what the repository does not tell to be filled in.
-func adoptCommand(r repository.Release, host finding.Host) string {
-	name, namespace := r.HelmStorage()
-	return host.Hpafix("adopt", cmp.Or(name, "RELEASE"), "-n", cmp.Or(namespace, "NAMESPACE"), "--if-exists", "--yes")
 }

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/manifest"
@@ -36,6 +33,8 @@ type fluxRun struct {
 	env        Env
 	repository repository.Repository
 	builds     []*repository.Build
+	// connections reach the clusters, by their top folder. There are none without --kube-context.
+	connections map[string]cluster.Connection
 	// inputIsRender is set if there is one release, which the user has rendered.
 	inputIsRender bool
 	// failed counts the releases that could not be rendered or repaired.
@@ -110,164 +109,28 @@ func (r *fluxRun) takeRelease(helmRelease *manifest.Object) error {
 	return err
 }
 
-// useInput is renderEach for the release whose render is the input.
-func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
-	releases := r.builds[0].ToCheck()
-	if len(releases) == 0 {
-		return nil, nil
-	}
-	rendered, err := releases[0].WithRender(r.Input.Joined(), r.Options.Options)
-	if err != nil {
-		return nil, err
-	}
-	result, err := use(rendered)
-	return [][]T{{result}}, err
-}
-
-// renderEach renders several releases at once, and returns what use made of them for each build, in order. It names
-// those that fail, and goes on.
-func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
-	if r.inputIsRender {
-		return useInput(r, use)
-	}
-	return interruptibly(ctx, func() (results [][]T, err error) {
-		charts := &repository.Charts{}
-		if charts.Helm, err = r.env.helm(ctx); err != nil {
-			return nil, err
+// confirmClusters gives each path its connection. It fails unless that cluster applies the path.
+func (r *fluxRun) confirmClusters(ctx context.Context, connections []cluster.Connection) error {
+	r.connections = map[string]cluster.Connection{}
+	builds := slices.DeleteFunc(slices.Clone(r.builds), func(b *repository.Build) bool { return b.IsRemote })
+	for i, connection := range connections {
+		if err := connection.CheckDriver(); err != nil {
+			return err
 		}
-		if charts.Scratch, err = r.env.Scratch(); err != nil {
-			return nil, err
+		c, err := r.env.connect(connection)
+		if err != nil {
+			return err
 		}
-		for _, b := range r.builds {
-			renderer := &repository.Renderer{
-				Build: b, Charts: charts, Options: r.Options.Options, APIVersions: r.APIVersions,
-			}
-			r.compareHelm(b, charts.Helm.Major)
-			results = append(results, renderBuild(ctx, r, renderer, use))
+		folders, err := c.FluxFolders(ctx)
+		if err != nil {
+			return err
 		}
-		return results, context.Cause(ctx)
-	})
-}
-
-// compareHelm warns of another major version than Flux's, since the two treat a null default differently.
-func (r *fluxRun) compareHelm(b *repository.Build, local int) {
-	own := 4
-	if b.HasOldFlux() {
-		own = 3
-	}
-	if local != own && len(b.Releases) > 0 {
-		r.env.Notice(fmt.Sprintf("warning: your helm is Helm %d and Flux renders with Helm %d, so a chart with a "+
-			"null default may get other patches. Set HELM_BIN to a Helm %[2]d.", local, own))
-	}
-}
-
-func renderBuild[T any](
-	ctx context.Context, r *fluxRun, renderer *repository.Renderer, use func(*repository.Rendered) (T, error),
-) (results []T) {
-	releases := renderer.Build.ToCheck()
-	rendered := make([]*repository.Rendered, len(releases))
-	all := make([]T, len(releases))
-	errs := make([]error, len(releases))
-	r.inParallel(ctx, "rendering the HelmReleases", len(releases), func(i int) {
-		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
-	})
-	isAffected := renderer.Learn(ctx, rendered)
-	r.inParallel(ctx, "checking the HelmReleases", len(releases), func(i int) {
-		if isAffected(releases[i]) {
-			rendered[i], errs[i] = renderer.Render(ctx, releases[i])
+		b := builds[i]
+		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool { return b.IsAt(f.URL, f.Path) }) {
+			return fmt.Errorf("no Kustomization in the context %s applies %s of this repository, so it is another "+
+				"cluster; give one --kube-context for each --path, in order", connection.Context, b.Cluster)
 		}
-		if errs[i] == nil {
-			all[i], errs[i] = use(rendered[i])
-		}
-		if errs[i] == nil && rendered[i].IsPartial() {
-			r.partly.Add(1)
-		}
-	})
-	if ctx.Err() != nil {
-		return nil
+		r.connections[b.Cluster] = connection
 	}
-	for _, err := range renderer.Build.Failures {
-		r.env.Warn(fmt.Sprintf("%s: %s", renderer.Build.Cluster, err))
-	}
-	for i, release := range releases {
-		if errs[i] == nil {
-			results = append(results, all[i])
-		} else {
-			r.refuse(fmt.Errorf("%s: %w", release.Origin(), errs[i]))
-		}
-	}
-	return results
-}
-
-func (r *fluxRun) inParallel(ctx context.Context, doing string, count int, do func(i int)) {
-	progress, done := r.env.Progress(doing)
-	defer done()
-	var group errgroup.Group
-	group.SetLimit(min(2*runtime.NumCPU(), 8)) // half of the time goes to waiting for repositories
-	for i := 0; i < count && ctx.Err() == nil; i++ {
-		progress(float64(i) / float64(count))
-		group.Go(func() error {
-			do(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // which has no error to give
-}
-
-func (r *fluxRun) refuse(err error) {
-	r.failed++
-	r.env.Warn(err.Error())
-}
-
-// summary names what could not be seen. Its last line is told even under --quiet, so that a pass never
-// stands for more than was checked.
-func (r *fluxRun) summary() (lines []string) {
-	details, counts := repository.DescribeUnseen(r.builds...)
-	var total, tried int
-	for _, b := range r.builds {
-		total += len(b.Releases)
-		tried += len(b.ToCheck())
-	}
-	last := fmt.Sprintf("hpafix: checked %d of %d HelmReleases.", tried-r.failed, total)
-	if partly := r.partly.Load(); partly > 0 {
-		last = fmt.Sprintf("%s, %d of them only in part.", strings.TrimSuffix(last, "."), partly)
-	}
-	if len(counts) > 0 {
-		last += " Not seen: " + strings.Join(counts, ", ") + "."
-	}
-	if r.env.Quiet {
-		return []string{last}[:min(len(counts), 1)]
-	}
-	for _, detail := range details {
-		lines = append(lines, "hpafix: "+detail)
-	}
-	return append(lines, last)
-}
-
-// checkSawSomething fails if the whole cluster may lie in what could not be seen.
-func (r *fluxRun) checkSawSomething() error {
-	if _, unseen := repository.DescribeUnseen(r.builds...); len(unseen) == 0 ||
-		slices.ContainsFunc(r.builds, func(b *repository.Build) bool { return len(b.Releases) > 0 }) {
-		return nil
-	}
-	return errors.New("nothing was checked, and part of the cluster could not be seen")
-}
-
-// failure ends a run in which some releases or folders failed.
-func (r *fluxRun) failure(consequence string) error {
-	var parts []string
-	if r.failed > 0 {
-		parts = append(parts, fmt.Sprintf("%d of the HelmReleases", r.failed))
-	}
-	folders := 0
-	for _, b := range r.builds {
-		folders += len(b.Failures)
-	}
-	if folders > 0 {
-		parts = append(parts, fmt.Sprintf("%d of the Kustomizations", folders))
-	}
-	if parts == nil {
-		return nil
-	}
-	return fmt.Errorf("%s failed; %s", strings.Join(parts, " and "), consequence)
+	return nil
 }

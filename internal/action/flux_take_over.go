@@ -10,7 +10,6 @@ import (
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
-	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/flux/repository"
 	"github.com/hpafix/hpafix/internal/flux/store"
 )
@@ -61,10 +60,6 @@ var (
 
 // planTakeOver makes each change that would newly drop a count keep its patches, unless the drop is known to be safe.
 func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.Change) (*takeOverPlan, error) {
-	connections, err := a.confirmClusters(ctx, run)
-	if err != nil {
-		return nil, err
-	}
 	plans := map[*store.Change]*adopt.Plan{}
 	var held []*store.Change
 	var unknown []repository.Release
@@ -72,7 +67,8 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 		if len(change.NewDrops) == 0 {
 			continue
 		}
-		plans[change], err = a.planRelease(ctx, run, change, connections)
+		plan, err := a.planRelease(ctx, run, change)
+		plans[change] = plan
 		if errors.Is(err, errNotKnown) {
 			unknown = append(unknown, change.Release)
 		}
@@ -110,49 +106,17 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 	return p, nil
 }
 
-// adviceFor says how to get the patches of releases that may be running.
-func (a Flux) adviceFor(releases []repository.Release, host finding.Host) string {
-	if len(releases) == 0 {
-		return ""
-	}
-	hasOldFlux := slices.ContainsFunc(releases, func(r repository.Release) bool { return r.Build.HasOldFlux() })
-	var adoptions []string
-	for _, r := range releases {
-		if len(a.Source.Paths) == 0 || r.IsRemote() {
-			adoptions = append(adoptions, "`"+adoptCommand(r, host)+"`")
-		}
-	}
-	text := ". To adopt those that run, "
-	if len(adoptions) > 0 && !hasOldFlux {
-		text += "commit spec.upgrade.serverSideApply: enabled on each, and then "
-	}
-	if len(adoptions) > 0 {
-		text += "run " + strings.Join(adoptions, " and ") + " against their clusters"
-	} else {
-		text += fmt.Sprintf("run `%s%s`", a.Command, strings.Repeat(" --kube-context CONTEXT", len(a.Source.Paths)))
-	}
-	if hasOldFlux {
-		text += ". " + oldFluxSteps
-	}
-	return text + fmt.Sprintf(". If they are new or adopted, run `%s --adopted` this once", a.Command)
-}
-
-const oldFluxSteps = "This Flux needs each release suspended before it is adopted, and resumed only once its patches " +
-	"are in the cluster"
-
 // planRelease returns why a release must keep its count, or else its adoption, which is nil if it needs none.
-func (a Flux) planRelease(
-	ctx context.Context, run *fluxRun, change *store.Change, connections map[string]cluster.Connection,
-) (*adopt.Plan, error) {
+func (a Flux) planRelease(ctx context.Context, run *fluxRun, change *store.Change) (*adopt.Plan, error) {
 	r := change.Release
 	if r.Kustomization != nil {
-		if err := run.repository.CheckSeenWhole(ctx, run.builds, r.Kustomization); err != nil {
+		if err := run.repository.CheckNoOtherClusterApplies(ctx, run.builds, r.Kustomization); err != nil {
 			return nil, err
 		}
 	}
 	switch {
-	case len(connections) > 0 && !r.IsRemote():
-		return a.planAdoption(ctx, run.env, change, connections[r.Build.Cluster])
+	case len(run.connections) > 0 && !r.IsRemote():
+		return a.planAdoption(ctx, run.env, change, run.connections[r.Build.Cluster])
 	case !a.Adopted:
 		return nil, errNotKnown
 	case r.Build.HasOldFlux():
@@ -189,42 +153,15 @@ func (a Flux) planAdoption(
 	}
 	rules := adopt.Rules{Engine: e, Info: engine.ClusterInfo{Namespace: h.Base.Namespace, Adopts: true}}
 	plan, err := h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Coming: change.Outcome, HelmRelease: &r.HelmRelease})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case plan.Flux == nil, plan.Flux.IsElsewhere(): // this HelmRelease has yet to take the release over
-	case !plan.Flux.CanApplyServerSide:
+	}
+	if plan.Flux != nil && plan.Flux.IsOld() {
 		env.Notice(strings.Join(plan.NextSteps(), " "))
-	case plan.Flux.CorrectsDrift():
+	}
+	if plan.Flux != nil && plan.Flux.CorrectsDrift() {
 		env.Warn(fmt.Sprintf("%s: drift detection undoes the adoption at its next interval; commit before then, "+
 			"or suspend the release.", r.Origin()))
 	}
 	return plan, plan.Try(ctx)
-}
-
-// confirmClusters returns the connections by the folder of their cluster. It fails unless each cluster applies that.
-func (a Flux) confirmClusters(ctx context.Context, run *fluxRun) (map[string]cluster.Connection, error) {
-	confirmed := map[string]cluster.Connection{}
-	builds := slices.DeleteFunc(slices.Clone(run.builds), func(b *repository.Build) bool { return b.IsRemote })
-	for i, connection := range a.Clusters {
-		if err := connection.CheckDriver(); err != nil {
-			return nil, err
-		}
-		c, err := run.env.connect(connection)
-		if err != nil {
-			return nil, err
-		}
-		folders, err := c.FluxFolders(ctx)
-		if err != nil {
-			return nil, err
-		}
-		b := builds[i]
-		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool { return b.IsAt(f.URL, f.Path) }) {
-			return nil,
-				fmt.Errorf("no Kustomization in the context %s applies %s of this repository, so it is another "+
-					"cluster; give one --kube-context for each --path, in order", connection.Context, b.Cluster)
-		}
-		confirmed[b.Cluster] = connection
-	}
-	return confirmed, nil
 }

@@ -48,8 +48,7 @@ func (r *Release) planUnderFlux(ctx context.Context, a NextUpgrade, owner *clust
 	}
 	request.Coming = onlyAdopted(request.Coming)
 
-	editsRecords := owner == nil || !owner.IsElsewhere() && !owner.CanApplyServerSide
-	if editsRecords {
+	if owner == nil || owner.IsOld() {
 		return r.planRecordsForFlux(ctx, a, owner, request)
 	}
 	p, err := r.planHandovers(ctx, owner)
@@ -112,7 +111,8 @@ func (r *Release) planRecordsForFlux(
 
 // planWithoutHelmRelease is for a release that has Flux's labels, and no HelmRelease in this cluster. Either Flux
 // deploys it from another cluster, and would answer an edited record with an upgrade at once. Or it has left Flux,
-// and needs its records edited. The cluster cannot tell which, so the user names the workloads for the second.
+// and needs its records edited. The cluster cannot tell which. Naming workloads is how the user says that it has
+// left Flux.
 func (r *Release) planWithoutHelmRelease(ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner) (*Plan, error) {
 	if len(a.Named) > 0 {
 		p, err := r.planUnderHelm(ctx, a)
@@ -123,7 +123,7 @@ func (r *Release) planWithoutHelmRelease(ctx context.Context, a NextUpgrade, own
 		return p, err
 	}
 	if a.Coming != nil {
-		// Whoever passes a render runs Helm next, which a handover alone would not make safe.
+		// A render means that plain Helm runs next, and that needs the records edited.
 		p, err := r.planUnderHelm(ctx, a)
 		if err != nil || len(p.Revisions) == 0 {
 			return p, err

@@ -35,7 +35,7 @@ func (p *Plan) tryFirstServerSide(ctx context.Context, coming *engine.Outcome) e
 	if err != nil {
 		return err
 	}
-	var untried []string
+	var inconclusive []string
 	for _, o := range stream.Objects {
 		if !isAppliedByUpgrade(o) {
 			continue
@@ -47,13 +47,13 @@ func (p *Plan) tryFirstServerSide(ctx context.Context, coming *engine.Outcome) e
 		case isRefused && wouldFluxBeRefused(o, refused.Fault):
 			return fmt.Errorf("%w: %s: %w. Correct that in the values or with a post-renderer, before you set "+
 				"spec.upgrade.serverSideApply", ErrServerSideRefused, name, refused)
-		case err != nil && !isRefused:
-			untried = append(untried, fmt.Sprintf("%s (%s)", name, err))
+		case err != nil:
+			inconclusive = append(inconclusive, fmt.Sprintf("%s (%s)", name, err))
 		}
 	}
-	if len(untried) > 0 {
+	if len(inconclusive) > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("The next upgrade is the first that is applied server-side, "+
-			"and hpafix could not try that for %d of the objects, such as %s.", len(untried), untried[0]))
+			"and its dry run was not conclusive for %d of the objects, such as %s.", len(inconclusive), inconclusive[0]))
 	}
 	return ctx.Err()
 }
@@ -72,13 +72,13 @@ func wouldFluxBeRefused(o *manifest.Object, fault cluster.Fault) bool {
 	case fault == cluster.WrongType:
 		return true
 	}
-	// The immutable fields of a Secret, a claim or a Job often come from lookup or from random text.
+	// Other kinds, such as a Secret or a Job, often have immutable fields that come from lookup or from random text.
 	kind := scaling.KindOf(flux.Identify(o))
 	return kind != nil && slices.Contains([]scaling.Role{scaling.Scales, scaling.Scalable}, kind.Role)
 }
 
-// fewestPodsToTest is what a trial of the policy needs. Its earlier form holds only a fall to one pod, and would
-// pass a trial with two.
+// fewestPodsToTest is what a trial of the policy needs. With two pods the trial would ask for one, which the policy
+// of hpafix 0.2 refuses too, though that lets a rollback lower the count.
 const fewestPodsToTest = 3
 
 // warnOfUnprotected names each autoscaled workload that a failed first upgrade would cost pods. The rollback states
@@ -86,7 +86,7 @@ const fewestPodsToTest = 3
 // that, but the policy can.
 func (p *Plan) warnOfUnprotected(ctx context.Context, autoscaled Manifests) {
 	for _, d := range p.Decisions {
-		if _, isAutoscaled := autoscaled[d.ID]; !isAutoscaled || d.live == nil {
+		if _, isAutoscaled := autoscaled[d.ID]; !isAutoscaled || d.Snapshot.Live.Replicas <= 1 {
 			continue
 		}
 		if protection := p.lackOfProtection(ctx, d); protection != "" {
@@ -110,5 +110,5 @@ func (p *Plan) lackOfProtection(ctx context.Context, d Decision) string {
 	case isKept:
 		return ""
 	}
-	return "It is not protected by " + policy + ", which prevents that."
+	return "It is not protected. Once an HPA targets a Deployment or StatefulSet, " + policy + " protects it."
 }

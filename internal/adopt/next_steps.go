@@ -35,7 +35,7 @@ func (p *Plan) nextStepsUnderFlux() []string {
 				"spec.upgrade.serverSideApply: enabled. Without that field, the upgrade may reset the count.",
 			p.ifLeftFlux(),
 		}
-	case !p.Flux.CanApplyServerSide:
+	case p.Flux.IsOld():
 		return []string{
 			fmt.Sprintf("Commit the patches of `hpafix flux`, and resume %s only once they are in the cluster: "+
 				"any sooner, it loses pods.", p.Flux),

@@ -41,7 +41,7 @@ type Plan struct {
 	Skipped []error
 	// LastApplied are the workloads whose replicas is to leave the manifest that kubectl or Argo CD has noted on them.
 	LastApplied []resid.ResId
-	// Flux is nil unless Flux deploys the release.
+	// Flux is nil unless the plan treats the release as Flux's.
 	Flux *cluster.FluxOwner
 	// Warnings are sentences on what can still cost pods once the plan is carried out.
 	Warnings []string

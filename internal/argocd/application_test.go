@@ -91,17 +91,17 @@ func TestParametersThatAreRefused(t *testing.T) {
 		array("parameters", "a=hunter$$2"):              "move this value to the parameter `values`",
 		array("parameters", "a=1, hunter2"):             "entry 2 is not KEY=VALUE",
 		array("parameters", "$ARGOCD_APP_NAME=hunter2"): "expands no variable in a key",
-		array("stringParameters", "a=hunter$$2"):        "$$ is one $",
-		array("stringParameters", "a=hunter$2"):         "would drop it",
+		array("stringParameters", "a=hunter$$2"):        "$$ is ambiguous",
+		array("stringParameters", "a=hunter$2"):         "drops it",
 		array("fileParameters", "a=../../../x"):         "outside the repository",
 		ignoring + array("fileParameters", "a=x"):       "file does not exist",
 		array("valueFiles", "x"):                        "file does not exist",
 		array("valueFiles", "'no/*'"):                   "file does not exist",
 		ignoring + array("valueFiles", "'env/['"):       "syntax error in pattern",
 		ignoring + array("valueFiles", "'/../*'"):       "outside the repository",
-		ignoring + array("valueFiles", "$values/x"):     "no file of this source",
-		ignoring + array("valueFiles", "'secrets://x'"): "no file of this source",
-		ignoring + array("valueFiles", "env/a$X.yaml"):  "would drop it",
+		ignoring + array("valueFiles", "$values/x"):     "refers to another source",
+		ignoring + array("valueFiles", "'secrets://x'"): "reads no URL",
+		ignoring + array("valueFiles", "env/a$X.yaml"):  "drops it",
 	} {
 		_, err := read(t, "apps/shop", parameters)
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "hunter") {

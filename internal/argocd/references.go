@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+// This file finds the references in a schema that could make Helm read a file or a URL.
+//
 // Helm has had two validators of JSON Schema, and they differ in rare cases. So every object is searched for
 // references, and an $id counts only where both honour it. Linking a validator would slow the start of every run.
 
@@ -135,7 +137,8 @@ func isRootOrDefinition(path []string, draft string) bool {
 	if len(path) != 2 {
 		return len(path) == 0
 	}
-	isDefinition := path[0] == "definitions" || path[0] == "$defs" && isRecent(draft)
+	isRecentDefinition := path[0] == "$defs" && isRecent(draft)
+	isDefinition := path[0] == "definitions" || isRecentDefinition
 	return isDefinition && !slices.Contains(reservedNames, path[1])
 }
 

@@ -17,7 +17,7 @@ type repository struct {
 	*os.Root
 	// chart is the application's folder within it.
 	chart string
-	// sent is the folder of the whole repository that Argo CD has sent. It is usually ".".
+	// sent is the subfolder that Argo CD has sent, from the root of the repository. It is "." if it sent all.
 	sent string
 }
 
@@ -71,14 +71,14 @@ func (r repository) checkLinks() error {
 func (r repository) locate(entry string, expand func(string) (string, error)) (string, error) {
 	isOfOtherSource := strings.HasPrefix(entry, "$") && !strings.HasPrefix(strings.TrimLeft(entry, "${"), "ARGOCD_")
 	if isOfOtherSource {
-		return "", fmt.Errorf("%s is no file of this source", entry)
+		return "", fmt.Errorf("%s refers to another source, which a plugin is not given", entry)
 	}
 	path, err := expand(entry)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", entry, err)
 	}
 	if strings.Contains(path, "://") {
-		return "", errors.New("a URL is no file of this source")
+		return "", errors.New("the plugin reads no URL")
 	}
 	name := filepath.Join(r.chart, path)
 	if filepath.IsAbs(path) {

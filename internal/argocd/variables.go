@@ -16,13 +16,14 @@ type environment func(name string) string
 func (getenv environment) expand(text string) (string, error) {
 	// Applications rely on either reading of $$, so neither is safe.
 	if strings.Contains(text, "$$") {
-		return "", errors.New("$$ is one $ under spec.source.helm, and was two in earlier plugins")
+		return "", errors.New(
+			"$$ is ambiguous: spec.source.helm reads it as $, and earlier versions of this plugin kept $$")
 	}
 	return argoVariable.ReplaceAllStringFunc(text, func(variable string) string {
 		name := strings.Trim(variable, "${}")
 		// The sidecar's own settings, such as a password, are not the application's to read.
-		isApplications := strings.HasPrefix(name, "ARGOCD_APP_") || strings.HasPrefix(name, "ARGOCD_ENV_")
-		if !isApplications || name == "ARGOCD_APP_PARAMETERS" {
+		belongsToApplication := strings.HasPrefix(name, "ARGOCD_APP_") || strings.HasPrefix(name, "ARGOCD_ENV_")
+		if !belongsToApplication || name == "ARGOCD_APP_PARAMETERS" {
 			return ""
 		}
 		return getenv(name)
@@ -37,7 +38,7 @@ func (getenv environment) expandStrictly(text string) (string, error) {
 	}
 	rest := argoVariable.ReplaceAllString(text, "")
 	if os.Expand(rest, func(string) string { return "" }) != rest {
-		return "", errors.New("a $ starts none of Argo CD's variables, and spec.source.helm would drop it")
+		return "", errors.New("it has a $NAME that is not one of Argo CD's variables, and spec.source.helm drops it")
 	}
 	return expanded, nil
 }

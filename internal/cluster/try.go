@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -101,12 +100,13 @@ func asRefusal(err error) *RefusedError {
 		return nil
 	}
 	_, reason, _ := strings.Cut(err.Error(), "): ")
-	reason = regexp.MustCompile(`, got .*`).ReplaceAllString(reason, "")
-	reason = strings.Join(strings.Fields(reason), " ")
+	fault := WrongType
 	if strings.Contains(reason, "duplicate entries") || strings.Contains(reason, "not declared in schema") {
-		return &RefusedError{WrongStructure, reason}
+		fault = WrongStructure
 	}
-	return &RefusedError{WrongType, reason}
+	// A wrong type reads "FIELD: expected TYPE, got VALUE", and the value may span many lines.
+	reason, _, _ = strings.Cut(reason, ", got ")
+	return &RefusedError{fault, strings.Join(strings.Fields(reason), " ")}
 }
 
 // discover asks the API server for the plural and the scope of an object's kind.
@@ -139,8 +139,9 @@ func (c *Cluster) discover(
 	return nil, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group}, kind.Kind)
 }
 
-// KeepsReplicas reports whether the API server holds a workload's count when an apply lowers it, as the policy in
-// deploy/keep-replicas.yaml does. It tries one pod less in a dry run.
+// KeepsReplicas reports whether the API server holds a workload's count when a tool lowers it, as the policy in
+// deploy/keep-replicas.yaml does. It asks for one pod less in a dry run. The policy treats that patch like any apply,
+// because its field manager is not kubectl's.
 func (c *Cluster) KeepsReplicas(ctx context.Context, id resid.ResId) (isKept bool, err error) {
 	err = c.update(ctx, id, "try a lower count", func(w *Workload) error {
 		fewer := w.Replicas() - 1

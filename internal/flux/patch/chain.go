@@ -68,9 +68,6 @@ func AppendedChain(list, block manifest.Value) (c Chain, isListed bool) {
 	return c, isListed
 }
 
-// Stored returns the post-renderers as they stand.
-func (c Chain) Stored() []any { return c.stored }
-
 // With returns the post-renderers with a new block in the place of the stored one.
 func (c Chain) With(block []any) []any { return slices.Concat(c.before, block, c.after) }
 
@@ -86,21 +83,33 @@ func (c Chain) StoredBlock() []any {
 // VariableBefore returns the first ${NAME} in the post-renderers that run before the block, or "".
 func (c Chain) VariableBefore() string { return flux.FirstVariable(manifest.Marshal(c.before)) }
 
-// droppedCounts returns, by autoscaler, the workloads whose count the earlier patches drop.
-func (c Chain) droppedCounts(release *scaling.Release) map[resid.ResId]resid.ResId {
+// A workloadTarget is a workload as the target of a patch names it.
+type workloadTarget struct{ kind, name string }
+
+func targetOf(w *scaling.Workload) workloadTarget {
+	return workloadTarget{w.Kind, regexp.QuoteMeta(w.Name)}
+}
+
+// storedDrops returns the workloads whose replicas the earlier patches drop.
+func (c Chain) storedDrops() map[workloadTarget]bool {
 	type operation struct{ Op, Path string }
-	type target struct{ kind, name string }
-	isDropped := map[target]bool{}
+	drops := map[workloadTarget]bool{}
 	for _, patch := range c.earlier {
 		var operations []operation
 		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil &&
 			slices.Contains(operations, operation{"remove", replicasPointer}) {
-			isDropped[target{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
+			drops[workloadTarget{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
 		}
 	}
+	return drops
+}
+
+// droppedCounts returns those workloads of a release by their autoscaler.
+func (c Chain) droppedCounts(release *scaling.Release) map[resid.ResId]resid.ResId {
+	drops := c.storedDrops()
 	dropped := map[resid.ResId]resid.ResId{}
 	for _, a := range release.Autoscalers {
-		if w := a.Target().Workload; w != nil && isDropped[target{w.Kind, regexp.QuoteMeta(w.Name)}] {
+		if w := a.Target().Workload; w != nil && drops[targetOf(w)] {
 			dropped[a.ID()] = w.ID()
 		}
 	}

@@ -40,10 +40,15 @@ func keepsAnyOrder(outcome *engine.Outcome) bool {
 func block(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool) ([]any, error) {
 	repairs := map[*scaling.Object][]repair{}
 	for _, f := range findings {
-		if edits := f.Fix.Edits; len(edits) > 0 && (!leaveOrder || edits[0].Op != manifest.Reorder) {
-			o := outcome.Release.Object(edits[0].Object)
-			repairs[o] = append(repairs[o], repairOf(f))
+		if len(f.Fix.Edits) == 0 {
+			continue
 		}
+		first := f.Fix.Edits[0]
+		if leaveOrder && first.Op == manifest.Reorder {
+			continue
+		}
+		o := outcome.Release.Object(first.Object)
+		repairs[o] = append(repairs[o], repairOf(f))
 	}
 	if len(repairs) == 0 {
 		return blockOf(nil), nil

@@ -11,6 +11,7 @@ import (
 	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/render"
+	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // An Input is one render of a release, with the rules that repair it.
@@ -32,7 +33,12 @@ type Plan struct {
 	Stale bool
 	// NewDrops has the workloads whose replicas the block drops, and the stored patches do not.
 	NewDrops []engine.Autoscaled
+	// RestoresReplicas is set if the block leaves a workload the replicas that the stored patches drop.
+	RestoresReplicas bool
 }
+
+// NeedsNewPatches reports whether there is a block, and the stored patches do not give the same objects.
+func (p *Plan) NeedsNewPatches() bool { return p.Stale && len(p.Block) > 0 }
 
 // Plan repairs a render as the user's earlier post-renderers leave it.
 func (c Chain) Plan(in Input) (*Plan, error) {
@@ -63,6 +69,10 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 			p.NewDrops = append(p.NewDrops, w)
 		}
 	}
+	storedDrops := c.storedDrops()
+	p.RestoresReplicas = slices.ContainsFunc(p.Release.Workloads, func(w *scaling.Workload) bool {
+		return storedDrops[targetOf(w)] && w.Replicas().Exists()
+	})
 	p.Stale, err = c.isStale(p, in.Render.File, patched.File)
 	return p, err
 }

@@ -29,8 +29,8 @@ type folder struct {
 	// edited takes the place of files on disk, by their path there.
 	edited map[string][]byte
 
-	// files collects those that are read by their path on disk, and names by their path in the source.
-	files, names map[string]bool
+	// readOnDisk and readInSource have the files that kustomize has read, by their path in those two places.
+	readOnDisk, readInSource map[string]bool
 	// releaseFiles has those that may define a HelmRelease.
 	releaseFiles []string
 	// aimsPatches gives every patch a target, so that one for an object of a remote base does nothing.
@@ -162,8 +162,8 @@ func (f *folder) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.files[file] = true
-	f.names[name] = true
+	f.readOnDisk[file] = true
+	f.readInSource[name] = true
 	if bytes.Contains(content, []byte(flux.KindHelmRelease)) {
 		f.releaseFiles = append(f.releaseFiles, name)
 	}

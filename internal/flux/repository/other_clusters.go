@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -13,11 +14,13 @@ import (
 // A transformer file reaches every cluster that builds its folder. This file finds the clusters that the user has
 // not named, and the Kustomizations that hpafix could not follow.
 
-// CheckSeenWhole returns an error if a folder may be applied in a way that the named clusters' builds do not show.
-func (r *Repository) CheckSeenWhole(ctx context.Context, named []*Build, k *Kustomization) error {
+// CheckNoOtherClusterApplies returns an error if the folder of a Kustomization may also be applied in a way that the
+// builds of the named clusters do not show.
+func (r *Repository) CheckNoOtherClusterApplies(ctx context.Context, named []*Build, k *Kustomization) error {
 	for _, b := range named {
 		if unfollowed := b.unfollowedTo(k); unfollowed != nil {
-			return fmt.Errorf("%s of %s may apply the same folder, and could not be followed", unfollowed, b.Cluster)
+			return fmt.Errorf("%s of %s may apply the same folder, and could not be followed; pass what it lacks "+
+				"with --source or --with", unfollowed, b.Cluster)
 		}
 	}
 	r.search.Do(func() { r.others = r.walkOthers(ctx, named) })
@@ -33,7 +36,7 @@ func (r *Repository) CheckSeenWhole(ctx context.Context, named []*Build, k *Kust
 // unfollowedTo returns a Kustomization that the walk could not follow, and that may lead to the folder of k, or nil.
 func (b *Build) unfollowedTo(k *Kustomization) *Kustomization {
 	for _, unfollowed := range b.unfollowed {
-		if unfollowed.files[k.File] {
+		if unfollowed.readOnDisk[k.File] {
 			return unfollowed
 		}
 		if unfollowed.isFromAnotherRepositoryThan(k.home) {
@@ -48,18 +51,19 @@ func (b *Build) unfollowedTo(k *Kustomization) *Kustomization {
 	return nil
 }
 
-// isFromAnotherRepositoryThan needs both addresses to tell. Any other source may be this repository by another name.
+// isFromAnotherRepositoryThan reports whether the source is certainly not the one that a cluster was bootstrapped from.
 func (k *Kustomization) isFromAnotherRepositoryThan(cluster *Build) bool {
 	source, err := k.home.find(k.spec.Get("sourceRef"), k.namespace)
 	own := cluster.ownGitRepository()
 	if err != nil || own == nil {
 		return false
 	}
-	address := source.Get("spec", "url").Str()
-	if source.Kind() != kindGit || flux.HasPlaceholder(address) {
-		return false
+	if source.Kind() != kindGit {
+		// Another cluster may get this repository as an image or from a bucket. One that reads it from Git does not.
+		return k.target == cluster
 	}
-	return !sameRepository(address, own.Get("spec", "url").Str())
+	address := source.Get("spec", "url").Str()
+	return !flux.HasPlaceholder(address) && !sameRepository(address, own.Get("spec", "url").Str())
 }
 
 // An otherCluster is what can be seen from a folder that no named cluster reads.
@@ -70,7 +74,7 @@ type otherCluster struct {
 
 func (c otherCluster) appliesFolderOf(k *Kustomization) bool {
 	return slices.ContainsFunc(c.builds, func(b *Build) bool {
-		readsFolder := func(other *Kustomization) bool { return other.files[k.File] }
+		readsFolder := func(other *Kustomization) bool { return other.readOnDisk[k.File] }
 		return slices.ContainsFunc(b.Kustomizations, readsFolder) || b.unfollowedTo(k) != nil
 	})
 }
@@ -79,12 +83,12 @@ func (c otherCluster) appliesFolderOf(k *Kustomization) bool {
 func hasRead(builds []*Build, name string) bool {
 	return slices.ContainsFunc(builds, func(b *Build) bool {
 		all := slices.Concat(b.Kustomizations, b.unfollowed)
-		return slices.ContainsFunc(all, func(k *Kustomization) bool { return k.names[name] })
+		return slices.ContainsFunc(all, func(k *Kustomization) bool { return k.readInSource[name] })
 	})
 }
 
-// walkOthers takes each folder that leads to a Flux Kustomization, or to a folder of a named cluster, for the top of
-// another cluster, unless something else reads it.
+// walkOthers treats as another cluster each folder that nothing else reads, and that leads to a Flux Kustomization
+// or to a folder of a named cluster.
 func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []otherCluster) {
 	index := readIndex(r.content(r.Root, ""))
 	var tops []*Kustomization
@@ -135,13 +139,20 @@ func (r *Repository) isLinkTo(dir string, tops []*Kustomization) bool {
 	return slices.ContainsFunc(tops, func(top *Kustomization) bool { return filepath.Join(r.Root, top.path) == target })
 }
 
-// bootstrapsLike reports whether a Kustomization builds the top folder of a named cluster as that was built. Such a
-// one is often kept in a folder of its own, to be applied once by hand, and makes no other cluster.
+// bootstrapsLike reports whether a Kustomization is the one that bootstraps a named cluster. That is often kept in a
+// folder of its own, to be applied once by hand, and such a folder is no other cluster.
 func (k *Kustomization) bootstrapsLike(top *Kustomization) bool {
+	// A top folder has a name only if it applies itself, and then it is a cluster of its own.
+	if k.parent.name != "" {
+		return false
+	}
+	if k.path != top.path || k.name != cmp.Or(top.name, bootstrapSource) {
+		return false
+	}
 	for _, field := range []string{"patches", "components", "postBuild", "kubeConfig"} {
 		if !reflect.DeepEqual(k.spec.Get(field).Any(), top.spec.Get(field).Any()) {
 			return false
 		}
 	}
-	return k.path == top.path
+	return true
 }

@@ -179,7 +179,9 @@ func (w *walk) buildFromSource(k *Kustomization) error {
 	source, isKnown := k.home.source(reference, k.namespace)
 	// A source that no folder defines was made at bootstrap, and is this repository if that has the path.
 	isFromBootstrap := !isKnown && reference.Get("kind").Str() != kindArtifact
-	if _, hasPath := w.content(w.Root, "").list(k.path); isFromBootstrap && hasPath && k.path != "." {
+	_, isFolder := w.content(w.Root, "").list(k.path)
+	isSubfolder := isFolder && k.path != "."
+	if isFromBootstrap && isSubfolder {
 		source = w.content(w.Root, "")
 	}
 	name := reference.Get("name").Text()
@@ -207,8 +209,8 @@ func (k *Kustomization) leaveUnfollowed(why string) {
 func (w *walk) build(k *Kustomization) error {
 	k.edited = w.edits.Files
 	k.remote = nil
-	k.files = map[string]bool{}
-	k.names = map[string]bool{}
+	k.readOnDisk = map[string]bool{}
+	k.readInSource = map[string]bool{}
 	if own := k.tree.kustomizationIn(k.path); own != "" {
 		k.File, _ = k.tree.onDisk(own)
 	}

@@ -134,7 +134,7 @@ func (f *Folders) stillNeeded(
 		// An entry for the same name in another namespace may be that of a build that was not seen.
 		mayBeUnseen := names[path.Base(key)] && !keys[key]
 		if mayBeUnseen && !hasFailures {
-			mayBeUnseen = f.Repository.CheckSeenWhole(ctx, builds, k) != nil
+			mayBeUnseen = f.Repository.CheckNoOtherClusterApplies(ctx, builds, k) != nil
 		}
 		if keys[key] || mayBeUnseen {
 			needed[key] = e
@@ -153,9 +153,6 @@ func (f *Folders) Prove(ctx context.Context, files []File, changes []*Change) er
 	for _, change := range changes {
 		r := change.Release
 		want := change.chain.With(change.Block)
-		if files == nil {
-			want = change.chain.Stored()
-		}
 		if got, isBuilt := reached[placeOf(r)]; !isBuilt || !patch.Same(got, want) {
 			errs = append(errs,
 				fmt.Errorf("%s would not get its patches from %s as they are: something else there changes "+

@@ -105,7 +105,8 @@ func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 				edits = append(edits, item.Set(block[0]))
 			}
 		case patch.IsGenerated(item):
-			edits, left = append(edits, item.Delete()), left-1
+			edits = append(edits, item.Delete())
+			left--
 		default:
 			// The user has added to a generated block: what is theirs stays.
 			for _, one := range slices.Backward(flux.PatchesOf(item)) {
@@ -116,8 +117,9 @@ func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 		}
 	}
 
+	isEmptied := len(items) > 0 && left == 0
 	switch {
-	case len(block) == 0 && left == 0 && len(items) > 0:
+	case len(block) == 0 && isEmptied:
 		return []manifest.Edit{list.Delete()}
 	case len(block) == 0 || first >= 0:
 		return edits

@@ -19,8 +19,7 @@ type Store interface {
 	Plan(*repository.Rendered) (*Change, error)
 	// Propose returns the files that hold some changes. A release of the builds that has no change keeps its patches.
 	Propose(context.Context, []*repository.Build, []*Change) (Proposal, error)
-	// Prove returns an error unless each release would get its block once some files are written. With no files, it
-	// proves the stored blocks.
+	// Prove returns an error unless each release would get its block once some files are written.
 	Prove(context.Context, []File, []*Change) error
 }
 
@@ -51,6 +50,7 @@ func (c *Change) Keep() {
 	c.Block = c.chain.StoredBlock()
 	c.Stale = false
 	c.NewDrops = nil
+	c.RestoresReplicas = false
 }
 
 // plan keeps the stored patches of a release that a finding stops, or of which some values are out of sight.
@@ -61,11 +61,10 @@ func plan(r *repository.Rendered, chain patch.Chain) (*Change, error) {
 	}
 	planned.Report = planned.From(r.Origin())
 	change := &Change{Plan: planned, Release: r.Release, chain: chain}
-	needsNewPatches := planned.Stale && len(planned.Block) > 0
 	switch {
 	case len(planned.Stopping()) > 0:
 		change.Keep()
-	case r.IsPartial() && needsNewPatches:
+	case r.IsPartial() && planned.NeedsNewPatches():
 		return nil, fmt.Errorf("it needs patches, but %s", r.Doubts[0])
 	case r.IsPartial():
 		change.Keep()
@@ -80,7 +79,7 @@ func planWithVariables(r *repository.Rendered, chain patch.Chain) (*patch.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	if needsNewPatches := planned.Stale && len(planned.Block) > 0; needsNewPatches && r.Again != nil {
+	if planned.NeedsNewPatches() && r.Again != nil {
 		second, err := r.Again()
 		if err != nil {
 			return nil, err
@@ -94,7 +93,8 @@ func planWithVariables(r *repository.Rendered, chain patch.Chain) (*patch.Plan, 
 	if flux.HasPlaceholder(string(manifest.Marshal(planned.Block))) {
 		return nil, errors.New("its patches would hold the value of an unknown variable" + remedy)
 	}
-	for _, input.Render = range r.WithFalse {
+	for _, withFalse := range r.WithFalse {
+		input.Render = withFalse
 		other, err := chain.Plan(input)
 		if err == nil && !patch.Same(planned.Block, other.Block) {
 			return nil, errors.New("it needs other patches if an unknown variable in its values is false" + remedy)
