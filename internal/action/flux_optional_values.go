@@ -85,9 +85,9 @@ func (r *fluxRun) warnOfDoubtfulDrops(changes []*store.Change) {
 					"on, that costs pods: do not commit them, and pass a copy of it in --with FILE.", origin, source))
 			}
 			if len(change.NewDrops) > 0 {
-				r.env.Warn(fmt.Sprintf("%s: replicas is not dropped, because the optional %s is not in the repository, "+
-					"and may turn autoscaling off. Pass a copy of it in --with FILE. If the cluster has none, put "+
-					"these lines in that file:", origin, source))
+				r.env.Warn(fmt.Sprintf("%s: replicas is not dropped, because the optional %s is not in the "+
+					"repository, and may turn autoscaling off. Pass a copy of it in --with FILE. If the cluster has "+
+					"none, put these lines in that file:", origin, source))
 				// They are not wrapped, so that they can be pasted.
 				_ = PrintLines(r.env.Err, "---", source.Empty()) // there is nowhere to report a failure
 			}

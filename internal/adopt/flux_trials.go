@@ -53,7 +53,8 @@ func (p *Plan) tryFirstServerSide(ctx context.Context, coming *engine.Outcome) e
 	}
 	if len(inconclusive) > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("The next upgrade is the first that is applied server-side, "+
-			"and its dry run was not conclusive for %d of the objects, such as %s.", len(inconclusive), inconclusive[0]))
+			"and its dry run was not conclusive for %d of the objects, such as %s.",
+			len(inconclusive), inconclusive[0]))
 	}
 	return ctx.Err()
 }

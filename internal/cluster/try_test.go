@@ -19,7 +19,8 @@ func TestARefusalNamesItsFaultAndQuotesNoValue(t *testing.T) {
 	invalid := apierrors.NewInvalid(schema.GroupKind{Kind: "Secret"}, "login",
 		field.ErrorList{field.Invalid(field.NewPath("data"), "hunter2", "it is immutable")})
 	for want, err := range map[RefusedError]error{
-		{WrongType, ".stringData: expected map"}:                  typed(".stringData: expected map, got &{USER=a\nPASSWORD=hunter2\n}"),
+		{WrongType, ".stringData: expected map"}: typed(
+			".stringData: expected map, got &{USER=a\nPASSWORD=hunter2\n}"),
 		{WrongStructure, ".colour: field not declared in schema"}: typed(".colour: field not declared in schema"),
 		{WrongStructure, "errors: .a: expected string"}: typed(
 			"errors:\n  .a: expected string, got hunter2\n  .env: duplicate entries for key [name=\"A\"]"),

@@ -164,6 +164,8 @@ func TestOnlyThePolicyKeepsThePodsWhenFluxAppliesTheOldCount(t *testing.T) {
 		if isNamed := strings.Contains(said, "Deployment shop can fall to one pod"); isNamed == hasPolicy {
 			h.t.Errorf("the plan is wrong about the policy:\n%s", said)
 		}
+		// Flux retries only if the values have changed too.
+		h.spec = strings.Replace(h.spec, "values: {", "values: {changed: true, ", 1)
 		h.edit("  postRenderers: [{kustomize: {patches: [{target: {kind: HorizontalPodAutoscaler}, " +
 			"patch: '- {op: add, path: /spec/maxReplicas, value: -1}'}]}}]\n")
 		h.commit("Stalled=True RetriesExceeded")
