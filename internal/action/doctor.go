@@ -12,6 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
+	"github.com/hpafix/hpafix/internal/remembered"
 )
 
 // Doctor says why running autoscalers do not work.
@@ -54,8 +55,43 @@ func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
 			return Report{}, fmt.Errorf("--helm-records: %w", err)
 		}
 		result = e.WithStored(outcome, manifests).WithNotices(notices...)
+		warnings, err := a.findLeftBehind(ctx, c, outcome)
+		if err != nil {
+			return Report{}, fmt.Errorf("--helm-records: %w", err)
+		}
+		result = result.WithFindings(slices.Concat(result.Findings, warnings))
 	}
 	return a.FailOn.checked(result.Only(a.selects), env)
+}
+
+// releaseName is the annotation by which Helm marks a release's objects.
+const releaseName = "meta.helm.sh/release-name"
+
+// findLeftBehind warns of each release whose options were left behind. It also looks at those without an autoscaler,
+// since the options may have added that.
+func (a Doctor) findLeftBehind(
+	ctx context.Context, c *cluster.Cluster, outcome *engine.Outcome,
+) (warnings []*finding.Finding, _ error) {
+	if len(a.Options.Only) > 0 && !slices.Contains(a.Options.Only, "all") {
+		return nil, nil
+	}
+	states, err := remembered.States(ctx, c, a.namespace(c))
+	if err != nil {
+		return nil, err
+	}
+	isNamed := map[string]bool{}
+	for _, autoscaler := range outcome.Release.Autoscalers {
+		if a.selects(autoscaler) {
+			isNamed[autoscaler.Annotation(releaseName).Text()] = true
+		}
+	}
+	for _, s := range states {
+		isSelected := len(a.Names) == 0 || isNamed[s.Release]
+		if isSelected && s.LeftBehind != nil {
+			warnings = append(warnings, s.Warning(c.Shell))
+		}
+	}
+	return warnings, nil
 }
 
 // readRecords reads only the records of releases that have an autoscaler.
@@ -65,10 +101,9 @@ func (a Doctor) readRecords(
 	if c.Storage == "" {
 		return nil, nil, errors.New("HELM_DRIVER keeps the records outside the cluster")
 	}
-	const mark = "meta.helm.sh/release-name"
 	wanted, found := map[string]bool{}, map[string]bool{"": true}
 	for _, a := range outcome.Release.Autoscalers {
-		wanted[a.Annotation(mark).Text()] = true
+		wanted[a.Annotation(releaseName).Text()] = true
 	}
 	err = c.DeployedRecords(ctx, a.namespace(c), wanted, func(release string, r *cluster.Record) {
 		found[release] = true

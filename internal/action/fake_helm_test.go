@@ -65,6 +65,8 @@ func (r *helmRun) run(ctx context.Context) error {
 	r.StringArrayVar(&r.values.Values, "set", nil, "")
 	r.StringSlice("api-versions", nil, "")
 	r.StringArray("post-renderer-args", nil, "")
+	r.StringToStringP("labels", "l", nil, "")
+	r.Int("history-max", 10, "")
 	r.BoolP("install", "i", false, "")
 	for flag := range strings.FieldsSeq(`atomic create-namespace force force-conflicts force-replace generate-name
 		hide-secret include-crds no-hooks plain-http replace reset-values reuse-values short wait`) {
@@ -208,12 +210,15 @@ func (r *helmRun) deploy(ctx context.Context) error {
 		return err
 	}
 
+	labels, _ := r.GetStringToString("labels")
 	var result *release.Release
 	if history, _ := r.config.Releases.History(name); verb == "upgrade" && (len(history) > 0 || !r.isOn("install")) {
 		u := sdk.NewUpgrade(&r.config)
 		u.Namespace, u.PostRenderer, u.DisableOpenAPIValidation = r.settings.Namespace(), renderer, true
 		u.DryRunOption, u.Atomic, u.ReuseValues = r.text("dry-run"), r.isOn("atomic"), r.isOn("reuse-values")
 		u.ResetValues = r.isOn("reset-values")
+		u.Labels = labels
+		u.MaxHistory, _ = r.GetInt("history-max")
 		u.HideSecret = r.isOn("hide-secret")
 		u.Force = r.isOn("force") || r.isOn("force-replace")
 		result, err = u.RunWithContext(ctx, name, chart, merged)
@@ -223,6 +228,7 @@ func (r *helmRun) deploy(ctx context.Context) error {
 			true
 		i.DryRunOption, i.Atomic, i.OutputDir = r.text("dry-run"), r.isOn("atomic"), r.text("output-dir")
 		i.DryRun, i.ClientOnly = verb == "template", verb == "template"
+		i.Labels = labels
 		i.Replace = r.isOn("replace")
 		i.APIVersions, _ = r.GetStringSlice("api-versions")
 		i.KubeVersion, _ = chartutil.ParseKubeVersion(cmp.Or(r.text("kube-version"), "1.34.0"))

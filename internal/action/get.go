@@ -2,27 +2,27 @@ package action
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
+	"strconv"
 
-	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/remembered"
-	"github.com/hpafix/hpafix/internal/report"
-	"github.com/hpafix/hpafix/internal/scaling"
 )
 
 // Get shows the options that a release remembers.
 type Get struct {
 	Release    string
 	Connection cluster.Connection
-	// OutputDir, if set, gets them as a config with its files.
+	// Revision is 0 for the deployed one.
+	Revision int
+	JSON     bool
+	// OutputDir, if set, gets the options as a config with its files.
 	OutputDir string
 }
 
@@ -35,78 +35,102 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
-	history, err := adopt.Open(ctx, c, a.Release)
+	records, err := c.Records(ctx, a.Release)
 	if err != nil {
 		return r, err
 	}
-	record, err := remembered.In(history.Base.String(), []byte(history.Base.Manifest))
+	revision, err := a.choose(records)
 	if err != nil {
 		return r, err
 	}
-	config, files := record.Export()
-	if a.OutputDir == "" {
-		r.Output = describeOptions(history, config, files)
-		return r, nil
+	options, err := remembered.InRevision(revision)
+	if err != nil {
+		return r, err
 	}
+	state := remembered.State{Release: a.Release, Namespace: c.Namespace, Revision: revision.Revision, Options: options}
+	if a.Revision == 0 {
+		if state, err = remembered.StateOf(ctx, c, records); err != nil {
+			return r, err
+		}
+	}
+	shown := shownOptions{listedRelease: listed(state, env.Host)}
+	if state.LeftBehind != nil {
+		env.Warn(state.Warning(env.Host).Message(env.Host))
+	}
+	if a.Revision == 0 && options.IsEmpty() {
+		if shown.EarlierRevision, err = a.lookBack(ctx, env, c, records); err != nil {
+			return r, err
+		}
+	}
+	if a.OutputDir != "" {
+		return a.export(env, options)
+	}
+	if err := shown.add(options, revision); err != nil {
+		return r, err
+	}
+	if a.JSON {
+		r.Output, err = asJSON(shown)
+		return r, err
+	}
+	r.Output = [][]byte{shown.text(c.Server)}
+	return r, nil
+}
+
+// choose returns the revision that the user means.
+func (a Get) choose(records []*cluster.Record) (*cluster.Record, error) {
+	oldest := records[0].Revision
+	newest := records[len(records)-1].Revision
+	if a.Revision == 0 && remembered.IsUninstalled(records) {
+		return nil, fmt.Errorf("release %s is uninstalled; for its last options, pass --revision %d", a.Release, newest)
+	}
+	if a.Revision == 0 {
+		return remembered.Current(records), nil
+	}
+	i := slices.IndexFunc(records, func(r *cluster.Record) bool { return r.Revision == a.Revision })
+	if i < 0 {
+		return nil, fmt.Errorf("release %s has no revision %d; its oldest is %d, and its newest is %d", a.Release,
+			a.Revision, oldest, newest)
+	}
+	return records[i], nil
+}
+
+// lookBack names the last revision with options of a release without the label, and returns its number or 0.
+func (a Get) lookBack(ctx context.Context, env Env, c *cluster.Cluster, records []*cluster.Record) (int, error) {
+	earlier, err := remembered.LookBack(ctx, c, records)
+	if err != nil || earlier == nil {
+		return 0, err
+	}
+	env.Warn(fmt.Sprintf("revision %d had options; `%s` shows them.", earlier.Revision,
+		env.Host.Hpafix("get", a.Release, "-n", c.Namespace, "--revision", strconv.Itoa(earlier.Revision))))
+	return earlier.Revision, nil
+}
+
+// export writes the files whole, with the overlays for other releases.
+func (a Get) export(env Env, options *remembered.Record) (Report, error) {
+	config, files := options.Export()
 	files = append(files, remembered.Exported{
 		File: remembered.File{Name: remembered.ConfigName, Content: manifest.Marshal(config)},
 	})
 	for _, f := range files {
 		name := filepath.Join(a.OutputDir, f.Name)
 		if present, err := os.ReadFile(name); err == nil && !bytes.Equal(present, f.Content) {
-			return r, fmt.Errorf("%s exists and differs, so nothing was written; name another folder", name)
+			return Report{}, fmt.Errorf("%s exists and differs, so nothing was written; name another folder", name)
 		}
 	}
-	r.Apply = func(context.Context) error {
-		// A file may hold a Secret.
-		err := os.MkdirAll(a.OutputDir, 0o700)
+	write := func(context.Context) error {
 		for _, f := range files {
-			err = cmp.Or(err, os.WriteFile(filepath.Join(a.OutputDir, f.Name), f.Content, 0o600))
-		}
-		if err == nil {
-			env.Notice("wrote the options; pass --config " +
-				finding.Quote(filepath.Join(a.OutputDir, remembered.ConfigName)) + " to use them.")
-		}
-		return err
-	}
-	return r, nil
-}
-
-// describeOptions shows no values and no added objects, which may hold passwords.
-func describeOptions(history *adopt.History, config map[string]any, files []remembered.Exported) [][]byte {
-	if len(config) == 1 {
-		return [][]byte{fmt.Appendf(nil, "# %s remembers no options in %s.\n", history, history.Base)}
-	}
-	settings, _ := config["set"].([]any)
-	for i, setting := range settings {
-		key, _, _ := strings.Cut(fmt.Sprint(setting), "=")
-		settings[i] = key + "=(hidden)"
-	}
-	documents := [][]byte{fmt.Appendf(nil, "# %s, %s\n%s", history, history.Base, manifest.Marshal(config))}
-	for _, f := range files {
-		text := fmt.Appendf(nil, "# %s\n", report.Printable(f.Name))
-		stream, err := manifest.Read(f.Name, f.Content, manifest.AnyKind)
-		if err != nil || f.Key == "values" {
-			continue
-		}
-		for _, o := range stream.Objects {
-			if isFreeOfSecrets(f.Key, o) {
-				documents, text = append(documents, append(text, manifest.Marshal(o.Root().Any())...)), nil
-			} else {
-				text = fmt.Appendf(text, "# %s is not shown.\n",
-					report.Printable(o.Kind()+" "+o.Get("metadata", "name").Text()))
+			// A file may hold a Secret.
+			name := filepath.Join(a.OutputDir, f.Name)
+			if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+				return err
+			}
+			if err := os.WriteFile(name, f.Content, 0o600); err != nil {
+				return err
 			}
 		}
-		documents = append(documents, text)
+		env.Notice("wrote the options; pass --config " +
+			finding.Quote(filepath.Join(a.OutputDir, remembered.ConfigName)) + " to use them.")
+		return nil
 	}
-	return [][]byte{manifest.JoinTexts(documents...)}
-}
-
-// isFreeOfSecrets is true of overlays and HPAs, but not of KEDA's triggers, nor of a whole workload with its variables.
-func isFreeOfSecrets(key string, o *manifest.Object) bool {
-	if o.Get("spec", "triggers").IsSet() {
-		return false
-	}
-	isStub := key == "requestsFrom" && scaling.Known(o) && !bytes.Contains(o.Text(), []byte("image"))
-	return key == "overlays" || isStub || o.Kind() == "HorizontalPodAutoscaler"
+	return Report{Apply: write}, nil
 }

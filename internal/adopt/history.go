@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/remembered"
 )
 
 // A History is a Helm release's records, as they were when it was opened.
@@ -40,6 +41,9 @@ func (h *History) String() string {
 	}
 	return fmt.Sprintf("Release %s in namespace %s at %s", h.Name, h.Cluster.Namespace, h.Cluster.Server)
 }
+
+// Records returns the revisions, oldest first.
+func (h *History) Records() []*cluster.Record { return h.records }
 
 // Newest returns the last revision, or nil.
 func (h *History) Newest() *cluster.Record {
@@ -106,10 +110,6 @@ func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error
 	case last.Status == "uninstalled":
 		return nil, fmt.Errorf("release %s is uninstalled, so its workloads are %w", name, cluster.ErrNotFound)
 	}
-	for _, record := range h.records {
-		if record.Status == "deployed" {
-			h.Base = record
-		}
-	}
+	h.Base = remembered.Current(h.records)
 	return h, h.Base.Damage
 }

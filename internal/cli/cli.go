@@ -130,17 +130,24 @@ func (in *invocation) exit(err error) int {
 	}
 	if exit, ok := errors.AsType[*helm.ExitError](err); ok {
 		_, _ = io.WriteString(in.env.Err, exit.Stderr)
+		// Helm's own words may quote a Secret, so they stay out of the file.
+		in.reportFailure(fmt.Errorf("the run of Helm failed with exit status %d; its message says why", exit.Status))
 		return exit.Status
 	}
 	in.fail(err)
 	if errors.As(err, new(action.FindingsError)) {
 		return exitFindings
 	}
+	in.reportFailure(err)
+	return exitFailure
+}
+
+// reportFailure serves --report, so that no earlier report stands for this run.
+func (in *invocation) reportFailure(err error) {
 	reportErr := in.writeReport(report.Run{Err: err, Version: in.version})
 	if reportErr != nil && !errors.Is(err, errReport) {
 		in.fail(reportErr)
 	}
-	return exitFailure
 }
 
 // run runs both halves of an action, and shows its report between them.

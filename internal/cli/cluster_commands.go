@@ -87,21 +87,6 @@ func parseCount(text string) (apply.Replicas, error) {
 	return apply.Stated(int64(count)), nil
 }
 
-func getCommand(in *invocation, f *pflag.FlagSet) func() error {
-	var a action.Get
-	f.StringVar(&a.OutputDir, "output-dir", "", "write the options into this `DIR`, as a config with its files")
-	connection := declareConnection(f)
-	f.StringVarP(&connection.Namespace, "namespace", "n", "", "the release's `NAMESPACE`")
-	return func() error {
-		if len(in.args) != 1 {
-			return errors.New(
-				"get needs the release's name alone: hpafix get RELEASE; for values and manifests, run `helm get`")
-		}
-		a.Release, a.Connection = in.args[0], in.reach(*connection, "")
-		return in.run(a)
-	}
-}
-
 // backupName returns a file in the user's folder for what hpafix keeps, or "" if there is no such folder.
 func (in *invocation) backupName(release string) string {
 	getenv := in.env.Getenv

@@ -95,6 +95,11 @@ func commands() []command {
 			example: "helm hpafix get shop -n shop",
 		},
 		{
+			job: withHelm, name: "list", declare: listCommand,
+			summary: "List the releases that have options, or have lost them",
+			example: "helm hpafix list -A",
+		},
+		{
 			job: withOthers, name: "values", arguments: "RELEASE CHART", verb: "template",
 			declare: helmAction(asValues).declare,
 			summary: "Print the repairs as the chart's own values",
@@ -186,7 +191,7 @@ func (in *invocation) bind(c command, name string) *cobra.Command {
 		}
 		in.helmLine, err = helm.Parse(c.verb, args, cmd.Flags())
 		// Any of Helm's arguments may name a file of values.
-		in.named = slices.Concat(args, in.helmLine.Values("values"))
+		in.named = slices.Concat(withoutReportFile(args), in.helmLine.Files())
 		if help, _ := cmd.Flags().GetBool("help"); help {
 			return in.help(c)
 		}

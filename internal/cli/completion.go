@@ -50,8 +50,11 @@ func choices(c command, flag string) []string {
 	case "skip", "only":
 		return fixes.Names()
 	case "output":
-		if c.name == "suggest" {
+		switch c.name {
+		case "suggest":
 			return suggestFormats
+		case "get", "list":
+			return optionFormats
 		}
 		return report.Formats
 	case "fail-on":

@@ -101,7 +101,7 @@ func notFound(word string) error {
 		names = append(names, c.name)
 	}
 	helms := strings.Fields(
-		"uninstall delete list ls status history test show repo pull search dependency package")
+		"uninstall delete ls status history test show repo pull search dependency package")
 	switch nearest := manifest.Nearest(word, names); {
 	case strings.ContainsAny(word, `./\`) || nearest == word:
 		return fmt.Errorf("%s: no such file or folder", word)

@@ -35,6 +35,21 @@ func (in *invocation) writeReport(run report.Run) error {
 	return nil
 }
 
+// withoutReportFile leaves out the value of --report, which is no input. It may be an argument of the post-renderer.
+func withoutReportFile(args []string) (others []string) {
+	previous := ""
+	for _, arg := range args {
+		if arg == "--post-renderer-args" {
+			continue
+		}
+		if strings.TrimPrefix(previous, "--post-renderer-args=") != "--report" {
+			others = append(others, arg)
+		}
+		previous = arg
+	}
+	return others
+}
+
 // checkReportFile catches a manifest that was taken for the flag's value.
 func (in *invocation) checkReportFile(format string) error {
 	if format == "yaml" || format == "yml" {

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,9 +43,18 @@ type Record struct {
 	Damage error
 	// Namespace is the release's, which under Flux may differ from the record's.
 	Namespace string
-	// fields keeps all of the release undecoded, whichever Helm wrote it.
-	fields map[string]json.RawMessage
+	// content is all of the release as JSON, whichever Helm wrote it.
+	content []byte
 }
+
+// Label returns the value of one of the record's labels, or "".
+func (r *Record) Label(key string) string { return r.stored.GetLabels()[key] }
+
+// Release returns the release's name.
+func (r *Record) Release() string { return r.Label("name") }
+
+// StoredIn returns the record's own namespace, which is the one that Helm's commands take.
+func (r *Record) StoredIn() string { return r.stored.GetNamespace() }
 
 // Records returns a release's revisions, oldest first.
 func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error) {
@@ -67,7 +75,7 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 	for i := range list.Items {
 		records = append(records, c.readRecord(&list.Items[i]))
 	}
-	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Revision, b.Revision) })
+	slices.SortFunc(records, byRevision)
 	return records, nil
 }
 
@@ -91,11 +99,8 @@ func (c *Cluster) DeployedRecords(
 func (c *Cluster) readRecord(stored *unstructured.Unstructured) *Record {
 	r, err := decodeRecord(stored)
 	if err != nil {
-		r = &Record{
-			stored: stored, Status: stored.GetLabels()["status"],
-			Damage: fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err),
-		}
-		r.Revision, _ = strconv.Atoi(stored.GetLabels()["version"])
+		r = fromLabels(stored)
+		r.Damage = fmt.Errorf("%s %s is not a Helm record: %w", c.Storage, stored.GetName(), err)
 	}
 	return r
 }
@@ -132,8 +137,8 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 		Config    map[string]any
 		Method    string `json:"apply_method"`
 	}
-	r := &Record{stored: stored}
-	if json.Unmarshal(data, &release) != nil || json.Unmarshal(data, &r.fields) != nil || release.Version == 0 {
+	r := &Record{stored: stored, content: data}
+	if json.Unmarshal(data, &release) != nil || release.Version == 0 {
 		return nil, errors.New("it holds no release")
 	}
 	r.Revision, r.Status, r.Manifest = release.Version, release.Info.Status, release.Manifest
@@ -148,8 +153,12 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 
 // withManifest returns the stored object with another manifest, and all else as it was.
 func (r *Record) withManifest(text []byte) (*unstructured.Unstructured, error) {
-	var err error
-	if r.fields["manifest"], err = json.Marshal(string(text)); err != nil {
+	var fields map[string]json.RawMessage
+	err := json.Unmarshal(r.content, &fields)
+	if err != nil {
+		return nil, err
+	}
+	if fields["manifest"], err = json.Marshal(string(text)); err != nil {
 		return nil, err
 	}
 	var zipped bytes.Buffer
@@ -158,7 +167,7 @@ func (r *Record) withManifest(text []byte) (*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(writeJSON(zipper, r.fields), zipper.Close()); err != nil {
+	if err := errors.Join(writeJSON(zipper, fields), zipper.Close()); err != nil {
 		return nil, err
 	}
 	data := zipped.Bytes()
@@ -189,7 +198,18 @@ func (c *Cluster) ReplaceManifest(ctx context.Context, r *Record, text []byte) e
 	if err != nil {
 		return err
 	}
-	_, err = c.resource("v1", c.Storage, c.Namespace).Update(ctx, edited, metav1.UpdateOptions{DryRun: c.dryRun})
+	return c.updateRecord(ctx, edited)
+}
+
+// SetLabel gives a record a label, unless that was written to since it was read.
+func (c *Cluster) SetLabel(ctx context.Context, r *Record, key, value string) error {
+	edited := r.stored.DeepCopy()
+	edited.SetLabels(labels.Merge(edited.GetLabels(), labels.Set{key: value}))
+	return c.updateRecord(ctx, edited)
+}
+
+func (c *Cluster) updateRecord(ctx context.Context, edited *unstructured.Unstructured) error {
+	_, err := c.resource("v1", c.Storage, c.Namespace).Update(ctx, edited, metav1.UpdateOptions{DryRun: c.dryRun})
 	if err != nil {
 		return c.explain(fmt.Sprintf("update %s %s", c.Storage, edited.GetName()), err)
 	}

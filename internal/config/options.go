@@ -27,7 +27,8 @@ func (o Options) Paths() []string {
 	return slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Add, o.Values, []string{o.Chart})
 }
 
-// Chosen are options, with how the user chose them. What is chosen takes the place of what a release remembers.
+// Chosen are options, with how the user chose them. What is chosen takes the place of what a release remembers,
+// except that overlays add up.
 type Chosen struct {
 	Options
 	// Flags names those on the command line.
@@ -37,3 +38,6 @@ type Chosen struct {
 	// Emptied names the flags that were given with no value, and --add for add: [] in the config.
 	Emptied []string
 }
+
+// AddsOverlays reports whether there are overlays, and no --overlay= that forgets the remembered ones.
+func (c Chosen) AddsOverlays() bool { return len(c.Overlays) > 0 && !slices.Contains(c.Emptied, "--overlay") }

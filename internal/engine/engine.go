@@ -91,16 +91,6 @@ func (e *Engine) WithoutTuning() *Engine {
 	return &plain
 }
 
-// OverlayFiles names the files with an overlay that matches an object.
-func (e *Engine) OverlayFiles(object *scaling.Object) (files []string) {
-	for _, o := range e.settings.Overlays {
-		if o.Matches(object) {
-			files = append(files, o.Object.File())
-		}
-	}
-	return files
-}
-
 func (e *Engine) readFiles(o config.Options) (err error) {
 	reader := &manifest.Reader{Files: o.Files}
 	if e.settings.Overlays, err = sizing.ReadOverlays(reader, o.Overlays); err != nil {

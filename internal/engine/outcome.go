@@ -18,6 +18,8 @@ type Outcome struct {
 	Release *scaling.Release
 
 	checker *fixes.Checker
+	// info is what the run knew.
+	info ClusterInfo
 }
 
 // An OutputFile is one stream of the input, and its repaired text.

@@ -39,6 +39,23 @@ func (o *Outcome) AddedRequests(keep func(*scaling.Workload, scaling.Container, 
 
 // UsedRecommendations is AddedRequests for those that came from --requests-from.
 func (e *Engine) UsedRecommendations(o *Outcome) []byte {
+	return o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
+		return e.settings.Recommendations.Request(w, c, name).Found()
+	})
+}
+
+// KeptRequests is AddedRequests for those that only the deployed revision gave.
+func (e *Engine) KeptRequests(o *Outcome) []byte {
+	info := o.info
+	info.DeployedRequests = nil
+	others := e.settingsFor(info).Sources
+	return o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
+		return !others.Request(w, c, name).Found()
+	})
+}
+
+// filledRequests is AddedRequests for those of the rule requests, and not of an overlay.
+func (o *Outcome) filledRequests(keep func(*scaling.Workload, scaling.Container, string) bool) []byte {
 	isFilled := map[field]bool{}
 	for _, f := range o.Findings {
 		for _, edit := range f.Fix.Edits {
@@ -46,8 +63,7 @@ func (e *Engine) UsedRecommendations(o *Outcome) []byte {
 		}
 	}
 	return o.AddedRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
-		return isFilled[fieldOf(c.Stated(scaling.Requests, name).Delete())] &&
-			e.settings.Recommendations.Request(w, c, name).Found()
+		return isFilled[fieldOf(c.Stated(scaling.Requests, name).Delete())] && keep(w, c, name)
 	})
 }
 

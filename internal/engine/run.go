@@ -238,5 +238,5 @@ func (r *run) outcome(files []OutputFile) *Outcome {
 	findings := slices.DeleteFunc(slices.Concat(r.accepted, r.log.All()), func(f *finding.Finding) bool {
 		return f.Unreported
 	})
-	return &Outcome{report.WithFindings(findings), r.release, r.checker}
+	return &Outcome{report.WithFindings(findings), r.release, r.checker, r.info}
 }

@@ -130,6 +130,20 @@ func (l CommandLine) Values(flag string) (values []string) {
 	return values
 }
 
+// Files returns the names of the files that Helm reads values from.
+func (l CommandLine) Files() (names []string) {
+	for _, list := range l.Values("values") {
+		names = append(names, strings.Split(list, ",")...)
+	}
+	for _, list := range l.Values("set-file") {
+		for setting := range strings.SplitSeq(list, ",") {
+			_, name, _ := strings.Cut(setting, "=")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // last returns the word that decides among some spellings of one flag.
 func (l CommandLine) last(flags ...string) (word, bool) {
 	for _, w := range slices.Backward(l.words) {

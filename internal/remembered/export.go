@@ -3,43 +3,42 @@ package remembered
 import (
 	"encoding/json"
 	"fmt"
-	"path"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // ConfigName is that of the config among a record's files.
 const ConfigName = "hpafix.yaml"
 
-// BaseName returns the name that a remembered file had, without its folder.
-func BaseName(name string) string {
-	return path.Base(strings.ReplaceAll(strings.TrimSuffix(name, mark), `\`, "/"))
-}
-
-// An Exported file has a name of its own, and the key of the config that lists it.
+// An Exported file has a path of its own, and the key of the config that lists it.
 type Exported struct {
 	File
 	Key string
 }
 
-// Export returns a config that gives the record's options, and the files that it names.
+// Export returns a config that gives the record's options and kept requests, and the files that it names.
 func (r *Record) Export() (config map[string]any, files []Exported) {
-	config, isTaken := map[string]any{"apiVersion": "hpafix/v1"},
-		map[string]bool{ConfigName: true, ".": true, "..": true, "/": true}
+	config = map[string]any{"apiVersion": "hpafix/v1"}
+	requestsFrom := r.RequestsFrom
+	if len(r.KeptRequests) > 0 {
+		requestsFrom = slices.Concat([]File{{"kept-requests.yaml", r.KeptRequests}}, requestsFrom)
+	}
+	isTaken := map[string]bool{ConfigName: true}
 	for _, list := range []struct {
 		key   string
 		files []File
-	}{{"overlays", r.Overlays}, {"requestsFrom", r.RequestsFrom}, {"add", r.Add}, {"values", r.Values},
+	}{{"overlays", r.Overlays}, {"requestsFrom", requestsFrom}, {"add", r.Add}, {"values", r.Values},
 		{"chart", r.Chart}} {
 		var names []any
 		for _, f := range list.files {
-			name := BaseName(f.Name)
+			name := baseName(f.Name)
 			if list.key == "chart" {
 				name = "chart.tgz"
 			}
-			for isTaken[name] {
-				name = fmt.Sprint(len(files), "-", strings.Trim(name, "/"))
-			}
-			isTaken[name], names = true, append(names, name)
+			name = takePath(name, isTaken)
+			names = append(names, name)
 			files = append(files, Exported{File{name, f.Content}, list.key})
 		}
 		if list.key == "chart" && names != nil {
@@ -55,4 +54,50 @@ func (r *Record) Export() (config map[string]any, files []Exported) {
 	_ = json.Unmarshal(rest, &config) // which it has just written
 	delete(config, "version")
 	return config, files
+}
+
+// takePath returns a free path for a file. One whose name is taken goes into a folder, because its base name decides
+// which later overlay replaces it.
+func takePath(name string, isTaken map[string]bool) string {
+	if name == "." || !filepath.IsLocal(name) {
+		name = "unnamed.yaml"
+	}
+	top := name
+	for i := 2; isTaken[strings.ToLower(top)]; i++ { // some file systems ignore case
+		top = fmt.Sprint("folder-", i)
+	}
+	isTaken[strings.ToLower(top)] = true
+	if top == name {
+		return name
+	}
+	return top + "/" + name
+}
+
+// Summary gives the options in a few words. It has no values of the chart, which may be passwords.
+func (r *Record) Summary() string {
+	var parts []string
+	add := func(option string, words ...string) {
+		if text := strings.Join(words, ","); text != "" {
+			parts = append(parts, option+" "+text)
+		}
+	}
+	mention := func(option string, count int) {
+		if count > 0 {
+			parts = append(parts, option)
+		}
+	}
+	var requests []string
+	for _, name := range slices.Sorted(maps.Keys(r.Requests)) {
+		requests = append(requests, name+"="+r.Requests[name])
+	}
+	add("requests", requests...)
+	mention("requests from a file", len(r.RequestsFrom))
+	mention("kept requests", len(r.KeptRequests))
+	add("overlays", baseNames(r.Overlays)...)
+	add("add", baseNames(r.Add)...)
+	mention("helm-toolkit values", len(r.Chart)+len(r.Values)+len(r.Set))
+	add("container", r.Container)
+	add("skip", r.Skip...)
+	mention("settings for autoscalers", len(r.Autoscalers))
+	return strings.Join(parts, "; ")
 }

@@ -2,19 +2,14 @@ package remembered
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/sizing"
 )
-
-// mark ends the name of a remembered file, in messages and beside a new file of that name.
-const mark = " (remembered)"
 
 // A completion is options on their way to being completed from a record.
 type completion struct {
@@ -33,11 +28,9 @@ func reuse[T string | []string | []fixes.Override | map[string]string](c *comple
 // files makes some remembered files readable, and returns their names.
 func (c *completion) files(stored []File) (names []string) {
 	for _, f := range stored {
-		name := f.Name + mark
-		if _, isTaken := c.Files[name]; isTaken { // as every pipe is /dev/fd/63
-			name = fmt.Sprint(f.Name, "#", len(c.Files), mark)
-		}
-		names, c.Files[name] = append(names, name), f.Content
+		name := markedName(f.Name, c.Files)
+		names = append(names, name)
+		c.Files[name] = f.Content
 	}
 	return names
 }
@@ -67,13 +60,25 @@ func (r *Record) Complete(o config.Options, given []string) (_ config.Options, r
 	return c.Options, c.reused
 }
 
+// HasOptions reports whether the user gave any option.
+func (r *Record) HasOptions() bool {
+	_, names := r.Complete(config.Options{}, nil)
+	return len(names) > 0
+}
+
+// IsEmpty reports whether there is nothing to remember.
+func (r *Record) IsEmpty() bool { return !r.HasOptions() && len(r.KeptRequests) == 0 }
+
+// TakesOff reports whether the options make hpafix change nothing, as in the last upgrade before plain Helm takes over.
+func (r *Record) TakesOff() bool { return slices.Contains(r.Skip, "all") && len(r.Add) == 0 }
+
 // Of returns the record of some options, with the contents of their files. requests takes the place of the files
 // of --requests-from, which may hold any manifests, Secrets too.
 func Of(o config.Options, requests []byte) (r *Record, err error) {
 	reader := &manifest.Reader{Files: o.Files}
 	read := func(open func(string) ([]byte, error), names ...string) (files []File) {
 		for _, name := range names {
-			f := File{Name: strings.TrimSuffix(name, mark)}
+			f := File{Name: storedName(name)}
 			if err == nil && name != "" {
 				f.Content, err = open(name)
 				files = append(files, f)

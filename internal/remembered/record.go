@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -40,6 +39,9 @@ type Record struct {
 	Container   string       `json:"container,omitempty"`
 	Skip        []string     `json:"skip,omitempty"`
 	Autoscalers []Autoscaler `json:"autoscalers,omitempty"`
+	// KeptRequests has the requests that no option gave, and that came from the revision before, as workloads that
+	// state nothing else. They are only shown and exported: the next upgrade takes them from the manifest again.
+	KeptRequests []byte `json:"keptRequests,omitempty"`
 	// Overridden has the chart's own amount, or "", for each request that an overlay states.
 	Overridden map[string]string `json:"overridden,omitempty"`
 }
@@ -67,9 +69,9 @@ func IsRecord(o *manifest.Object) bool {
 	return o.Kind() == "Secret" && o.Get("type").Str() == secretType
 }
 
-// Secret returns the record as a document of a release, or nothing if it has no option.
+// Secret returns the record as a document of a release, or nothing if it is empty.
 func (r *Record) Secret(release string) ([]byte, error) {
-	if _, names := r.Complete(config.Options{}, nil); len(names) == 0 {
+	if r.IsEmpty() {
 		return nil, nil
 	}
 	var zipped bytes.Buffer

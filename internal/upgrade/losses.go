@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,12 +18,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// lossRule stands in a rule's place on the findings about what an upgrade would lose.
-const lossRule = "upgrade"
-
 // findLosses returns a finding for each autoscaler and repair that the deployed revision has and the outcome lacks.
-// earlier is the engine with the options of that revision.
-func (u *Upgrade) findLosses(earlier *engine.Engine) []*finding.Finding {
+func (u *Upgrade) findLosses() []*finding.Finding {
 	asBefore := u.revision(u.asBefore)
 	wasAdded := func(a *scaling.Autoscaler) bool {
 		if asBefore[u.key()(a.Object.Object)] != nil {
@@ -32,8 +27,7 @@ func (u *Upgrade) findLosses(earlier *engine.Engine) []*finding.Finding {
 		}
 		return u.rendersAsDeployed() || u.lacksTemplate(a)
 	}
-	return slices.Concat(u.lostAutoscalers(u.Options, wasAdded), u.lostFields(asBefore, u.revision(u.Outcome)),
-		u.lostOverlays(earlier))
+	return slices.Concat(u.lostAutoscalers(u.Options, wasAdded), u.lostFields(asBefore, u.revision(u.Outcome)))
 }
 
 // rememberedBounds returns the workloads of a render as the remembered options leave them, which is asBefore. It
@@ -55,7 +49,7 @@ func rememberedBounds(options config.Chosen, outcome, asBefore *engine.Outcome, 
 
 func loss(o *scaling.Object, at manifest.Value, format string, args ...any) *finding.Finding {
 	return &finding.Finding{
-		Rule: lossRule, Severity: finding.Warning, At: at, Object: o, Problem: finding.Textf(format, args...),
+		Rule: remembered.Rule, Severity: finding.Warning, At: at, Object: o, Problem: finding.Textf(format, args...),
 	}
 }
 
@@ -152,42 +146,6 @@ func measuresContainer(o *manifest.Object) bool {
 	})
 }
 
-// lostOverlays checks a new --overlay, which replaces those that the release remembers. A file of the
-// same name, or one that names the object, is the user's word on that object.
-func (u *Upgrade) lostOverlays(earlier *engine.Engine) (stops []*finding.Finding) {
-	if !slices.Contains(u.Options.Flags, "--overlay") || slices.Contains(u.Options.Emptied, "--overlay") ||
-		u.Options.HasFile {
-		return nil
-	}
-	deployed, coming := u.revision(u.release.Deployed), u.revision(u.Outcome)
-	for _, f := range u.asBefore.Findings {
-		if f.Rule != "overlay" || !f.Fixed || len(u.release.Rules.Engine.OverlayFiles(f.Object)) > 0 {
-			continue
-		}
-		key := u.key()(f.Object.Object)
-		files := slices.DeleteFunc(earlier.OverlayFiles(f.Object), func(file string) bool {
-			return slices.ContainsFunc(u.Options.Overlays, func(given string) bool {
-				return filepath.Base(given) == remembered.BaseName(file)
-			})
-		})
-		isLost := func(e manifest.Edit) bool {
-			return !compare.Same(deployed[key].Get(e.Path...), coming[key].Get(e.Path...))
-		}
-		if len(files) == 0 || deployed[key] == nil || coming[key] == nil || !slices.ContainsFunc(f.Fix.Edits, isLost) {
-			continue
-		}
-		name := remembered.BaseName(files[0])
-		stop := loss(u.Outcome.Release.Object(coming[key]), coming[key].Root(),
-			"the new --overlay replaces the remembered %s, so this upgrade takes away what that file set here.", name)
-		stop.Severity, stop.Stops = finding.Error, true
-		stop.Advise("To keep it, run `%s` and add --overlay %s; to forget it, add %s.",
-			u.Cluster.Shell.Hpafix("get", u.Name, "-n", u.Cluster.Namespace, "--output-dir", "remembered"),
-			finding.Quote("remembered/"+name), finding.Overlay.Emptied())
-		stops = append(stops, stop)
-	}
-	return stops
-}
-
 func describeLoss(f compare.Field, was, now manifest.Value) string {
 	if !f.IsAmount() {
 		return "undoes the repair of " + f.Steps()[:min(len(f.Steps()), 2)].String()
@@ -217,18 +175,25 @@ func overridden(outcome *engine.Outcome) map[string]manifest.Value {
 
 func chartsOwn(v manifest.Value) string { return v.Object().Unedited().Get(v.Path()...).Text() }
 
-// rememberOverridden warns a user who changes a request in the values, and has forgotten the overlay.
-func (u *Upgrade) rememberOverridden() (warnings []*finding.Finding) {
+// findOverriddenValues warns a user who changes a request in the values, and has forgotten the overlay.
+func (u *Upgrade) findOverriddenValues() (warnings []*finding.Finding) {
+	if !slices.Contains(u.recalled.Reused, "--overlay") {
+		return nil
+	}
 	requests := overridden(u.Outcome)
+	asBefore := overridden(u.asBefore)
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
-		now, charts := requests[key], chartsOwn(requests[key])
-		u.record.Overridden[key] = charts
-		if slices.Contains(u.recalled.Reused, "--overlay") && charts != "" &&
-			u.recalled.Earlier.Overridden[key] != charts {
+		now := requests[key]
+		charts := chartsOwn(now)
+		valuesChange := charts != "" && u.recalled.Earlier.Overridden[key] != charts
+		before, wasOverridden := asBefore[key]
+		isRemembered := wasOverridden && before.Text() == now.Text()
+		if valuesChange && isRemembered {
 			f := loss(u.Outcome.Release.Object(now.Object()), now,
 				"the values now give a %s request of %s, and the remembered overlay sets it to %s.", now.Key(), charts,
 				now.Text())
-			f.Advise("To let the values win, pass --overlay= with no value, or a new overlay.")
+			f.Advise("To let the values win, pass that file again without the request, or forget all overlays with %s.",
+				finding.Overlay.Emptied())
 			warnings = append(warnings, f)
 		}
 	}

@@ -74,5 +74,7 @@ func (r *Rollback) Check(ctx context.Context) (*adopt.Plan, error) {
 func (r *Rollback) Apply(ctx context.Context, plan *adopt.Plan, h *helm.Helm, command helm.CommandLine) error {
 	// The number is stated, so that another revision that lands meanwhile cannot change its meaning.
 	command = command.WithPositional(r.Name, strconv.Itoa(r.To.Revision))
-	return r.finish(ctx, plan, h.Run(ctx, command.Call(), nil))
+	err := r.finish(ctx, plan, h.Run(ctx, command.Call(), nil))
+	r.labelRollback(ctx)
+	return err
 }

@@ -78,10 +78,9 @@ func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 	if u.Outcome, err = u.rendered.Repair(rules.Engine, rules.Info); err != nil {
 		return nil, err
 	}
-	if u.record, err = remembered.Of(u.recalled.Options, rules.Engine.UsedRecommendations(u.Outcome)); err != nil {
+	if err := u.remember(ctx); err != nil {
 		return nil, err
 	}
-	u.Losses = u.rememberOverridden()
 	if history.Base == nil {
 		return u, nil
 	}
@@ -95,7 +94,7 @@ func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 	if u.asBefore, err = u.rendered.Repair(earlier, rules.Info); err != nil {
 		return nil, err
 	}
-	u.Losses = append(u.Losses, u.findLosses(earlier)...)
+	u.Losses = slices.Concat(u.Losses, u.findOverriddenValues(), u.findLosses())
 	return u, nil
 }
 
@@ -232,7 +231,11 @@ func (u *Upgrade) Apply(ctx context.Context, confirmed *adopt.Plan) error {
 		}
 		return manifests, nil
 	})
-	return u.finish(ctx, plan, helmErr)
+	err = u.finish(ctx, plan, helmErr)
+	if helmErr != nil && u.Intent.RollsBack {
+		u.labelRollback(ctx)
+	}
+	return err
 }
 
 // repair works on Helm's real render, which may differ from the dry run's.

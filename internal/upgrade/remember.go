@@ -1,0 +1,144 @@
+package upgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/hpafix/hpafix/internal/adopt"
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/config"
+	"github.com/hpafix/hpafix/internal/remembered"
+)
+
+// remember makes what the coming revision will remember, and has Helm label its record. It warns of options that an
+// upgrade without hpafix has left behind.
+func (u *Upgrade) remember(ctx context.Context) (err error) {
+	rules := u.release.Rules
+	if u.record, err = remembered.Of(u.recalled.Options, rules.Engine.UsedRecommendations(u.Outcome)); err != nil {
+		return err
+	}
+	for key, request := range overridden(u.Outcome) {
+		u.record.Overridden[key] = chartsOwn(request)
+	}
+	if err := u.rememberKeptRequests(ctx); err != nil {
+		return err
+	}
+	if u.Cluster.Storage == "" {
+		return nil
+	}
+	leftBehind, err := u.warnOfLeftBehind(ctx)
+	if err != nil {
+		return err
+	}
+	label, err := u.label(ctx, leftBehind)
+	if err != nil {
+		return err
+	}
+	// Helm merges this flag with the user's own --labels, and with the labels of the last revision.
+	u.Command = u.Command.Adding("labels", remembered.Label+"="+label)
+	return nil
+}
+
+// rememberKeptRequests stores the requests that only the deployed revision gave, so that get can show them.
+func (u *Upgrade) rememberKeptRequests(ctx context.Context) error {
+	kept := u.release.Rules.Engine.KeptRequests(u.Outcome)
+	if len(kept) == 0 {
+		return nil
+	}
+	notice := fmt.Sprintf("kept requests from %s, since no option or value gives them", u.release.Base)
+	// A user who gave no option needs no right to write Secrets.
+	if !u.record.HasOptions() {
+		err := u.Cluster.TrySecret(ctx, remembered.SecretName(u.Name))
+		if cluster.IsForbidden(err) {
+			u.Notice(notice + ". You may not write Secrets, so get cannot show them.")
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	u.record.KeptRequests = kept
+	u.Notice(fmt.Sprintf("%s. After this upgrade, `%s` shows them.", notice,
+		u.Cluster.Shell.Hpafix("get", u.Name, "-n", u.Cluster.Namespace)))
+	return nil
+}
+
+// warnOfLeftBehind returns the options that were left behind, or nil if this run has put others in their place.
+func (u *Upgrade) warnOfLeftBehind(ctx context.Context) (*remembered.Earlier, error) {
+	if u.release.Base == nil || u.Options.HasFile {
+		return nil, nil
+	}
+	state, err := remembered.StateOf(ctx, u.Cluster, u.release.Records())
+	if err != nil || state.LeftBehind == nil {
+		return nil, err
+	}
+	if u.supersedes(state.LeftBehind) {
+		return nil, nil
+	}
+	// The commands are to follow this upgrade, and must not bring the old chart back.
+	state.ChartVersion = u.chartRender.Preview.Chart.Metadata.Version
+	u.Losses = append(u.Losses, state.Warning(u.Cluster.Shell))
+	return state.LeftBehind, nil
+}
+
+// supersedes reports whether this run would reuse nothing of some earlier options, even if the release still had them.
+func (u *Upgrade) supersedes(earlier *remembered.Earlier) bool {
+	if u.record.TakesOff() {
+		return true
+	}
+	if !earlier.HasOptions() {
+		return !u.record.IsEmpty()
+	}
+	_, lacking := earlier.Options.Complete(config.Options{}, u.Options.Flags)
+	return len(lacking) == 0
+}
+
+// label returns the value of remembered.Label for the coming revision. leftBehind may be nil.
+func (u *Upgrade) label(ctx context.Context, leftBehind *remembered.Earlier) (string, error) {
+	switch {
+	case leftBehind != nil && !u.record.HasOptions(): // so that they are still reported
+		return strconv.Itoa(leftBehind.Revision), nil
+	case u.record.IsEmpty(), u.record.TakesOff():
+		return remembered.NoOptions, nil
+	case u.release.Newest() != nil:
+		return strconv.Itoa(u.release.Newest().Revision + 1), nil
+	}
+	// An install goes on from the history that an uninstall has kept, though its dry run says revision 1.
+	records, err := u.Cluster.Records(ctx, u.Name)
+	if errors.Is(err, cluster.ErrNotFound) {
+		return "1", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return strconv.Itoa(records[len(records)-1].Revision + 1), nil
+}
+
+// labelRollback labels the revision that Helm has rolled back to, if it has options and no label. Helm 3.13 drops the
+// labels in a rollback, and the revision may be older than the label.
+func (c Change) labelRollback(ctx context.Context) {
+	if c.Intent.DryRun || c.Cluster.Storage == "" {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	history, err := adopt.Open(ctx, c.Cluster, c.Name)
+	if err != nil { // Helm has removed the release or left it pending, and has said so
+		return
+	}
+	deployed := history.Base
+	if deployed.Label(remembered.Label) != "" {
+		return
+	}
+	options, err := remembered.InRevision(deployed)
+	if err != nil { // which the next upgrade reports
+		return
+	}
+	if options.IsEmpty() || options.TakesOff() {
+		return
+	}
+	if err := c.Cluster.SetLabel(ctx, deployed, remembered.Label, strconv.Itoa(deployed.Revision)); err != nil {
+		c.Warn(fmt.Sprintf("%s, so list will not notice if its options are left behind.", err))
+	}
+}
