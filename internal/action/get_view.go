@@ -103,7 +103,8 @@ func (s *shownOptions) text(server string) []byte {
 			comments = fmt.Appendf(comments, "# %s is not shown.\n", report.Printable(name))
 		}
 		if f.ForOtherReleases > 0 {
-			comments = fmt.Appendf(comments, "# Overlays for other releases, which are not shown: %d\n", f.ForOtherReleases)
+			comments = fmt.Appendf(comments, "# Overlays for other releases, which are not shown: %d\n",
+				f.ForOtherReleases)
 		}
 		for _, o := range f.Objects {
 			documents = append(documents, append(comments, manifest.Marshal(o)...))

@@ -107,8 +107,8 @@ func releaseTable(rows []listedRelease) []byte {
 		if row.Status == statusLeftBehind {
 			status += fmt.Sprint(" in revision ", row.OptionsRevision)
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", report.Printable(row.Name), row.Namespace, row.Revision, status,
-			report.Printable(row.Summary))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", report.Printable(row.Name), row.Namespace, row.Revision,
+			status, report.Printable(row.Summary))
 	}
 	_ = table.Flush()
 	return text.Bytes()

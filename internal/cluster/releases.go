@@ -61,7 +61,7 @@ func fromLabels(stored *unstructured.Unstructured) *Record {
 
 // Load returns the whole of a record. It makes a request only for one that came from Releases.
 func (c *Cluster) Load(ctx context.Context, r *Record) (*Record, error) {
-	if r.content != nil || r.Damage != nil {
+	if _, isLoaded := r.stored.Object["data"]; isLoaded {
 		return r, nil
 	}
 	// A list of one name costs what a get does, and needs no right beyond that of Releases.

@@ -40,4 +40,6 @@ type Chosen struct {
 }
 
 // AddsOverlays reports whether there are overlays, and no --overlay= that forgets the remembered ones.
-func (c Chosen) AddsOverlays() bool { return len(c.Overlays) > 0 && !slices.Contains(c.Emptied, "--overlay") }
+func (c Chosen) AddsOverlays() bool {
+	return len(c.Overlays) > 0 && !slices.Contains(c.Emptied, "--overlay")
+}

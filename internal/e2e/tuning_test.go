@@ -69,6 +69,9 @@ func TestRecipeTakesAReleaseOffHpafix(t *testing.T) {
 				if strings.Contains(left, "hpafix-handover") || strings.Contains(left, "name: hpafix-options") {
 					t.Errorf("hpafix has left a trace:\n%s", left)
 				}
+				if row := r.listed(major); row.Name != "" {
+					t.Errorf("list has %+v", row)
+				}
 			})
 		}
 	})

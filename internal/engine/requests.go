@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/sizing"
 )
 
 // AddedRequests writes the requests that a run has set, as workloads that state nothing else. keep, if set,
@@ -40,7 +41,7 @@ func (o *Outcome) AddedRequests(keep func(*scaling.Workload, scaling.Container, 
 // UsedRecommendations is AddedRequests for those that came from --requests-from.
 func (e *Engine) UsedRecommendations(o *Outcome) []byte {
 	return o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
-		return e.settings.Recommendations.Request(w, c, name).Found()
+		return o.isGivenBy(e.settings.Recommendations, w, c, name)
 	})
 }
 
@@ -50,7 +51,15 @@ func (e *Engine) KeptRequests(o *Outcome) []byte {
 	info.DeployedRequests = nil
 	others := e.settingsFor(info).Sources
 	return o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
-		return !others.Request(w, c, name).Found()
+		return !o.isGivenBy(others, w, c, name)
+	})
+}
+
+// isGivenBy reports whether a source has a request for a pod template. It may know that under the name of any workload
+// that uses the template, such as a Rollout that refers to a Deployment.
+func (o *Outcome) isGivenBy(source sizing.Source, template *scaling.Workload, c scaling.Container, name string) bool {
+	return slices.ContainsFunc(o.Release.Workloads, func(w *scaling.Workload) bool {
+		return w.Template == template && source.Request(w, c, name).Found()
 	})
 }
 

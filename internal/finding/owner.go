@@ -117,7 +117,7 @@ func preview(findings []*Finding, host Host) string {
 	if len(sized) == 0 {
 		return "`" + host.Line(diff...) + "`"
 	}
-	// An overlay adds to those of a config, where it would replace those that the release remembers.
+	// Beside a config the overlay is only added. Alone it could replace a remembered suggestion for other workloads.
 	folder, file := owner.Name+".options", owner.Name+".suggested.yaml"
 	slices.Sort(sized)
 	return fmt.Sprintf("`%s && %s > %s && %s`",
