@@ -49,7 +49,7 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 	}
 	state := remembered.State{Release: a.Release, Namespace: c.Namespace, Revision: revision.Revision, Options: options}
 	if a.Revision == 0 {
-		if state, err = remembered.StateOf(ctx, c, records); err != nil {
+		if state, err = remembered.StateOf(ctx, records); err != nil {
 			return r, err
 		}
 	}
@@ -96,7 +96,7 @@ func (a Get) choose(records []*cluster.Record) (*cluster.Record, error) {
 
 // lookBack names the last revision with options of a release without the label, and returns its number or 0.
 func (a Get) lookBack(ctx context.Context, env Env, c *cluster.Cluster, records []*cluster.Record) (int, error) {
-	earlier, err := remembered.LookBack(ctx, c, records)
+	earlier, err := remembered.LookBack(ctx, records)
 	if err != nil || earlier == nil {
 		return 0, err
 	}

@@ -45,6 +45,8 @@ type Record struct {
 	Namespace string
 	// content is all of the release as JSON, whichever Helm wrote it.
 	content []byte
+	// loader is set if only the labels have been fetched.
+	loader *loader
 }
 
 // Label returns the value of one of the record's labels, or "".

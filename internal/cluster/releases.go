@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
@@ -21,6 +24,10 @@ import (
 // labels, since the records of a cluster can take hundreds of megabytes. Load fetches the rest of one.
 func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, error) {
 	client, err := metadata.NewForConfig(c.config)
+	if err != nil {
+		return nil, err
+	}
+	loader, err := c.newLoader()
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +44,7 @@ func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, 
 		stored.SetName(item.Name)
 		stored.SetLabels(item.Labels)
 		r := fromLabels(stored)
+		r.loader = loader
 		// A space sorts before any character of a name.
 		key := item.Namespace + " " + r.Release()
 		byRelease[key] = append(byRelease[key], r)
@@ -60,35 +68,63 @@ func fromLabels(stored *unstructured.Unstructured) *Record {
 }
 
 // Load returns the whole of a record. It makes a request only for one that came from Releases.
-func (c *Cluster) Load(ctx context.Context, r *Record) (*Record, error) {
-	if _, isLoaded := r.stored.Object["data"]; isLoaded {
+func (r *Record) Load(ctx context.Context) (*Record, error) {
+	if r.loader == nil {
 		return r, nil
 	}
-	// A list of one name costs what a get does, and needs no right beyond that of Releases.
-	name := r.stored.GetName()
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
-	list, err := c.resource("v1", c.Storage, r.StoredIn()).List(ctx, options)
-	if err != nil {
-		return nil, c.explain(fmt.Sprintf("read %s %s", c.Storage, name), err)
-	}
-	for i := range list.Items {
-		if list.Items[i].GetName() == name {
-			return c.readRecord(&list.Items[i]), nil
-		}
-	}
-	gone := *r
-	gone.Damage = fmt.Errorf("%s %s has just been deleted", c.Storage, name)
-	return &gone, nil
+	return r.loader.load(ctx, r)
 }
 
-// WithoutRateLimit returns the cluster for a caller that itself limits how many requests are in flight.
-func (c Cluster) WithoutRateLimit() (*Cluster, error) {
-	c.config = rest.CopyConfig(c.config)
-	c.config.QPS = -1
-	client, err := dynamic.NewForConfig(c.config)
+// A loader fetches records one by one. It asks for protobuf, since the dynamic client takes longer to parse a record's
+// JSON than it takes to unpack the release. It has no rate limit, so its user must limit the requests in flight.
+type loader struct {
+	cluster *Cluster
+	client  rest.Interface
+}
+
+func (c *Cluster) newLoader() (*loader, error) {
+	scheme := runtime.NewScheme()
+	if err := corev1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config := rest.CopyConfig(c.config)
+	config.APIPath = "/api"
+	config.GroupVersion = &corev1.SchemeGroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.QPS = -1
+	client, err := rest.RESTClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	c.Client = client
-	return &c, nil
+	return &loader{cluster: c, client: client}, nil
+}
+
+func (l *loader) load(ctx context.Context, r *Record) (*Record, error) {
+	kind := l.cluster.Storage
+	name := r.stored.GetName()
+	// A list of one name costs what a get does, and needs no right beyond that of Releases.
+	list, err := l.client.Get().Namespace(r.StoredIn()).Resource(plural(kind)).
+		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String()).Do(ctx).Get()
+	if err != nil {
+		return nil, l.cluster.explain(fmt.Sprintf("read %s %s", kind, name), err)
+	}
+	items, err := meta.ExtractList(list)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range items {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(item)
+		if err != nil {
+			return nil, err
+		}
+		stored := &unstructured.Unstructured{Object: content}
+		stored.SetKind(kind)
+		if stored.GetName() == name {
+			return l.cluster.readRecord(stored), nil
+		}
+	}
+	gone := fromLabels(r.stored)
+	gone.Damage = fmt.Errorf("%s %s has just been deleted", kind, name)
+	return gone, nil
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +61,7 @@ func BenchmarkList(b *testing.B) {
 		if got := strings.Count(s.run(b, hpafix, command[1:]...), want); got != releases {
 			b.Fatalf("%d releases have %q", got, want)
 		}
-		cost := measure(b, 3, slices.Clone(command))[0]
+		cost := measure(b, 3, command)[0]
 		b.ReportMetric(cost.wallMilliseconds, "wall-ms")
 		b.ReportMetric(cost.milliseconds, "ms")
 		b.ReportMetric(cost.megabytes, "MB")

@@ -63,10 +63,6 @@ func InRevision(r *cluster.Record) (*Record, error) {
 // States returns the state of each release that is installed in a namespace, or for "" in any.
 func States(ctx context.Context, c *cluster.Cluster, namespace string) ([]State, error) {
 	const readsAtOnce = 8
-	c, err := c.WithoutRateLimit()
-	if err != nil {
-		return nil, err
-	}
 	releases, err := c.Releases(ctx, namespace)
 	if err != nil {
 		return nil, err
@@ -77,7 +73,7 @@ func States(ctx context.Context, c *cluster.Cluster, namespace string) ([]State,
 	reading.SetLimit(readsAtOnce)
 	for i, records := range releases {
 		reading.Go(func() (err error) {
-			states[i], err = StateOf(ctx, c, records)
+			states[i], err = StateOf(ctx, records)
 			return err
 		})
 	}
@@ -88,8 +84,8 @@ func States(ctx context.Context, c *cluster.Cluster, namespace string) ([]State,
 }
 
 // StateOf loads the current one of a release's revisions, and those that its label leads to.
-func StateOf(ctx context.Context, c *cluster.Cluster, records []*cluster.Record) (State, error) {
-	current, err := c.Load(ctx, Current(records))
+func StateOf(ctx context.Context, records []*cluster.Record) (State, error) {
+	current, err := Current(records).Load(ctx)
 	if err != nil {
 		return State{}, err
 	}
@@ -105,7 +101,7 @@ func StateOf(ctx context.Context, c *cluster.Cluster, records []*cluster.Record)
 	if s.Options.HasOptions() {
 		return s, nil
 	}
-	earlier, err := followLabel(ctx, c, records, current)
+	earlier, err := followLabel(ctx, records, current)
 	if err != nil || earlier == nil {
 		return s, err
 	}
@@ -120,9 +116,7 @@ func StateOf(ctx context.Context, c *cluster.Cluster, records []*cluster.Record)
 func (e *Earlier) HasOptions() bool { return e.Options != nil && e.Options.HasOptions() }
 
 // followLabel returns the options that a revision's label stands for, or nil.
-func followLabel(
-	ctx context.Context, c *cluster.Cluster, records []*cluster.Record, from *cluster.Record,
-) (*Earlier, error) {
+func followLabel(ctx context.Context, records []*cluster.Record, from *cluster.Record) (*Earlier, error) {
 	label := from.Label(Label)
 	number, err := strconv.Atoi(label)
 	if err != nil {
@@ -130,17 +124,17 @@ func followLabel(
 	}
 	// Helm copies the label of a failed upgrade too. The options in force were those of the last success before it.
 	if before := successBeforeFailure(records, number); before != nil && number < from.Revision {
-		earlier, err := firstWithOptions(ctx, c, []*cluster.Record{before})
+		earlier, err := firstWithOptions(ctx, []*cluster.Record{before})
 		if err != nil || earlier != nil {
 			return earlier, err
 		}
-		return followLabel(ctx, c, records, before)
+		return followLabel(ctx, records, before)
 	}
 	// The labelled revision comes first. If Helm has pruned it, a rollback may have left a copy with the same label.
 	candidates := slices.DeleteFunc(slices.Clone(records), func(r *cluster.Record) bool {
 		return r.Revision >= from.Revision || r.Label(Label) != label
 	})
-	earlier, err := firstWithOptions(ctx, c, candidates)
+	earlier, err := firstWithOptions(ctx, candidates)
 	if err != nil || earlier != nil {
 		return earlier, err
 	}
@@ -162,9 +156,9 @@ func successBeforeFailure(records []*cluster.Record, number int) (success *clust
 }
 
 // firstWithOptions returns nil if none of some revisions has options that can be read, and are worth bringing back.
-func firstWithOptions(ctx context.Context, c *cluster.Cluster, records []*cluster.Record) (*Earlier, error) {
+func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	for _, r := range records {
-		r, err := c.Load(ctx, r)
+		r, err := r.Load(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -182,7 +176,7 @@ func firstWithOptions(ctx context.Context, c *cluster.Cluster, records []*cluste
 
 // LookBack returns the last options before the current revision, or nil. It is for a release without the label, whose
 // records do not tell options that were left behind from those that were forgotten on purpose.
-func LookBack(ctx context.Context, c *cluster.Cluster, records []*cluster.Record) (*Earlier, error) {
+func LookBack(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	current := Current(records)
 	if current.Label(Label) != "" {
 		return nil, nil
@@ -191,5 +185,5 @@ func LookBack(ctx context.Context, c *cluster.Cluster, records []*cluster.Record
 		return r.Revision >= current.Revision || r.Status == "failed"
 	})
 	slices.Reverse(earlier)
-	return firstWithOptions(ctx, c, earlier)
+	return firstWithOptions(ctx, earlier)
 }

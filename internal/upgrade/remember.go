@@ -70,7 +70,7 @@ func (u *Upgrade) warnOfLeftBehind(ctx context.Context) (*remembered.Earlier, er
 	if u.release.Base == nil || u.Options.HasFile {
 		return nil, nil
 	}
-	state, err := remembered.StateOf(ctx, u.Cluster, u.release.Records())
+	state, err := remembered.StateOf(ctx, u.release.Records())
 	if err != nil || state.LeftBehind == nil {
 		return nil, err
 	}
