@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,28 +15,27 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
 
 // Releases returns the revisions of each release in a namespace, or for "" in all, oldest first. It fetches only their
 // labels, since the records of a cluster can take hundreds of megabytes. Load fetches the rest of one.
 func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, error) {
-	client, err := metadata.NewForConfig(c.config)
-	if err != nil {
-		return nil, err
-	}
 	loader, err := c.newLoader()
 	if err != nil {
 		return nil, err
 	}
-	resource := schema.GroupVersionResource{Version: "v1", Resource: plural(c.Storage)}
-	options := metav1.ListOptions{LabelSelector: "owner=helm,name,version"}
-	list, err := client.Resource(resource).Namespace(namespace).List(ctx, options)
-	if err != nil {
+	const onlyMetadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+	answer := loader.client.Get().Namespace(namespace).Resource(plural(c.Storage)).
+		Param("labelSelector", "owner=helm,name,version").SetHeader("Accept", onlyMetadata).Do(ctx)
+	if err := answer.Error(); err != nil {
 		return nil, c.explain(fmt.Sprintf("list Helm's %ss", c.Storage), err)
+	}
+	body, _ := answer.Raw() // whose error has just been checked
+	var list metav1.PartialObjectMetadataList
+	if err := json.Unmarshal(body, &list); err != nil {
+		return nil, fmt.Errorf("%s is no Kubernetes API server: %w", c.Server, err)
 	}
 	byRelease := map[string][]*Record{}
 	for _, item := range list.Items {

@@ -18,6 +18,7 @@ const pipeName = "piped.yaml"
 
 var (
 	anyMark = lazy.Regexp(` \(remembered( \d+)?\)$`)
+	// Earlier releases stored the second file of one name with a number after a #.
 	anyPipe = lazy.Regexp(`^(/dev/stdin|/dev/fd/\d+|/proc/[^/]+/fd/\d+)(#\d+)*$`)
 )
 

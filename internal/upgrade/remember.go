@@ -116,8 +116,8 @@ func (u *Upgrade) label(ctx context.Context, leftBehind *remembered.Earlier) (st
 	return strconv.Itoa(records[len(records)-1].Revision + 1), nil
 }
 
-// labelRollback labels the revision that Helm has rolled back to, if it has options and no label. Helm 3.13 drops the
-// labels in a rollback, and the revision may be older than the label.
+// labelRollback labels the revision that Helm has rolled back to, if it has options and no label. Before 3.13.2,
+// Helm drops the labels in a rollback, and the revision may be older than the label.
 func (c Change) labelRollback(ctx context.Context) {
 	if c.Intent.DryRun || c.Cluster.Storage == "" {
 		return
