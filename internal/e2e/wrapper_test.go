@@ -128,7 +128,8 @@ func TestTheWrapperReadsTheNamespaceAndPrintsThePlainConfig(t *testing.T) {
 		// The request is kept when the option is forgotten, though the HPA's status says that none is missing.
 		r.awaitHPA("ValidMetricFound")
 		output := r.mustWrap(major, "--requests=")
-		want := r.stored(major)
+		want := withoutOptions(r.stored(major))
+		requireContains(t, r.helm(major, "hpafix", "get", "shop"), "# kept-requests.yaml", "cpu: 100m")
 		if got := fmt.Sprint(At(want[0], requests), At(want[0], "spec.replicas")); got != "map[cpu:100m] <nil>" {
 			t.Fatalf("got %s\n%s", got, output)
 		}
