@@ -130,8 +130,10 @@ func (a Flux) check(
 	switch {
 	case unreached != nil:
 		return r, FindingsError{Message: unreached.Error()}
+	case len(inDoubt(changes)) > 0:
+		warnOfOptionalValues(run.env, inDoubt(changes))
+		return r, errLacksOptionalValues
 	case isStale:
-		run.warnOfDoubtfulDrops(changes)
 		return r, FindingsError{Message: "the patches are stale; run this again without --check"}
 	}
 	run.env.Notice("the patches are up to date.")

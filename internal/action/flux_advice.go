@@ -32,8 +32,8 @@ func (a Flux) adviceFor(releases []repository.Release, host finding.Host) string
 		sentences = append(sentences, fmt.Sprintf("To adopt those that run, run `%s%s`", a.Command, contexts))
 	}
 	if len(adoptions) > 0 {
-		sentences = append(sentences, fmt.Sprintf("For those that --kube-context cannot reach, run %s against their "+
-			"clusters, and do what that says", strings.Join(adoptions, " and ")))
+		sentences = append(sentences, fmt.Sprintf("hpafix cannot adopt some from here. If they run, run %s "+
+			"against their clusters, and do what that says", strings.Join(adoptions, " and ")))
 	}
 	if slices.ContainsFunc(releases, func(r repository.Release) bool { return r.Build.HasOldFlux() }) {
 		sentences = append(sentences, oldFluxSteps)
@@ -57,8 +57,12 @@ func adoptionSteps(commands ...string) []string {
 	return steps
 }
 
-// adoptCommand leaves what the repository does not tell to be filled in.
+// adoptCommand leaves what the repository does not tell to be filled in. It has no --if-exists, which would hide a
+// wrong cluster or namespace.
 func adoptCommand(r repository.Release, host finding.Host) string {
+	if r.IsRemote() {
+		host = host.InContext("ITS_CONTEXT")
+	}
 	name, namespace := r.HelmStorage()
-	return host.Hpafix("adopt", cmp.Or(name, "RELEASE"), "-n", cmp.Or(namespace, "NAMESPACE"), "--if-exists", "--yes")
+	return host.Hpafix("adopt", cmp.Or(name, "RELEASE"), "-n", cmp.Or(namespace, "NAMESPACE"), "--yes")
 }

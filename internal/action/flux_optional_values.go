@@ -14,8 +14,8 @@ import (
 // An optional valuesFrom that is not in the repository may exist in the cluster, and turn autoscaling off there. So
 // no count is newly dropped until the cluster, or --with, has shown what it holds.
 
-var errDropsWithheld = FindingsError{
-	Message: "some HelmReleases keep their replicas until their optional values are known",
+var errLacksOptionalValues = FindingsError{
+	Message: "the patches for replicas of some HelmReleases wait for their optional values",
 }
 
 func (r *fluxRun) lacksOptionalValues() bool {
@@ -67,45 +67,45 @@ func supplyFromCluster(ctx context.Context, env Env, c *cluster.Cluster, r repos
 	return nil
 }
 
-// missingOptionalValues returns those that a release was rendered without.
-func (r *fluxRun) missingOptionalValues(change *store.Change) []repository.ValuesSource {
-	if r.inputIsRender { // the user has chosen its values
-		return nil
+// inDoubt returns the changes that would drop replicas, or bring it back, though such values may say otherwise.
+func inDoubt(changes []*store.Change) (doubtful []*store.Change) {
+	for _, change := range changes {
+		changesReplicas := len(change.NewDrops) > 0 || change.RemovesOutsideDrop
+		if changesReplicas && len(change.Release.MissingOptionalValues()) > 0 {
+			doubtful = append(doubtful, change)
+		}
 	}
-	return change.Release.MissingOptionalValues()
+	return doubtful
 }
 
-// warnOfDoubtfulDrops names each release whose replicas would go or come back, though such values may say otherwise.
-func (r *fluxRun) warnOfDoubtfulDrops(changes []*store.Change) {
-	for _, change := range changes {
-		origin := change.Release.Origin()
-		for _, source := range r.missingOptionalValues(change) {
-			if change.RestoresReplicas {
-				r.env.Warn(fmt.Sprintf("%s: new patches bring its replicas back. If the optional %s turns autoscaling "+
-					"on, that costs pods: do not commit them, and pass a copy of it in --with FILE.", origin, source))
-			}
-			if len(change.NewDrops) > 0 {
-				r.env.Warn(fmt.Sprintf("%s: replicas is not dropped, because the optional %s is not in the "+
-					"repository, and may turn autoscaling off. Pass a copy of it in --with FILE. If the cluster has "+
-					"none, put these lines in that file:", origin, source))
-				// They are not wrapped, so that they can be pasted.
-				_ = PrintLines(r.env.Err, "---", source.Empty()) // there is nowhere to report a failure
-			}
+func warnOfOptionalValues(env Env, doubtful []*store.Change) {
+	for _, change := range doubtful {
+		what := "replicas is not dropped"
+		if change.RemovesOutsideDrop {
+			what = "it keeps the patches that it has"
+		}
+		for _, source := range change.Release.MissingOptionalValues() {
+			env.Warn(fmt.Sprintf("%s: %s, because the optional %s is not in the repository, and may turn autoscaling "+
+				"on or off. Pass a copy of it in --with FILE. If the cluster has none, put these lines in that file:",
+				change.Release.Origin(), what, source))
+			// They are not wrapped, so that they can be pasted.
+			_ = PrintLines(env.Err, "---", source.Empty()) // there is nowhere to report a failure
 		}
 	}
 }
 
-// withholdDrops takes the new drops out of the patches of such releases, and keeps the other repairs.
-func (r *fluxRun) withholdDrops(changes []*store.Change) (isAnyWithheld bool, _ error) {
-	r.warnOfDoubtfulDrops(changes)
-	doubtful := slices.DeleteFunc(slices.Clone(changes), func(change *store.Change) bool {
-		return len(change.NewDrops) == 0 || len(r.missingOptionalValues(change)) == 0
-	})
+// leaveReplicasAlone takes the new drops out of the patches of such releases, and keeps their other repairs. A release
+// whose stored drop is in doubt keeps all of its patches.
+func leaveReplicasAlone(env Env, changes []*store.Change) (isAnyInDoubt bool, _ error) {
+	doubtful := inDoubt(changes)
+	warnOfOptionalValues(env, doubtful)
 	for _, change := range changes {
 		if !slices.ContainsFunc(doubtful, change.SharesPatchesWith) {
 			continue
 		}
-		if err := change.WithholdNewDrops(); err != nil {
+		if change.RemovesOutsideDrop {
+			change.Keep()
+		} else if err := change.WithholdNewDrops(); err != nil {
 			return false, err
 		}
 	}

@@ -45,7 +45,7 @@ func (a Flux) printTransformer(
 	if err := run.failure("nothing is printed"); err != nil {
 		return r, err
 	}
-	isWithheld, err := run.withholdDrops(changes)
+	isAnyInDoubt, err := leaveReplicasAlone(run.env, changes)
 	if err != nil {
 		return r, err
 	}
@@ -61,8 +61,8 @@ func (a Flux) printTransformer(
 		}
 	}
 	r.Summary = append(r.Summary, adoptionSteps(commands...)...)
-	if isWithheld {
-		return r, errDropsWithheld
+	if isAnyInDoubt {
+		return r, errLacksOptionalValues
 	}
 	return r, nil
 }

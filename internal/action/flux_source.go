@@ -59,13 +59,10 @@ func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
 	case o.Chart != "" || len(o.Values)+len(o.Set) > 0:
 		return errors.New("the chart and values come from each HelmRelease; leave out --chart, --values and --set")
 	}
-	r.repository.Namespace, r.repository.Sources = r.Options.Namespace, r.Sources
-	for _, file := range r.Options.With {
-		stream, err := (&manifest.Reader{Files: r.Options.Files}).Open(file, manifest.AnyKind)
-		if err != nil {
-			return err
-		}
-		r.repository.StandIns = append(r.repository.StandIns, stream.Objects...)
+	r.repository.Namespace = r.Options.Namespace
+	r.repository.Sources = r.Sources
+	if err := r.readStandIns(); err != nil {
+		return err
 	}
 	if !r.FromInput {
 		var err error
@@ -80,6 +77,17 @@ func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
 		return errors.New("--render: the input holds no HelmRelease")
 	}
 	r.builds = []*repository.Build{b}
+	return nil
+}
+
+func (r *fluxRun) readStandIns() error {
+	for _, file := range r.Options.With {
+		stream, err := (&manifest.Reader{Files: r.Options.Files}).Open(file, manifest.AnyKind)
+		if err != nil {
+			return err
+		}
+		r.repository.StandIns = append(r.repository.StandIns, stream.Objects...)
+	}
 	return nil
 }
 
@@ -102,11 +110,19 @@ func (r *fluxRun) walk(ctx context.Context, edits repository.Edits) (all []*repo
 
 // takeRelease makes one HelmRelease the run's only release, and the input its render.
 func (r *fluxRun) takeRelease(helmRelease *manifest.Object) error {
-	r.repository.Namespace = r.Options.Namespace
+	if _, err := engine.New(r.Options.Options, r.env.Host); err != nil {
+		return err
+	}
+	if err := r.readStandIns(); err != nil {
+		return err
+	}
+	// Here -n is the render's namespace. Beside a targetNamespace, it says nothing of the HelmRelease's own.
+	if !helmRelease.Get("spec", "targetNamespace").IsSet() {
+		r.repository.Namespace = r.Options.Namespace
+	}
 	r.builds = []*repository.Build{r.repository.BuildOf(helmRelease)}
 	r.inputIsRender = true
-	_, err := engine.New(r.Options.Options, r.env.Host)
-	return err
+	return nil
 }
 
 // confirmClusters gives each path its connection. It fails unless that cluster applies the path.

@@ -85,7 +85,7 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 			change.Keep()
 		}
 	}
-	isAnyWithheld, err := run.withholdDrops(changes)
+	isAnyInDoubt, err := leaveReplicasAlone(run.env, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -100,8 +100,8 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 	case len(held) > 0:
 		message := fmt.Sprintf("%d of the HelmReleases keep the patches that they have", len(held))
 		p.failure = FindingsError{Message: message + a.adviceFor(unknown, run.env.Host)}
-	case isAnyWithheld:
-		p.failure = errDropsWithheld
+	case isAnyInDoubt:
+		p.failure = errLacksOptionalValues
 	}
 	return p, nil
 }
@@ -136,6 +136,7 @@ func (a Flux) planAdoption(
 		return nil, errors.New("its name or namespace is an unknown variable; pass what sets it in --with FILE")
 	}
 	connection.Namespace = namespace
+	env.Host = env.Host.InContext(connection.Context)
 	c, err := env.connect(connection)
 	if err != nil {
 		return nil, err

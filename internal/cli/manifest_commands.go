@@ -151,7 +151,8 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 		for _, context := range *contexts {
 			a.Clusters = append(a.Clusters, in.reach(cluster.Connection{Context: context}, ""))
 		}
-		a.Command, a.Adoption.Backup = in.env.Host.Hpafix(in.line...), in.backupName("flux")
+		a.Command = in.env.Host.InContext("").Hpafix(in.line...) // which names its contexts itself
+		a.Adoption.Backup = in.backupName("flux")
 		switch checksNoFile := a.CheckOnly && a.Transformer == ""; {
 		case len(*contexts) > 0 && len(*contexts) != len(a.Source.Paths):
 			return errors.New("give one --kube-context for each --path, in order")

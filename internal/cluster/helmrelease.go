@@ -34,12 +34,20 @@ func (o *FluxOwner) IsSuspended() bool {
 	return !o.IsElsewhere() && o.HelmRelease.Get("spec", "suspend").Any() == true
 }
 
-// CorrectsDrift reports whether Flux is known to apply the stored manifest again at each interval.
+// CorrectsDrift reports whether Flux is known to apply the stored manifest's replicas again at each interval.
 func (o *FluxOwner) CorrectsDrift() bool {
 	if o.IsElsewhere() || o.IsSuspended() {
 		return false
 	}
-	return o.HelmRelease.Get("spec", "driftDetection", "mode").Str() == "enabled"
+	detection := o.HelmRelease.Get("spec", "driftDetection")
+	for _, rule := range detection.Get("ignore").Items() {
+		for _, path := range rule.Get("paths").Items() {
+			if path.Str() == "/spec/replicas" {
+				return false
+			}
+		}
+	}
+	return detection.Get("mode").Str() == "enabled"
 }
 
 // FluxOwner looks for a HelmRelease.

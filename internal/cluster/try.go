@@ -95,6 +95,11 @@ func asRefusal(err error) *RefusedError {
 		}
 		return &RefusedError{WrongValue, strings.Join(causes, "; ")}
 	}
+	// Such an error may quote the value. A webhook's answer may depend on who asks, so that is no certain refusal.
+	isMalformed := apierrors.IsBadRequest(err) || strings.Contains(err.Error(), "failed to convert new object")
+	if isMalformed && !strings.Contains(err.Error(), "webhook") {
+		return &RefusedError{WrongType, "it cannot be decoded, as with a quantity that is no number"}
+	}
 	// An object that does not fit its schema has no status of its own, so only the words tell.
 	if !strings.Contains(err.Error(), "failed to create typed") {
 		return nil

@@ -24,13 +24,19 @@ func TestARefusalNamesItsFaultAndQuotesNoValue(t *testing.T) {
 		{WrongStructure, ".colour: field not declared in schema"}: typed(".colour: field not declared in schema"),
 		{WrongStructure, "errors: .a: expected string"}: typed(
 			"errors:\n  .a: expected string, got hunter2\n  .env: duplicate entries for key [name=\"A\"]"),
-		{WrongValue, "data: invalid value"}: invalid,
+		{WrongType, "it cannot be decoded, as with a quantity that is no number"}: apierrors.NewBadRequest("hunter2"),
+		{WrongValue, "data: invalid value"}:                                       invalid,
 	} {
 		if got := asRefusal(err); got == nil || *got != want {
 			t.Errorf("%q gives %#v, want %#v", err, got, want)
 		}
 	}
-	if got := asRefusal(apierrors.NewInternalError(errors.New("etcd is down"))); got != nil {
-		t.Errorf("a failure of the server is taken for the object's: %v", got)
+	for _, err := range []error{
+		apierrors.NewInternalError(errors.New("etcd is down")),
+		apierrors.NewBadRequest(`admission webhook "policy" does not support dry run`),
+	} {
+		if got := asRefusal(err); got != nil {
+			t.Errorf("%q is taken for a fault of the object: %v", err, got)
+		}
 	}
 }

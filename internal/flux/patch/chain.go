@@ -73,9 +73,10 @@ func (c Chain) With(block []any) []any { return slices.Concat(c.before, block, c
 
 // StoredBlock returns the patches that hpafix wrote earlier, as one post-renderer or none.
 func (c Chain) StoredBlock() []any {
-	var patches []any
+	var patches []map[string]any
 	for _, patch := range c.earlier {
-		patches = append(patches, patch.Any())
+		fields, _ := patch.Any().(map[string]any)
+		patches = append(patches, fields)
 	}
 	return blockOf(patches)
 }
@@ -90,18 +91,23 @@ func targetOf(w *scaling.Workload) workloadTarget {
 	return workloadTarget{w.Kind, regexp.QuoteMeta(w.Name)}
 }
 
-// storedDrops returns the workloads whose replicas the earlier patches drop.
-func (c Chain) storedDrops() map[workloadTarget]bool {
-	type operation struct{ Op, Path string }
-	drops := map[workloadTarget]bool{}
+// storedDrops returns the text of each earlier patch that drops replicas, by its workload.
+func (c Chain) storedDrops() map[workloadTarget]string {
+	drops := map[workloadTarget]string{}
 	for _, patch := range c.earlier {
-		var operations []operation
-		if yaml.Unmarshal([]byte(patch.Get("patch").Str()), &operations) == nil &&
-			slices.Contains(operations, operation{"remove", replicasPointer}) {
-			drops[workloadTarget{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = true
+		if text := patch.Get("patch").Str(); isDrop(text) {
+			drops[workloadTarget{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = text
 		}
 	}
 	return drops
+}
+
+// isDrop reports whether the text of a patch removes replicas.
+func isDrop(text string) bool {
+	type operation struct{ Op, Path string }
+	var operations []operation
+	err := yaml.Unmarshal([]byte(text), &operations)
+	return err == nil && slices.Contains(operations, operation{"remove", replicasPointer})
 }
 
 // droppedCounts returns those workloads of a release by their autoscaler.
@@ -109,7 +115,7 @@ func (c Chain) droppedCounts(release *scaling.Release) map[resid.ResId]resid.Res
 	drops := c.storedDrops()
 	dropped := map[resid.ResId]resid.ResId{}
 	for _, a := range release.Autoscalers {
-		if w := a.Target().Workload; w != nil && drops[targetOf(w)] {
+		if w := a.Target().Workload; w != nil && drops[targetOf(w)] != "" {
 			dropped[a.ID()] = w.ID()
 		}
 	}

@@ -27,8 +27,8 @@ const escapedDollar = `\u0024`
 
 // Block is the repairs as a HelmRelease's postRenderers.
 func Block(outcome *engine.Outcome) ([]byte, error) {
-	renderers, err := block(outcome, outcome.Findings, keepsAnyOrder(outcome))
-	return manifest.Marshal(map[string]any{"postRenderers": renderers}), err
+	patches, err := patchesFor(outcome, outcome.Findings, keepsAnyOrder(outcome))
+	return manifest.Marshal(map[string]any{"postRenderers": blockOf(patches)}), err
 }
 
 // keepsAnyOrder reports whether the cluster is known to keep metrics in any order, which spares a patch.
@@ -36,8 +36,8 @@ func keepsAnyOrder(outcome *engine.Outcome) bool {
 	return !outcome.Release.Version.Assumed && outcome.Release.Version.Minor >= scaling.V2StoredFrom
 }
 
-// block returns one post-renderer with the repairs of some findings, or none if they have no repair.
-func block(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool) ([]any, error) {
+// patchesFor returns the patches that make the repairs of some findings.
+func patchesFor(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool) ([]map[string]any, error) {
 	repairs := map[*scaling.Object][]repair{}
 	for _, f := range findings {
 		if len(f.Fix.Edits) == 0 {
@@ -51,7 +51,7 @@ func block(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool
 		repairs[o] = append(repairs[o], repairOf(f))
 	}
 	if len(repairs) == 0 {
-		return blockOf(nil), nil
+		return nil, nil
 	}
 	sameNamed, err := flux.ReadAsKustomize(outcome.Files)
 	if err != nil {
@@ -62,7 +62,7 @@ func block(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.Position().Line, b.Position().Line))
 	})
-	var patches []any
+	var patches []map[string]any
 	for _, o := range order {
 		steps, err := writeScript(o.Unedited(), repairs[o])
 		if err != nil {
@@ -72,14 +72,19 @@ func block(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool
 			patches = append(patches, s.patch(target(flux.Identify(o.Unedited()), flux.Identify(o.Object), sameNamed)))
 		}
 	}
-	return blockOf(patches), nil
+	return patches, nil
 }
 
-func blockOf(patches []any) []any {
+// blockOf returns one post-renderer with some patches, or none if there are no patches.
+func blockOf(patches []map[string]any) []any {
 	if len(patches) == 0 {
 		return []any{}
 	}
-	return []any{map[string]any{"kustomize": map[string]any{"patches": patches}}}
+	var items []any
+	for _, patch := range patches {
+		items = append(items, patch)
+	}
+	return []any{map[string]any{"kustomize": map[string]any{"patches": items}}}
 }
 
 // HoldsVariable reports whether a block spells out a ${NAME}.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/engine"
@@ -22,6 +23,8 @@ type Input struct {
 	// Second is another render with the same values, or nil. No patch is written for an object that has another name
 	// there, since that name is random.
 	Second *render.Release
+	// HasOutsideValues is set if the render has optional values that are not in the repository.
+	HasOutsideValues bool
 }
 
 // A Plan is the block that a release needs.
@@ -33,8 +36,27 @@ type Plan struct {
 	Stale bool
 	// NewDrops has the workloads whose replicas the block drops, and the stored patches do not.
 	NewDrops []engine.Autoscaled
-	// RestoresReplicas is set if the block leaves a workload the replicas that the stored patches drop.
-	RestoresReplicas bool
+	// RemovesOutsideDrop is set if the block lacks a stored drop that was made with values from outside the repository.
+	RemovesOutsideDrop bool
+
+	hasOutsideValues bool
+}
+
+// outsideMark ends a drop that was made with optional values from outside the repository. They may be what turns
+// autoscaling on, so a later run that lacks them must not take the drop for stale. Users have it stored: it must not
+// change.
+const outsideMark = "# This was made with optional values that are not in the repository.\n"
+
+// setBlock gives the plan the repairs of some findings.
+func (p *Plan) setBlock(findings []*finding.Finding) error {
+	patches, err := patchesFor(p.Outcome, findings, keepsAnyOrder(p.Outcome))
+	for _, patch := range patches {
+		if text, _ := patch["patch"].(string); p.hasOutsideValues && isDrop(text) {
+			patch["patch"] = text + outsideMark
+		}
+	}
+	p.Block = blockOf(patches)
+	return err
 }
 
 // NeedsNewPatches reports whether there is a block, and the stored patches do not give the same objects.
@@ -51,7 +73,7 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 		return nil, err
 	}
 	in.Info.Owned = c.droppedCounts(unrepaired.Release)
-	p := &Plan{}
+	p := &Plan{hasOutsideValues: in.HasOutsideValues}
 	if p.Outcome, err = patched.Repair(in.Engine, in.Info); err != nil {
 		return nil, err
 	}
@@ -60,7 +82,7 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 			return nil, err
 		}
 	}
-	if p.Block, err = block(p.Outcome, p.Findings, keepsAnyOrder(p.Outcome)); err != nil {
+	if err := p.setBlock(p.Findings); err != nil {
 		return nil, err
 	}
 	alreadyDropped := slices.Collect(maps.Values(in.Info.Owned))
@@ -70,22 +92,21 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 		}
 	}
 	storedDrops := c.storedDrops()
-	p.RestoresReplicas = slices.ContainsFunc(p.Release.Workloads, func(w *scaling.Workload) bool {
-		return storedDrops[targetOf(w)] && w.Replicas().Exists()
+	p.RemovesOutsideDrop = slices.ContainsFunc(p.Release.Workloads, func(w *scaling.Workload) bool {
+		return strings.Contains(storedDrops[targetOf(w)], outsideMark) && w.Replicas().Exists()
 	})
 	p.Stale, err = c.isStale(p, in.Render.File, patched.File)
 	return p, err
 }
 
 // WithholdNewDrops takes the new drops of replicas out of the block, and leaves its other repairs.
-func (p *Plan) WithholdNewDrops() (err error) {
+func (p *Plan) WithholdNewDrops() error {
 	findings := slices.DeleteFunc(slices.Clone(p.Findings), func(f *finding.Finding) bool {
 		isOfNewDrop := slices.ContainsFunc(p.NewDrops, func(w engine.Autoscaled) bool { return w.Object == f.Object })
 		return isOfNewDrop && slices.ContainsFunc(f.Fix.Edits, dropsReplicas)
 	})
 	p.NewDrops = nil
-	p.Block, err = block(p.Outcome, findings, keepsAnyOrder(p.Outcome))
-	return err
+	return p.setBlock(findings)
 }
 
 func dropsReplicas(e manifest.Edit) bool {
@@ -138,8 +159,8 @@ func (c Chain) isStale(p *Plan, rendered, patched engine.File) (bool, error) {
 		return true, nil
 	}
 	// This cluster needs no patch that sorts the metrics, but a stored one does no harm.
-	sorting, _ := block(p.Outcome, p.Findings, false)
-	sorted, _ := objectsAfter(patched, sorting, c.after)
+	sorting, _ := patchesFor(p.Outcome, p.Findings, false)
+	sorted, _ := objectsAfter(patched, blockOf(sorting), c.after)
 	return !c.gives(rendered, sorted), nil
 }
 

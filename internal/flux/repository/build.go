@@ -32,7 +32,9 @@ type Build struct {
 	// UsesHelm3Defaults is set if the build turns that feature gate of helm-controller on.
 	UsesHelm3Defaults bool
 
-	objects    []*manifest.Object
+	objects []*manifest.Object
+	// supplied has the sources of optional values that were read from the cluster.
+	supplied   []*manifest.Object
 	repository *Repository
 	// ownSource names the source that is the repository, as NAMESPACE/NAME, if the top folder says.
 	ownSource string
@@ -45,6 +47,9 @@ type Build struct {
 
 func newBuild(input *engine.Input, r *Repository) *Build {
 	return &Build{
+		UsesHelm3Defaults: slices.ContainsFunc(r.StandIns, func(o *manifest.Object) bool {
+			return helm3DefaultsFlag().Match(o.Text())
+		}),
 		Input: input, repository: r, unset: map[*manifest.Object][]string{},
 		countLeftAlone: map[manifest.Position]bool{},
 	}
@@ -107,7 +112,7 @@ func (b *Build) take(stream *manifest.Stream) ([]*manifest.Object, error) {
 	return objects, err
 }
 
-var helm3DefaultsFlag = lazy.Regexp(`UseHelm3Defaults=[tT1]`)
+var helm3DefaultsFlag = lazy.Regexp(`UseHelm3Defaults\s*=\s*[tT1]`)
 
 func (b *Build) namespaceOf(o *manifest.Object) string {
 	return cmp.Or(flux.Identify(o).Namespace, b.repository.Namespace)
@@ -127,7 +132,8 @@ func (b *Build) standIn(kind, namespace, name string) *manifest.Object {
 func (b *Build) find(reference manifest.Value, namespace string) (*manifest.Object, error) {
 	given := b.standIn(reference.Get("kind").Str(), cmp.Or(reference.Get("namespace").Text(), namespace),
 		reference.Get("name").Text())
-	if o := cmp.Or(given, b.findAmong(b.objects, reference, namespace)); o != nil {
+	own := b.findAmong(b.objects, reference, namespace)
+	if o := cmp.Or(given, own, b.findAmong(b.supplied, reference, namespace)); o != nil {
 		return o, nil
 	}
 	where := "the input"

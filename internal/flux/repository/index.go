@@ -1,7 +1,6 @@
 package repository
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path/filepath"
@@ -10,6 +9,10 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/yaml"
+
+	"github.com/hpafix/hpafix/internal/flux"
+	"github.com/hpafix/hpafix/internal/lazy"
+	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // An index is what the YAML files of a repository list, which is read without building anything. It spares the search
@@ -21,24 +24,57 @@ type index struct {
 	isComponent map[string]bool
 	// holdsFlux is set for a file with a Flux Kustomization.
 	holdsFlux map[string]bool
+	// operatorPaths has the folders that the Flux Operator's objects in a file apply. hpafix does not follow those.
+	operatorPaths map[string][]string
 }
 
 func readIndex(content tree) index {
-	x := index{listed: map[string][]string{}, isComponent: map[string]bool{}, holdsFlux: map[string]bool{}}
+	x := index{
+		listed: map[string][]string{}, isComponent: map[string]bool{}, holdsFlux: map[string]bool{},
+		operatorPaths: map[string][]string{},
+	}
 	for _, name := range content.files(".") {
 		isKustomizationFile := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name))
-		if !isKustomizationFile && !isYAML(name) {
+		mayHoldObjects := isYAML(name) || filepath.Ext(name) == ".json"
+		if !isKustomizationFile && !mayHoldObjects {
 			continue
 		}
 		text, _ := content.readFile(name) // kustomize reports a file that matters and cannot be read
-		namesFluxGroup := bytes.Contains(text, []byte(kustomizationGroup+"/"))
-		if namesFluxGroup && slices.ContainsFunc(objectsOf(text), isKustomization) {
-			x.holdsFlux[name] = true
-		} else if isKustomizationFile {
+		if fluxGroups().Match(text) {
+			x.addObjects(name, objectsOf(text))
+		}
+		if isKustomizationFile && !x.holdsFlux[name] {
 			x.addKustomization(content, name, text)
 		}
 	}
 	return x
+}
+
+var (
+	// fluxGroups matches the API groups of the kinds that apply folders, so that no other file is parsed.
+	fluxGroups = lazy.Regexp(`kustomize\.toolkit\.fluxcd\.io/|fluxcd\.controlplane\.io/`)
+	// operatorTemplate matches an expression in a ResourceSet.
+	operatorTemplate = lazy.Regexp(`<<.*?>>`)
+)
+
+func (x index) addObjects(name string, objects []*manifest.Object) {
+	addPath := func(path manifest.Value) {
+		pattern := operatorTemplate().ReplaceAllStringFunc(path.Text(), flux.Placeholder)
+		x.operatorPaths[name] = append(x.operatorPaths[name], inSource(pattern))
+	}
+	for _, o := range objects {
+		if isKustomization(o) {
+			x.holdsFlux[name] = true
+		}
+		if path := o.Get("spec", "sync", "path"); o.Kind() == "FluxInstance" && path.IsSet() {
+			addPath(path)
+		}
+		for _, resource := range o.Get("spec", "resources").Items() {
+			if o.Kind() == "ResourceSet" && resource.Get("kind").Str() == "Kustomization" {
+				addPath(resource.Get("spec", "path"))
+			}
+		}
+	}
 }
 
 func (x index) addKustomization(content tree, name string, text []byte) {
@@ -76,9 +112,14 @@ func (x index) starts(isWanted map[string]bool) []string {
 	for name := range x.holdsFlux {
 		reach[name] = 1
 	}
+	for name := range x.operatorPaths {
+		reach[name] = 1
+	}
 	for name := range x.listed {
 		below := x.below(name)
-		matters := slices.ContainsFunc(below, func(file string) bool { return x.holdsFlux[file] || isWanted[file] })
+		matters := slices.ContainsFunc(below, func(file string) bool {
+			return x.appliesFolders(file) || isWanted[file]
+		})
 		if matters && !x.isComponent[name] {
 			reach[name] = len(below)
 		}
@@ -88,14 +129,22 @@ func (x index) starts(isWanted map[string]bool) []string {
 	})
 }
 
-// fluxFoldersBelow returns the folders of the files with a Flux Kustomization that a file lists.
-func (x index) fluxFoldersBelow(name string) (dirs []string) {
-	for _, file := range x.below(name) {
-		if x.holdsFlux[file] {
-			dirs = append(dirs, filepath.Dir(file))
+func (x index) appliesFolders(name string) bool {
+	return x.holdsFlux[name] || len(x.operatorPaths[name]) > 0
+}
+
+// filesOfTop returns the known files that the folder of a start holds or lists.
+func (x index) filesOfTop(start string) []string {
+	files := x.below(start)
+	if _, isKustomizationFile := x.listed[start]; isKustomizationFile {
+		return files
+	}
+	for name := range x.holdsFlux {
+		if name != start && filepath.Dir(name) == filepath.Dir(start) {
+			files = append(files, name)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(dirs)))
+	return files
 }
 
 func isYAML(name string) bool { return filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml" }

@@ -2,6 +2,7 @@ package repository
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hpafix/hpafix/internal/manifest"
 )
@@ -17,13 +18,24 @@ func (s ValuesSource) Empty() string {
 		s.Kind, manifest.Inline(s.Name), manifest.Inline(s.Namespace))
 }
 
+func (r Release) optionalValues() []manifest.Value {
+	return slices.DeleteFunc(slices.Clone(r.Get("spec", "valuesFrom").Items()), func(reference manifest.Value) bool {
+		return reference.Get("optional").Any() != true
+	})
+}
+
+// HasOutsideValues reports whether the cluster, or --with, gives the release any optional values.
+func (r Release) HasOutsideValues() bool {
+	return slices.ContainsFunc(r.optionalValues(), func(reference manifest.Value) bool {
+		_, text, _ := r.Build.referenced(reference, r.Namespace)
+		return text != "" && r.Build.findAmong(r.Build.objects, reference, r.Namespace) == nil
+	})
+}
+
 // MissingOptionalValues returns the optional entries of valuesFrom that are not in sight. Only the cluster can tell
 // whether they exist, and they may turn autoscaling off.
 func (r Release) MissingOptionalValues() (missing []ValuesSource) {
-	for _, reference := range r.Get("spec", "valuesFrom").Items() {
-		if reference.Get("optional").Any() != true {
-			continue
-		}
+	for _, reference := range r.optionalValues() {
 		if _, err := r.Build.find(reference, r.Namespace); err != nil {
 			missing = append(missing, ValuesSource{
 				Kind: reference.Get("kind").Str(), Namespace: r.Namespace, Name: reference.Get("name").Text(),
@@ -36,8 +48,8 @@ func (r Release) MissingOptionalValues() (missing []ValuesSource) {
 // Supply adds a source of values as the cluster has it. live is nil if the cluster has none.
 func (b *Build) Supply(source ValuesSource, live *manifest.Object) {
 	if live == nil {
-		b.objects = append(b.objects, objectsOf([]byte(source.Empty()))...)
+		b.supplied = append(b.supplied, objectsOf([]byte(source.Empty()))...)
 	} else {
-		b.objects = append(b.objects, live)
+		b.supplied = append(b.supplied, live)
 	}
 }

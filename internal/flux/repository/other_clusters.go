@@ -42,13 +42,22 @@ func (b *Build) unfollowedTo(k *Kustomization) *Kustomization {
 		if unfollowed.isFromAnotherRepositoryThan(k.home) {
 			continue
 		}
-		for above := k; above != nil; above = above.parent {
-			if flux.MayMatch(filepath.ToSlash(unfollowed.path), filepath.ToSlash(above.path)) {
-				return unfollowed
-			}
+		if k.mayBeReachedFrom(unfollowed.path) {
+			return unfollowed
 		}
 	}
 	return nil
+}
+
+// mayBeReachedFrom reports whether a path, which may hold placeholders, could be that of the Kustomization or of one
+// above it.
+func (k *Kustomization) mayBeReachedFrom(path string) bool {
+	for above := k; above != nil; above = above.parent {
+		if flux.MayMatch(filepath.ToSlash(path), filepath.ToSlash(above.path)) {
+			return true
+		}
+	}
+	return false
 }
 
 // isFromAnotherRepositoryThan reports whether the source is certainly not the one that a cluster was bootstrapped from.
@@ -68,15 +77,30 @@ func (k *Kustomization) isFromAnotherRepositoryThan(cluster *Build) bool {
 
 // An otherCluster is what can be seen from a folder that no named cluster reads.
 type otherCluster struct {
-	top    string
-	builds []*Build
+	// start is the file in the top folder that led to it.
+	start, top string
+	builds     []*Build
+	// listed has the files that the top folder lists, if that cannot be built.
+	listed []string
+	// operatorPaths are those that the Flux Operator applies in it.
+	operatorPaths []string
 }
 
 func (c otherCluster) appliesFolderOf(k *Kustomization) bool {
+	if slices.Contains(c.listed, k.tree.kustomizationIn(k.path)) {
+		return true
+	}
+	if slices.ContainsFunc(c.operatorPaths, k.mayBeReachedFrom) {
+		return true
+	}
 	return slices.ContainsFunc(c.builds, func(b *Build) bool {
 		readsFolder := func(other *Kustomization) bool { return other.readOnDisk[k.File] }
 		return slices.ContainsFunc(b.Kustomizations, readsFolder) || b.unfollowedTo(k) != nil
 	})
+}
+
+func (c otherCluster) hasRead(name string) bool {
+	return hasRead(c.builds, name) || slices.Contains(c.listed, name)
 }
 
 // hasRead reports whether any Kustomization of some builds has read the file at a path of its source.
@@ -101,42 +125,72 @@ func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []o
 			}
 		}
 	}
-	walkFrom := func(dir string) ([]*Build, error) {
-		w := &walk{Repository: r, namedTops: tops}
-		err := w.run(ctx, filepath.Join(r.Root, dir))
-		return w.builds, err
-	}
-
-	starts := map[string]string{} // by top folder
 	for _, start := range index.starts(isNamed) {
-		isReadByOther := func(c otherCluster) bool { return hasRead(c.builds, start) }
-		if hasRead(named, start) || slices.ContainsFunc(others, isReadByOther) {
+		top := filepath.ToSlash(filepath.Dir(start))
+		isKnown := func(c otherCluster) bool { return c.top == top || c.hasRead(start) }
+		if hasRead(named, start) || slices.ContainsFunc(others, isKnown) {
 			continue
 		}
-		other := otherCluster{top: filepath.ToSlash(filepath.Dir(start))}
-		if starts[other.top] != "" || r.isLinkTo(other.top, tops) {
+		if !r.mayStartCluster(start, tops) {
 			continue
 		}
-		starts[other.top] = start
-		var err error
-		if other.builds, err = walkFrom(other.top); err != nil {
-			// Flux may build what hpafix cannot, so go on from the Flux Kustomizations that the folder lists.
-			for _, dir := range index.fluxFoldersBelow(start) {
-				builds, _ := walkFrom(dir)
-				other.builds = append(other.builds, builds...)
-			}
-		}
+		other := r.walkOther(ctx, index, start, tops)
 		// A folder that this one applies is no cluster of its own.
-		others = slices.DeleteFunc(others, func(c otherCluster) bool { return hasRead(other.builds, starts[c.top]) })
+		others = slices.DeleteFunc(others, func(c otherCluster) bool { return other.hasRead(c.start) })
 		others = append(others, other)
 	}
 	return others
 }
 
-// isLinkTo reports whether a folder is one of some top folders under another name.
-func (r *Repository) isLinkTo(dir string, tops []*Kustomization) bool {
+func (r *Repository) walkOther(ctx context.Context, x index, start string, namedTops []*Kustomization) otherCluster {
+	c := otherCluster{start: start, top: filepath.ToSlash(filepath.Dir(start))}
+	w := &walk{Repository: r, namedTops: namedTops}
+	err := w.run(ctx, filepath.Join(r.Root, c.top))
+	c.builds = w.builds
+	if err != nil {
+		// Flux may build what hpafix cannot, as when a submodule is not checked out. So follow the Flux
+		// Kustomizations as their files state them.
+		c.listed = x.filesOfTop(start)
+		w := &walk{Repository: r, namedTops: namedTops}
+		_ = w.runFiles(ctx, c.top, c.listed) // what it has reached before an error still counts
+		c.builds = append(c.builds, w.builds...)
+	}
+	for file, paths := range x.operatorPaths {
+		if c.hasRead(file) {
+			c.operatorPaths = append(c.operatorPaths, paths...)
+		}
+	}
+	// To sync the top folder of a named cluster is to bootstrap that cluster.
+	c.operatorPaths = slices.DeleteFunc(c.operatorPaths, func(path string) bool {
+		return slices.ContainsFunc(namedTops, func(top *Kustomization) bool { return top.path == path })
+	})
+	return c
+}
+
+// mayStartCluster reports whether a file could be in the top folder of a cluster that was not named.
+func (r *Repository) mayStartCluster(start string, namedTops []*Kustomization) bool {
+	dir := filepath.Dir(start)
+	// Flux builds only what a folder's kustomization.yaml lists.
+	own := r.content(r.Root, "").kustomizationIn(dir)
+	if own != "" && own != start {
+		return false
+	}
+	// A Git worktree may lie inside the repository.
+	if root, _ := RootOf(filepath.Join(r.Root, dir)); root != r.Root {
+		return false
+	}
 	target, _ := realPath(filepath.Join(r.Root, dir))
-	return slices.ContainsFunc(tops, func(top *Kustomization) bool { return filepath.Join(r.Root, top.path) == target })
+	for _, top := range namedTops {
+		// Flux would take all below a folder without a kustomization.yaml, and so the named cluster's own objects.
+		_, holdsTop := below(dir, top.path)
+		if holdsTop && own == "" {
+			return false
+		}
+		if isLinkToTop := filepath.Join(r.Root, top.path) == target; isLinkToTop {
+			return false
+		}
+	}
+	return true
 }
 
 // bootstrapsLike reports whether a Kustomization is the one that bootstraps a named cluster. That is often kept in a

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -208,6 +209,8 @@ func usersText(release Release) []byte {
 // withoutSecrets masks secrets in Helm's error, in which a chart may quote its values.
 func withoutSecrets(err error, secrets []string) error {
 	message := strings.Join(strings.Fields(err.Error()), " ")
+	// A parser quotes only part of a value, such as the name in *NAME.
+	secrets = slices.Concat(secrets, regexp.MustCompile(`[\pL\pN]{4,}`).FindAllString(strings.Join(secrets, " "), -1))
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range secrets {
 		secret = strings.Join(strings.Fields(secret), " ")

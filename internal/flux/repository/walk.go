@@ -86,13 +86,31 @@ func (w *walk) run(ctx context.Context, dir string) error {
 	if !isInside {
 		return fmt.Errorf("%s is not in the repository of the first --path", dir)
 	}
-	w.seen = map[string]bool{}
-	own := w.cluster(filepath.ToSlash(path))
-	root := &Kustomization{folder: folder{tree: w.content(w.Root, ""), path: path}, home: own, target: own}
+	root := w.newTop(path)
 	if err := w.bootstrap(root); err != nil {
-		own.unfollowed = append(own.unfollowed, root)
+		root.home.unfollowed = append(root.home.unfollowed, root)
 		return fmt.Errorf("%s: %w", dir, err)
 	}
+	return w.runFrom(ctx, root)
+}
+
+// runFiles takes the objects in some files for the build of the top folder.
+func (w *walk) runFiles(ctx context.Context, path string, files []string) error {
+	root := w.newTop(path)
+	for _, file := range files {
+		root.built = append(root.built, root.objectsIn(file)...)
+	}
+	root.built = slices.DeleteFunc(root.built, func(o *manifest.Object) bool { return !affectsReleases(o) })
+	return w.runFrom(ctx, root)
+}
+
+func (w *walk) newTop(path string) *Kustomization {
+	own := w.cluster(filepath.ToSlash(path))
+	return &Kustomization{folder: folder{tree: w.content(w.Root, ""), path: path}, home: own, target: own}
+}
+
+func (w *walk) runFrom(ctx context.Context, root *Kustomization) error {
+	w.seen = map[string]bool{}
 	w.unsubstituted = []*Kustomization{root}
 	for len(w.unbuilt)+len(w.unsubstituted) > 0 {
 		if err := ctx.Err(); err != nil {

@@ -54,7 +54,8 @@ func (f *Folders) checkWritable(k *repository.Kustomization) error {
 	switch {
 	case k.File == "":
 		return fmt.Errorf("%s has no kustomization.yaml, and Flux would take hpafix's file for a resource; "+
-			"run `kustomize create --autodetect --recursive` there", k.Path())
+			"run `kustomize create --autodetect --recursive` there, and take out what .sourceignore lists",
+			k.Path())
 	case !f.Repository.Holds(k.File):
 		return fmt.Errorf("%s is not in this repository; run hpafix in its own", filepath.Dir(k.File))
 	}

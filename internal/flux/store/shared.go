@@ -49,12 +49,13 @@ func Agree(builds []*repository.Build, changes []*Change) (agreed []*Change, ref
 			refusals = append(refusals,
 				fmt.Errorf("%s: the clusters or Kustomizations that share %s need different patches; give each a "+
 					"folder of its own, with a kustomization.yaml that lists this one under resources",
-					r, r.Kustomization.Path()))
+					r.Origin(), r.Kustomization.Path()))
 		case len(sharers) == releases[slotOf(r)]:
 			agreed = append(agreed, change)
 		case change.Stale:
 			refusals = append(refusals,
-				fmt.Errorf("%s: it shares %s with a release that was not checked", r, r.Kustomization.Path()))
+				fmt.Errorf("%s: it shares %s with a release that has failed or is skipped, and that would get its "+
+					"patches too; fix that one, or give each a folder of its own", r.Origin(), r.Kustomization.Path()))
 		}
 	}
 	return agreed, refusals

@@ -50,7 +50,7 @@ func (c *Change) Keep() {
 	c.Block = c.chain.StoredBlock()
 	c.Stale = false
 	c.NewDrops = nil
-	c.RestoresReplicas = false
+	c.RemovesOutsideDrop = false
 }
 
 // plan keeps the stored patches of a release that a finding stops, or of which some values are out of sight.
@@ -74,7 +74,7 @@ func plan(r *repository.Rendered, chain patch.Chain) (*Change, error) {
 
 // planWithVariables refuses patches that depend on what an unknown variable holds.
 func planWithVariables(r *repository.Rendered, chain patch.Chain) (*patch.Plan, error) {
-	input := patch.Input{Render: r.Render, Engine: r.Engine, Info: r.Info}
+	input := patch.Input{Render: r.Render, Engine: r.Engine, Info: r.Info, HasOutsideValues: r.HasOutsideValues()}
 	planned, err := chain.Plan(input)
 	if err != nil {
 		return nil, err
