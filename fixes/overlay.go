@@ -23,12 +23,12 @@ var overlay = Rule{
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
 		"every regular container and native sidecar, and adds only what is not in force. An overlay also sets a " +
 		"container's `lifecycle`, the pod's `terminationGracePeriodSeconds` and a Deployment's " +
-		"`strategy.rollingUpdate`. A `preStop` or `postStart` replaces the chart's whole. An autoscaler's `spec` and " +
+		"`strategy.rollingUpdate`. A `preStop` or `postStart` replaces the chart's entirely. An autoscaler's `spec` and " +
 		"annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
 		"the later one wins.",
 	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
 		"one that states a kind, a namespace and an exact name is taken to be for another release: it is `info`, " +
-		"and only `check -v` and JSON reports show it. " +
+		"and only `check -v`, `--report` and JSON show it. " +
 		"If the resources would make a pod invalid, such as a request above its limit, or a quota would refuse it, " +
 		"they all stay as they are. Jobs and CronJobs are touched only by an overlay of their `kind`. " +
 		"A Deployment with the strategy `Recreate` keeps it. The run stops if the cluster would refuse an " +
@@ -180,4 +180,19 @@ func inForce(resources scaling.PodResources, c scaling.Container, requirement sc
 	_, byDefault := resources.Default(requirement)
 	_, byPod := resources.PodLevel(requirement)
 	return byDefault || byPod || c.Stated(requirement, resources.Resource).IsSet()
+}
+
+// reportMixedNamespaces reports an object that takes the overlays of several namespaces, because its own is unknown.
+func reportMixedNamespaces(p *pass, object *scaling.Object, overlays []*sizing.Overlay) {
+	var namespaces []string
+	for _, o := range overlays {
+		if o.Namespace != "" && !slices.Contains(namespaces, o.Namespace) {
+			namespaces = append(namespaces, o.Namespace)
+		}
+	}
+	if len(namespaces) > 1 {
+		p.report(finding.Info, object.Root(), "no namespace was given, so the overlays for namespaces %s all apply.",
+			enumerate(namespaces)).
+			Advise("Give the release's namespace with %s.", finding.Namespace)
+	}
 }

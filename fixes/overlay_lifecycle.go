@@ -21,7 +21,8 @@ type replacement struct {
 	isDefault bool
 }
 
-// wanted leaves out a handler's null actions, which users write to be sure that the chart's action goes.
+// wanted returns the value to write. It leaves out a handler's null actions, which users write to be sure that the
+// chart's action goes.
 func (r replacement) wanted() any {
 	value := r.value.Any()
 	if handler, isMap := value.(map[string]any); isMap {
@@ -64,17 +65,17 @@ func overlayLifecycle(p *pass, w *scaling.Workload, overlays []*sizing.Overlay) 
 
 // reportConflict stops the run if the overlays make the cluster refuse the workload. Otherwise it returns nil.
 func reportConflict(p *pass, w *scaling.Workload, planned replacements) *finding.Finding {
-	isOverlays := func(v manifest.Value) bool { return v.Object() != w.Object.Object }
+	isFromOverlay := func(v manifest.Value) bool { return v.Object() != w.Object.Object }
 	refusedInChart := map[string]bool{}
 	for _, conflict := range w.LifecycleConflicts() {
 		refusedInChart[conflict.Fields[0].Path().String()] = true
 	}
 	for _, conflict := range w.LifecycleConflictsWith(planned.read) {
 		// The cluster refuses this with or without the overlay, so the overlay is not to blame.
-		if refused := conflict.Fields[0]; !isOverlays(refused) && refusedInChart[refused.Path().String()] {
+		if refused := conflict.Fields[0]; !isFromOverlay(refused) && refusedInChart[refused.Path().String()] {
 			continue
 		}
-		at := conflict.Fields[slices.IndexFunc(conflict.Fields, isOverlays)]
+		at := conflict.Fields[slices.IndexFunc(conflict.Fields, isFromOverlay)]
 		f := p.report(finding.Error, at, "with the overlay, %s, which the cluster refuses.", conflict.Problem)
 		f.Advise("%s See line %d of %s.", conflict.Advice, at.Line(), at.Object().File())
 		f.Object = w.Object
@@ -96,14 +97,15 @@ func reportNotRolling(p *pass, w *scaling.Workload, o *sizing.Overlay) {
 	f.Object = w.Object
 }
 
-// add lets no default win over what an overlay states for a container by name.
+// add records a replacement. What an overlay states for a container by name wins over any default.
 func (all replacements) add(r replacement) {
 	key := r.field.Path().String()
 	earlier, hasEarlier := all[key]
 	isNamed := hasEarlier && !earlier.isDefault
-	if !r.isDefault || !isNamed {
-		all[key] = r
+	if r.isDefault && isNamed {
+		return
 	}
+	all[key] = r
 }
 
 func (all replacements) addLifecycles(w *scaling.Workload, o *sizing.Overlay) {

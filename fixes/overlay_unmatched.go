@@ -23,10 +23,10 @@ func reportUnmatched(p *pass, o *sizing.Overlay) {
 	f.Advise("Correct its kind or name.")
 
 	// A file for a whole namespace or cluster, as suggest writes, serves each of its releases.
-	hasCompany := slices.ContainsFunc(p.Overlays, func(other *sizing.Overlay) bool {
+	sharesFile := slices.ContainsFunc(p.Overlays, func(other *sizing.Overlay) bool {
 		return other != o && other.Object.File() == o.Object.File()
 	})
-	isHarmless := hasCompany || len(p.needs()) == 0
+	isHarmless := sharesFile || len(p.needs()) == 0
 	if o.NamesOneObject() && isHarmless {
 		f.Severity = finding.Info
 	}
@@ -40,7 +40,7 @@ func reportUnmatched(p *pass, o *sizing.Overlay) {
 	if o.Namespace != "" {
 		f.Advise("Correct its kind, namespace or name.")
 	}
-	f.ForOtherRelease = o.NamesOneObject() && hasCompany
+	f.ForOtherRelease = o.NamesOneObject() && sharesFile
 }
 
 // missedForNamespace returns an object that the overlay would match if Helm had been given its namespace, or nil.
@@ -82,20 +82,5 @@ func reportUnknownContainers(p *pass, o *sizing.Overlay, found map[string]bool) 
 				"The overlay's container %s is in no workload that it matches, so it has no effect.", name).
 				Advise("Correct the name.")
 		}
-	}
-}
-
-// reportMixedNamespaces reports an object that takes the overlays of several namespaces, because its own is unknown.
-func reportMixedNamespaces(p *pass, object *scaling.Object, overlays []*sizing.Overlay) {
-	var namespaces []string
-	for _, o := range overlays {
-		if o.Namespace != "" && !slices.Contains(namespaces, o.Namespace) {
-			namespaces = append(namespaces, o.Namespace)
-		}
-	}
-	if len(namespaces) > 1 {
-		p.report(finding.Info, object.Root(), "no namespace was given, so the overlays for namespaces %s all apply.",
-			enumerate(namespaces)).
-			Advise("Give the release's namespace with %s.", finding.Namespace)
 	}
 }

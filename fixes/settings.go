@@ -22,7 +22,7 @@ type Settings struct {
 	Recommendations *sizing.Recommendations
 	Overlays        []*sizing.Overlay
 	Container       string
-	// StatedNamespace is the options'. Unlike the one that Helm reports, the user has certainly chosen it.
+	// StatedNamespace is from -n or the config. The one that Helm reports may be only its default.
 	StatedNamespace string
 	// DropReplicas is one of DropPolicies, or "" for the first.
 	DropReplicas string

@@ -62,6 +62,10 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 			return r, err
 		}
 	}
+	if a.OutputDir != "" && state.LeftBehind != nil {
+		env.Warn(fmt.Sprintf("the config in %s lacks those options; to save them, add --revision %d.", a.OutputDir,
+			state.LeftBehind.Revision))
+	}
 	if a.OutputDir != "" {
 		return a.export(env, options)
 	}

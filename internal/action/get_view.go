@@ -1,8 +1,8 @@
 package action
 
 import (
-	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/cluster"
@@ -73,7 +73,7 @@ func showFile(f remembered.Exported, revision *cluster.Record) (shownFile, error
 	}
 	for _, o := range objects {
 		if isFreeOfSecrets(f.Key, o) {
-			file.Objects = append(file.Objects, o.Root().Any())
+			file.Objects = append(file.Objects, withoutHeaderValues(o.Root().Any()))
 		} else {
 			file.Hidden = append(file.Hidden, o.Kind()+" "+o.Get("metadata", "name").Text())
 		}
@@ -86,8 +86,40 @@ func isFreeOfSecrets(key string, o *manifest.Object) bool {
 	if o.Get("spec", "triggers").IsSet() {
 		return false
 	}
-	isStub := key == "requestsFrom" && scaling.Known(o) && !bytes.Contains(o.Text(), []byte("image"))
-	return key == "overlays" || isStub || o.Kind() == "HorizontalPodAutoscaler"
+	if key == "overlays" || o.Kind() == "HorizontalPodAutoscaler" {
+		return true
+	}
+	// A workload that states nothing but requests has no image.
+	isStub := scaling.Known(o) && !hasKey(o.Root(), "image")
+	return key == "requestsFrom" && isStub
+}
+
+func hasKey(v manifest.Value, key string) bool {
+	return slices.ContainsFunc(v.Children(), func(child manifest.Value) bool {
+		return child.Key() == key || hasKey(child, key)
+	})
+}
+
+// withoutHeaderValues hides the values of a lifecycle handler's HTTP headers, which may be tokens. It changes a map in
+// place.
+func withoutHeaderValues(value any) any {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			withoutHeaderValues(item)
+		}
+	case map[string]any:
+		headers, _ := value["httpHeaders"].([]any)
+		for _, header := range headers {
+			if fields, isMap := header.(map[string]any); isMap {
+				fields["value"] = "(hidden)"
+			}
+		}
+		for _, field := range value {
+			withoutHeaderValues(field)
+		}
+	}
+	return value
 }
 
 // text gives the config and its files as one stream of YAML.

@@ -31,25 +31,20 @@ func Recall(from *cluster.Record, chosen config.Chosen, notice func(string)) (r 
 			return r, err
 		}
 	}
-	var sentences []string
-	switch {
-	case chosen.HasFile:
-	case chosen.AddsOverlays() && len(r.Earlier.Overlays) > 0:
-		targets, err := remembered.TargetsIn(from)
+	// A config replaces all remembered options.
+	if !chosen.HasFile {
+		completed, err := r.Earlier.CompleteChosen(chosen, from)
 		if err != nil {
 			return r, err
 		}
-		if r.Options, r.Reused, sentences, err = r.Earlier.AddOverlays(chosen, targets); err != nil {
-			return r, err
+		r.Options = completed.Options
+		r.Reused = completed.Reused
+		if len(r.Reused) > 0 {
+			notice(fmt.Sprintf("reused from %s: %s.", from, strings.Join(r.Reused, ", ")))
 		}
-	default:
-		r.Options, r.Reused = r.Earlier.Complete(r.Options, chosen.Flags)
-	}
-	if len(r.Reused) > 0 {
-		notice(fmt.Sprintf("reused from %s: %s.", from, strings.Join(r.Reused, ", ")))
-	}
-	for _, sentence := range sentences {
-		notice(sentence)
+		for _, sentence := range completed.Sentences {
+			notice(sentence)
+		}
 	}
 	r.Engine, err = engine.New(r.Options, finding.Shell)
 	return r, err

@@ -131,7 +131,7 @@ func (in *invocation) exit(err error) int {
 	if exit, ok := errors.AsType[*helm.ExitError](err); ok {
 		_, _ = io.WriteString(in.env.Err, exit.Stderr)
 		// Helm's own words may quote a Secret, so they stay out of the file.
-		in.reportFailure(fmt.Errorf("the run of Helm failed with exit status %d; its message says why", exit.Status))
+		in.reportFailure(fmt.Errorf("the run of Helm failed with exit status %d; see its standard error", exit.Status))
 		return exit.Status
 	}
 	in.fail(err)

@@ -76,7 +76,7 @@ func lifecycleCases() (cases [][2]lifecycleFields) {
 		"{httpGet: {port: web}}", `{httpGet: {port: "80"}}`, "{httpGet: {port: a-name-too-long-1}}",
 		"{httpGet: {port: 80, scheme: HTTPS, host: a, path: b}}", "{httpGet: {port: 80, scheme: https}}",
 		"{httpGet: {port: 80, httpHeaders: [{name: X-A, value: b}]}}",
-		"{httpGet: {port: 80, httpHeaders: [{name: X A, value: b}]}}", "{tcpSocket: {port: 80}}", "{tcpSocket: {}}",
+		"{httpGet: {port: 80, httpHeaders: [{name: X A, value: b}]}}",
 	} {
 		add(lifecycleFields{app: sleeping("preStop", 5)}, lifecycleFields{app: "{preStop: " + handler + "}"})
 	}

@@ -117,7 +117,7 @@ func preview(findings []*Finding, host Host) string {
 	if len(sized) == 0 {
 		return "`" + host.Line(diff...) + "`"
 	}
-	// Beside a config the overlay is only added. Alone it could replace a remembered suggestion for other workloads.
+	// Pass the saved config too, or this file could replace a remembered one of its name that sizes other workloads.
 	folder, file := owner.Name+".options", owner.Name+".suggested.yaml"
 	slices.Sort(sized)
 	return fmt.Sprintf("`%s && %s > %s && %s`",

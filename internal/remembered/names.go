@@ -22,7 +22,7 @@ var (
 	anyPipe = lazy.Regexp(`^(/dev/stdin|/dev/fd/\d+|/proc/[^/]+/fd/\d+)(#\d+)*$`)
 )
 
-// markedName returns a name for a remembered file that none of some files has.
+// markedName returns a name for a remembered file that is not yet a key of files.
 func markedName(name string, files map[string][]byte) string {
 	if _, isTaken := files[name+mark]; isTaken {
 		return fmt.Sprintf("%s (remembered %d)", name, len(files))

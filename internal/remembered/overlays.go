@@ -67,47 +67,75 @@ func (t Targets) Own(f File) (own []*manifest.Object, others int, _ error) {
 	return own, others, nil
 }
 
-// AddOverlays completes some options, and puts their overlays after the remembered ones, so that the new ones win. A
-// new file replaces a remembered one of its base name if the two have an object in common. The sentences say which
-// files are kept, and what each replacement takes away.
-func (r *Record) AddOverlays(
-	chosen config.Chosen, targets Targets,
-) (_ config.Options, reused, sentences []string, _ error) {
-	given := map[string][]*sizing.Overlay{}
-	for _, name := range chosen.Overlays {
-		file, err := readOverlayFile(name, chosen.Files)
-		if err != nil {
-			return config.Options{}, nil, nil, err
-		}
-		given[file.name] = append(given[file.name], file.overlays...)
+// Completed are the options that a user has chosen, with the remembered ones that stay.
+type Completed struct {
+	config.Options
+	// Reused names the options that are taken from the record.
+	Reused []string
+	// Sentences say which overlay files are kept, and what each replacement takes away.
+	Sentences []string
+}
+
+// CompleteChosen adds the remembered options that a user has not replaced. New overlays come after the remembered
+// ones, so that they win. The revision has the objects that the overlays are compared on.
+func (r *Record) CompleteChosen(chosen config.Chosen, revision *cluster.Record) (c Completed, err error) {
+	if !chosen.AddsOverlays() || len(r.Overlays) == 0 {
+		c.Options, c.Reused = r.Complete(chosen.Options, chosen.Flags)
+		return c, nil
+	}
+	targets, err := TargetsIn(revision)
+	if err != nil {
+		return c, err
 	}
 	rest := *r
-	rest.Overlays = nil
-	for _, f := range r.Overlays {
-		file, err := f.asOverlays()
-		if err != nil {
-			return config.Options{}, nil, nil, err
-		}
-		if targets.haveInCommon(file.overlays, given[file.name]) {
-			sentences = append(sentences, targets.describeReplacement(file, given[file.name]))
-		} else {
-			rest.Overlays = append(rest.Overlays, f)
-		}
-	}
-	if len(rest.Overlays) > 0 {
-		sentences = append(sentences, fmt.Sprintf("kept the remembered %s; the new overlays are merged last, and win.",
-			strings.Join(baseNames(rest.Overlays), ", ")))
+	if rest.Overlays, c.Sentences, err = r.overlaysThatStay(chosen, targets); err != nil {
+		return c, err
 	}
 	otherFlags := slices.DeleteFunc(slices.Clone(chosen.Flags), func(flag string) bool { return flag == "--overlay" })
 	others := chosen.Options
 	others.Overlays = nil
-	options, reused := rest.Complete(others, otherFlags)
-	options.Overlays = append(options.Overlays, chosen.Overlays...)
-	return options, reused, sentences, nil
+	c.Options, c.Reused = rest.Complete(others, otherFlags)
+	c.Overlays = append(c.Overlays, chosen.Overlays...)
+	return c, nil
 }
 
-// haveInCommon reports whether two files match one object of the release. It is also enough that they name one alike,
-// or a file that matches nothing here could never be replaced.
+// overlaysThatStay leaves out each remembered file that has the base name of a new one, and an object in common with it.
+func (r *Record) overlaysThatStay(chosen config.Chosen, targets Targets) (kept []File, sentences []string, _ error) {
+	given := map[string][]*sizing.Overlay{}
+	var inForce []*sizing.Overlay
+	for _, name := range chosen.Overlays {
+		file, err := readOverlayFile(name, chosen.Files)
+		if err != nil {
+			return nil, nil, err
+		}
+		given[file.name] = append(given[file.name], file.overlays...)
+		inForce = append(inForce, file.overlays...)
+	}
+	var replaced []overlayFile
+	for _, f := range r.Overlays {
+		file, err := f.asOverlays()
+		if err != nil {
+			return nil, nil, err
+		}
+		if targets.haveInCommon(file.overlays, given[file.name]) {
+			replaced = append(replaced, file)
+		} else {
+			kept = append(kept, f)
+			inForce = append(inForce, file.overlays...)
+		}
+	}
+	for _, file := range replaced {
+		sentences = append(sentences, targets.describeReplacement(file, inForce))
+	}
+	if len(kept) > 0 {
+		sentences = append(sentences, fmt.Sprintf("kept the remembered %s; the new overlays are merged last, and win.",
+			strings.Join(baseNames(kept), ", ")))
+	}
+	return kept, sentences, nil
+}
+
+// haveInCommon reports whether two files match one object of the release. Two overlays with the same kind, namespace
+// and name count too. Otherwise a file that matches nothing could never be replaced.
 func (t Targets) haveInCommon(these, those []*sizing.Overlay) bool {
 	for _, target := range t {
 		if len(matching(these, target)) > 0 && len(matching(those, target)) > 0 {
@@ -126,11 +154,11 @@ func matching(overlays []*sizing.Overlay, target *scaling.Object) []*sizing.Over
 	return slices.DeleteFunc(slices.Clone(overlays), func(o *sizing.Overlay) bool { return !o.Matches(target) })
 }
 
-// describeReplacement names the fields that a remembered file set in this release, and that its successor does not.
-func (t Targets) describeReplacement(old overlayFile, successor []*sizing.Overlay) string {
+// describeReplacement names the fields that a remembered file set in this release, and that no overlay sets now.
+func (t Targets) describeReplacement(old overlayFile, inForce []*sizing.Overlay) string {
 	var losses []string
 	for _, target := range t {
-		stays := statedFields(matching(successor, target))
+		stays := statedFields(matching(inForce, target))
 		lost := slices.DeleteFunc(statedFields(matching(old.overlays, target)), func(field string) bool {
 			return slices.Contains(stays, field)
 		})

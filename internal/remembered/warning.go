@@ -10,7 +10,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// Rule stands in a rule's place on the findings about what an upgrade loses.
+// Rule is the rule name that is shown on the findings about what an upgrade loses.
 const Rule = "upgrade"
 
 // Commands returns those that bring back the options that were left behind, or none if those are gone. Helm does not
@@ -47,4 +47,15 @@ func (s State) Warning(host finding.Host) *finding.Finding {
 	commands := s.Commands(host)
 	return f.Advise("To bring them back, run `%s && %s`. To forget them, upgrade once with %s.",
 		commands[0], commands[1], forget)
+}
+
+// LastWarning is Warning for an upgrade that gives other options, after which the earlier ones are no longer reported.
+func (s State) LastWarning(host finding.Host) *finding.Finding {
+	f := s.Warning(host)
+	const last = "This upgrade gives other options, so this is the last warning."
+	commands := s.Commands(host)
+	if commands == nil {
+		return f.Advise(last)
+	}
+	return f.Advise(last+" To put the earlier ones in their place, run `%s && %s`.", commands[0], commands[1])
 }

@@ -20,7 +20,8 @@ var RollingUpdate = sync.OnceValue(func() *Field { return describe(reflect.TypeF
 // GracePeriod describes a pod's terminationGracePeriodSeconds.
 var GracePeriod = &Field{Kind: Integer, Constraint: Constraint{Min: 0, Max: most}}
 
-// rollingUpdate stands in for upstream's type, whose package would slow the start of every run.
+// rollingUpdate stands in for upstream's type. Unlike corev1, its package is not linked otherwise, and would slow
+// the start of every run.
 type rollingUpdate struct {
 	MaxSurge       intstr.IntOrString `json:"maxSurge"`
 	MaxUnavailable intstr.IntOrString `json:"maxUnavailable"`

@@ -54,7 +54,7 @@ func (o *Overlay) suitsKind(object *scaling.Object) bool {
 	return o.Kind == object.Kind
 }
 
-// Matches is Suits, for the name too.
+// Matches reports whether the overlay is for an object's kind, namespace and name.
 func (o *Overlay) Matches(object *scaling.Object) bool {
 	return o.Suits(object) && o.MatchesInAnyNamespace(object)
 }

@@ -16,6 +16,10 @@ type Lifecycle struct {
 }
 
 func (o *Overlay) readLifecycle(container string, lifecycle manifest.Value) error {
+	// The API server drops stopSignal unless a feature gate is on, and then needs the pod's spec.os.
+	if signal := lifecycle.Get("stopSignal"); signal.IsSet() {
+		return signal.Errorf("an overlay sets only postStart and preStop")
+	}
 	if err := checkValue(lifecycle, schema.Lifecycle()); err != nil {
 		return err
 	}
@@ -44,6 +48,10 @@ func checkOneAction(handler manifest.Value) error {
 	}
 	if len(actions) > 1 {
 		return handler.Errorf("has %s, but takes only one action", strings.Join(actions, " and "))
+	}
+	// The API server takes this action, but the kubelet fails it. As a postStart, it would kill every container.
+	if socket := handler.Get("tcpSocket"); socket.IsSet() {
+		return socket.Errorf("cannot run in a lifecycle handler; use sleep, exec or httpGet")
 	}
 	if len(actions) == 0 && handler.IsSet() {
 		return handler.Errorf("needs one action: sleep, exec or httpGet")

@@ -8,7 +8,7 @@ import (
 )
 
 // checkValue returns an error for a value that the API server would refuse in any workload. No rule repairs
-// a workload's fields as they do an autoscaler's, so the overlay has to be exact.
+// these fields, so a mistake is an error.
 func checkValue(v manifest.Value, field *schema.Field) error {
 	switch {
 	case !v.IsSet() && field.Required:

@@ -147,6 +147,11 @@ func measuresContainer(o *manifest.Object) bool {
 }
 
 func describeLoss(f compare.Field, was, now manifest.Value) string {
+	for _, field := range []string{"lifecycle", "terminationGracePeriodSeconds", "strategy"} {
+		if slices.Contains(f.Steps(), field) {
+			return "takes away the overlay's " + field
+		}
+	}
 	if !f.IsAmount() {
 		return "undoes the repair of " + f.Steps()[:min(len(f.Steps()), 2)].String()
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
-	"github.com/hpafix/hpafix/internal/config"
 	"github.com/hpafix/hpafix/internal/remembered"
 )
 
@@ -28,16 +27,29 @@ func (u *Upgrade) remember(ctx context.Context) (err error) {
 	if u.Cluster.Storage == "" {
 		return nil
 	}
-	leftBehind, err := u.warnOfLeftBehind(ctx)
+	state, err := u.leftBehind(ctx)
 	if err != nil {
 		return err
 	}
-	label, err := u.label(ctx, leftBehind)
+	revision, err := u.comingRevision(ctx)
 	if err != nil {
 		return err
+	}
+	label := strconv.Itoa(revision)
+	switch {
+	case state != nil && u.record.HasOptions():
+		u.Losses = append(u.Losses, state.LastWarning(u.Cluster.Shell))
+	case state != nil:
+		u.Losses = append(u.Losses, state.Warning(u.Cluster.Shell))
+		label = strconv.Itoa(state.LeftBehind.Revision) // so that they are still reported
+	case u.record.IsEmpty(), u.record.TakesOff():
+		label = remembered.NoOptions
 	}
 	// Helm merges this flag with the user's own --labels, and with the labels of the last revision.
 	u.Command = u.Command.Adding("labels", remembered.Label+"="+label)
+	if label == remembered.NoOptions && u.release.Base != nil {
+		u.Command = u.Command.Adding("labels", remembered.NoOptionsLabel+"="+strconv.Itoa(revision))
+	}
 	return nil
 }
 
@@ -65,8 +77,9 @@ func (u *Upgrade) rememberKeptRequests(ctx context.Context) error {
 	return nil
 }
 
-// warnOfLeftBehind returns the options that were left behind, or nil if this run has put others in their place.
-func (u *Upgrade) warnOfLeftBehind(ctx context.Context) (*remembered.Earlier, error) {
+// leftBehind returns the release's state if options were left behind, and this run does not replace all of them.
+// Otherwise it returns nil.
+func (u *Upgrade) leftBehind(ctx context.Context) (*remembered.State, error) {
 	if u.release.Base == nil || u.Options.HasFile {
 		return nil, nil
 	}
@@ -74,50 +87,44 @@ func (u *Upgrade) warnOfLeftBehind(ctx context.Context) (*remembered.Earlier, er
 	if err != nil || state.LeftBehind == nil {
 		return nil, err
 	}
-	if u.supersedes(state.LeftBehind) {
-		return nil, nil
+	if isSuperseded, err := u.supersedes(state.LeftBehind); err != nil || isSuperseded {
+		return nil, err
 	}
 	// The commands are to follow this upgrade, and must not bring the old chart back.
 	state.ChartVersion = u.chartRender.Preview.Chart.Metadata.Version
-	u.Losses = append(u.Losses, state.Warning(u.Cluster.Shell))
-	return state.LeftBehind, nil
+	return &state, nil
 }
 
 // supersedes reports whether this run would reuse nothing of some earlier options, even if the release still had them.
-func (u *Upgrade) supersedes(earlier *remembered.Earlier) bool {
+func (u *Upgrade) supersedes(earlier *remembered.Earlier) (bool, error) {
 	if u.record.TakesOff() {
-		return true
+		return true, nil
 	}
 	if !earlier.HasOptions() {
-		return !u.record.IsEmpty()
+		return !u.record.IsEmpty(), nil
 	}
-	_, lacking := earlier.Options.Complete(config.Options{}, u.Options.Flags)
-	return len(lacking) == 0
+	completed, err := earlier.Options.CompleteChosen(u.Options, u.release.Base)
+	return len(completed.Reused) == 0, err
 }
 
-// label returns the value of remembered.Label for the coming revision. leftBehind may be nil.
-func (u *Upgrade) label(ctx context.Context, leftBehind *remembered.Earlier) (string, error) {
-	switch {
-	case leftBehind != nil && !u.record.HasOptions(): // so that they are still reported
-		return strconv.Itoa(leftBehind.Revision), nil
-	case u.record.IsEmpty(), u.record.TakesOff():
-		return remembered.NoOptions, nil
-	case u.release.Newest() != nil:
-		return strconv.Itoa(u.release.Newest().Revision + 1), nil
+// comingRevision returns the number that Helm will give this run's revision.
+func (u *Upgrade) comingRevision(ctx context.Context) (int, error) {
+	if newest := u.release.Newest(); newest != nil {
+		return newest.Revision + 1, nil
 	}
 	// An install goes on from the history that an uninstall has kept, though its dry run says revision 1.
 	records, err := u.Cluster.Records(ctx, u.Name)
 	if errors.Is(err, cluster.ErrNotFound) {
-		return "1", nil
+		return 1, nil
 	}
 	if err != nil {
-		return "", err
+		return 0, err
 	}
-	return strconv.Itoa(records[len(records)-1].Revision + 1), nil
+	return records[len(records)-1].Revision + 1, nil
 }
 
 // labelRollback labels the revision that Helm has rolled back to, if it has options and no label. Before 3.13.2,
-// Helm drops the labels in a rollback, and the revision may be older than the label.
+// Helm drops the labels in a rollback, and an earlier hpafix wrote none.
 func (c Change) labelRollback(ctx context.Context) {
 	if c.Intent.DryRun || c.Cluster.Storage == "" {
 		return

@@ -12,7 +12,7 @@ func (s *script) setWorkloadField(r repair, object *manifest.Object, e manifest.
 	parent := e.Path[:len(e.Path)-1]
 	what := e.Path[len(e.Path)-1]
 	next := &step{changes: []manifest.Path{e.Path}}
-	// The maps above this depth are there whenever the step applies.
+	// makeMaps creates the missing maps from this depth down.
 	depth := len(e.Path)
 	switch parent[len(parent)-1] {
 	case "rollingUpdate":
@@ -33,6 +33,7 @@ func (s *script) setWorkloadField(r repair, object *manifest.Object, e manifest.
 			next.when = append(next.when, s.read(parent).isNot(null))
 		}
 		next.why = fmt.Sprintf("%s: remove %s.", r.rule, what)
+		// Add it first, since remove fails on a missing field.
 		next.operations = append(next.operations, withValue("add", at, null), remove(at))
 		s.act(next)
 		return
