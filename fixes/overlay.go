@@ -23,8 +23,8 @@ var overlay = Rule{
 	Repair: "A named container in an `--overlay` overrides the chart. A container without a name is a default for " +
 		"every regular container and native sidecar, and adds only what is not in force. An overlay also sets a " +
 		"container's `lifecycle`, the pod's `terminationGracePeriodSeconds` and a Deployment's " +
-		"`strategy.rollingUpdate`. A `preStop` or `postStart` replaces the chart's entirely. An autoscaler's `spec` and " +
-		"annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
+		"`strategy.rollingUpdate`. A `preStop` or `postStart` replaces the chart's entirely. An autoscaler's " +
+		"`spec` and annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
 		"the later one wins.",
 	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
 		"one that states a kind, a namespace and an exact name is taken to be for another release: it is `info`, " +

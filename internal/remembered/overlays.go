@@ -99,7 +99,8 @@ func (r *Record) CompleteChosen(chosen config.Chosen, revision *cluster.Record) 
 	return c, nil
 }
 
-// overlaysThatStay leaves out each remembered file that has the base name of a new one, and an object in common with it.
+// overlaysThatStay leaves out each remembered file that has the base name of a new one, and an object in common
+// with it.
 func (r *Record) overlaysThatStay(chosen config.Chosen, targets Targets) (kept []File, sentences []string, _ error) {
 	given := map[string][]*sizing.Overlay{}
 	var inForce []*sizing.Overlay
