@@ -66,6 +66,9 @@ func (in *invocation) checkReportFile(format string) error {
 	if os.SameFile(stat(in.env.In), target) || slices.ContainsFunc(in.named, isTarget) {
 		return errors.New("it is one of the inputs")
 	}
+	if slices.ContainsFunc(in.named, func(dir string) bool { return isPartOfChart(in.reportFile, dir) }) {
+		return errors.New("it is one of the inputs, as part of the chart")
+	}
 	content, err := new(manifest.Reader).ReadFile(in.reportFile)
 	if err != nil {
 		return err
@@ -76,4 +79,16 @@ func (in *invocation) checkReportFile(format string) error {
 		return errors.New("it holds Kubernetes objects")
 	}
 	return nil
+}
+
+// isPartOfChart reports whether a file has one of Helm's own places in a chart's folder. A report may lie beside those.
+func isPartOfChart(file, dir string) bool {
+	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err != nil {
+		return false
+	}
+	file, _ = filepath.Abs(file) // without a working directory, the names stay empty and match nothing
+	dir, _ = filepath.Abs(dir)
+	relative, _ := filepath.Rel(dir, file)
+	top, _, _ := strings.Cut(filepath.ToSlash(relative), "/")
+	return slices.Contains([]string{"templates", "charts", "crds", "values.schema.json", "Chart.lock"}, top)
 }

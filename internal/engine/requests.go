@@ -38,21 +38,19 @@ func (o *Outcome) AddedRequests(keep func(*scaling.Workload, scaling.Container, 
 	return text
 }
 
-// UsedRecommendations is AddedRequests for those that came from --requests-from.
-func (e *Engine) UsedRecommendations(o *Outcome) []byte {
-	return o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
-		return o.isGivenBy(e.settings.Recommendations, w, c, name)
-	})
-}
-
-// KeptRequests is AddedRequests for those that only the deployed revision gave.
-func (e *Engine) KeptRequests(o *Outcome) []byte {
+// RequestsToRemember is AddedRequests in two parts: those that came from --requests-from, and those that none of the
+// user's options gives. chosen has the options that count as the user's, which may be fewer than those of the run.
+func (e *Engine) RequestsToRemember(o *Outcome, chosen *Engine) (recommended, kept []byte) {
 	info := o.info
 	info.DeployedRequests = nil
-	others := e.settingsFor(info).Sources
-	return o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
-		return !o.isGivenBy(others, w, c, name)
+	sources := chosen.settingsFor(info).Sources
+	recommended = o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
+		return o.isGivenBy(sources, w, c, name) && o.isGivenBy(e.settings.Recommendations, w, c, name)
 	})
+	kept = o.filledRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
+		return !o.isGivenBy(sources, w, c, name)
+	})
+	return recommended, kept
 }
 
 // isGivenBy reports whether a source has a request for a pod template. It may know that under the name of any workload

@@ -6,10 +6,24 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hpafix/hpafix/internal/config"
 )
 
 // ConfigName is that of the config among a record's files.
 const ConfigName = "hpafix.yaml"
+
+// keptRequestsName is that of the file with a record's kept requests.
+const keptRequestsName = "kept-requests.yaml"
+
+// WithoutKeptRequests leaves that file out of some options. Its requests are remembered as kept ones again, or they
+// would win over every later --requests.
+func WithoutKeptRequests(o config.Options) config.Options {
+	o.RequestsFrom = slices.DeleteFunc(slices.Clone(o.RequestsFrom), func(name string) bool {
+		return filepath.Base(name) == keptRequestsName
+	})
+	return o
+}
 
 // An Exported file has a path of its own, and the key of the config that lists it.
 type Exported struct {
@@ -22,7 +36,7 @@ func (r *Record) Export() (config map[string]any, files []Exported) {
 	config = map[string]any{"apiVersion": "hpafix/v1"}
 	requestsFrom := r.RequestsFrom
 	if len(r.KeptRequests) > 0 {
-		requestsFrom = slices.Concat([]File{{"kept-requests.yaml", r.KeptRequests}}, requestsFrom)
+		requestsFrom = slices.Concat([]File{{keptRequestsName, r.KeptRequests}}, requestsFrom)
 	}
 	isTaken := map[string]bool{ConfigName: true}
 	for _, list := range []struct {

@@ -103,16 +103,18 @@ func (r *Record) CompleteChosen(chosen config.Chosen, revision *cluster.Record) 
 // with it.
 func (r *Record) overlaysThatStay(chosen config.Chosen, targets Targets) (kept []File, sentences []string, _ error) {
 	given := map[string][]*sizing.Overlay{}
-	var inForce []*sizing.Overlay
+	var added []*sizing.Overlay
 	for _, name := range chosen.Overlays {
 		file, err := readOverlayFile(name, chosen.Files)
 		if err != nil {
 			return nil, nil, err
 		}
 		given[file.name] = append(given[file.name], file.overlays...)
-		inForce = append(inForce, file.overlays...)
+		added = append(added, file.overlays...)
 	}
+	inForce := slices.Clone(added)
 	var replaced []overlayFile
+	var overridden []string
 	for _, f := range r.Overlays {
 		file, err := f.asOverlays()
 		if err != nil {
@@ -123,6 +125,7 @@ func (r *Record) overlaysThatStay(chosen config.Chosen, targets Targets) (kept [
 		} else {
 			kept = append(kept, f)
 			inForce = append(inForce, file.overlays...)
+			overridden = append(overridden, targets.describeOverrides(file, added)...)
 		}
 	}
 	for _, file := range replaced {
@@ -132,7 +135,7 @@ func (r *Record) overlaysThatStay(chosen config.Chosen, targets Targets) (kept [
 		sentences = append(sentences, fmt.Sprintf("kept the remembered %s; the new overlays are merged last, and win.",
 			strings.Join(baseNames(kept), ", ")))
 	}
-	return kept, sentences, nil
+	return kept, append(sentences, overridden...), nil
 }
 
 // haveInCommon reports whether two files match one object of the release. Two overlays with the same kind, namespace
@@ -172,6 +175,21 @@ func (t Targets) describeReplacement(old overlayFile, inForce []*sizing.Overlay)
 	}
 	return fmt.Sprintf("the new %s replaces the remembered one, and takes away %s.", old.name,
 		strings.Join(losses, "; "))
+}
+
+// describeOverrides names the fields of a remembered file that stays, which the new overlays set too.
+func (t Targets) describeOverrides(old overlayFile, added []*sizing.Overlay) (sentences []string) {
+	for _, target := range t {
+		newFields := statedFields(matching(added, target))
+		both := slices.DeleteFunc(statedFields(matching(old.overlays, target)), func(field string) bool {
+			return !slices.Contains(newFields, field)
+		})
+		if len(both) > 0 {
+			sentences = append(sentences, fmt.Sprintf("the new overlays win over %s for %s of %s.", old.name,
+				strings.Join(both, ", "), target))
+		}
+	}
+	return sentences
 }
 
 // statedFields returns the paths of the values that some overlays set, sorted. It leaves out the values themselves,

@@ -8,20 +8,25 @@ import (
 
 	"github.com/hpafix/hpafix/internal/adopt"
 	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/remembered"
 )
 
 // remember makes what the coming revision will remember, and has Helm label its record. It warns of options that an
 // upgrade without hpafix has left behind.
 func (u *Upgrade) remember(ctx context.Context) (err error) {
-	rules := u.release.Rules
-	if u.record, err = remembered.Of(u.recalled.Options, rules.Engine.UsedRecommendations(u.Outcome)); err != nil {
+	chosen, err := engine.New(remembered.WithoutKeptRequests(u.recalled.Options), u.Cluster.Shell)
+	if err != nil {
+		return err
+	}
+	recommended, kept := u.release.Rules.Engine.RequestsToRemember(u.Outcome, chosen)
+	if u.record, err = remembered.Of(u.recalled.Options, recommended); err != nil {
 		return err
 	}
 	for key, request := range overridden(u.Outcome) {
 		u.record.Overridden[key] = chartsOwn(request)
 	}
-	if err := u.rememberKeptRequests(ctx); err != nil {
+	if err := u.rememberKeptRequests(ctx, kept); err != nil {
 		return err
 	}
 	if u.Cluster.Storage == "" {
@@ -53,13 +58,16 @@ func (u *Upgrade) remember(ctx context.Context) (err error) {
 	return nil
 }
 
-// rememberKeptRequests stores the requests that only the deployed revision gave, so that get can show them.
-func (u *Upgrade) rememberKeptRequests(ctx context.Context) error {
-	kept := u.release.Rules.Engine.KeptRequests(u.Outcome)
+// rememberKeptRequests stores the requests that only the deployed revision gave, or an export of it, so that get can show them.
+func (u *Upgrade) rememberKeptRequests(ctx context.Context, kept []byte) error {
 	if len(kept) == 0 {
 		return nil
 	}
-	notice := fmt.Sprintf("kept requests from %s, since no option or value gives them", u.release.Base)
+	origin := "an earlier revision"
+	if u.release.Base != nil && !u.Options.HasFile {
+		origin = u.release.Base.String()
+	}
+	notice := fmt.Sprintf("kept requests from %s, since no option or value gives them", origin)
 	// A user who gave no option needs no right to write Secrets.
 	if !u.record.HasOptions() {
 		err := u.Cluster.TrySecret(ctx, remembered.SecretName(u.Name))
