@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,7 +11,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -39,11 +39,7 @@ func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, 
 	}
 	byRelease := map[string][]*Record{}
 	for _, item := range list.Items {
-		stored := &unstructured.Unstructured{}
-		stored.SetNamespace(item.Namespace)
-		stored.SetName(item.Name)
-		stored.SetLabels(item.Labels)
-		r := fromLabels(stored)
+		r := fromLabels(fromMetadata(item.ObjectMeta))
 		r.loader = loader
 		// A space sorts before any character of a name.
 		key := item.Namespace + " " + r.Release()
@@ -59,6 +55,14 @@ func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, 
 
 func byRevision(a, b *Record) int { return cmp.Compare(a.Revision, b.Revision) }
 
+func fromMetadata(metadata metav1.ObjectMeta) *unstructured.Unstructured {
+	stored := &unstructured.Unstructured{}
+	stored.SetNamespace(metadata.Namespace)
+	stored.SetName(metadata.Name)
+	stored.SetLabels(metadata.Labels)
+	return stored
+}
+
 // fromLabels returns a record with only what Helm's labels say.
 func fromLabels(stored *unstructured.Unstructured) *Record {
 	r := &Record{stored: stored}
@@ -67,7 +71,7 @@ func fromLabels(stored *unstructured.Unstructured) *Record {
 	return r
 }
 
-// Load returns the whole of a record. It makes a request only for one that came from Releases.
+// Load returns a record with its release, to be read and not written. It makes a request only for one that came from Releases.
 func (r *Record) Load(ctx context.Context) (*Record, error) {
 	if r.loader == nil {
 		return r, nil
@@ -109,19 +113,25 @@ func (l *loader) load(ctx context.Context, r *Record) (*Record, error) {
 	if err != nil {
 		return nil, l.cluster.explain(fmt.Sprintf("read %s %s", kind, name), err)
 	}
-	items, err := meta.ExtractList(list)
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range items {
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(item)
-		if err != nil {
-			return nil, err
-		}
-		stored := &unstructured.Unstructured{Object: content}
+	// The fields are copied by hand, since the general converter would write the data as JSON and parse it again.
+	read := func(metadata metav1.ObjectMeta, data string) *Record {
+		stored := fromMetadata(metadata)
 		stored.SetKind(kind)
-		if stored.GetName() == name {
-			return l.cluster.readRecord(stored), nil
+		stored.Object["data"] = map[string]any{"release": data}
+		return l.cluster.readRecord(stored)
+	}
+	switch list := list.(type) {
+	case *corev1.SecretList:
+		for _, secret := range list.Items {
+			if secret.Name == name {
+				return read(secret.ObjectMeta, base64.StdEncoding.EncodeToString(secret.Data["release"])), nil
+			}
+		}
+	case *corev1.ConfigMapList:
+		for _, configMap := range list.Items {
+			if configMap.Name == name {
+				return read(configMap.ObjectMeta, configMap.Data["release"]), nil
+			}
 		}
 	}
 	gone := fromLabels(r.stored)
