@@ -24,8 +24,8 @@ var overlay = Rule{
 		"every regular container and native sidecar, and adds only what is not in force. An overlay also sets a " +
 		"container's `lifecycle`, the pod's `terminationGracePeriodSeconds` and a Deployment's " +
 		"`strategy.rollingUpdate`. A `preStop` or `postStart` replaces the chart's entirely. An autoscaler's " +
-		"`spec` and annotations merge as a JSON merge patch, and every other rule sees the result. Where overlays overlap, " +
-		"the later one wins.",
+		"`spec` and annotations merge as a JSON merge patch, and every other rule sees the result. " +
+		"Where overlays overlap, the later one wins.",
 	Skips: "An overlay, or a container in one, that matches nothing is a warning. In a file of several overlays, " +
 		"one that states a kind, a namespace and an exact name is taken to be for another release: it is `info`, " +
 		"and only `check -v`, `--report` and JSON show it. " +

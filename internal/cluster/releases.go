@@ -71,7 +71,8 @@ func fromLabels(stored *unstructured.Unstructured) *Record {
 	return r
 }
 
-// Load returns a record with its release, to be read and not written. It makes a request only for one that came from Releases.
+// Load returns a record with its release, to be read and not written. It makes a request only for one that
+// came from Releases.
 func (r *Record) Load(ctx context.Context) (*Record, error) {
 	if r.loader == nil {
 		return r, nil

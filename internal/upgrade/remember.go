@@ -58,7 +58,8 @@ func (u *Upgrade) remember(ctx context.Context) (err error) {
 	return nil
 }
 
-// rememberKeptRequests stores the requests that only the deployed revision gave, or an export of it, so that get can show them.
+// rememberKeptRequests stores the requests that only the deployed revision gave, or an export of it, so that get
+// can show them.
 func (u *Upgrade) rememberKeptRequests(ctx context.Context, kept []byte) error {
 	if len(kept) == 0 {
 		return nil
