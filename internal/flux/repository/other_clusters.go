@@ -80,7 +80,7 @@ type otherCluster struct {
 	// start is the file in the top folder that led to it.
 	start, top string
 	builds     []*Build
-	// listed has the files that the top folder lists, if that cannot be built.
+	// listed has the files that the top folder lists, if that is not built.
 	listed []string
 	// operatorPaths are those that the Flux Operator applies in it.
 	operatorPaths []string
@@ -144,10 +144,14 @@ func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []o
 
 func (r *Repository) walkOther(ctx context.Context, x index, start string, namedTops []*Kustomization) otherCluster {
 	c := otherCluster{start: start, top: filepath.ToSlash(filepath.Dir(start))}
-	w := &walk{Repository: r, namedTops: namedTops}
-	err := w.run(ctx, filepath.Join(r.Root, c.top))
-	c.builds = w.builds
-	if err != nil {
+	isBuilt := false
+	// Without a kustomization.yaml, a build of a folder above a named cluster would take that cluster's objects too.
+	if _, isKustomizationFile := x.listed[start]; isKustomizationFile || !holdsAny(c.top, namedTops) {
+		w := &walk{Repository: r, namedTops: namedTops}
+		isBuilt = w.run(ctx, filepath.Join(r.Root, c.top)) == nil
+		c.builds = w.builds
+	}
+	if !isBuilt {
 		// Flux may build what hpafix cannot, as when a submodule is not checked out. So follow the Flux
 		// Kustomizations as their files state them.
 		c.listed = x.filesOfTop(start)
@@ -167,6 +171,13 @@ func (r *Repository) walkOther(ctx context.Context, x index, start string, named
 	return c
 }
 
+func holdsAny(dir string, tops []*Kustomization) bool {
+	return slices.ContainsFunc(tops, func(top *Kustomization) bool {
+		_, isBelow := below(dir, top.path)
+		return isBelow
+	})
+}
+
 // mayStartCluster reports whether a file could be in the top folder of a cluster that was not named.
 func (r *Repository) mayStartCluster(start string, namedTops []*Kustomization) bool {
 	dir := filepath.Dir(start)
@@ -180,17 +191,8 @@ func (r *Repository) mayStartCluster(start string, namedTops []*Kustomization) b
 		return false
 	}
 	target, _ := realPath(filepath.Join(r.Root, dir))
-	for _, top := range namedTops {
-		// Flux would take all below a folder without a kustomization.yaml, and so the named cluster's own objects.
-		_, holdsTop := below(dir, top.path)
-		if holdsTop && own == "" {
-			return false
-		}
-		if isLinkToTop := filepath.Join(r.Root, top.path) == target; isLinkToTop {
-			return false
-		}
-	}
-	return true
+	isLinkToTop := func(top *Kustomization) bool { return filepath.Join(r.Root, top.path) == target }
+	return !slices.ContainsFunc(namedTops, isLinkToTop)
 }
 
 // bootstrapsLike reports whether a Kustomization is the one that bootstraps a named cluster. That is often kept in a
