@@ -48,7 +48,7 @@ func patched(spec string) string {
 func (e environment) build() string { return e.run(e.t, "sh", "-c", "kustomize build apps/prod") }
 
 func (e environment) flux(flags string) (string, error) {
-	return e.try("sh", "-c", strings.TrimSpace(recipe(e.t, "flux", "| hpafix flux --render"))+" --adopted "+flags)
+	return e.try("sh", "-c", strings.TrimSpace(recipe(e.t, "flux", "| hpafix flux --render"))+" "+flags)
 }
 
 func (e environment) transformer() string {

@@ -122,6 +122,8 @@ func TestEveryPrintedCommandEndsItsFinding(t *testing.T) {
 		holds  string
 	}{
 		"a repair": {onCPU(withRequests), func(r *release, major string) {
+			// Otherwise the plain upgrade would leave the options behind, which is a finding of its own.
+			r.mustWrap(major, "--config", os.DevNull)
 			r.upgrade(major)
 		}, "average-value", "helm hpafix"},
 		"no request": {onCPU(withPercentage), func(r *release, _ string) {
