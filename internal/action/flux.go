@@ -127,11 +127,12 @@ func (a Flux) check(
 	if err := a.partialFailure(run, r); err != nil {
 		return r, err
 	}
+	doubtful := inDoubt(changes)
 	switch {
 	case unreached != nil:
 		return r, FindingsError{Message: unreached.Error()}
-	case len(inDoubt(changes)) > 0:
-		warnOfOptionalValues(run.env, inDoubt(changes))
+	case len(doubtful) > 0:
+		warnOfOptionalValues(run.env, doubtful)
 		return r, errLacksOptionalValues
 	case isStale:
 		return r, FindingsError{Message: "the patches are stale; run this again without --check"}

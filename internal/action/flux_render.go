@@ -27,7 +27,7 @@ func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][
 // renderEach renders several releases at once, and returns what use made of them for each build, in order. It names
 // those that fail, and goes on.
 func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
-	if r.inputIsRender {
+	if !r.IsOn() { // the user has rendered the only release
 		return useInput(r, use)
 	}
 	return interruptibly(ctx, func() (results [][]T, err error) {

@@ -35,8 +35,6 @@ type fluxRun struct {
 	builds     []*repository.Build
 	// connections reach the clusters, by their top folder. There are none without --kube-context.
 	connections map[string]cluster.Connection
-	// inputIsRender is set if there is one release, which the user has rendered.
-	inputIsRender bool
 	// failed counts the releases that could not be rendered or repaired.
 	failed int
 	// partly counts those that were rendered without some of their values.
@@ -121,7 +119,6 @@ func (r *fluxRun) takeRelease(helmRelease *manifest.Object) error {
 		r.repository.Namespace = r.Options.Namespace
 	}
 	r.builds = []*repository.Build{r.repository.BuildOf(helmRelease)}
-	r.inputIsRender = true
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/remembered"
+	"github.com/hpafix/hpafix/internal/report"
 )
 
 // Get shows the options that a release remembers.
@@ -73,8 +74,8 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 		return r, err
 	}
 	if a.JSON {
-		r.Output, err = asJSON(shown)
-		return r, err
+		text, err := report.IndentedJSON(shown)
+		return Report{Output: [][]byte{text}}, err
 	}
 	r.Output = [][]byte{shown.text(c.Server)}
 	return r, nil

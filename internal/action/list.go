@@ -3,7 +3,6 @@ package action
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"text/tabwriter"
 
@@ -85,8 +84,8 @@ func (a List) Run(ctx context.Context, env Env) (r Report, _ error) {
 		}
 	}
 	if a.JSON {
-		r.Output, err = asJSON(map[string]any{"releases": rows})
-		return r, err
+		text, err := report.IndentedJSON(map[string][]listedRelease{"releases": rows})
+		return Report{Output: [][]byte{text}}, err
 	}
 	r.Output = [][]byte{releaseTable(rows)}
 	for _, row := range rows {
@@ -112,15 +111,4 @@ func releaseTable(rows []listedRelease) []byte {
 	}
 	_ = table.Flush()
 	return text.Bytes()
-}
-
-func asJSON[T any](value T) ([][]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return [][]byte{text.Bytes()}, nil
 }

@@ -93,7 +93,7 @@ func (r Run) JSON() ([]byte, error) {
 	for _, o := range r.OtherScalers() {
 		report.OtherScalers = append(report.OtherScalers, identify(o.ID()))
 	}
-	return indented(report)
+	return IndentedJSON(report)
 }
 
 func originOf(o finding.Origin) jsonOrigin {
@@ -115,7 +115,8 @@ func ownerOf(a *scaling.Autoscaler) jsonOwner {
 
 func identify(id resid.ResId) jsonObject { return jsonObject{id.Kind, id.Namespace, id.Name} }
 
-func indented[T any](report T) ([]byte, error) {
+// IndentedJSON encodes a report as every command prints it.
+func IndentedJSON[T any](report T) ([]byte, error) {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)

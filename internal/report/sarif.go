@@ -88,7 +88,7 @@ func (r Run) SARIF() ([]byte, error) {
 		result.Locations = []sarifLocation{location}
 		run.Results = append(run.Results, result)
 	}
-	return indented(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+	return IndentedJSON(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
 // sarifMessage keeps text from reading as SARIF's placeholders and links.

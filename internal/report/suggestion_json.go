@@ -92,5 +92,5 @@ func (s Sizing) JSON() ([]byte, error) {
 		}
 		out.Workloads = append(out.Workloads, entry)
 	}
-	return indented(out)
+	return IndentedJSON(out)
 }

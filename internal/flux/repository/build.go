@@ -121,7 +121,10 @@ func (b *Build) namespaceOf(o *manifest.Object) string {
 // standIn returns the object that the user gives in the place of another, or nil.
 func (b *Build) standIn(kind, namespace, name string) *manifest.Object {
 	for _, o := range b.repository.StandIns {
-		if id := flux.Identify(o); id.Kind == kind && id.Name == name && cmp.Or(id.Namespace, namespace) == namespace {
+		id := flux.Identify(o)
+		isNamed := id.Kind == kind && id.Name == name
+		fitsNamespace := id.Namespace == "" || id.Namespace == namespace
+		if isNamed && fitsNamespace {
 			return o
 		}
 	}
@@ -162,8 +165,11 @@ func isExempt(o *manifest.Object) bool {
 
 // affectsReleases reports whether hpafix reads an object, so that a variable in it matters.
 func affectsReleases(o *manifest.Object) bool {
-	return scaling.Known(o) || strings.HasSuffix(flux.Identify(o).Group, ".fluxcd.io") || o.Kind() == "ConfigMap" ||
-		o.Kind() == kindSecret
+	if o.Kind() == "ConfigMap" || o.Kind() == kindSecret {
+		return true
+	}
+	isOfFlux := strings.HasSuffix(flux.Identify(o).Group, ".fluxcd.io")
+	return isOfFlux || scaling.Known(o)
 }
 
 // checkSubstituted returns an error if Flux has yet to substitute in some text of an object.
@@ -217,7 +223,7 @@ func apiVersions(objects []*manifest.Object) (versions []string) {
 // HasOldFlux reports whether the build's own CRD for HelmReleases lacks serverSideApply. Such a Flux runs Helm 3.
 func (b *Build) HasOldFlux() bool {
 	return slices.ContainsFunc(slices.Concat(b.objects, b.repository.StandIns), func(o *manifest.Object) bool {
-		return o.Kind() == kindCRD && flux.Identify(o).Name == "helmreleases."+flux.HelmReleaseGroup &&
-			!bytes.Contains(o.Text(), []byte("serverSideApply"))
+		definesHelmRelease := o.Kind() == kindCRD && flux.Identify(o).Name == "helmreleases."+flux.HelmReleaseGroup
+		return definesHelmRelease && !bytes.Contains(o.Text(), []byte("serverSideApply"))
 	})
 }

@@ -53,15 +53,16 @@ func (r Release) checkRender(render engine.File, given string) error {
 		return r.Root().Errorf("the render has the %s %s, but Flux would use %s; render it with that, or use --render",
 			what, got, want)
 	}
-	if i := slices.IndexFunc(instances, startsAName); i >= 0 && !slices.Contains(instances, name) &&
-		!startsAName(name) {
+	showsRightName := slices.Contains(instances, name) || startsAName(name)
+	if i := slices.IndexFunc(instances, startsAName); i >= 0 && !showsRightName {
 		return refuse("release name", instances[i], name)
 	}
 	switch mayBeRight := slices.Contains(namespaces, "") || slices.Contains(namespaces, namespace); {
 	case namespace == "":
 	case given != "" && given != namespace:
 		return refuse("namespace", given, namespace)
-	case len(namespaces) == 0 || mayBeRight || strings.Contains(values, namespaces[0]):
+	case len(namespaces) == 0, mayBeRight:
+	case strings.Contains(values, namespaces[0]): // the values have chosen that namespace
 	case namespaces[0] == "default":
 		return refuse("namespace", namespaces[0], namespace)
 	case given == "":

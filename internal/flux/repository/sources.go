@@ -83,8 +83,11 @@ func (b *Build) ownGitRepository() *manifest.Object {
 
 func (b *Build) isOwnBranch(source *manifest.Object) bool {
 	own := b.ownGitRepository()
-	return own != nil && sameRepository(own.Get("spec", "url").Str(), source.Get("spec", "url").Str()) &&
-		reflect.DeepEqual(own.Get("spec", "ref").Any(), source.Get("spec", "ref").Any())
+	if own == nil {
+		return false
+	}
+	hasSameRef := reflect.DeepEqual(own.Get("spec", "ref").Any(), source.Get("spec", "ref").Any())
+	return hasSameRef && sameRepository(own.Get("spec", "url").Str(), source.Get("spec", "url").Str())
 }
 
 // sameRepository reports whether two Git URLs differ only in the way of reaching the host.

@@ -61,7 +61,8 @@ func readVariables(postBuild manifest.Value, find func(reference manifest.Value)
 // substitute does to an object's text what kustomize-controller does. It tells unknown of each variable whose
 // value is out of sight, and takes one with a default at that. unset has those with no default that nothing can set.
 func (v variables) substitute(text string, unknown func(name string)) (_ string, unset []string, err error) {
-	if len(v.values)+len(v.missing) == 0 && !v.always || !strings.Contains(text, "$") {
+	fluxSubstitutes := v.always || len(v.values)+len(v.missing) > 0
+	if !fluxSubstitutes || !strings.Contains(text, "$") {
 		return text, nil, nil
 	}
 	substituted, err := envsubst.Eval(text, func(name string) (string, bool) {
