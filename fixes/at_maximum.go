@@ -66,7 +66,7 @@ func checkHeldUp(s *subject) {
 	case isPinned:
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
 			Advise("Raise the target, or the maximum.%s", s.overlaySetting(most.Value, now.Asked(r)))
-	case now.Asked(r) < now.Count && now.Down.Disabled:
+	case now.Asked(r) < now.Count && now.Down.IsDisabled():
 		reportKeptByPolicy(s, now)
 	case now.Asked(r) < now.Count:
 		reportStuck(s, now)
@@ -87,7 +87,7 @@ func reportKeptByPolicy(s *subject, now scaling.Standing) {
 	if now.Count >= now.Max {
 		level = finding.Warning
 	}
-	at, cause, way := s.ban(now.Down, "in")
+	at, cause, way := s.ban(s.HPA().Behavior().Get("scaleDown"), "in")
 	s.report(level, at, "it stays at %s with %s, because %s.", finding.Pods(now.Count), now.Decider.Brief(), cause).
 		Advise("%s", way)
 }

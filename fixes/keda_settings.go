@@ -119,7 +119,7 @@ func checkAuthentication(s *subject, reference manifest.Value) {
 
 func checkCronCount(s *subject, field manifest.Value) {
 	count, _ := field.Int()
-	switch c := s.Controller(); {
+	switch c := s.Settings(); {
 	case usesModifiers(s) || c.Min == c.Max:
 	case count > c.Max:
 		s.report(finding.Warning, field, "its cron trigger asks for %d pods, and the maximum is %d.", count, c.Max).

@@ -29,42 +29,35 @@ func checkGrowth(s *subject) {
 		return
 	}
 	stays := fmt.Sprintf("it reads %s and stays at %s", now.Decider.Brief(), finding.Pods(now.Count))
-	switch period := slowestPolicy(now.Up); {
-	case now.Asked(now.Decider) <= now.Count:
+	scaleUp := s.HPA().Behavior().Get("scaleUp")
+	switch period := now.Up.LongestPeriod(); {
+	case now.IsHeldByUnready():
 		reportUnready(s, now, stays)
 	case now.Count >= now.Max:
-	case now.Up.Disabled:
-		at, cause, way := s.ban(now.Up, "out")
+	case now.Up.IsDisabled():
+		at, cause, way := s.ban(scaleUp, "out")
 		s.report(finding.Warning, at, "%s, because %s.", stays, cause).Advise("%s", way)
 	case period > scaling.Grace && s.HPA().Condition("ScalingLimited").Reason == "ScaleUpLimit":
-		s.report(finding.Warning, now.Up.Value, "%s, because its policies allow no more pods within %s.", stays,
+		s.report(finding.Warning, scaleUp, "%s, because its policies allow no more pods within %s.", stays,
 			period).
 			Advise("Allow more pods, or a shorter periodSeconds, under behavior.scaleUp.policies.")
 	case now.Up.Window > 5*time.Minute && s.HPA().Condition("AbleToScale").Reason == "ScaleUpStabilized":
-		s.report(finding.Warning, now.Up.Value, "%s, because it waits for a reading to last %s.", stays, now.Up.Window).
+		s.report(finding.Warning, scaleUp, "%s, because it waits for a reading to last %s.", stays, now.Up.Window).
 			Advise("Shorten the scale-up window.%s",
-				s.overlaySetting(now.Up.Get("stabilizationWindowSeconds"), int64(60)))
+				s.overlaySetting(scaleUp.Get("stabilizationWindowSeconds"), int64(60)))
 	default:
 		reportStuck(s, now)
 	}
 }
 
-func slowestPolicy(d scaling.Direction) (longest time.Duration) {
-	for _, policy := range d.Get("policies").Items() {
-		seconds, _ := policy.Get("periodSeconds").Int()
-		longest = max(longest, time.Duration(seconds)*time.Second)
-	}
-	return longest
-}
-
 // ban says what forbids a direction, which KEDA calls in or out.
-func (s *subject) ban(d scaling.Direction, inOrOut string) (at manifest.Value, cause string, way finding.Text) {
+func (s *subject) ban(rules manifest.Value, inOrOut string) (at manifest.Value, cause string, way finding.Text) {
 	if pause, isPaused := s.PauseOf(inOrOut); isPaused {
 		return pause, pause.Key() + " pauses that direction", finding.Textf("Remove the annotation.")
 	}
-	field := "behavior." + d.Key() + ".selectPolicy"
-	return d.Value, field + " is Disabled",
-		finding.Textf("Remove %s.%s", field, s.overlaySetting(d.Get("selectPolicy"), nil))
+	field := "behavior." + rules.Key() + ".selectPolicy"
+	return rules, field + " is Disabled",
+		finding.Textf("Remove %s.%s", field, s.overlaySetting(rules.Get("selectPolicy"), nil))
 }
 
 func reportUnready(s *subject, now scaling.Standing, stays string) {
@@ -92,7 +85,7 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		level = finding.Warning
 	}
 	s.report(level, w.Replicas(), "%s, because %d of them %s, and the controller counts those as idle.", stays,
-		now.Count-now.Ready, cause).
+		now.Count-now.Pods.Serving(), cause).
 		Advise(
 			"Find out why with `kubectl describe pod`: a probe that fails under load, or a memory limit, is common.").
 		Fix.OutsideRelease = true

@@ -17,7 +17,7 @@ var requestTiny = Rule{
 }
 
 func checkTinyRequest(s *subject) {
-	w, c := s.pods(), s.Controller()
+	w, c := s.pods(), s.Settings()
 	if w == nil || c.Max < 10 || c.Min == c.Max {
 		return
 	}

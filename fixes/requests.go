@@ -143,8 +143,8 @@ func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.P
 	if !isPercent {
 		return
 	}
-	c, target := n.subject.Controller(), float64(percent)/100
-	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.Disabled {
+	c, target := n.subject.Settings(), float64(percent)/100
+	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.IsDisabled() {
 		n.subject.report(finding.Warning, at,
 			"at the recommended use of %s, the HPA never scales down from %d pods or fewer.",
 			scaling.Format(scaling.Memory, use), held).

@@ -44,10 +44,10 @@ func checkReach(s *subject) {
 				"the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at,
 				s.neverScalesUp(m)).
 				Advise("Lower the target, or raise the limit.")
-		case share*s.Controller().GrowsAbove() >= 1:
+		case share*s.Settings().GrowsAbove() >= 1:
 			s.report(finding.Warning, m.TargetValue,
 				"the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so %s adds no pod.",
-				m.Name, 100*share, at, 100*s.Controller().Up.Tolerance, m.Name).
+				m.Name, 100*share, at, 100*s.Settings().Up.Tolerance, m.Name).
 				Advise("Lower the target, or raise the limit.")
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/suggest"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 // Suggest sizes requests from measured use.
@@ -48,7 +49,7 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 		return Report{}, err
 	}
 	autoscalers := slices.DeleteFunc(release.Autoscalers, func(autoscaler *scaling.Autoscaler) bool {
-		return !a.selects(autoscaler) || len(sizing.Sizable(autoscaler)) == 0
+		return !a.selects(autoscaler) || len(suggest.Sizable(autoscaler)) == 0
 	})
 	var result report.Sizing
 	if len(autoscalers) == 0 {
@@ -65,11 +66,11 @@ func (a Suggest) advise(
 	ctx context.Context, env Env, c *cluster.Cluster, autoscalers []*scaling.Autoscaler,
 ) (result report.Sizing, err error) {
 	nodes := c.Nodes(ctx)
-	take := func(batch []*scaling.Autoscaler, history *sizing.History) {
+	take := func(batch []*scaling.Autoscaler, history *usage.History) {
 		result.Source = history.Source
 		result.Warnings = slices.Compact(slices.Sorted(slices.Values(append(result.Warnings, history.Warnings...))))
 		for _, a := range batch {
-			result.Advice = append(result.Advice, sizing.Advise(a, history, nodes))
+			result.Advice = append(result.Advice, suggest.Advise(a, history, nodes))
 		}
 	}
 	if a.Prometheus.Address == "" {

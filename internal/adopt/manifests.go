@@ -67,8 +67,8 @@ func (m Manifest) scaledBy(a *scaling.Autoscaler, defect finding.Text) Manifest 
 		Exists: true, Works: defect.IsZero(), IsOutside: a.Outside, WakesFromZero: a.IsKEDA(),
 	}
 	if _, isPaused := a.Pause(); !isPaused {
-		m.Autoscaler.Min = a.Controller().Min
-		m.Autoscaler.Max = a.Controller().Max
+		m.Autoscaler.Min = a.Settings().Min
+		m.Autoscaler.Max = a.Settings().Max
 	}
 	return m
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 // step is the same for every period, because a longer one would flatten the peaks.
@@ -28,11 +28,11 @@ func BatchSize(since time.Duration) int {
 // each one's pods, those that have since gone too.
 func (p *Prometheus) History(
 	ctx context.Context, workloads []*scaling.Workload, end time.Time, since time.Duration,
-) (*sizing.History, error) {
+) (*usage.History, error) {
 	const day = 24 * time.Hour
-	history := &sizing.History{Source: "Prometheus", Period: since, Step: step}
+	history := &usage.History{Source: "Prometheus", Period: since, Step: step}
 	for start := end.Add(-since.Truncate(step)); !start.After(end); start = start.Add(day) {
-		for _, measure := range sizing.Measures {
+		for _, measure := range usage.Measures {
 			steps := int(min(day-step, end.Sub(start))/step) + 1
 			if err := p.readPart(ctx, history, measure, workloads, start, steps); err != nil {
 				return nil, fmt.Errorf("cannot query Prometheus at %s: %w", p.name, err)
@@ -44,7 +44,7 @@ func (p *Prometheus) History(
 
 // readPart halves a query that is too large or too slow: first its workloads, and then its time.
 func (p *Prometheus) readPart(
-	ctx context.Context, history *sizing.History, m sizing.Measure, workloads []*scaling.Workload, start time.Time,
+	ctx context.Context, history *usage.History, m usage.Measure, workloads []*scaling.Workload, start time.Time,
 	steps int,
 ) error {
 	answer, err := p.query(ctx, url.Values{
@@ -79,7 +79,7 @@ var clusterLabels = []string{"cluster", "cluster_name", "k8s_cluster", "k8s_clus
 func (p *Prometheus) filter(workloads []*scaling.Workload) string {
 	var namespaces, pods []string
 	for _, w := range workloads {
-		namespaces, pods = append(namespaces, regexp.QuoteMeta(w.Namespace)), append(pods, sizing.PodsOf(w))
+		namespaces, pods = append(namespaces, regexp.QuoteMeta(w.Namespace)), append(pods, usage.PodsOf(w))
 	}
 	anyOf := func(patterns []string) string {
 		return strconv.Quote(strings.Join(slices.Compact(slices.Sorted(slices.Values(patterns))), "|"))
@@ -89,14 +89,14 @@ func (p *Prometheus) filter(workloads []*scaling.Workload) string {
 	}, p.matchers...), ",") + "}"
 }
 
-func promQL(m sizing.Measure, filter string) string {
+func promQL(m usage.Measure, filter string) string {
 	cpu, clusters := "container_cpu_usage_seconds_total"+filter, strings.Join(clusterLabels, ", ")
 	across := func(operator, series string) string {
 		// The sum adds up the series of single cores. The inner max counts a container once if it is scraped twice.
 		return fmt.Sprintf(
 			`%s by (namespace, stem, container, %s) (label_replace(max by (namespace, pod, container, %[2]s) `+
-				`(sum without (cpu) (%s)), "stem", %q, "pod", %q))`, operator, clusters, series, sizing.StemTemplate,
-			sizing.PodPattern)
+				`(sum without (cpu) (%s)), "stem", %q, "pod", %q))`, operator, clusters, series, usage.StemTemplate,
+			usage.PodPattern)
 	}
 	rate := "rate(" + cpu + "[5m])"
 	switch {
@@ -110,7 +110,7 @@ func promQL(m sizing.Measure, filter string) string {
 	return across("max", rate)
 }
 
-func (a *answer) record(history *sizing.History, m sizing.Measure) {
+func (a *answer) record(history *usage.History, m usage.Measure) {
 	for _, series := range a.Data.Result {
 		namespace, stem := series.Metric["namespace"], series.Metric["stem"]
 		for _, label := range clusterLabels {

@@ -7,13 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 // Nodes returns none if they cannot be listed, as under the view role.
-func (c *Cluster) Nodes(ctx context.Context) (nodes []sizing.Node) {
+func (c *Cluster) Nodes(ctx context.Context) (nodes []usage.Node) {
 	err := c.each(ctx, "v1", "Node", "", metav1.ListOptions{}, func(o *unstructured.Unstructured) {
-		node := sizing.Node{}
+		node := usage.Node{}
 		for _, name := range []string{scaling.CPU, scaling.Memory} {
 			text, _, _ := unstructured.NestedString(o.Object, "status", "allocatable", name)
 			amount, _ := scaling.ParseQuantity(text)

@@ -14,13 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
 	. "github.com/hpafix/hpafix/internal/testkit"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 const emptyAnswer = `{"status": "success", "warnings": ["a store is down"], "data": {"result": []}}`
 
-func history(t *testing.T, apiServer string, o PrometheusOptions) (*sizing.History, error) {
+func history(t *testing.T, apiServer string, o PrometheusOptions) (*usage.History, error) {
 	prometheus, err := (&Cluster{config: &rest.Config{Host: apiServer}}).Prometheus(o)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func TestAQueryThatIsTooLargeIsSplit(t *testing.T) {
 		}))
 		_, err := history(t, "", PrometheusOptions{Address: server.URL})
 		server.Close()
-		if want := int64(13 * len(sizing.Measures)); err != nil || steps.Load() != want {
+		if want := int64(13 * len(usage.Measures)); err != nil || steps.Load() != want {
 			t.Errorf("after %d: %d steps, want %d: %v", status, steps.Load(), want, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 // Progress is told how much of a long wait is over, from 0 to 1.
@@ -19,10 +19,10 @@ type Progress func(done float64)
 // Sample watches the metrics API, which has no history, in a namespace or for "" in all.
 func (c *Cluster) Sample(
 	ctx context.Context, namespace string, duration time.Duration, progress Progress,
-) (*sizing.History, error) {
+) (*usage.History, error) {
 	// metrics-server has new figures every 15 seconds.
 	intervals := max(int(duration/(15*time.Second)), 2)
-	history := &sizing.History{Source: "the metrics API", Period: duration, Step: duration / time.Duration(intervals)}
+	history := &usage.History{Source: "the metrics API", Period: duration, Step: duration / time.Duration(intervals)}
 	start, failures := time.Now(), 0
 	for i := range intervals + 1 {
 		at := start.Add(history.Step * time.Duration(i))
@@ -47,7 +47,7 @@ func (c *Cluster) Sample(
 	return history, nil
 }
 
-func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time, history *sizing.History) error {
+func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time, history *usage.History) error {
 	path := "/apis/" + scaling.ResourceMetricsAPI + "/v1beta1/pods"
 	if namespace != "" {
 		path = "/apis/" + scaling.ResourceMetricsAPI + "/v1beta1/namespaces/" + namespace + "/pods"
@@ -69,9 +69,9 @@ func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time
 		return fmt.Errorf("the metrics API's answer cannot be read: %w", err)
 	}
 	for _, pod := range list.Items {
-		stem := sizing.Stem(pod.Metadata.Name)
+		stem := usage.Stem(pod.Metadata.Name)
 		for _, container := range pod.Containers {
-			for _, m := range sizing.Measures {
+			for _, m := range usage.Measures {
 				if use, isRead := container.Usage[m.Resource]; isRead {
 					history.Recorder(pod.Metadata.Namespace, stem, container.Name, m)(at.UnixMilli(),
 						use.AsApproximateFloat64())

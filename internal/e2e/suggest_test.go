@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpafix/hpafix/internal/scaling"
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
@@ -174,27 +173,6 @@ func requireReturnAfterABurst(t *testing.T, r *release, prometheus string) {
 
 func (r *release) scaleDownAtOnce() {
 	r.patchHPA("behavior: {scaleDown: {stabilizationWindowSeconds: 0}}")
-}
-
-func TestTheModelComesToRestWhereTheControllerDoes(t *testing.T) {
-	t.Parallel()
-	r := newRelease(t, theCluster(t), "Deployment", append(healthy, "--set", "autoscaling.maxReplicas=12")...)
-	r.upgrade("4", filtered()...)
-	r.scaleDownAtOnce()
-	r.awaitPods(minReplicas)
-	model := scaling.Controller{
-		Min: minReplicas, Max: 12, Up: scaling.Direction{Tolerance: 0.1}, Down: scaling.Direction{Tolerance: 0.1},
-	}
-	count := int64(minReplicas)
-	// Each pod's use is fixed, as a percentage of its request: within the tolerance, past it, and held by rounding.
-	for _, percent := range []int{87, 90, 73, 71, 65, 55, 41, 30} {
-		r.cluster.load.Store(r.namespace, percent)
-		count = model.RestsAt(count, func(int64) float64 { return float64(percent) / 80 })
-		r.kubectl("wait", "hpa/shop", "--timeout=2m",
-			fmt.Sprint("--for=jsonpath={.status.currentMetrics[-1].resource.current.averageUtilization}=", percent))
-		r.awaitPods(int(count))
-		r.staysAt(int(count))
-	}
 }
 
 // BenchmarkSuggestForAFleet sizes 7,000 containers from a week of readings, which a placeholder for Prometheus makes

@@ -8,7 +8,8 @@ import (
 
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/suggest"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 // A Sizing is a run of suggest.
@@ -16,7 +17,7 @@ type Sizing struct {
 	// Source names where the use was measured, and Warnings are on its data.
 	Source   string
 	Warnings []string
-	Advice   []*sizing.Advice
+	Advice   []*suggest.Advice
 }
 
 // Overlay writes the suggestions as overlays, under comments with the evidence and the price. It
@@ -40,8 +41,8 @@ func (s Sizing) Overlay() []byte {
 	return []byte(b.String())
 }
 
-func (s Sizing) total() (today, fresh sizing.Forecast, count int) {
-	add := func(sum *sizing.Forecast, f sizing.Forecast) {
+func (s Sizing) total() (today, fresh suggest.Forecast, count int) {
+	add := func(sum *suggest.Forecast, f suggest.Forecast) {
 		sum.Pods, sum.Cores, sum.Memory = sum.Pods+f.Pods, sum.Cores+f.Cores, sum.Memory+f.Memory
 	}
 	for _, advice := range s.Advice {
@@ -60,7 +61,7 @@ func writeComments(b *strings.Builder, lines []string) {
 	}
 }
 
-func writeRequests(b *strings.Builder, advice *sizing.Advice) {
+func writeRequests(b *strings.Builder, advice *suggest.Advice) {
 	w, requests := advice.Autoscaler.Target().Workload, map[string]map[string]any{}
 	for _, s := range advice.Suggestions {
 		for container, amount := range s.Requests {
@@ -89,7 +90,7 @@ func writeRequests(b *strings.Builder, advice *sizing.Advice) {
 	}
 }
 
-func (s Sizing) evidence(advice *sizing.Advice) []string {
+func (s Sizing) evidence(advice *suggest.Advice) []string {
 	a, w := advice.Autoscaler, advice.Autoscaler.Target().Workload
 	least, most := a.Bounds()
 	lines := []string{
@@ -108,7 +109,7 @@ func (s Sizing) evidence(advice *sizing.Advice) []string {
 	return append(lines, advice.Caveats...)
 }
 
-func (s Sizing) period(l sizing.Load) string {
+func (s Sizing) period(l usage.Load) string {
 	const layout = "2006-01-02 15:04"
 	if l.IsSample() {
 		return fmt.Sprintf(
@@ -119,7 +120,7 @@ func (s Sizing) period(l sizing.Load) string {
 		l.From.Format(layout), l.To.Format(layout))
 }
 
-func (s Sizing) ofMetric(m *sizing.Suggestion) []string {
+func (s Sizing) ofMetric(m *suggest.Suggestion) []string {
 	name := m.Metric.Name
 	if m.Readings == 0 {
 		return []string{fmt.Sprintf("%s: %s has no data on these pods, so nothing is suggested.", name, s.Source)}
@@ -152,18 +153,18 @@ func (s Sizing) ofMetric(m *sizing.Suggestion) []string {
 	return lines
 }
 
-func forecast(f sizing.Forecast) string {
+func forecast(f suggest.Forecast) string {
 	return fmt.Sprintf("%d to %d pods (%.1f on average), %s, at the maximum %.1f%% of the time", f.Fewest, f.Most,
 		f.Pods,
 		reserved(f), 100*f.AtMaximum)
 }
 
-func reserved(f sizing.Forecast) string {
+func reserved(f suggest.Forecast) string {
 	return fmt.Sprintf("%.2f cores and %s reserved", f.Cores, scaling.Format(scaling.Memory, f.Memory))
 }
 
 // Sparkline draws the cpu load of an advice's workload, or returns "".
-func Sparkline(advice *sizing.Advice, width int) string {
+func Sparkline(advice *suggest.Advice, width int) string {
 	outline := advice.Outline
 	if len(outline) == 0 {
 		return ""

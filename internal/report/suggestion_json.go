@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/suggest"
 )
 
 // These types are a promise to programs: fields may be added, and none changed. Amounts are in cores or bytes.
@@ -59,11 +59,11 @@ type (
 
 func thousandths(x float64) float64 { return math.Round(x*1000) / 1000 }
 
-func priceOf(f sizing.Forecast) priceJSON {
+func priceOf(f suggest.Forecast) priceJSON {
 	return priceJSON{thousandths(f.Pods), thousandths(f.Cores), math.Round(f.Memory)}
 }
 
-func forecastOf(f sizing.Forecast) *forecastJSON {
+func forecastOf(f suggest.Forecast) *forecastJSON {
 	return &forecastJSON{priceOf(f), f.Fewest, f.Most, thousandths(f.AtMaximum)}
 }
 

@@ -1,97 +1,105 @@
 package scaling
 
 import (
-	"math"
+	"slices"
 	"time"
 
+	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
+
+// This file reads manifests into the numbers that the model of the controller takes.
 
 // ToleranceFrom is the first minor version of Kubernetes that keeps an HPA's tolerance by default.
 const ToleranceFrom = 35
 
-// A Controller is the HPA controller's arithmetic for one autoscaler. A ratio is a reading divided by its target.
-type Controller struct {
-	// Min is at least 1: what takes a workload to 0 and back is not arithmetic.
-	Min, Max int64
-	Up, Down Direction
-}
-
-// A Direction is how the count may move one way.
-type Direction struct {
-	// Value is behavior.scaleUp or scaleDown.
-	manifest.Value
-	// Tolerance is the fraction by which a reading may miss the target before the count moves.
-	Tolerance float64
-	// Window is how long the controller waits for a reading to last.
-	Window   time.Duration
-	Disabled bool
-}
-
-// Controller assumes the cluster's default tolerance and window, which no object tells.
-func (a *Autoscaler) Controller() Controller {
-	direction := func(name string, window time.Duration) Direction {
-		rules := a.Behavior().Get(name)
-		d := Direction{rules, 0.1, window, rules.Get("selectPolicy").Str() == "Disabled"}
-		if stated, ok := Quantity(rules.Get("tolerance")); ok && a.release.Version.Minor >= ToleranceFrom {
-			d.Tolerance = stated.AsApproximateFloat64()
-		}
-		if seconds, ok := rules.Get("stabilizationWindowSeconds").Int(); ok {
-			d.Window = time.Duration(seconds) * time.Second
-		}
-		return d
-	}
+// Settings returns the autoscaler's bounds and behavior. It assumes the cluster's default tolerance and scale-down
+// window, which no object tells.
+func (a *Autoscaler) Settings() *controller.Settings {
 	least, most := a.Bounds()
-	floor := max(least.Count, 1)
-	return Controller{floor, max(most.Count, floor), direction("scaleUp", 0), direction("scaleDown", 5*time.Minute)}
+	settings := controller.Defaults(least.Count, most.Count)
+	settings.HasBehavior = a.Behavior().IsSet()
+	settings.Up = a.readRules(a.Behavior().Get("scaleUp"), settings.Up)
+	settings.Down = a.readRules(a.Behavior().Get("scaleDown"), settings.Down)
+	return &settings
 }
 
-// GrowsAbove returns the ratio that a reading must pass to add a pod.
-func (c Controller) GrowsAbove() float64 { return 1 + c.Up.Tolerance }
-
-// ShrinksAt returns the ratio at or below which a count loses a pod. The controller rounds up, so it takes a
-// pod away only if the others would stay under the target.
-func (c Controller) ShrinksAt(count int64) float64 {
-	return min(float64(count-1)/float64(count), 1-c.Down.Tolerance-1e-6)
-}
-
-// Wants returns the count that one metric asks for, before any bound, when all pods are ready.
-func (c Controller) Wants(count int64, ratio float64) int64 {
-	if 1-c.Down.Tolerance <= ratio && ratio <= c.GrowsAbove() {
-		return count
+// readRules returns the default rules of one direction, with what behavior states in their place.
+func (a *Autoscaler) readRules(stated manifest.Value, rules controller.Rules) controller.Rules {
+	if tolerance, ok := Quantity(stated.Get("tolerance")); ok && a.release.Version.Minor >= ToleranceFrom {
+		rules.Tolerance = tolerance.AsApproximateFloat64()
 	}
-	return int64(math.Ceil(min(ratio*float64(count), math.MaxInt32) - 1e-9))
-}
-
-// WantsOf is Wants for a reading of the ready pods alone. The others count as idle, but only against growing.
-func (c Controller) WantsOf(count, ready int64, ratio float64) int64 {
-	if ready >= count || ratio <= 1 {
-		return c.Wants(count, ratio)
+	if seconds, ok := stated.Get("stabilizationWindowSeconds").Int(); ok {
+		rules.Window = time.Duration(seconds) * time.Second
 	}
-	return max(count, c.Wants(count, ratio*float64(ready)/float64(count)))
+	if selected := stated.Get("selectPolicy").Str(); selected != "" {
+		rules.Select = controller.SelectPolicy(selected)
+	}
+	var policies []controller.Policy
+	for _, policy := range stated.Get("policies").Items() {
+		value, _ := policy.Get("value").Int()
+		seconds, _ := policy.Get("periodSeconds").Int()
+		policies = append(policies, controller.Policy{
+			Value:     value,
+			IsPercent: policy.Get("type").Str() == "Percent",
+			Period:    time.Duration(seconds) * time.Second,
+		})
+	}
+	if len(policies) > 0 {
+		rules.Policies = policies
+	}
+	return rules
 }
 
-// Bound keeps a count within the range.
-func (c Controller) Bound(count int64) int64 { return min(max(count, c.Min), c.Max) }
+// Model returns the metric as the model of the controller takes it. A target that cannot be read is 0.
+func (m Metric) Model() controller.Metric {
+	model := controller.Metric{Kind: m.kind()}
+	if percent, isPercent := m.Percent(); isPercent {
+		model.Target = float64(percent)
+		model.IsUtilization = true
+	} else if target, ok := Quantity(m.TargetValue); ok {
+		model.Target = target.AsApproximateFloat64()
+	}
+	return model
+}
 
-// RestsAt returns the count at which the controller comes to rest, from another. ratioAt gives the
-// highest ratio among the metrics at a count.
-func (c Controller) RestsAt(count int64, ratioAt func(count int64) float64) int64 {
-	count = c.Bound(count)
-	for range min(c.Max, 1000) {
-		next := c.Bound(c.Wants(count, ratioAt(count)))
-		if isBanned := next > count && c.Up.Disabled || next < count && c.Down.Disabled; next == count || isBanned {
-			break
+func (m Metric) kind() controller.Kind {
+	switch {
+	case m.Type.OnResource() && m.Name == CPU:
+		return controller.CPU
+	case m.Type.OnResource(), m.Type == Pods:
+		return controller.PerPod
+	case m.TargetType == Value:
+		return controller.Value
+	}
+	return controller.Total
+}
+
+// Startup returns how long the workload's new pods take. It is the median over the running pods, or half a minute
+// if none of them tells.
+func (w *Workload) Startup() controller.Startup {
+	const (
+		assumed = 30 * time.Second
+		// A pod that became ready later than this has more likely recovered from a failure.
+		longest = 10 * time.Minute
+		// This is how long metrics-server measures cpu by default.
+		metricsWindow = 15 * time.Second
+	)
+	var taken []time.Duration
+	for _, pod := range w.Pods() {
+		ready := pod.Condition("Ready")
+		if !w.Made(pod) || ready.Status != "True" {
+			continue
 		}
-		count = next
+		took := (pod.Age() - Age(ready.Get("lastTransitionTime"))).Round(time.Second)
+		if 0 <= took && took <= longest {
+			taken = append(taken, took)
+		}
 	}
-	return count
+	startup := controller.Startup{Ready: assumed, Settle: metricsWindow}
+	if len(taken) > 0 {
+		slices.Sort(taken)
+		startup.Ready = taken[len(taken)/2]
+	}
+	return startup
 }
-
-// Holds returns the highest count that a reading keeps for ever if more pods do not lower it, as with memory.
-func (c Controller) Holds(ratio float64) int64 {
-	return c.RestsAt(c.Max, func(int64) float64 { return ratio })
-}
-
-// DrainsAt returns the ratio at or below which such a reading lets the count return to the minimum.
-func (c Controller) DrainsAt() float64 { return c.ShrinksAt(c.Min + 1) }

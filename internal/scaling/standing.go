@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -25,11 +26,10 @@ func (o *Object) Age() time.Duration { return Age(o.Get("metadata", "creationTim
 
 // A Standing is where the controller last left a running autoscaler whose metrics it computes.
 type Standing struct {
-	Controller
+	*controller.Settings
 	// Count is what the readings were taken at, and Desired is what the controller made of them.
 	Count, Desired int64
-	// Ready is how many of the pods are.
-	Ready int64
+	Pods           controller.Pods
 	// Decider is the reading that asks for the most pods, and Others are the rest.
 	Decider Reading
 	Others  []Reading
@@ -44,13 +44,14 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 		a.HPA().Condition("ScalingActive").Status == "False" {
 		return Standing{}, false
 	}
-	s, status := Standing{Controller: a.HPA().Controller()}, a.HPA().Get("status")
+	status := a.HPA().Get("status")
+	s := Standing{Settings: a.HPA().Settings()}
 	s.Count, _ = status.Get("currentReplicas").Int()
-	s.Desired, s.Ready = bound(status.Get("desiredReplicas"), s.Count).Count, s.Count
-	if w := a.Target().Workload; w != nil && w.Get("status", "replicas").IsSet() {
-		s.Ready = min(bound(w.Get("status", "readyReplicas"), 0).Count, s.Count)
-	}
-	slices.SortStableFunc(readings, func(a, b Reading) int { return cmp.Compare(b.Ratio(), a.Ratio()) })
+	s.Desired = bound(status.Get("desiredReplicas"), s.Count).Count
+	s.Pods = podsOf(a.Target().Workload, s.Count)
+	slices.SortStableFunc(readings, func(a, b Reading) int {
+		return cmp.Or(cmp.Compare(s.Asked(b), s.Asked(a)), cmp.Compare(b.Ratio(), a.Ratio()))
+	})
 	s.Decider, s.Others = readings[0], readings[1:]
 	window := s.Down.Window
 	if s.Decider.Ratio() > 1 {
@@ -63,25 +64,68 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 	return s, s.Count > 0
 }
 
+// podsOf divides a count by the state of the workload's pods. They are all ready if the workload does not tell.
+func podsOf(w *Workload, count int64) controller.Pods {
+	if w == nil || !w.Get("status", "replicas").IsSet() {
+		return controller.Pods{Ready: count}
+	}
+	ready := min(bound(w.Get("status", "readyReplicas"), 0).Count, count)
+	pods := controller.Pods{Ready: ready, Unready: count - ready}
+	for _, pod := range w.Pods() {
+		if pods.Unready > 0 && pod.Get("status", "phase").Str() == "Pending" {
+			pods.Unready--
+			pods.Pending++
+		}
+	}
+	return pods
+}
+
 // Expected returns the count that the readings lead to, as far as the bounds and the directions allow.
 func (s Standing) Expected() int64 {
-	expected := s.Bound(s.Asked(s.Decider))
-	if expected > s.Count && s.Up.Disabled ||
-		expected < s.Count && (s.Down.Disabled || slices.ContainsFunc(s.Others, Reading.Failed)) {
-		return s.Count
+	readings := []controller.Reading{s.model(s.Decider)}
+	for _, other := range s.Others {
+		readings = append(readings, s.model(other))
 	}
-	return expected
+	return s.Settings.Expected(s.Count, s.Pods, readings)
 }
 
 // IsStuck reports whether the count should have moved, and has not.
 func (s Standing) IsStuck() bool { return !s.Waits && s.Expected() != s.Count }
 
-// Asked returns the count that a reading asks for, before any bound or policy.
-func (s Standing) Asked(r Reading) int64 {
-	if r.Name == Memory && r.Measured() { // which the controller reads from unready pods too
-		return s.Wants(s.Count, r.Ratio())
+// Asked returns the count that a reading asks for, before any bound or policy. It is 0 for one that failed.
+func (s Standing) Asked(r Reading) int64 { return s.askedOf(s.Pods, r) }
+
+// IsHeldByUnready reports whether the pods that are not ready explain why the decider, which is above its target,
+// adds no pod.
+func (s Standing) IsHeldByUnready() bool {
+	pods := s.Pods
+	// A pod that is not ready seldom gives a custom metric, and the controller then counts it as idle.
+	if s.Decider.Type == Pods {
+		pods.Missing, pods.Unready = pods.Unready, 0
 	}
-	return s.WantsOf(s.Count, s.Ready, r.Ratio())
+	return pods.Serving() < s.Count && s.askedOf(pods, s.Decider) <= s.Count
+}
+
+func (s Standing) askedOf(pods controller.Pods, r Reading) int64 {
+	if r.Failed() {
+		return 0
+	}
+	asked, isComputed := s.Propose(s.Count, pods, s.model(r))
+	if !isComputed { // The pods have become unready since the controller read them.
+		return s.Count
+	}
+	return asked
+}
+
+// model returns a reading as the model of the controller takes it.
+func (s Standing) model(r Reading) controller.Reading {
+	current, _ := Quantity(r.Current.Get(r.TargetType.Field()))
+	reading := controller.Reading{Metric: r.Model(), Value: current.AsApproximateFloat64(), Failed: r.Failed()}
+	// The status has the total divided by the pods, rounded up to a thousandth. This is the least such total.
+	if reading.Kind == controller.Total {
+		reading.Value = float64(max((current.MilliValue()-1)*s.Count+1, 0)) / 1000
+	}
+	return reading
 }
 
 // Reads writes what a metric reads at some ratio to its target.
@@ -109,13 +153,13 @@ func (s Standing) String() string {
 	switch {
 	case s.Count >= s.Max:
 		grows = "is at its maximum"
-	case s.Up.Disabled:
+	case s.Up.IsDisabled():
 		grows = "may not grow"
 	}
 	switch {
 	case s.Count <= s.Min:
 		shrinks = "is at its minimum"
-	case s.Down.Disabled:
+	case s.Down.IsDisabled():
 		shrinks = "may not shrink"
 	case s.Down.Window > 0:
 		shrinks += fmt.Sprintf(", once that has lasted %s", s.Down.Window)

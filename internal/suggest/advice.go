@@ -1,11 +1,13 @@
-package sizing
+package suggest
 
 import (
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 // An Advice is the suggestions for one autoscaler, and their price. It keeps no series.
@@ -20,43 +22,46 @@ type Advice struct {
 	Caveats []string
 }
 
-// A Node is what one node can give to pods, by resource.
-type Node map[string]float64
-
 // Advise sizes the Sizable metrics of an autoscaler. nodes is empty if they are not known.
-func Advise(a *scaling.Autoscaler, history *History, nodes []Node) *Advice {
+func Advise(a *scaling.Autoscaler, history *usage.History, nodes []usage.Node) *Advice {
 	advice := &Advice{Autoscaler: a}
 	for _, m := range Sizable(a) {
-		advice.Suggestions = append(advice.Suggestions, suggest(a, m, history))
+		advice.Suggestions = append(advice.Suggestions, measure(a, m, history))
 	}
 	if advice.HasData() {
-		today, fresh := func(s *Suggestion) float64 { return s.Today }, func(s *Suggestion) float64 { return s.New }
-		advice.Today, advice.New = advice.forecast(today), advice.forecast(fresh)
+		setDemand(advice.Suggestions, max(int(history.Step/controller.SyncPeriod), 1))
+		for _, s := range advice.Suggestions {
+			if s.Readings > 0 && s.nameUnsized() {
+				s.size()
+			}
+		}
+		advice.Today = forecast(a.Settings(), advice.Suggestions, todays)
+		advice.New = forecast(a.Settings(), advice.Suggestions, suggested)
 		advice.doubtData(history)
 		advice.calm()
-		advice.checkFit(nodes, Node{
-			scaling.CPU: advice.ofPod(scaling.CPU, fresh), scaling.Memory: advice.ofPod(scaling.Memory, fresh),
+		advice.checkFit(nodes, usage.Node{
+			scaling.CPU: podRequest(scaling.CPU, advice.Suggestions, suggested), scaling.Memory: podRequest(scaling.Memory, advice.Suggestions, suggested),
 		})
 	}
 	for _, s := range advice.Suggestions {
 		if s.Metric.Name == scaling.CPU {
-			advice.Outline = s.total.outline()
+			advice.Outline = outline(s.total)
 		}
-		s.use, s.total = nil, nil
+		s.use, s.total, s.demand = nil, nil, nil
 	}
 	return advice
 }
 
 // Load returns that of the metric with the most readings.
-func (a *Advice) Load() Load {
+func (a *Advice) Load() usage.Load {
 	return slices.MaxFunc(a.Suggestions, func(s, other *Suggestion) int { return s.Readings - other.Readings }).Load
 }
 
 // HasData reports whether anything was measured.
 func (a *Advice) HasData() bool { return a.Load().Readings > 0 }
 
-func (s Series) outline() []float64 {
-	times := s.times()
+func outline(s usage.Series) []float64 {
+	times := s.Times()
 	highest := make([]float64, min(len(times), 240))
 	for i, at := range times {
 		column := i * len(highest) / len(times)
@@ -65,46 +70,18 @@ func (s Series) outline() []float64 {
 	return highest
 }
 
-func (a *Advice) forecast(request func(*Suggestion) float64) Forecast {
-	c := a.Autoscaler.Controller()
-	first := c.Min
-	// While a metric fails, the count never falls.
-	if slices.ContainsFunc(a.Suggestions, func(s *Suggestion) bool { return request(s) == 0 }) {
-		first, _ = a.Autoscaler.Target().Workload.Replicas().Int()
-	}
-	f := replay(c, first, a.Suggestions, request)
-	f.Cores, f.Memory = f.Pods*a.ofPod(scaling.CPU, request), f.Pods*a.ofPod(scaling.Memory, request)
-	return f
-}
-
-// ofPod returns what a whole pod requests of a resource.
-func (a *Advice) ofPod(name string, request func(*Suggestion) float64) float64 {
-	stated, _ := a.Autoscaler.Target().Workload.Resources(name).Total(scaling.Requests, "")
-	total := stated.AsApproximateFloat64()
-	for _, s := range a.Suggestions {
-		switch {
-		case s.Metric.Name != name || request(s) == 0:
-		case s.Metric.Container == "":
-			return request(s)
-		default:
-			total += request(s) - s.Today
-		}
-	}
-	return total
-}
-
 func (a *Advice) caveat(format string, args ...any) {
 	a.Caveats = append(a.Caveats, fmt.Sprintf(format, args...))
 }
 
-func (a *Advice) doubtData(history *History) {
+func (a *Advice) doubtData(history *usage.History) {
 	load := a.Load()
 	if !load.IsSample() && load.Covered < history.Period/2 {
 		a.caveat("There are readings for only %.0f%% of the period.",
 			100*load.Covered.Seconds()/history.Period.Seconds())
 	}
 	overloaded := slices.ContainsFunc(a.Suggestions, func(s *Suggestion) bool {
-		return s.Metric.Name == scaling.CPU && s.Today > 0 && s.ofPod.Usual > s.target*s.Today*s.controller.GrowsAbove()
+		return s.Metric.Name == scaling.CPU && s.Today > 0 && s.ofPod.Usual > s.target*s.Today*s.settings.GrowsAbove()
 	})
 	if overloaded {
 		a.caveat("The pods were above their target for most of this time. So it shows no quiet load, " +
@@ -118,8 +95,8 @@ func (a *Advice) doubtData(history *History) {
 // calm shows the overlay for a count that would be restless under the new requests too.
 func (a *Advice) calm() {
 	const often, window = 48, 30 * time.Minute
-	daily := a.New.rescales / (a.Load().Covered.Hours() / 24)
-	if a.Load().IsSample() || daily < often || a.Autoscaler.Controller().Down.Window >= window {
+	daily := float64(a.New.Rescales) / (a.Load().Covered.Hours() / 24)
+	if a.Load().IsSample() || daily < often || a.Autoscaler.Settings().Down.Window >= window {
 		return
 	}
 	a.caveat("The count would change about %.0f times a day. This overlay makes it wait longer before it shrinks:",
@@ -128,13 +105,13 @@ func (a *Advice) calm() {
 		int64(window.Seconds())))
 }
 
-func (a *Advice) checkFit(nodes []Node, pod Node) {
-	holds := func(n Node) bool {
+func (a *Advice) checkFit(nodes []usage.Node, pod usage.Node) {
+	holds := func(n usage.Node) bool {
 		return n[scaling.CPU] >= pod[scaling.CPU] && n[scaling.Memory] >= pod[scaling.Memory]
 	}
 	size := fmt.Sprintf("a pod of %s and %s", scaling.Format(scaling.CPU, pod[scaling.CPU]),
 		scaling.Format(scaling.Memory, pod[scaling.Memory]))
-	switch large := (Node{scaling.CPU: 16, scaling.Memory: 64 << 30}); {
+	switch large := (usage.Node{scaling.CPU: 16, scaling.Memory: 64 << 30}); {
 	case len(nodes) > 0 && !slices.ContainsFunc(nodes, holds):
 		a.caveat("WARNING: no node of this cluster can hold %s. Raise the maximum, or add larger nodes.", size)
 	case len(nodes) == 0 && !holds(large):

@@ -1,4 +1,4 @@
-package sizing
+package usage
 
 import (
 	"maps"
@@ -23,10 +23,12 @@ type Load struct {
 	Lasting float64
 }
 
-func (s Series) times() []int64 { return slices.Sorted(maps.Keys(s)) }
+// Times returns those of the readings, in order.
+func (s Series) Times() []int64 { return slices.Sorted(maps.Keys(s)) }
 
-func (s Series) load(step time.Duration) Load {
-	times := s.times()
+// Load sums up the series. step is the time between readings.
+func (s Series) Load(step time.Duration) Load {
+	times := s.Times()
 	if len(times) == 0 {
 		return Load{}
 	}
@@ -57,8 +59,8 @@ func (s Series) load(step time.Duration) Load {
 // IsSample reports whether there is too little to have seen the load rise and fall.
 func (l Load) IsSample() bool { return l.Covered < shortestHistory }
 
-// trustedPeak is the peak, unless that is brief and over twice all else, as a false reading is.
-func (l Load) trustedPeak() float64 {
+// TrustedPeak is the peak, unless that is brief and over twice all else, as a false reading is.
+func (l Load) TrustedPeak() float64 {
 	if l.Peak > 2*l.Lasting {
 		return l.Lasting
 	}

@@ -1,4 +1,4 @@
-package sizing
+package suggest
 
 import (
 	"math"
@@ -31,9 +31,9 @@ func (s *Suggestion) split(request float64) map[int]resource.Quantity {
 func (s *Suggestion) weight(c container) float64 {
 	const least = 1e-9 // so that containers that use nothing share alike
 	if s.Metric.Name == scaling.Memory {
-		return max(s.use[c.Name].load(0).trustedPeak(), least)
+		return max(s.loads[c.Name].TrustedPeak(), least)
 	}
-	return max(s.use[c.Name].load(0).Mean, least)
+	return max(s.loads[c.Name].Mean, least)
 }
 
 // share gives each container a multiple of its use, within its limit.
@@ -43,7 +43,7 @@ func (s *Suggestion) share(factor float64, round func(float64) float64) (_ map[i
 		amount := rounded(name, factor*s.weight(c), round)
 		limit, limited := c.resources.Limit(c.Container)
 		// Use must be able to pass the threshold by the tolerance, or it never scales up.
-		if most := limit.AsApproximateFloat64() / max(s.target*s.controller.GrowsAbove()*1.01, 1); limited &&
+		if most := limit.AsApproximateFloat64() / max(s.target*s.settings.GrowsAbove()*1.01, 1); limited &&
 			amount.AsApproximateFloat64() > most {
 			amount = limit
 			if most < limit.AsApproximateFloat64() {

@@ -1,4 +1,4 @@
-package sizing_test
+package suggest_test
 
 import (
 	"fmt"
@@ -11,8 +11,9 @@ import (
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/scaling"
-	"github.com/hpafix/hpafix/internal/sizing"
+	"github.com/hpafix/hpafix/internal/suggest"
 	. "github.com/hpafix/hpafix/internal/testkit"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 const (
@@ -38,12 +39,12 @@ type pod struct {
 	burst float64
 }
 
-func (s service) advise(t *testing.T, nodes ...sizing.Node) *sizing.Advice {
+func (s service) advise(t *testing.T, nodes ...usage.Node) *suggest.Advice {
 	t.Helper()
 	return s.adviseFor(t, pod{}, nodes...)
 }
 
-func (s service) adviseFor(t *testing.T, p pod, nodes ...sizing.Node) *sizing.Advice {
+func (s service) adviseFor(t *testing.T, p pod, nodes ...usage.Node) *suggest.Advice {
 	t.Helper()
 	if p.proxy != "" {
 		s.resources += "}, {name: proxy, resources: " + p.proxy
@@ -63,14 +64,14 @@ metadata: {name: web, namespace: shop}
 spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
 `, s.min, s.max, s.resource, s.resources)})
 	Must(t, err)
-	history := &sizing.History{Step: 5 * time.Minute, Period: week * 5 * time.Minute}
-	for _, m := range sizing.Measures {
-		record := history.Recorder("shop", sizing.Stem("web-5d9c7b6f4-x2x9k"), "app", m)
+	history := &usage.History{Step: 5 * time.Minute, Period: week * 5 * time.Minute}
+	for _, m := range usage.Measures {
+		record := history.Recorder("shop", usage.Stem("web-5d9c7b6f4-x2x9k"), "app", m)
 		for i, use := range s.use {
-			if m == sizing.PodCPU {
+			if m == usage.PodCPU {
 				use /= s.pods
 			}
-			if m == sizing.TotalCPU && i%288 == 0 {
+			if m == usage.TotalCPU && i%288 == 0 {
 				use += p.burst
 			}
 			record(history.Step.Milliseconds()*int64(i), use)
@@ -82,7 +83,7 @@ spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
 			}
 		}
 	}
-	return sizing.Advise(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history, nodes)
+	return suggest.Advise(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history, nodes)
 }
 
 // steady returns a week of one use, with some other readings in the middle.
@@ -179,7 +180,7 @@ func TestARestlessCountGetsAnOverlay(t *testing.T) {
 }
 
 func TestAdviceShowsThePrice(t *testing.T) {
-	advice := service{"cpu", "{requests: {cpu: 100m}}", 1, 100, steady(40), 30}.advise(t, sizing.Node{"cpu": 2})
+	advice := service{"cpu", "{requests: {cpu: 100m}}", 1, 100, steady(40), 30}.advise(t, usage.Node{"cpu": 2})
 	if today, fresh := advice.Today, advice.New; today.AtMaximum < 0.99 || fresh.AtMaximum > 0 || fresh.Most != 13 ||
 		math.Round(today.Cores) != 10 || math.Round(fresh.Cores) != 52 {
 		t.Errorf("today %+v, suggested %+v", today, fresh)
@@ -198,20 +199,5 @@ func TestThinDataIsCalledThin(t *testing.T) {
 	thin.use = steady(1)[:week/4]
 	if caveats := thin.advise(t).Caveats; len(caveats) != 1 || !strings.Contains(caveats[0], "only 25%") {
 		t.Errorf("got %q", caveats)
-	}
-}
-
-func TestStemTellsWorkloadsApart(t *testing.T) {
-	for pod, want := range map[string]string{
-		"web-5d9c7b6f4-x2x9k":     "/web//",
-		"web-api-5d9c7b6f4-x2x9k": "/web-api//",
-		"web-grpc-x2x9k":          "///web-grpc",
-		"web-29876545-x2x9k":      "///web-29876545",
-		"web-0":                   "//web/",
-		"web-x2x9k":               "///web",
-	} {
-		if got := sizing.Stem(pod); got != want {
-			t.Errorf("%s has the stem %q, want %q", pod, got, want)
-		}
 	}
 }

@@ -1,4 +1,5 @@
-package sizing
+// Package usage holds the measured use of cpu and memory, by workload and container.
+package usage
 
 import (
 	"cmp"
@@ -141,8 +142,8 @@ func (h *History) Recorder(namespace, stem, container string, m Measure) func(at
 	}
 }
 
-// of returns a workload's use, by container.
-func (h *History) of(w *scaling.Workload, m Measure) map[string]Series {
+// Of returns a workload's use, by container.
+func (h *History) Of(w *scaling.Workload, m Measure) map[string]Series {
 	stem := "/" + w.Name + "//"
 	switch w.Info.PodNaming {
 	case scaling.Ordinal:

@@ -1,4 +1,5 @@
-package sizing
+// Package suggest sizes requests from measured use, and prices its advice on the model of the controller.
+package suggest
 
 import (
 	"cmp"
@@ -7,7 +8,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 const (
@@ -26,7 +29,7 @@ const (
 type Suggestion struct {
 	Metric scaling.Metric
 	// Load is that of all pods for cpu, and of the largest pod for memory.
-	Load
+	usage.Load
 	// Today and New are what a pod requests, as the metric counts it. Today is 0 if a request is missing.
 	Today, New float64
 	// Requests holds an amount for each container that is to state one.
@@ -38,14 +41,18 @@ type Suggestion struct {
 	// Caveats are whole sentences.
 	Caveats []string
 
-	workload   *scaling.Workload
-	controller scaling.Controller
-	target     float64 // a fraction
+	workload *scaling.Workload
+	settings *controller.Settings
+	target   float64 // a fraction
 	// use is by container, and total is their sum.
-	use   map[string]Series
-	total Series
+	use   map[string]usage.Series
+	total usage.Series
+	// loads sums up use.
+	loads map[string]usage.Load
+	// demand is the total at each sync of the controller.
+	demand []float64
 	// ofPod is the load of the busiest pod.
-	ofPod   Load
+	ofPod   usage.Load
 	ceiling ceiling
 	// burst is the most cpu that starting pods have used beyond their share of the load.
 	burst float64
@@ -60,32 +67,34 @@ func Sizable(a *scaling.Autoscaler) []scaling.Metric {
 	})
 }
 
-func suggest(a *scaling.Autoscaler, m scaling.Metric, history *History) *Suggestion {
+// measure returns a Suggestion with the use and today's request, which is not yet sized.
+func measure(a *scaling.Autoscaler, m scaling.Metric, history *usage.History) *Suggestion {
 	percent, _ := m.Percent()
 	s := &Suggestion{
-		Metric: m, workload: a.Target().Workload, controller: a.Controller(), target: float64(percent) / 100,
+		Metric: m, workload: a.Target().Workload, settings: a.Settings(), target: float64(percent) / 100,
 	}
-	s.use = history.of(s.workload, PodMemory)
+	s.use = history.Of(s.workload, usage.PodMemory)
 	if m.Name == scaling.CPU {
 		s.readCPU(history)
 	}
+	s.loads = map[string]usage.Load{}
+	for name, use := range s.use {
+		s.loads[name] = use.Load(history.Step)
+	}
 	s.total = s.sum(s.use)
-	s.Load = s.total.load(history.Step)
+	s.Load = s.total.Load(history.Step)
 	if stated, complete := s.workload.Resources(m.Name).Total(scaling.Requests, m.Container); complete {
 		s.Today = stated.AsApproximateFloat64() + s.requestOf(isInjected)
 	}
 	s.New = s.Today
-	if s.Readings > 0 && s.nameUnsized() {
-		s.size()
-	}
 	return s
 }
 
 // readCPU leaves out the burst with which pods start, since that is no load.
-func (s *Suggestion) readCPU(history *History) {
-	ofPod, settled := history.of(s.workload, PodCPU), history.of(s.workload, SettledCPU)
-	s.use, s.ofPod, s.ceiling = map[string]Series{}, s.sum(ofPod).load(history.Step), s.findCeiling(ofPod)
-	for name, total := range history.of(s.workload, TotalCPU) {
+func (s *Suggestion) readCPU(history *usage.History) {
+	ofPod, settled := history.Of(s.workload, usage.PodCPU), history.Of(s.workload, usage.SettledCPU)
+	s.use, s.ofPod, s.ceiling = map[string]usage.Series{}, s.sum(ofPod).Load(history.Step), s.findCeiling(ofPod)
+	for name, total := range history.Of(s.workload, usage.TotalCPU) {
 		s.use[name] = maps.Clone(total)
 		if len(settled[name]) == 0 {
 			continue
@@ -165,8 +174,8 @@ func (s *Suggestion) nameUnsized() (canSize bool) {
 }
 
 // sum adds up the containers that the metric counts.
-func (s *Suggestion) sum(use map[string]Series) Series {
-	total := Series{}
+func (s *Suggestion) sum(use map[string]usage.Series) usage.Series {
+	total := usage.Series{}
 	for _, c := range s.counted() {
 		for at, amount := range use[c.Name] {
 			total[at] += amount
@@ -190,16 +199,16 @@ func (s *Suggestion) idle() float64 {
 // ownSize is the cpu threshold that the load asks for, whatever the maximum: idle pods can drain, and a pod grows
 // as the root of the load, which balances the price of a spare pod against the number of rescales.
 func (s *Suggestion) ownSize() float64 {
-	c := s.controller
+	c := s.settings
 	return max(margin*s.idle()/c.DrainsAt(), min(math.Sqrt(s.Mean)/2, s.Busy/float64(c.Min)))
 }
 
 // needed returns the request of a pod that does the job with room to spare, and the least that does it at all.
 func (s *Suggestion) needed() (fresh, least float64) {
-	c := s.controller
+	c := s.settings
 	if s.Metric.Name == scaling.Memory {
 		// Under a target above 100% the request must still hold the peak.
-		peak, drains := s.trustedPeak()/min(s.target, 1), s.Usual/c.DrainsAt()/s.target
+		peak, drains := s.TrustedPeak()/min(s.target, 1), s.Usual/c.DrainsAt()/s.target
 		if c.Min == c.Max {
 			drains = 0
 		}
@@ -221,7 +230,7 @@ func (s *Suggestion) size() {
 	resources := s.workload.Resources(name)
 	wanted, least := s.needed()
 	if name == scaling.CPU && s.Today >= least { // it works, and so must whatever takes its place
-		wanted = max(wanted, min(s.Today, s.Peak/float64(s.controller.Max)/s.target))
+		wanted = max(wanted, min(s.Today, s.Peak/float64(s.settings.Max)/s.target))
 	}
 	fresh, least := min(wanted, s.largest()), min(least, s.largest()/headroom)
 	proposed := resources.Clone()
@@ -272,7 +281,7 @@ func (s *Suggestion) faultOfToday(least, other float64) string {
 		return fmt.Sprintf("The pods cannot reach today's threshold, since %s.", s.ceiling)
 	case s.Today < least && !isCPU:
 		return "Today's request is too small for the peak, or for the count to come down again."
-	case s.Today < least && s.target*s.Today*float64(s.controller.Max) < headroom*s.Busy:
+	case s.Today < least && s.target*s.Today*float64(s.settings.Max) < headroom*s.Busy:
 		return "With today's request, the busy load fills the maximum."
 	case s.Today < least:
 		return "With today's request, idle pods keep the count from coming down."
@@ -281,10 +290,10 @@ func (s *Suggestion) faultOfToday(least, other float64) string {
 		return ""
 	}
 	under := func(request float64) Forecast {
-		return replay(s.controller, s.controller.Min, []*Suggestion{s}, func(*Suggestion) float64 { return request })
+		return forecast(s.settings, []*Suggestion{s}, func(*Suggestion) float64 { return request })
 	}
 	switch today, fresh := under(s.Today), under(other); {
-	case today.rescales > 2*s.Covered.Hours() && today.rescales > 1.5*fresh.rescales:
+	case float64(today.Rescales) > 2*s.Covered.Hours() && 2*today.Rescales > 3*fresh.Rescales:
 		return "With today's request, the count changes far more often."
 	case s.Today*today.Pods > 2*other*fresh.Pods:
 		return "Today's request reserves over twice as much."
@@ -295,12 +304,12 @@ func (s *Suggestion) faultOfToday(least, other float64) string {
 // nameBetterFixes says where a change to the autoscaler would do more than a request. isBound is set if the pods
 // would be larger, could they use more.
 func (s *Suggestion) nameBetterFixes(isBound bool) {
-	c := s.controller
+	c := s.settings
 	if s.Metric.Name == scaling.Memory {
-		if s.trustedPeak() < s.Peak {
+		if s.TrustedPeak() < s.Peak {
 			s.caveat("One brief reading of %s is left out. If it was real, request more.", s.format(s.Peak))
 		}
-		if plain := headroom * s.trustedPeak(); !s.Serves && s.New > 1.5*plain {
+		if plain := headroom * s.TrustedPeak(); !s.Serves && s.New > 1.5*plain {
 			s.caveat("With a lower request, the HPA never scales down. "+
 				"Without the memory metric, %s would do.", s.format(plain))
 		}

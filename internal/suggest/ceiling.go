@@ -1,9 +1,10 @@
-package sizing
+package suggest
 
 import (
 	"math"
 
 	"github.com/hpafix/hpafix/internal/scaling"
+	"github.com/hpafix/hpafix/internal/usage"
 )
 
 const (
@@ -22,11 +23,11 @@ type ceiling struct {
 }
 
 // findCeiling takes the use of the busiest pod, by container. ofPod is infinite if no container has a bound.
-func (s *Suggestion) findCeiling(use map[string]Series) ceiling {
+func (s *Suggestion) findCeiling(use map[string]usage.Series) ceiling {
 	first, fullest := ceiling{ofPod: math.Inf(1)}, 0.0
 	var busy, busyOfFirst float64
 	for _, c := range s.counted() {
-		load, own := use[c.Name].load(0), ceiling{container: c.Name, own: math.Inf(1)}
+		load, own := use[c.Name].Load(0), ceiling{container: c.Name, own: math.Inf(1)}
 		if limit, isLimited := c.resources.Limit(c.Container); isLimited && limit.Sign() > 0 {
 			own.own, own.isLimit = limit.AsApproximateFloat64(), true
 		}
@@ -50,7 +51,7 @@ func (s *Suggestion) largest() float64 {
 	if s.Metric.Name != scaling.CPU {
 		return math.Inf(1)
 	}
-	return 0.99 * s.ceiling.ofPod / (s.target * s.controller.GrowsAbove())
+	return 0.99 * s.ceiling.ofPod / (s.target * s.settings.GrowsAbove())
 }
 
 func (c ceiling) String() string {
