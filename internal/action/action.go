@@ -5,7 +5,9 @@ package action
 import (
 	"context"
 	"io"
+	"net/http/httptrace"
 	"strings"
+	"sync"
 
 	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/engine"
@@ -38,7 +40,8 @@ type Env struct {
 	Quiet bool
 	// Scratch returns a folder that is removed when the command ends.
 	Scratch func() (string, error)
-	// Progress shows how far a long wait has come, until done is called.
+	// Progress begins a step of Run, which lasts until done is called. If the command is slow, a terminal shows the
+	// newest step. No step may be open while another program writes to the terminal.
 	Progress func(doing string) (update func(fraction float64), done func())
 }
 
@@ -86,8 +89,30 @@ func PrintLines(to io.Writer, lines ...string) error {
 }
 
 func (e Env) helm(ctx context.Context) (*helm.Helm, error) {
-	h := &helm.Helm{Runner: e.Helm, In: e.In, Out: e.Out, Err: e.Err}
+	h := &helm.Helm{Runner: e.Helm, In: e.In, Out: unwrapped(e.Out), Err: unwrapped(e.Err)}
 	return h, h.ReadVersion(ctx)
+}
+
+// unwrapped returns the user's own stream. Given a wrapper, Helm would write to a pipe and not to the terminal.
+func unwrapped(stream io.Writer) io.Writer {
+	if wrapper, isWrapper := stream.(interface{ Unwrap() io.Writer }); isWrapper {
+		return wrapper.Unwrap()
+	}
+	return stream
+}
+
+// clusterProgress is Progress for the requests that are made with the returned context. The step begins only once a
+// request has its credentials, since the line would erase the prompt of a credential plugin.
+func (e Env) clusterProgress(ctx context.Context, doing string) (_ context.Context, done func()) {
+	begin := sync.OnceValue(func() func() {
+		_, end := e.Progress(doing)
+		return end
+	})
+	done = func() {
+		end := begin()
+		end()
+	}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { begin() }}), done
 }
 
 func (e Env) connect(c cluster.Connection) (*cluster.Cluster, error) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/hpafix/hpafix/internal/charts"
 	"github.com/hpafix/hpafix/internal/config"
@@ -48,6 +49,8 @@ func (a HelmCommand) open(ctx context.Context, env Env) (c openChart, err error)
 	if c.Command, err = a.Line.Without("post-renderer", "post-renderer-args").Buffer(env.In); err != nil {
 		return c, err
 	}
+	_, done := env.Progress("fetching the chart")
+	defer done()
 	if c.scratch, err = env.Scratch(); err == nil {
 		c.Command, err = c.Helm.Local(ctx, c.Command, c.scratch)
 	}
@@ -132,9 +135,14 @@ func (a Lint) Run(ctx context.Context, env Env) (Report, error) {
 	}
 	var results []engine.Report
 	var failures []error
-	for _, name := range line.Positional() {
+	names := line.Positional()
+	for i, name := range names {
 		a.Line = line.WithPositional(name)
-		if result, err := a.lint(ctx, env); err != nil {
+		doing := "linting " + name
+		if len(names) > 1 {
+			doing = fmt.Sprintf("linting chart %d of %d, %s", i+1, len(names), name)
+		}
+		if result, err := a.lint(ctx, env, doing); err != nil {
 			failures = append(failures, err)
 		} else {
 			results = append(results, result)
@@ -147,10 +155,12 @@ func (a Lint) Run(ctx context.Context, env Env) (Report, error) {
 	return r, cmp.Or(errors.Join(failures...), err)
 }
 
-func (a Lint) lint(ctx context.Context, env Env) (engine.Report, error) {
+func (a Lint) lint(ctx context.Context, env Env, doing string) (engine.Report, error) {
+	progress, done := env.Progress(doing)
+	defer done()
 	chart, err := a.load(ctx, env)
 	if err != nil {
 		return engine.Report{}, err
 	}
-	return chart.Lint(ctx)
+	return chart.Lint(ctx, progress)
 }

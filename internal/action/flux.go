@@ -119,7 +119,7 @@ func (a Flux) check(
 		for _, change := range changes {
 			change.Keep()
 		}
-		unreached = prove(ctx, s, nil, changes)
+		unreached = run.prove(ctx, s, nil, changes)
 	}
 	if isStale || unreached != nil {
 		r.Output = [][]byte{[]byte(proposal.Diff)}
@@ -157,7 +157,7 @@ func (a Flux) update(
 	if failure == nil {
 		failure = takeOver.failure
 	}
-	if err := prove(ctx, s, proposal.Files, changes); err != nil {
+	if err := run.prove(ctx, s, proposal.Files, changes); err != nil {
 		return r, fmt.Errorf("nothing is written: %w", err)
 	}
 	if len(proposal.Files) == 0 {
@@ -181,6 +181,8 @@ func (a Flux) update(
 }
 
 func (r *fluxRun) propose(ctx context.Context, s store.Store, changes []*store.Change) (store.Proposal, error) {
+	_, done := r.env.Progress("preparing the patches")
+	defer done()
 	proposal, err := s.Propose(ctx, r.builds, changes)
 	if proposal.Notice != "" {
 		r.env.Notice(proposal.Notice)
@@ -188,7 +190,9 @@ func (r *fluxRun) propose(ctx context.Context, s store.Store, changes []*store.C
 	return proposal, err
 }
 
-func prove(ctx context.Context, s store.Store, files []store.File, changes []*store.Change) error {
+func (r *fluxRun) prove(ctx context.Context, s store.Store, files []store.File, changes []*store.Change) error {
+	_, done := r.env.Progress("building the Kustomizations with the patches")
+	defer done()
 	_, err := interruptibly(ctx, func() (struct{}, error) { return struct{}{}, s.Prove(ctx, files, changes) })
 	return err
 }

@@ -46,6 +46,8 @@ func (r *fluxRun) readOptionalValues(ctx context.Context) error {
 }
 
 func supplyFromCluster(ctx context.Context, env Env, c *cluster.Cluster, r repository.Release) error {
+	ctx, done := env.clusterProgress(ctx, "reading the optional values of "+r.String())
+	defer done()
 	for _, source := range r.MissingOptionalValues() {
 		if flux.HasPlaceholder(source.String()) {
 			continue

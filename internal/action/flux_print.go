@@ -16,6 +16,8 @@ func (a Flux) printBlock(env Env) (Report, error) {
 	if flux.CountReleases(a.Input) > 0 {
 		env.Notice("warning: the HelmReleases in the input are not repaired without --render.")
 	}
+	_, done := env.Progress("preparing the patches")
+	defer done()
 	outcome, err := a.repair(env)
 	if err != nil {
 		return Report{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,6 +28,8 @@ func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][
 // renderEach renders several releases at once, and returns what use made of them for each build, in order. It names
 // those that fail, and goes on.
 func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
+	_, done := r.env.Progress("checking the HelmReleases")
+	defer done()
 	if !r.IsOn() { // the user has rendered the only release
 		return useInput(r, use)
 	}
@@ -68,11 +71,15 @@ func renderBuild[T any](
 	rendered := make([]*repository.Rendered, len(releases))
 	all := make([]T, len(releases))
 	errs := make([]error, len(releases))
-	r.inParallel(ctx, "rendering the HelmReleases", len(releases), func(i int) {
+	ofCluster := ""
+	if len(r.builds) > 1 {
+		ofCluster = " of " + renderer.Build.Cluster
+	}
+	r.inParallel(ctx, "fetching and rendering the charts"+ofCluster, len(releases), func(i int) {
 		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
 	})
 	isAffected := renderer.Learn(ctx, rendered)
-	r.inParallel(ctx, "checking the HelmReleases", len(releases), func(i int) {
+	r.inParallel(ctx, "checking the HelmReleases"+ofCluster, len(releases), func(i int) {
 		if isAffected(releases[i]) {
 			rendered[i], errs[i] = renderer.Render(ctx, releases[i])
 		}
@@ -102,12 +109,13 @@ func renderBuild[T any](
 func (r *fluxRun) inParallel(ctx context.Context, doing string, count int, do func(i int)) {
 	progress, done := r.env.Progress(doing)
 	defer done()
+	var finished atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(min(2*runtime.NumCPU(), 8)) // half of the time goes to waiting for repositories
 	for i := 0; i < count && ctx.Err() == nil; i++ {
-		progress(float64(i) / float64(count))
 		group.Go(func() error {
 			do(i)
+			progress(float64(finished.Add(1)) / float64(count))
 			return nil
 		})
 	}

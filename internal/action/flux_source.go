@@ -59,6 +59,9 @@ func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
 	}
 	r.repository.Namespace = r.Options.Namespace
 	r.repository.Sources = r.Sources
+	r.repository.Progress = r.env.Progress
+	_, done := r.env.Progress("reading the HelmReleases")
+	defer done()
 	if err := r.readStandIns(); err != nil {
 		return err
 	}
@@ -93,11 +96,10 @@ func (r *fluxRun) walk(ctx context.Context, edits repository.Edits) (all []*repo
 	if r.repository.Root, err = repository.RootOf(r.Paths[0]); err != nil {
 		return nil, fmt.Errorf("--path: %w", err)
 	}
-	progress, done := r.env.Progress("building the Kustomizations")
-	defer done()
-	for i, path := range r.Paths {
-		progress(float64(i) / float64(len(r.Paths)))
+	for _, path := range r.Paths {
+		_, done := r.env.Progress("building the Kustomizations of " + path)
 		builds, err := r.repository.Walk(ctx, path, edits)
+		done()
 		if err != nil {
 			return nil, err
 		}
@@ -134,7 +136,9 @@ func (r *fluxRun) confirmClusters(ctx context.Context, connections []cluster.Con
 		if err != nil {
 			return err
 		}
-		folders, err := c.FluxFolders(ctx)
+		reading, done := r.env.clusterProgress(ctx, "reading the cluster "+connection.Context)
+		folders, err := c.FluxFolders(reading)
+		done()
 		if err != nil {
 			return err
 		}

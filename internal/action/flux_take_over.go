@@ -141,6 +141,8 @@ func (a Flux) planAdoption(
 	if err != nil {
 		return nil, err
 	}
+	ctx, done := env.clusterProgress(ctx, "reading the running release "+name)
+	defer done()
 	h, err := adopt.Open(ctx, c, name)
 	if errors.Is(err, cluster.ErrNotFound) {
 		return nil, nil

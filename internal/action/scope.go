@@ -26,6 +26,8 @@ func (s Scope) open(ctx context.Context, env Env) (*cluster.Cluster, *cluster.Sn
 	if err != nil {
 		return nil, nil, err
 	}
+	ctx, done := env.clusterProgress(ctx, "reading the cluster")
+	defer done()
 	snapshot, err := c.Snapshot(ctx, s.namespace(c))
 	if err != nil {
 		return nil, nil, err

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -49,8 +50,9 @@ type variantResult struct {
 	mayLackWorkload bool
 }
 
-// Lint checks each variant of the chart, and tells each finding once.
-func (c *Chart) Lint(ctx context.Context) (engine.Report, error) {
+// Lint checks each variant of the chart, and tells each finding once. It tells progress how much of the work is over,
+// from several goroutines.
+func (c *Chart) Lint(ctx context.Context, progress func(fraction float64)) (engine.Report, error) {
 	l, err := c.newLinter()
 	if err != nil {
 		return engine.Report{}, err
@@ -60,11 +62,14 @@ func (c *Chart) Lint(ctx context.Context) (engine.Report, error) {
 		return engine.Report{}, err
 	}
 	checks := make([]variantResult, len(variants))
+	var finished atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(min(runtime.NumCPU(), 4))
 	for i, v := range variants {
 		group.Go(func() error {
 			checks[i] = l.checkVariant(ctx, v)
+			// The report may render too, so it counts as one more variant.
+			progress(float64(finished.Add(1)) / float64(len(variants)+1))
 			return ctx.Err()
 		})
 	}

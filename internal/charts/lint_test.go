@@ -34,7 +34,7 @@ func runLint(t *testing.T, cases map[string]lintCase) {
 			for file, text := range c.more {
 				chart[file] = text
 			}
-			result, err := open(t, chart, "", c.flags...).Lint(t.Context())
+			result, err := open(t, chart, "", c.flags...).Lint(t.Context(), func(float64) {})
 			Must(t, err)
 			run := report.Run{Report: result, Host: finding.Shell, Checking: true}
 			requireParts(t, string(run.Text(report.Style{})), c.want)
@@ -170,7 +170,7 @@ func TestLintBlamesNothingOnItsCopy(t *testing.T) {
 
 func TestLintGivesTheChartsOwnWordsIfNothingRenders(t *testing.T) {
 	chart := files{"templates/a.yaml": `{{ range required "list your queues" .Values.queues }}{{ end }}`}
-	_, err := open(t, chart, "").Lint(t.Context())
+	_, err := open(t, chart, "").Lint(t.Context(), func(float64) {})
 	requireParts(t, fmt.Sprint(err), []string{"needs values", "list your queues", "!iterate"})
 }
 

@@ -161,13 +161,13 @@ func (in *invocation) run(a action.Action) error {
 	}
 	var scratch string
 	env := in.env
-	env.Progress, env.Scratch = in.progress, sync.OnceValues(func() (_ string, err error) {
+	env.Scratch = sync.OnceValues(func() (_ string, err error) {
 		scratch, err = os.MkdirTemp("", "hpafix-")
 		return scratch, err
 	})
 	defer func() { _ = os.RemoveAll(scratch) }() // which holds charts, and no values
 
-	r, err := a.Run(ctx, env)
+	r, err := runWithProgress(ctx, a, env)
 	if showErr := in.show(r); showErr != nil {
 		return showErr
 	}
@@ -176,4 +176,17 @@ func (in *invocation) run(a action.Action) error {
 	}
 	_ = action.PrintLines(env.Err, r.Summary...)
 	return err
+}
+
+// runWithProgress runs the first half of an action. However that ends, it leaves no line of progress on the screen.
+func runWithProgress(ctx context.Context, a action.Action, env action.Env) (action.Report, error) {
+	if !showsProgress(env) {
+		env.Progress = noProgress
+		return a.Run(ctx, env)
+	}
+	shown, stop := withProgress(env, func() int { return terminalWidth(env.Err) })
+	defer stop()
+	release := atInterrupt(ctx, stop)
+	defer release()
+	return a.Run(ctx, shown)
 }

@@ -147,16 +147,3 @@ func (in *invocation) style() report.Style {
 			isTerminal(in.env.Out), Width: min(terminalWidth(in.env.Out), widest), Verbose: in.verbose,
 	}
 }
-
-// progress shows how far a long wait has come, on a terminal alone, as one line that done erases.
-func (in *invocation) progress(doing string) (update func(fraction float64), done func()) {
-	const eraseLine = "\r\x1b[K"
-	to := in.env.Err
-	if in.env.Quiet || !isTerminal(to) {
-		to = io.Discard
-	}
-	update = func(fraction float64) {
-		_, _ = fmt.Fprintf(to, "%shpafix: %s: %.0f%%", eraseLine, doing, 100*min(fraction, 1))
-	}
-	return update, func() { _, _ = io.WriteString(to, eraseLine) }
-}

@@ -114,6 +114,12 @@ func hasRead(builds []*Build, name string) bool {
 // walkOthers treats as another cluster each folder that nothing else reads, and that leads to a Flux Kustomization
 // or to a folder of a named cluster.
 func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []otherCluster) {
+	progress := func(float64) {}
+	if r.Progress != nil {
+		var done func()
+		progress, done = r.Progress("searching the repository for other clusters")
+		defer done()
+	}
 	index := readIndex(r.content(r.Root, ""))
 	var tops []*Kustomization
 	isNamed := map[string]bool{}
@@ -125,7 +131,9 @@ func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []o
 			}
 		}
 	}
-	for _, start := range index.starts(isNamed) {
+	starts := index.starts(isNamed)
+	for i, start := range starts {
+		progress(float64(i) / float64(len(starts)))
 		top := filepath.ToSlash(filepath.Dir(start))
 		isKnown := func(c otherCluster) bool { return c.top == top || c.hasRead(start) }
 		if hasRead(named, start) || slices.ContainsFunc(others, isKnown) {

@@ -21,6 +21,8 @@ type Repository struct {
 	Namespace string
 	// StandIns take the place of the Secrets and values that cannot be read.
 	StandIns []*manifest.Object
+	// Progress, if set, is told of the search for other clusters.
+	Progress func(doing string) (update func(fraction float64), done func())
 
 	contents cache[[2]string, tree] // by folder and ignore patterns
 	// others are the clusters that were not named, once they have been looked for.
