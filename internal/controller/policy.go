@@ -9,7 +9,7 @@ import (
 // limit returns a wanted count, as far as the policies let the count move now.
 func (c *Controller) limit(now time.Duration, count, wanted int64) int64 {
 	switch {
-	case wanted == count:
+	case wanted == count: // Most syncs end here, which saves the time for the policies.
 		return count
 	case !c.HasBehavior:
 		return min(wanted, max(2*count, 4))

@@ -48,30 +48,41 @@ type Pods struct {
 func (p Pods) Serving() int64 { return p.Ready + p.Settling }
 
 // Total returns how many pods there are.
-func (p Pods) Total() int64 { return p.Serving() + p.Unready + p.Pending + p.Missing }
+func (p Pods) Total() int64 { return p.Ready + p.Settling + p.Unready + p.Pending + p.Missing }
 
 // read returns how many pods give a reading that a metric of this kind uses.
-func (p Pods) read(kind Kind) int64 {
+func (p *Pods) read(kind Kind) int64 {
 	if kind == CPU {
 		return p.Ready
 	}
-	return p.Serving() + p.Unready
+	return p.Ready + p.Settling + p.Unready
 }
 
 // Propose returns the count that one metric asks for, before any bound, window or policy. count is the
 // workload's spec.replicas. It returns false if the controller cannot compute the metric.
 func (s *Settings) Propose(count int64, pods Pods, r Reading) (int64, bool) {
+	return s.propose(count, &pods, &r)
+}
+
+// propose takes pointers, as does all that runs at each sync: copies of these structs would double a replay's time.
+func (s *Settings) propose(count int64, pods *Pods, r *Reading) (int64, bool) {
 	if r.Failed || r.Target <= 0 {
 		return 0, false
 	}
 	switch r.Kind {
 	case Total:
-		if s.tolerates(r.Value / (r.Target * float64(pods.Total()))) {
+		value := thousandths(r.Value)
+		target := thousandths(r.Target)
+		if s.tolerates(value / (target * float64(pods.Total()))) {
 			return pods.Total(), true
 		}
-		return roundUp(r.Value / r.Target), true
+		return roundUp(value / target), true
 	case Value:
-		return s.scale(count, pods.Serving(), r.Value/r.Target), true
+		ratio := thousandths(r.Value) / thousandths(r.Target)
+		if pods.Total() == 0 && !s.tolerates(ratio) {
+			return 0, false
+		}
+		return s.scale(count, pods.Serving(), ratio), true
 	}
 	if pods.read(r.Kind) == 0 {
 		return 0, false
@@ -81,7 +92,7 @@ func (s *Settings) Propose(count int64, pods Pods, r Reading) (int64, bool) {
 
 // proposeFromMean is cautious about the pods that the mean leaves out: it assumes for them whatever makes the change
 // smaller.
-func (s *Settings) proposeFromMean(count int64, pods Pods, r Reading) int64 {
+func (s *Settings) proposeFromMean(count int64, pods *Pods, r *Reading) int64 {
 	read := pods.read(r.Kind)
 	ratio := r.ratioOf(r.Value)
 
@@ -121,17 +132,22 @@ func (s *Settings) tolerates(ratio float64) bool {
 	return 1-s.Down.Tolerance <= ratio && ratio <= s.GrowsAbove()
 }
 
-// ratioOf divides a value by the target. The controller cuts a utilization to a whole percent first.
-func (m Metric) ratioOf(value float64) float64 {
+// roundingError keeps a float that stands for a whole number from being rounded to the next.
+const roundingError = 1e-6
+
+// thousandths returns a quantity as the controller reads it: in whole thousandths, rounded up.
+func thousandths(quantity float64) float64 { return math.Ceil(quantity*1000 - roundingError) }
+
+// ratioOf divides a mean by the target. The controller cuts the mean to a whole percent or thousandth first.
+func (m *Metric) ratioOf(mean float64) float64 {
 	if m.IsUtilization {
-		const roundingError = 1e-9
-		value = math.Floor(value + roundingError)
+		return math.Floor(mean+roundingError) / m.Target
 	}
-	return value / m.Target
+	return math.Floor(mean*1000+roundingError) / thousandths(m.Target)
 }
 
 // busy returns the reading that the controller assumes for a pod without one, before it scales down.
-func (m Metric) busy() float64 {
+func (m *Metric) busy() float64 {
 	if m.IsUtilization {
 		return max(m.Target, 100)
 	}

@@ -49,8 +49,11 @@ func (r Replay) Run(observe func(Step)) Summary {
 		return Summary{}
 	}
 	c := Controller{Settings: r.Settings}
-	workload := workload{startup: r.Startup, count: r.First}
+	workload := newWorkload(r.Startup, r.First)
 	readings := make([]Reading, len(r.Loads))
+	for i, load := range r.Loads {
+		readings[i].Metric = load.Metric
+	}
 	summary := Summary{Fewest: math.MaxInt64}
 
 	syncs := len(r.Loads[0].Demand)
@@ -59,10 +62,10 @@ func (r Replay) Run(observe func(Step)) Summary {
 		pods := workload.podsAt(now)
 		isShort := false
 		for i := range r.Loads {
-			readings[i] = r.Loads[i].read(sync, pods)
+			readings[i].Value, readings[i].Failed = r.Loads[i].read(sync, pods)
 			isShort = isShort || r.Loads[i].isShort(sync, pods)
 		}
-		step := c.Sync(now, workload.count, pods, readings)
+		step := c.sync(now, workload.count, pods, readings)
 		if observe != nil {
 			observe(step)
 		}
@@ -87,33 +90,36 @@ func (r Replay) Run(observe func(Step)) Summary {
 	return summary
 }
 
-// read returns what the metrics API would give the controller at one sync.
-func (l *Load) read(sync int, pods Pods) Reading {
-	value := l.Demand[sync]
+// read returns what the metrics API would give the controller at one sync. Some pod is always ready, since the newest
+// go first, unless the count is 0 and the controller ignores the reading.
+func (l *Load) read(sync int, pods *Pods) (value float64, failed bool) {
+	value = l.Demand[sync]
 	lacksRequest := l.IsUtilization && l.Request == 0
 	if math.IsNaN(value) || lacksRequest {
-		return Reading{Metric: l.Metric, Failed: true}
+		return 0, true
 	}
 	if l.Kind == Total {
-		return Reading{Metric: l.Metric, Value: value}
+		return value, false
 	}
 	if l.IsShared {
-		value /= float64(max(pods.Serving(), 1))
+		value /= float64(pods.Serving())
 	}
 	if l.Limit > 0 && value > l.Limit {
 		value = l.Limit
 	}
+	// The controller rounds up each pod's reading, which tells on a request of a few millicores.
+	value = thousandths(value) / 1000
 	// Pods that are not ready get no load, and their zeros lower the mean. A CPU metric does not read them.
 	if l.IsShared && l.Kind == PerPod {
-		value *= float64(pods.Serving()) / float64(max(pods.read(PerPod), 1))
+		value *= float64(pods.Serving()) / float64(pods.read(PerPod))
 	}
 	if l.IsUtilization {
 		value *= 100 / l.Request
 	}
-	return Reading{Metric: l.Metric, Value: value}
+	return value, false
 }
 
-func (l *Load) isShort(sync int, pods Pods) bool {
+func (l *Load) isShort(sync int, pods *Pods) bool {
 	if l.Capacity == 0 {
 		return false
 	}

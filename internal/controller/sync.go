@@ -49,6 +49,10 @@ type Controller struct {
 // Sync is one turn of the controller. now is the time since any fixed moment, and count is the workload's
 // spec.replicas, which something else may have changed since the last turn.
 func (c *Controller) Sync(now time.Duration, count int64, pods Pods, readings []Reading) Step {
+	return c.sync(now, count, &pods, readings)
+}
+
+func (c *Controller) sync(now time.Duration, count int64, pods *Pods, readings []Reading) Step {
 	// The controller takes the count that it first finds for a recommendation, so a restart removes no pod at once.
 	if !c.hasSynced {
 		c.hasSynced = true
@@ -56,7 +60,7 @@ func (c *Controller) Sync(now time.Duration, count int64, pods Pods, readings []
 	}
 	step := c.decide(now, count, pods, readings)
 	switch {
-	case !c.HasBehavior:
+	case !c.HasBehavior: // No policy looks back on the change.
 	case step.Count > count:
 		c.added.record(now, step.Count-count, c.Up.LongestPeriod())
 	case step.Count < count:
@@ -65,7 +69,7 @@ func (c *Controller) Sync(now time.Duration, count int64, pods Pods, readings []
 	return step
 }
 
-func (c *Controller) decide(now time.Duration, count int64, pods Pods, readings []Reading) Step {
+func (c *Controller) decide(now time.Duration, count int64, pods *Pods, readings []Reading) Step {
 	if count == 0 {
 		return Step{Reason: SwitchedOff, Metric: noMetric}
 	}
@@ -97,11 +101,11 @@ func (c *Controller) decide(now time.Duration, count int64, pods Pods, readings 
 
 // recommend returns the largest proposal, and the index of its reading. While a metric fails, the others may add
 // pods but not remove any.
-func (s *Settings) recommend(count int64, pods Pods, readings []Reading) (recommended int64, metric int) {
+func (s *Settings) recommend(count int64, pods *Pods, readings []Reading) (recommended int64, metric int) {
 	metric = noMetric
 	hasFailure := false
-	for i, r := range readings {
-		proposed, isComputed := s.Propose(count, pods, r)
+	for i := range readings {
+		proposed, isComputed := s.propose(count, pods, &readings[i])
 		switch {
 		case !isComputed:
 			hasFailure = true
@@ -146,6 +150,7 @@ func (w *window) add(now time.Duration, pods int64, length time.Duration) int64 
 	for len(kept) > 0 && now-kept[0].at >= length {
 		kept = kept[:copy(kept, kept[1:])]
 	}
-	*w = append(kept, timed{now, pods})
-	return (*w)[0].pods
+	kept = append(kept, timed{now, pods})
+	*w = kept
+	return kept[0].pods
 }

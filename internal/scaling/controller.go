@@ -57,7 +57,7 @@ func (m Metric) Model() controller.Metric {
 	if percent, isPercent := m.Percent(); isPercent {
 		model.Target = float64(percent)
 		model.IsUtilization = true
-	} else if target, ok := Quantity(m.TargetValue); ok {
+	} else if target, ok := Quantity(m.TargetValue); ok && m.TargetType != Utilization {
 		model.Target = target.AsApproximateFloat64()
 	}
 	return model
