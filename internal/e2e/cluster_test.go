@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +44,7 @@ type cluster struct {
 	unready         sync.Map // namespaces whose new pods stay pending
 	sidecarLoad     sync.Map // namespace to the millicores of each container that is not the app
 	sharedLoad      sync.Map // namespace to millicores, which its pods divide among them
+	scripted        sync.Map // namespace to the metricsAnswer that replaces all the above
 }
 
 var current, collecting *cluster
@@ -78,7 +82,7 @@ func startCluster(t testing.TB, flags ...string) *cluster {
 			"--horizontal-pod-autoscaler-sync-period=2s",
 			"--kube-api-qps=200", "--kube-api-burst=400")...)
 	c.playKubelet()
-	c.playMetricsAPI(t)
+	c.playMetricsAPI(t, "metrics.k8s.io", "pods", "PodMetrics", c.podMetrics)
 	return c
 }
 
@@ -161,3 +165,62 @@ func (c *cluster) newNamespace(t *testing.T) string {
 	})
 	return namespace.Name
 }
+
+// A gate holds the controller's requests for one autoscaler's metrics, until the test answers them.
+type gate struct {
+	t       *testing.T
+	metrics int
+	// requests has the place for each request's body. nil is a failure.
+	requests chan chan any
+	waiting  chan any
+	closed   chan struct{}
+}
+
+func (c *cluster) newGate(t *testing.T, namespace string, metrics int) *gate {
+	g := &gate{t: t, metrics: metrics, requests: make(chan chan any), closed: make(chan struct{})}
+	c.scripted.Store(namespace, metricsAnswer(g.serve))
+	return g
+}
+
+func (g *gate) serve(*http.Request) (any, error) {
+	reply := make(chan any, 1)
+	select {
+	case g.requests <- reply:
+	case <-g.closed:
+	}
+	select {
+	case body := <-reply:
+		if body != nil {
+			return body, nil
+		}
+	case <-g.closed:
+	}
+	return nil, errors.New("no reading")
+}
+
+// awaitSync returns once the controller waits for an answer.
+func (g *gate) awaitSync() {
+	select {
+	case g.waiting = <-g.requests:
+	case <-time.After(3 * time.Minute):
+		g.t.Fatal("the controller asks for no metric")
+	}
+}
+
+// answer serves the waiting sync, which asks for its metrics one after the other.
+func (g *gate) answer(bodies []any) {
+	for i, body := range bodies {
+		if i > 0 {
+			g.awaitSync()
+		}
+		g.waiting <- body
+	}
+}
+
+// skipSync fails every metric of the waiting sync, and awaits the next.
+func (g *gate) skipSync() {
+	g.answer(make([]any, g.metrics))
+	g.awaitSync()
+}
+
+func (g *gate) close() { close(g.closed) }
