@@ -2,10 +2,9 @@ package cluster
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -16,8 +15,6 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 	"k8s.io/client-go/rest"
-
-	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 // PrometheusOptions say how to reach a Prometheus, or what speaks its API.
@@ -30,7 +27,7 @@ type PrometheusOptions struct {
 	Selector, CAFile, Token string
 }
 
-// A Prometheus answers range queries.
+// A Prometheus answers queries, one at a time.
 type Prometheus struct {
 	name     string
 	base     *url.URL
@@ -39,11 +36,20 @@ type Prometheus struct {
 	matchers []string
 	// secrets are blanked in all that the server says.
 	secrets []string
+	// method is POST, which takes a query of any length, unless the way to the server allows only GET.
+	method string
+	// largest is the size to which timeouts have cut the queries, so that no later one waits for the same timeout.
+	largest size
+	// giveUpAt ends the halving of queries for a server that has stopped answering. Each reply moves it.
+	giveUpAt time.Time
 }
 
 // Prometheus prepares a client. It sends nothing yet.
 func (c *Cluster) Prometheus(o PrometheusOptions) (p *Prometheus, err error) {
-	p = &Prometheus{header: http.Header{}}
+	p = &Prometheus{
+		header: http.Header{}, method: http.MethodPost, largest: size{math.MaxInt, math.MaxInt},
+		giveUpAt: time.Now().Add(patience),
+	}
 	if p.matchers, err = parseMatchers(o.Selector); err != nil {
 		return nil, err
 	}
@@ -84,6 +90,8 @@ func (p *Prometheus) connect(c *Cluster, o PrometheusOptions) error {
 		if err != nil {
 			return err
 		}
+		// POST would need the right to create services/proxy, which lets a user write to any service.
+		p.method = http.MethodGet
 		config, p.name = c.config, service[1]+"/"+service[2]
 		address = server.JoinPath("api/v1/namespaces", service[1], "services", service[2], "proxy").String() +
 			service[3]
@@ -98,7 +106,7 @@ func (p *Prometheus) connect(c *Cluster, o PrometheusOptions) error {
 	}
 	password, _ := base.User.Password()
 	p.name, p.base, p.secrets = cmp.Or(p.name, base.Host), base, append(p.secrets, password)
-	p.client = &http.Client{Transport: transport, Timeout: 2 * time.Minute}
+	p.client = &http.Client{Transport: transport, Timeout: time.Minute}
 	return nil
 }
 
@@ -122,82 +130,13 @@ func parseMatchers(selector string) (matchers []string, err error) {
 	return matchers, nil
 }
 
-// An answer is Prometheus', or the API server's refusal to pass the query on.
-type answer struct {
-	Status, Error, Message string
-	Warnings               []string
-	Data                   struct {
-		Result []struct {
-			Metric map[string]string
-			Values [][2]json.RawMessage
-		}
-	}
+// selector returns the label matchers of a query, with the user's own after them.
+func (p *Prometheus) selector(matchers ...string) string {
+	return "{" + strings.Join(slices.Concat(matchers, p.matchers), ",") + "}"
 }
 
-var errTooLarge = errors.New("even the smallest query fails")
-
-// isTooLarge tells Prometheus' own timeout from the 503 of a server that is down.
-func isTooLarge(status int, body []byte) bool {
-	return status == http.StatusUnprocessableEntity ||
-		status == http.StatusServiceUnavailable && regexp.MustCompile(`(?i)timeout|timed out`).Match(body)
-}
-
-// query tries again while the server is busy.
-func (p *Prometheus) query(ctx context.Context, parameters url.Values) (*answer, error) {
-	target, all := p.base.JoinPath("api/v1/query_range"), p.base.Query()
-	for name, values := range parameters {
-		all[name] = values
-	}
-	target.RawQuery = all.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	request.Header, request.Host = p.header.Clone(), cmp.Or(p.header.Get("Host"), request.Host)
-	for pause := time.Second / 2; ; pause *= 2 {
-		response, err := p.client.Do(request)
-		if err != nil {
-			return nil, errors.Unwrap(err) // without the URL, which is long and may hold a secret
-		}
-		body, err := manifest.ReadAll("its answer", response.Body, 0)
-		if err = cmp.Or(err, response.Body.Close()); err != nil {
-			return nil, err
-		}
-		if isTooLarge(response.StatusCode, body) {
-			_, err := p.read(response, body)
-			return nil, fmt.Errorf("%w: %w", errTooLarge, err)
-		}
-		busy := []int{http.StatusTooManyRequests, http.StatusServiceUnavailable}
-		if !slices.Contains(busy, response.StatusCode) || pause > 4*time.Second {
-			return p.read(response, body)
-		}
-		asked, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		time.Sleep(max(pause, time.Duration(min(asked, 30))*time.Second))
-	}
-}
-
-func (p *Prometheus) read(response *http.Response, body []byte) (*answer, error) {
-	var a answer
-	unreadable := json.Unmarshal(body, &a)
-	switch said := cmp.Or(a.Error, a.Message); {
-	case said != "":
-		return nil, errors.New(p.brief(said))
-	case response.StatusCode != http.StatusOK && strings.HasPrefix(strings.TrimSpace(string(body))+"<", "<"):
-		return nil, errors.New(p.brief(response.Status))
-	case response.StatusCode != http.StatusOK:
-		return nil, errors.New(p.brief(response.Status + ": " + string(body)))
-	case unreadable != nil || a.Status != "success":
-		return nil, errors.New("the answer is not Prometheus'; a login page, perhaps")
-	}
-	return &a, nil
-}
-
-// brief makes the server's words one short line, without any secret that it echoes.
-func (p *Prometheus) brief(said string) string {
-	for _, secret := range p.secrets {
-		if len(secret) >= 4 && secret != "Bearer" {
-			said = strings.ReplaceAll(said, secret, "***")
-		}
-	}
-	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(said), " "))
+// anyOf returns the matcher for a label that has any of some patterns.
+func anyOf(label string, patterns []string) string {
+	distinct := slices.Compact(slices.Sorted(slices.Values(patterns)))
+	return label + "=~" + strconv.Quote(strings.Join(distinct, "|"))
 }

@@ -1,14 +1,22 @@
 package cluster
 
 import (
+	"context"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
+	"io"
+	"math"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -26,11 +34,14 @@ func history(t *testing.T, apiServer string, o PrometheusOptions) (*usage.Histor
 		return nil, err
 	}
 	workload := &scaling.Workload{Object: &scaling.Object{Name: "a.b", Namespace: `a"}`}}
-	return prometheus.History(t.Context(), []*scaling.Workload{workload}, time.Now(), time.Hour)
+	return prometheus.History(t.Context(), []*scaling.Workload{workload}, time.Now(), time.Hour, func(float64) {})
 }
 
 func TestPrometheusThroughTheProxy(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet {
+			t.Errorf("%s needs another right", r.Method)
+		}
 		if r.URL.Path != "/api/v1/namespaces/monitoring/services/vm:8481/proxy/select/0/api/v1/query_range" ||
 			!strings.Contains(r.FormValue("query"), `namespace=~"a\"\\}",pod=~"a\\.b-`) {
 			t.Errorf("asked %s", r.URL)
@@ -94,7 +105,10 @@ func TestATokenGoesNowhereElse(t *testing.T) {
 }
 
 func TestAQueryThatIsTooLargeIsSplit(t *testing.T) {
-	for status, said := range map[int]string{422: "too many samples", 503: "query timed out"} {
+	for status, said := range map[int]string{
+		422: "too many samples", 503: "query timed out", 504: "<html>", 524: "", 414: "",
+		200: `{"status": "success", "data": {"result": [`,
+	} {
 		var steps atomic.Int64
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			start, _ := strconv.ParseInt(r.FormValue("start"), 10, 64)
@@ -124,5 +138,112 @@ func TestSeveralClustersAreNotAddedUp(t *testing.T) {
 	Must(t, err)
 	if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "--prometheus-selector cluster=") {
 		t.Errorf("got %q", got.Warnings)
+	}
+}
+
+func TestQueriesGoByPOSTUnlessAGatewayRefusesThat(t *testing.T) {
+	for _, refusal := range []int{0, http.StatusMethodNotAllowed, http.StatusForbidden, http.StatusFound} {
+		var answered []string
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Method == http.MethodPost && refusal != 0:
+				http.Redirect(w, r, r.URL.Path, refusal)
+			case r.FormValue("query") == "":
+				http.Error(w, "no query", http.StatusBadRequest)
+			default:
+				answered = append(answered, r.Method)
+				_, _ = fmt.Fprint(w, emptyAnswer)
+			}
+		}))
+		_, err := history(t, "", PrometheusOptions{Address: server.URL})
+		server.Close()
+		want := http.MethodGet
+		if refusal == 0 {
+			want = http.MethodPost
+		}
+		if err != nil || !slices.Equal(answered, slices.Repeat([]string{want}, len(usage.Measures))) {
+			t.Errorf("after %d, it sent %v: %v", refusal, answered, err)
+		}
+	}
+}
+
+// A transportFunc stands for a server, so that a test can wait on a fake clock.
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// slowHistory reads a day of some workloads from a server that never answers the queries that are too slow for it.
+func slowHistory(t *testing.T, count int, isSlow func(query string) bool) (timeouts int, err error) {
+	prometheus, err := new(Cluster).Prometheus(PrometheusOptions{Address: "http://localhost"})
+	Must(t, err)
+	prometheus.client.Transport = transportFunc(func(r *http.Request) (*http.Response, error) {
+		if isSlow(r.FormValue("query")) {
+			timeouts++
+			<-r.Context().Done()
+			return nil, r.Context().Err()
+		}
+		return &http.Response{StatusCode: 200, Request: r, Body: io.NopCloser(strings.NewReader(emptyAnswer))}, nil
+	})
+	var workloads []*scaling.Workload
+	for i := range count {
+		workloads = append(workloads, &scaling.Workload{Object: &scaling.Object{Name: fmt.Sprint("shop", i)}})
+	}
+	_, err = prometheus.History(t.Context(), workloads, time.Now(), 24*time.Hour, func(float64) {})
+	return timeouts, err
+}
+
+func TestItsOwnTimeoutHalvesThisQueryAndTheLaterOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		timeouts, err := slowHistory(t, 8, func(query string) bool {
+			return strings.Contains(query, "shop0") && strings.Contains(query, "shop2")
+		})
+		if err != nil || timeouts != 2 {
+			t.Errorf("%d timeouts, want those of 8 and of 4 workloads: %v", timeouts, err)
+		}
+	})
+}
+
+func TestAServerThatNeverAnswersIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		timeouts, err := slowHistory(t, 40, func(string) bool { return true })
+		if !errors.Is(err, errTooSlow) || timeouts > 6 {
+			t.Errorf("after %d timeouts: %v", timeouts, err)
+		}
+	})
+}
+
+func TestAFailureToConnectIsNotHalved(t *testing.T) {
+	err := markTransportError(&net.OpError{Op: "dial", Err: context.DeadlineExceeded})
+	if errors.Is(err, errTooSlow) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPartialReplyIsNamed(t *testing.T) {
+	for _, body := range []string{
+		emptyAnswer,
+		`{"status": "success", "isPartial": true, "data": {"result": [{"metric": {}, "values": null}]}}`,
+		`{"status": "success", "data": {"result": [{"metric": {}, "values": [[1, "2"], [`,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(w, body)
+		}))
+		got, err := history(t, "", PrometheusOptions{Address: server.URL})
+		server.Close()
+		said := fmt.Sprint(err)
+		if err == nil {
+			said = strings.Join(got.Warnings, " ")
+		}
+		if !strings.Contains(said, "partial") {
+			t.Errorf("for %s: %s", body, said)
+		}
+	}
+}
+
+func TestSamplesAreReadAsPrometheusWritesThem(t *testing.T) {
+	var got Samples
+	Must(t, json.Unmarshal([]byte(`[ [1767225600.123, "1.5e3"], [1767225630,"+Inf"] ]`), &got))
+	if want := (Samples{{1767225600123, 1500}, {1767225630000, math.Inf(1)}}); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
