@@ -21,8 +21,10 @@ type Suggest struct {
 	// Prometheus has the history. Without an address, the metrics API is watched.
 	Prometheus cluster.PrometheusOptions
 	Period     time.Duration
-	// With has files with autoscalers that are not deployed yet.
+	// With has files with autoscalers that are not deployed yet. One takes the place of a running one of its name.
 	With []string
+	// Calm also tunes restless autoscalers.
+	Calm bool
 	// JSON is written in the place of an overlay.
 	JSON bool
 	// Width is that of a terminal on which to draw the use, or 0.
@@ -35,15 +37,12 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	var coming []*manifest.Object
-	for _, file := range a.With {
-		stream, err := new(manifest.Reader).Open(file, scaling.Matters)
-		if err != nil {
-			return Report{}, err
-		}
-		coming = append(coming, stream.Objects...)
+	coming, err := a.readWith()
+	if err != nil {
+		return Report{}, err
 	}
-	release := scaling.NewRelease(snapshot.Objects, coming, c.Namespace)
+	running, replacing := withoutReplaced(snapshot.Objects, scaling.NewRelease(coming, nil, c.Namespace))
+	release := scaling.NewRelease(running, coming, c.Namespace)
 	release.Version = snapshot.Version
 	if err := a.checkNames(release); err != nil {
 		return Report{}, err
@@ -58,19 +57,58 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 	} else if result, err = a.advise(ctx, env, c, autoscalers); err != nil {
 		return Report{}, err
 	}
+	for _, autoscaler := range replacing {
+		if a.selects(autoscaler) {
+			result.Warnings = append(result.Warnings, fmt.Sprintf(
+				"%s %s/%s is running, and the one from --with takes its place, in the replay of today too.",
+				autoscaler.Kind, autoscaler.Namespace, autoscaler.Name))
+		}
+	}
 	return a.show(result, env)
+}
+
+func (a Suggest) readWith() (objects []*manifest.Object, _ error) {
+	for _, file := range a.With {
+		stream, err := new(manifest.Reader).Open(file, scaling.Matters)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, stream.Objects...)
+	}
+	return objects, nil
+}
+
+// withoutReplaced leaves out the running objects that have the kind and name of a coming autoscaler. It also returns
+// those coming autoscalers.
+func withoutReplaced(
+	running []*manifest.Object, coming *scaling.Release,
+) (kept []*manifest.Object, replacing []*scaling.Autoscaler) {
+	for _, o := range running {
+		i := slices.IndexFunc(coming.Autoscalers, func(a *scaling.Autoscaler) bool {
+			isNamed := a.Name == o.Get("metadata", "name").Text() && a.Namespace == o.Get("metadata", "namespace").Text()
+			return isNamed && a.Kind == o.Kind()
+		})
+		if i < 0 {
+			kept = append(kept, o)
+		} else {
+			replacing = append(replacing, coming.Autoscalers[i])
+		}
+	}
+	return kept, replacing
 }
 
 // advise goes a batch at a time, so that it never holds the history of a whole cluster.
 func (a Suggest) advise(
 	ctx context.Context, env Env, c *cluster.Cluster, autoscalers []*scaling.Autoscaler,
 ) (result report.Sizing, err error) {
-	nodes := c.Nodes(ctx)
+	nodesCtx, done := env.clusterProgress(ctx, "reading the nodes")
+	options := suggest.Options{Nodes: c.Nodes(nodesCtx), Calm: a.Calm}
+	done()
 	take := func(batch []*scaling.Autoscaler, history *usage.History) {
 		result.Source = history.Source
 		result.Warnings = slices.Compact(slices.Sorted(slices.Values(append(result.Warnings, history.Warnings...))))
 		for _, a := range batch {
-			result.Advice = append(result.Advice, suggest.Advise(a, history, nodes))
+			result.Advice = append(result.Advice, suggest.Advise(a, history, options))
 		}
 	}
 	if a.Prometheus.Address == "" {
@@ -89,16 +127,17 @@ func (a Suggest) advise(
 	}
 	progress, done := env.Progress("reading from Prometheus")
 	defer done()
-	end := time.Now().Truncate(time.Minute)
+	end := time.Now()
 	for batch := range slices.Chunk(autoscalers, cluster.BatchSize(a.Period)) {
-		progress(float64(len(result.Advice)) / float64(len(autoscalers)))
 		var workloads []*scaling.Workload
 		for _, a := range batch {
 			if w := a.Target().Workload; !slices.Contains(workloads, w) {
 				workloads = append(workloads, w)
 			}
 		}
-		history, err := prometheus.History(ctx, workloads, end, a.Period)
+		history, err := prometheus.History(ctx, workloads, end, a.Period, func(ofBatch float64) {
+			progress((float64(len(result.Advice)) + ofBatch*float64(len(batch))) / float64(len(autoscalers)))
+		})
 		if err != nil {
 			return result, err
 		}

@@ -28,6 +28,7 @@ func (s Sizing) Overlay() []byte {
 		b.WriteString("---\n")
 		writeComments(&b, s.evidence(advice))
 		writeRequests(&b, advice)
+		writeTuning(&b, advice)
 	}
 	if today, fresh, count := s.total(); count > 0 {
 		b.WriteString("\n")
@@ -43,7 +44,11 @@ func (s Sizing) Overlay() []byte {
 
 func (s Sizing) total() (today, fresh suggest.Forecast, count int) {
 	add := func(sum *suggest.Forecast, f suggest.Forecast) {
-		sum.Pods, sum.Cores, sum.Memory = sum.Pods+f.Pods, sum.Cores+f.Cores, sum.Memory+f.Memory
+		sum.Pods += f.Pods
+		sum.Cores += f.Cores
+		sum.Memory += f.Memory
+		sum.UnrequestedCores += f.UnrequestedCores
+		sum.UnrequestedMemory += f.UnrequestedMemory
 	}
 	for _, advice := range s.Advice {
 		if advice.HasData() {
@@ -90,6 +95,24 @@ func writeRequests(b *strings.Builder, advice *suggest.Advice) {
 	}
 }
 
+// writeTuning writes the overlay of the autoscaler, if --calm has one.
+func writeTuning(b *strings.Builder, advice *suggest.Advice) {
+	a, tuning := advice.Autoscaler, advice.Tuning
+	if tuning == nil {
+		return
+	}
+	fmt.Fprintf(b, "---\nkind: %s\nmetadata: %s\nspec:\n", a.Kind,
+		manifest.Inline(map[string]any{"name": a.Name, "namespace": a.Namespace}))
+	least, _ := a.Bounds()
+	fmt.Fprintf(b, "  %s: %d\n", least.Key(), tuning.Min)
+	indent := "  "
+	for _, key := range a.Behavior().Path()[1:] {
+		fmt.Fprintf(b, "%s%s:\n", indent, key)
+		indent += "  "
+	}
+	fmt.Fprintf(b, "%sscaleDown: {stabilizationWindowSeconds: %.0f}\n", indent, tuning.Window.Seconds())
+}
+
 func (s Sizing) evidence(advice *suggest.Advice) []string {
 	a, w := advice.Autoscaler, advice.Autoscaler.Target().Workload
 	least, most := a.Bounds()
@@ -104,7 +127,8 @@ func (s Sizing) evidence(advice *suggest.Advice) []string {
 		lines = append(lines, s.ofMetric(suggestion)...)
 	}
 	if advice.HasData() {
-		lines = append(lines, "Replayed:", "  today      "+forecast(advice.Today), "  suggested  "+forecast(advice.New))
+		lines = append(lines, comparison(advice)...)
+		lines = append(lines, tuningComments(advice)...)
 	}
 	return append(lines, advice.Caveats...)
 }
@@ -151,16 +175,6 @@ func (s Sizing) ofMetric(m *suggest.Suggestion) []string {
 		lines = append(lines, "  "+caveat)
 	}
 	return lines
-}
-
-func forecast(f suggest.Forecast) string {
-	return fmt.Sprintf("%d to %d pods (%.1f on average), %s, at the maximum %.1f%% of the time", f.Fewest, f.Most,
-		f.Pods,
-		reserved(f), 100*f.AtMaximum)
-}
-
-func reserved(f suggest.Forecast) string {
-	return fmt.Sprintf("%.2f cores and %s reserved", f.Cores, scaling.Format(scaling.Memory, f.Memory))
 }
 
 // Sparkline draws the cpu load of an advice's workload, or returns "".

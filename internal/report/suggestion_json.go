@@ -26,7 +26,17 @@ type (
 		Metrics    []suggestionJSON `json:"metrics"`
 		Today      *forecastJSON    `json:"today,omitempty"`
 		Suggested  *forecastJSON    `json:"suggested,omitempty"`
-		Caveats    []string         `json:"caveats,omitempty"`
+		// RescaleRatio divides the suggestion's rescales by today's, if there are any.
+		RescaleRatio *float64    `json:"rescaleRatio,omitempty"`
+		Calm         *tuningJSON `json:"calm,omitempty"`
+		Caveats      []string    `json:"caveats,omitempty"`
+	}
+	tuningJSON struct {
+		Min          int64         `json:"minReplicas"`
+		Window       float64       `json:"scaleDownWindowSeconds"`
+		IsInForce    bool          `json:"unchanged"`
+		Without      *forecastJSON `json:"without"`
+		RescaleRatio *float64      `json:"rescaleRatio,omitempty"`
 	}
 	suggestionJSON struct {
 		Resource  string            `json:"resource"`
@@ -48,6 +58,9 @@ type (
 		Pods   float64 `json:"pods"`
 		Cores  float64 `json:"reservedCores"`
 		Memory float64 `json:"reservedBytes"`
+		// These are the parts of Cores and Memory that are used without a request.
+		UnrequestedCores  float64 `json:"unrequestedCores,omitempty"`
+		UnrequestedMemory float64 `json:"unrequestedBytes,omitempty"`
 	}
 	forecastJSON struct {
 		priceJSON
@@ -60,7 +73,17 @@ type (
 func thousandths(x float64) float64 { return math.Round(x*1000) / 1000 }
 
 func priceOf(f suggest.Forecast) priceJSON {
-	return priceJSON{thousandths(f.Pods), thousandths(f.Cores), math.Round(f.Memory)}
+	return priceJSON{
+		Pods: thousandths(f.Pods), Cores: thousandths(f.Cores), Memory: math.Round(f.Memory),
+		UnrequestedCores: thousandths(f.UnrequestedCores), UnrequestedMemory: math.Round(f.UnrequestedMemory),
+	}
+}
+
+func rescaleRatio(before, after suggest.Forecast) *float64 {
+	if before.Rescales == 0 {
+		return nil
+	}
+	return new(thousandths(float64(after.Rescales) / float64(before.Rescales)))
 }
 
 func forecastOf(f suggest.Forecast) *forecastJSON {
@@ -80,6 +103,13 @@ func (s Sizing) JSON() ([]byte, error) {
 		}
 		if advice.HasData() {
 			entry.Today, entry.Suggested = forecastOf(advice.Today), forecastOf(advice.New)
+			entry.RescaleRatio = rescaleRatio(advice.Today, advice.New)
+		}
+		if tuning := advice.Tuning; tuning != nil {
+			entry.Calm = &tuningJSON{
+				Min: tuning.Min, Window: tuning.Window.Seconds(), IsInForce: tuning.IsInForce,
+				Without: forecastOf(tuning.Without), RescaleRatio: rescaleRatio(tuning.Without, advice.New),
+			}
 		}
 		for _, m := range advice.Suggestions {
 			entry.Metrics = append(entry.Metrics, suggestionJSON{

@@ -3,7 +3,6 @@ package suggest
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -14,47 +13,69 @@ import (
 type Advice struct {
 	Autoscaler  *scaling.Autoscaler
 	Suggestions []*Suggestion
-	// Today and New are what the history comes to under each set of requests.
+	// Today and New are what the history comes to under today's requests, and under all that is suggested.
 	Today, New Forecast
+	// Tuning is nil unless the autoscaler is to get an overlay too.
+	Tuning *Tuning
 	// Outline is the highest cpu of all pods in each of some equal periods.
 	Outline []float64
 	// Caveats are whole sentences.
 	Caveats []string
 }
 
-// Advise sizes the Sizable metrics of an autoscaler. nodes is empty if they are not known.
-func Advise(a *scaling.Autoscaler, history *usage.History, nodes []usage.Node) *Advice {
+// Options say what Advise may suggest.
+type Options struct {
+	// Nodes is empty if they are not known.
+	Nodes []usage.Node
+	// Calm allows more cores to be spent on a restless workload, for fewer rescales.
+	Calm bool
+}
+
+// Advise sizes the Sizable metrics of an autoscaler.
+func Advise(a *scaling.Autoscaler, history *usage.History, o Options) *Advice {
 	advice := &Advice{Autoscaler: a}
 	for _, m := range Sizable(a) {
 		advice.Suggestions = append(advice.Suggestions, measure(a, m, history))
 	}
 	if advice.HasData() {
-		setDemand(advice.Suggestions, max(int(history.Step/controller.SyncPeriod), 1))
-		for _, s := range advice.Suggestions {
-			if s.Readings > 0 && s.nameUnsized() {
-				s.size()
-			}
-		}
-		advice.Today = forecast(a.Settings(), advice.Suggestions, todays)
-		advice.New = forecast(a.Settings(), advice.Suggestions, suggested)
+		advice.sizeRequests(history)
 		advice.doubtData(history)
-		advice.calm()
-		advice.checkFit(nodes, usage.Node{
-			scaling.CPU: podRequest(scaling.CPU, advice.Suggestions, suggested), scaling.Memory: podRequest(scaling.Memory, advice.Suggestions, suggested),
-		})
+		if o.Calm {
+			advice.calm(o.Nodes)
+		} else {
+			advice.offerCalm()
+		}
+		advice.checkFit(o.Nodes)
 	}
 	for _, s := range advice.Suggestions {
 		if s.Metric.Name == scaling.CPU {
 			advice.Outline = outline(s.total)
 		}
-		s.use, s.total, s.demand = nil, nil, nil
+		s.dropSeries()
 	}
 	return advice
 }
 
+// sizeRequests suggests the requests, and replays the history under today's and under those.
+func (a *Advice) sizeRequests(history *usage.History) {
+	setDemand(a.Suggestions, max(int(history.Step/controller.SyncPeriod), 1))
+	isChanged := false
+	for _, s := range a.Suggestions {
+		if s.Readings > 0 && s.nameUnsized() {
+			s.size()
+		}
+		isChanged = isChanged || s.New != s.Today
+	}
+	a.Today = forecast(a.Autoscaler.Settings(), a.Suggestions, todays)
+	a.New = a.Today
+	if isChanged {
+		a.New = forecast(a.Autoscaler.Settings(), a.Suggestions, suggested)
+	}
+}
+
 // Load returns that of the metric with the most readings.
 func (a *Advice) Load() usage.Load {
-	return slices.MaxFunc(a.Suggestions, func(s, other *Suggestion) int { return s.Readings - other.Readings }).Load
+	return mostRead(a.Suggestions).Load
 }
 
 // HasData reports whether anything was measured.
@@ -87,34 +108,35 @@ func (a *Advice) doubtData(history *usage.History) {
 		a.caveat("The pods were above their target for most of this time. So it shows no quiet load, " +
 			"and if they were throttled, the real demand is higher.")
 	}
-	if len(a.Suggestions) < len(a.Autoscaler.Metrics()) {
+	if !a.replaysAllMetrics() {
 		a.caveat("Its other metrics are not replayed, and may ask for more pods.")
 	}
 }
 
-// calm shows the overlay for a count that would be restless under the new requests too.
-func (a *Advice) calm() {
-	const often, window = 48, 30 * time.Minute
-	daily := float64(a.New.Rescales) / (a.Load().Covered.Hours() / 24)
-	if a.Load().IsSample() || daily < often || a.Autoscaler.Settings().Down.Window >= window {
+func (a *Advice) replaysAllMetrics() bool { return len(a.Suggestions) == len(a.Autoscaler.Metrics()) }
+
+func (a *Advice) checkFit(nodes []usage.Node) {
+	if fits(a.Suggestions, nodes) {
 		return
 	}
-	a.caveat("The count would change about %.0f times a day. This overlay makes it wait longer before it shrinks:",
-		daily)
-	a.caveat("  %s", a.Autoscaler.Overlay(a.Autoscaler.Behavior().Get("scaleDown", "stabilizationWindowSeconds"),
-		int64(window.Seconds())))
-}
-
-func (a *Advice) checkFit(nodes []usage.Node, pod usage.Node) {
-	holds := func(n usage.Node) bool {
-		return n[scaling.CPU] >= pod[scaling.CPU] && n[scaling.Memory] >= pod[scaling.Memory]
-	}
-	size := fmt.Sprintf("a pod of %s and %s", scaling.Format(scaling.CPU, pod[scaling.CPU]),
-		scaling.Format(scaling.Memory, pod[scaling.Memory]))
-	switch large := (usage.Node{scaling.CPU: 16, scaling.Memory: 64 << 30}); {
-	case len(nodes) > 0 && !slices.ContainsFunc(nodes, holds):
+	size := fmt.Sprintf("a pod of %s and %s",
+		scaling.Format(scaling.CPU, podRequest(scaling.CPU, a.Suggestions, suggested)),
+		scaling.Format(scaling.Memory, podRequest(scaling.Memory, a.Suggestions, suggested)))
+	if len(nodes) > 0 {
 		a.caveat("WARNING: no node of this cluster can hold %s. Raise the maximum, or add larger nodes.", size)
-	case len(nodes) == 0 && !holds(large):
+	} else {
 		a.caveat("WARNING: few nodes can hold %s. Check yours, or raise the maximum.", size)
 	}
+}
+
+// fits reports whether some node can hold a pod with the suggested requests. Unknown nodes are taken to be large.
+func fits(metrics []*Suggestion, nodes []usage.Node) bool {
+	if len(nodes) == 0 {
+		nodes = []usage.Node{{scaling.CPU: 16, scaling.Memory: 64 << 30}}
+	}
+	cores := podRequest(scaling.CPU, metrics, suggested)
+	memory := podRequest(scaling.Memory, metrics, suggested)
+	return slices.ContainsFunc(nodes, func(n usage.Node) bool {
+		return n[scaling.CPU] >= cores && n[scaling.Memory] >= memory
+	})
 }

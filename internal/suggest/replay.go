@@ -1,8 +1,8 @@
 package suggest
 
 import (
+	"cmp"
 	"math"
-	"slices"
 
 	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -18,15 +18,18 @@ type Forecast struct {
 	UnrequestedCores, UnrequestedMemory float64
 }
 
-// A requestOf gives the request of one pod for each metric, or 0 where it is missing.
-type requestOf func(*Suggestion) float64
+// Cost returns the reserved cores, or the pods if those request no cpu.
+func (f Forecast) Cost() float64 { return cmp.Or(f.Cores, f.Pods) }
+
+// A requestFor gives the request of one pod for each metric, or 0 where it is missing.
+type requestFor func(*Suggestion) float64
 
 func todays(s *Suggestion) float64 { return s.Today }
 
 func suggested(s *Suggestion) float64 { return s.New }
 
 // forecast replays the history of one workload's metrics.
-func forecast(settings *controller.Settings, metrics []*Suggestion, request requestOf) Forecast {
+func forecast(settings *controller.Settings, metrics []*Suggestion, request requestFor) Forecast {
 	w := metrics[0].workload
 	replay := controller.Replay{Settings: *settings, Startup: w.Startup(), First: firstCount(settings, metrics, request)}
 	for _, s := range metrics {
@@ -49,7 +52,7 @@ func forecast(settings *controller.Settings, metrics []*Suggestion, request requ
 
 // firstCount returns the count that the first reading of cpu needs. Where a request is missing it returns the running
 // count, which never falls while a metric fails.
-func firstCount(settings *controller.Settings, metrics []*Suggestion, request requestOf) int64 {
+func firstCount(settings *controller.Settings, metrics []*Suggestion, request requestFor) int64 {
 	var first int64
 	for _, s := range metrics {
 		if request(s) == 0 {
@@ -76,40 +79,6 @@ func (s *Suggestion) load(request float64) controller.Load {
 	return load
 }
 
-// setDemand gives each metric an amount for every sync of the controller, on a straight line between the readings.
-// They all follow the times of the metric with the most readings, so a gap in those is skipped.
-func setDemand(metrics []*Suggestion, syncsPerReading int) {
-	times := mostRead(metrics).total.Times()
-	for _, s := range metrics {
-		s.demand = make([]float64, 0, len(times)*syncsPerReading)
-		previous := s.amountAt(times[0], s.Usual)
-		for _, at := range times {
-			amount := s.amountAt(at, previous)
-			for sync := range syncsPerReading {
-				progress := float64(sync+1) / float64(syncsPerReading)
-				s.demand = append(s.demand, previous+(amount-previous)*progress)
-			}
-			previous = amount
-		}
-	}
-}
-
-// amountAt returns the use at a time, or a fallback if there is no reading.
-func (s *Suggestion) amountAt(at int64, fallback float64) float64 {
-	use, isRead := s.total[at]
-	switch {
-	case !isRead:
-		return fallback
-	case s.Metric.Name == scaling.Memory:
-		return min(use, s.TrustedPeak())
-	}
-	return use
-}
-
-func mostRead(metrics []*Suggestion) *Suggestion {
-	return slices.MaxFunc(metrics, func(s, other *Suggestion) int { return s.Readings - other.Readings })
-}
-
 // unrequestedUse returns the mean use of the containers that have no request: of all pods for cpu, and of one pod
 // for memory.
 func (s *Suggestion) unrequestedUse() (total float64) {
@@ -122,7 +91,7 @@ func (s *Suggestion) unrequestedUse() (total float64) {
 }
 
 // podRequest returns what a whole pod requests of a resource.
-func podRequest(resource string, metrics []*Suggestion, request requestOf) float64 {
+func podRequest(resource string, metrics []*Suggestion, request requestFor) float64 {
 	stated, _ := metrics[0].workload.Resources(resource).Total(scaling.Requests, "")
 	total := stated.AsApproximateFloat64()
 	for _, s := range metrics {

@@ -46,6 +46,23 @@ func (s service) advise(t *testing.T, nodes ...usage.Node) *suggest.Advice {
 
 func (s service) adviseFor(t *testing.T, p pod, nodes ...usage.Node) *suggest.Advice {
 	t.Helper()
+	return s.adviseWith(t, p, hpa{}, suggest.Options{Nodes: nodes})
+}
+
+// An hpa has what the autoscaler states besides its bounds and its first metric.
+type hpa struct {
+	// window is the scale-down window in seconds, or 0 for no behavior.
+	window int
+	// metric is a second one.
+	metric string
+}
+
+func (s service) adviseWith(t *testing.T, p pod, h hpa, o suggest.Options) *suggest.Advice {
+	t.Helper()
+	behavior := "null"
+	if h.window > 0 {
+		behavior = fmt.Sprintf("{scaleDown: {stabilizationWindowSeconds: %d}}", h.window)
+	}
 	if p.proxy != "" {
 		s.resources += "}, {name: proxy, resources: " + p.proxy
 	}
@@ -56,13 +73,14 @@ spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
   minReplicas: %d
   maxReplicas: %d
-  metrics: [{type: Resource, resource: {name: %s, target: {type: Utilization, averageUtilization: 80}}}]
+  metrics: [{type: Resource, resource: {name: %s, target: {type: Utilization, averageUtilization: 80}}}, %s]
+  behavior: %s
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: shop}
 spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
-`, s.min, s.max, s.resource, s.resources)})
+`, s.min, s.max, s.resource, h.metric, behavior, s.resources)})
 	Must(t, err)
 	history := &usage.History{Step: 5 * time.Minute, Period: week * 5 * time.Minute}
 	for _, m := range usage.Measures {
@@ -83,7 +101,7 @@ spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
 			}
 		}
 	}
-	return suggest.Advise(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history, nodes)
+	return suggest.Advise(scaling.NewRelease(input.Streams[0].Objects, nil, "").Autoscalers[0], history, o)
 }
 
 // steady returns a week of one use, with some other readings in the middle.
@@ -171,11 +189,27 @@ func TestABurstAtTheStartIsNoLoad(t *testing.T) {
 	}
 }
 
-func TestARestlessCountGetsAnOverlay(t *testing.T) {
-	advice := service{"cpu", "{}", 1, 100, slices.Repeat([]float64{1, 8}, week/2), 4}.advise(t)
-	overlay := "{behavior: {scaleDown: {stabilizationWindowSeconds: 1800}}}"
-	if caveats := strings.Join(advice.Caveats, " "); !strings.Contains(caveats, overlay) {
-		t.Errorf("got %q", caveats)
+func TestTheReplayPricesAWindow(t *testing.T) {
+	bursts := slices.Repeat(slices.Concat(steady(1)[:7], []float64{8}), week/8)
+	s := service{"cpu", "{requests: {cpu: 1}}", 1, 100, bursts, 4}
+	short := s.advise(t).Today
+	long := s.adviseWith(t, pod{}, hpa{window: 1800}, suggest.Options{}).Today
+	if long.Cores < 1.8*short.Cores {
+		t.Errorf("%.1f cores by default, and %.1f with a window of 30 minutes", short.Cores, long.Cores)
+	}
+}
+
+func TestAMissingRequestCountsWithItsUse(t *testing.T) {
+	cpu := service{"cpu", "{}", 2, 10, steady(3), 2}.adviseFor(t, pod{proxy: "{requests: {cpu: 100m}}", proxyUse: 0.05})
+	if today := cpu.Today; math.Abs(today.Cores-3.2) > 0.001 || math.Abs(today.UnrequestedCores-3) > 0.001 {
+		t.Errorf("today is %+v, want 3 cores used and 0.2 reserved", today)
+	}
+	if cpu.New.UnrequestedCores != 0 {
+		t.Errorf("the suggestion is %+v", cpu.New)
+	}
+	memory := service{"memory", "{}", 2, 10, steady(200 * mebibyte), 1}.advise(t)
+	if got := math.Round(memory.Today.Memory / mebibyte); got != 400 {
+		t.Errorf("two pods of 200Mi count as %vMi", got)
 	}
 }
 

@@ -15,8 +15,8 @@ type Load struct {
 	Readings int
 	// Covered is the time that has readings, which gaps make less than To minus From.
 	Covered time.Duration
-	// Quiet, Usual and Busy are the 10th, 50th and 99th percentile.
-	Quiet, Usual, Busy float64
+	// Quiet, Usual, High and Busy are the 10th, 50th, 75th and 99th percentile.
+	Quiet, Usual, High, Busy float64
 	// Mean counts nothing above Busy, so that no spike moves it.
 	Mean, Peak float64
 	// Lasting is the highest use that three of five readings in a row reach.
@@ -49,7 +49,11 @@ func (s Series) Load(step time.Duration) Load {
 	}
 	slices.Sort(uses)
 	last := len(uses) - 1
-	l.Quiet, l.Usual, l.Busy, l.Peak = uses[last/10], uses[last/2], uses[last*99/100], uses[last]
+	l.Quiet = uses[last/10]
+	l.Usual = uses[last/2]
+	l.High = uses[last*3/4]
+	l.Busy = uses[last*99/100]
+	l.Peak = uses[last]
 	for _, use := range uses {
 		l.Mean += min(use, l.Busy) / float64(len(uses))
 	}
