@@ -67,7 +67,7 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
 	case s.isPercentAsAmount(m):
-		f := s.report(finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name,
+		f := s.reportOn(m, finding.Error, m.TargetValue, "the %s target %s is an AverageValue, %s.", m.Name,
 			show(m.TargetValue), s.misreading(m))
 		f.Inactive = hasPercentSign(m.TargetValue)
 		if f.Inactive && !s.IsKEDA() {
@@ -77,18 +77,18 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 			Unless(s.harmOfPercentage(m))
 	case !isAmount || amount.Sign() <= 0: // field-types reports that
 	case isCPU && limited && amount.Cmp(limit) > 0:
-		s.report(s.severityOfDead(), m.TargetValue,
+		s.reportOn(m, s.severityOfDead(), m.TargetValue,
 			"the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit,
 			s.neverScalesUp(m)).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override().bareNumber() == scaling.AverageValue:
 	case isCPU && bare && amount.CmpInt64(100) > 0 && !s.isPodThatLarge(m):
-		s.report(finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue),
+		s.reportOn(m, finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue),
 			s.misreading(m)).
 			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(),
 				finding.TargetType.As("utilization"))
 	case !isCPU && amount.CmpInt64(scaling.Mebibyte) < 0:
-		s.report(finding.Error, m.TargetValue,
+		s.reportOn(m, finding.Error, m.TargetValue,
 			"the memory target %s is less than 1Mi, so the workload goes straight to its maximum.",
 			show(m.TargetValue)).
 			Advise("Write its unit, as in 512Mi; a lower-case m means thousandths of a byte.")

@@ -17,6 +17,7 @@ var bounds = Rule{
 	Skips: "A minimum equal to the maximum is fine, and so is KEDA's 0 with any trigger besides cpu and memory. " +
 		"An HPA may have 0 with an Object or External metric: from Kubernetes 1.37, and before that with a warning, " +
 		"since it needs the feature gate `HPAScaleToZero`.",
+	kind:  finding.WrongBounds,
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkBounds),
 }

@@ -138,7 +138,7 @@ func checkReadings(s *subject, active scaling.Condition) {
 			advice = "KEDA serves the external metrics API, and answers only ScaledObjects. Rewrite this HPA as a " +
 				"ScaledObject, or give that API back to the adapter that has the metric."
 		}
-		s.report(level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
+		s.reportOn(r.Metric, level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
 			cmp.Or(why, "the controller does not say why")).Advise("%s", advice).Fix.OutsideRelease = isCrash
 	}
 }

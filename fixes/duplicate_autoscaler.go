@@ -18,6 +18,7 @@ var duplicateAutoscaler = Rule{
 		"A VPA that changes a request moves the utilization that the HPA scales on.",
 	Skips: "A VPA in mode `Off`, one on other resources or containers, and the HPA that KEDA made from a " +
 		"ScaledObject, or takes over, are fine.",
+	kind:  finding.RivalAutoscaler,
 	phase: finding.Diagnose,
 	run:   findDuplicates,
 }

@@ -18,6 +18,7 @@ var metricOrder = Rule{
 	Repair: "Sorts by type, then name, then container, then content, with Resource/cpu/Utilization last.",
 	Skips: "Several cpu Utilization metrics keep their order, since old versions keep only the first. " +
 		"KEDA triggers keep theirs, since metric names hold the trigger's index.",
+	kind:  finding.UnsortedMetrics,
 	phase: finding.Repair,
 	run:   eachAutoscaler(sortMetrics),
 }

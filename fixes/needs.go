@@ -79,9 +79,8 @@ func (n need) severity() finding.Severity {
 
 // report tells that some containers lack the request.
 func (n need) report(gaps []scaling.Container) *finding.Finding {
-	f := n.subject.report(n.severity(), gaps[0].Get("resources"), "%s", n.problem(gaps))
+	f := n.subject.reportOn(n.metric, n.severity(), gaps[0].Get("resources"), "%s", n.problem(gaps))
 	f.Gaps = gaps
-	f.Resource = n.metric.Name
 	return f
 }
 
@@ -101,8 +100,8 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 	case n.workload != n.subject.pods():
 		consequence = "%s, whose target's selector matches these pods too, cannot compute its utilization"
 	}
-	problem := finding.Textf("no %s request on %s, so "+consequence+".", n.metric.Name, containersNamed(gaps),
-		n.subject.Object)
+	problem := finding.Textf("no %s request on %s, so "+consequence+".", finding.Resource(n.metric.Name),
+		containersNamed(gaps), n.subject.Object)
 	if cluster := n.subject.pass.cluster(); cluster.Minor < scaling.PodLevelFrom &&
 		n.workload.Pod().Get("spec", "resources").IsSet() {
 		return finding.Textf("%s The pod's own resources do not count on %s.", problem, cluster)

@@ -33,6 +33,7 @@ var overlay = Rule{
 		"they all stay as they are. Jobs and CronJobs are touched only by an overlay of their `kind`. " +
 		"A Deployment with the strategy `Recreate` keeps it. The run stops if the cluster would refuse an " +
 		"autoscaler with the overlay, or a workload for its lifecycle, grace period or rolling update.",
+	kind:  finding.Overlaid,
 	phase: finding.Repair,
 	run:   applyOverlays,
 	also: map[finding.Phase]func(*pass){finding.Normalise: overlayAutoscalers,

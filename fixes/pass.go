@@ -84,7 +84,7 @@ func eachAutoscaler(check func(*subject)) func(*pass) {
 
 func (p *pass) report(level finding.Severity, at manifest.Value, format string, args ...any) *finding.Finding {
 	f := &finding.Finding{
-		Rule: p.rule.Name, Severity: level, At: at, Object: p.release.Object(at.Object()),
+		Rule: p.rule.Name, Kind: p.rule.kind, Severity: level, At: at, Object: p.release.Object(at.Object()),
 		Problem: finding.Textf(format, args...),
 	}
 	p.findings = append(p.findings, f)
@@ -98,6 +98,17 @@ func (s *subject) report(level finding.Severity, at manifest.Value, format strin
 	}
 	f := s.pass.report(level, at, format, args...)
 	f.Autoscaler = s.Autoscaler
+	return f
+}
+
+// reportOn is report for a fault of one metric.
+func (s *subject) reportOn(
+	m scaling.Metric, level finding.Severity, at manifest.Value, format string, args ...any,
+) *finding.Finding {
+	f := s.report(level, at, format, args...)
+	if m.Measured() {
+		f.Resource = finding.Resource(m.Name)
+	}
 	return f
 }
 

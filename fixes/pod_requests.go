@@ -15,6 +15,7 @@ var podRequests = Rule{
 		"with injected sidecars, and with pods that a `helm test` or a Job has left behind.",
 	Skips: "It needs pods from a cluster, as `hpafix doctor` reads them. A request that the template itself " +
 		"lacks is for the `requests` rule.",
+	kind:  finding.PodRequest,
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkPodRequests),
 }
@@ -52,8 +53,9 @@ func checkPodRequests(s *subject) {
 func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Container) {
 	w := s.pods()
 	report := func(what string) *finding.Finding {
-		return s.report(finding.Error, c.Get("resources"),
-			"%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name, m.Name, s.Object)
+		return s.reportOn(m, finding.Error, c.Get("resources"),
+			"%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name,
+			finding.Resource(m.Name), s.Object)
 	}
 	switch hasEnded := slices.Contains([]string{"Succeeded", "Failed"}, pod.Get("status", "phase").Str()); {
 	case !w.Made(pod) && (pod.IsHook() || hasEnded):

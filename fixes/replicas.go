@@ -25,6 +25,7 @@ var replicas = Rule{
 		"Under an HPA, `replicas: 0` stays, because it parks the workload. An object read from a cluster always has " +
 		"`replicas`. There it is a fault only if the field's managers or the last apply show that a manifest states " +
 		"it; `doctor --helm-records` reads the manifest itself.",
+	kind:  finding.StatedReplicas,
 	phase: finding.Replicas,
 	needs: findRefusals,
 	run:   dropReplicas,

@@ -24,7 +24,7 @@ func checkTinyRequest(s *subject) {
 	for _, m := range s.Metrics() {
 		threshold, isKnown := m.OfOnePod(w)
 		if isTiny := isKnown && threshold > 0 && threshold < 0.01; isTiny && m.Name == scaling.CPU && !s.Computes(m) {
-			s.report(finding.Warning, m.TargetValue,
+			s.reportOn(m, finding.Warning, m.TargetValue,
 				"it scales above %s of cpu a pod, so idle pods can drive it to its maximum of %d.",
 				scaling.Format(scaling.CPU, threshold), c.Max).
 				Advise("Raise the request with %s, or raise the target; %s sizes it from measured use.",

@@ -26,6 +26,7 @@ var requests = Rule{
 		"limit, the pod's own resources, a LimitRange's bounds or a quota. An explicit `0` is reported and left. " +
 		"Jobs, CronJobs and bare Pods are filled only if they are Helm hooks, which Helm 3 does not show to a " +
 		"post-renderer.",
+	kind:  finding.TemplateRequest,
 	phase: finding.Repair,
 	run:   fillRequests,
 }
@@ -93,7 +94,7 @@ func (p *plan) fill(n need) {
 		answer := p.answer(n, c)
 		switch stray, isStray := c.Stray(name); {
 		case isStray:
-			n.subject.report(n.severity(), stray, "%s", n.problem([]scaling.Container{c})).
+			n.subject.reportOn(n.metric, n.severity(), stray, "%s", n.problem([]scaling.Container{c})).
 				Advise("Move %s: %s, which Kubernetes does not read there, under resources.requests. "+
 					"No other request may take its place.", stray.Path(), stray.Text())
 		case !answer.Found():
@@ -131,7 +132,7 @@ func (p *plan) fill(n need) {
 		warnOfHeldCount(n, f.At, use, after)
 	}
 	if !doubt.IsZero() {
-		n.subject.report(finding.Warning, f.At, "its new %s request may be more than any node has.", name).
+		n.subject.reportOn(n.metric, finding.Warning, f.At, "its new %s request may be more than any node has.", name).
 			Advise("%s", doubt)
 	}
 }
@@ -145,7 +146,7 @@ func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.P
 	}
 	c, target := n.subject.Settings(), float64(percent)/100
 	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.IsDisabled() {
-		n.subject.report(finding.Warning, at,
+		n.subject.reportOn(n.metric, finding.Warning, at,
 			"at the recommended use of %s, the HPA never scales down from %d pods or fewer.",
 			scaling.Format(scaling.Memory, use), held).
 			Advise("Request %.0fMi a pod with %s, or remove the memory metric.",
@@ -155,7 +156,7 @@ func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.P
 
 func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 	f := n.report(unfilled)
-	option := finding.Requests.As(n.metric.Name + "=<amount>")
+	option := finding.AmountOf(n.metric.Name)
 	if n.subject.Live() {
 		f.Advise("Give it a request.").Fix.NeedsSizing = true
 		return
@@ -176,7 +177,8 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 func reportZeros(n need, resources scaling.PodResources) {
 	s, wholePod := n.subject, n.metric.Container == ""
 	zero := func(level finding.Severity, at manifest.Value, who, consequence string) {
-		f := s.report(level, at, "%s requests 0 %s, so "+consequence+".", who, resources.Resource, s.Object).
+		f := s.reportOn(n.metric, level, at, "%s requests 0 %s, so "+consequence+".", who,
+			finding.Resource(resources.Resource), s.Object).
 			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
 		f.Fix.NeedsSizing = s.Live()
 	}

@@ -11,6 +11,8 @@ type Rule struct {
 	// The documentation, in Markdown. Repair is empty if the rule only reports.
 	Summary, Symptom, Cause, Repair, Skips string
 
+	// kind is that of its findings.
+	kind  finding.Kind
 	phase finding.Phase
 	// needs names the earlier rules whose findings this one reads.
 	needs []string

@@ -10,6 +10,7 @@ var sharedVolume = Rule{
 		"but every replica mounts the same claim.",
 	Skips: "A maximum of one replica and a StatefulSet's `volumeClaimTemplates` are fine. A claim is checked only " +
 		"if it is in the input or in `--with`.",
+	kind:  finding.SharedVolume,
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkVolumes),
 }

@@ -21,6 +21,7 @@ var sidecarRequests = Rule{
 	Skips: "It is silent for metrics on a named container, where a LimitRange or pod-level value covers the " +
 		"sidecar, and for Istio with its defaults. Injection by namespace is seen only if the Namespace is in the " +
 		"input or in `--with`. A mesh-wide default cannot be seen: skip the rule if you have one.",
+	kind:  finding.PodRequest,
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkSidecars),
 }

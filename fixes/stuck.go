@@ -30,7 +30,8 @@ func reportStuck(s *subject, now scaling.Standing) {
 			advice = crashAdvice
 		}
 	}
-	s.report(finding.Warning, now.Decider.Entry, "it reads %s, which asks for %s, yet it stays at %d. %s.",
+	s.reportOn(now.Decider.Metric, finding.Warning, now.Decider.Entry,
+		"it reads %s, which asks for %s, yet it stays at %d. %s.",
 		now.Decider.Brief(), finding.Pods(now.Expected()), now.Count, cause).
 		Advise("%s", advice).Fix.OutsideRelease = true
 }

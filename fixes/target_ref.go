@@ -23,6 +23,7 @@ var targetRef = Rule{
 		"A target in another namespace, a DaemonSet and a Job are errors. A Deployment that only holds a Rollout's " +
 		"template is a warning. A reference to a custom API group is never rewritten, and only those of Argo " +
 		"Rollouts and OpenKruise are checked.",
+	kind:  finding.WrongTarget,
 	phase: finding.Normalise,
 	run:   eachAutoscaler(checkTargetRef),
 }

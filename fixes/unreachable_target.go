@@ -40,12 +40,12 @@ func checkReach(s *subject) {
 		// average-value reports that.
 		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue:
 		case share >= 1:
-			s.report(s.severityOfDead(), m.TargetValue,
+			s.reportOn(m, s.severityOfDead(), m.TargetValue,
 				"the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at,
 				s.neverScalesUp(m)).
 				Advise("Lower the target, or raise the limit.")
 		case share*s.Settings().GrowsAbove() >= 1:
-			s.report(finding.Warning, m.TargetValue,
+			s.reportOn(m, finding.Warning, m.TargetValue,
 				"the %s target is %.0f%% of the limit of %s, and use must pass it by %.0f%%, so %s adds no pod.",
 				m.Name, 100*share, at, 100*s.Settings().Up.Tolerance, m.Name).
 				Advise("Lower the target, or raise the limit.")
@@ -93,7 +93,7 @@ func checkMemoryUnit(s *subject, m scaling.Metric, w *scaling.Workload) {
 	}
 	for _, c := range w.Counted(m.Container) {
 		if request, _ := resources.Request(c); request.Sign() > 0 && request.CmpInt64(scaling.Mebibyte) < 0 {
-			s.report(level, c.Stated(scaling.Requests, m.Name),
+			s.reportOn(m, level, c.Stated(scaling.Requests, m.Name),
 				"container %s requests %s of memory, which is less than 1Mi, so %s.", c.Name, &request, consequence).
 				Advise("Write its unit, as in 400Mi; a lower-case m means thousandths of a byte.")
 		}

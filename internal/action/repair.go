@@ -101,7 +101,7 @@ func (a Repair) answer(r Report, env Env, stop error) (Report, error) {
 // urgent returns the errors, and the warnings about what this very upgrade does to the pods.
 func urgent(outcome *engine.Outcome, host finding.Host, isChecked bool) []string {
 	all := lines(slices.DeleteFunc(outcome.Unrepaired(), func(f *finding.Finding) bool {
-		affectsPods := f.Rule == "replicas" || f.Rule == "requests"
+		affectsPods := f.Kind == finding.StatedReplicas || f.Kind == finding.TemplateRequest
 		return f.Severity == finding.Info || f.Severity == finding.Warning && !affectsPods
 	}), host)
 	workloads := dropped(outcome)

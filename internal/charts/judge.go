@@ -76,7 +76,7 @@ func (j *judge) faults(rendered engine.File) (map[fault]int, error) {
 	faults := map[fault]int{}
 	for _, f := range outcome.Findings {
 		isInvalid := f.Severity == finding.Error || f.Refusal != finding.Accepted
-		if isInvalid && f.Rule != "requests" {
+		if isInvalid && f.Kind != finding.TemplateRequest {
 			faults[fault{keyIn(j.before, f.At.Object()), "an error from the check `" + f.Rule + "`"}]++
 		}
 	}

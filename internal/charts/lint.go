@@ -169,7 +169,7 @@ func (l *linter) findingsByStandIn(ctx context.Context, c variantResult) []*find
 	onlyInOther := faultsNotIn(other.Findings, c.outcome.Findings)
 	return slices.DeleteFunc(faultsNotIn(c.outcome.Findings, other.Findings), func(f *finding.Finding) bool {
 		// A replicas finding holds whatever the number is. So does a fault that only moves to the field beside it.
-		return f.Rule == "replicas" || slices.ContainsFunc(onlyInOther, func(moved *finding.Finding) bool {
+		return f.Kind == finding.StatedReplicas || slices.ContainsFunc(onlyInOther, func(moved *finding.Finding) bool {
 			return placeOf(moved, moved.At.Parent()) == placeOf(f, f.At.Parent()) && moved.At.Key() != f.At.Key()
 		})
 	})

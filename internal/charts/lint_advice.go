@@ -27,7 +27,7 @@ func (l *linter) reword(ctx context.Context, original *finding.Finding, c varian
 	f.Problem = finding.Textf("%s Seen with %s.", f.Problem, c.name)
 	named := l.valuesOf(f, t)
 	var keyless []string
-	if f.Rule == "requests" {
+	if f.Kind == finding.TemplateRequest {
 		named, keyless = l.valuesOfRequests(ctx, f, c)
 	}
 	mustSet := l.advise(f, c, t, named, keyless)
@@ -66,14 +66,14 @@ func (l *linter) advise(
 	f *finding.Finding, c variantResult, t template, named []manifest.Path, keyless []string,
 ) (mustSet string) {
 	switch {
-	case f.Rule == "replicas" && l.looksUpCount(t, f.Template.Line):
+	case f.Kind == finding.StatedReplicas && l.looksUpCount(t, f.Template.Line):
 		f.Severity = finding.Info
 		f.Advise("It looks the count up, which works under helm upgrade, and not under Argo CD or helm template.")
-	case f.Rule == "replicas" && f.Severity != finding.Info:
+	case f.Kind == finding.StatedReplicas && f.Severity != finding.Info:
 		f.Severity = finding.Warning // the post-renderer stops for another fault, which is told too
 		f.Advise("Leave replicas out while %s. If a condition is there already, it misses that case.",
 			l.conditionFor(f, c.variant, t))
-	case f.Rule == "requests" && f.Object.IsHook():
+	case f.Kind == finding.TemplateRequest && f.Object.IsHook():
 		f.Advise("Give its containers requests, or labels that the workload's selector does not match.")
 	case len(keyless) > 0:
 		advice := "lint found no value for the requests of " + enumerate(keyless) + ". Add one, with a default."
@@ -81,11 +81,11 @@ func (l *linter) advise(
 			advice += " Give " + nameValues(named) + " a default request too."
 		}
 		f.Advise("%s", advice)
-	case f.Rule == "requests":
+	case f.Kind == finding.TemplateRequest:
 		place := cmp.Or(nameValues(named), "the container")
 		f.Advise("Give %s a default request, or have the template fail without one while it autoscales.", place)
 		return "requests in " + place
-	case f.Rule == "target-ref" || f.Rule == "duplicate-autoscaler":
+	case f.Kind == finding.WrongTarget || f.Kind == finding.RivalAutoscaler:
 	case len(named) > 0 && l.lacksDefault(f, named[0]):
 		f.Advise("Give %s a default in values.yaml.", named[0])
 		return "the value " + named[0].String()
@@ -103,7 +103,7 @@ func (l *linter) valuesOf(f *finding.Finding, t template) (paths []manifest.Path
 		}
 		paths = append(paths, path)
 	}
-	if len(paths) > 0 || f.Rule != "bounds" {
+	if len(paths) > 0 || f.Kind != finding.WrongBounds {
 		return paths
 	}
 	// The line may reach its value through a variable or a with.
@@ -125,13 +125,13 @@ func (l *linter) writtenAfter(f *finding.Finding, keys ...string) (paths []manif
 
 // bearingOn returns the values whose change may end a fault: those of its field, and of the fields that go with it.
 func (l *linter) bearingOn(f *finding.Finding, named []manifest.Path) []manifest.Path {
-	switch f.Rule {
-	case "bounds":
+	switch f.Kind {
+	case finding.WrongBounds:
 		least, most := f.Autoscaler.Bounds()
 		return sortedPaths(slices.Concat(named, l.writtenAfter(f, least.Key(), most.Key())))
-	case "replicas":
+	case finding.StatedReplicas:
 		return sortedPaths(slices.Concat(named, l.writtenAfter(f, "replicas")))
-	case "shared-volume":
+	case finding.SharedVolume:
 		return slices.DeleteFunc(l.knownPaths(), func(path manifest.Path) bool { return last(path) != "persistence" })
 	}
 	var keys []string
@@ -169,7 +169,7 @@ func (l *linter) lacksDefault(f *finding.Finding, path manifest.Path) bool {
 	if !f.At.IsSet() {
 		return true
 	}
-	return f.Rule == "bounds" && !isTrue(l.defaults.at(path))
+	return f.Kind == finding.WrongBounds && !isTrue(l.defaults.at(path))
 }
 
 // isLeftEmpty reports whether a finding is about a part of an autoscaler that only the chart's user can fill in.
@@ -185,10 +185,10 @@ func isLeftEmpty(f *finding.Finding) bool {
 
 // isCausedByLint reports whether a finding comes from switches that lint has turned on, and that no user would.
 func (c variantResult) isCausedByLint(f *finding.Finding) bool {
-	if f.Rule == "duplicate-autoscaler" {
+	if f.Kind == finding.RivalAutoscaler {
 		return len(c.switches) > 1
 	}
-	if f.Rule != "target-ref" {
+	if f.Kind != finding.WrongTarget {
 		return false
 	}
 	if len(c.outcome.Release.Workloads) == 0 && f.Severity == finding.Warning {

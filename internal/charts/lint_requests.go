@@ -39,7 +39,7 @@ func (l *linter) valuesOfRequests(ctx context.Context, f *finding.Finding, c var
 // gapsOf returns the requests that a finding misses, or finds to be 0 or out of place.
 func gapsOf(f *finding.Finding, c variantResult) (gaps []gap) {
 	for _, container := range f.Gaps {
-		gaps = append(gaps, gap{container, f.Resource})
+		gaps = append(gaps, gap{container, string(f.Resource)})
 	}
 	if len(gaps) > 0 {
 		return gaps
@@ -53,7 +53,7 @@ func gapsOf(f *finding.Finding, c variantResult) (gaps []gap) {
 func (l *linter) findResourcesValues(ctx context.Context, c variantResult) {
 	var gaps []gap
 	for _, f := range c.outcome.Findings {
-		if f.Rule == "requests" {
+		if f.Kind == finding.TemplateRequest {
 			gaps = append(gaps, gapsOf(f, c)...)
 		}
 	}

@@ -68,7 +68,7 @@ func withRequestsOf(other, r engine.Report) engine.Report {
 	findings := slices.Clone(r.Findings)
 	for _, f := range other.Findings {
 		isTold := func(told *finding.Finding) bool { return told.Fault(finding.Shell) == f.Fault(finding.Shell) }
-		if f.Rule == "requests" && !slices.ContainsFunc(findings, isTold) {
+		if f.Kind == finding.TemplateRequest && !slices.ContainsFunc(findings, isTold) {
 			findings = append(findings, f)
 		}
 	}

@@ -64,12 +64,12 @@ func (v *Values) leftOver(host finding.Host) (left leftovers) {
 	}
 	for _, f := range v.Findings {
 		line := fmt.Sprintf("[%s] %s", f.Rule, f.Fault(host))
-		if f.Rule == "overlay" && f.Fixed {
+		if f.Kind == finding.Overlaid && f.Fixed {
 			line += " " + f.Fix.Advice.For(host) // which names the fields
 		}
 		switch {
 		case v.hasAdviceOn(f):
-		case f.Rule == "metric-order" && f.Severity == finding.Info:
+		case f.Kind == finding.UnsortedMetrics && f.Severity == finding.Info:
 			left.optional = append(left.optional, line)
 		case f.Fixed:
 			left.needed = append(left.needed, line)
@@ -83,7 +83,7 @@ func (v *Values) leftOver(host finding.Host) (left leftovers) {
 // hasAdviceOn reports whether the header names the values that end a finding.
 func (v *Values) hasAdviceOn(f *finding.Finding) bool {
 	switch {
-	case f.Rule == "replicas":
+	case f.Kind == finding.StatedReplicas:
 		return slices.Contains(v.count.workloads, f.Object.String())
 	case len(f.Gaps) > 0 && !f.Fixed:
 		return v.hasKeys[f.Object.String()]

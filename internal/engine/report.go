@@ -153,7 +153,8 @@ func Distinct(reports ...Report) Report {
 		rule, path string
 		place      finding.Place
 		// Keep the missing requests on one line apart if their resource or their value differs.
-		resource, advice string
+		resource finding.Resource
+		advice   string
 	}
 	faultOf := func(f *finding.Finding) fault {
 		own := fault{rule: f.Rule, place: f.Template}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/sizing"
@@ -66,7 +67,7 @@ func (o *Outcome) filledRequests(keep func(*scaling.Workload, scaling.Container,
 	isFilled := map[field]bool{}
 	for _, f := range o.Findings {
 		for _, edit := range f.Fix.Edits {
-			isFilled[fieldOf(edit)] = f.Rule == "requests"
+			isFilled[fieldOf(edit)] = f.Kind == finding.TemplateRequest
 		}
 	}
 	return o.AddedRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {

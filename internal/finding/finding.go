@@ -31,7 +31,10 @@ const SwitchRule = "switch"
 // A Finding is one fault, with its repair if there is a safe one.
 type Finding struct {
 	Rule     string
+	Kind     Kind
 	Severity Severity
+	// Resource is set if the fault concerns only cpu, or only memory.
+	Resource Resource
 	// At is the faulty field.
 	At manifest.Value
 	// Template is where a chart has that field, if the chart was read.
@@ -63,8 +66,7 @@ type Finding struct {
 	// Advisory is set if the fault rests on a table that may be out of date, so that no repair is to go by it.
 	Advisory bool
 	// Gaps has the containers that lack a request for Resource, if that is the fault.
-	Gaps     []scaling.Container
-	Resource string
+	Gaps []scaling.Container
 	// LeftToUser names what a chart's user must set before the autoscaler can work, or is "".
 	LeftToUser string
 	// Stops is set if neither making the repair nor leaving it is safe, so that the release must not go on.

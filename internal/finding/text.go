@@ -43,8 +43,11 @@ func (t Text) String() string { return t.For(Shell) }
 func (t Text) namesOption() bool {
 	return slices.ContainsFunc(t.args, func(arg any) bool {
 		inner, _ := arg.(Text)
-		_, isOption := arg.(Option)
-		return isOption || inner.namesOption()
+		switch arg.(type) {
+		case Option, AmountOf:
+			return true
+		}
+		return inner.namesOption()
 	})
 }
 

@@ -122,7 +122,8 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 
 // isMissingRequest is true of a finding that is never left out, since the user must find an amount for each.
 func isMissingRequest(f *finding.Finding) bool {
-	return strings.HasSuffix(f.Rule, "requests") && !f.Fixed
+	isOfRequest := f.Kind == finding.TemplateRequest || f.Kind == finding.PodRequest
+	return isOfRequest && !f.Fixed
 }
 
 // isAboutTemplate is true of a finding on a template that has rendered no object to name.

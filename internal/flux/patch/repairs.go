@@ -20,6 +20,7 @@ type repair struct {
 	rule string
 	// autoscaler names the one that needs the repair, for the patch's comment.
 	autoscaler string
+	kind       finding.Kind
 	// isOfWorkload is set if the faulty object runs pods.
 	isOfWorkload bool
 	// at is the faulty field.
@@ -28,7 +29,7 @@ type repair struct {
 }
 
 func repairOf(f *finding.Finding) repair {
-	r := repair{rule: f.Rule, autoscaler: "an autoscaler", at: f.At.Path(), edits: f.Fix.Edits}
+	r := repair{rule: f.Rule, kind: f.Kind, autoscaler: "an autoscaler", at: f.At.Path(), edits: f.Fix.Edits}
 	r.isOfWorkload = f.Object != nil && f.Object.Info.RunsPods()
 	if a := f.Autoscaler; a != nil && !flux.HasPlaceholder(a.Name) {
 		r.autoscaler = a.Kind + " " + a.Name
@@ -51,11 +52,11 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 			for _, e := range r.edits {
 				s.setAmount(r, object, e)
 			}
-		case r.rule == "overlay" && r.isOfWorkload:
+		case r.kind == finding.Overlaid && r.isOfWorkload:
 			for _, e := range r.edits {
 				s.setWorkloadField(r, object, e)
 			}
-		case r.rule == "overlay" && r.at.String() == "spec":
+		case r.kind == finding.Overlaid && r.at.String() == "spec":
 			for _, e := range r.edits {
 				s.setField(r, e)
 			}

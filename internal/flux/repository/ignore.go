@@ -35,5 +35,5 @@ func (k *Kustomization) ignoresReplicas(o *manifest.Object) bool {
 
 // Excuses reports whether a finding is about a count that Flux does not enforce.
 func (b *Build) Excuses(f *finding.Finding) bool {
-	return f.Rule == "replicas" && f.Object != nil && b.countLeftAlone[f.Object.Position()]
+	return f.Kind == finding.StatedReplicas && f.Object != nil && b.countLeftAlone[f.Object.Position()]
 }
