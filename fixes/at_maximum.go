@@ -15,24 +15,37 @@ var atMaximum = Rule{
 	Symptom: "`kubectl get hpa` shows a reading far above the target, or a count that never falls.",
 	Cause: "The request is too small for the load, or the maximum too low. Memory and idle cpu do not spread " +
 		"over more pods, and the controller rounds up: three pods become two only at two thirds of the target. " +
-		"So the extra pod of a burst or a rollout can stay for ever.",
+		"So the extra pod of a burst or a rollout can stay for ever. The controller also counts a rollout's " +
+		"extra pods, so a memory metric can add pods with no load. A target of type Value overshoots if its " +
+		"reading is a total, or lags.",
 	Skips: "It needs the `status` of objects from a cluster. Under twice the target it is a warning. " +
 		"It is silent for a fixed count, a spike that has passed, the scale-down window and a rollout that " +
-		"makes progress. Up to 30m a pod counts as idle.",
+		"makes progress. Up to 30m a pod counts as idle. What a rollout does to memory is worked out for " +
+		"Deployments with a scale-up window under three minutes. Only a metric's name tells a total from a mean, " +
+		"and where it does not, the advice asks.",
 	phase: finding.Diagnose,
 	needs: []string{averageValue.Name, unreachableTarget.Name, selectorOverlap.Name},
-	run:   eachAutoscaler(checkHeldUp),
+	run:   eachAutoscaler(checkSurplus),
 }
 
 // idleCPU is the most that a pod is taken to use without any load.
 const idleCPU = 0.03
 
-func checkHeldUp(s *subject) {
+func checkSurplus(s *subject) {
 	now, works := s.Standing()
-	restsAboveMinimum := works && now.Count > now.Min && now.Desired == now.Count
-	if !restsAboveMinimum || s.hasError(averageValue.Name, unreachableTarget.Name) {
+	if !works || s.hasError(averageValue.Name, unreachableTarget.Name) {
 		return
 	}
+	reported := len(s.pass.findings)
+	if now.Count > now.Min && now.Desired == now.Count {
+		checkHeldUp(s, now)
+	}
+	if len(s.pass.findings) == reported {
+		checkSurge(s, now)
+	}
+}
+
+func checkHeldUp(s *subject, now scaling.Standing) {
 	r, w := now.Decider, s.Target().Workload
 	_, most := s.Bounds()
 	use, _ := scaling.Quantity(r.Current.Get("averageValue"))
@@ -48,21 +61,22 @@ func checkHeldUp(s *subject) {
 	switch {
 	case w != nil && w.IsRollingOut():
 	case isPinned && isMemory:
-		s.report(finding.Error, most.Value,
-			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.",
-			now.Max, useOf(s, r)).Advise("Request more memory, or remove the metric.").Fix.NeedsSizing = true
+		f := s.reportOn(r.Metric, finding.Error, most.Value,
+			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", now.Max, useOf(s, r))
+		adviseMore(f, r, ", or remove the metric")
 	case isPinned && isIdle:
-		s.report(severityOfExcess(r), most.Value,
+		f := s.reportOn(r.Metric, severityOfExcess(r), most.Value,
 			"it is pinned at its maximum of %d by pods that are all but idle, which more pods do not change: %s.",
-			now.Max, useOf(s, r)).Advise("Request more cpu.").Fix.NeedsSizing = true
+			now.Max, useOf(s, r))
+		adviseMore(f, r, "")
 	case isPinned && r.Measured():
-		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max, useOf(s, r)).
-			Advise("Request more cpu, or raise the maximum.%s", s.overlaySetting(most.Value, now.Asked(r))).
-			Fix.NeedsSizing = true
-	case isPinned && r.TargetType == scaling.Value:
-		s.report(severityOfExcess(r), r.Entry, "it has run to its maximum of %d, with %s: a target of type Value "+
-			"multiplies the count at every sync, for as long as the reading stays above it.", now.Max, r.Brief()).
-			Advise("If more pods do not lower the reading at once, as with a queue, use type AverageValue.")
+		// The load may be a spike, so a request that is sized from it now would be far too large.
+		s.reportOn(r.Metric, severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max,
+			useOf(s, r)).
+			Advise("Raise the maximum.%s If this load is usual, request more cpu instead; %s sizes that.",
+				s.overlaySetting(most.Value, now.Asked(r)), finding.Command("suggest --prometheus URL"))
+	case isPinned && overshoots(now):
+		reportOvershoot(s, now)
 	case isPinned:
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
 			Advise("Raise the target, or the maximum.%s", s.overlaySetting(most.Value, now.Asked(r)))
@@ -71,14 +85,23 @@ func checkHeldUp(s *subject) {
 	case now.Asked(r) < now.Count:
 		reportStuck(s, now)
 	case isMemory && othersIdle:
-		s.report(finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: %s, so a pod that a "+
-			"burst or a rollout adds is never given back.", finding.Pods(now.Count), shrinks).
-			Advise("Request more memory, or remove the metric.").Fix.NeedsSizing = true
+		f := s.reportOn(r.Metric, finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: "+
+			"%s, so a pod that a burst or a rollout adds is never given back.", finding.Pods(now.Count), shrinks)
+		adviseMore(f, r, ", or remove the metric")
 	case isIdle && othersIdle:
-		s.report(finding.Warning, r.Entry, "idle cpu holds it at %s, and more pods do not lower it: %s.",
-			finding.Pods(now.Count), shrinks).
-			Advise("Request more cpu.").Fix.NeedsSizing = true
+		f := s.reportOn(r.Metric, finding.Warning, r.Entry,
+			"idle cpu holds it at %s, and more pods do not lower it: %s.", finding.Pods(now.Count), shrinks)
+		adviseMore(f, r, "")
 	}
+}
+
+// adviseMore advises more room for a use that more pods do not lower. Only a utilization falls with a larger request.
+func adviseMore(f *finding.Finding, r scaling.Reading, otherWays string) {
+	if r.TargetType != scaling.Utilization {
+		f.Advise("Raise the %s target%s.", r.Name, otherWays)
+		return
+	}
+	f.Advise("Request more %s%s.", r.Name, otherWays).Fix.NeedsSizing = true
 }
 
 // reportKeptByPolicy takes the policy for a choice, until nothing is left to scale.

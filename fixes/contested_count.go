@@ -12,10 +12,11 @@ var contestedCount = Rule{
 	Name:    "contested-count",
 	Summary: "Reports a running workload whose count something else sets, or that flaps.",
 	Symptom: "Pods come and go, and the HPA's events say `New size` again and again.",
-	Cause: "An operator, a drift correction or a script puts its own count back. Or the autoscaler has so short a " +
-		"scale-down window that it follows every ripple.",
+	Cause: "An operator, a drift correction or a script puts its own count back, or a scheduled downscaler sets " +
+		"one below the minimum. Or the autoscaler has so short a scale-down window that it follows every ripple.",
 	Skips: "It needs objects from a cluster, whose events last about an hour. An operator that made both the " +
-		"workload and its autoscaler is no fault.",
+		"workload and its autoscaler is no fault. Nor is a downscaler that goes to 0. A downscaler is known by the " +
+		"annotations of the workload or its namespace.",
 	phase: finding.Diagnose,
 	run:   eachAutoscaler(checkContest),
 }
@@ -23,6 +24,9 @@ var contestedCount = Rule{
 func checkContest(s *subject) {
 	w := s.Target().Workload
 	if w == nil || !w.Live() || !s.Live() {
+		return
+	}
+	if checkDownscaler(s) {
 		return
 	}
 	operator := w.Maker()

@@ -60,8 +60,7 @@ func checkControllerStatus(s *subject) {
 		}
 	case active.Reason == "ScalingDisabled":
 		if !s.IsKEDA() && !s.IsMadeByKEDA() {
-			s.report(finding.Warning, active.Value, "%s has 0 replicas, which switches an HPA off.", s.Target()).
-				Advise("Scale it to 1 if it is meant to run.")
+			reportSwitchedOff(s, active)
 		}
 	case active.Reason == "InvalidSelector":
 		s.report(finding.Error, active.Value, "the controller cannot find the pods of %s: %s.", s.Target(),
@@ -75,6 +74,16 @@ func checkControllerStatus(s *subject) {
 		}
 	default:
 		checkReadings(s, active)
+	}
+}
+
+func reportSwitchedOff(s *subject, active scaling.Condition) {
+	f := s.report(finding.Warning, active.Value, "%s has 0 replicas, which switches an HPA off.", s.Target()).
+		Advise("Scale it to 1 if it is meant to run.")
+	if d := s.downscaler(); d.on != nil {
+		f.Severity = finding.Info
+		f.Advise("The annotation %s shows a scheduled downscaler, which should bring it back.", d.annotation).
+			Fix.OutsideRelease = true
 	}
 }
 
@@ -122,6 +131,7 @@ func checkReadings(s *subject, active scaling.Condition) {
 		level, advice := finding.Error, "Check that the metric exists under that name and selector, or remove it."
 		pod := crashing(s.Target().Workload)
 		isCrash := pod != nil && isAbsent && (r.Measured() || r.Type == scaling.Pods)
+		isOfAdapter := false
 		switch {
 		case isCrash:
 			why, advice = fmt.Sprintf("its pods give no reading, and %s is in %s", pod.Name, pod.Waiting()), crashAdvice
@@ -137,9 +147,15 @@ func checkReadings(s *subject, active scaling.Condition) {
 		case strings.Contains(why, "scaledObject name is not specified"):
 			advice = "KEDA serves the external metrics API, and answers only ScaledObjects. Rewrite this HPA as a " +
 				"ScaledObject, or give that API back to the adapter that has the metric."
+		case !r.Type.OnResource():
+			isOfAdapter = true
 		}
-		s.reportOn(r.Metric, level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
-			cmp.Or(why, "the controller does not say why")).Advise("%s", advice).Fix.OutsideRelease = isCrash
+		f := s.reportOn(r.Metric, level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
+			cmp.Or(why, "the controller does not say why")).Advise("%s", advice)
+		if isOfAdapter {
+			f.Fix.Advice = s.adapterAdvice(r.Metric)
+		}
+		f.Fix.OutsideRelease = isCrash || isOfAdapter
 	}
 }
 

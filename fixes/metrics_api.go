@@ -29,7 +29,7 @@ func checkMetricsAPIs(p *pass) {
 	for _, api := range scaling.MetricsAPIs {
 		var stopped []*scaling.Autoscaler
 		var names []string
-		fault := p.MetricsAPIs[api]
+		fault := p.MetricsAPIs[api].Fault
 		for _, s := range p.subjects {
 			if !s.Live() {
 				continue
@@ -58,7 +58,7 @@ func (s *subject) faultOf(api string) string {
 	if slices.ContainsFunc(s.Readings(), func(r scaling.Reading) bool { return r.API() == api && !r.Failed() }) {
 		return ""
 	}
-	return cmp.Or(s.pass.MetricsAPIs[api], complaint(s, api))
+	return cmp.Or(s.pass.MetricsAPIs[api].Fault, complaint(s, api))
 }
 
 // complaint returns what an HPA's own status says against a whole API, and not against one metric, or "".

@@ -12,12 +12,15 @@ import (
 
 var notGrowing = Rule{
 	Name:    "not-growing",
-	Summary: "Reports an autoscaler that is above its target and below its maximum, and adds no pod.",
+	Summary: "Reports an autoscaler that is above its target and below its maximum, and adds no pod or too few.",
 	Symptom: "`kubectl get hpa` shows 300%/80%, and the count does not move.",
 	Cause: "Pods that are not ready count as idle, so a few that crash cancel out the busy ones. Or `behavior`, or " +
-		"KEDA's `paused-scale-out`, forbids growth or slows it.",
-	Skips: "It needs the `status` of objects from a cluster. Pods get a minute to become ready, " +
-		"and are a warning for their first five. It is silent during a rollout, unless pods crash.",
+		"KEDA's `paused-scale-out`, forbids growth or slows it. Or the pods are throttled at a cpu limit just " +
+		"above the target, so each step is small and waits for new pods to start.",
+	Skips: "It needs the `status` of objects from a cluster. Pods get a minute to become ready, or longer if they " +
+		"are known to start slowly, and are a warning for their first five. It is silent during a rollout, unless " +
+		"pods crash. A cpu limit is reported only while the pods are at it, and if it delays a doubling by over a " +
+		"minute.",
 	phase: finding.Diagnose,
 	needs: []string{missingPods.Name},
 	run:   eachAutoscaler(checkGrowth),
@@ -25,7 +28,10 @@ var notGrowing = Rule{
 
 func checkGrowth(s *subject) {
 	now, works := s.Standing()
-	if !works || now.Desired != now.Count || now.Decider.Ratio() <= now.GrowsAbove() {
+	if !works || now.Decider.Ratio() <= now.GrowsAbove() {
+		return
+	}
+	if checkThrottled(s, now) || now.Desired != now.Count {
 		return
 	}
 	stays := fmt.Sprintf("it reads %s and stays at %s", now.Decider.Brief(), finding.Pods(now.Count))
@@ -66,20 +72,18 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		return
 	}
 	waited, cause := s.SinceRescale(), "are not ready"
-	unready := slices.DeleteFunc(slices.Clone(w.Pods()), func(pod *scaling.Workload) bool {
-		return !w.Made(pod) || pod.Condition("Ready").Status == "True"
-	})
+	unready := unreadyPods(w)
 	if len(unready) > 0 {
 		waited = 0
 	}
 	for _, pod := range unready {
-		waited = max(waited, min(pod.Age(), scaling.Age(pod.Condition("Ready").Get("lastTransitionTime"))))
+		waited = max(waited, unreadyFor(pod))
 	}
 	level := finding.Error
 	switch i := slices.IndexFunc(unready, func(pod *scaling.Workload) bool { return pod.Waiting() != "" }); {
 	case i >= 0:
 		cause += fmt.Sprintf(" (%s is in %s)", unready[i].Name, unready[i].Waiting())
-	case waited < scaling.Grace || w.IsRollingOut():
+	case waited < timeToStart(w) || w.IsRollingOut():
 		return
 	case waited < 5*time.Minute:
 		level = finding.Warning
@@ -90,3 +94,16 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 			"Find out why with `kubectl describe pod`: a probe that fails under load, or a memory limit, is common.").
 		Fix.OutsideRelease = true
 }
+
+func unreadyPods(w *scaling.Workload) []*scaling.Workload {
+	return slices.DeleteFunc(slices.Clone(w.Pods()), func(pod *scaling.Workload) bool {
+		return !w.Made(pod) || pod.Condition("Ready").Status == "True"
+	})
+}
+
+func unreadyFor(pod *scaling.Workload) time.Duration {
+	return min(pod.Age(), scaling.Age(pod.Condition("Ready").Get("lastTransitionTime")))
+}
+
+// timeToStart returns how long a pod may be unready before that is a fault.
+func timeToStart(w *scaling.Workload) time.Duration { return max(scaling.Grace, w.StartsIn()*3/2) }

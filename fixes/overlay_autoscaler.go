@@ -181,7 +181,8 @@ func (s *subject) overlaySetting(field manifest.Value, value any) finding.Text {
 	if s.Outside || s.IsHTTP() {
 		return finding.Text{}
 	}
-	return finding.Textf(" With %s, that is `%s`.", finding.Overlay, s.Overlay(field, value))
+	setting := finding.Setting{Autoscaler: s.Autoscaler, Spec: s.SpecWith(field, value)}
+	return finding.Textf(" With %s, that is `%s`.", finding.Overlay, setting)
 }
 
 // isQuotedForm reports whether an overlay gives a number of the spec in quotes, which field-types would take off again.

@@ -38,8 +38,8 @@ type ClusterInfo struct {
 	Version scaling.Version
 	// Objects are those around the release, which are read and never written.
 	Objects []*manifest.Object
-	// MetricsAPIs says, by API group, why a metrics API of the cluster cannot be used.
-	MetricsAPIs map[string]string
+	// MetricsAPIs has the state of each metrics API of the cluster, by its group.
+	MetricsAPIs map[string]scaling.MetricsAPI
 
 	// ChartRequests, if set, is asked after what the user has measured, and before any other source.
 	ChartRequests sizing.Source

@@ -94,7 +94,8 @@ func checkSidecars(s *subject) {
 		return
 	}
 	pod, namespace := w.Pod().Get("metadata"), manifest.Value{}
-	if o := s.pass.release.NamespaceOf(w); o != nil {
+	// Only some of a cluster's namespaces are read, and a finding must not come and go with that.
+	if o := s.pass.release.NamespaceOf(w); o != nil && !s.pass.Running {
 		namespace = o.Get("metadata")
 	}
 	for _, i := range injectors {

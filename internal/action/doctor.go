@@ -61,6 +61,7 @@ func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
 		}
 		result = result.WithFindings(slices.Concat(result.Findings, warnings))
 	}
+	result.AreNamed = len(a.Names) > 0
 	return a.FailOn.checked(result.Only(a.selects), env)
 }
 

@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,46 +16,71 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// MetricsAPIs says, by API group, why a metrics API cannot be used. It asks for
+// MetricsAPIs returns the state of each metrics API, by its group. It asks for
 // each one's discovery document, which every user may read.
-func (c *Cluster) MetricsAPIs(ctx context.Context) map[string]string {
-	faults, answers := map[string]string{}, make([]string, len(scaling.MetricsAPIs))
+func (c *Cluster) MetricsAPIs(ctx context.Context) map[string]scaling.MetricsAPI {
+	answers := make([]scaling.MetricsAPI, len(scaling.MetricsAPIs))
 	var asking sync.WaitGroup
 	for i, group := range scaling.MetricsAPIs {
-		asking.Go(func() { answers[i] = c.faultOf(ctx, group) })
+		asking.Go(func() { answers[i] = c.metricsAPI(ctx, group) })
 	}
 	asking.Wait()
+	apis := map[string]scaling.MetricsAPI{}
 	for i, group := range scaling.MetricsAPIs {
-		faults[group] = answers[i]
+		apis[group] = answers[i]
 	}
-	return faults
+	return apis
 }
 
-func (c *Cluster) faultOf(ctx context.Context, group string) string {
+func (c *Cluster) metricsAPI(ctx context.Context, group string) scaling.MetricsAPI {
 	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	version := "v1beta1"
-	_, err := c.Get(brief, "/apis/"+group+"/"+version, nil)
+	api := scaling.MetricsAPI{Version: "v1beta1"}
+	discovery, err := c.Get(brief, "/apis/"+group+"/"+api.Version, nil)
 	if apierrors.IsNotFound(err) && group == scaling.CustomMetricsAPI {
-		version = "v1beta2"
-		_, err = c.Get(brief, "/apis/"+group+"/"+version, nil)
+		api.Version = "v1beta2"
+		discovery, err = c.Get(brief, "/apis/"+group+"/"+api.Version, nil)
 	}
+	if apierrors.IsNotFound(err) {
+		return scaling.MetricsAPI{Fault: "is not installed"}
+	}
+	registration := c.apiService(ctx, api.Version+"."+group)
+	api.Namespace = registration.Get("spec", "service", "namespace").Text()
+	api.Service = registration.Get("spec", "service", "name").Text()
 	switch {
-	case apierrors.IsNotFound(err):
-		return "is not installed"
-	case err != nil && !IsForbidden(err):
-		return "is down" + c.whyUnavailable(ctx, version+"."+group)
+	case err == nil:
+		api.Metrics, api.IsListed = listedMetrics(discovery)
+	case !IsForbidden(err):
+		api.Fault = "is down" + whyUnavailable(registration)
 	}
-	return ""
+	return api
 }
 
-// whyUnavailable returns "" if the user may not read APIServices.
-func (c *Cluster) whyUnavailable(ctx context.Context, name string) string {
-	service, err := c.resource("apiregistration.k8s.io/v1", "APIService", "").Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return ""
+// listedMetrics returns the names in a discovery document, without the resource that a custom metric starts with.
+func listedMetrics(discovery []byte) (names []string, isRead bool) {
+	var list metav1.APIResourceList
+	if err := json.Unmarshal(discovery, &list); err != nil {
+		return nil, false
 	}
-	for _, condition := range manifest.FromValues(name, service.Object).Objects[0].Get("status", "conditions").Items() {
+	for _, resource := range list.APIResources {
+		names = append(names, resource.Name[strings.Index(resource.Name, "/")+1:])
+	}
+	slices.Sort(names)
+	return slices.Compact(names), true
+}
+
+// apiService returns an empty object if the user may not read APIServices.
+func (c *Cluster) apiService(ctx context.Context, name string) *manifest.Object {
+	fields := map[string]any{"kind": "APIService"}
+	service, err := c.resource("apiregistration.k8s.io/v1", "APIService", "").Get(ctx, name, metav1.GetOptions{})
+	if err == nil {
+		fields = service.Object
+	}
+	return manifest.FromValues(name, fields).Objects[0]
+}
+
+func whyUnavailable(apiService *manifest.Object) string {
+	for _, condition := range apiService.Get("status", "conditions").Items() {
 		if condition.Get("status").Str() == "False" {
 			return fmt.Sprintf(" (%s: %s)", condition.Get("reason").Str(), condition.Get("message").Str())
 		}

@@ -31,6 +31,7 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 		return nil, err
 	}
 	autoscaled := map[string]bool{} // by namespace
+	scaledDown := map[string]bool{} // by namespace
 	for i, kind := range scaling.Kinds() {
 		if kind.RenderedOnly {
 			continue
@@ -40,6 +41,9 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 				autoscaled[o.GetNamespace()] = true
 			}
 			if autoscaled[o.GetNamespace()] && affectsScaling(o) {
+				if mayShowDownscaler(o) {
+					scaledDown[o.GetNamespace()] = true
+				}
 				pool.Add(s.Stream, slim(o))
 			}
 		})
@@ -49,7 +53,22 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 			return nil, err
 		}
 	}
+	// A downscaler's schedule is often on the namespace. Not every user may read that, and the rules do without it.
+	for _, name := range slices.Sorted(maps.Keys(scaledDown)) {
+		if o, err := c.resource("v1", "Namespace", "").Get(ctx, name, metav1.GetOptions{}); err == nil {
+			pool.Add(s.Stream, slim(o))
+		}
+	}
 	return s, nil
+}
+
+// mayShowDownscaler is true of a workload at 0 pods, and of the event of a count that was below its minimum.
+func mayShowDownscaler(o *unstructured.Unstructured) bool {
+	if count, isWorkload, _ := unstructured.NestedInt64(o.Object, "spec", "replicas"); isWorkload {
+		return count == 0
+	}
+	message, _ := o.Object["message"].(string)
+	return strings.Contains(message, scaling.BelowMinimum)
 }
 
 func affectsScaling(o *unstructured.Unstructured) bool {
@@ -88,12 +107,15 @@ func slim(o *unstructured.Unstructured) map[string]any {
 	spec := keep(pod, "containers", "initContainers", "resources", "volumes", "priorityClassName",
 		"activeDeadlineSeconds")
 	for field, keys := range map[string][]string{
-		"containers": {"name", "resources"}, "initContainers": {"name", "resources", "restartPolicy"},
-		"volumes": {"name", "persistentVolumeClaim"},
+		"containers":     {"name", "resources", "readinessProbe", "startupProbe"},
+		"initContainers": {"name", "resources", "restartPolicy"},
+		"volumes":        {"name", "persistentVolumeClaim"},
 	} {
 		items, _ := spec[field].([]any)
 		for _, item := range items {
-			keep(item, keys...)
+			kept := keep(item, keys...)
+			keep(kept["readinessProbe"], "initialDelaySeconds")
+			keep(kept["startupProbe"], "initialDelaySeconds")
 		}
 	}
 	return o.Object
@@ -105,7 +127,7 @@ func slimPodStatus(status map[string]any) {
 	for _, condition := range conditions {
 		switch c := keep(condition, "type", "status", "reason", "message", "lastTransitionTime"); {
 		case c["type"] == "Ready" && c["status"] == "True":
-			told = append(told, keep(c, "type", "status"))
+			told = append(told, keep(c, "type", "status", "lastTransitionTime"))
 		case c["status"] != "True" && (c["type"] == "Ready" || c["type"] == "PodScheduled"):
 			told = append(told, c)
 		}

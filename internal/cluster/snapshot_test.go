@@ -1,11 +1,31 @@
 package cluster
 
 import (
+	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
+
+func TestAPodKeepsHowLongItTakesToStartAndNoProbeHeader(t *testing.T) {
+	probe := map[string]any{"initialDelaySeconds": int64(60), "httpGet": map[string]any{"httpHeaders": "secret"}}
+	ready := map[string]any{"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:01:00Z"}
+	pod := &unstructured.Unstructured{Object: map[string]any{
+		"kind":   "Pod",
+		"spec":   map[string]any{"containers": []any{map[string]any{"readinessProbe": probe}}},
+		"status": map[string]any{"conditions": []any{ready}},
+	}}
+
+	got := fmt.Sprint(slim(pod))
+
+	for text, isWanted := range map[string]bool{"initialDelaySeconds:60": true, "00:01:00Z": true, "secret": false} {
+		if strings.Contains(got, text) != isWanted {
+			t.Errorf("want %q to be kept: %v, in %s", text, isWanted, got)
+		}
+	}
+}
 
 func TestAPodKeepsOnlyTheAnnotationsThatAreRead(t *testing.T) {
 	read := map[string]string{

@@ -68,7 +68,10 @@ func TestDoctorRaisesNothingAtAnyMomentOfASoundLife(t *testing.T) {
 			}
 			report, err := r.live("doctor", "-v")
 			Must(t, err)
-			requireContains(t, report, "cpu decides the count of", "against a target of 80%")
+			requireContains(t, report, map[string]string{
+				"10":   "to 2, because all metrics were below their targets",
+				"null": "The scale-down window of 5m0s holds the count at 6",
+			}[window])
 		})
 	}
 }

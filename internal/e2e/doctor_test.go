@@ -78,7 +78,7 @@ func TestDoctorNamesEachCause(t *testing.T) {
 		}, []string{"metrics-api", "external.metrics.k8s.io is not installed"}},
 		"pinned": {
 			(*release).putUnderLoad,
-			[]string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "hpafix suggest shop"},
+			[]string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "maxReplicas: 150"},
 		},
 		"memory": {func(r *release) {
 			r.cluster.memory.Store(r.namespace, "200Mi")

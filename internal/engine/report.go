@@ -17,6 +17,8 @@ type Report struct {
 	// Findings are in the order in which their edits were applied.
 	Findings []*finding.Finding
 	Statuses []AutoscalerStatus
+	// AreNamed is set if the user has chosen the autoscalers by name.
+	AreNamed bool
 	// Only lint sets Lint.
 	Lint LintCounts
 

@@ -55,12 +55,16 @@ func (v AutoscalerStatus) Thresholds() []string {
 	return thresholds
 }
 
-// Explanation says which metric decides a running autoscaler's count, and what would move it, or "".
+// Explanation says what decides a running autoscaler's count, what would move it and when it last moved, or "".
 func (v AutoscalerStatus) Explanation() string {
+	var parts []string
 	if standing, works := v.Standing(); works {
-		return standing.String()
+		parts = append(parts, standing.String())
 	}
-	return ""
+	if change, isKnown := v.LastChange(); isKnown {
+		parts = append(parts, v.Tell(change))
+	}
+	return strings.Join(parts, " ")
 }
 
 // Count returns the number of pods that the controller last saw, or nil.

@@ -1,9 +1,7 @@
 package finding
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -25,7 +23,9 @@ func (f *Finding) Owner() scaling.Owner {
 
 // ToDo gives the fix, and for a running object where to make it, since an edit in the cluster would be undone.
 func (f *Finding) ToDo(host Host) string {
-	return f.toDo(host, func() string { return preview([]*Finding{f}, host) })
+	return f.toDo(host, func() string {
+		return "`" + strings.Join(previewLines([]*Finding{f}, host), " && ") + "`"
+	})
 }
 
 // ToDoApartFromCommand is ToDo for a report that ends with Previews.
@@ -54,7 +54,8 @@ func (f *Finding) toDo(host Host, command func() string) string {
 }
 
 func (f *Finding) wayIn(owner scaling.Owner, command func() string) string {
-	isCommand := len(f.Fix.Edits)+len(f.Fix.Flags) > 0 || f.Fix.NeedsSizing || f.Fix.ByDeploying
+	hasChanges := len(f.Fix.Edits)+len(f.Fix.Flags)+len(f.Fix.Advice.settings()) > 0
+	isCommand := hasChanges || f.Fix.NeedsSizing || f.Fix.ByDeploying
 	byHpafix := isCommand || f.Fix.Advice.namesOption()
 	switch {
 	case owner.Tool == scaling.Helm && isCommand:
@@ -71,58 +72,4 @@ func (f *Finding) wayIn(owner scaling.Owner, command func() string) string {
 		return "set it in the values, or in the hpafix plugin's config parameter"
 	}
 	return "set it in the application's values"
-}
-
-// Previews returns a sentence for each Helm release of some findings, with the one command that serves them all.
-func Previews(findings []*Finding, host Host) (sentences []string) {
-	var owners []scaling.Owner
-	byOwner := map[scaling.Owner][]*Finding{}
-	for _, f := range findings {
-		if owner := f.Owner(); owner.Tool == scaling.Helm && !f.Fix.OutsideRelease {
-			if byOwner[owner] == nil {
-				owners = append(owners, owner)
-			}
-			byOwner[owner] = append(byOwner[owner], f)
-		}
-	}
-	for _, owner := range owners {
-		sentences = append(sentences,
-			fmt.Sprintf("For %s, preview with %s. To deploy, repeat its last part without diff.", owner,
-				preview(byOwner[owner], host)))
-	}
-	return sentences
-}
-
-// preview returns the command that shows what the fixes of one release would change, and deploys nothing. Helm
-// does not record where a chart came from.
-func preview(findings []*Finding, host Host) string {
-	owner, version := findings[0].Owner(), ""
-	var flags, sized []string
-	var namespace string
-	for _, f := range findings {
-		if f.Autoscaler != nil {
-			version = f.Autoscaler.DeployedBy(owner).ChartVersion
-		}
-		if flags == nil {
-			flags = f.Fix.Flags
-		}
-		if f.Fix.NeedsSizing && cmp.Or(namespace, f.Autoscaler.Namespace) == f.Autoscaler.Namespace {
-			sized, namespace = append(sized, f.Autoscaler.Name), f.Autoscaler.Namespace
-		}
-	}
-	diff := slices.Concat([]string{
-		"helm", "hpafix", "diff", "upgrade", owner.Name, "CHART", "-n", owner.Namespace,
-		"--version", cmp.Or(version, "VERSION"), "--reuse-values",
-	}, flags)
-	if len(sized) == 0 {
-		return "`" + host.Line(diff...) + "`"
-	}
-	// Pass the saved config too, or this file could replace a remembered one of its name that sizes other workloads.
-	folder, file := owner.Name+".options", owner.Name+".suggested.yaml"
-	slices.Sort(sized)
-	return fmt.Sprintf("`%s && %s > %s && %s`",
-		host.Hpafix("get", owner.Name, "-n", owner.Namespace, "--output-dir", folder),
-		host.Hpafix(slices.Concat([]string{"suggest"}, slices.Compact(sized), []string{"-n", namespace})...),
-		Quote(file),
-		host.Line(append(diff, "--config", folder+"/hpafix.yaml", "--overlay", file)...))
 }

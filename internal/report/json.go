@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
@@ -53,9 +54,17 @@ type (
 		Flux        jsonOrigin    `json:"flux,omitzero"`
 
 		// Only a running autoscaler has these.
-		CurrentReplicas *int64    `json:"currentReplicas,omitempty"`
-		Explanation     string    `json:"explanation,omitempty"`
-		Owner           jsonOwner `json:"owner,omitzero"`
+		CurrentReplicas *int64       `json:"currentReplicas,omitempty"`
+		Explanation     string       `json:"explanation,omitempty"`
+		Owner           jsonOwner    `json:"owner,omitzero"`
+		HeldBy          scaling.Hold `json:"heldBy,omitempty"`
+		LastChange      jsonChange   `json:"lastChange,omitzero"`
+	}
+	jsonChange struct {
+		Time     time.Time `json:"time"`
+		Replicas *int64    `json:"replicas,omitempty"`
+		Reason   string    `json:"reason,omitempty"`
+		Metric   string    `json:"metric,omitempty"`
 	}
 	jsonOwner struct {
 		Tool      string `json:"tool"`
@@ -83,11 +92,14 @@ func (r Run) JSON() ([]byte, error) {
 	}
 	for _, v := range r.Statuses {
 		least, most := v.Bounds()
+		standing, _ := v.Standing()
+		change, _ := v.LastChange()
 		report.Autoscalers = append(report.Autoscalers,
 			jsonAutoscaler{
 				identify(v.ID()), identify(v.TargetID()), least.Count, most.Count,
 				append([]string{}, v.Thresholds()...), v.Status, originOf(v.Origin), v.Count(), v.Explanation(),
-				ownerOf(v.Autoscaler),
+				ownerOf(v.Autoscaler), standing.HeldBy,
+				jsonChange{change.At.UTC(), change.Size, change.Reason, change.Metric()},
 			})
 	}
 	for _, o := range r.OtherScalers() {

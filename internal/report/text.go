@@ -96,16 +96,17 @@ func (r Run) Text(style Style) []byte {
 	if style.Verbose {
 		r.writeEverything(p)
 	} else {
-		if len(r.Statuses) == 1 && r.Statuses[0].Explanation() != "" {
-			p.paragraph("", r.Statuses[0].Explanation())
-			p.WriteByte('\n')
-		}
+		r.writeExplanations(p)
 		for _, group := range r.groupByFix() {
 			shortened = r.writeFix(p, group) || shortened
 		}
 	}
 	for _, preview := range finding.Previews(r.Findings, r.Host) {
-		p.paragraph("", preview)
+		p.paragraph("", fmt.Sprintf("For %s, put its chart in the place of CHART, and preview with this. "+
+			"To deploy, repeat the last line without diff.", preview.Owner))
+		for _, line := range preview.Lines {
+			p.WriteString("  " + Printable(line) + "\n") // A wrapped line could not be pasted.
+		}
 		p.WriteByte('\n')
 	}
 	others := r.OtherScalers()
@@ -120,6 +121,25 @@ func (r Run) Text(style Style) []byte {
 		p.paragraph("", line)
 	}
 	return []byte(p.String())
+}
+
+// writeExplanations explains the count of the only autoscaler, or of each that the user has named.
+func (r Run) writeExplanations(p *page) {
+	isAlone := len(r.Statuses) == 1
+	if !isAlone && !r.AreNamed {
+		return
+	}
+	for _, a := range r.Statuses {
+		explanation := a.Explanation()
+		if explanation == "" {
+			continue
+		}
+		if !isAlone {
+			explanation = qualified(a) + ": " + explanation
+		}
+		p.paragraph("", explanation)
+		p.WriteByte('\n')
+	}
 }
 
 func nameSome(objects []*scaling.Object) string {

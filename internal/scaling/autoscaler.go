@@ -211,14 +211,28 @@ func (a *Autoscaler) TargetID() resid.ResId {
 
 // Overlay returns, on one line, the overlay that sets a field of the autoscaler's spec.
 func (a *Autoscaler) Overlay(field manifest.Value, value any) string {
+	return a.OverlayOf(a.SpecWith(field, value), "")
+}
+
+// SpecWith returns the part of the autoscaler's spec that gives one field a value.
+func (a *Autoscaler) SpecWith(field manifest.Value, value any) map[string]any {
 	path := field.Path()
 	if field.Object() != a.Object.Object { // a field of the HPA that KEDA has made
 		path = slices.Concat(a.HPAConfig().Path(), path[1:])
 	}
-	for _, step := range slices.Backward(path[1:]) {
+	for _, step := range slices.Backward(path[2:]) {
 		value = map[string]any{step: value}
 	}
-	return manifest.Inline(map[string]any{"kind": a.Kind, "metadata": map[string]any{"name": a.Name}, "spec": value})
+	return map[string]any{path[1]: value}
+}
+
+// OverlayOf returns, on one line, the overlay with a part of the autoscaler's spec. The namespace may be "".
+func (a *Autoscaler) OverlayOf(spec map[string]any, namespace string) string {
+	metadata := map[string]any{"name": a.Name}
+	if namespace != "" {
+		metadata["namespace"] = namespace
+	}
+	return manifest.Inline(map[string]any{"kind": a.Kind, "metadata": metadata, "spec": spec})
 }
 
 // Siblings returns all autoscalers of its release.

@@ -9,18 +9,25 @@ import (
 // RescaleReason is that of the event that the controller records for each change of a count.
 const RescaleReason = "SuccessfulRescale"
 
+// BelowMinimum is in the message of such an event if the controller found the count below its minimum.
+const BelowMinimum = "below Spec.MinReplicas"
+
 // LastWarning returns the message of the latest warning about an object whose reason starts with a prefix, or "".
 func (r *Release) LastWarning(o *Object, reason string) (message string) {
 	latest := ""
 	for _, event := range r.events.Best(o.Namespace, o.Kind+"/"+o.Name) {
-		// The newer events API, which KEDA uses, leaves lastTimestamp empty.
-		at := cmp.Or(event.Get("series", "lastObservedTime").Text(), event.Get("lastTimestamp").Text(),
-			event.Get("eventTime").Text())
+		at := lastSeen(event)
 		if strings.HasPrefix(event.Get("reason").Str(), reason) && at >= latest {
 			message, latest = strings.TrimRight(event.Get("message").Str(), ". \n"), at
 		}
 	}
 	return message
+}
+
+// lastSeen returns an event's latest time. The newer events API, which KEDA uses, leaves lastTimestamp empty.
+func lastSeen(event *Object) string {
+	return cmp.Or(event.Get("series", "lastObservedTime").Text(), event.Get("lastTimestamp").Text(),
+		event.Get("eventTime").Text())
 }
 
 // A Rescale is one change of the count, which the controller may have made many times.
@@ -37,6 +44,9 @@ func (r Rescale) IsDown() bool { return strings.Contains(r.Message, "below targe
 
 // IsIntoRange reports whether the controller found the count outside its bounds.
 func (r Rescale) IsIntoRange() bool { return strings.Contains(r.Message, "Current number of replicas") }
+
+// IsUpToMinimum reports whether the controller found the count below its minimum.
+func (r Rescale) IsUpToMinimum() bool { return strings.Contains(r.Message, BelowMinimum) }
 
 // Rescales returns those that the cluster still has events of, which is about an hour's.
 func (a *Autoscaler) Rescales() (rescales []Rescale) {

@@ -35,7 +35,20 @@ type Standing struct {
 	Others  []Reading
 	// Waits is set while a window or a policy may still hold the count back.
 	Waits bool
+	// HeldBy is what keeps the count from the one that the readings ask for, as the controller tells it, or "".
+	HeldBy Hold
 }
+
+// A Hold is a part of an autoscaler's behavior that holds its count back for a time.
+type Hold string
+
+// The holds.
+const (
+	ScaleDownWindow Hold = "scale-down window"
+	ScaleUpWindow   Hold = "scale-up window"
+	ScaleDownPolicy Hold = "scale-down policy"
+	ScaleUpPolicy   Hold = "scale-up policy"
+)
 
 // Standing is false unless the controller says that it works.
 func (a *Autoscaler) Standing() (Standing, bool) {
@@ -61,8 +74,30 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 	isFree := a.HPA().Condition("AbleToScale").Reason == "ReadyForNewScale" &&
 		!strings.HasSuffix(a.HPA().Condition("ScalingLimited").Reason, "Limit")
 	s.Waits = !isFree || s.Desired != s.Count || a.SinceRescale() < window+Grace
+	s.HeldBy = s.hold(a.HPA())
 	return s, s.Count > 0
 }
+
+// hold goes by the readings too, since the controller also names a window where a bound keeps the count anyway.
+func (s Standing) hold(hpa *Autoscaler) Hold {
+	able := hpa.Condition("AbleToScale").Reason
+	limited := hpa.Condition("ScalingLimited").Reason
+	expected := s.Expected()
+	switch {
+	case expected < s.Desired && limited == "ScaleDownLimit":
+		return ScaleDownPolicy
+	case expected < s.Desired && able == "ScaleDownStabilized":
+		return ScaleDownWindow
+	case expected > s.Desired && limited == "ScaleUpLimit":
+		return ScaleUpPolicy
+	case expected > s.Desired && able == "ScaleUpStabilized":
+		return ScaleUpWindow
+	}
+	return ""
+}
+
+// Readings returns them all, with the decider first.
+func (s Standing) Readings() []Reading { return append([]Reading{s.Decider}, s.Others...) }
 
 // podsOf divides a count by the state of the workload's pods. They are all ready if the workload does not tell.
 func podsOf(w *Workload, count int64) controller.Pods {
@@ -82,9 +117,9 @@ func podsOf(w *Workload, count int64) controller.Pods {
 
 // Expected returns the count that the readings lead to, as far as the bounds and the directions allow.
 func (s Standing) Expected() int64 {
-	readings := []controller.Reading{s.model(s.Decider)}
-	for _, other := range s.Others {
-		readings = append(readings, s.model(other))
+	var readings []controller.Reading
+	for _, r := range s.Readings() {
+		readings = append(readings, s.model(r))
 	}
 	return s.Settings.Expected(s.Count, s.Pods, readings)
 }
@@ -144,6 +179,13 @@ func (m Metric) Reads(ratio float64) string {
 // String explains the count.
 func (s Standing) String() string {
 	r := s.Decider
+	if s.HeldBy != "" {
+		length := map[Hold]string{
+			ScaleDownWindow: " of " + s.Down.Window.String(), ScaleUpWindow: " of " + s.Up.Window.String(),
+		}[s.HeldBy]
+		return fmt.Sprintf("The %s%s holds the count at %d. The readings now ask for %d, with %s.", s.HeldBy, length,
+			s.Desired, s.Expected(), r.Brief())
+	}
 	if s.IsStuck() {
 		return fmt.Sprintf("%s reads %s against a target of %s. That asks for a count of %d, yet it stays at %d.",
 			r.Name,

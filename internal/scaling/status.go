@@ -142,6 +142,18 @@ const (
 // MetricsAPIs lists those groups.
 var MetricsAPIs = []string{ResourceMetricsAPI, CustomMetricsAPI, ExternalMetricsAPI}
 
+// A MetricsAPI is what a cluster tells of one of them. The zero value tells nothing.
+type MetricsAPI struct {
+	// Fault says why it cannot be used, or is "".
+	Fault   string
+	Version string
+	// Namespace and Service are those of its server. They are "" if the user may not read APIServices.
+	Namespace, Service string
+	// Metrics has the names that it lists, if IsListed is set.
+	Metrics  []string
+	IsListed bool
+}
+
 // API returns the API group that serves the metric.
 func (m Metric) API() string {
 	switch {

@@ -1,0 +1,103 @@
+package fixes
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/hpafix/hpafix/internal/finding"
+	"github.com/hpafix/hpafix/internal/lazy"
+	"github.com/hpafix/hpafix/internal/scaling"
+)
+
+// A downscaler is a tool that takes pods away on a schedule. There are many, so it is known by the words in its
+// annotations. The zero value is none.
+type downscaler struct {
+	annotation string
+	on         *scaling.Object
+	// count is what it sets, if an annotation says.
+	count *int64
+}
+
+var (
+	downscalerKey = lazy.Regexp(`(?i)down-?scal|scale-?down|sleep|snooze|hibernat|kube-green|off-?hours|nightshift|` +
+		`[/.-](up|down)time$|(original|previous)[-_]?replica`)
+	scheduleKey = lazy.Regexp(`(?i)schedul|cron`)
+	aboutCounts = lazy.Regexp(`(?i)scal|replica`)
+	exemptKey   = lazy.Regexp(`(?i)exclude|ignore|disable|skip|force-uptime`)
+	lowCountKey = lazy.Regexp(`(?i)(down|sleep|night|off)[^/]*replicas$`)
+)
+
+// downscalerOn reads the annotations of some objects, of which an earlier one wins. A nil one is passed over.
+func downscalerOn(objects ...*scaling.Object) (d downscaler) {
+	for _, o := range slices.DeleteFunc(objects, func(o *scaling.Object) bool { return o == nil }) {
+		for key, value := range o.Get("metadata", "annotations").Fields() {
+			schedulesCounts := scheduleKey().MatchString(key) && aboutCounts().MatchString(key+value.Text())
+			if !schedulesCounts && !downscalerKey().MatchString(key) {
+				continue
+			}
+			if exemptKey().MatchString(key) {
+				if isYes(value.Text()) {
+					return downscaler{}
+				}
+				continue
+			}
+			count, err := strconv.ParseInt(value.Text(), 10, 64)
+			isCount := err == nil && lowCountKey().MatchString(key)
+			if isCount && d.count == nil {
+				d = downscaler{key, o, &count}
+			} else if d.on == nil {
+				d = downscaler{annotation: key, on: o}
+			}
+		}
+	}
+	return d
+}
+
+// downscaler returns the one that scales the autoscaler's workload.
+func (s *subject) downscaler() downscaler {
+	w := s.Target().Workload
+	if w == nil {
+		return downscaler{}
+	}
+	return downscalerOn(w.Object, s.pass.release.NamespaceOf(w))
+}
+
+// checkDownscaler reports a downscaler whose count the autoscaler undoes, and returns whether it has.
+func checkDownscaler(s *subject) bool {
+	d := s.downscaler()
+	least, _ := s.Bounds()
+	// No count lies between 0 and a minimum of 1.
+	if d.on == nil || least.Count < 2 {
+		return false
+	}
+	// The age of the events plays no part, since a schedule comes round again.
+	var times int64
+	for _, r := range s.Rescales() {
+		if r.IsUpToMinimum() {
+			times += r.Times
+		}
+	}
+	var overlay finding.Text
+	isUndone := times >= 2 // Once is how a new workload reaches its minimum.
+	if d.count != nil {
+		if *d.count == 0 || *d.count >= least.Count {
+			return false
+		}
+		// A downscaler that also has the autoscaler in its care lowers the minimum itself.
+		mayLowerMinimum := d.on.Kind == "Namespace" || downscalerOn(s.Object).on != nil
+		isUndone = isUndone || !mayLowerMinimum
+		overlay = s.overlaySetting(least.Value, *d.count)
+	}
+	if !isUndone {
+		return false
+	}
+	toZero := "have the downscaler go to 0 pods, which an HPA leaves alone"
+	if s.IsKEDA() {
+		toZero = "have the downscaler pause the ScaledObject"
+	}
+	s.report(finding.Warning, least.Value, "the annotation %s of %s shows a scheduled downscaler. It sets a count "+
+		"below the %s of %d, which the autoscaler puts back each time, so pods come and go and nothing is saved.",
+		d.annotation, d.on, least.Key(), least.Count).
+		Advise("Lower %s to the downscaler's count, at least for those hours, or %s.%s", least.Key(), toZero, overlay)
+	return true
+}

@@ -1,0 +1,129 @@
+package scaling
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpafix/hpafix/internal/controller"
+	"github.com/hpafix/hpafix/internal/lazy"
+)
+
+// A Change is one that the controller made to the count.
+type Change struct {
+	At time.Time
+	// Size is the count that it set, and Reason is in the controller's words. Size is nil if no event tells.
+	Size   *int64
+	Reason string
+}
+
+var (
+	rescaleMessage = lazy.Regexp(`New size: (\d+); reason: ?(.*)`)
+	// aboveTarget finds the name in the reasons for each type of metric. An external one has its selector in brackets.
+	aboveTarget = lazy.Regexp(`^(?:(\S+) (?:container )?resource|\S+ metric ([^\s(]+)).* above target$`)
+)
+
+// LastChange returns the controller's latest change of the count, if the events or the status tell of one.
+func (a *Autoscaler) LastChange() (last Change, isKnown bool) {
+	hpa := a.HPA()
+	if hpa == nil || !hpa.Live() {
+		return Change{}, false
+	}
+	uid := hpa.Get("metadata", "uid").Text()
+	scaled, _ := time.Parse(time.RFC3339, hpa.Get("status", "lastScaleTime").Text())
+	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
+		parts := rescaleMessage().FindStringSubmatch(event.Get("message").Str())
+		if event.Get("reason").Str() != RescaleReason || parts == nil {
+			continue
+		}
+		// An earlier HPA of this name may have left events. Once this one has scaled, its own are the latest.
+		isOwn := cmp.Or(event.Get("involvedObject", "uid").Text(), uid) == uid || !scaled.IsZero()
+		at, _ := time.Parse(time.RFC3339, lastSeen(event))
+		if isOwn && !at.Before(last.At) {
+			size, _ := strconv.ParseInt(parts[1], 10, 64)
+			last = Change{At: at, Size: &size, Reason: parts[2]}
+		}
+	}
+	// Events expire, and the controller drops some when it has many, so the latest one may be of an earlier change.
+	const eventLag = 5 * time.Second
+	if scaled.Sub(last.At) > eventLag {
+		last = Change{At: scaled}
+	}
+	return last, !last.At.IsZero()
+}
+
+// Metric returns the name of the metric that raised the count, or "".
+func (c Change) Metric() string {
+	parts := aboveTarget().FindStringSubmatch(c.Reason)
+	if parts == nil {
+		return ""
+	}
+	return cmp.Or(parts[1], parts[2])
+}
+
+// Tell words one of the autoscaler's changes, in sentences.
+func (a *Autoscaler) Tell(c Change) string {
+	when := c.At.UTC().Format("2006-01-02 15:04:05 UTC")
+	age := time.Since(c.At).Round(time.Second)
+	if 0 < age && age < 24*time.Hour {
+		when += fmt.Sprintf(" (%s ago)", age)
+	}
+	if c.Size == nil {
+		return fmt.Sprintf("It last changed the count at %s, and no event is at hand to say why.", when)
+	}
+	text := fmt.Sprintf("It last changed the count at %s, to %d, because %s.", when, *c.Size, c.cause())
+	w := a.Target().Workload
+	if w == nil {
+		return text
+	}
+	text += a.enoughToGrow(c.Metric(), w)
+	// The workload may have been read just before a change that is this new.
+	count, isSet := w.Replicas().Int()
+	isSettled := isSet && age > controller.SyncPeriod
+	if isSettled && count != *c.Size {
+		text += fmt.Sprintf(" Something other than the HPA has set it to %d since.", count)
+	}
+	return text
+}
+
+func (c Change) cause() string {
+	switch {
+	case c.Metric() == Memory: // The controller says "above target" of every rise, whatever the reading.
+		return "memory was above its target, or a rollout's extra pods made it seem so"
+	case c.Metric() != "":
+		return c.Metric() + " was above its target"
+	case c.Reason == "": // The controller gives no reason where no metric asks for the new count.
+		return "the scale-down window still held an earlier, higher recommendation"
+	case strings.Contains(c.Reason, BelowMinimum):
+		return "it found the count below its minimum"
+	case strings.Contains(c.Reason, "above Spec.MaxReplicas"):
+		return "it found the count above its maximum"
+	case c.Reason == "All metrics below target":
+		return "all metrics were below their targets"
+	}
+	return strconv.Quote(c.Reason)
+}
+
+// enoughToGrow gives the use at which a utilization adds pods, as a sentence to append. It is often less than
+// the user expects.
+func (a *Autoscaler) enoughToGrow(name string, w *Workload) string {
+	var sentences []string
+	for _, m := range a.HPA().Metrics() {
+		percent, isPercent := m.Percent()
+		if m.Name != name || !isPercent {
+			continue
+		}
+		if request, isKnown := cmp.Or(w.OwnPod(), w).Resources(name).Total(Requests, m.Container); isKnown {
+			above := int64(math.Floor(float64(percent) * a.HPA().Settings().GrowsAbove()))
+			sentences = append(sentences, fmt.Sprintf(" More than %s a pod is enough for that.",
+				Share(name, request, above)))
+		}
+	}
+	if len(sentences) != 1 { // The event does not say which container it means.
+		return ""
+	}
+	return sentences[0]
+}
