@@ -11,10 +11,15 @@ import (
 	"testing"
 )
 
+// printedLines returns those that a report gives for a shell.
+func printedLines(report string) []string {
+	return regexp.MustCompile(`(?m)^  (echo|hpafix|helm) .*$`).FindAllString(report, -1)
+}
+
 // pasteAndDeploy runs the lines that a report ends with, and then the last one without diff. It returns the preview.
 func (r *release) pasteAndDeploy(major, report string) (preview string) {
 	r.t.Helper()
-	lines := regexp.MustCompile(`(?m)^  (echo|hpafix|helm) .*$`).FindAllString(report, -1)
+	lines := printedLines(report)
 	if len(lines) == 0 {
 		r.t.Fatalf("no command in:\n%s", report)
 	}
