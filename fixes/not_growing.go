@@ -85,6 +85,11 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		cause += fmt.Sprintf(" (%s is in %s)", unready[i].Name, unready[i].Waiting())
 	case waited < timeToStart(w) || w.IsRollingOut():
 		return
+	case s.mayBeStartingUnseen(now):
+		s.report(finding.Info, w.Replicas(), "%s, because %d of them are not ready. They may only be starting, "+
+			"which takes %s or more.", stays, now.Count-now.Pods.Serving(), w.StartsIn()).
+			Advise("See with `kubectl get pods` that they become ready.").Fix.OutsideRelease = true
+		return
 	case waited < 5*time.Minute:
 		level = finding.Warning
 	}
@@ -93,6 +98,16 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		Advise(
 			"Find out why with `kubectl describe pod`: a probe that fails under load, or a memory limit, is common.").
 		Fix.OutsideRelease = true
+}
+
+// mayBeStartingUnseen is true of pods that start slowly and were not read. A saved file may be of any age, so the
+// time since the last step does not show that they are late.
+func (s *subject) mayBeStartingUnseen(now scaling.Standing) bool {
+	w := s.pods()
+	if w == nil || len(w.Pods()) > 0 {
+		return false
+	}
+	return w.StartsIn() >= scaling.Grace && s.isOnlyStarting(now)
 }
 
 func unreadyPods(w *scaling.Workload) []*scaling.Workload {
