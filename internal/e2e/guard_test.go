@@ -18,6 +18,7 @@ import (
 // asPrinted runs the command that some output holds in backticks, with nothing filled in but the chart.
 func (r *release) asPrinted(major, output, holding string) string {
 	r.t.Helper()
+	output += "`" + strings.Join(printedLines(output), " && ") + "`"
 	for _, command := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(output, -1) {
 		if strings.Contains(command[1], holding) {
 			s, helm := r.shell(major)

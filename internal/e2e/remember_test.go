@@ -131,7 +131,7 @@ func TestEveryPrintedCommandEndsItsFinding(t *testing.T) {
 		}, "requests", "suggest"},
 		"pinned": {onCPU(healthy), func(r *release, _ string) {
 			r.cluster.sharedLoad.Store(r.namespace, 3000)
-		}, "at-maximum", "suggest"},
+		}, "at-maximum", "echo"},
 		"idle cpu": {onCPU(healthy, "--set=resources.requests.cpu=20m"), func(r *release, _ string) {
 			r.cluster.load.Store(r.namespace, 25)
 		}, "all but idle", "suggest"},
