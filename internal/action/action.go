@@ -120,6 +120,11 @@ func (e Env) connect(c cluster.Connection) (*cluster.Cluster, error) {
 	return e.Connect(c)
 }
 
+func (e Env) prometheus(c *cluster.Cluster, o cluster.PrometheusOptions) (*cluster.Prometheus, error) {
+	o.Token = e.Getenv("HPAFIX_PROMETHEUS_TOKEN")
+	return c.Prometheus(o)
+}
+
 // interruptibly returns when the context ends, even if the work cannot be told to stop, as kustomize and a
 // credential plugin cannot.
 func interruptibly[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {

@@ -37,6 +37,8 @@ func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	ctx, done := env.clusterProgress(ctx, "checking the autoscalers")
+	defer done()
 	info := engine.ClusterInfo{
 		Running: true, Version: snapshot.Version, MetricsAPIs: c.MetricsAPIs(ctx),
 		Unseen: slices.Collect(maps.Keys(snapshot.Unseen)),

@@ -12,7 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Scope is the part of a cluster that doctor and suggest read.
+// A Scope is the part of a cluster that doctor, suggest and timeline read.
 type Scope struct {
 	Connection    cluster.Connection
 	AllNamespaces bool

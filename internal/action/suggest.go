@@ -120,8 +120,7 @@ func (a Suggest) advise(
 		}
 		return result, err
 	}
-	a.Prometheus.Token = env.Getenv("HPAFIX_PROMETHEUS_TOKEN")
-	prometheus, err := c.Prometheus(a.Prometheus)
+	prometheus, err := env.prometheus(c, a.Prometheus)
 	if err != nil {
 		return result, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,7 +99,7 @@ func (in *invocation) backupName(release string) string {
 	return filepath.Join(getenv("HOME"), ".local", "state", "hpafix", name)
 }
 
-// declareScope declares the flags of doctor and suggest, and returns what reads them.
+// declareScope declares the flags of doctor, suggest and timeline, and returns what reads them.
 func declareScope(rules *ruleFlags, s *action.Scope) func() (config.Options, error) {
 	in, f := rules.in, rules.flags
 	connection := declareConnection(f)
@@ -134,62 +133,4 @@ func doctorCommand(in *invocation, f *pflag.FlagSet) func() error {
 		a.FailOn = action.FailOn(rules.failOn)
 		return in.run(a)
 	}
-}
-
-var suggestFormats = []string{"yaml", "json"}
-
-func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
-	var a action.Suggest
-	f.StringVar(&a.Prometheus.Address, "prometheus", "",
-		"read history from the Prometheus at this `URL`, or at NAMESPACE/SERVICE:PORT[/PATH] in the cluster")
-	f.StringArrayVar(&a.Prometheus.Headers, "prometheus-header", nil,
-		"send this `'NAME: VALUE'` to Prometheus; a bearer token goes in HPAFIX_PROMETHEUS_TOKEN")
-	f.StringVar(&a.Prometheus.Selector, "prometheus-selector", "",
-		"label `MATCHERS` for every query, such as cluster=prod")
-	f.StringVar(&a.Prometheus.CAFile, "prometheus-ca", "", "trust the certificates in this `FILE` for Prometheus")
-	format := f.StringP("output", "o", "yaml", "the `FORMAT`: yaml, which is an overlay, or json")
-	f.StringArrayVar(&a.With, "with", nil, "also size for the autoscalers in this `FILE`; it wins over running ones")
-	f.BoolVar(&a.Calm, "calm", false, "spend up to a fifth more cores on a restless workload, for fewer rescales")
-	f.String("since", "7d", "with --prometheus: the `DURATION` of history to read")
-	f.String("sample", "1m", "without --prometheus: the `DURATION` for which to watch the metrics API")
-	read := declareScope(&ruleFlags{in: in, flags: f}, &a.Scope)
-	return func() (err error) {
-		a.Period, err = period(f, a.Prometheus.Address != "")
-		if err = cmp.Or(checkChoice("--output", "format", *format, suggestFormats), err); err != nil {
-			return err
-		}
-		if _, err := read(); err != nil {
-			return err
-		}
-		a.JSON, a.Width = *format == "json", terminalWidth(in.env.Err)
-		return in.run(a)
-	}
-}
-
-// period returns how much to measure. Days and weeks are units too, as in Prometheus.
-func period(f *pflag.FlagSet, hasHistory bool) (time.Duration, error) {
-	flag := "sample"
-	switch {
-	case !hasHistory && f.Changed("since"):
-		return 0, errors.New("--since needs --prometheus, because the metrics API has no history")
-	case !hasHistory &&
-		slices.ContainsFunc([]string{"prometheus-header", "prometheus-selector", "prometheus-ca"}, f.Changed):
-		return 0, errors.New("--prometheus-header, --prometheus-selector and --prometheus-ca need --prometheus")
-	case hasHistory && f.Changed("sample"):
-		return 0, errors.New("--sample and --prometheus exclude each other")
-	case hasHistory:
-		flag = "since"
-	}
-	text := f.Lookup(flag).Value.String()
-	period, _ := time.ParseDuration(text)
-	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
-		number, hasUnit := strings.CutSuffix(text, suffix)
-		if count, err := strconv.ParseUint(number, 10, 10); err == nil && hasUnit {
-			period = time.Duration(count) * unit
-		}
-	}
-	if period <= 0 {
-		return 0, fmt.Errorf("--%s: %q is not a duration such as 90s, 12h or 7d", flag, text)
-	}
-	return period, nil
 }

@@ -55,6 +55,11 @@ func commands() []command {
 			example: "hpafix doctor -n shop",
 		},
 		{
+			job: checking, name: "timeline", arguments: "[NAME...]", declare: timelineCommand,
+			summary: "Show why it scaled, and what an overlay would have done",
+			example: "hpafix timeline shop -n shop --since 12h --prometheus http://localhost:9090",
+		},
+		{
 			job: checking, name: "suggest", arguments: "[NAME...]", declare: suggestCommand,
 			summary: "Size requests from measured use",
 			example: "hpafix suggest -n shop --prometheus http://localhost:9090 > requests.yaml",

@@ -53,6 +53,8 @@ func choices(c command, flag string) []string {
 		switch c.name {
 		case "suggest":
 			return suggestFormats
+		case "timeline":
+			return report.TimelineFormats
 		case "get", "list":
 			return optionFormats
 		}

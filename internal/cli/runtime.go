@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 )
 
 // The sizes at which the collector runs.
@@ -21,7 +22,7 @@ func tuneRuntime(command string) {
 		return
 	}
 	growth := 100
-	if command == "doctor" || command == "suggest" {
+	if slices.Contains([]string{"doctor", "suggest", "timeline"}, command) {
 		growth = 50 // they may hold a whole cluster, so memory counts for more than time
 	}
 	debug.SetGCPercent(-1)

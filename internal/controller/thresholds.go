@@ -1,5 +1,10 @@
 package controller
 
+import (
+	"math"
+	"time"
+)
+
 // This file has what follows from the controller's arithmetic when all pods are ready and a reading lasts.
 // A ratio is a reading divided by its target.
 
@@ -50,4 +55,17 @@ func (s *Settings) allow(count, wanted int64) int64 {
 		return s.Bound(count)
 	}
 	return s.Bound(wanted)
+}
+
+// Reach returns the highest count to which some syncs in a row can take a count, whatever the readings and the bounds.
+func (s *Settings) Reach(count int64, syncs int) int64 {
+	c := Controller{Settings: *s}
+	c.Min = 1
+	c.Max = math.MaxInt32
+	c.Up.Window = 0
+	overload := []Reading{{Metric: Metric{Kind: Total, Target: 1}, Value: math.MaxInt32}}
+	for sync := range syncs {
+		count = c.Sync(time.Duration(sync)*SyncPeriod, count, Pods{Ready: count}, overload).Count
+	}
+	return count
 }

@@ -76,7 +76,7 @@ func (m Metric) kind() controller.Kind {
 }
 
 // Startup returns how long the workload's new pods take. It is the median over the running pods, or half a minute
-// if none of them tells.
+// if none of them tells, or the workload is nil.
 func (w *Workload) Startup() controller.Startup {
 	const (
 		assumed = 30 * time.Second
@@ -85,6 +85,10 @@ func (w *Workload) Startup() controller.Startup {
 		// This is how long metrics-server measures cpu by default.
 		metricsWindow = 15 * time.Second
 	)
+	startup := controller.Startup{Ready: assumed, Settle: metricsWindow}
+	if w == nil {
+		return startup
+	}
 	var taken []time.Duration
 	for _, pod := range w.Pods() {
 		ready := pod.Condition("Ready")
@@ -96,7 +100,6 @@ func (w *Workload) Startup() controller.Startup {
 			taken = append(taken, took)
 		}
 	}
-	startup := controller.Startup{Ready: assumed, Settle: metricsWindow}
 	if len(taken) > 0 {
 		slices.Sort(taken)
 		startup.Ready = taken[len(taken)/2]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,8 +17,15 @@ import (
 type Change struct {
 	At time.Time
 	// Size is the count that it set, and Reason is in the controller's words. Size is nil if no event tells.
-	Size   *int64
-	Reason string
+	Size    *int64
+	Reason  string
+	Repeats Repeats
+}
+
+// Repeats are changes that an event counts, without giving their times. They came between Since and the event's last.
+type Repeats struct {
+	Times int64
+	Since time.Time
 }
 
 var (
@@ -26,29 +34,62 @@ var (
 	aboveTarget = lazy.Regexp(`^(?:(\S+) (?:container )?resource|\S+ metric ([^\s(]+)).* above target$`)
 )
 
+// Changes returns those that the cluster still has events of, oldest first. Each has a Size.
+func (a *Autoscaler) Changes() (changes []Change) {
+	hpa := a.HPA()
+	if hpa == nil || !hpa.Live() {
+		return nil
+	}
+	uid := hpa.Get("metadata", "uid").Text()
+	hasScaled := hpa.Get("status", "lastScaleTime").IsSet()
+	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
+		// An earlier HPA of this name may have left events. Once this one has scaled, its own are the latest.
+		isOwn := cmp.Or(event.Get("involvedObject", "uid").Text(), uid) == uid
+		if isOwn || hasScaled {
+			changes = append(changes, changesIn(event)...)
+		}
+	}
+	slices.SortStableFunc(changes, func(c, other Change) int { return c.At.Compare(other.At) })
+	return changes
+}
+
+// changesIn returns the first and the last of the changes that one event stands for.
+func changesIn(event *Object) []Change {
+	message := event.Get("message").Str()
+	parts := rescaleMessage().FindStringSubmatch(message)
+	if event.Get("reason").Str() != RescaleReason || parts == nil {
+		return nil
+	}
+	size, _ := strconv.ParseInt(parts[1], 10, 64)
+	last := Change{Size: &size, Reason: parts[2]}
+	last.At, _ = time.Parse(time.RFC3339, lastSeen(event))
+	first := last
+	first.At, _ = time.Parse(time.RFC3339, event.Get("firstTimestamp").Text())
+
+	times := bound(event.Get("count"), 1).Count
+	switch {
+	case times <= 1 || first.At.IsZero():
+		return []Change{last}
+	case strings.HasPrefix(message, "(combined"): // This counts changes of all sizes, and shows only the last.
+		last.Repeats = Repeats{Times: times - 1, Since: first.At}
+		return []Change{last}
+	}
+	last.Repeats = Repeats{Times: times - 2, Since: first.At}
+	return []Change{first, last}
+}
+
 // LastChange returns the controller's latest change of the count, if the events or the status tell of one.
 func (a *Autoscaler) LastChange() (last Change, isKnown bool) {
 	hpa := a.HPA()
 	if hpa == nil || !hpa.Live() {
 		return Change{}, false
 	}
-	uid := hpa.Get("metadata", "uid").Text()
-	scaled, _ := time.Parse(time.RFC3339, hpa.Get("status", "lastScaleTime").Text())
-	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
-		parts := rescaleMessage().FindStringSubmatch(event.Get("message").Str())
-		if event.Get("reason").Str() != RescaleReason || parts == nil {
-			continue
-		}
-		// An earlier HPA of this name may have left events. Once this one has scaled, its own are the latest.
-		isOwn := cmp.Or(event.Get("involvedObject", "uid").Text(), uid) == uid || !scaled.IsZero()
-		at, _ := time.Parse(time.RFC3339, lastSeen(event))
-		if isOwn && !at.Before(last.At) {
-			size, _ := strconv.ParseInt(parts[1], 10, 64)
-			last = Change{At: at, Size: &size, Reason: parts[2]}
-		}
+	if changes := a.Changes(); len(changes) > 0 {
+		last = changes[len(changes)-1]
 	}
 	// Events expire, and the controller drops some when it has many, so the latest one may be of an earlier change.
 	const eventLag = 5 * time.Second
+	scaled, _ := time.Parse(time.RFC3339, hpa.Get("status", "lastScaleTime").Text())
 	if scaled.Sub(last.At) > eventLag {
 		last = Change{At: scaled}
 	}
@@ -74,7 +115,7 @@ func (a *Autoscaler) Tell(c Change) string {
 	if c.Size == nil {
 		return fmt.Sprintf("It last changed the count at %s, and no event is at hand to say why.", when)
 	}
-	text := fmt.Sprintf("It last changed the count at %s, to %d, because %s.", when, *c.Size, c.cause())
+	text := fmt.Sprintf("It last changed the count at %s, to %d, because %s.", when, *c.Size, c.Cause())
 	w := a.Target().Workload
 	if w == nil {
 		return text
@@ -89,7 +130,8 @@ func (a *Autoscaler) Tell(c Change) string {
 	return text
 }
 
-func (c Change) cause() string {
+// Cause says why the controller made the change, as a clause.
+func (c Change) Cause() string {
 	switch {
 	case c.Metric() == Memory: // The controller says "above target" of every rise, whatever the reading.
 		return "memory was above its target, or a rollout's extra pods made it seem so"

@@ -1,0 +1,108 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hpafix/hpafix/internal/controller"
+)
+
+func (s step) inferRise() Change {
+	if s.isTooFast() {
+		return otherWriter("faster than the HPA may")
+	}
+	strongest := s.strongestNeed()
+	if strongest.metric != nil && strongest.ratio() > 1 {
+		return s.byRisen(strongest)
+	}
+	// Without behavior, the window also raises a count that something else has lowered.
+	if held := s.heldByWindow(); held.count > s.from && s.wasUndercut(held) {
+		why := fmt.Sprintf("the HPA went back to what %s had asked for", held.metric)
+		return Change{Cause: ByMetric, Metric: held.metric.Name, Why: why}
+	}
+	switch {
+	case strongest.metric == nil:
+		return s.withoutReading()
+	case s.isProvenByStatus(), s.isNearlyAskedFor(strongest):
+		return s.byRisen(strongest)
+	case s.isFarAbove(strongest):
+		return otherWriter(fmt.Sprintf("while %s was at only %s", strongest.metric, strongest.reading()))
+	}
+	return unknown("no recorded reading asks for that many pods")
+}
+
+// isTooFast reports whether a rise exceeds both today's policies and the default ones, which may have been in force.
+func (s step) isTooFast() bool {
+	defaults := controller.Defaults(1, 1)
+	defaults.HasBehavior = true
+	return s.to > max(s.settings.Reach(s.from, s.writes), defaults.Reach(s.from, s.writes))
+}
+
+// wasUndercut reports whether the count has been at a need since that was read, and so has been lowered against it.
+func (s step) wasUndercut(held need) bool {
+	return !s.settings.HasBehavior && s.scrapes[held.i].count > s.from
+}
+
+// strongestNeed returns the highest need among the readings before and after a rise, with those above their target
+// first. Its metric is nil if there is no reading.
+func (s step) strongestNeed() (strongest need) {
+	var needs []need
+	for _, m := range s.metrics {
+		for _, i := range []int{s.i - 1, s.i} {
+			if !math.IsNaN(m.ratio(i)) {
+				needs = append(needs, s.needAt(m, i, s.podsBehind(m, i)))
+			}
+		}
+	}
+	if len(needs) == 0 {
+		return need{}
+	}
+	return slices.MaxFunc(needs, func(a, b need) int {
+		return cmp.Or(
+			cmp.Compare(max(a.ratio(), 1), max(b.ratio(), 1)),
+			cmp.Compare(a.count, b.count),
+			cmp.Compare(a.ratio(), b.ratio()),
+		)
+	})
+}
+
+// podsBehind returns the pods whose reading at a scrape may have led to a rise.
+func (s step) podsBehind(m *recordedMetric, i int) int64 {
+	if m.isShared() {
+		return min(m.serving(s.scrapes[i]), max(s.scrapes[i].current, s.from))
+	}
+	// Each pod has its memory, so the new pods tell nothing of the rise. But those of a rollout's surge are counted.
+	surge := max(s.before.pods-s.before.count, s.after.pods-s.after.count, 0)
+	return s.from + surge
+}
+
+// isNearlyAskedFor reports whether the load after a rise, spread over the new pods, is about what they were added for.
+func (s step) isNearlyAskedFor(n need) bool { return n.count > s.from && 4*n.count >= 3*s.to }
+
+// isFarAbove reports whether a rise far exceeds the need, with so little time between the scrapes that a burst would
+// have left a trace in the readings.
+func (s step) isFarAbove(n need) bool {
+	return 2*s.to >= 3*n.count && s.after.at.Sub(s.before.at) < 3*controller.SyncPeriod
+}
+
+func (s step) byRisen(n need) Change {
+	change := Change{Cause: ByMetric, Metric: n.metric.Name, ratio: n.ratio()}
+	switch {
+	case s.wasRaised():
+		change.Why = fmt.Sprintf("the maximum was raised to %d, and %s was at %s", s.after.max, n.metric, n.reading())
+	case n.ratio() > 1:
+		change.Why = fmt.Sprintf("%s rose to %s", n.metric, n.reading())
+	case !n.metric.isShared() && s.isInRollout():
+		change.Why = fmt.Sprintf("%s was at only %s, but the HPA counted the surge pods too", n.metric, n.reading())
+	default:
+		change.Why = fmt.Sprintf("%s rose, and was at %s afterwards", n.metric, n.metric.Format(n.metric.reading[s.i]))
+	}
+	return change
+}
+
+// wasRaised reports whether the maximum was raised just before a rise from it.
+func (s step) wasRaised() bool {
+	return s.earlier().max == s.from && s.after.max > s.from
+}

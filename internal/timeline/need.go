@@ -1,0 +1,47 @@
+package timeline
+
+import (
+	"math"
+
+	"github.com/hpafix/hpafix/internal/controller"
+)
+
+// A need is the count that one reading asks for.
+type need struct {
+	metric *recordedMetric
+	// i is the index of the scrape.
+	i     int
+	count int64
+}
+
+func (n need) ratio() float64 { return n.metric.ratio(n.i) }
+
+func (n need) reading() string { return n.metric.Format(n.metric.reading[n.i]) }
+
+// needAt returns what a reading asks for if it is the mean over some pods.
+func (r *recording) needAt(m *recordedMetric, i int, pods int64) need {
+	count := r.settings.Wants(pods, m.ratio(i))
+	return need{metric: m, i: i, count: min(count, r.scrapes[i].max)}
+}
+
+// heldByWindow returns the highest need that the scale-down window surely still held when the step was taken.
+func (s step) heldByWindow() (highest need) {
+	// A longer window may have been set since, and so proves nothing.
+	window := min(s.settings.Down.Window, controller.Defaults(1, 1).Down.Window)
+	since := s.after.at.Add(controller.SyncPeriod - window)
+	for i := s.i - 1; s.scrapes[i].at.After(since); i-- {
+		for _, m := range s.metrics {
+			if math.IsNaN(m.ratio(i)) {
+				continue
+			}
+			fewest, _ := s.readFrom(m, i)
+			if n := s.needAt(m, i, fewest); n.count > highest.count {
+				highest = n
+			}
+		}
+		if s.followsGap(i) {
+			break
+		}
+	}
+	return highest
+}
