@@ -109,7 +109,7 @@ func (e Env) clusterProgress(ctx context.Context, doing string) (_ context.Conte
 		return end
 	})
 	done = func() {
-		end := begin()
+		end := begin() // This keeps a late request from opening a step that never ends.
 		end()
 	}
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { begin() }}), done

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hpafix/hpafix/internal/cluster"
-	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/suggest"
@@ -21,7 +20,7 @@ type Suggest struct {
 	// Prometheus has the history. Without an address, the metrics API is watched.
 	Prometheus cluster.PrometheusOptions
 	Period     time.Duration
-	// With has files with autoscalers that are not deployed yet. One takes the place of a running one of its name.
+	// With has files with autoscalers that are not deployed yet. They win over running ones.
 	With []string
 	// Calm also tunes restless autoscalers.
 	Calm bool
@@ -37,70 +36,26 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	coming, err := a.readWith()
+	scope, err := a.choose(env, snapshot, c.Namespace)
 	if err != nil {
 		return Report{}, err
 	}
-	running, replacing := withoutReplaced(snapshot.Objects, scaling.NewRelease(coming, nil, c.Namespace))
-	release := scaling.NewRelease(running, coming, c.Namespace)
-	release.Version = snapshot.Version
-	if err := a.checkNames(release); err != nil {
-		return Report{}, err
-	}
-	autoscalers := slices.DeleteFunc(release.Autoscalers, func(autoscaler *scaling.Autoscaler) bool {
-		return !a.selects(autoscaler) || len(suggest.Sizable(autoscaler)) == 0
-	})
 	var result report.Sizing
-	if len(autoscalers) == 0 {
+	if len(scope.autoscalers) == 0 {
 		env.Notice("no autoscaler here measures the cpu or memory utilization of pods that can be seen, " +
 			"so there is nothing to suggest. Pass one that is not deployed yet with --with FILE.")
-	} else if result, err = a.advise(ctx, env, c, autoscalers); err != nil {
+	} else if result, err = a.advise(ctx, env, c, scope); err != nil {
 		return Report{}, err
 	}
-	for _, autoscaler := range replacing {
-		if a.selects(autoscaler) {
-			result.Warnings = append(result.Warnings, fmt.Sprintf(
-				"%s %s/%s is running, and the one from --with takes its place, in the replay of today too.",
-				autoscaler.Kind, autoscaler.Namespace, autoscaler.Name))
-		}
-	}
+	result.Warnings = append(result.Warnings, scope.warnings...)
 	return a.show(result, env)
-}
-
-func (a Suggest) readWith() (objects []*manifest.Object, _ error) {
-	for _, file := range a.With {
-		stream, err := new(manifest.Reader).Open(file, scaling.Matters)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, stream.Objects...)
-	}
-	return objects, nil
-}
-
-// withoutReplaced leaves out the running objects that have the kind and name of a coming autoscaler. It also returns
-// those coming autoscalers.
-func withoutReplaced(
-	running []*manifest.Object, coming *scaling.Release,
-) (kept []*manifest.Object, replacing []*scaling.Autoscaler) {
-	for _, o := range running {
-		i := slices.IndexFunc(coming.Autoscalers, func(a *scaling.Autoscaler) bool {
-			isNamed := a.Name == o.Get("metadata", "name").Text() && a.Namespace == o.Get("metadata", "namespace").Text()
-			return isNamed && a.Kind == o.Kind()
-		})
-		if i < 0 {
-			kept = append(kept, o)
-		} else {
-			replacing = append(replacing, coming.Autoscalers[i])
-		}
-	}
-	return kept, replacing
 }
 
 // advise goes a batch at a time, so that it never holds the history of a whole cluster.
 func (a Suggest) advise(
-	ctx context.Context, env Env, c *cluster.Cluster, autoscalers []*scaling.Autoscaler,
+	ctx context.Context, env Env, c *cluster.Cluster, scope suggestScope,
 ) (result report.Sizing, err error) {
+	autoscalers := scope.autoscalers
 	nodesCtx, done := env.clusterProgress(ctx, "reading the nodes")
 	options := suggest.Options{Nodes: c.Nodes(nodesCtx), Calm: a.Calm}
 	done()
@@ -108,6 +63,7 @@ func (a Suggest) advise(
 		result.Source = history.Source
 		result.Warnings = slices.Compact(slices.Sorted(slices.Values(append(result.Warnings, history.Warnings...))))
 		for _, a := range batch {
+			options.Running = scope.running[a]
 			result.Advice = append(result.Advice, suggest.Advise(a, history, options))
 		}
 	}

@@ -178,7 +178,7 @@ func (in *invocation) run(a action.Action) error {
 	return err
 }
 
-// runWithProgress runs the first half of an action. However that ends, it leaves no line of progress on the screen.
+// runWithProgress calls an action's Run. However that ends, it leaves no line of progress on the screen.
 func runWithProgress(ctx context.Context, a action.Action, env action.Env) (action.Report, error) {
 	if !showsProgress(env) {
 		env.Progress = noProgress

@@ -30,12 +30,15 @@ func (p *Prometheus) History(
 	history := &usage.History{Source: "Prometheus", Period: since, Step: step}
 	// Every run reads at the same times, so that the next one gives the same advice.
 	end = end.Truncate(step)
-	start := end.Add(-since.Truncate(step))
-	steps := int(end.Sub(start)/step) + 1
-	for first := 0; first < steps; first += stepsInADay {
-		progress(float64(first) / float64(steps))
-		day := part[*scaling.Workload]{items: workloads, first: first, steps: min(stepsInADay, steps-first)}
-		for _, measure := range usage.Measures {
+	steps := int(since/step) + 1
+	start := end.Add(-time.Duration(steps-1) * step)
+	// The parts are equally long, so that none is left with the last step alone.
+	days := max(steps/stepsInADay, 1)
+	length := (steps + days - 1) / days
+	for first := 0; first < steps; first += length {
+		day := part[*scaling.Workload]{items: workloads, first: first, steps: min(length, steps-first)}
+		for i, measure := range usage.Measures {
+			progress(float64(first*len(usage.Measures)+i*day.steps) / float64(steps*len(usage.Measures)))
 			err := inHalves(p, day, func(half part[*scaling.Workload]) error {
 				from := start.Add(time.Duration(half.first) * step)
 				reply, err := p.query(ctx, "query_range", url.Values{

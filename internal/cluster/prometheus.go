@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -38,18 +37,21 @@ type Prometheus struct {
 	secrets []string
 	// method is POST, which takes a query of any length, unless the way to the server allows only GET.
 	method string
-	// largest is the size to which timeouts have cut the queries, so that no later one waits for the same timeout.
+	// largest is the size to which timeouts have cut the queries, so that the next ones do not wait for the same
+	// timeout. It holds until growAt, since the cause may pass.
 	largest size
+	growAt  time.Time
+	// hasReplied is set once a query has succeeded.
+	hasReplied bool
+	// warnings has the server's first few. It may send one with other numbers in each reply.
+	warnings []string
 	// giveUpAt ends the halving of queries for a server that has stopped answering. Each reply moves it.
 	giveUpAt time.Time
 }
 
 // Prometheus prepares a client. It sends nothing yet.
 func (c *Cluster) Prometheus(o PrometheusOptions) (p *Prometheus, err error) {
-	p = &Prometheus{
-		header: http.Header{}, method: http.MethodPost, largest: size{math.MaxInt, math.MaxInt},
-		giveUpAt: time.Now().Add(patience),
-	}
+	p = &Prometheus{header: http.Header{}, method: http.MethodPost, giveUpAt: time.Now().Add(patience)}
 	if p.matchers, err = parseMatchers(o.Selector); err != nil {
 		return nil, err
 	}

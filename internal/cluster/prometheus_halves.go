@@ -3,11 +3,12 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 )
 
-// patience is how long queries are halved without any reply.
-const patience = 5 * time.Minute
+// patience is how long queries are halved without any reply. That is enough timeouts to get down to one item.
+const patience = 10 * time.Minute
 
 // A part is what one query asks for: some items, such as workloads, over some steps of time.
 type part[T any] struct {
@@ -20,14 +21,18 @@ type size struct{ items, steps int }
 
 // inHalves reads a part, and halves it for as long as it is too large or too slow: first its items, and then its time.
 func inHalves[T any](p *Prometheus, whole part[T], read func(part[T]) error) error {
+	if time.Now().After(p.growAt) {
+		p.largest = size{math.MaxInt, math.MaxInt}
+	}
 	hasTooManyItems := len(whole.items) > p.largest.items
 	hasTooManySteps := whole.steps > p.largest.steps
 	if !hasTooManyItems && !hasTooManySteps {
+		began := time.Now()
 		err := read(whole)
 		if err == nil {
 			return nil
 		}
-		if !p.mayHalve(size{len(whole.items), whole.steps}, err) {
+		if !p.mayHalve(size{len(whole.items), whole.steps}, time.Since(began), err) {
 			return fmt.Errorf("cannot query Prometheus at %s: %w", p.name, err)
 		}
 		hasTooManyItems = len(whole.items) > 1
@@ -49,14 +54,15 @@ func inHalves[T any](p *Prometheus, whole part[T], read func(part[T]) error) err
 }
 
 // mayHalve reports whether half of a query that has failed is worth a try. After a timeout it also lowers the size of
-// all later queries. A refusal does not, since it comes at once and may be due to one large item.
-func (p *Prometheus) mayHalve(failed size, err error) bool {
+// the next queries, for ten times as long as that took.
+func (p *Prometheus) mayHalve(failed size, took time.Duration, err error) bool {
 	if failed == (size{1, 1}) || time.Now().After(p.giveUpAt) {
 		return false
 	}
 	if !errors.Is(err, errTooSlow) {
 		return errors.Is(err, errTooLarge)
 	}
+	p.growAt = time.Now().Add(10 * took)
 	if failed.items > 1 {
 		p.largest.items = (failed.items + 1) / 2
 	} else {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hpafix/hpafix/internal/lazy"
@@ -20,8 +21,8 @@ import (
 
 // These mark the failures that a smaller query may get past.
 var (
-	errTooLarge = errors.New("the query is too large, even when it is split")
-	errTooSlow  = errors.New("the query takes too long, even when it is split")
+	errTooLarge = errors.New("the query fails, also in smaller parts")
+	errTooSlow  = errors.New("the query takes too long, also in smaller parts")
 )
 
 // cloudflareTimeout is that gateway's own status for a server that is too slow.
@@ -40,6 +41,7 @@ func (p *Prometheus) query(ctx context.Context, endpoint string, parameters url.
 		reply, err := p.readReply(response, body)
 		switch {
 		case err == nil:
+			p.hasReplied = true
 			p.giveUpAt = time.Now().Add(patience)
 			return reply, nil
 		case isTooLarge(response.StatusCode):
@@ -61,6 +63,7 @@ func (p *Prometheus) query(ctx context.Context, endpoint string, parameters url.
 func isTooLarge(status int) bool {
 	return slices.Contains([]int{
 		http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong,
+		http.StatusRequestHeaderFieldsTooLarge,
 	}, status)
 }
 
@@ -69,11 +72,11 @@ func isTooSlow(status int, body []byte) bool {
 	if status == http.StatusServiceUnavailable {
 		return mentionsTimeout().Match(body)
 	}
-	return status == http.StatusGatewayTimeout || status == cloudflareTimeout
+	return slices.Contains([]int{http.StatusGatewayTimeout, http.StatusRequestTimeout, cloudflareTimeout}, status)
 }
 
 func isBusy(status int) bool {
-	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+	return slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable}, status)
 }
 
 // exchange sends one request and reads its response. It turns to GET for good where a gateway does not pass POST on.
@@ -89,7 +92,8 @@ func (p *Prometheus) exchange(
 		return nil, nil, markTransportError(withoutURL(err))
 	}
 	defer func() { _ = response.Body.Close() }()
-	if p.method == http.MethodPost && refusesPOST(response) {
+	isFirstPOST := p.method == http.MethodPost && !p.hasReplied
+	if isFirstPOST && refusesPOST(response) {
 		p.method = http.MethodGet
 		return p.exchange(ctx, endpoint, parameters)
 	}
@@ -121,7 +125,10 @@ func (p *Prometheus) newRequest(ctx context.Context, endpoint string, parameters
 
 // refusesPOST is also true after a redirect that has turned the request into a GET, and so has lost the query.
 func refusesPOST(response *http.Response) bool {
-	refusals := []int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+	refusals := []int{
+		http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
+		http.StatusNotImplemented,
+	}
 	return slices.Contains(refusals, response.StatusCode) || response.Request.Method != http.MethodPost
 }
 
@@ -141,8 +148,8 @@ func markTransportError(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w: %w", errTooSlow, err)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errCutOff
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		return fmt.Errorf("%w (%w)", errCutOff, err)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -88,7 +89,11 @@ func (p *Prometheus) readReply(response *http.Response, body []byte) (Reply, err
 		reply.Warnings = append(reply.Warnings, "Prometheus gave a partial reply, so some data is missing.")
 	}
 	for _, warning := range parsed.Warnings {
-		reply.Warnings = append(reply.Warnings, "Prometheus warns, so its reply may be partial: "+p.brief(warning))
+		const mostWarnings = 3
+		if len(p.warnings) < mostWarnings && !slices.Contains(p.warnings, warning) {
+			p.warnings = append(p.warnings, warning)
+			reply.Warnings = append(reply.Warnings, "Prometheus warns, so its reply may be partial: "+p.brief(warning))
+		}
 	}
 	return reply, nil
 }

@@ -142,7 +142,7 @@ func TestSeveralClustersAreNotAddedUp(t *testing.T) {
 }
 
 func TestQueriesGoByPOSTUnlessAGatewayRefusesThat(t *testing.T) {
-	for _, refusal := range []int{0, http.StatusMethodNotAllowed, http.StatusForbidden, http.StatusFound} {
+	for _, refusal := range []int{0, 405, 403, 404, 400, 302} {
 		var answered []string
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch {
@@ -203,10 +203,57 @@ func TestItsOwnTimeoutHalvesThisQueryAndTheLaterOnes(t *testing.T) {
 	})
 }
 
+func TestTimeoutsHalveTheTimeOfALoneWorkloadAlsoLateInARun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		asked := 0
+		timeouts, err := slowHistory(t, 40, func(string) bool {
+			asked++
+			return asked <= 7 || 20 <= asked && asked < 26
+		})
+		if err != nil || timeouts != 13 {
+			t.Errorf("%d timeouts: %v", timeouts, err)
+		}
+	})
+}
+
+func TestQueriesGrowAgainAfterABurstOfTimeouts(t *testing.T) {
+	var queries atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if queries.Add(1) <= 3 {
+			w.WriteHeader(http.StatusGatewayTimeout)
+			return
+		}
+		_, _ = fmt.Fprintf(w, `{"status": "success", "warnings": ["store %d is down"]}`, queries.Load())
+	}))
+	defer server.Close()
+	synctest.Test(t, func(t *testing.T) {
+		prometheus := &Prometheus{giveUpAt: time.Now().Add(patience)}
+		var sizes []int
+		read := func(p part[int]) error {
+			sizes = append(sizes, p.steps)
+			time.Sleep(time.Second)
+			if len(sizes) == 1 {
+				return errTooSlow
+			}
+			return nil
+		}
+		for range 7 {
+			Must(t, inHalves(prometheus, part[int]{items: []int{1}, steps: 8}, read))
+		}
+		if want := []int{8, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 8}; !slices.Equal(sizes, want) {
+			t.Errorf("it asked for %v steps, want %v", sizes, want)
+		}
+	})
+	got, err := history(t, "", PrometheusOptions{Address: server.URL})
+	if err != nil || len(got.Warnings) != 3 {
+		t.Errorf("got %+v, want the first three warnings: %v", got, err)
+	}
+}
+
 func TestAServerThatNeverAnswersIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		timeouts, err := slowHistory(t, 40, func(string) bool { return true })
-		if !errors.Is(err, errTooSlow) || timeouts > 6 {
+		if !errors.Is(err, errTooSlow) || timeouts > 11 {
 			t.Errorf("after %d timeouts: %v", timeouts, err)
 		}
 	})

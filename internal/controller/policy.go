@@ -59,18 +59,18 @@ func (p Policy) mayRemove(start, count int64) int64 {
 }
 
 // changes are the controller's changes of the count in one direction.
-type changes []timed
+type changes []podsAtTime
 
 // record overwrites a change that is too old for this direction's policies. The controller does the same, although
 // a policy of the other direction may have a longer period and then misses that change.
 func (c *changes) record(now time.Duration, pods int64, longestPeriod time.Duration) {
 	for i, old := range slices.Backward(*c) {
 		if now-old.at >= longestPeriod {
-			(*c)[i] = timed{now, pods}
+			(*c)[i] = podsAtTime{now, pods}
 			return
 		}
 	}
-	*c = append(*c, timed{now, pods})
+	*c = append(*c, podsAtTime{now, pods})
 }
 
 // within adds up the changes that are younger than a period.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -27,7 +28,7 @@ type Load struct {
 	Request float64
 	// Limit is the most that one pod can use, or 0 for no limit.
 	Limit float64
-	// Capacity is the share of the demand above which a pod counts as short, or 0 if that is not to be counted.
+	// Capacity is the most demand that one pod can serve, or 0 if that is not to be counted.
 	Capacity float64
 }
 
@@ -90,6 +91,17 @@ func (r Replay) Run(observe func(Step)) Summary {
 	return summary
 }
 
+// RestingCount returns where the count comes to rest from First, if the first demand lasts.
+func (r Replay) RestingCount() (count int64) {
+	const anHour = int(time.Hour / SyncPeriod)
+	r.Loads = slices.Clone(r.Loads)
+	for i, load := range r.Loads {
+		r.Loads[i].Demand = slices.Repeat(load.Demand[:1], anHour)
+	}
+	r.Run(func(step Step) { count = step.Count })
+	return count
+}
+
 // read returns what the metrics API would give the controller at one sync. Some pod is always ready, since the newest
 // go first, unless the count is 0 and the controller ignores the reading.
 func (l *Load) read(sync int, pods *Pods) (value float64, failed bool) {
@@ -107,7 +119,7 @@ func (l *Load) read(sync int, pods *Pods) (value float64, failed bool) {
 	if l.Limit > 0 && value > l.Limit {
 		value = l.Limit
 	}
-	// The controller rounds up each pod's reading, which tells on a request of a few millicores.
+	// The controller rounds up each pod's reading, which matters when the request is a few millicores.
 	value = thousandths(value) / 1000
 	// Pods that are not ready get no load, and their zeros lower the mean. A CPU metric does not read them.
 	if l.IsShared && l.Kind == PerPod {

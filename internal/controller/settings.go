@@ -54,13 +54,12 @@ const (
 // Defaults returns the settings of an autoscaler that states only its bounds, on a cluster with the default flags.
 func Defaults(least, most int64) Settings {
 	least = max(least, 1)
-	doubling := Policy{Value: 100, IsPercent: true, Period: 15 * time.Second}
 	fourPods := Policy{Value: 4, Period: 15 * time.Second}
 	allPods := Policy{Value: 100, IsPercent: true, Period: 15 * time.Second}
 	return Settings{
 		Min:  least,
 		Max:  max(most, least),
-		Up:   Rules{Tolerance: 0.1, Policies: []Policy{doubling, fourPods}, Select: MaxChange},
+		Up:   Rules{Tolerance: 0.1, Policies: []Policy{allPods, fourPods}, Select: MaxChange},
 		Down: Rules{Tolerance: 0.1, Window: 5 * time.Minute, Policies: []Policy{allPods}, Select: MaxChange},
 	}
 }

@@ -24,8 +24,8 @@ const (
 	SwitchedOff
 )
 
-// noMetric stands for a metric's index where none decided.
-const noMetric = -1
+// noIndex stands for a metric's index where none decided.
+const noIndex = -1
 
 // A Step is the outcome of one sync.
 type Step struct {
@@ -53,7 +53,7 @@ func (c *Controller) Sync(now time.Duration, count int64, pods Pods, readings []
 }
 
 func (c *Controller) sync(now time.Duration, count int64, pods *Pods, readings []Reading) Step {
-	// The controller takes the count that it first finds for a recommendation, so a restart removes no pod at once.
+	// The controller records the first count as a recommendation, so a restart removes no pod at once.
 	if !c.hasSynced {
 		c.hasSynced = true
 		c.stabilize(now, count, count)
@@ -71,14 +71,14 @@ func (c *Controller) sync(now time.Duration, count int64, pods *Pods, readings [
 
 func (c *Controller) decide(now time.Duration, count int64, pods *Pods, readings []Reading) Step {
 	if count == 0 {
-		return Step{Reason: SwitchedOff, Metric: noMetric}
+		return Step{Reason: SwitchedOff, Metric: noIndex}
 	}
 	if c.Bound(count) != count {
-		return Step{Count: c.Bound(count), Reason: OutOfBounds, Metric: noMetric}
+		return Step{Count: c.Bound(count), Reason: OutOfBounds, Metric: noIndex}
 	}
 	recommended, metric := c.recommend(count, pods, readings)
-	if metric == noMetric {
-		return Step{Count: count, Reason: NoMetric, Metric: noMetric}
+	if metric == noIndex {
+		return Step{Count: count, Reason: NoMetric, Metric: noIndex}
 	}
 
 	stabilized := c.stabilize(now, count, recommended)
@@ -102,20 +102,20 @@ func (c *Controller) decide(now time.Duration, count int64, pods *Pods, readings
 // recommend returns the largest proposal, and the index of its reading. While a metric fails, the others may add
 // pods but not remove any.
 func (s *Settings) recommend(count int64, pods *Pods, readings []Reading) (recommended int64, metric int) {
-	metric = noMetric
+	metric = noIndex
 	hasFailure := false
 	for i := range readings {
 		proposed, isComputed := s.propose(count, pods, &readings[i])
 		switch {
 		case !isComputed:
 			hasFailure = true
-		case metric == noMetric, proposed > recommended:
+		case metric == noIndex, proposed > recommended:
 			recommended = proposed
 			metric = i
 		}
 	}
 	if hasFailure && recommended < count {
-		return 0, noMetric
+		return 0, noIndex
 	}
 	return recommended, metric
 }
@@ -123,7 +123,7 @@ func (s *Settings) recommend(count int64, pods *Pods, readings []Reading) (recom
 // stabilize records a recommendation, and returns the count that the windows let through.
 func (c *Controller) stabilize(now time.Duration, count, recommended int64) int64 {
 	highest := c.highest.add(now, recommended, c.Down.Window)
-	// Without behavior, the highest recommendation even raises the count: that is how it returns after a reset.
+	// Without behavior, the highest recommendation even raises the count, so one that someone lowered comes back.
 	if !c.HasBehavior {
 		return highest
 	}
@@ -131,15 +131,15 @@ func (c *Controller) stabilize(now time.Duration, count, recommended int64) int6
 	return min(max(count, lowest), highest)
 }
 
-// A timed is a number of pods at some time.
-type timed struct {
+// A podsAtTime is a number of pods at some time.
+type podsAtTime struct {
 	at   time.Duration
 	pods int64
 }
 
 // A window finds the highest of the recent numbers. It keeps only those that no later one has reached, so the
 // first is the highest.
-type window []timed
+type window []podsAtTime
 
 // add records a number, and returns the highest that is younger than the window's length.
 func (w *window) add(now time.Duration, pods int64, length time.Duration) int64 {
@@ -150,7 +150,7 @@ func (w *window) add(now time.Duration, pods int64, length time.Duration) int64 
 	for len(kept) > 0 && now-kept[0].at >= length {
 		kept = kept[:copy(kept, kept[1:])]
 	}
-	kept = append(kept, timed{now, pods})
+	kept = append(kept, podsAtTime{now, pods})
 	*w = kept
 	return kept[0].pods
 }

@@ -40,7 +40,7 @@ func (s *Settings) Holds(ratio float64) int64 {
 // Expected returns the count that some readings lead to, once no window or policy holds it back any longer.
 func (s *Settings) Expected(count int64, pods Pods, readings []Reading) int64 {
 	recommended, metric := s.recommend(count, &pods, readings)
-	if metric == noMetric {
+	if metric == noIndex {
 		return s.Bound(count)
 	}
 	return s.allow(count, recommended)

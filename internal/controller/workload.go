@@ -22,7 +22,7 @@ type workload struct {
 	ready, settled time.Duration
 	count          int64
 	// starting has the pods that are not yet ready and settled, by the time of their creation, oldest first.
-	starting []timed
+	starting []podsAtTime
 	pods     Pods
 }
 
@@ -54,7 +54,7 @@ func (w *workload) scale(now time.Duration, count int64) {
 	surplus := w.count - count
 	w.count = count
 	if surplus < 0 {
-		w.starting = append(w.starting, timed{now, -surplus})
+		w.starting = append(w.starting, podsAtTime{now, -surplus})
 		return
 	}
 	for i := len(w.starting) - 1; i >= 0; i-- {

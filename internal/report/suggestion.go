@@ -101,10 +101,14 @@ func writeTuning(b *strings.Builder, advice *suggest.Advice) {
 	if tuning == nil {
 		return
 	}
-	fmt.Fprintf(b, "---\nkind: %s\nmetadata: %s\nspec:\n", a.Kind,
-		manifest.Inline(map[string]any{"name": a.Name, "namespace": a.Namespace}))
-	least, _ := a.Bounds()
-	fmt.Fprintf(b, "  %s: %d\n", least.Key(), tuning.Min)
+	metadata := map[string]any{"name": a.Name, "namespace": a.Namespace}
+	if tuning.Min > 0 {
+		metadata["annotations"] = map[string]any{suggest.MinimumAnnotation: fmt.Sprint(tuning.Min)}
+	}
+	fmt.Fprintf(b, "---\nkind: %s\nmetadata: %s\nspec:\n", a.Kind, manifest.Inline(metadata))
+	if least, _ := a.Bounds(); tuning.Min > 0 {
+		fmt.Fprintf(b, "  %s: %d\n", least.Key(), tuning.Min)
+	}
 	indent := "  "
 	for _, key := range a.Behavior().Path()[1:] {
 		fmt.Fprintf(b, "%s%s:\n", indent, key)

@@ -32,7 +32,7 @@ type (
 		Caveats      []string    `json:"caveats,omitempty"`
 	}
 	tuningJSON struct {
-		Min          int64         `json:"minReplicas"`
+		Min          int64         `json:"minReplicas,omitempty"`
 		Window       float64       `json:"scaleDownWindowSeconds"`
 		IsInForce    bool          `json:"unchanged"`
 		Without      *forecastJSON `json:"without"`

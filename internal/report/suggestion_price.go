@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/suggest"
@@ -29,16 +30,20 @@ func tuningComments(advice *suggest.Advice) []string {
 		return nil
 	}
 	if tuning.IsInForce {
-		return []string{fmt.Sprintf("--calm takes the scale-down window of %s to be tuned already, and repeats it.",
+		return []string{fmt.Sprintf("--calm has tuned it already, to a scale-down window of %s, and keeps that.",
 			tuning.Window)}
 	}
 	today := advice.Autoscaler.Settings()
-	changes := fmt.Sprintf("--calm lengthens the scale-down window from %s to %s", today.Down.Window, tuning.Window)
-	if tuning.Min > today.Min {
-		changes += fmt.Sprintf(", and raises the minimum from %d to %d", today.Min, tuning.Min)
+	changes := []string{fmt.Sprintf("the scale-down window from %s to %s", today.Down.Window, tuning.Window)}
+	if tuning.Min > 0 {
+		changes = append(changes, fmt.Sprintf("the minimum from %d to %d", today.Min, tuning.Min))
+	}
+	if advice.PodCores() != tuning.CoresWithout {
+		changes = append(changes, fmt.Sprintf("a pod from %s to %s",
+			scaling.Format(scaling.CPU, tuning.CoresWithout), scaling.Format(scaling.CPU, advice.PodCores())))
 	}
 	return []string{
-		changes + ".",
+		"--calm raises " + strings.Join(changes, ", and ") + ".",
 		"  without it " + forecast(tuning.Without),
 		fmt.Sprintf("  The price is %s, and the count %s.", price(tuning.Without, advice.New),
 			howOften(tuning.Without, advice.New)),
@@ -47,7 +52,7 @@ func tuningComments(advice *suggest.Advice) []string {
 
 func price(before, after suggest.Forecast) string {
 	unit := "cores"
-	if before.Cores == 0 {
+	if before.ReservedCores() == 0 {
 		unit = "pods"
 	}
 	percent := 100 * (after.Cost()/before.Cost() - 1)
@@ -79,9 +84,13 @@ func forecast(f suggest.Forecast) string {
 }
 
 func reserved(f suggest.Forecast) string {
-	amounts := fmt.Sprintf("%.2f cores and %s", f.Cores, scaling.Format(scaling.Memory, f.Memory))
-	if f.UnrequestedCores+f.UnrequestedMemory > 0 {
-		return amounts + " reserved, or used without a request"
+	cores := fmt.Sprintf("%.2f cores", f.Cores)
+	if f.UnrequestedCores > 0 {
+		cores += fmt.Sprintf(" (%.2f used without a request)", f.UnrequestedCores)
 	}
-	return amounts + " reserved"
+	memory := scaling.Format(scaling.Memory, f.Memory)
+	if f.UnrequestedMemory > 0 {
+		memory += fmt.Sprintf(" (%s used without a request)", scaling.Format(scaling.Memory, f.UnrequestedMemory))
+	}
+	return cores + " and " + memory
 }

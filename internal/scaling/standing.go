@@ -156,7 +156,7 @@ func (s Standing) askedOf(pods controller.Pods, r Reading) int64 {
 func (s Standing) model(r Reading) controller.Reading {
 	current, _ := Quantity(r.Current.Get(r.TargetType.Field()))
 	reading := controller.Reading{Metric: r.Model(), Value: current.AsApproximateFloat64(), Failed: r.Failed()}
-	// The status has the total divided by the pods, rounded up to a thousandth. This is the least such total.
+	// The status has the total divided by the pods, rounded up to a thousandth. Take the least total that gives that.
 	if reading.Kind == controller.Total {
 		reading.Value = float64(max((current.MilliValue()-1)*s.Count+1, 0)) / 1000
 	}

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,9 @@ type Advice struct {
 	Outline []float64
 	// Caveats are whole sentences.
 	Caveats []string
+
+	// settings are the autoscaler's, with a tuning that is in force.
+	settings *controller.Settings
 }
 
 // Options say what Advise may suggest.
@@ -29,13 +33,22 @@ type Options struct {
 	Nodes []usage.Node
 	// Calm allows more cores to be spent on a restless workload, for fewer rescales.
 	Calm bool
+	// Running is the autoscaler in the cluster, if the one to size for takes its place.
+	Running *scaling.Autoscaler
 }
 
 // Advise sizes the Sizable metrics of an autoscaler.
 func Advise(a *scaling.Autoscaler, history *usage.History, o Options) *Advice {
-	advice := &Advice{Autoscaler: a}
+	advice := &Advice{Autoscaler: a, settings: a.Settings()}
+	if o.Calm {
+		advice.repeatTuning(cmp.Or(o.Running, a))
+	}
+	use := meanUseOf(a.Target().Workload, history)
 	for _, m := range Sizable(a) {
-		advice.Suggestions = append(advice.Suggestions, measure(a, m, history))
+		s := measure(a.Target().Workload, m, history)
+		s.settings = advice.settings
+		s.meanUse = use
+		advice.Suggestions = append(advice.Suggestions, s)
 	}
 	if advice.HasData() {
 		advice.sizeRequests(history)
@@ -48,6 +61,9 @@ func Advise(a *scaling.Autoscaler, history *usage.History, o Options) *Advice {
 		advice.checkFit(o.Nodes)
 	}
 	for _, s := range advice.Suggestions {
+		if s.Requests != nil {
+			s.nameBetterFixes()
+		}
 		if s.Metric.Name == scaling.CPU {
 			advice.Outline = outline(s.total)
 		}
@@ -66,10 +82,10 @@ func (a *Advice) sizeRequests(history *usage.History) {
 		}
 		isChanged = isChanged || s.New != s.Today
 	}
-	a.Today = forecast(a.Autoscaler.Settings(), a.Suggestions, todays)
+	a.Today = forecast(a.settings, a.Suggestions, todaysRequest)
 	a.New = a.Today
 	if isChanged {
-		a.New = forecast(a.Autoscaler.Settings(), a.Suggestions, suggested)
+		a.New = forecast(a.settings, a.Suggestions, newRequest)
 	}
 }
 
@@ -77,6 +93,9 @@ func (a *Advice) sizeRequests(history *usage.History) {
 func (a *Advice) Load() usage.Load {
 	return mostRead(a.Suggestions).Load
 }
+
+// PodCores returns the cpu that a whole pod is to request.
+func (a *Advice) PodCores() float64 { return podRequest(scaling.CPU, a.Suggestions, newRequest) }
 
 // HasData reports whether anything was measured.
 func (a *Advice) HasData() bool { return a.Load().Readings > 0 }
@@ -120,8 +139,8 @@ func (a *Advice) checkFit(nodes []usage.Node) {
 		return
 	}
 	size := fmt.Sprintf("a pod of %s and %s",
-		scaling.Format(scaling.CPU, podRequest(scaling.CPU, a.Suggestions, suggested)),
-		scaling.Format(scaling.Memory, podRequest(scaling.Memory, a.Suggestions, suggested)))
+		scaling.Format(scaling.CPU, podRequest(scaling.CPU, a.Suggestions, newRequest)),
+		scaling.Format(scaling.Memory, podRequest(scaling.Memory, a.Suggestions, newRequest)))
 	if len(nodes) > 0 {
 		a.caveat("WARNING: no node of this cluster can hold %s. Raise the maximum, or add larger nodes.", size)
 	} else {
@@ -134,8 +153,8 @@ func fits(metrics []*Suggestion, nodes []usage.Node) bool {
 	if len(nodes) == 0 {
 		nodes = []usage.Node{{scaling.CPU: 16, scaling.Memory: 64 << 30}}
 	}
-	cores := podRequest(scaling.CPU, metrics, suggested)
-	memory := podRequest(scaling.Memory, metrics, suggested)
+	cores := podRequest(scaling.CPU, metrics, newRequest)
+	memory := podRequest(scaling.Memory, metrics, newRequest)
 	return slices.ContainsFunc(nodes, func(n usage.Node) bool {
 		return n[scaling.CPU] >= cores && n[scaling.Memory] >= memory
 	})

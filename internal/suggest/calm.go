@@ -3,45 +3,80 @@ package suggest
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hpafix/hpafix/internal/controller"
+	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/usage"
 )
 
 const (
 	// restlessAbove is the number of replayed rescales a day above which a workload is worth calming.
 	restlessAbove = 24
-	// budget is how many times the cores of the plain suggestion a calmer one may reserve.
+	// budget is the most cores that a tuning may reserve, as a multiple of the plain suggestion's.
 	budget = 1.2
-	// longBudget takes its place from longWindow on. Such a window holds every spike, and next week may have more.
+	// longBudget applies where the window becomes much longer. It then holds every spike, and next week may have more.
 	longBudget = 1.1
-	longWindow = 15 * time.Minute
-	// leastGain is how many times less often the count must change for a tuning to be worth its price.
-	leastGain = 1.25
+	// minRescaleRatio is the least that the plain suggestion's rescales must be, as a multiple of a tuning's.
+	minRescaleRatio = 1.25
 	// mostCores is the largest pod that is made for the sake of calm.
 	mostCores = 8
 )
 
-// calmWindows are the scale-down windows to choose from. Every tuning sets one, and so a later run can tell from the
-// window that the budget has been spent. Without that, each run would add a fifth to the last. The two short ones are
-// values that no chart is likely to state.
-var calmWindows = []time.Duration{150 * time.Second, 390 * time.Second, 15 * time.Minute, 30 * time.Minute}
+// calmWindows are the scale-down windows to choose from. They are half a minute off the values that charts state.
+// Every tuning sets one, so a later run can tell that the budget has been spent, and does not add another fifth.
+var calmWindows = []time.Duration{150 * time.Second, 390 * time.Second, 930 * time.Second, 1830 * time.Second}
+
+// MinimumAnnotation notes the minimum that a tuning has raised. A later run repeats only such a minimum, since an
+// overlay with the chart's own would undo a later change in the chart.
+const MinimumAnnotation = "hpafix/calm-minimum"
 
 // A Tuning is what --calm sets in an autoscaler.
 type Tuning struct {
+	// Min is 0 if the minimum stays the chart's.
 	Min    int64
 	Window time.Duration
-	// IsInForce is set if the autoscaler already has these settings.
+	// IsInForce is set if the running autoscaler already has these settings.
 	IsInForce bool
-	// Without is what the history comes to under the plain suggestion.
-	Without Forecast
+	// Without is what the history comes to under the plain suggestion, in which a pod requests CoresWithout.
+	Without      Forecast
+	CoresWithout float64
 }
 
-// isTuned reports whether the scale-down window is one that an earlier run may have set, or longer than all those.
-func (a *Advice) isTuned() bool {
-	window := a.Autoscaler.Settings().Down.Window
-	return slices.Contains(calmWindows, window) || window > slices.Max(calmWindows)
+// tuningOf returns what an earlier run has set in an autoscaler, or nil.
+func tuningOf(a *scaling.Autoscaler) *Tuning {
+	settings := a.Settings()
+	if !slices.Contains(calmWindows, settings.Down.Window) {
+		return nil
+	}
+	tuning := &Tuning{Window: settings.Down.Window, IsInForce: true}
+	if a.Annotation(MinimumAnnotation).Text() == strconv.FormatInt(settings.Min, 10) {
+		tuning.Min = settings.Min
+	}
+	return tuning
+}
+
+// on returns a copy of some settings, with the tuning's in their place.
+func (t *Tuning) on(settings *controller.Settings) *controller.Settings {
+	tuned := *settings
+	tuned.Min = max(settings.Min, t.Min)
+	tuned.Down.Window = t.Window
+	tuned.HasBehavior = true
+	return &tuned
+}
+
+// repeatTuning takes over the tuning of the running autoscaler, so that the new overlay can replace the old one.
+func (a *Advice) repeatTuning(running *scaling.Autoscaler) {
+	a.Tuning = tuningOf(running)
+	if a.Tuning == nil {
+		return
+	}
+	// An autoscaler from a file may have other bounds than the running one.
+	if a.Tuning.Min < a.settings.Min || a.Tuning.Min >= a.settings.Max {
+		a.Tuning.Min = 0
+	}
+	a.settings = a.Tuning.on(a.settings)
 }
 
 func (a *Advice) isRestless() bool { return !a.Load().IsSample() && a.daily(a.New) > restlessAbove }
@@ -60,10 +95,8 @@ func (a *Advice) canPrice() bool {
 
 // offerCalm names --calm where that has something to try.
 func (a *Advice) offerCalm() {
-	if !a.isRestless() || a.isTuned() {
-		return
-	}
-	if a.canPrice() {
+	isUntuned := tuningOf(a.Autoscaler) == nil && a.canPrice()
+	if isUntuned && a.isRestless() {
 		a.caveat("The count would be restless. --calm looks for fewer rescales, at up to a fifth more cores.")
 	}
 }
@@ -71,12 +104,10 @@ func (a *Advice) offerCalm() {
 // calm tunes a restless autoscaler, or says why it does not.
 func (a *Advice) calm(nodes []usage.Node) {
 	switch {
+	case a.Tuning != nil:
+		a.Tuning.Without = a.New
 	case !a.canPrice():
 		a.caveat("--calm changes nothing, since it cannot replay every metric, and so cannot tell the price.")
-	case a.isTuned():
-		// The overlay repeats the settings, so that it can take the place of the one that brought them.
-		a.Tuning = a.tuningOf(a.Autoscaler.Settings())
-		a.Tuning.IsInForce = true
 	case a.Load().IsSample():
 		a.caveat("--calm changes nothing, since it needs 12 hours of history.")
 	case !a.isRestless():
@@ -86,22 +117,20 @@ func (a *Advice) calm(nodes []usage.Node) {
 	}
 }
 
-func (a *Advice) tuningOf(settings *controller.Settings) *Tuning {
-	return &Tuning{Min: settings.Min, Window: settings.Down.Window, Without: a.New}
-}
-
 // takeBest takes the candidate that buys the most calm for its price.
 func (a *Advice) takeBest(candidates []candidate) {
-	plain := candidate{a.Autoscaler.Settings(), a.Suggestions, a.New}
-	slices.SortStableFunc(candidates, func(c, other candidate) int { return cmp.Compare(a.burden(c), a.burden(other)) })
+	plain := candidate{settings: a.settings, metrics: a.Suggestions, forecast: a.New}
+	slices.SortStableFunc(candidates, func(c, other candidate) int { return cmp.Compare(a.score(c), a.score(other)) })
 	plainWithSpikes := plain.costWithSpikes()
 	for _, c := range candidates {
-		isCalmer := leastGain*float64(c.forecast.Rescales) <= float64(plain.forecast.Rescales)
-		if !isCalmer || a.burden(c) >= a.burden(plain) {
+		isCalmer := minRescaleRatio*float64(c.forecast.Rescales) <= float64(plain.forecast.Rescales)
+		if !isCalmer || a.score(c) >= a.score(plain) {
 			continue
 		}
-		if c.costWithSpikes() <= c.budget()*plainWithSpikes && c.wouldLast() {
-			a.Tuning = a.tuningOf(c.settings)
+		if c.costWithSpikes() <= c.budget*plainWithSpikes && c.isKeptByNextRun() {
+			a.Tuning = c.tuning
+			a.Tuning.Without = a.New
+			a.Tuning.CoresWithout = a.PodCores()
 			a.Suggestions = c.metrics
 			a.New = c.forecast
 			return
@@ -110,7 +139,7 @@ func (a *Advice) takeBest(candidates []candidate) {
 	a.caveat("--calm changes nothing: the count is restless, but nothing within the budget calms it enough.")
 }
 
-// burden weighs calm against its price: one rescale a day counts as much as one percent of the plain suggestion's cores.
-func (a *Advice) burden(c candidate) float64 {
+// score is lower for a better candidate. One rescale a day counts as much as 1% of the plain suggestion's cores.
+func (a *Advice) score(c candidate) float64 {
 	return a.daily(c.forecast) + 100*c.forecast.Cost()/a.New.Cost()
 }

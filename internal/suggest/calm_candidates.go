@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpafix/hpafix/internal/controller"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -12,16 +13,11 @@ import (
 
 // A candidate is one way to calm a workload.
 type candidate struct {
+	tuning   *Tuning
 	settings *controller.Settings
 	metrics  []*Suggestion
 	forecast Forecast
-}
-
-func (c candidate) budget() float64 {
-	if c.settings.Down.Window >= longWindow {
-		return longBudget
-	}
-	return budget
+	budget   float64
 }
 
 // costWithSpikes replays a load with higher spikes, since the readings have flattened them. A candidate that is
@@ -31,11 +27,11 @@ func (c candidate) costWithSpikes() float64 {
 	for _, s := range c.metrics {
 		metrics = append(metrics, s.withSpikes())
 	}
-	return forecast(c.settings, metrics, suggested).Cost()
+	return forecast(c.settings, metrics, newRequest).Cost()
 }
 
-// wouldLast reports whether the next run would keep the candidate's requests, and not call them wasteful.
-func (c candidate) wouldLast() bool {
+// isKeptByNextRun reports whether the next run would keep the candidate's requests, and not call them wasteful.
+func (c candidate) isKeptByNextRun() bool {
 	for _, s := range c.metrics {
 		next := *s
 		next.settings = c.settings
@@ -51,19 +47,14 @@ func (c candidate) wouldLast() bool {
 
 // candidates replays each size of pod with each minimum and window, and returns those within the budget.
 func (a *Advice) candidates(nodes []usage.Node) (affordable []candidate) {
-	today := a.Autoscaler.Settings()
 	for _, metrics := range a.podSizes(nodes) {
 		for _, least := range a.minimums(metrics) {
 			for _, window := range calmWindows {
-				if window <= today.Down.Window {
+				if window <= a.settings.Down.Window {
 					continue
 				}
-				settings := *today
-				settings.Min = least
-				settings.Down.Window = window
-				settings.HasBehavior = true
-				c := candidate{&settings, metrics, forecast(&settings, metrics, suggested)}
-				if c.forecast.Cost() > c.budget()*a.New.Cost() {
+				c := a.try(metrics, &Tuning{Min: least, Window: window})
+				if c.forecast.Cost() > c.budget*a.New.Cost() {
 					break // A longer window costs more still.
 				}
 				affordable = append(affordable, c)
@@ -71,6 +62,15 @@ func (a *Advice) candidates(nodes []usage.Node) (affordable []candidate) {
 		}
 	}
 	return affordable
+}
+
+func (a *Advice) try(metrics []*Suggestion, tuning *Tuning) candidate {
+	c := candidate{tuning: tuning, settings: tuning.on(a.settings), metrics: metrics, budget: budget}
+	c.forecast = forecast(c.settings, metrics, newRequest)
+	if tuning.Window > a.settings.Down.Window+10*time.Minute {
+		c.budget = longBudget
+	}
+	return c
 }
 
 // podSizes returns the suggested requests, and those with half as much cpu again and with twice as much, as far as
@@ -82,8 +82,8 @@ func (a *Advice) podSizes(nodes []usage.Node) [][]*Suggestion {
 		for _, s := range a.Suggestions {
 			metrics = append(metrics, s.enlarged(factor))
 		}
-		previous := podRequest(scaling.CPU, sizes[len(sizes)-1], suggested)
-		if podRequest(scaling.CPU, metrics, suggested) > previous && fits(metrics, nodes) {
+		previous := podRequest(scaling.CPU, sizes[len(sizes)-1], newRequest)
+		if podRequest(scaling.CPU, metrics, newRequest) > previous && fits(metrics, nodes) {
 			sizes = append(sizes, metrics)
 		}
 	}
@@ -107,18 +107,17 @@ func (s *Suggestion) enlarged(factor float64) *Suggestion {
 	return &larger
 }
 
-// minimums returns today's minimum, and the higher counts that half and three quarters of the cpu readings need.
+// minimums returns 0 for today's minimum, and the higher counts that are enough for 50% and 75% of the time.
 func (a *Advice) minimums(metrics []*Suggestion) []int64 {
-	today := a.Autoscaler.Settings()
-	minimums := []int64{today.Min}
+	minimums := []int64{0}
 	for _, s := range metrics {
 		if s.Metric.Name != scaling.CPU {
 			continue
 		}
 		for _, load := range []float64{s.Usual, s.High} {
 			// A minimum that reaches the maximum would switch the autoscaler off.
-			count := min(int64(math.Ceil(load/s.Threshold())), today.Max-1)
-			if count > slices.Max(minimums) {
+			count := min(int64(math.Ceil(load/s.Threshold())), a.settings.Max-1)
+			if count > max(a.settings.Min, slices.Max(minimums)) {
 				minimums = append(minimums, count)
 			}
 		}

@@ -117,7 +117,6 @@ func (s *Suggestion) accept(p proposal) {
 func (s *Suggestion) size() {
 	wanted, reachable, least := s.sizes()
 	proposed := s.propose(reachable)
-	isBound := wanted > s.largest()
 
 	s.Reason = s.faultOfToday(least, proposed.total)
 	s.Serves = s.Reason == ""
@@ -136,17 +135,18 @@ func (s *Suggestion) size() {
 			s.format(reachable))
 	}
 	s.accept(proposed)
-	s.nameBetterFixes(isBound || s.New < reachable/1.1)
+	s.isBound = wanted > s.largest() || s.New < reachable/1.1
 }
 
 // faultOfToday says why today's request should give way to another, or returns "".
 func (s *Suggestion) faultOfToday(least, other float64) string {
 	isCPU := s.Metric.Name == scaling.CPU
+	// A sample may simply have missed the load under which the pods use more.
+	isCeilingCertain := !s.IsSample() || s.ceiling.isLimit || s.ceiling.isReached
 	switch {
 	case s.Today == 0:
 		return "Without a request, the metric is not computed."
-	// A sample may simply have missed the load under which the pods use more.
-	case s.Today > s.largest()/0.99 && (!s.IsSample() || s.ceiling.isLimit || s.ceiling.isReached):
+	case s.Today > s.largest()/0.99 && isCeilingCertain:
 		return fmt.Sprintf("The pods cannot reach today's threshold, since %s.", s.ceiling)
 	case s.Today < least && !isCPU:
 		return "Today's request is too small for the peak, or for the count to come down again."
@@ -170,9 +170,8 @@ func (s *Suggestion) faultOfToday(least, other float64) string {
 	return ""
 }
 
-// nameBetterFixes says where a change to the autoscaler would do more than a request. isBound is set if the pods
-// would be larger, could they use more.
-func (s *Suggestion) nameBetterFixes(isBound bool) {
+// nameBetterFixes says where a change to the autoscaler would do more than a request.
+func (s *Suggestion) nameBetterFixes() {
 	c := s.settings
 	if s.Metric.Name == scaling.Memory {
 		if s.TrustedPeak() < s.Peak {
@@ -194,7 +193,7 @@ func (s *Suggestion) nameBetterFixes(isBound bool) {
 	podsFor := func(load, threshold float64) float64 { return math.Ceil(load / threshold) }
 	// Pods that saturate hide the rest of the demand, so for them a maximum that just fits is too low.
 	switch own, busy := max(s.ownSize(), 0.01), int64(podsFor(headroom*s.Busy, s.Threshold())); {
-	case isBound && busy > c.Max, s.ceiling.isReached && busy >= c.Max:
+	case s.isBound && busy > c.Max, s.ceiling.isReached && busy >= c.Max:
 		s.caveat("The pods cannot be larger, since %s. So the maximum of %d is too low: raise it to %.0f.", s.ceiling,
 			c.Max, max(podsFor(growth*s.Busy, s.Threshold()), float64(c.Max+1)))
 	case !s.Serves && s.Threshold() > 2*own && podsFor(growth*s.Busy, own) > float64(c.Max):

@@ -36,13 +36,17 @@ type Suggestion struct {
 	// use is by container, and total is their sum.
 	use   map[string]usage.Series
 	total usage.Series
-	// loads sums up use.
+	// loads has each container's percentiles and mean.
 	loads map[string]usage.Load
 	// amounts is the total at each reading, and demand is the same at each sync of the controller.
 	amounts, demand []float64
 	// ofPod is the load of the busiest pod.
 	ofPod   usage.Load
 	ceiling ceiling
+	// isBound is set if the pods would be larger, could they use more.
+	isBound bool
+	// meanUse is of the whole workload, whatever the metric counts.
+	meanUse meanUse
 	// burst is the most cpu that starting pods have used beyond their share of the load.
 	burst float64
 }
@@ -57,11 +61,9 @@ func Sizable(a *scaling.Autoscaler) []scaling.Metric {
 }
 
 // measure returns a Suggestion with the use and today's request, which is not yet sized.
-func measure(a *scaling.Autoscaler, m scaling.Metric, history *usage.History) *Suggestion {
+func measure(w *scaling.Workload, m scaling.Metric, history *usage.History) *Suggestion {
 	percent, _ := m.Percent()
-	s := &Suggestion{
-		Metric: m, workload: a.Target().Workload, settings: a.Settings(), target: float64(percent) / 100,
-	}
+	s := &Suggestion{Metric: m, workload: w, target: float64(percent) / 100}
 	s.use = history.Of(s.workload, usage.PodMemory)
 	if m.Name == scaling.CPU {
 		s.readCPU(history)

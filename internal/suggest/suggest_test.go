@@ -55,6 +55,8 @@ type hpa struct {
 	window int
 	// metric is a second one.
 	metric string
+	// raisedMin is the minimum that an earlier --calm has noted.
+	raisedMin int64
 }
 
 func (s service) adviseWith(t *testing.T, p pod, h hpa, o suggest.Options) *suggest.Advice {
@@ -68,7 +70,7 @@ func (s service) adviseWith(t *testing.T, p pod, h hpa, o suggest.Options) *sugg
 	}
 	input, err := engine.Read(engine.File{Name: "release", Content: fmt.Appendf(nil, `apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
-metadata: {name: web, namespace: shop}
+metadata: {name: web, namespace: shop, annotations: {hpafix/calm-minimum: "%d"}}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
   minReplicas: %d
@@ -80,7 +82,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: shop}
 spec: {template: {spec: {containers: [{name: app, resources: %s}]}}}
-`, s.min, s.max, s.resource, h.metric, behavior, s.resources)})
+`, h.raisedMin, s.min, s.max, s.resource, h.metric, behavior, s.resources)})
 	Must(t, err)
 	history := &usage.History{Step: 5 * time.Minute, Period: week * 5 * time.Minute}
 	for _, m := range usage.Measures {
@@ -199,6 +201,23 @@ func TestTheReplayPricesAWindow(t *testing.T) {
 	}
 }
 
+func TestTheReplayKeepsToALimit(t *testing.T) {
+	// A limit under the threshold hides the load from the controller.
+	for _, resources := range []string{"{requests: {cpu: 1}, limits: {cpu: 800m}}", "{requests: {cpu: 2}, limits: {cpu: 1}}"} {
+		if today := (service{"cpu", resources, 2, 20, steady(10), 20}).advise(t).Today; today.Most != 2 {
+			t.Errorf("with %s, it grows to %d pods", resources, today.Most)
+		}
+	}
+}
+
+func TestTheReplayStartsAtRestAndIgnoresAFalseReading(t *testing.T) {
+	pinned := service{"memory", "{requests: {memory: 100Mi}}", 1, 10, steady(200 * mebibyte), 1}.advise(t).Today
+	glitch := service{"memory", "{requests: {memory: 1Gi}}", 1, 10, steady(200*mebibyte, 1e11), 1}.advise(t).Today
+	if pinned.Rescales > 0 || glitch.Rescales > 0 {
+		t.Errorf("%+v at the maximum, and %+v with a false reading", pinned, glitch)
+	}
+}
+
 func TestAMissingRequestCountsWithItsUse(t *testing.T) {
 	cpu := service{"cpu", "{}", 2, 10, steady(3), 2}.adviseFor(t, pod{proxy: "{requests: {cpu: 100m}}", proxyUse: 0.05})
 	if today := cpu.Today; math.Abs(today.Cores-3.2) > 0.001 || math.Abs(today.UnrequestedCores-3) > 0.001 {
@@ -206,6 +225,9 @@ func TestAMissingRequestCountsWithItsUse(t *testing.T) {
 	}
 	if cpu.New.UnrequestedCores != 0 {
 		t.Errorf("the suggestion is %+v", cpu.New)
+	}
+	if cpu.New.UnrequestedMemory == 0 {
+		t.Error("memory, which no metric measures, counts as nothing")
 	}
 	memory := service{"memory", "{}", 2, 10, steady(200 * mebibyte), 1}.advise(t)
 	if got := math.Round(memory.Today.Memory / mebibyte); got != 400 {
