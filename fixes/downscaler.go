@@ -19,10 +19,13 @@ type downscaler struct {
 }
 
 var (
-	downscalerKey = lazy.Regexp(`(?i)down-?scal|scale-?down|sleep|snooze|hibernat|kube-green|off-?hours|nightshift|` +
+	// downscalerKey matches what only a downscaler writes. The words of scheduleKey have other uses too.
+	downscalerKey = lazy.Regexp(`(?i)down-?scaler|sleep|snooze|hibernat|kube-green|off-?hours|nightshift|` +
 		`[/.-](up|down)time$|(original|previous)[-_]?replica`)
-	scheduleKey = lazy.Regexp(`(?i)schedul|cron`)
+	scheduleKey = lazy.Regexp(`(?i)schedul|cron|down-?scal|scale-?down`)
 	aboutCounts = lazy.Regexp(`(?i)scal|replica`)
+	// timeOfDay matches 19:00, and the five fields of a cron expression.
+	timeOfDay   = lazy.Regexp(`\d:\d\d|([\d*,/-]+ ){4}[\w*,/-]`)
 	exemptKey   = lazy.Regexp(`(?i)exclude|ignore|disable|skip|force-uptime`)
 	lowCountKey = lazy.Regexp(`(?i)(down|sleep|night|off)[^/]*replicas$`)
 )
@@ -31,8 +34,7 @@ var (
 func downscalerOn(objects ...*scaling.Object) (d downscaler) {
 	for _, o := range slices.DeleteFunc(objects, func(o *scaling.Object) bool { return o == nil }) {
 		for key, value := range o.Get("metadata", "annotations").Fields() {
-			schedulesCounts := scheduleKey().MatchString(key) && aboutCounts().MatchString(key+value.Text())
-			if !schedulesCounts && !downscalerKey().MatchString(key) {
+			if !downscalerKey().MatchString(key) && !schedulesCounts(key, value.Text()) {
 				continue
 			}
 			if exemptKey().MatchString(key) {
@@ -53,6 +55,12 @@ func downscalerOn(objects ...*scaling.Object) (d downscaler) {
 	return d
 }
 
+// schedulesCounts reports whether an annotation gives a time, and is about scaling.
+func schedulesCounts(key, value string) bool {
+	isSchedule := scheduleKey().MatchString(key) && timeOfDay().MatchString(value)
+	return isSchedule && aboutCounts().MatchString(key+value)
+}
+
 // downscaler returns the one that scales the autoscaler's workload.
 func (s *subject) downscaler() downscaler {
 	w := s.Target().Workload
@@ -66,7 +74,7 @@ func (s *subject) downscaler() downscaler {
 func checkDownscaler(s *subject) bool {
 	d := s.downscaler()
 	least, _ := s.Bounds()
-	// No count lies between 0 and a minimum of 1.
+	// With a minimum of 1, a downscaler can only go to 0, which an HPA leaves alone.
 	if d.on == nil || least.Count < 2 {
 		return false
 	}
@@ -83,7 +91,7 @@ func checkDownscaler(s *subject) bool {
 		if *d.count == 0 || *d.count >= least.Count {
 			return false
 		}
-		// A downscaler that also has the autoscaler in its care lowers the minimum itself.
+		// A downscaler that also manages the HPA lowers the minimum itself.
 		mayLowerMinimum := d.on.Kind == "Namespace" || downscalerOn(s.Object).on != nil
 		isUndone = isUndone || !mayLowerMinimum
 		overlay = s.overlaySetting(least.Value, *d.count)
@@ -98,6 +106,6 @@ func checkDownscaler(s *subject) bool {
 	s.report(finding.Warning, least.Value, "the annotation %s of %s shows a scheduled downscaler. It sets a count "+
 		"below the %s of %d, which the autoscaler puts back each time, so pods come and go and nothing is saved.",
 		d.annotation, d.on, least.Key(), least.Count).
-		Advise("Lower %s to the downscaler's count, at least for those hours, or %s.%s", least.Key(), toZero, overlay)
+		Advise("Lower %s to the downscaler's count, which then holds by day too.%s Or %s.", least.Key(), overlay, toZero)
 	return true
 }

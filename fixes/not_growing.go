@@ -100,8 +100,8 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		Fix.OutsideRelease = true
 }
 
-// mayBeStartingUnseen is true of pods that start slowly and were not read. A saved file may be of any age, so the
-// time since the last step does not show that they are late.
+// mayBeStartingUnseen reports whether the pods start slowly, and the input has no Pod objects to check. A saved file
+// may be of any age, so the time since the last step does not show that they are late.
 func (s *subject) mayBeStartingUnseen(now scaling.Standing) bool {
 	w := s.pods()
 	if w == nil || len(w.Pods()) > 0 {

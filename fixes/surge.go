@@ -1,8 +1,6 @@
 package fixes
 
 import (
-	"time"
-
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -10,13 +8,11 @@ import (
 // checkSurge reports a memory metric that adds pods in a rollout with no load. The controller multiplies the reading
 // by the pods that run, and the extra pods of a rollout use as much memory as the others.
 func checkSurge(s *subject, now scaling.Standing) {
-	// Most rollouts are over before a scale-up window of this length lets the count rise.
-	const rollout = 3 * time.Minute
 	w := s.pods()
-	if w == nil || now.Up.Window >= rollout {
+	if w == nil || scaling.OutlastsRollout(now.Up) {
 		return
 	}
-	needed := now.Without(scaling.Memory)
+	needed := now.CountWithout(scaling.Memory)
 	for _, r := range now.Readings() {
 		if r.Name != scaling.Memory || r.Ratio() >= 1 {
 			continue

@@ -31,7 +31,7 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 		return nil, err
 	}
 	autoscaled := map[string]bool{} // by namespace
-	scaledDown := map[string]bool{} // by namespace
+	mayHaveDownscaler := map[string]bool{} // by namespace
 	for i, kind := range scaling.Kinds() {
 		if kind.RenderedOnly {
 			continue
@@ -42,7 +42,7 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 			}
 			if autoscaled[o.GetNamespace()] && affectsScaling(o) {
 				if mayShowDownscaler(o) {
-					scaledDown[o.GetNamespace()] = true
+					mayHaveDownscaler[o.GetNamespace()] = true
 				}
 				pool.Add(s.Stream, slim(o))
 			}
@@ -54,7 +54,7 @@ func (c *Cluster) Snapshot(ctx context.Context, namespace string) (s *Snapshot, 
 		}
 	}
 	// A downscaler's schedule is often on the namespace. Not every user may read that, and the rules do without it.
-	for _, name := range slices.Sorted(maps.Keys(scaledDown)) {
+	for _, name := range slices.Sorted(maps.Keys(mayHaveDownscaler)) {
 		if o, err := c.resource("v1", "Namespace", "").Get(ctx, name, metav1.GetOptions{}); err == nil {
 			pool.Add(s.Stream, slim(o))
 		}

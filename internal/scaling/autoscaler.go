@@ -209,11 +209,6 @@ func (a *Autoscaler) TargetID() resid.ResId {
 	return resid.NewResIdWithNamespace(resid.Gvk{Group: Group(t.APIVersion), Kind: t.Kind}, t.Name, a.Namespace)
 }
 
-// Overlay returns, on one line, the overlay that sets a field of the autoscaler's spec.
-func (a *Autoscaler) Overlay(field manifest.Value, value any) string {
-	return a.OverlayOf(a.SpecWith(field, value), "")
-}
-
 // SpecWith returns the part of the autoscaler's spec that gives one field a value.
 func (a *Autoscaler) SpecWith(field manifest.Value, value any) map[string]any {
 	path := field.Path()

@@ -40,7 +40,8 @@ func (s *Suggestion) needed() (fresh, least float64) {
 	c := s.settings
 	if s.Metric.Name == scaling.Memory {
 		// Under a target above 100% the request must still hold the peak.
-		peak, drains := s.TrustedPeak()/min(s.target, 1), s.Usual/c.DrainsAt()/s.target
+		peak := s.TrustedPeak() / min(s.target, 1)
+		drains := s.Usual / min(c.DrainsAt(), s.workload.SurgeAddsPodsAbove(c)) / s.target
 		if c.Min == c.Max {
 			drains = 0
 		}
@@ -149,7 +150,7 @@ func (s *Suggestion) faultOfToday(least, other float64) string {
 	case s.Today > s.largest()/0.99 && isCeilingCertain:
 		return fmt.Sprintf("The pods cannot reach today's threshold, since %s.", s.ceiling)
 	case s.Today < least && !isCPU:
-		return "Today's request is too small for the peak, or for the count to come down again."
+		return "Today's request is too small for the peak, for a rollout, or for the count to come down again."
 	case s.Today < least && s.target*s.Today*float64(s.settings.Max) < headroom*s.Busy:
 		return "With today's request, the busy load fills the maximum."
 	case s.Today < least:

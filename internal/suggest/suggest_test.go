@@ -146,7 +146,10 @@ func TestSuggest(t *testing.T) {
 			service{memory, "{requests: {memory: 300Mi}}", 2, 10, steady(200 * mebibyte), 1}, "400Mi", "Without",
 		},
 		"one false reading of memory": {
-			service{memory, none, 9, 20, steady(200*mebibyte, 1e11), 1}, "300Mi", "left out",
+			service{memory, none, 9, 20, steady(200*mebibyte, 1e11), 1}, "350Mi", "left out",
+		},
+		"a rollout's extra pods add no more": {
+			service{memory, "{requests: {memory: 320Mi}}", 5, 10, steady(200 * mebibyte), 1}, "370Mi", "Without",
 		},
 		"no data, no suggestion": {service{cpu, none, 1, 10, nil, 1}, "", ""},
 	} {

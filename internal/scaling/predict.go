@@ -25,8 +25,25 @@ func (w *Workload) Surge(count int64) int64 {
 	return int64(pods)
 }
 
-// Without returns the count that the minimum and the other metrics need, up to the present one.
-func (s Standing) Without(name string) int64 {
+// SurgeAddsPodsAbove returns the ratio to its target above which memory adds pods in a rollout, at the worst count
+// within the bounds. The controller multiplies the reading by the pods that run, which include the surge.
+func (w *Workload) SurgeAddsPodsAbove(settings *controller.Settings) float64 {
+	lowest := 1.0
+	if OutlastsRollout(settings.Up) {
+		return lowest
+	}
+	// The surge is rounded up, which matters most at the lowest counts.
+	for count := settings.Min; count < min(settings.Max, settings.Min+100); count++ {
+		lowest = min(lowest, float64(count)/float64(count+w.Surge(count)))
+	}
+	return lowest
+}
+
+// OutlastsRollout reports whether most rollouts are over before the scale-up window lets the count rise.
+func OutlastsRollout(up controller.Rules) bool { return up.Window >= 3*time.Minute }
+
+// CountWithout returns the count that the minimum and the other metrics need, up to the present one.
+func (s Standing) CountWithout(name string) int64 {
 	needed := s.Min
 	for _, r := range s.Readings() {
 		if r.Name != name {
