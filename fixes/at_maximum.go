@@ -74,12 +74,12 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 		s.reportOn(r.Metric, severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max,
 			useOf(s, r)).
 			Advise("Raise the maximum.%s If this load is usual, request more cpu instead; %s sizes that.",
-				s.overlaySetting(most.Value, now.Asked(r)), finding.Command("suggest --prometheus URL"))
+				s.higherMaximum(now), finding.Command("suggest --prometheus URL"))
 	case isPinned && overshoots(now):
 		reportOvershoot(s, now)
 	case isPinned:
 		s.report(severityOfExcess(r), most.Value, "it is pinned at its maximum of %d, with %s.", now.Max, r.Brief()).
-			Advise("Raise the target, or the maximum.%s", s.overlaySetting(most.Value, now.Asked(r)))
+			Advise("Raise the target, or the maximum.%s", s.higherMaximum(now))
 	case now.Asked(r) < now.Count && now.Down.IsDisabled():
 		reportKeptByPolicy(s, now)
 	case now.Asked(r) < now.Count:
@@ -93,6 +93,22 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 			"idle cpu holds it at %s, and more pods do not lower it: %s.", finding.Pods(now.Count), shrinks)
 		adviseMore(f, r, "")
 	}
+}
+
+// higherMaximum gives the overlay for a maximum that the deciding reading fits, as sentences to append.
+func (s *subject) higherMaximum(now scaling.Standing) finding.Text {
+	const largestStep = 4
+	_, most := s.Bounds()
+	asked := now.Asked(now.Decider)
+	if limit, isThrottled := s.throttledAt(now.Decider); isThrottled {
+		return finding.Textf("%s The pods are throttled at their cpu limit of %s, so the real need is unknown.",
+			s.overlaySetting(most.Value, max(asked, 2*now.Max)), scaling.Format(scaling.CPU, limit))
+	}
+	if asked > largestStep*now.Max {
+		return finding.Textf("%s The reading asks for %d pods, so check the target before you go further.",
+			s.overlaySetting(most.Value, largestStep*now.Max), asked)
+	}
+	return s.overlaySetting(most.Value, asked)
 }
 
 // adviseMore advises more room for a use that more pods do not lower. Only a utilization falls with a larger request.

@@ -3,6 +3,7 @@ package fixes
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/lazy"
@@ -20,10 +21,10 @@ type downscaler struct {
 
 var (
 	// downscalerKey matches what only a downscaler writes. The words of scheduleKey have other uses too.
-	downscalerKey = lazy.Regexp(`(?i)down-?scaler|sleep|snooze|hibernat|kube-green|off-?hours|nightshift|` +
-		`[/.-](up|down)time$|(original|previous)[-_]?replica`)
-	scheduleKey = lazy.Regexp(`(?i)schedul|cron|down-?scal|scale-?down`)
-	aboutCounts = lazy.Regexp(`(?i)scal|replica`)
+	downscalerKey = lazy.Regexp(`(?i)down-?scaler|snooze|hibernat|kube-green|off-?hours|nightshift|` +
+		`(original|previous|sleep)[-_]?replica`)
+	scheduleKey = lazy.Regexp(`(?i)schedul|cron|down-?scal|scale-?down|sleep|(up|down)time$`)
+	aboutCounts = lazy.Regexp(`(?i)scal|replica|sleep|(up|down)time`)
 	// timeOfDay matches 19:00, and the five fields of a cron expression.
 	timeOfDay   = lazy.Regexp(`\d:\d\d|([\d*,/-]+ ){4}[\w*,/-]`)
 	exemptKey   = lazy.Regexp(`(?i)exclude|ignore|disable|skip|force-uptime`)
@@ -36,6 +37,9 @@ func downscalerOn(objects ...*scaling.Object) (d downscaler) {
 		for key, value := range o.Get("metadata", "annotations").Fields() {
 			if !downscalerKey().MatchString(key) && !schedulesCounts(key, value.Text()) {
 				continue
+			}
+			if strings.HasSuffix(key, "/downtime") && value.Text() == "never" {
+				return downscaler{}
 			}
 			if exemptKey().MatchString(key) {
 				if isYes(value.Text()) {

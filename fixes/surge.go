@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
@@ -12,20 +14,35 @@ func checkSurge(s *subject, now scaling.Standing) {
 	if w == nil || scaling.OutlastsRollout(now.Up) {
 		return
 	}
+	// Under load, more pods are needed anyway, and a new request would roll them all at the worst time.
+	isUnderLoad := slices.ContainsFunc(now.Readings(), func(r scaling.Reading) bool { return r.Ratio() > 1 })
+	if isUnderLoad {
+		return
+	}
 	needed := now.CountWithout(scaling.Memory)
 	for _, r := range now.Readings() {
-		if r.Name != scaling.Memory || r.Ratio() >= 1 {
-			continue
-		}
-		if after := now.AfterSurge(w, needed, r); after > needed {
-			running := needed + w.Surge(needed)
-			f := s.reportOn(r.Metric, finding.Warning, r.Entry,
-				"memory adds pods in a rollout, with no load: %s. The controller counts the rollout's extra pods "+
-					"too, so at a count of %d it reads %d pods and asks for %d, and each such step can bring another.",
-				useOf(s, r), needed, running, after)
-			adviseMore(f, r, ", or remove the metric. A rollout adds no pod at "+
-				r.Reads(float64(needed)/float64(running))+" or less, or with a maxSurge of 0")
+		if r.Name == scaling.Memory && now.AfterSurge(w, needed, r) > needed {
+			reportSurge(s, now, r, needed)
 			return
 		}
 	}
+}
+
+func reportSurge(s *subject, now scaling.Standing, r scaling.Reading, needed int64) {
+	w := s.pods()
+	running := needed + w.Surge(needed)
+	after := now.AfterSurge(w, needed, r)
+
+	// One more pod that brings no other is a small cost, and until a rollout has added it, it is only a prediction.
+	level := finding.Warning
+	isOnePod := now.AfterSurge(w, after, r) == needed+1
+	if isOnePod && now.Count == needed {
+		level = finding.Info
+	}
+	f := s.reportOn(r.Metric, level, r.Entry,
+		"memory adds pods in a rollout, with no load: %s. The controller counts the rollout's extra pods "+
+			"too, so at a count of %d it reads %d pods and asks for %d, and each such step can bring another.",
+		useOf(s, r), needed, running, after)
+	adviseMore(f, r, ", or remove the metric. A rollout adds no pod at "+
+		r.Reads(float64(needed)/float64(running))+" or less, or with a maxSurge of 0")
 }

@@ -12,20 +12,16 @@ import (
 // checkThrottled reports pods at a cpu limit that is so near the target that the count grows in small steps.
 // It returns whether it has.
 func checkThrottled(s *subject, now scaling.Standing) bool {
-	const nearLimit = 0.95
 	r := now.Decider
+	cores, isThrottled := s.throttledAt(r)
+	if !isThrottled || now.Count >= now.Max {
+		return false
+	}
+	if !s.isOnlyStarting(now) {
+		return false
+	}
 	w := s.pods()
-	if w == nil || r.Name != scaling.CPU {
-		return false
-	}
-	if now.Count >= now.Max || !s.isOnlyStarting(now) {
-		return false
-	}
-	onTarget, limit, isBounded := headroom(r.Metric, cmp.Or(w.OwnPod(), w))
-	cores := limit.AsApproximateFloat64()
-	if !isBounded || r.Ratio()*onTarget < nearLimit*cores {
-		return false
-	}
+	onTarget, _, _ := headroom(r.Metric, cmp.Or(w.OwnPod(), w))
 	capped, free := now.TimeToDouble(w, onTarget, cores)
 	if capped-free <= scaling.Grace {
 		return false
@@ -39,6 +35,18 @@ func checkThrottled(s *subject, now scaling.Standing) bool {
 		Advise("Lower the target to %s, or raise the cpu limit to %s.%s", r.Reads(ceiling/2),
 			scaling.Format(scaling.CPU, 2*onTarget), s.overlayTarget(r.Metric, ceiling/2))
 	return true
+}
+
+// throttledAt returns a pod's cpu limit in cores, if a reading shows that the pods run at it.
+func (s *subject) throttledAt(r scaling.Reading) (cores float64, isThrottled bool) {
+	const nearLimit = 0.95
+	w := s.pods()
+	if w == nil || r.Name != scaling.CPU {
+		return 0, false
+	}
+	onTarget, limit, isBounded := headroom(r.Metric, cmp.Or(w.OwnPod(), w))
+	cores = limit.AsApproximateFloat64()
+	return cores, isBounded && r.Ratio()*onTarget >= nearLimit*cores
 }
 
 // isOnlyStarting reports whether every pod that is not ready may be one that the last step has added.

@@ -22,8 +22,8 @@ const (
 var (
 	// A reading with one of neverTotalWords cannot be divided among pods, whatever else its name says.
 	neverTotalWords = lazy.Regexp(`_(latency|duration|p\d\d+|quantile|percentile|median|util\w*|` +
-		`percent\w*|pct|ratio|saturation|per_(pod|replica|instance|worker))_`)
-	meanWords  = lazy.Regexp(`_(mean|avg|average|time|age|delay|wait|seconds|secs|milliseconds|millis|ms)_`)
+		`percent\w*|pct|ratio|saturation|per_(pod|replica|instance|worker|container))_`)
+	meanWords  = lazy.Regexp(`_(mean|avg|average|max|peak|fill|time|age|delay|wait|seconds|secs|milliseconds|millis|ms)_`)
 	totalWords = lazy.Regexp(`_(queued?|backlog|pending|unacked|messages?|jobs|tasks|length|depth|total|sum|count|` +
 		`requests|rps|qps|connections|sessions)_`)
 	wordBreaks = lazy.Regexp(`([a-z])([A-Z])|[^A-Za-z0-9]+`)
@@ -34,6 +34,8 @@ func kindOfReading(name string) readingKind {
 	isMean := meanWords().MatchString(words)
 	isTotal := totalWords().MatchString(words)
 	switch {
+	case strings.HasSuffix(words, "_seconds_count_"): // A histogram of durations also counts the requests.
+		return unknownReading
 	case neverTotalWords().MatchString(words):
 		return meanReading
 	case isMean == isTotal: // The name has words of both kinds, as in avg_queue_length, or of neither.

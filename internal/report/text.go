@@ -102,8 +102,12 @@ func (r Run) Text(style Style) []byte {
 		}
 	}
 	for _, preview := range finding.Previews(r.Findings, r.Host) {
-		p.paragraph("", fmt.Sprintf("For %s, put its chart in the place of CHART, and preview with this. "+
-			"To deploy, repeat the last line without diff.", preview.Owner))
+		blanks := "its chart in the place of CHART"
+		if strings.Contains(preview.Lines[len(preview.Lines)-1], "--version VERSION") {
+			blanks = "its chart and version in the place of CHART and VERSION"
+		}
+		p.paragraph("", fmt.Sprintf("For %s, put %s, and preview with this. "+
+			"To deploy, repeat the last line without diff.", preview.Owner, blanks))
 		for _, line := range preview.Lines {
 			p.WriteString("  " + Printable(line) + "\n") // A wrapped line could not be pasted.
 		}
