@@ -71,14 +71,14 @@ func (s step) isLast() bool { return s.to == s.after.count }
 
 // isUnnoticed reports whether the HPA's status does not have the new count yet, as it would if the HPA had set it.
 func (s step) isUnnoticed() bool {
-	isWorking := s.after.hasHPA && !s.after.isInactive
+	isWorking := s.after.hasStatusOfItsTime() && !s.after.isInactive
 	return isWorking && s.isLast() && s.after.desired != s.to
 }
 
 // isProvenByStatus reports whether the controller's last sync found one count and left the new one. A sync later, the
 // status looks the same whoever has written.
 func (s step) isProvenByStatus() bool {
-	return s.isLast() && s.after.current == s.from && s.after.desired == s.to
+	return s.after.current == s.from && s.after.desired == s.to
 }
 
 // withoutReading explains a step that no recorded reading accounts for.

@@ -3,6 +3,9 @@ package timeline
 import (
 	"fmt"
 	"math"
+	"time"
+
+	"github.com/hpafix/hpafix/internal/controller"
 )
 
 func (s step) inferFall() Change {
@@ -15,24 +18,72 @@ func (s step) inferFall() Change {
 		return unknown(fmt.Sprintf("%s had asked for %d pods within the scale-down window", held.metric, held.count))
 	}
 
-	i := s.i - 1
-	if s.isProvenByStatus() || s.settings.Down.Window < s.interval {
-		i = s.i
+	// The controller falls only after a whole window of low readings, so it hardly ever goes straight back.
+	isUndone := s.after.count == s.from && s.from > s.to+1
+	if isUndone && s.settings.Down.Window > s.interval {
+		return otherWriter("and the HPA undid it")
 	}
-	m := s.highestAt(i)
-	if m == nil {
-		return s.withoutReading()
-	}
-	why := fmt.Sprintf("%s was down to %s", m, m.Format(m.reading[i]))
+
+	reading := s.readingBehindFall()
 	switch {
-	case m.ratio(i) >= 1:
+	case reading.metric == nil:
 		return s.withoutReading()
+	case s.isProvenByStatus():
+	case reading.count > s.to:
+		return unknown("no recorded reading asks for so few pods")
+	case s.isTooSteep():
+		return unknown("it fell faster than today's policies allow")
+	}
+
+	m := reading.metric
+	why := fmt.Sprintf("%s was down to %s", m, reading.reading())
+	switch {
 	case s.wasLowered():
-		why = fmt.Sprintf("the minimum was lowered to %d, and %s was at %s", s.after.min, m, m.Format(m.reading[i]))
+		why = fmt.Sprintf("the minimum was lowered to %d, and %s was at %s", s.after.min, m, reading.reading())
 	case s.settings.Down.Window > 0:
 		why += fmt.Sprintf(", and the %s window passed", Brief(s.settings.Down.Window))
 	}
 	return Change{Cause: ByMetric, Metric: m.Name, Why: why}
+}
+
+// readingBehindFall returns the reading below its target that fits a fall best, from the scrapes before and after it.
+// Its metric is nil if there is none.
+func (s step) readingBehindFall() (best need) {
+	scrapes := []int{s.i - 1, s.i}
+	if s.isProvenByStatus() {
+		scrapes = []int{s.i}
+	}
+	for _, i := range scrapes {
+		m := s.highestAt(i)
+		if m == nil || m.ratio(i) >= 1 {
+			continue
+		}
+		fewest, _ := s.readFrom(m, i)
+		best = s.needAt(m, i, fewest)
+		if !m.isShared() { // Fewer pods leave the reading as it is, so it only has to allow the last write.
+			best = s.needAt(m, i, s.to+1)
+		}
+		if best.count <= s.to {
+			break
+		}
+	}
+	return best
+}
+
+// isTooSteep reports whether a fall exceeds today's policies.
+func (s step) isTooSteep() bool {
+	c := controller.Controller{Settings: *s.settings}
+	c.Min = 1
+	c.Max = s.from
+	c.Down.Window = 0
+	idle := []controller.Reading{{Metric: controller.Metric{Kind: controller.Total, Target: 1}}}
+	count := s.from
+	// The writes may have been as far apart as the scrapes.
+	pause := s.after.at.Sub(s.before.at)
+	for write := range s.writes {
+		count = c.Sync(time.Duration(write)*pause, count, controller.Pods{Ready: count}, idle).Count
+	}
+	return s.to < count
 }
 
 // undercutsLastReading reports whether a reading just before a fall asked for more pods than it left.

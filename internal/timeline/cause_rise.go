@@ -17,8 +17,8 @@ func (s step) inferRise() Change {
 	if strongest.metric != nil && strongest.ratio() > 1 {
 		return s.byRisen(strongest)
 	}
-	// Without behavior, the window also raises a count that something else has lowered.
-	if held := s.heldByWindow(); held.count > s.from && s.wasUndercut(held) {
+	// Without behavior, the window also raises a count that something else has lowered, or a maximum has held.
+	if held := s.heldByWindow(); held.count > s.from && s.wasKeptFrom(held) {
 		why := fmt.Sprintf("the HPA went back to what %s had asked for", held.metric)
 		return Change{Cause: ByMetric, Metric: held.metric.Name, Why: why}
 	}
@@ -27,7 +27,7 @@ func (s step) inferRise() Change {
 		return s.withoutReading()
 	case s.isProvenByStatus(), s.isNearlyAskedFor(strongest):
 		return s.byRisen(strongest)
-	case s.isFarAbove(strongest):
+	case s.isFarAbove(strongest) && !s.mayHideANeed():
 		return otherWriter(fmt.Sprintf("while %s was at only %s", strongest.metric, strongest.reading()))
 	}
 	return unknown("no recorded reading asks for that many pods")
@@ -40,9 +40,10 @@ func (s step) isTooFast() bool {
 	return s.to > max(s.settings.Reach(s.from, s.writes), defaults.Reach(s.from, s.writes))
 }
 
-// wasUndercut reports whether the count has been at a need since that was read, and so has been lowered against it.
-func (s step) wasUndercut(held need) bool {
-	return !s.settings.HasBehavior && s.scrapes[held.i].count > s.from
+// wasKeptFrom reports whether something kept the count from a need that the controller would go back to.
+func (s step) wasKeptFrom(held need) bool {
+	wasLowered := s.scrapes[held.i].count > s.from
+	return !s.settings.HasBehavior && (wasLowered || s.wasRaised())
 }
 
 // strongestNeed returns the highest need among the readings before and after a rise, with those above their target
@@ -81,10 +82,29 @@ func (s step) podsBehind(m *recordedMetric, i int) int64 {
 // isNearlyAskedFor reports whether the load after a rise, spread over the new pods, is about what they were added for.
 func (s step) isNearlyAskedFor(n need) bool { return n.count > s.from && 4*n.count >= 3*s.to }
 
-// isFarAbove reports whether a rise far exceeds the need, with so little time between the scrapes that a burst would
-// have left a trace in the readings.
+// isFarAbove reports whether a rise far exceeds the need, and is more than noise in one unrecorded reading explains.
 func (s step) isFarAbove(n need) bool {
-	return 2*s.to >= 3*n.count && s.after.at.Sub(s.before.at) < 3*controller.SyncPeriod
+	explained := max(n.count, s.from)
+	return 2*s.to >= 3*explained && s.to > explained+1
+}
+
+// mayHideANeed reports whether the HPA may have had a reason to rise that left no trace in the readings.
+func (s step) mayHideANeed() bool {
+	fitsABurst := s.after.at.Sub(s.before.at) >= 3*controller.SyncPeriod
+	if fitsABurst || s.highestAt(s.i) == nil {
+		return true
+	}
+	if s.settings.HasBehavior {
+		return false
+	}
+	// Without behavior, the window may still hold an earlier count, or a need that the maximum had cut.
+	since := s.before.at.Add(-s.settings.Down.Window)
+	for i := s.i - 1; i >= 0 && s.scrapes[i].at.After(since); i-- {
+		if s.scrapes[i].count >= min(s.to, s.scrapes[i].max) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s step) byRisen(n need) Change {

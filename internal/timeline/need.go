@@ -19,9 +19,10 @@ func (n need) ratio() float64 { return n.metric.ratio(n.i) }
 func (n need) reading() string { return n.metric.Format(n.metric.reading[n.i]) }
 
 // needAt returns what a reading asks for if it is the mean over some pods.
-func (r *recording) needAt(m *recordedMetric, i int, pods int64) need {
-	count := r.settings.Wants(pods, m.ratio(i))
-	return need{metric: m, i: i, count: min(count, r.scrapes[i].max)}
+// The window keeps a need above the maximum, so it is the step's own maximum that limits it.
+func (s step) needAt(m *recordedMetric, i int, pods int64) need {
+	count := s.settings.Wants(pods, m.ratio(i))
+	return need{metric: m, i: i, count: min(count, s.after.max)}
 }
 
 // heldByWindow returns the highest need that the scale-down window surely still held when the step was taken.

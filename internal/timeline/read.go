@@ -23,6 +23,7 @@ const (
 	statusReplicas
 	readyReplicas
 	updatedReplicas
+	// The fields from here on are the HPA's.
 	minReplicas
 	maxReplicas
 	currentReplicas

@@ -35,7 +35,12 @@ type scrape struct {
 	// current is the count that the controller found at its last sync, and desired is the one that it left.
 	current, desired int64
 	isInactive       bool
+	// isStatusLater is set if the HPA was scraped after the workload, from another shard of kube-state-metrics.
+	isStatusLater bool
 }
+
+// hasStatusOfItsTime reports whether the HPA's status is from the same moment as the count.
+func (s scrape) hasStatusOfItsTime() bool { return s.hasHPA && !s.isStatusLater }
 
 // A recordedMetric has a value for each scrape. One that is missing is NaN.
 type recordedMetric struct {
@@ -52,13 +57,22 @@ func (m *recordedMetric) ratio(scrape int) float64 { return m.reading[scrape] / 
 // record lines the series up.
 func (s *seriesSet) record() *recording {
 	hpa := hpaOf(s.autoscaler)
-	times, interval := s.scrapeTimes(specReplicas, desiredReplicas)
+	counts := desiredReplicas
+	if s.has(specReplicas) {
+		counts = specReplicas
+	}
+	times, interval := s.scrapeTimes(counts)
 	r := &recording{autoscaler: s.autoscaler, settings: hpa.Settings(), interval: interval}
 	r.hasWorkload = s.has(specReplicas)
 
+	// A status that is older than the count would make the HPA's own change look like another writer's.
+	hpaTimes := s.timesFrom(desiredReplicas, times, interval)
 	fields := map[field][]float64{}
-	for f := specReplicas; f <= scalingInactive; f++ {
+	for f := specReplicas; f < minReplicas; f++ {
 		fields[f] = s.valuesAt(seriesKey{field: f}, times, interval)
+	}
+	for f := minReplicas; f <= scalingInactive; f++ {
+		fields[f] = s.valuesAt(seriesKey{field: f}, hpaTimes, interval)
 	}
 	var kept []int64
 	for i, at := range times {
@@ -70,8 +84,9 @@ func (s *seriesSet) record() *recording {
 			return int64(fields[f][i])
 		}
 		if state := r.readScrape(time.UnixMilli(at), value); state.count >= 0 {
+			state.isStatusLater = hpaTimes[i] != at
 			r.scrapes = append(r.scrapes, state)
-			kept = append(kept, at)
+			kept = append(kept, hpaTimes[i])
 		}
 	}
 

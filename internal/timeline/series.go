@@ -94,15 +94,11 @@ func (s *seriesSet) metrics() (metrics []Metric) {
 	return metrics
 }
 
-// scrapeTimes returns the times at which some fields were sampled, and the usual time between two of them. Where two
+// scrapeTimes returns the times at which a field was sampled, and the usual time between two of them. Where two
 // copies cover the same time, it follows one.
-func (s *seriesSet) scrapeTimes(fields ...field) (times []int64, interval time.Duration) {
-	var copies []cluster.Samples
-	for _, f := range fields {
-		copies = append(copies, s.copies[seriesKey{field: f}]...)
-	}
+func (s *seriesSet) scrapeTimes(f field) (times []int64, interval time.Duration) {
 	var pauses []int64
-	for _, samples := range copies {
+	for _, samples := range s.copies[seriesKey{field: f}] {
 		for i, sample := range samples {
 			times = append(times, sample.At)
 			if i > 0 {
@@ -125,10 +121,31 @@ func (s *seriesSet) scrapeTimes(fields ...field) (times []int64, interval time.D
 	return distinct, time.Duration(usual) * time.Millisecond
 }
 
-// valuesAt returns a series' value at each of some times, or NaN where it has no sample within half an interval.
-func (s *seriesSet) valuesAt(key seriesKey, times []int64, interval time.Duration) []float64 {
+// timesFrom moves each of some times on to a field's next sample, if that comes within an interval.
+func (s *seriesSet) timesFrom(f field, times []int64, interval time.Duration) []int64 {
+	samples := s.merged(seriesKey{field: f})
+	moved := slices.Clone(times)
+	for i, at := range times {
+		for len(samples) > 0 && samples[0].At < at {
+			samples = samples[1:]
+		}
+		if len(samples) > 0 && samples[0].At < at+interval.Milliseconds() {
+			moved[i] = samples[0].At
+		}
+	}
+	return moved
+}
+
+// merged returns the samples of all copies of a series, in the order of their times.
+func (s *seriesSet) merged(key seriesKey) cluster.Samples {
 	samples := slices.Concat(s.copies[key]...)
 	slices.SortFunc(samples, func(a, b cluster.Sample) int { return cmp.Compare(a.At, b.At) })
+	return samples
+}
+
+// valuesAt returns a series' value at each of some times, or NaN where it has no sample within half an interval.
+func (s *seriesSet) valuesAt(key seriesKey, times []int64, interval time.Duration) []float64 {
+	samples := s.merged(key)
 	values := make([]float64, len(times))
 	nearest := 0
 	for i, at := range times {

@@ -55,7 +55,7 @@ func (r *recording) writesBefore(i int) int {
 func (r *recording) countsBefore(i int) []int64 {
 	before, after := r.scrapes[i-1], r.scrapes[i]
 	counts := []int64{before.count}
-	hasStatus := before.hasHPA && after.hasHPA
+	hasStatus := before.hasHPA && after.hasStatusOfItsTime()
 	if r.followsGap(i) || !hasStatus {
 		return slices.Compact(append(counts, after.count))
 	}
@@ -64,6 +64,12 @@ func (r *recording) countsBefore(i int) []int64 {
 	isSeenAlready := slices.Contains([]int64{before.count, before.current, after.count}, after.current)
 	if spareWrites > 0 && !isSeenAlready {
 		counts = append(counts, after.current)
+		spareWrites--
+	}
+	// desiredReplicas is the count that it left, which another writer may have changed since.
+	isOverwritten := !slices.Contains([]int64{before.desired, counts[len(counts)-1], after.count}, after.desired)
+	if spareWrites > 0 && isOverwritten && !after.isInactive {
+		counts = append(counts, after.desired)
 		spareWrites--
 	}
 	counts = append(counts, after.count)
