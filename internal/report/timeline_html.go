@@ -1,10 +1,10 @@
 package report
 
 import (
-	"bytes"
 	_ "embed"
 	"html/template"
 	"slices"
+	"strings"
 
 	"github.com/hpafix/hpafix/internal/timeline"
 )
@@ -53,11 +53,16 @@ func (r Timelines) html() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var out bytes.Buffer
+	var out strings.Builder
 	if err := parsed.Execute(&out, view); err != nil {
 		return nil, err
 	}
-	return out.Bytes(), nil
+	// The template escapes markup, but lets control characters through.
+	lines := strings.Split(out.String(), "\n")
+	for i, line := range lines {
+		lines[i] = Printable(line)
+	}
+	return []byte(strings.Join(lines, "\n")), nil
 }
 
 func (r Timelines) viewOf(t *timeline.Timeline) autoscalerView {

@@ -82,27 +82,55 @@ func (r Timelines) writeReplay(p *page, t *timeline.Timeline) {
 			podsChart("pods, replayed under the overlay", overlay.Curve, both),
 		})
 		p.WriteByte('\n')
-		writeColumns(p, [][]string{
+		lines := inColumns([][]string{
 			slices.Concat([]string{""}, replayColumns),
 			slices.Concat([]string{"today"}, outcomeCells(current)),
 			slices.Concat([]string{"overlay"}, outcomeCells(overlay)),
 		})
+		p.WriteString(strings.Join(lines, "\n") + "\n")
 		writeNotes(p, []string{replayLegend})
 	}
 	writeNotes(p, t.Replay.Limits)
 }
 
+// namedRows writes rows that start with a name. A name that leaves too little room gets a line of its own.
+type namedRows struct {
+	page  *page
+	width int
+}
+
+// newNamedRows sizes the column of names, so that some room is left for the rest of each row.
+func newNamedRows(p *page, heading string, timelines []*timeline.Timeline, room int) namedRows {
+	rows := namedRows{page: p, width: len(heading)}
+	for _, t := range timelines {
+		if width := utf8.RuneCountInString(Printable(nameOf(t))); width+len("  ")+room <= p.Width {
+			rows.width = max(rows.width, width)
+		}
+	}
+	return rows
+}
+
+// start returns the first column of a row.
+func (n namedRows) start(name string) string {
+	name = Printable(name)
+	if utf8.RuneCountInString(name) > n.width {
+		n.page.WriteString(name + "\n")
+		name = ""
+	}
+	return fmt.Sprintf("%-*s  ", n.width, name)
+}
+
 // writeRows gives each autoscaler a row. A summary that is too long for the line goes on below.
 func (r Timelines) writeRows(p *page) {
-	nameWidth, podsWidth := len("AUTOSCALER"), len("PODS")
+	podsWidth := len("PODS")
 	for _, t := range r.All {
-		nameWidth = max(nameWidth, utf8.RuneCountInString(Printable(nameOf(t))))
 		podsWidth = max(podsWidth, len(rangeOf(t.Pods)))
 	}
+	const leastForSummary = 26
+	names := newNamedRows(p, "AUTOSCALER", r.All, podsWidth+barsWidth+leastForSummary)
 	row := func(name, pods, curve, summary string) {
-		lead := fmt.Sprintf("%-*s  %-*s  %-*s  ", nameWidth, Printable(name), podsWidth, pods, barsWidth, curve)
-		const leastRoom = 30
-		p.WriteString(Paragraph(lead, summary, max(p.Width, utf8.RuneCountInString(lead)+leastRoom)))
+		lead := names.start(name) + fmt.Sprintf("%-*s  %-*s  ", podsWidth, pods, barsWidth, curve)
+		p.WriteString(Paragraph(lead, summary, p.Width))
 	}
 	p.paragraph("", r.span(r.Interval))
 	p.WriteByte('\n')
@@ -125,20 +153,27 @@ func (r Timelines) writeReplayRows(p *page) {
 		writeNotes(p, []string{"The overlay changes none of these autoscalers."})
 		return
 	}
-	rows := [][]string{slices.Concat([]string{"REPLAYED", "", ""}, replayColumns)}
+	rows := [][]string{slices.Concat([]string{"", ""}, replayColumns)}
+	labels := []string{"REPLAYED"}
 	for _, t := range changed {
 		if !isReplayed(t) {
 			continue
 		}
 		current, overlay := t.Replay.Current, t.Replay.Overlay
 		both := slices.Concat(current.Curve, overlay.Curve).Range()
+		labels = append(labels, nameOf(t), "")
 		rows = append(rows,
-			slices.Concat([]string{nameOf(t), "today", bars(current.Curve, both)}, outcomeCells(current)),
-			slices.Concat([]string{"", "overlay", bars(overlay.Curve, both)}, outcomeCells(overlay)))
+			slices.Concat([]string{"today", bars(current.Curve, both)}, outcomeCells(current)),
+			slices.Concat([]string{"overlay", bars(overlay.Curve, both)}, outcomeCells(overlay)))
 	}
 	if len(rows) > 1 {
 		p.WriteByte('\n')
-		writeColumns(p, rows)
+		lines := inColumns(rows)
+		names := newNamedRows(p, labels[0], changed, utf8.RuneCountInString(lines[0]))
+		for i, line := range lines {
+			lead := names.start(labels[i])
+			p.WriteString(lead + line + "\n")
+		}
 		writeNotes(p, []string{replayLegend})
 	}
 	writeNotes(p, sharedNotes(changed, func(t *timeline.Timeline) []string { return t.Replay.Limits }))
@@ -163,13 +198,13 @@ func sharedNotes(timelines []*timeline.Timeline, notesOf func(*timeline.Timeline
 	return notes
 }
 
-func writeColumns(p *page, rows [][]string) {
-	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+// inColumns returns a line for each row.
+func inColumns(rows [][]string) []string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = Printable(cell)
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // A page takes every write.
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // A builder takes every write.
 	}
 	_ = table.Flush()
+	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }
