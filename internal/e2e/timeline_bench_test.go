@@ -54,7 +54,8 @@ func BenchmarkTimelineForAFleet(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
-				requireContains(b, measured(b, shell{}, slices.Concat(command, []string{c.flag})...), c.want, "shop-199")
+				requireContains(b, measured(b, shell{}, slices.Concat(command, []string{c.flag})...), c.want,
+					"shop-199")
 			}
 		})
 	}

@@ -76,16 +76,19 @@ func TestTimelineCommandsOfTheManual(t *testing.T) {
 		}
 	}))
 	defer exporter.Close()
-	config := fmt.Appendf(nil, "scrape_configs: [{job_name: state, scrape_interval: 2s, static_configs: [{targets: [%q]}]}]",
+	config := fmt.Appendf(nil,
+		"scrape_configs: [{job_name: state, scrape_interval: 2s, static_configs: [{targets: [%q]}]}]",
 		exporter.Listener.Addr())
 	address := freeAddresses(t, 1)[0]
 	// It takes samples that are up to half a block old, so one scrape backfills the night.
 	r.cluster.start(t, tool("current", "prometheus"), "--config.file="+Write(t, r.dir, "prometheus.yaml", config),
 		"--web.listen-address="+address, "--storage.tsdb.path="+filepath.Join(r.dir, "prometheus"),
 		"--storage.tsdb.min-block-duration=2d", "--storage.tsdb.max-block-duration=2d")
-	Write(t, r.dir, "tuning.yaml", []byte("{kind: HorizontalPodAutoscaler, metadata: {name: shop}, spec: {maxReplicas: 30}}"))
+	Write(t, r.dir, "tuning.yaml",
+		[]byte("{kind: HorizontalPodAutoscaler, metadata: {name: shop}, spec: {maxReplicas: 30}}"))
 
-	manual := strings.ReplaceAll(string(Read(t, filepath.Join(Root(), "docs", "timeline.md"))), "localhost:9090", address)
+	manual := strings.ReplaceAll(string(Read(t, filepath.Join(Root(), "docs", "timeline.md"))), "localhost:9090",
+		address)
 	commands := regexp.MustCompile(`(?m)^hpafix (timeline [^>\n]*)`).FindAllStringSubmatch(manual, -1)
 	wants := []string{"4 → 8  cpu rose to 160%", "pods, replayed under the overlay", "<td>cpu was down to 40%"}
 	if len(commands) != len(wants) {

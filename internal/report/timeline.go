@@ -88,7 +88,8 @@ func entriesOf(t *timeline.Timeline) (entries []timelineEntry) {
 		if c.From == timeline.UnknownCount {
 			from = "?"
 		}
-		entries = append(entries, timelineEntry{c.Time, fmt.Sprintf("%s → %d", from, c.To), tellChange(c), string(c.Cause)})
+		counts := fmt.Sprintf("%s → %d", from, c.To)
+		entries = append(entries, timelineEntry{c.Time, counts, tellChange(c), string(c.Cause)})
 	}
 	for _, p := range t.Periods {
 		entries = append(entries, timelineEntry{At: p.From, Text: tellPeriod(p, t.To), Kind: string(p.State)})

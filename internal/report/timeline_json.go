@@ -91,7 +91,8 @@ func timelineOf(t *timeline.Timeline) timelineJSON {
 		out.Gaps = append(out.Gaps, intervalOf(gap))
 	}
 	if replay := t.Replay; replay != nil {
-		out.Replay = &replayJSON{outcomeOf(replay.Current), outcomeOf(replay.Overlay), append([]string{}, replay.Limits...)}
+		limits := append([]string{}, replay.Limits...)
+		out.Replay = &replayJSON{outcomeOf(replay.Current), outcomeOf(replay.Overlay), limits}
 	}
 	return out
 }
@@ -101,7 +102,8 @@ func outcomeOf(o *timeline.Outcome) *outcomeJSON {
 		return nil
 	}
 	out := &outcomeJSON{
-		Pods: thousandths(o.Pods), Cores: thousandths(o.Cores), Short: math.Round(o.Short*1e5) / 1e5, Rescales: o.Rescales,
+		Pods: thousandths(o.Pods), Cores: thousandths(o.Cores), Short: math.Round(o.Short*1e5) / 1e5,
+		Rescales: o.Rescales,
 	}
 	for _, count := range o.Counts {
 		out.Counts = append(out.Counts, countJSON{inSeconds(count.Time), count.Pods})

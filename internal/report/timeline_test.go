@@ -38,7 +38,8 @@ func timelinesOf(length time.Duration, curve timeline.Curve, names ...string) Ti
 		outcome := &timeline.Outcome{Cores: 1.5, Curve: curve, Counts: []timeline.Count{{Time: from, Pods: 2}}}
 		r.All = append(r.All, &timeline.Timeline{
 			Autoscaler: scaling.NewRelease(stream.Objects, nil, "shop").Autoscalers[0], Settings: name,
-			Source: timeline.FromSeries, Interval: r.Interval, Pods: curve, Min: curve, Max: curve, Notes: []string{name},
+			Source: timeline.FromSeries, Interval: r.Interval, Pods: curve, Min: curve, Max: curve,
+			Notes:    []string{name},
 			Readings: []timeline.ReadingCurve{{Metric: timeline.Metric{Name: name}, Reading: curve, Target: curve}},
 			Changes: []timeline.Change{{
 				Time: from, Until: hour.From, From: timeline.UnknownCount, To: 12, Rollout: true,
@@ -67,14 +68,17 @@ func TestTimelineText(t *testing.T) {
 		Timelines
 		want string
 	}{
-		"none":           {timelinesOf(night, curve), "no autoscaler"},
-		"a change":       {timelinesOf(night, curve, "web"), `00:00  \? → 12  web rose, during a rollout \(in steps over 1h\)`},
-		"a gap":          {timelinesOf(night, curve, "web"), `(?s)─╴ *\n.*╶─.*01:00 +no data for 1h`},
-		"several days":   {timelinesOf(14*night, curve, "web"), `Jan 03 00:00 +Jan 05 00:00(?s:.*)Jan 01 01:00 +at the maximum`},
-		"large numbers":  {timelinesOf(night, curveOf(0.001, 3e9), "web"), `3000000000 ┤`},
-		"a flat curve":   {timelinesOf(night, curveOf(0), "web"), `0 ┼─{70}`},
-		"only gaps":      {timelinesOf(night, unseen, "web"), `0 ┤\n`},
-		"rows":           {timelinesOf(night, curve, "web", "api"), `shop/web +2-12  ▂▂▂▂████    ▃▃▃▃  1h at the maximum`},
+		"none": {timelinesOf(night, curve), "no autoscaler"},
+		"a change": {timelinesOf(night, curve, "web"),
+			`00:00  \? → 12  web rose, during a rollout \(in steps over 1h\)`},
+		"a gap": {timelinesOf(night, curve, "web"), `(?s)─╴ *\n.*╶─.*01:00 +no data for 1h`},
+		"several days": {timelinesOf(14*night, curve, "web"),
+			`Jan 03 00:00 +Jan 05 00:00(?s:.*)Jan 01 01:00 +at the maximum`},
+		"large numbers": {timelinesOf(night, curveOf(0.001, 3e9), "web"), `3000000000 ┤`},
+		"a flat curve":  {timelinesOf(night, curveOf(0), "web"), `0 ┼─{70}`},
+		"only gaps":     {timelinesOf(night, unseen, "web"), `0 ┤\n`},
+		"rows": {timelinesOf(night, curve, "web", "api"),
+			`shop/web +2-12  ▂▂▂▂████    ▃▃▃▃  1h at the maximum`},
 		"rows of gaps":   {timelinesOf(night, unseen, "web", "api"), `shop/api +\? +1h at`},
 		"a long name":    {timelinesOf(night, curve, long), long},
 		"long rows":      {timelinesOf(night, curve, long, "api"), `(?s)` + long + `.*REPLAYED.*` + long},
@@ -84,7 +88,8 @@ func TestTimelineText(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			text := rendered(t, c.Timelines, "text")
 			isFaulty := func(line string) bool { return utf8.RuneCountInString(line) > 80 || Printable(line) != line }
-			if !regexp.MustCompile(c.want).MatchString(text) || slices.ContainsFunc(strings.Split(text, "\n"), isFaulty) {
+			if !regexp.MustCompile(c.want).MatchString(text) || slices.ContainsFunc(strings.Split(text, "\n"),
+				isFaulty) {
 				t.Errorf("want %s in 80 printable columns:\n%s", c.want, text)
 			}
 			if page := rendered(t, c.Timelines, "html"); regexp.MustCompile(`NaN|Inf\b|Zgotmpl`).MatchString(page) {
@@ -97,8 +102,9 @@ func TestTimelineText(t *testing.T) {
 func TestTimelineJSON(t *testing.T) {
 	const (
 		hour    = `"from": "2026-01-01T01:00:00Z", "to": "2026-01-01T02:00:00Z"`
-		outcome = `{"pods": 0, "cores": 1.5, "short": 0, "rescales": 0, "counts": [{"time": "2026-01-01T00:00:00Z", "pods": 2}]}`
-		want    = `{"from": "2026-01-01T00:00:00Z", "to": "2026-01-01T03:00:00Z", "warnings": ["web"], "autoscalers": [{
+		outcome = `{"pods": 0, "cores": 1.5, "short": 0, "rescales": 0,
+			"counts": [{"time": "2026-01-01T00:00:00Z", "pods": 2}]}`
+		want = `{"from": "2026-01-01T00:00:00Z", "to": "2026-01-01T03:00:00Z", "warnings": ["web"], "autoscalers": [{
 			"kind": "HorizontalPodAutoscaler", "namespace": "shop", "name": "web", "source": "kube-state-metrics",
 			"changes": [{"time": "2026-01-01T00:00:00Z", "until": "2026-01-01T01:00:00Z", "from": null, "to": 12,
 				"rollout": true, "cause": "metric", "metric": "web", "explanation": "web rose"}],
@@ -107,7 +113,8 @@ func TestTimelineJSON(t *testing.T) {
 	)
 	values := make([]any, 2)
 	testkit.Must(t, json.Unmarshal([]byte(want), &values[0]))
-	testkit.Must(t, json.Unmarshal([]byte(rendered(t, timelinesOf(3*time.Hour, curveOf(2), "web"), "json")), &values[1]))
+	testkit.Must(t, json.Unmarshal([]byte(rendered(t, timelinesOf(3*time.Hour, curveOf(2), "web"), "json")),
+		&values[1]))
 	if difference := testkit.Difference(values[:1], values[1:]); difference != "" {
 		t.Error(difference)
 	}

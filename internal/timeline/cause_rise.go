@@ -18,7 +18,7 @@ func (s step) inferRise() Change {
 		return s.byRisen(strongest)
 	}
 	// Without behavior, the window also raises a count that something else has lowered, or a maximum has held.
-	if held := s.heldByWindow(); held.count > s.from && s.wasKeptFrom(held) {
+	if held := s.heldByWindow(); held.count > s.from && !s.settings.HasBehavior {
 		why := fmt.Sprintf("the HPA went back to what %s had asked for", held.metric)
 		return Change{Cause: ByMetric, Metric: held.metric.Name, Why: why}
 	}
@@ -38,12 +38,6 @@ func (s step) isTooFast() bool {
 	defaults := controller.Defaults(1, 1)
 	defaults.HasBehavior = true
 	return s.to > max(s.settings.Reach(s.from, s.writes), defaults.Reach(s.from, s.writes))
-}
-
-// wasKeptFrom reports whether something kept the count from a need that the controller would go back to.
-func (s step) wasKeptFrom(held need) bool {
-	wasLowered := s.scrapes[held.i].count > s.from
-	return !s.settings.HasBehavior && (wasLowered || s.wasRaised())
 }
 
 // strongestNeed returns the highest need among the readings before and after a rise, with those above their target

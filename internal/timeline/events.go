@@ -112,7 +112,8 @@ func (t *Timeline) addPresent(steps []Change) {
 
 	settings := hpa.Settings()
 	if count >= settings.Max {
-		t.Periods = append(t.Periods, Period{Interval: present, State: AtMaximum, IsIntended: settings.Min == settings.Max})
+		isFixed := settings.Min == settings.Max
+		t.Periods = append(t.Periods, Period{Interval: present, State: AtMaximum, IsIntended: isFixed})
 	}
 	active := hpa.Condition("ScalingActive")
 	if active.Status == "False" && !isKEDAsIdleCount(t.Autoscaler, count) {

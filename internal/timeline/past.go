@@ -66,7 +66,8 @@ func (r *recording) isIn(state State, s scrape) bool {
 		return false
 	case state == AtMaximum:
 		return s.count >= s.max
-	case isKEDAsIdleCount(r.autoscaler, s.count): // The HPA is inactive while KEDA holds the workload at zero, which is no fault.
+	case isKEDAsIdleCount(r.autoscaler, s.count):
+		// The HPA is inactive while KEDA holds the workload at zero, which is no fault.
 		return false
 	}
 	return s.isInactive

@@ -54,7 +54,7 @@ func simulate(t *testing.T, seed uint64) (s *simulation, objects string) {
 	specs := map[string]string{"cpu": cpu, "memory": cpu + ", " + memory, "queue": queue}
 	objects = hpa(specs[metrics[len(metrics)-1]], pick(r, "", "", "", "{scaleUp: {}}",
 		"{scaleDown: {stabilizationWindowSeconds: 60}}", "{scaleDown: {stabilizationWindowSeconds: 0}}",
-		"{scaleUp: {stabilizationWindowSeconds: 60}, scaleDown: {policies: [{type: Pods, value: 1, periodSeconds: 60}]}}"))
+		"{scaleUp: {stabilizationWindowSeconds: 60}, scaleDown: {"+onePod+"}}"))
 	s = &simulation{Rand: r, metrics: metrics, startup: pick(r, 5, 20, 45, 120), count: 2 + r.Int64N(7)}
 	s.controller.Settings = *autoscalerIn(t, objects).Settings()
 	s.load = 75 * float64(s.count)
@@ -168,7 +168,8 @@ func (s *simulation) sync() {
 		}
 	}
 	all := map[string]controller.Reading{
-		"cpu":    {Metric: controller.Metric{Kind: controller.CPU, Target: 80}, Value: math.Floor(use / float64(pods.Ready))},
+		"cpu": {Metric: controller.Metric{Kind: controller.CPU, Target: 80},
+			Value: math.Floor(use / float64(pods.Ready))},
 		"memory": {Metric: controller.Metric{Kind: controller.PerPod, Target: 80}, Value: s.memory},
 		"queue":  {Metric: controller.Metric{Kind: controller.Total, Target: 100}, Value: s.load},
 	}

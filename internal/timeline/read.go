@@ -118,7 +118,8 @@ func (r *Reader) Read(ctx context.Context, autoscalers []*scaling.Autoscaler) ([
 func (r *Reader) timelineOf(a *scaling.Autoscaler, series *seriesSet) *Timeline {
 	if label := series.clusterLabel(); label != "" {
 		return OfEvents(a, r.Interval, fmt.Sprintf(
-			"Prometheus has the HPA's series from several clusters (choose yours with --prometheus-selector %s=NAME)", label))
+			"Prometheus has the HPA's series from several clusters (choose yours with --prometheus-selector %s=NAME)",
+			label))
 	}
 	if !series.has(desiredReplicas) {
 		return OfEvents(a, r.Interval, "Prometheus has no series of kube-state-metrics about the HPA")
@@ -137,7 +138,8 @@ func (r *Reader) readFamily(
 ) error {
 	prefix := "kube_" + f.label + "_"
 	// Of the nine series for the conditions, one is enough. The other series have neither label.
-	selection := cluster.Selection{Label: f.label, Matchers: []string{`condition=~"|ScalingActive"`, `status=~"|false"`}}
+	matchers := []string{`condition=~"|ScalingActive"`, `status=~"|false"`}
+	selection := cluster.Selection{Label: f.label, Matchers: matchers}
 	for suffix := range f.suffixes {
 		selection.Metrics = append(selection.Metrics, prefix+suffix)
 	}
@@ -158,7 +160,8 @@ func (r *Reader) readFamily(
 		if !isKnown {
 			continue
 		}
-		for _, set := range sets[types.NamespacedName{Namespace: series.Labels["namespace"], Name: series.Labels[f.label]}] {
+		object := types.NamespacedName{Namespace: series.Labels["namespace"], Name: series.Labels[f.label]}
+		for _, set := range sets[object] {
 			set.add(holds, series)
 		}
 	}

@@ -99,12 +99,15 @@ var replayedFields = []string{
 func ignoredChanges(today, overlaid Setup) (fields []string) {
 	for _, field := range compare.Fields(today.objects, overlaid.objects) {
 		steps := field.Steps()
-		isReplayed := slices.ContainsFunc(steps, func(step string) bool { return slices.Contains(replayedFields, step) })
+		isReplayed := slices.ContainsFunc(steps, func(step string) bool {
+			return slices.Contains(replayedFields, step)
+		})
 		if isReplayed || isOfResourceTrigger(field, today, overlaid) {
 			continue
 		}
 		// A list of handlers or triggers is named once.
-		if i := slices.IndexFunc(steps, func(step string) bool { return step == "lifecycle" || step == "triggers" }); i >= 0 {
+		isList := func(step string) bool { return step == "lifecycle" || step == "triggers" }
+		if i := slices.IndexFunc(steps, isList); i >= 0 {
 			steps = steps[:i+1]
 		}
 		if name := steps.String(); !slices.Contains(fields, name) {

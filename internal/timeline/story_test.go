@@ -103,7 +103,8 @@ func (s scraper) addTo(series map[string][][2]any) {
 				continue
 			}
 			targetType := map[string]string{"cpu": "utilization", "memory": "utilization", "lag": "value"}[column]
-			labels := " horizontalpodautoscaler=web metric_name=" + column + " metric_target_type=" + cmp.Or(targetType, "average")
+			labels := " horizontalpodautoscaler=web metric_name=" + column + " metric_target_type=" + cmp.Or(targetType,
+				"average")
 			add(hpaPrefix+"status_target_metric"+labels, value)
 			add(hpaPrefix+"spec_target_metric"+labels, cmp.Or(map[string]float64{"utilization": 80}[targetType], 100))
 		}
@@ -162,7 +163,8 @@ const (
 	cpu      = `{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}}`
 	memory   = `{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 80}}}`
 	queue    = `{type: External, external: {metric: {name: queue}, target: {type: AverageValue, averageValue: 100}}}`
-	workload = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 4, template: {spec:
+	workload = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 4,
+  selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec:
   {containers: [{name: app, image: web, resources: {requests: {cpu: 500m, memory: 1Gi}}}]}}}}`
 )
 
