@@ -95,13 +95,15 @@ func (a Timeline) overlay(
 	if err != nil {
 		return nil, err
 	}
-	selected := outcome.Only(a.selects)
-	if stopping := selected.Stopping(); len(stopping) > 0 {
-		return nil, errors.New(stopping[0].Message(env.Host))
+	// Figures for an overlay that could not be deployed would mislead.
+	for _, f := range outcome.Only(a.selects).Unrepaired() {
+		if f.Stops || f.Severity == finding.Error {
+			return nil, errors.New(f.Message(env.Host))
+		}
 	}
 	for _, f := range outcome.Unrepaired() {
 		if f.Severity != finding.Info {
-			env.Notice(report.Line(f, env.Host))
+			env.Notice("warning: " + f.Message(env.Host))
 		}
 	}
 

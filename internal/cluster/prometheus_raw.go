@@ -20,8 +20,8 @@ type Selection struct {
 	Objects  []types.NamespacedName
 }
 
-// Raw returns the samples as they were scraped. A series may come in several parts, which may share a sample. The
-// reply may also have an object's namesake from the namespace of another.
+// Raw returns the samples as they were scraped. A series may come in several parts, which may share a sample. Names
+// and namespaces are matched separately, so the reply may have other objects too.
 func (p *Prometheus) Raw(ctx context.Context, s Selection, from, to time.Time) (all Reply, _ error) {
 	const minutesInADay = 24 * 60
 	minutes := int((to.Sub(from) + time.Minute - 1) / time.Minute)

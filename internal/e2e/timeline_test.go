@@ -90,7 +90,7 @@ func TestTimelineCommandsOfTheManual(t *testing.T) {
 	manual := strings.ReplaceAll(string(Read(t, filepath.Join(Root(), "docs", "timeline.md"))), "localhost:9090",
 		address)
 	commands := regexp.MustCompile(`(?m)^hpafix (timeline [^>\n]*)`).FindAllStringSubmatch(manual, -1)
-	wants := []string{"4 → 8  cpu rose to 160%", "pods, replayed under the overlay", "<td>cpu was down to 40%"}
+	wants := []string{"4 → 8  cpu rose to 160%", "pods, replayed under the overlay", "<td>cpu was at 40%"}
 	if len(commands) != len(wants) {
 		t.Fatalf("the manual has the commands %q", commands)
 	}

@@ -33,10 +33,10 @@ func (r Timelines) Render(format string, style Style) ([]byte, error) {
 	return r.text(style), nil
 }
 
-// clock writes a time of day, with the date if the timelines span more than a day.
+// clock writes a time of day, with the date if the timelines span a day or more.
 func (r Timelines) clock(at time.Time) string {
 	at = at.In(r.To.Location())
-	if r.Length() > 24*time.Hour {
+	if r.Length() >= 24*time.Hour {
 		return at.Format("Jan 02 15:04")
 	}
 	return at.Format("15:04")
@@ -116,6 +116,9 @@ func tellChange(c timeline.Change) string {
 var stateWords = map[timeline.State]string{timeline.AtMaximum: "at the maximum", timeline.NoMetric: "without a metric"}
 
 func tellPeriod(p timeline.Period, end time.Time) string {
+	if p.Length() < time.Second {
+		return stateWords[p.State] + " now"
+	}
 	text := stateWords[p.State] + " for " + timeline.Brief(p.Length())
 	if p.To.Equal(end) {
 		text += " so far"
@@ -154,6 +157,13 @@ func summaryOf(t *timeline.Timeline) string {
 }
 
 func nameOf(t *timeline.Timeline) string { return t.Autoscaler.Namespace + "/" + t.Autoscaler.Name }
+
+// barsScale leaves room above the pods, so that only an autoscaler at its maximum fills the line.
+func barsScale(t *timeline.Timeline) timeline.Range {
+	scale := t.Pods.Range()
+	scale.High = max(scale.High, min(float64(t.Autoscaler.Settings().Max), 2*scale.High))
+	return scale
+}
 
 // rangeOf writes the fewest and the most pods of a curve.
 func rangeOf(pods timeline.Curve) string {

@@ -136,7 +136,7 @@ func (r Timelines) writeRows(p *page) {
 	p.WriteByte('\n')
 	row("AUTOSCALER", "PODS", "", "WHAT HAPPENED")
 	for _, t := range r.All {
-		row(nameOf(t), rangeOf(t.Pods), bars(t.Pods, t.Pods.Range()), summaryOf(t))
+		row(nameOf(t), rangeOf(t.Pods), bars(t.Pods, barsScale(t)), summaryOf(t))
 	}
 
 	notes := sharedNotes(r.All, func(t *timeline.Timeline) []string { return t.Notes })

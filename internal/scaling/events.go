@@ -12,6 +12,13 @@ const RescaleReason = "SuccessfulRescale"
 // BelowMinimum is in the message of such an event if the controller found the count below its minimum.
 const BelowMinimum = "below Spec.MinReplicas"
 
+// These are in the messages for the other reasons.
+const (
+	aboveMaximum = "above Spec.MaxReplicas"
+	outOfBounds  = "Current number of replicas"
+	belowTarget  = "below target"
+)
+
 // LastWarning returns the message of the latest warning about an object whose reason starts with a prefix, or "".
 func (r *Release) LastWarning(o *Object, reason string) (message string) {
 	latest := ""
@@ -40,10 +47,10 @@ type Rescale struct {
 }
 
 // IsDown reports whether the metrics took pods away.
-func (r Rescale) IsDown() bool { return strings.Contains(r.Message, "below target") }
+func (r Rescale) IsDown() bool { return strings.Contains(r.Message, belowTarget) }
 
 // IsIntoRange reports whether the controller found the count outside its bounds.
-func (r Rescale) IsIntoRange() bool { return strings.Contains(r.Message, "Current number of replicas") }
+func (r Rescale) IsIntoRange() bool { return strings.Contains(r.Message, outOfBounds) }
 
 // IsUpToMinimum reports whether the controller found the count below its minimum.
 func (r Rescale) IsUpToMinimum() bool { return strings.Contains(r.Message, BelowMinimum) }

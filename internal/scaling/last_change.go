@@ -41,11 +41,10 @@ func (a *Autoscaler) Changes() (changes []Change) {
 		return nil
 	}
 	uid := hpa.Get("metadata", "uid").Text()
-	hasScaled := hpa.Get("status", "lastScaleTime").IsSet()
 	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
-		// An earlier HPA of this name may have left events. Once this one has scaled, its own are the latest.
+		// An earlier HPA of this name may have left events.
 		isOwn := cmp.Or(event.Get("involvedObject", "uid").Text(), uid) == uid
-		if isOwn || hasScaled {
+		if isOwn {
 			changes = append(changes, changesIn(event)...)
 		}
 	}
@@ -105,6 +104,14 @@ func (c Change) Metric() string {
 	return cmp.Or(parts[1], parts[2])
 }
 
+// IsIntoBounds reports whether the controller found the count outside its bounds.
+func (c Change) IsIntoBounds() bool { return strings.Contains(c.Reason, outOfBounds) }
+
+// IsFall reports whether the controller took pods away.
+func (c Change) IsFall() bool {
+	return strings.Contains(c.Reason, belowTarget) || strings.Contains(c.Reason, aboveMaximum)
+}
+
 // Tell words one of the autoscaler's changes, in sentences.
 func (a *Autoscaler) Tell(c Change) string {
 	when := c.At.UTC().Format("2006-01-02 15:04:05 UTC")
@@ -141,9 +148,9 @@ func (c Change) Cause() string {
 		return "the scale-down window still held an earlier, higher recommendation"
 	case strings.Contains(c.Reason, BelowMinimum):
 		return "it found the count below its minimum"
-	case strings.Contains(c.Reason, "above Spec.MaxReplicas"):
+	case strings.Contains(c.Reason, aboveMaximum):
 		return "it found the count above its maximum"
-	case c.Reason == "All metrics below target":
+	case strings.Contains(c.Reason, belowTarget):
 		return "all metrics were below their targets"
 	}
 	return strconv.Quote(c.Reason)
@@ -160,8 +167,8 @@ func (a *Autoscaler) enoughToGrow(name string, w *Workload) string {
 		}
 		if request, isKnown := cmp.Or(w.OwnPod(), w).Resources(name).Total(Requests, m.Container); isKnown {
 			above := int64(math.Floor(float64(percent) * a.HPA().Settings().GrowsAbove()))
-			sentences = append(sentences, fmt.Sprintf(" More than %s a pod is enough for that.",
-				Share(name, request, above)))
+			sentences = append(sentences, fmt.Sprintf(" It adds pods when each uses more than %s of %s.",
+				Share(name, request, above), name))
 		}
 	}
 	if len(sentences) != 1 { // The event does not say which container it means.

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ func (s step) infer() Change {
 	case !s.before.hasHPA && !s.after.hasHPA:
 		return unknown("there are no series of the HPA for this time")
 	case isKEDAsIdleCount(s.autoscaler, s.to):
-		return Change{Cause: ByMetric, Why: "KEDA found no trigger active"}
+		return s.inferIdle()
 	case isKEDAsIdleCount(s.autoscaler, s.from):
 		return Change{Cause: ByMetric, Metric: s.soleTrigger(), Why: "KEDA found a trigger active"}
 	case s.from == 0:
@@ -28,12 +29,32 @@ func (s step) infer() Change {
 		return s.byBound("maximum", s.earlier().max, s.after.max)
 	case s.before.isInactive && s.after.isInactive:
 		return otherWriter("while the HPA had no metric")
-	case s.isUnnoticed():
+	case s.isMissingFromStatus():
 		return otherWriter("")
 	case s.to > s.from:
 		return s.inferRise()
 	}
 	return s.inferFall()
+}
+
+// inferIdle explains a fall to the count at which KEDA holds an idle workload.
+func (s step) inferIdle() Change {
+	if !s.after.hasHPA {
+		return unknown("the HPA went at the same time, as it does when KEDA is paused")
+	}
+	if m := s.highestAt(s.i - 1); m != nil && s.needAt(m, s.i-1, s.from).count > s.before.min {
+		return unknown(fmt.Sprintf("%s had just asked for more pods", m))
+	}
+	return Change{Cause: ByMetric, Why: "KEDA found no trigger active"}
+}
+
+// newTarget words a change of a metric's target just before the step, or returns "".
+func (s step) newTarget(m *recordedMetric) string {
+	before, after := m.target[max(s.i-2, 0)], m.target[s.i]
+	if before == after || math.IsNaN(before+after) {
+		return ""
+	}
+	return fmt.Sprintf("the %s target went from %s to %s", m, m.Format(before), m.Format(after))
 }
 
 func unknown(why string) Change { return Change{Cause: Unknown, Why: "cause unknown: " + why} }
@@ -63,16 +84,16 @@ func (s step) soleTrigger() (name string) {
 	return name
 }
 
-// earlier returns the scrape before the one before the step. The controller follows a new bound only at its next sync,
-// so that one may already have the new bound.
+// earlier returns the scrape two before the step. s.before may already show a new bound that the controller has not
+// yet followed.
 func (s step) earlier() scrape { return s.scrapes[max(s.i-2, 0)] }
 
-func (s step) isLast() bool { return s.to == s.after.count }
+func (s step) endsAtScrapedCount() bool { return s.to == s.after.count }
 
-// isUnnoticed reports whether the HPA's status does not have the new count yet, as it would if the HPA had set it.
-func (s step) isUnnoticed() bool {
+// isMissingFromStatus reports whether the HPA's status does not have the new count yet, as it would if the HPA had set it.
+func (s step) isMissingFromStatus() bool {
 	isWorking := s.after.hasStatusOfItsTime() && !s.after.isInactive
-	return isWorking && s.isLast() && s.after.desired != s.to
+	return isWorking && s.endsAtScrapedCount() && s.after.desired != s.to
 }
 
 // isProvenByStatus reports whether the controller's last sync found one count and left the new one. A sync later, the

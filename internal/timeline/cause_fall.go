@@ -36,14 +36,27 @@ func (s step) inferFall() Change {
 	}
 
 	m := reading.metric
-	why := fmt.Sprintf("%s was down to %s", m, reading.reading())
+	why := fmt.Sprintf("%s was at %s", m, reading.reading())
 	switch {
+	case s.newTarget(m) != "":
+		why = s.newTarget(m)
 	case s.wasLowered():
 		why = fmt.Sprintf("the minimum was lowered to %d, and %s was at %s", s.after.min, m, reading.reading())
-	case s.settings.Down.Window > 0:
+	case s.settings.Down.Window > 0 && !s.hasRisenWithinWindow():
 		why += fmt.Sprintf(", and the %s window passed", Brief(s.settings.Down.Window))
 	}
 	return Change{Cause: ByMetric, Metric: m.Name, Why: why}
+}
+
+// hasRisenWithinWindow is true where the HPA takes back another writer's rise, for which it waits for no window.
+func (s step) hasRisenWithinWindow() bool {
+	since := s.after.at.Add(2*s.interval - s.settings.Down.Window)
+	for i := s.i - 1; i > 0 && s.scrapes[i].at.After(since); i-- {
+		if s.scrapes[i].count > s.scrapes[i-1].count {
+			return true
+		}
+	}
+	return s.from > s.before.count
 }
 
 // readingBehindFall returns the reading below its target that fits a fall best, from the scrapes before and after it.

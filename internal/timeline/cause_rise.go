@@ -14,7 +14,7 @@ func (s step) inferRise() Change {
 		return otherWriter("faster than the HPA may")
 	}
 	strongest := s.strongestNeed()
-	if strongest.metric != nil && strongest.ratio() > 1 {
+	if strongest.metric != nil && s.isAskedFor(strongest) {
 		return s.byRisen(strongest)
 	}
 	// Without behavior, the window also raises a count that something else has lowered, or a maximum has held.
@@ -31,6 +31,16 @@ func (s step) inferRise() Change {
 		return otherWriter(fmt.Sprintf("while %s was at only %s", strongest.metric, strongest.reading()))
 	}
 	return unknown("no recorded reading asks for that many pods")
+}
+
+// isAskedFor reports whether a reading above its target explains a rise. A healthy HPA often rests just above it.
+func (s step) isAskedFor(n need) bool {
+	if n.ratio() > s.settings.GrowsAbove() {
+		return true
+	}
+	isAfterRise := n.i == s.i
+	isPlausible := isAfterRise || !s.isFarAbove(n)
+	return n.ratio() > 1 && isPlausible
 }
 
 // isTooFast reports whether a rise exceeds both today's policies and the default ones, which may have been in force.
@@ -68,18 +78,22 @@ func (s step) podsBehind(m *recordedMetric, i int) int64 {
 	if m.isShared() {
 		return min(m.serving(s.scrapes[i]), max(s.scrapes[i].current, s.from))
 	}
-	// Each pod has its memory, so the new pods tell nothing of the rise. But those of a rollout's surge are counted.
+	// Memory does not fall as pods are added, so take the old count and a rollout's extra pods.
 	surge := max(s.before.pods-s.before.count, s.after.pods-s.after.count, 0)
 	return s.from + surge
 }
 
 // isNearlyAskedFor reports whether the load after a rise, spread over the new pods, is about what they were added for.
-func (s step) isNearlyAskedFor(n need) bool { return n.count > s.from && 4*n.count >= 3*s.to }
+func (s step) isNearlyAskedFor(n need) bool {
+	const nearly = 0.75
+	return n.count > s.from && float64(n.count) >= nearly*float64(s.to)
+}
 
 // isFarAbove reports whether a rise far exceeds the need, and is more than noise in one unrecorded reading explains.
 func (s step) isFarAbove(n need) bool {
+	const far = 1.5
 	explained := max(n.count, s.from)
-	return 2*s.to >= 3*explained && s.to > explained+1
+	return float64(s.to) >= far*float64(explained) && s.to > explained+1
 }
 
 // mayHideANeed reports whether the HPA may have had a reason to rise that left no trace in the readings.
@@ -104,6 +118,9 @@ func (s step) mayHideANeed() bool {
 func (s step) byRisen(n need) Change {
 	change := Change{Cause: ByMetric, Metric: n.metric.Name, ratio: n.ratio()}
 	switch {
+	case s.newTarget(n.metric) != "":
+		change.Why = s.newTarget(n.metric)
+		change.ratio = math.Inf(1) // The later steps follow from this one.
 	case s.wasRaised():
 		change.Why = fmt.Sprintf("the maximum was raised to %d, and %s was at %s", s.after.max, n.metric, n.reading())
 	case n.ratio() > 1:

@@ -61,6 +61,22 @@ func (c Curve) Range() Range {
 	return all
 }
 
+// gaps returns the times without data that last over a minute.
+func (c Curve) gaps(whole Interval) (gaps []Interval) {
+	timeOf := func(slot int) time.Time { return whole.From.Add(whole.Length() / slots * time.Duration(slot)) }
+	for first := 0; first < len(c); first++ {
+		end := first
+		for end < len(c) && c[end].IsGap() {
+			end++
+		}
+		if blank := (Interval{timeOf(first), timeOf(end)}); blank.Length() > time.Minute {
+			gaps = append(gaps, blank)
+		}
+		first = end
+	}
+	return gaps
+}
+
 // A ReadingCurve is one metric over time.
 type ReadingCurve struct {
 	Metric          Metric

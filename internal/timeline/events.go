@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -12,8 +11,7 @@ import (
 const EventsLast = time.Hour
 
 // OfEvents makes a timeline from the HPA's events and status. why says, as a clause, why there is nothing better.
-func OfEvents(a *scaling.Autoscaler, asked Interval, why string) *Timeline {
-	whole := Interval{asked.To.Add(-min(asked.Length(), EventsLast)), asked.To}
+func OfEvents(a *scaling.Autoscaler, whole Interval, why string) *Timeline {
 	t := &Timeline{
 		Autoscaler: a, Settings: describe(a), Source: FromEvents, Interval: whole,
 		Pods: newCurve(), Min: newCurve(), Max: newCurve(),
@@ -24,7 +22,7 @@ func OfEvents(a *scaling.Autoscaler, asked Interval, why string) *Timeline {
 	var steps []Change
 	var untimed int64
 	for i, event := range events {
-		if event.At.Before(whole.From) {
+		if event.At.Before(t.since(EventsLast)) {
 			continue
 		}
 		step := changeOf(event)
@@ -42,13 +40,14 @@ func OfEvents(a *scaling.Autoscaler, asked Interval, why string) *Timeline {
 	}
 	t.drawSteps(steps)
 	t.addPresent(steps)
+	t.Gaps = t.Pods.gaps(whole)
 	return t
 }
 
 // changeOf returns a Change with the cause that an event gives.
 func changeOf(event scaling.Change) Change {
 	change := Change{Cause: ByMetric, Metric: event.Metric(), Why: event.Cause()}
-	if strings.Contains(event.Reason, "Current number of replicas") {
+	if event.IsIntoBounds() {
 		change.Cause = ByBounds
 	}
 	return change
@@ -56,8 +55,7 @@ func changeOf(event scaling.Change) Change {
 
 // mayStartFrom reports whether an event's reason fits the direction from a count to its own.
 func mayStartFrom(event scaling.Change, count int64) bool {
-	isFall := strings.Contains(event.Reason, "below target") || strings.Contains(event.Reason, "above Spec.MaxReplicas")
-	if isFall {
+	if event.IsFall() {
 		return count > *event.Size
 	}
 	return count < *event.Size
@@ -78,7 +76,7 @@ func countBefore(events []scaling.Change, i int) int64 {
 
 // drawSteps draws each count up to the next step, if that started from it.
 func (t *Timeline) drawSteps(steps []Change) {
-	since := t.From
+	since := t.since(EventsLast)
 	for _, step := range steps {
 		if step.From != UnknownCount {
 			t.Pods.hold(t.Interval, Interval{since, step.Time}, float64(step.From))
@@ -122,5 +120,7 @@ func (t *Timeline) addPresent(steps []Change) {
 	}
 }
 
-// since returns the time of something of some age, as far as the timeline goes back.
-func (t *Timeline) since(age time.Duration) time.Time { return t.To.Add(-min(max(age, 0), t.Length())) }
+// since returns the time of something of some age, as far as the timeline and the events go back.
+func (t *Timeline) since(age time.Duration) time.Time {
+	return t.To.Add(-min(max(age, 0), t.Length(), EventsLast))
+}

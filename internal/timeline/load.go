@@ -54,5 +54,5 @@ func (r *recording) demandOf(m *recordedMetric, isShared bool, request float64) 
 	return demand
 }
 
-// measured returns the metric without its target's type, which does not change what is measured.
-func (m Metric) measured() Metric { return Metric{Name: m.Name, Container: m.Container} }
+// withoutTargetType identifies what is measured, which a change of the target does not affect.
+func (m Metric) withoutTargetType() Metric { return Metric{Name: m.Name, Container: m.Container} }

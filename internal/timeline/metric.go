@@ -91,10 +91,13 @@ func describe(a *scaling.Autoscaler) string {
 	return strings.Join(parts, ", ")
 }
 
-// Brief writes a duration to the minute, or to the second if it is shorter than that.
+// Brief writes a duration to the minute. A shorter one is in seconds, and a long one in days.
 func Brief(d time.Duration) string {
 	if d < time.Minute {
 		return d.Round(time.Second).String()
+	}
+	if d >= 48*time.Hour {
+		return fmt.Sprintf("%.1f days", d.Hours()/24)
 	}
 	text := strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
 	return strings.Replace(text, "h0m", "h", 1)

@@ -27,7 +27,7 @@ func (s step) needAt(m *recordedMetric, i int, pods int64) need {
 
 // heldByWindow returns the highest need that the scale-down window surely still held when the step was taken.
 func (s step) heldByWindow() (highest need) {
-	// A longer window may have been set since, and so proves nothing.
+	// Today's window may be longer than it was then, so take at most the default.
 	window := min(s.settings.Down.Window, controller.Defaults(1, 1).Down.Window)
 	since := s.after.at.Add(controller.SyncPeriod - window)
 	for i := s.i - 1; s.scrapes[i].at.After(since); i-- {

@@ -66,7 +66,7 @@ func (r *recording) isIn(state State, s scrape) bool {
 		return false
 	case state == AtMaximum:
 		return s.count >= s.max
-	case isKEDAsIdleCount(r.autoscaler, s.count):
+	case isKEDAsIdleCount(r.autoscaler, s.count), isKEDAsIdleCount(r.autoscaler, s.current):
 		// The HPA is inactive while KEDA holds the workload at zero, which is no fault.
 		return false
 	}

@@ -50,11 +50,20 @@ func (t *Timeline) WhatIf(today, overlaid Setup) {
 	}
 	r := newReplayer(t, today, false)
 	for _, m := range slices.Concat(today.metrics, overlaid.metrics) {
-		if r.loads[m.measured()] == nil {
+		if r.loads[m.withoutTargetType()] == nil {
 			t.Replay.limit("%s is not replayed, since it has no readings.", m.Metric)
 		}
 	}
 	if !r.canReplay(today) || !r.canReplay(overlaid) {
+		return
+	}
+	if m, lacks := today.lacksRequest(); lacks {
+		t.Replay.limit("Nothing is replayed, since the %s request of %s is missing or cannot be seen.", m,
+			t.Autoscaler.Target())
+		return
+	}
+	if m, lacks := overlaid.lacksRequest(); lacks {
+		t.Replay.limit("Nothing is replayed: with the overlay, the pods request no %s, so that metric would fail.", m)
 		return
 	}
 	current := r.run(today)
@@ -91,6 +100,9 @@ func (t *Timeline) nameLimits(today, overlaid Setup) {
 	if r.Current.miss > max(r.Current.Pods/5, 0.5) {
 		r.limit("The replay of today's settings is far from the recorded counts, so compare the two replays with care.")
 	}
+	if today.cores == 0 {
+		r.limit("The pods request no cpu, or cannot be seen, so the cores say nothing.")
+	}
 	if slices.ContainsFunc(t.recording.scrapes, func(s scrape) bool { return s.isRollingOut }) {
 		r.limit("Rollouts are not replayed.")
 	}
@@ -101,7 +113,7 @@ func (t *Timeline) nameLimits(today, overlaid Setup) {
 		r.limit("Scaling to zero is not replayed.")
 	}
 	if t.TimeIn(NoMetric) > 0 {
-		r.limit("The load is unknown while there was no metric, so the count stays then.")
+		r.limit("While there was no metric, the load is unknown, and the replay keeps the count.")
 	}
 	if len(t.Gaps) > 0 {
 		r.limit("The time without data is left out.")

@@ -14,34 +14,34 @@ type replayer struct {
 	today    Setup
 	// sharesMemory is set if more pods are taken to lower each one's memory.
 	sharesMemory bool
-	// times has those of the syncs, and scrapes has the index of the scrape before each.
-	times   []time.Time
-	scrapes []int
+	syncTimes    []time.Time
+	// scrapeOfSync has the index of the scrape before each sync.
+	scrapeOfSync []int
 	// loads has each metric's demand at the syncs. A metric without any reading has no entry.
 	loads map[Metric][]float64
 }
 
 func newReplayer(t *Timeline, today Setup, sharesMemory bool) replayer {
 	r := replayer{timeline: t, today: today, sharesMemory: sharesMemory, loads: map[Metric][]float64{}}
-	r.times, r.scrapes = t.recording.syncTimes(t.Interval)
+	r.syncTimes, r.scrapeOfSync = t.recording.syncTimes(t.Interval)
 	requests := map[Metric]float64{}
 	for _, m := range today.metrics {
-		requests[m.measured()] = m.request
+		requests[m.withoutTargetType()] = m.request
 	}
 	for _, m := range t.recording.metrics {
-		r.addDemand(m.measured(), t.recording.demandOf(m, r.isShared(m.Metric), requests[m.measured()]))
+		r.addDemand(m.withoutTargetType(), t.recording.demandOf(m, r.isShared(m.Metric), requests[m.withoutTargetType()]))
 	}
 	return r
 }
 
 // addDemand fills in a metric's load where it is known. It may come in parts, if the type of the target has changed.
 func (r replayer) addDemand(m Metric, demand []float64) {
-	for sync, i := range r.scrapes {
+	for sync, i := range r.scrapeOfSync {
 		if math.IsNaN(demand[i]) {
 			continue
 		}
 		if r.loads[m] == nil {
-			r.loads[m] = slices.Repeat([]float64{math.NaN()}, len(r.scrapes))
+			r.loads[m] = slices.Repeat([]float64{math.NaN()}, len(r.scrapeOfSync))
 		}
 		r.loads[m][sync] = demand[i]
 	}
@@ -50,7 +50,7 @@ func (r replayer) addDemand(m Metric, demand []float64) {
 func (r replayer) isShared(m Metric) bool { return m.isShared() || r.sharesMemory }
 
 func (r replayer) canReplay(s Setup) bool {
-	return slices.ContainsFunc(s.metrics, func(m setupMetric) bool { return r.loads[m.measured()] != nil })
+	return slices.ContainsFunc(s.metrics, func(m setupMetric) bool { return r.loads[m.withoutTargetType()] != nil })
 }
 
 func (r replayer) run(s Setup) *Outcome {
@@ -60,13 +60,13 @@ func (r replayer) run(s Setup) *Outcome {
 	outcome := &Outcome{Curve: newCurve()}
 	sync := 0
 	outcome.Summary = replay.Run(func(step controller.Step) {
-		at := r.times[sync]
+		at := r.syncTimes[sync]
 		outcome.Curve.hold(r.timeline.Interval, Interval{at, at.Add(controller.SyncPeriod)}, float64(step.Count))
 		if sync == 0 || outcome.Counts[len(outcome.Counts)-1].Pods != step.Count {
 			outcome.Counts = append(outcome.Counts, Count{at, step.Count})
 		}
-		recorded := r.timeline.recording.scrapes[r.scrapes[sync]].count
-		outcome.miss += math.Abs(float64(step.Count-recorded)) / float64(len(r.times))
+		recorded := r.timeline.recording.scrapes[r.scrapeOfSync[sync]].count
+		outcome.miss += math.Abs(float64(step.Count-recorded)) / float64(len(r.syncTimes))
 		sync++
 	})
 	outcome.Cores = outcome.Pods * s.cores
@@ -77,18 +77,11 @@ func (r replayer) run(s Setup) *Outcome {
 // Otherwise the way from today's count to the overlay's would count as rescales and as time short.
 func (r replayer) firstCount(replay controller.Replay) int64 {
 	recorded := r.timeline.recording.scrapes[0].count
-	restsAt := func(replay controller.Replay) (count int64) {
-		const anHour = int(time.Hour / controller.SyncPeriod)
-		replay.First = replay.Settings.Bound(recorded)
-		replay.Loads = slices.Clone(replay.Loads)
-		for i, load := range replay.Loads {
-			replay.Loads[i].Demand = slices.Repeat(load.Demand[:1], anHour)
-		}
-		replay.Run(func(step controller.Step) { count = step.Count })
-		return count
+	replay.First = replay.Settings.Bound(recorded)
+	today := controller.Replay{
+		Settings: r.today.settings, First: r.today.settings.Bound(recorded), Loads: r.loadsUnder(r.today),
 	}
-	today := controller.Replay{Settings: r.today.settings, Loads: r.loadsUnder(r.today)}
-	scaled := float64(recorded) * float64(restsAt(replay)) / float64(restsAt(today))
+	scaled := float64(recorded) * float64(replay.RestingCount()) / float64(today.RestingCount())
 	return replay.Settings.Bound(int64(math.Round(scaled)))
 }
 
@@ -97,13 +90,14 @@ func (r replayer) firstCount(replay controller.Replay) int64 {
 func (r replayer) loadsUnder(s Setup) (loads []controller.Load) {
 	metrics := slices.Clone(s.metrics)
 	for _, m := range r.today.metrics {
-		if !slices.ContainsFunc(metrics, func(own setupMetric) bool { return own.measured() == m.measured() }) {
-			m.model.Target = math.MaxInt32
+		if !slices.ContainsFunc(metrics, func(own setupMetric) bool { return own.withoutTargetType() == m.withoutTargetType() }) {
+			const neverReached = math.MaxInt32
+			m.model.Target = neverReached
 			metrics = append(metrics, m)
 		}
 	}
 	for _, m := range metrics {
-		if demand := r.loads[m.measured()]; demand != nil {
+		if demand := r.loads[m.withoutTargetType()]; demand != nil {
 			loads = append(loads, controller.Load{
 				Metric: m.model, Demand: demand, IsShared: r.isShared(m.Metric),
 				Request: m.request, Limit: m.limit, Capacity: r.capacity(m),
@@ -120,7 +114,7 @@ func (r replayer) capacity(m setupMetric) float64 {
 		return m.request
 	}
 	for _, today := range r.today.metrics {
-		if today.measured() == m.measured() {
+		if today.withoutTargetType() == m.withoutTargetType() {
 			return today.model.Target * r.today.settings.GrowsAbove()
 		}
 	}

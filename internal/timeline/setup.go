@@ -86,6 +86,16 @@ func completeTotal(w *scaling.Workload, requirement scaling.Requirement, m Metri
 	return 0
 }
 
+// lacksRequest returns a utilization that has no request to divide by.
+func (s Setup) lacksRequest() (Metric, bool) {
+	for _, m := range s.metrics {
+		if m.model.IsUtilization && m.request == 0 {
+			return m.Metric, true
+		}
+	}
+	return Metric{}, false
+}
+
 // differs reports whether an overlay has changed anything.
 func (s Setup) differs(other Setup) bool { return len(compare.Objects(s.objects, other.objects)) > 0 }
 

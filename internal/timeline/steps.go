@@ -59,7 +59,8 @@ func (r *recording) countsBefore(i int) []int64 {
 	if r.followsGap(i) || !hasStatus {
 		return slices.Compact(append(counts, after.count))
 	}
-	// currentReplicas is the count that the controller found at its last sync. If it is new, it was found since.
+	// currentReplicas is the count that the controller found at its last sync. If neither scrape shows that count, the
+	// workload had it between them.
 	spareWrites := r.writesBefore(i) - 1
 	isSeenAlready := slices.Contains([]int64{before.count, before.current, after.count}, after.current)
 	if spareWrites > 0 && !isSeenAlready {
@@ -67,8 +68,9 @@ func (r *recording) countsBefore(i int) []int64 {
 		spareWrites--
 	}
 	// desiredReplicas is the count that it left, which another writer may have changed since.
-	isOverwritten := !slices.Contains([]int64{before.desired, counts[len(counts)-1], after.count}, after.desired)
-	if spareWrites > 0 && isOverwritten && !after.isInactive {
+	seen := []int64{before.desired, counts[len(counts)-1], after.count}
+	isOverwritten := !after.isInactive && !slices.Contains(seen, after.desired)
+	if spareWrites > 0 && isOverwritten {
 		counts = append(counts, after.desired)
 		spareWrites--
 	}
@@ -84,7 +86,8 @@ func (r *recording) countsBefore(i int) []int64 {
 }
 
 func (s step) isInRollout() bool {
-	return s.after.isRollingOut || s.before.isRollingOut && !s.followsGap(s.i)
+	wasRollingOut := s.before.isRollingOut && !s.followsGap(s.i)
+	return wasRollingOut || s.after.isRollingOut
 }
 
 // explain returns a Change with the step's cause.
@@ -118,6 +121,9 @@ func isKEDAsIdleCount(a *scaling.Autoscaler, count int64) bool {
 	}
 	least, _ := a.Bounds()
 	// If the user may not read ScaledObjects, only the HPA is known.
-	mayIdle := a.IsKEDA() && least.Count == 0 || a.IsMadeByKEDA()
-	return mayIdle && count == 0
+	if a.IsMadeByKEDA() {
+		return count == 0
+	}
+	scalesToZero := a.IsKEDA() && least.Count == 0
+	return scalesToZero && count == 0
 }

@@ -82,7 +82,7 @@ type Change struct {
 	// Why is the cause in words.
 	Why string
 
-	// ratio is the metric's reading divided by its target. Of several steps, the highest gives the words.
+	// ratio is the metric's reading divided by its target. A joined change takes Why from the step with the highest.
 	ratio float64
 }
 
@@ -169,7 +169,8 @@ func join(steps []Change) (changes []Change) {
 
 func (c Change) leadsTo(next Change) bool {
 	const longestPause = 3 * time.Minute
-	if c.From == UnknownCount || c.To != next.From {
+	// A wake-up from zero stands alone, since it is not the HPA's.
+	if c.From <= 0 || c.To != next.From {
 		return false
 	}
 	if c.Cause != next.Cause || c.Metric != next.Metric {

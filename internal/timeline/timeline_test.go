@@ -107,16 +107,16 @@ func TestStories(t *testing.T) {
 		{"a workload that was made anew", "count gen cpu | 2 9 400 | 10 2 80", "2>10 metric*", "", scraper{}},
 
 		{"a fall", "count cpu | 8 80 | 8 40 x10 | 4 80",
-			"8>4 metric(cpu): cpu was down to 40%, and the 5m window passed",
+			"8>4 metric(cpu): cpu was at 40%, and the 5m window passed",
 			"", scraper{}},
-		{"a fall without a window", "count cpu | 8 80 | 4 70", "8>4 metric(cpu): cpu was down to 70%", hpa(cpu,
+		{"a fall without a window", "count cpu | 8 80 | 4 70", "8>4 metric(cpu): cpu was at 70%", hpa(cpu,
 			noWindow), scraper{}},
 		{"one that no reading allows", "count memory | 8 69 | 2 69", "8>2 unknown: *so few", hpa(memory, noWindow),
 			scraper{}},
 		{"a longer window may be new", "count cpu | 8 80 | 8 40 x10 | 4 80", "8>4 metric*",
 			hpa(cpu, "{scaleDown: {stabilizationWindowSeconds: 900}}"), scraper{}},
 		{"the cluster's may be shorter", "count cpu | 8 80 | 8 40 x2 | 4 80", "8>4 unknown: *window", "", scraper{}},
-		{"unless the status tells", "count current cpu | 8 8 80 | 8 8 30 | 4 8 45", "8>4 metric*down to 45%", "",
+		{"unless the status tells", "count current cpu | 8 8 80 | 8 8 30 | 4 8 45", "8>4 metric*was at 45%", "",
 			scraper{}},
 		{"or the fall is undone", "count cpu | 8 80 | 8 40 | 4 80 | 8 40",
 			"8>4 other-writer*; 4>8 metric(cpu): the HPA went back*", "", scraper{}},
@@ -193,9 +193,15 @@ func TestStories(t *testing.T) {
 			hpa(strings.Replace(cpu, "Resource, resource: {", "ContainerResource, containerResource: {container: app, ",
 				1), ""),
 			scraper{rename: []string{"namespace=", "container=kube-state-metrics namespace="}}},
-		{"KEDA to zero and back", "count min inactive queue | 1 1 0 0 | 0 1 1 - x2 | 1 1 0 400 | 4 1 0 100",
-			"1>0 metric: KEDA found no trigger active; 0>4 metric(queue): queue rose to 400", scaledObject,
+		{"KEDA to zero and back",
+			"count min inactive current queue | 1 1 0 1 0 | 0 1 1 0 - x2 | 1 1 1 0 - | 1 1 0 1 400 | 4 1 0 4 100",
+			"1>0 metric: KEDA found no trigger active; 0>1 metric(queue): KEDA found*; 1>4 metric*", scaledObject,
 			scraper{rename: ofKEDA}},
+		{"to zero under load", "count min inactive queue | 8 1 0 100 | 0 1 1 -", "8>0 unknown: *asked for more",
+			scaledObject, scraper{rename: ofKEDA}},
+		{"to zero by a pause", "count min desired queue | 1 1 1 0 | 0 1 - -", "1>0 unknown: *paused", scaledObject,
+			scraper{rename: ofKEDA}},
+		{"a rise from just above the target", "count cpu | 4 82 | 8 41", "4>8 other-writer*", "", scraper{}},
 		{"KEDA's idle count", "count inactive queue | 2 0 0 | 0 1 -", "2>0 metric*", idle, scraper{rename: ofKEDA}},
 		{"a kind of another group", "count desired current cpu | 9 4 4 80", "There are no series about*",
 			strings.ReplaceAll(hpa(cpu, ""), "apps/v1, kind: Deployment", "apps.kruise.io/v1, kind: Deployment"),
@@ -207,6 +213,21 @@ func TestStories(t *testing.T) {
 			c.rows = table(c.scrapes)
 			requireParts(t, tell(read(t, cmp.Or(c.objects, hpa(cpu, "")), c.scraper)), c.want)
 		})
+	}
+}
+
+func TestANewTargetIsNamed(t *testing.T) {
+	past := read(t, hpa(cpu, ""), scraper{rows: table("count cpu | 4 80 x2 | 8 40 x2")})
+	copy(past.recording.metrics[0].target, []float64{80, 40, 40, 40})
+	if got := past.recording.steps()[0].Why; got != "the cpu target went from 80% to 40%" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestNoWindowPassesBeforeARiseIsTakenBack(t *testing.T) {
+	past := read(t, hpa(cpu, ""), scraper{rows: table("count cpu | 4 80 x2 | 12 26 | 4 80")})
+	if got := past.Changes[1]; got.Cause != ByMetric || strings.Contains(got.Why, "window") {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -270,7 +291,12 @@ func TestEvents(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			asked := Interval{start.Add(-11 * time.Hour), start.Add(time.Hour)}
-			requireParts(t, tell(OfEvents(autoscalerIn(t, hpa(cpu, "")+c.events), asked, "Why")), c.want)
+			past := OfEvents(autoscalerIn(t, hpa(cpu, "")+c.events), asked, "Why")
+			if len(past.Gaps) == 0 || past.Gaps[0].Length() < 11*time.Hour-time.Minute {
+				t.Errorf("the time before the events is not a gap: %v", past.Gaps)
+			}
+			past.Gaps = nil
+			requireParts(t, tell(past), c.want)
 		})
 	}
 	for events, want := range map[string]string{
