@@ -1,8 +1,8 @@
 // Package flux knows what a HelmRelease's fields mean, and how Flux's controllers run kustomize.
 //
-// Flux cannot run a post-renderer of its own, so hpafix writes its repairs as patches. Three packages below this one
-// do that: repository follows a repository to its rendered releases, patch turns repairs into patches, and store
-// keeps those in files.
+// Flux cannot run a program as a post-renderer, so hpafix writes its repairs as kustomize patches. Three packages
+// below this one do that: repository finds and renders the releases of a Git repository, patch turns repairs into
+// patches, and store keeps the patches in files.
 package flux
 
 import (
@@ -23,7 +23,7 @@ const (
 	HelmReleaseGroup = "helm.toolkit.fluxcd.io"
 )
 
-// MayHoldRelease reports whether a document of some kind is a HelmRelease or a list.
+// MayHoldRelease reports whether a kind is HelmRelease, or a list that may contain one.
 func MayHoldRelease(kind string) bool { return kind == KindHelmRelease || manifest.IsList(kind) }
 
 // IsHelmRelease reports whether an object is Flux's HelmRelease, and not another project's kind of that name.
@@ -50,7 +50,7 @@ type HelmRelease struct {
 	Name, Namespace string
 }
 
-// NewHelmRelease takes the namespace for an object that states none.
+// NewHelmRelease wraps an object. namespace is used if the object states none.
 func NewHelmRelease(o *manifest.Object, namespace string) HelmRelease {
 	id := Identify(o)
 	return HelmRelease{Object: o, Name: id.Name, Namespace: cmp.Or(id.Namespace, namespace)}
@@ -60,12 +60,12 @@ func (r HelmRelease) String() string {
 	return KindHelmRelease + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
-// TargetNamespace is the one that the release's objects go to.
+// TargetNamespace returns the namespace that the release's objects are installed in.
 func (r HelmRelease) TargetNamespace() string {
 	return cmp.Or(r.Get("spec", "targetNamespace").Text(), r.Namespace)
 }
 
-// HelmName is the name that helm-controller gives Helm.
+// HelmName returns the release name that helm-controller passes to Helm. It shortens a long name in the same way.
 func (r HelmRelease) HelmName() string {
 	const longest = 53
 	name := cmp.Or(r.Get("spec", "releaseName").Text(),
@@ -76,7 +76,8 @@ func (r HelmRelease) HelmName() string {
 	return name
 }
 
-// HelmStorage returns the name and namespace of Helm's records, each "" if the repository does not tell.
+// HelmStorage returns the name and namespace under which Helm stores the release. Either is "" if it depends on a
+// variable whose value is unknown.
 func (r HelmRelease) HelmStorage() (name, namespace string) {
 	known := func(value string) string {
 		if HasPlaceholder(value) || strings.Contains(value, "${") {
@@ -104,7 +105,8 @@ func (r HelmRelease) UpgradesServerSide(lastWasServerSide bool) bool {
 	return lastWasServerSide
 }
 
-// InstallsServerSide is Flux's default, unless its feature gate UseHelm3Defaults is on.
+// InstallsServerSide reports whether the install is applied server-side. It assumes Flux's default, so the caller
+// must account for the feature gate UseHelm3Defaults.
 func (r HelmRelease) InstallsServerSide() bool {
 	return r.Get("spec", "install", "serverSideApply").Any() != false
 }
@@ -120,7 +122,8 @@ func (r HelmRelease) RollsBack() bool {
 	return retries != 0 || remediation.Get("remediateLastFailure").Any() == true
 }
 
-// Replacement reads force, which a release that is applied server-side ignores.
+// Replacement returns which actions replace objects instead of patching them. That is what force asks for, but Flux
+// ignores force in an action that is applied server-side.
 func (r HelmRelease) Replacement() scaling.Replacement {
 	isForced := func(action string) bool {
 		// By default, a rollback is applied like the revision that it returns to.

@@ -22,13 +22,14 @@ import (
 // kustomizeLock protects kustomize's global state.
 var kustomizeLock sync.Mutex
 
-// Kustomize builds with the options of Flux's controllers.
+// Kustomize builds a folder with the options that Flux's controllers use. It turns a panic of kustomize into an error.
 func Kustomize(disk filesys.FileSystem, dir string) (built []byte, err error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer hideWarnings()()
 	defer func() {
-		// A kustomization's own schema would stay in force. To load the built-in one again is slow.
+		// A kustomization's own OpenAPI schema would stay in force for later builds. Reset only then, because
+		// loading the built-in schema again is slow.
 		if strings.Contains(openapi.GetSchemaVersion(), "custom") {
 			openapi.ResetOpenAPI()
 		}
@@ -44,9 +45,9 @@ func Kustomize(disk filesys.FileSystem, dir string) (built []byte, err error) {
 	return resources.AsYaml()
 }
 
-// hideWarnings silences kustomize's warnings of deprecated fields, which name no file and come again for each folder.
-// kustomize has no option for that: it writes to the process's standard error and to the standard logger. hpafix's
-// own messages use neither variable.
+// hideWarnings silences kustomize's warnings about deprecated fields, which name no file and repeat for each folder.
+// kustomize has no option for that: it writes to os.Stderr and to the standard logger. hpafix's own messages go
+// through neither.
 func hideWarnings() (restore func()) {
 	stderr := os.Stderr
 	logged := log.Writer()
@@ -58,7 +59,8 @@ func hideWarnings() (restore func()) {
 	}
 }
 
-// WithoutQuotation ends a message where it starts to quote a patch or an object, which may be a Secret.
+// WithoutQuotation returns an error's message up to where it starts to quote a patch or an object, which may be a
+// Secret.
 func WithoutQuotation(err error) string {
 	message := err.Error()
 	if end := strings.IndexAny(message, "`\n[{"); end >= 0 {
@@ -67,17 +69,18 @@ func WithoutQuotation(err error) string {
 	return strings.TrimRight(message, ": ")
 }
 
-// Identify gives an object's identity as kustomize sees it, with no namespace but its own.
+// Identify returns an object's identity as kustomize sees it. The namespace is empty unless the object states one.
 func Identify(o *manifest.Object) resid.ResId {
 	group, version := resid.ParseGroupVersion(o.APIVersion())
 	return resid.NewResIdWithNamespace(resid.Gvk{Group: group, Version: version, Kind: o.Kind()},
 		o.Get("metadata", "name").Text(), o.Get("metadata", "namespace").Text())
 }
 
-// ReadAsKustomize fails where kustomize would, which is before it patches
-// anything. It counts the objects of each kind and name.
+// ReadAsKustomize returns an error for a stream that kustomize would refuse before it applies any patch. Otherwise it
+// returns how many objects share each kind and name, for the kinds that hpafix knows.
 func ReadAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, err error) {
-	sameNamed, seen := map[resid.ResId]int{}, map[resid.ResId]bool{}
+	sameNamed = map[resid.ResId]int{}
+	seen := map[resid.ResId]bool{}
 	for _, file := range files {
 		objects, err := file.Everything()
 		if err != nil {
@@ -87,8 +90,10 @@ func ReadAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, 
 			if err := o.CheckUniqueKeys(); err != nil {
 				return nil, err
 			}
-			id, isHook := Identify(o), scaling.IsHook(o)
-			if id.Kind == "" || id.Name == "" && !manifest.IsList(id.Kind) {
+			id := Identify(o)
+			isHook := scaling.IsHook(o)
+			lacksName := id.Name == "" && !manifest.IsList(id.Kind)
+			if id.Kind == "" || lacksName {
 				return nil, o.Root().Errorf("an object without a kind or a name")
 			}
 			if seen[id] && !isHook {

@@ -16,9 +16,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// PatchMark starts every generated patch, and is how a HelmRelease's earlier
-// block is known again. It is inside the patch's text, where no formatter
-// strips it. Users have it stored: it must not change.
+// PatchMark starts every generated patch, so that a later run recognizes it. It is inside the patch's text, where no
+// formatter strips it. Users have it stored: it must not change.
 const PatchMark = "# hpafix:"
 
 // PatchesOf returns the patches of one post-renderer.
@@ -31,7 +30,7 @@ func IsMarked(patch manifest.Value) bool {
 	return strings.HasPrefix(patch.Get("patch").Str(), PatchMark)
 }
 
-// PostRenderer is PostRender as a filter of the render with some name.
+// PostRenderer returns PostRender as a filter. name is what error messages call the render.
 func PostRenderer(name string, renderers []any) helm.Filter {
 	return func(content []byte) ([]byte, error) {
 		file, err := PostRender(engine.File{Name: name, Content: content}, renderers)
@@ -44,7 +43,7 @@ func PostRender(render engine.File, renderers []any) (engine.File, error) {
 	if len(renderers) == 0 {
 		return render, nil
 	}
-	// kustomize's own words for a bad stream would quote it, Secrets and all.
+	// Check the stream first, because kustomize's own error would quote it, including its Secrets.
 	stream, err := manifest.Read(render.Name, render.Content, scaling.Matters)
 	if err != nil {
 		return render, err
@@ -69,45 +68,62 @@ func PostRender(render engine.File, renderers []any) (engine.File, error) {
 	return render, nil
 }
 
-// withoutRepeatedHooks keeps the first of two equal hooks. Helm allows
-// it and kustomize does not, but Flux may never show it the hooks.
+// withoutRepeatedHooks keeps only the first of several hooks with the same identity. Helm allows such hooks and
+// kustomize refuses them, but Flux does not always pass hooks to kustomize.
 func withoutRepeatedHooks(stream *manifest.Stream) ([]byte, error) {
 	objects, err := stream.Everything()
+	if err != nil {
+		return nil, err
+	}
 	var documents [][]byte
 	seen := map[resid.ResId]bool{}
 	for _, o := range objects {
-		if !seen[Identify(o)] {
-			documents, seen[Identify(o)] = append(documents, o.Text()), true
+		if id := Identify(o); !seen[id] {
+			seen[id] = true
+			documents = append(documents, o.Text())
 		}
 	}
 	if len(documents) == len(objects) {
-		return stream.Text, err
+		return stream.Text, nil
 	}
-	return manifest.JoinTexts(documents...), err
+	return manifest.JoinTexts(documents...), nil
 }
 
+// applyRenderer runs kustomize on a stream with the patches and images of one post-renderer.
 func applyRenderer(stream []byte, renderer any) ([]byte, error) {
 	fields, _ := renderer.(map[string]any)
-	own, _ := fields["kustomize"].(map[string]any)
-	kustomization := map[string]any{
-		"resources": []string{"render.yaml"}, "patches": own["patches"], "images": own["images"],
+	settings, _ := fields["kustomize"].(map[string]any)
+	patches, _ := settings["patches"].([]any)
+	if err := checkPatches(patches); err != nil {
+		return nil, err
 	}
-	patches, _ := own["patches"].([]any)
-	for _, patch := range patches {
-		fields, _ := patch.(map[string]any)
-		if fields["path"] != nil {
-			return nil, errors.New("a HelmRelease takes a patch inline, not by path")
-		}
-		text, _ := fields["patch"].(string)
-		if err := manifest.CheckLimits("its patch", []byte(text)); err != nil {
-			return nil, err
-		}
+	kustomization, err := json.Marshal(map[string]any{
+		"resources": []string{"render.yaml"}, "patches": settings["patches"], "images": settings["images"],
+	})
+	if err != nil {
+		return nil, err
 	}
-	text, err := json.Marshal(kustomization)
 	disk := filesys.MakeFsInMemory()
-	if err := errors.Join(err, disk.WriteFile("render.yaml", stream),
-		disk.WriteFile("kustomization.yaml", text)); err != nil {
+	if err := disk.WriteFile("render.yaml", stream); err != nil {
+		return nil, err
+	}
+	if err := disk.WriteFile("kustomization.yaml", kustomization); err != nil {
 		return nil, err
 	}
 	return Kustomize(disk, ".")
+}
+
+// checkPatches refuses a patch that is not inline, or that exceeds hpafix's limits for YAML.
+func checkPatches(patches []any) error {
+	for _, patch := range patches {
+		fields, _ := patch.(map[string]any)
+		if fields["path"] != nil {
+			return errors.New("a HelmRelease takes a patch inline, not by path")
+		}
+		text, _ := fields["patch"].(string)
+		if err := manifest.CheckLimits("its patch", []byte(text)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

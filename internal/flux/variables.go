@@ -18,7 +18,7 @@ func FirstVariable(text []byte) string {
 // placeholderPrefix starts every placeholder. It is one lower-case word, so that it fits wherever a name does.
 const placeholderPrefix = "hpafixvar"
 
-// Placeholder returns the text that stands for a value which only the cluster has.
+// Placeholder returns the text that stands in for a value that only the cluster knows.
 func Placeholder(name string) string {
 	return fmt.Sprintf("%s%.2x", placeholderPrefix, sha256.Sum256([]byte(name)))
 }
@@ -33,10 +33,10 @@ func IsPlaceholder(text string) bool {
 	return len(text) == len(Placeholder("")) && strings.HasPrefix(text, placeholderPrefix)
 }
 
-// MayMatch reports whether a text could be another, for some values of the placeholders in it.
+// MayMatch reports whether withPlaceholders equals text for some values of its placeholders.
 func MayMatch(withPlaceholders, text string) bool {
 	placeholders := regexp.MustCompile(placeholderPrefix + `[0-9a-f]{4}`)
 	pattern := placeholders.ReplaceAllString(regexp.QuoteMeta(withPlaceholders), ".*")
-	matches, _ := regexp.MatchString("^"+pattern+"$", text) // a text that is no UTF-8 matches nothing
+	matches, _ := regexp.MatchString("^"+pattern+"$", text) // A pattern that is not UTF-8 matches nothing.
 	return matches
 }
