@@ -9,18 +9,18 @@ import (
 // ListPointer is the place of a HelmRelease's post-renderers, as a JSON pointer.
 const ListPointer = "/spec/postRenderers"
 
-// Appending returns the patches that add a post-renderer to the HelmRelease that they target. They work whether its
-// list is absent, empty or filled.
+// Appending returns the patches that append a post-renderer to the HelmRelease that target selects. They work whether
+// its postRenderers is absent, empty or filled.
 func Appending(renderer any, target map[string]any) (patches []map[string]any) {
 	s := &script{}
 	list := s.read(manifest.Path{"spec", "postRenderers"})
-	s.act(&step{
-		why:        "add an empty postRenderers, if there is none.",
-		when:       []string{list.is(null)},
+	s.addStep(&step{
+		comment:    "add an empty postRenderers, if there is none.",
+		selector:   []string{list.is(null)},
 		operations: []string{withValue("add", ListPointer, []any{})},
 	})
 	appended := manifest.Marshal([]any{map[string]any{"op": "add", "path": ListPointer + "/-", "value": renderer}})
-	s.act(&step{why: "append the repairs.", operations: []string{remove(list.pointer()), string(appended)}})
+	s.addStep(&step{comment: "append the repairs.", operations: []string{remove(list.pointer()), string(appended)}})
 	for _, step := range s.steps {
 		patches = append(patches, step.patch(maps.Clone(target)))
 	}

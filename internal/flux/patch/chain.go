@@ -14,41 +14,43 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Chain is a HelmRelease's post-renderers, cut at the place of hpafix's block.
+// A Chain is a HelmRelease's post-renderers, split at the place of hpafix's block.
 type Chain struct {
-	// before and after are the user's own post-renderers.
+	// before and after are the user's own post-renderers on either side of the block.
 	before, after []any
-	// stored is the whole list as it stands, with hpafix's earlier patches.
+	// stored is the whole list as it is today, including storedPatches.
 	stored []any
-	// earlier holds those patches.
-	earlier []manifest.Value
+	// storedPatches are the patches that an earlier run of hpafix wrote.
+	storedPatches []manifest.Value
 }
 
-// InlineChain takes every marked patch for hpafix's to replace. The first generated block keeps its place.
+// InlineChain reads the post-renderers of a HelmRelease that holds hpafix's patches itself. Every marked patch is
+// hpafix's to replace, and the new block takes the place of the first generated post-renderer.
 func InlineChain(list manifest.Value) (c Chain) {
 	side := &c.before
 	for _, item := range list.Items() {
 		c.stored = append(c.stored, item.Any())
-		users := []any{}
+		usersPatches := []any{}
 		for _, patch := range flux.PatchesOf(item) {
 			if flux.IsMarked(patch) {
-				c.earlier = append(c.earlier, patch)
+				c.storedPatches = append(c.storedPatches, patch)
 			} else {
-				users = append(users, patch.Any())
+				usersPatches = append(usersPatches, patch.Any())
 			}
 		}
 		if IsGenerated(item) {
 			side = &c.after
 		} else {
 			*side = append(*side, map[string]any{
-				"kustomize": map[string]any{"patches": users, "images": item.Get("kustomize", "images").Any()},
+				"kustomize": map[string]any{"patches": usersPatches, "images": item.Get("kustomize", "images").Any()},
 			})
 		}
 	}
 	return c
 }
 
-// AppendedChain takes only one block for hpafix's to replace, which the list may or may not hold already.
+// AppendedChain reads the post-renderers of a HelmRelease whose block a transformer file appends. Only that block is
+// hpafix's to replace. isListed reports whether the list already contains it.
 func AppendedChain(list, block manifest.Value) (c Chain, isListed bool) {
 	side := &c.before
 	for _, item := range list.Items() {
@@ -63,7 +65,7 @@ func AppendedChain(list, block manifest.Value) (c Chain, isListed bool) {
 	c.stored = slices.Clone(c.before)
 	if block.IsSet() {
 		c.stored = c.With([]any{block.Any()})
-		c.earlier = flux.PatchesOf(block)
+		c.storedPatches = flux.PatchesOf(block)
 	}
 	return c, isListed
 }
@@ -74,7 +76,7 @@ func (c Chain) With(block []any) []any { return slices.Concat(c.before, block, c
 // StoredBlock returns the patches that hpafix wrote earlier, as one post-renderer or none.
 func (c Chain) StoredBlock() []any {
 	var patches []map[string]any
-	for _, patch := range c.earlier {
+	for _, patch := range c.storedPatches {
 		fields, _ := patch.Any().(map[string]any)
 		patches = append(patches, fields)
 	}
@@ -91,12 +93,13 @@ func targetOf(w *scaling.Workload) workloadTarget {
 	return workloadTarget{w.Kind, regexp.QuoteMeta(w.Name)}
 }
 
-// storedDrops returns the text of each earlier patch that drops replicas, by its workload.
+// storedDrops returns the text of each stored patch that drops replicas, by its workload.
 func (c Chain) storedDrops() map[workloadTarget]string {
 	drops := map[workloadTarget]string{}
-	for _, patch := range c.earlier {
+	for _, patch := range c.storedPatches {
 		if text := patch.Get("patch").Str(); isDrop(text) {
-			drops[workloadTarget{patch.Get("target", "kind").Str(), patch.Get("target", "name").Text()}] = text
+			target := workloadTarget{kind: patch.Get("target", "kind").Str(), name: patch.Get("target", "name").Text()}
+			drops[target] = text
 		}
 	}
 	return drops
@@ -110,8 +113,8 @@ func isDrop(text string) bool {
 	return err == nil && slices.Contains(operations, operation{"remove", replicasPointer})
 }
 
-// droppedCounts returns those workloads of a release by their autoscaler.
-func (c Chain) droppedCounts(release *scaling.Release) map[resid.ResId]resid.ResId {
+// workloadsWithStoredDrop returns the workloads whose replicas a stored patch drops, by their autoscaler.
+func (c Chain) workloadsWithStoredDrop(release *scaling.Release) map[resid.ResId]resid.ResId {
 	drops := c.storedDrops()
 	dropped := map[resid.ResId]resid.ResId{}
 	for _, a := range release.Autoscalers {

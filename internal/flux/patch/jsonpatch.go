@@ -9,33 +9,41 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A patchWriter turns edits into JSON 6902 operations. Merge patches would move
-// the patched container first, or replace a Rollout's whole list. An index can
-// go stale with a new chart version, so each edit is preceded by tests of what
-// it relies on; a test for null also passes where a key is absent.
+// A patchWriter turns edits into JSON 6902 operations. A merge patch would not do: it moves the patched container to
+// the front, or replaces a Rollout's whole list.
+//
+// A new chart version can change what is at an index, so test operations come before each edit and check what it
+// relies on. A test for null also passes where the key is absent.
 type patchWriter struct {
-	operations       []string
-	tested, madeMaps []manifest.Path
+	operations []string
+	// tested holds the paths that need no further test.
+	tested []manifest.Path
+	// added holds the paths that were set. If a field's parents were missing, it holds the outermost of them.
+	added []manifest.Path
 }
 
-// write makes the edits on object as it goes, to see what each finds there.
+// write adds the operations for the edits. It also applies each edit to object, so that the next one sees the result.
 func (w *patchWriter) write(object *manifest.Object, edits []manifest.Edit) error {
 	var batch manifest.Batch
-	moved := false
+	followsMove := false
 	for _, e := range edits {
-		// A block that only changes its place is not spelled out: it may hold credentials.
-		switch at := object.Get(e.Path...); {
-		case moved:
+		at := object.Get(e.Path...)
+		switch {
+		case followsMove:
+			// This edit deletes the value from its old place, which the move operation has done already.
 		case e.From != nil:
+			// Move the value instead of writing it into the patch, because it may hold credentials.
 			w.guard(at, true)
 			w.makeParents(at)
 			w.move(object.Get(e.From...), at)
-			w.forgetWithin(object.Root())
+			w.forgetTestsWithin(object.Root())
 		default:
-			w.guard(at, e.Op != manifest.Rename || len(at.Children()) == 0)
+			// For the same reason, do not test the content of a map or list that is only renamed.
+			renamesCollection := e.Op == manifest.Rename && len(at.Children()) > 0
+			w.guard(at, !renamesCollection)
 			w.edit(at, e)
 		}
-		moved = e.From != nil
+		followsMove = e.From != nil
 		if err := batch.Apply(e); err != nil {
 			return err
 		}
@@ -50,7 +58,7 @@ func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 		for ; !at.Parent().IsSet(); at = at.Parent() {
 			value = map[string]any{at.Key(): value}
 		}
-		w.madeMaps = append(w.madeMaps, at.Path())
+		w.added = append(w.added, at.Path())
 		operation := "add"
 		if at.Exists() && at.Parent().Kind() == manifest.List {
 			operation = "replace"
@@ -61,7 +69,7 @@ func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 			w.operations = append(w.operations, remove(pointer(at.Path())))
 		}
 		if at.Parent().Kind() == manifest.List {
-			w.forgetWithin(at.Parent())
+			w.forgetTestsWithin(at.Parent())
 		}
 	case manifest.Rename:
 		w.move(at, at.Parent().Get(e.Key))
@@ -73,7 +81,7 @@ func (w *patchWriter) edit(at manifest.Value, e manifest.Edit) {
 				current = slices.Insert(slices.Delete(current, from, from+1), to, item)
 			}
 		}
-		w.forgetWithin(at)
+		w.forgetTestsWithin(at)
 	}
 }
 
@@ -83,34 +91,34 @@ func (w *patchWriter) makeParents(at manifest.Value) {
 	}
 }
 
-// guard tests the identity of each list item on the way, and if asked the field
-// that is about to change.
-func (w *patchWriter) guard(at manifest.Value, withValue bool) {
+// guard tests the name and type of each list item on the path to a field. With testsField, it also tests the field's
+// present value.
+func (w *patchWriter) guard(at manifest.Value, testsField bool) {
 	v := at.Object().Root()
-	for _, step := range at.Path() {
-		list := v
-		v = v.Get(step)
-		if list.Kind() != manifest.List {
-			if !v.IsSet() {
-				break
+	for _, key := range at.Path() {
+		parent := v
+		v = v.Get(key)
+		if parent.Kind() == manifest.List {
+			if !v.Exists() { // The edit appends this item.
+				w.test(parent)
+				return
 			}
-			continue
-		}
-		if !v.Exists() { // it is appended
-			w.test(list)
-			return
-		}
-		for _, identity := range []string{"name", "type"} {
-			if v.Get(identity).IsSet() {
-				w.test(v.Get(identity))
-			}
+			w.testIdentity(v)
 		}
 		if !v.IsSet() {
 			break
 		}
 	}
-	if withValue {
+	if testsField {
 		w.test(v)
+	}
+}
+
+func (w *patchWriter) testIdentity(item manifest.Value) {
+	for _, key := range []string{"name", "type"} {
+		if item.Get(key).IsSet() {
+			w.test(item.Get(key))
+		}
 	}
 }
 
@@ -121,28 +129,36 @@ func (w *patchWriter) test(v manifest.Value) {
 	}
 }
 
-// testValue takes a value apart where kustomize could not compare it whole: it
-// panics on a null inside a list, and to it `yes` is a string.
+// testValue tests a map or list child by child where kustomize could not compare it whole.
 func (w *patchWriter) testValue(v manifest.Value) {
 	switch {
-	case slices.ContainsFunc(v.Children(), isAwkward):
+	case slices.ContainsFunc(v.Children(), confusesKustomize):
 		for _, child := range v.Children() {
 			w.testValue(child)
 		}
-	case v.Kind() == manifest.Bool && isAwkward(v):
+	case isYAML11Bool(v):
 		w.withValue("test", v, v.Spelling())
 	default:
 		w.withValue("test", v, v.Any())
 	}
 }
 
-func isAwkward(v manifest.Value) bool {
-	return !v.IsSet() || v.Kind() == manifest.Bool && !strings.EqualFold(v.Spelling(), v.Text()) ||
-		slices.ContainsFunc(v.Children(), isAwkward)
+// confusesKustomize reports whether a value is or contains something that kustomize cannot compare. It panics on a
+// null inside a list, and it reads `yes` as a string.
+func confusesKustomize(v manifest.Value) bool {
+	if !v.IsSet() || isYAML11Bool(v) {
+		return true
+	}
+	return slices.ContainsFunc(v.Children(), confusesKustomize)
 }
 
-// forgetWithin drops the tests of a list's items, whose indexes have moved.
-func (w *patchWriter) forgetWithin(list manifest.Value) {
+// isYAML11Bool reports whether a boolean is spelled in a way that only YAML 1.1 knows, such as `yes` or `off`.
+func isYAML11Bool(v manifest.Value) bool {
+	return v.Kind() == manifest.Bool && !strings.EqualFold(v.Spelling(), v.Text())
+}
+
+// forgetTestsWithin forgets what was tested below a value, because the indexes there have moved.
+func (w *patchWriter) forgetTestsWithin(list manifest.Value) {
 	w.tested = slices.DeleteFunc(w.tested, func(tested manifest.Path) bool {
 		return len(tested) > len(list.Path()) && tested.Within(list.Path())
 	})

@@ -1,5 +1,5 @@
 // Package patch writes a release's repairs as the patches of one Flux post-renderer, which it calls the block.
-// It also tells whether the block that a release has still gives the right objects.
+// It also checks whether a release's stored block still produces the right objects.
 package patch
 
 import (
@@ -21,30 +21,31 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// escapedDollar is YAML's own spelling of $ within quotes. Unlike Flux's $$, it
-// means the same whether or not the Kustomization substitutes variables.
+// escapedDollar is YAML's escape for $ inside double quotes. Unlike Flux's $$, it means the same whether or not the
+// Kustomization substitutes variables.
 const escapedDollar = `\u0024`
 
-// Block is the repairs as a HelmRelease's postRenderers.
+// Block returns the repairs as the YAML of a HelmRelease's postRenderers field.
 func Block(outcome *engine.Outcome) ([]byte, error) {
-	patches, err := patchesFor(outcome, outcome.Findings, keepsAnyOrder(outcome))
+	patches, err := patchesFor(outcome, outcome.Findings, keepsMetricOrder(outcome))
 	return manifest.Marshal(map[string]any{"postRenderers": blockOf(patches)}), err
 }
 
-// keepsAnyOrder reports whether the cluster is known to keep metrics in any order, which spares a patch.
-func keepsAnyOrder(outcome *engine.Outcome) bool {
+// keepsMetricOrder reports whether the API server is known to keep metrics in the order given, so that no patch has
+// to sort them.
+func keepsMetricOrder(outcome *engine.Outcome) bool {
 	return !outcome.Release.Version.Assumed && outcome.Release.Version.Minor >= scaling.V2StoredFrom
 }
 
-// patchesFor returns the patches that make the repairs of some findings.
-func patchesFor(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder bool) ([]map[string]any, error) {
+// patchesFor returns the patches that repair the findings. skipSorting leaves out those that sort metrics.
+func patchesFor(outcome *engine.Outcome, findings []*finding.Finding, skipSorting bool) ([]map[string]any, error) {
 	repairs := map[*scaling.Object][]repair{}
 	for _, f := range findings {
 		if len(f.Fix.Edits) == 0 {
 			continue
 		}
 		first := f.Fix.Edits[0]
-		if leaveOrder && first.Op == manifest.Reorder {
+		if skipSorting && first.Op == manifest.Reorder {
 			continue
 		}
 		o := outcome.Release.Object(first.Object)
@@ -57,7 +58,7 @@ func patchesFor(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder
 	if err != nil {
 		return nil, fmt.Errorf("%w; kustomize refuses such a stream, so Flux cannot patch this release", err)
 	}
-	// Sorted, so that a chart that reorders its templates leaves the block current.
+	// Sort the objects, so that the block stays the same when a chart reorders its templates.
 	order := slices.SortedFunc(maps.Keys(repairs), func(a, b *scaling.Object) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.Position().Line, b.Position().Line))
@@ -69,13 +70,14 @@ func patchesFor(outcome *engine.Outcome, findings []*finding.Finding, leaveOrder
 			return nil, err
 		}
 		for _, s := range steps {
-			patches = append(patches, s.patch(target(flux.Identify(o.Unedited()), flux.Identify(o.Object), sameNamed)))
+			target := patchTarget(flux.Identify(o.Unedited()), flux.Identify(o.Object), sameNamed)
+			patches = append(patches, s.patch(target))
 		}
 	}
 	return patches, nil
 }
 
-// blockOf returns one post-renderer with some patches, or none if there are no patches.
+// blockOf returns a list of one post-renderer that holds the patches, or an empty list if there are no patches.
 func blockOf(patches []map[string]any) []any {
 	if len(patches) == 0 {
 		return []any{}
@@ -87,19 +89,22 @@ func blockOf(patches []map[string]any) []any {
 	return []any{map[string]any{"kustomize": map[string]any{"patches": items}}}
 }
 
-// HoldsVariable reports whether a block spells out a ${NAME}.
+// HoldsVariable reports whether a block contains a ${NAME}, which its patches write with escapedDollar.
 func HoldsVariable(block []any) bool {
 	return bytes.Contains(manifest.Marshal(block), []byte(escapedDollar+"{"))
 }
 
+// patch returns the step as a kustomize patch. It adds the step's selector and version to target.
 func (s *step) patch(target map[string]any) map[string]any {
 	var text strings.Builder
-	for i, line := range strings.Split(s.why, "\n") {
-		text.WriteString([]string{flux.PatchMark, "#"}[min(i, 1)] + " " + report.Printable(line) + "\n")
+	prefix := flux.PatchMark
+	for line := range strings.SplitSeq(s.comment, "\n") {
+		text.WriteString(prefix + " " + report.Printable(line) + "\n")
+		prefix = "#"
 	}
 	text.WriteString(strings.Join(s.operations, ""))
-	if len(s.when) > 0 {
-		target["annotationSelector"] = strings.Join(s.when, ",")
+	if len(s.selector) > 0 {
+		target["annotationSelector"] = strings.Join(s.selector, ",")
 	}
 	if s.version != "" {
 		target["version"] = regexp.QuoteMeta(s.version)
@@ -107,8 +112,9 @@ func (s *step) patch(target map[string]any) map[string]any {
 	return map[string]any{"patch": strings.ReplaceAll(text.String(), "$", escapedDollar), "target": target}
 }
 
-// target selects one object, before and after its repairs. kustomize reads each field as a regular expression.
-func target(id, repaired resid.ResId, sameNamed map[resid.ResId]int) map[string]any {
+// patchTarget returns a target that matches one object both before and after its repairs, which may change its kind
+// or name. kustomize reads each field as a regular expression.
+func patchTarget(id, repaired resid.ResId, sameNamed map[resid.ResId]int) map[string]any {
 	either := func(before, after string) string {
 		if before == after {
 			return regexp.QuoteMeta(before)
@@ -119,7 +125,7 @@ func target(id, repaired resid.ResId, sameNamed map[resid.ResId]int) map[string]
 	if id.Group != "" && id.Group == repaired.Group {
 		target["group"] = id.Group
 	}
-	// Flux patches before it sets the namespace, and to kustomize none is "default".
+	// The patches run before the release's namespace is set, and kustomize treats a missing namespace as "default".
 	statesNamespace := id.Namespace != "" && !flux.HasPlaceholder(id.Namespace)
 	if statesNamespace || sameNamed[resid.NewResIdKindOnly(id.Kind, id.Name)] > 1 {
 		target["namespace"] = regexp.QuoteMeta(id.EffectiveNamespace())

@@ -20,8 +20,8 @@ type Input struct {
 	Render render.Release
 	Engine *engine.Engine
 	Info   engine.ClusterInfo
-	// Second is another render with the same values, or nil. No patch is written for an object that has another name
-	// there, since that name is random.
+	// Second is another render with the same values, or nil. An object whose name differs between the two renders has
+	// a random name, and gets no patch.
 	Second *render.Release
 	// HasOutsideValues is set if the render has optional values that are not in the repository.
 	HasOutsideValues bool
@@ -30,11 +30,11 @@ type Input struct {
 // A Plan is the block that a release needs.
 type Plan struct {
 	*engine.Outcome
-	// Block has one post-renderer, or none.
+	// Block holds one post-renderer, or none.
 	Block []any
-	// Stale is set if the stored post-renderers give other objects, or fail.
+	// Stale is set if the stored post-renderers fail, or produce other objects than they would with Block.
 	Stale bool
-	// NewDrops has the workloads whose replicas the block drops, and the stored patches do not.
+	// NewDrops holds the workloads whose replicas Block drops and the stored patches do not.
 	NewDrops []engine.Autoscaled
 	// RemovesOutsideDrop is set if the block lacks a stored drop that was made with values from outside the repository.
 	RemovesOutsideDrop bool
@@ -42,14 +42,14 @@ type Plan struct {
 	hasOutsideValues bool
 }
 
-// outsideMark ends a drop that was made with optional values from outside the repository. They may be what turns
-// autoscaling on, so a later run that lacks them must not take the drop for stale. Users have it stored: it must not
-// change.
+// outsideMark ends a patch that drops replicas, if it was made with optional values from outside the repository. Those
+// values may be what turns autoscaling on, so a later run that lacks them must not treat the patch as stale. Users
+// have it stored: it must not change.
 const outsideMark = "# This was made with optional values that are not in the repository.\n"
 
-// setBlock gives the plan the repairs of some findings.
+// setBlock sets Block to the repairs of the findings.
 func (p *Plan) setBlock(findings []*finding.Finding) error {
-	patches, err := patchesFor(p.Outcome, findings, keepsAnyOrder(p.Outcome))
+	patches, err := patchesFor(p.Outcome, findings, keepsMetricOrder(p.Outcome))
 	for _, patch := range patches {
 		if text, _ := patch["patch"].(string); p.hasOutsideValues && isDrop(text) {
 			patch["patch"] = text + outsideMark
@@ -59,10 +59,10 @@ func (p *Plan) setBlock(findings []*finding.Finding) error {
 	return err
 }
 
-// NeedsNewPatches reports whether there is a block, and the stored patches do not give the same objects.
+// NeedsNewPatches reports whether the release needs a block, and the stored patches do not produce the same objects.
 func (p *Plan) NeedsNewPatches() bool { return p.Stale && len(p.Block) > 0 }
 
-// Plan repairs a render as the user's earlier post-renderers leave it.
+// Plan runs the user's post-renderers that come before the block, and returns the block that repairs their output.
 func (c Chain) Plan(in Input) (*Plan, error) {
 	patched, err := in.Render.Through(flux.PostRenderer(in.Render.Name, c.before))
 	if err != nil {
@@ -72,7 +72,7 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.Info.Owned = c.droppedCounts(unrepaired.Release)
+	in.Info.Owned = c.workloadsWithStoredDrop(unrepaired.Release)
 	p := &Plan{hasOutsideValues: in.HasOutsideValues}
 	if p.Outcome, err = patched.Repair(in.Engine, in.Info); err != nil {
 		return nil, err
@@ -91,12 +91,17 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 			p.NewDrops = append(p.NewDrops, w)
 		}
 	}
-	storedDrops := c.storedDrops()
-	p.RemovesOutsideDrop = slices.ContainsFunc(p.Release.Workloads, func(w *scaling.Workload) bool {
-		return strings.Contains(storedDrops[targetOf(w)], outsideMark) && w.Replicas().Exists()
-	})
+	p.RemovesOutsideDrop = c.losesOutsideDrop(p.Release)
 	p.Stale, err = c.isStale(p, in.Render.File, patched.File)
 	return p, err
+}
+
+// losesOutsideDrop reports whether a repaired workload keeps the replicas that a stored patch with outsideMark drops.
+func (c Chain) losesOutsideDrop(repaired *scaling.Release) bool {
+	storedDrops := c.storedDrops()
+	return slices.ContainsFunc(repaired.Workloads, func(w *scaling.Workload) bool {
+		return strings.Contains(storedDrops[targetOf(w)], outsideMark) && w.Replicas().Exists()
+	})
 }
 
 // WithholdNewDrops takes the new drops of replicas out of the block, and leaves its other repairs.
@@ -135,15 +140,15 @@ func (c Chain) leaveOutRandomNames(outcome *engine.Outcome, in Input) error {
 	return nil
 }
 
-// isStale compares the objects that the stored post-renderers give with those that the new block gives. patched is
-// the chart's render after the post-renderers that come before the block.
+// isStale reports whether the stored post-renderers produce other objects than they would with the new block. patched
+// is the chart's render after the post-renderers that come before the block.
 func (c Chain) isStale(p *Plan, rendered, patched engine.File) (bool, error) {
 	if len(c.after) == 0 {
 		// In these two cases the answer needs no run of kustomize, which is slow.
 		if Same(c.With(p.Block), c.stored) {
 			return false, nil
 		}
-		if len(c.earlier) == 0 && len(p.Block) > 0 {
+		if len(c.storedPatches) == 0 && len(p.Block) > 0 {
 			return true, nil
 		}
 	}
@@ -152,25 +157,29 @@ func (c Chain) isStale(p *Plan, rendered, patched engine.File) (bool, error) {
 		return false,
 			fmt.Errorf("after hpafix's block, %w; move that block to the end of postRenderers, and run this again", err)
 	}
-	if err != nil || c.gives(rendered, want) {
+	if err != nil {
 		return false, err
 	}
-	if !keepsAnyOrder(p.Outcome) {
+	if c.storedProduces(rendered, want) {
+		return false, nil
+	}
+	if !keepsMetricOrder(p.Outcome) {
 		return true, nil
 	}
 	// This cluster needs no patch that sorts the metrics, but a stored one does no harm.
 	sorting, _ := patchesFor(p.Outcome, p.Findings, false)
 	sorted, _ := objectsAfter(patched, blockOf(sorting), c.after)
-	return !c.gives(rendered, sorted), nil
+	return !c.storedProduces(rendered, sorted), nil
 }
 
-// gives reports whether the stored post-renderers turn a render into some objects.
-func (c Chain) gives(file engine.File, want compare.Revision) bool {
+// storedProduces reports whether the stored post-renderers turn a render into the wanted objects.
+func (c Chain) storedProduces(file engine.File, want compare.Revision) bool {
 	got, err := objectsAfter(file, c.stored)
 	return err == nil && len(compare.Objects(got, want)) == 0
 }
 
-// objectsAfter ends with an empty post-renderer, since kustomize changes some values as it writes them.
+// objectsAfter returns the objects of a render after the post-renderers. It adds an empty post-renderer, so that both
+// sides of a comparison have passed through kustomize, which changes some values as it writes them.
 func objectsAfter(file engine.File, renderers ...[]any) (compare.Revision, error) {
 	file, err := flux.PostRender(file, append(slices.Concat(renderers...), map[string]any{}))
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // A repair is one finding's edits to one object.
 type repair struct {
 	rule string
-	// autoscaler names the one that needs the repair, for the patch's comment.
+	// autoscaler names the autoscaler that needs the repair, for the patch's comment.
 	autoscaler string
 	kind       finding.Kind
 	// isOfWorkload is set if the faulty object runs pods.
@@ -37,8 +37,11 @@ func repairOf(f *finding.Finding) repair {
 	return r
 }
 
-// writeScript replays the repairs on object, to see what each finds there. A repair whose
-// fault has gone does nothing. One fails only where it would otherwise change the wrong thing.
+// writeScript returns the steps for an object's repairs. It also applies each repair to object, so that the next one
+// sees the result.
+//
+// The steps must survive later chart versions. A step does nothing once its fault is gone, and fails only where it
+// would otherwise change the wrong thing.
 func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 	s := &script{}
 	for _, r := range repairs {
@@ -64,16 +67,17 @@ func writeScript(object *manifest.Object, repairs []repair) ([]*step, error) {
 			if err := s.repairField(r, object); err != nil {
 				return nil, err
 			}
-			continue
+			continue // repairField has applied the edits.
 		}
-		if err := manifest.Apply(onto(object, r.edits)...); err != nil {
+		if err := manifest.Apply(retarget(object, r.edits)...); err != nil {
 			return nil, err
 		}
 	}
 	return s.finish(), nil
 }
 
-func onto(object *manifest.Object, edits []manifest.Edit) []manifest.Edit {
+// retarget returns copies of the edits that apply to another object.
+func retarget(object *manifest.Object, edits []manifest.Edit) []manifest.Edit {
 	edits = slices.Clone(edits)
 	for i := range edits {
 		edits[i].Object = object
@@ -83,99 +87,117 @@ func onto(object *manifest.Object, edits []manifest.Edit) []manifest.Edit {
 
 const replicasPointer = "/spec/replicas"
 
-func (s *script) dropReplicas(r repair, count manifest.Value) {
-	// A remove alone would fail once the chart leaves the field out.
+// dropReplicas removes spec.replicas. It leaves a later 0, which stops the workload on purpose, unless the chart
+// states 0 today.
+func (s *script) dropReplicas(r repair, replicas manifest.Value) {
 	next := &step{
+		comment: fmt.Sprintf("%s: %s scales this workload, so remove the chart's replicas", r.rule, r.autoscaler),
+		// A remove alone would fail once the chart leaves the field out.
 		operations: []string{withValue("add", replicasPointer, int64(1)), remove(replicasPointer)},
-		changes:    []manifest.Path{count.Path()},
+		changes:    []manifest.Path{replicas.Path()},
 	}
-	next.why = fmt.Sprintf("%s: %s scales this workload, so remove the chart's replicas", r.rule, r.autoscaler)
-	if stated, isCount := count.Int(); !isCount || stated != 0 {
-		next.why += ", unless it is 0"
-		next.when = []string{s.read(count.Path()).isNot("0")}
+	if stated, isCount := replicas.Int(); !isCount || stated != 0 {
+		next.comment += ", unless it is 0"
+		next.selector = []string{s.read(replicas.Path()).isNot("0")}
 	}
-	next.why += ".\nIf you turn autoscaling off, generate these patches again. Until then your replicas is removed too."
-	s.act(next)
+	next.comment += ".\nIf you turn autoscaling off, generate these patches again. " +
+		"Until then your replicas is removed too."
+	s.addStep(next)
 }
 
-// sortMetrics leaves any other list than the one that it was made for.
+// sortMetrics reorders an autoscaler's metrics, as long as the chart renders them in today's order.
 func (s *script) sortMetrics(r repair, list manifest.Value, e manifest.Edit) {
-	var when []string
+	var selector []string
 	for _, entry := range list.Items() {
 		m := scaling.ReadMetric(entry)
 		source := entry.Get(m.Type.Field())
 		if name := source.Get("name"); isLabelValue(name.Str()) {
-			when = append(when, s.read(name.Path()).is(name.Str()))
+			selector = append(selector, s.read(name.Path()).is(name.Str()))
 		} else {
-			when = append(when, s.read(source.Path()).isNot(null))
+			selector = append(selector, s.read(source.Path()).isNot(null))
 		}
 	}
 	var w patchWriter
 	w.edit(list, e)
-	why := fmt.Sprintf("%s: sort the metrics of %s as the API server keeps them.", r.rule, r.autoscaler)
-	s.act(&step{why: why, when: when, operations: w.operations, changes: []manifest.Path{list.Path()}})
+	s.addStep(&step{
+		comment:    fmt.Sprintf("%s: sort the metrics of %s as the API server keeps them.", r.rule, r.autoscaler),
+		selector:   selector,
+		operations: w.operations,
+		changes:    []manifest.Path{list.Path()},
+	})
 }
 
-// amountDepth is the length of resources.requests.NAME.
+// amountDepth is the length of a path such as resources.requests.cpu.
 const amountDepth = 3
 
+// setsAmount reports whether an edit sets a request or a limit of a container.
 func setsAmount(e manifest.Edit) bool {
+	if e.Op != manifest.Set || e.From != nil {
+		return false
+	}
 	at := len(e.Path) - amountDepth
-	return e.Op == manifest.Set && e.From == nil && at > 0 && e.Path[at] == "resources" && isIndex(e.Path[at-1])
+	if at <= 0 {
+		return false
+	}
+	return e.Path[at] == "resources" && isIndex(e.Path[at-1])
 }
 
+// setAmount sets a request or a limit. The step does nothing if the container is gone, and fails if another container
+// has taken its index.
 func (s *script) setAmount(r repair, object *manifest.Object, e manifest.Edit) {
 	container := e.Path[:len(e.Path)-amountDepth]
 	name := object.Get(container...).Get("name")
 	var present []string
-	if !isCertain(container) {
+	if !alwaysExists(container) {
 		present = []string{s.read(name.Path()).isNot(null)}
 	}
 	field := strings.Join(e.Path[len(e.Path)-2:], ".")
-	why := fmt.Sprintf("%s: set %s of container %s for %s", r.rule, field, name.Text(), r.autoscaler)
-	next := &step{why: why + ".", when: slices.Clone(present), changes: []manifest.Path{e.Path}}
+	comment := fmt.Sprintf("%s: set %s of container %s for %s", r.rule, field, name.Text(), r.autoscaler)
+	next := &step{comment: comment + ".", selector: slices.Clone(present), changes: []manifest.Path{e.Path}}
 	if e.IsDefault {
-		// A limit stands in for a missing request.
+		// Kubernetes defaults a missing request to the limit.
 		limit := slices.Concat(container, manifest.Path{"resources", string(scaling.Limits), e.Path[len(e.Path)-1]})
-		next.why = why + ", unless the chart states it or a limit."
-		next.when = slices.Compact(append(next.when, s.read(e.Path).is(null), s.read(limit).is(null)))
+		next.comment = comment + ", unless the chart states it or a limit."
+		next.selector = slices.Compact(append(next.selector, s.read(e.Path).is(null), s.read(limit).is(null)))
 	}
 	s.makeMaps(r.rule, e.Path, len(container)+1, present)
 	next.operations = []string{
 		withValue("test", pointer(name.Path()), name.Any()), withValue("add", pointer(e.Path), e.Value),
 	}
-	s.act(next)
+	s.addStep(next)
 }
 
 // setField sets or removes a field of an autoscaler, whatever the chart renders there.
 func (s *script) setField(r repair, e manifest.Edit) {
-	at, parent := pointer(e.Path), e.Path[:len(e.Path)-1]
-	next := &step{why: fmt.Sprintf("%s: set %s of %s.", r.rule, e.Path, r.autoscaler), changes: []manifest.Path{e.Path}}
-	// kustomize gives every object annotations while it works on it.
+	at := pointer(e.Path)
+	parent := e.Path[:len(e.Path)-1]
+	next := &step{changes: []manifest.Path{e.Path}}
+	// Only a field in spec can lack its parent: kustomize gives every object annotations while it works on it.
 	isInSpec := e.Path[0] == "spec"
 	if e.Op == manifest.Delete {
-		next.why = fmt.Sprintf("%s: remove %s of %s.", r.rule, e.Path, r.autoscaler)
+		next.comment = fmt.Sprintf("%s: remove %s of %s.", r.rule, e.Path, r.autoscaler)
 		next.operations = []string{withValue("add", at, null), remove(at)}
-		if isInSpec && !isCertain(parent) {
-			next.when = []string{s.read(parent).isNot(null)}
+		if isInSpec && !alwaysExists(parent) {
+			next.selector = []string{s.read(parent).isNot(null)}
 		}
 	} else {
+		next.comment = fmt.Sprintf("%s: set %s of %s.", r.rule, e.Path, r.autoscaler)
 		if isInSpec {
 			s.makeMaps(r.rule, e.Path, 2, nil)
 		}
 		next.operations = []string{withValue("add", at, e.Value)}
 	}
-	s.act(next)
+	s.addStep(next)
 }
 
-// repairField applies a repair while its faulty field is as it was.
+// repairField adds a step that applies only while the faulty field keeps its present value.
 func (s *script) repairField(r repair, object *manifest.Object) error {
-	probe := probeOf(r, object)
-	faulty := object.Get(probe.Path...)
-	when, isExact := s.whileFaulty(faulty, probe)
-	why := fmt.Sprintf("%s: repair %s for %s, unless the chart has fixed it.", r.rule, faulty.Path(), r.autoscaler)
-	next := &step{why: why, when: when}
-	// No selector takes a slash, but the patch's own target can name a version.
+	edit := editOfFaultyField(r, object)
+	faulty := object.Get(edit.Path...)
+	selector, isExact := s.whileFaulty(faulty, edit)
+	comment := fmt.Sprintf("%s: repair %s for %s, unless the chart has fixed it.", r.rule, faulty.Path(), r.autoscaler)
+	next := &step{comment: comment, selector: selector}
+	// A selector cannot match a value with a slash, but the patch's target can name a version.
 	if faulty.Path().String() == "apiVersion" {
 		_, next.version = resid.ParseGroupVersion(faulty.Text())
 	}
@@ -183,11 +205,11 @@ func (s *script) repairField(r repair, object *manifest.Object) error {
 	if isExact {
 		w.tested = []manifest.Path{faulty.Path()}
 	}
-	if err := w.write(object, onto(object, r.edits)); err != nil {
+	if err := w.write(object, retarget(object, r.edits)); err != nil {
 		return err
 	}
 	for _, e := range r.edits {
-		// A rename or a deletion also changes what stands beside it.
+		// A rename or a deletion also affects the field's siblings.
 		changed := e.Path
 		if e.Op != manifest.Set {
 			changed = e.Path[:len(e.Path)-1]
@@ -195,43 +217,52 @@ func (s *script) repairField(r repair, object *manifest.Object) error {
 		next.changes = append(next.changes, changed)
 	}
 	next.operations = w.operations
-	s.act(next)
-	// A Set makes the maps above it.
-	s.notes = slices.DeleteFunc(s.notes, func(n note) bool { return slices.ContainsFunc(w.madeMaps, n.path.Within) })
+	s.addStep(next)
+	// Setting a field also creates the missing maps above it.
+	s.forgetCopiesWithin(w.added)
 	return nil
 }
 
-// probeOf returns the edit whose field best tells whether the fault is still there.
-func probeOf(r repair, object *manifest.Object) manifest.Edit {
-	for _, tells := range []func(manifest.Edit) bool{
-		func(e manifest.Edit) bool { return slices.Equal(e.Path, r.at) },
-		func(e manifest.Edit) bool { return isLabelValue(object.Get(e.Path...).Str()) },
-	} {
-		if i := slices.IndexFunc(r.edits, tells); i >= 0 {
-			return r.edits[i]
+// editOfFaultyField returns the edit whose field best shows whether the fault is still there. It prefers the
+// finding's own field, and then one whose value a selector can match.
+func editOfFaultyField(r repair, object *manifest.Object) manifest.Edit {
+	for _, e := range r.edits {
+		if slices.Equal(e.Path, r.at) {
+			return e
+		}
+	}
+	for _, e := range r.edits {
+		if isLabelValue(object.Get(e.Path...).Str()) {
+			return e
 		}
 	}
 	return r.edits[0]
 }
 
-// whileFaulty returns a selector for a field's present value, and whether that leaves nothing to test.
-func (s *script) whileFaulty(v manifest.Value, e manifest.Edit) (when []string, isExact bool) {
+// whileFaulty returns a selector that matches a field's present value. isExact is set if the selector is precise
+// enough that the field needs no test operation.
+func (s *script) whileFaulty(v manifest.Value, e manifest.Edit) (selector []string, isExact bool) {
 	if path := v.Path(); isIndex(v.Key()) && !v.IsSet() {
 		return []string{s.read(path[:len(path)-1]).isNot(null)}, false
 	}
-	n := s.read(v.Path())
+	field := s.read(v.Path())
 	number, isWhole := v.Any().(int64)
-	switch becomesPercent := e.Op == manifest.Rename && e.Key == scaling.Utilization.Field(); {
-	case becomesPercent && number >= 10 && number <= 100:
-		return []string{n.name + ">9", n.name + "<101"}, true // any percentage, since the number only moves
-	case isWhole && number >= 0 && number < 1e6: // kustomize copies a larger one as 1e+06
-		return []string{n.is(strconv.FormatInt(number, 10))}, true
+	becomesUtilization := e.Op == manifest.Rename && e.Key == scaling.Utilization.Field()
+	isPercentage := number >= 10 && number <= 100
+	// kustomize copies a million as 1e+06, which a selector would not match.
+	isCopiedAsIs := number >= 0 && number < 1e6
+	switch {
+	case becomesUtilization && isPercentage:
+		// Match any percentage, since the repair only moves the number.
+		return []string{field.name + ">9", field.name + "<101"}, true
+	case isWhole && isCopiedAsIs:
+		return []string{field.is(strconv.FormatInt(number, 10))}, true
 	case isLabelValue(v.Str()) && v.Str() != null:
-		return []string{n.is(v.Str())}, true
+		return []string{field.is(v.Str())}, true
 	case v.IsSet():
-		return []string{n.isNot(null)}, false
+		return []string{field.isNot(null)}, false
 	}
-	return []string{n.is(null)}, false
+	return []string{field.is(null)}, false
 }
 
 func isLabelValue(text string) bool { return text != "" && len(content.IsLabelValue(text)) == 0 }
