@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/flux"
@@ -17,51 +16,56 @@ import (
 // A Build is what kustomize or Flux makes of a repository: HelmReleases, and the objects that they refer to.
 type Build struct {
 	Releases []Release
-	// Kustomizations has those that a walk has built.
+	// Kustomizations holds the Kustomizations that a walk has built.
 	Kustomizations []*Kustomization
-	// Input holds all of its objects.
+	// Input holds all objects of the build.
 	Input  *engine.Input
 	Unseen Unseen
-	// Failures has the Kustomizations that could not be built.
+	// Failures holds an error for each Kustomization that could not be built.
 	Failures []error
 
-	// Cluster is the folder that a walk started from. IsRemote is set for a cluster that it reaches through a
-	// kubeConfig.
-	Cluster  string
+	// Cluster names the cluster by the folder that the walk started from, and by its kubeConfig if IsRemote is set.
+	Cluster string
+	// IsRemote is set for a cluster that the walk reached through a Kustomization's kubeConfig.
 	IsRemote bool
-	// UsesHelm3Defaults is set if the build turns that feature gate of helm-controller on.
+	// UsesHelm3Defaults is set if the build turns on helm-controller's feature gate of that name.
 	UsesHelm3Defaults bool
 
 	objects []*manifest.Object
-	// supplied has the sources of optional values that were read from the cluster.
+	// supplied holds the ConfigMaps and Secrets with optional values that were read from the cluster.
 	supplied   []*manifest.Object
 	repository *Repository
-	// ownSource names the source that is the repository, as NAMESPACE/NAME, if the top folder says.
+	// ownSource is the NAMESPACE/NAME of the source that stands for this repository. It is "" unless the top folder
+	// holds the Kustomization that applies it.
 	ownSource string
-	// unfollowed has the Kustomizations that failed, or whose source or path is out of sight.
+	// unfollowed holds the Kustomizations that failed, or whose source or path is unknown.
 	unfollowed []*Kustomization
-	// unset has the variables in each object that no source can set.
-	unset          map[*manifest.Object][]string
-	countLeftAlone map[manifest.Position]bool
+	// unsetVariables holds, for each object, the variables that have no default and that nothing sets.
+	unsetVariables map[*manifest.Object][]string
+	// replicasIgnored holds the objects whose replicas a Kustomization's spec.ignore covers.
+	replicasIgnored map[manifest.Position]bool
 }
 
 func newBuild(input *engine.Input, r *Repository) *Build {
+	setsHelm3Defaults := func(o *manifest.Object) bool { return helm3DefaultsFlag().Match(o.Text()) }
 	return &Build{
-		UsesHelm3Defaults: slices.ContainsFunc(r.StandIns, func(o *manifest.Object) bool {
-			return helm3DefaultsFlag().Match(o.Text())
-		}),
-		Input: input, repository: r, unset: map[*manifest.Object][]string{},
-		countLeftAlone: map[manifest.Position]bool{},
+		Input:             input,
+		UsesHelm3Defaults: slices.ContainsFunc(r.StandIns, setsHelm3Defaults),
+		repository:        r,
+		unsetVariables:    map[*manifest.Object][]string{},
+		replicasIgnored:   map[manifest.Position]bool{},
 	}
 }
 
+// isWalked reports whether the build comes from a walk, and not from the user.
 func (b *Build) isWalked() bool { return b.repository.Root != "" }
 
-// ReadBuild reads an input again, for the kinds that the post-renderer passes over.
+// ReadBuild reads a build that the user has made. It parses the input again, for the kinds that the post-renderer
+// skips.
 func (r *Repository) ReadBuild(input *engine.Input) (*Build, error) {
 	b := newBuild(input, r)
 	for _, stream := range input.Streams {
-		if _, err := b.take(stream); err != nil {
+		if _, err := b.addStream(stream); err != nil {
 			return nil, err
 		}
 	}
@@ -87,24 +91,25 @@ func (r *Repository) BuildOf(helmRelease *manifest.Object) *Build {
 	return b
 }
 
-// add returns the objects of one more file. Each file has the limits to itself, since a cluster may have hundreds.
-func (b *Build) add(file engine.File) ([]*manifest.Object, error) {
+// addFile adds a file's objects to the build and returns them. The limits on input apply to each file separately,
+// since a cluster may have hundreds.
+func (b *Build) addFile(file engine.File) ([]*manifest.Object, error) {
 	input, err := engine.Read(file)
 	if err != nil {
 		return nil, err
 	}
 	b.Input.Streams = append(b.Input.Streams, input.Streams...)
-	return b.take(input.Streams[0])
+	return b.addStream(input.Streams[0])
 }
 
-func (b *Build) take(stream *manifest.Stream) ([]*manifest.Object, error) {
+func (b *Build) addStream(stream *manifest.Stream) ([]*manifest.Object, error) {
 	objects, err := stream.Everything()
 	for _, o := range objects {
 		if o.Kind() == "ResourceSet" {
-			b.Unseen.add(unseenSet, b.namespaceOf(o)+"/"+flux.Identify(o).Name)
+			b.Unseen.add(unseenResourceSet, b.namespacedName(o))
 		}
 	}
-	// The flag may stand in the controller's Deployment, in a patch for it, or in the values of Flux's own chart.
+	// The flag may be in the controller's Deployment, in a patch for it, or in the values of Flux's own chart.
 	if helm3DefaultsFlag().Match(stream.Text) {
 		b.UsesHelm3Defaults = true
 	}
@@ -118,7 +123,11 @@ func (b *Build) namespaceOf(o *manifest.Object) string {
 	return cmp.Or(flux.Identify(o).Namespace, b.repository.Namespace)
 }
 
-// standIn returns the object that the user gives in the place of another, or nil.
+func (b *Build) namespacedName(o *manifest.Object) string {
+	return b.namespaceOf(o) + "/" + flux.Identify(o).Name
+}
+
+// standIn returns the object that the user passed with --with in place of the named one, or nil.
 func (b *Build) standIn(kind, namespace, name string) *manifest.Object {
 	for _, o := range b.repository.StandIns {
 		id := flux.Identify(o)
@@ -131,82 +140,58 @@ func (b *Build) standIn(kind, namespace, name string) *manifest.Object {
 	return nil
 }
 
-// find follows a reference from a namespace.
+// find returns the object that a reference names. namespace is used if the reference states none. A stand-in wins
+// over an object of the build, and that over one read from the cluster.
 func (b *Build) find(reference manifest.Value, namespace string) (*manifest.Object, error) {
-	given := b.standIn(reference.Get("kind").Str(), cmp.Or(reference.Get("namespace").Text(), namespace),
-		reference.Get("name").Text())
-	own := b.findAmong(b.objects, reference, namespace)
-	if o := cmp.Or(given, own, b.findAmong(b.supplied, reference, namespace)); o != nil {
+	kind := reference.Get("kind").Str()
+	given := b.standIn(kind, cmp.Or(reference.Get("namespace").Text(), namespace), reference.Get("name").Text())
+	built := b.findAmong(b.objects, reference, namespace)
+	supplied := b.findAmong(b.supplied, reference, namespace)
+	if o := cmp.Or(given, built, supplied); o != nil {
 		return o, nil
 	}
 	where := "the input"
 	if b.isWalked() {
 		where = "the repository"
 	}
-	return nil, fmt.Errorf("%s %s is not in %s", reference.Get("kind").Str(), sourceKey(reference, namespace), where)
+	return nil, fmt.Errorf("%s %s is not in %s", kind, sourceKey(reference, namespace), where)
 }
 
 func (b *Build) findAmong(objects []*manifest.Object, reference manifest.Value, namespace string) *manifest.Object {
-	kind, key := reference.Get("kind").Str(), sourceKey(reference, namespace)
+	kind := reference.Get("kind").Str()
+	key := sourceKey(reference, namespace)
 	for _, o := range objects {
-		if o.Kind() == kind && b.namespaceOf(o)+"/"+flux.Identify(o).Name == key {
+		if o.Kind() == kind && b.namespacedName(o) == key {
 			return o
 		}
 	}
 	return nil
 }
 
-const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
-
-func isExempt(o *manifest.Object) bool {
-	return o.Get("metadata", "annotations", substituteKey).Str() == "disabled" ||
-		o.Get("metadata", "labels", substituteKey).Str() == "disabled"
-}
-
-// affectsReleases reports whether hpafix reads an object, so that a variable in it matters.
-func affectsReleases(o *manifest.Object) bool {
-	if o.Kind() == "ConfigMap" || o.Kind() == kindSecret {
-		return true
-	}
-	isOfFlux := strings.HasSuffix(flux.Identify(o).Group, ".fluxcd.io")
-	return isOfFlux || scaling.Known(o)
-}
-
-// checkSubstituted returns an error if Flux has yet to substitute in some text of an object.
-func (b *Build) checkSubstituted(o *manifest.Object, text []byte) error {
-	name := flux.FirstVariable(text)
-	if name == "" || isExempt(o) || b.isWalked() {
-		return nil
-	}
-	if o.Kind() == kindSecret {
-		name = "${...}"
-	}
-	return fmt.Errorf("%s %s has an unresolved %s; use --path, or annotate it with %s: disabled if that is plain text",
-		o.Kind(), flux.Identify(o).Name, name, substituteKey)
-}
-
-// beside returns the objects next to a release that bear on it, such as a LimitRange, or an autoscaler for
-// one of its workloads.
-func (b *Build) beside(r Release, render engine.File) ([]*manifest.Object, error) {
+// relatedObjects returns the objects of the build that affect a release, such as a LimitRange in its namespace, or an
+// autoscaler for one of its workloads.
+func (b *Build) relatedObjects(r Release, render engine.File) ([]*manifest.Object, error) {
 	rendered, err := engine.ReadRelease(render, r.TargetNamespace())
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(b.objects), func(o *manifest.Object) bool {
-		if !scaling.Known(o) || b.namespaceOf(o) != r.TargetNamespace() ||
-			slices.Contains(scaling.TemplateKinds(), o.Kind()) {
-			return true
+	isRelated := func(o *manifest.Object) bool {
+		if !scaling.Known(o) || slices.Contains(scaling.TemplateKinds(), o.Kind()) {
+			return false
+		}
+		if b.namespaceOf(o) != r.TargetNamespace() {
+			return false
 		}
 		target := o.Get("spec", "scaleTargetRef", "name")
-		return target.IsSet() && !slices.ContainsFunc(rendered.Workloads, func(w *scaling.Workload) bool {
-			return w.Name == target.Text()
-		})
-	}), nil
+		isTarget := func(w *scaling.Workload) bool { return w.Name == target.Text() }
+		return !target.IsSet() || slices.ContainsFunc(rendered.Workloads, isTarget)
+	}
+	return slices.DeleteFunc(slices.Clone(b.objects), func(o *manifest.Object) bool { return !isRelated(o) }), nil
 }
 
 const kindCRD = "CustomResourceDefinition"
 
-// apiVersions returns what the CRDs among some objects add to a cluster's capabilities.
+// apiVersions returns what the CRDs among the objects add to Helm's .Capabilities.APIVersions.
 func apiVersions(objects []*manifest.Object) (versions []string) {
 	for _, o := range objects {
 		if o.Kind() != kindCRD {

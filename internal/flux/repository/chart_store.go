@@ -2,7 +2,6 @@ package repository
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -17,10 +16,10 @@ import (
 	"github.com/hpafix/hpafix/internal/render"
 )
 
-// Charts readies each chart once, however many releases wait for it. It is safe for concurrent use.
+// Charts pulls or unpacks each chart once, however many releases use it. It is safe for concurrent use.
 type Charts struct {
 	Helm *helm.Helm
-	// Scratch is a folder for charts. Values never go there.
+	// Scratch is a temporary folder for charts. A release's values are never written there.
 	Scratch string
 
 	pulled   cache[helm.RemoteChart, string]
@@ -30,7 +29,7 @@ type Charts struct {
 
 // unpack copies a chart out of a source, as source-controller builds it.
 func (c *Charts) unpack(source tree, dir string) (string, error) {
-	if _, isFolder := source.list(dir); !isFolder {
+	if !source.isFolder(dir) { // The chart is an archive.
 		return source.onDisk(dir)
 	}
 	return c.unpacked.get(fmt.Sprint(source, dir), func() (string, error) {
@@ -42,18 +41,22 @@ func (c *Charts) unpack(source tree, dir string) (string, error) {
 	})
 }
 
-// chartFiles includes each file:// dependency that charts/ lacks. above has the charts that depend on this one.
-func chartFiles(source tree, dir string, above []string) (files []*chart.File, err error) {
-	if slices.Contains(above, dir) {
+// chartFiles returns the files of a chart, and adds each file:// dependency that its charts/ folder lacks. dependents
+// holds the folders of the charts that depend on this one.
+func chartFiles(source tree, dir string, dependents []string) (files []*chart.File, err error) {
+	if slices.Contains(dependents, dir) {
 		return nil, fmt.Errorf("the chart in %s depends on itself", dir)
 	}
 	text, err := source.readFile(filepath.Join(dir, "Chart.yaml"))
+	if err != nil {
+		return nil, err
+	}
 	var metadata chart.Metadata
-	if err = errors.Join(err, yaml.Unmarshal(text, &metadata)); err != nil {
+	if err := yaml.Unmarshal(text, &metadata); err != nil {
 		return nil, err
 	}
 	for _, name := range source.files(dir) {
-		relative, _ := below(dir, name)
+		relative, _ := relativeTo(dir, name)
 		file := &chart.File{Name: filepath.ToSlash(relative)}
 		if file.Data, err = source.readFile(name); err != nil {
 			return nil, err
@@ -63,12 +66,13 @@ func chartFiles(source tree, dir string, above []string) (files []*chart.File, e
 	for _, dependency := range metadata.Dependencies {
 		local, isLocal := strings.CutPrefix(dependency.Repository, "file://")
 		folder := path.Join("charts", dependency.Name)
-		if !isLocal || slices.ContainsFunc(files, func(f *chart.File) bool {
+		isOfDependency := func(f *chart.File) bool {
 			return strings.HasPrefix(f.Name, folder+"/") || strings.HasPrefix(f.Name, folder+"-"+dependency.Version)
-		}) {
+		}
+		if !isLocal || slices.ContainsFunc(files, isOfDependency) {
 			continue
 		}
-		inner, err := chartFiles(source, inSource(filepath.Join(dir, local)), append(above, dir))
+		inner, err := chartFiles(source, inSource(filepath.Join(dir, local)), append(dependents, dir))
 		if err != nil {
 			return nil, err
 		}
@@ -90,7 +94,7 @@ func (c chartContent) mentions(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(c.templates, []byte(word)) })
 }
 
-// content is empty for a chart that cannot be read, which Helm reports.
+// content reads the chart at a path. The result is empty if the chart cannot be read, which Helm reports.
 func (c *Charts) content(path string) chartContent {
 	content, _ := c.contents.get(path, func() (content chartContent, _ error) {
 		loaded, err := loader.Load(path)
@@ -100,11 +104,12 @@ func (c *Charts) content(path string) chartContent {
 		for _, crd := range loaded.CRDObjects() {
 			content.apiVersions = append(content.apiVersions, apiVersions(objectsOf(crd.File.Data))...)
 		}
-		for charts := []*chart.Chart{loaded}; len(charts) > 0; charts = append(charts[1:],
-			charts[0].Dependencies()...) {
-			for _, template := range charts[0].Templates {
+		charts := []*chart.Chart{loaded}
+		for i := 0; i < len(charts); i++ {
+			for _, template := range charts[i].Templates {
 				content.templates = append(content.templates, template.Data...)
 			}
+			charts = append(charts, charts[i].Dependencies()...)
 		}
 		return content, nil
 	})

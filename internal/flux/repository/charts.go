@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -24,53 +23,70 @@ import (
 
 // chart returns the path of a release's chart, as source-controller would hand it over.
 func (r *Renderer) chart(ctx context.Context, release Release) (string, error) {
-	spec, namespace := release.Get("spec", "chart", "spec"), release.Namespace
-	if kind := release.Get("spec", "chart", "kind").Str(); kind == kindOCI {
-		return r.pull(ctx, release.Object, kind, spec, manifest.Value{})
+	chartSpec := release.Get("spec", "chart", "spec")
+	if release.Get("spec", "chart", "kind").Str() == kindOCI {
+		// The HelmRelease holds the spec of an OCIRepository inline.
+		return r.pull(ctx, release.Object, kindOCI, chartSpec, manifest.Value{})
 	}
-	reference := spec.Get("sourceRef")
-	if direct := release.Get("spec", "chartRef"); direct.Get("kind").Str() == "HelmChart" {
-		o, err := r.Build.find(direct, namespace)
+	chartRef := release.Get("spec", "chartRef")
+	switch {
+	case chartRef.Get("kind").Str() == "HelmChart":
+		o, err := r.Build.find(chartRef, release.Namespace)
 		if err != nil {
 			return "", err
 		}
-		spec, reference, namespace = o.Get("spec"), o.Get("spec", "sourceRef"), r.Build.namespaceOf(o)
-	} else if direct.IsSet() {
-		reference = direct
+		return r.chartFromSource(ctx, o.Get("spec", "sourceRef"), r.Build.namespaceOf(o), o.Get("spec"))
+	case chartRef.IsSet():
+		return r.chartFromSource(ctx, chartRef, release.Namespace, chartSpec)
 	}
+	return r.chartFromSource(ctx, chartSpec.Get("sourceRef"), release.Namespace, chartSpec)
+}
+
+// chartFromSource returns the path of a chart in the source that a reference names. It copies the chart if the source
+// is on disk, and otherwise pulls it. chartSpec is the spec of a HelmChart, and is unset for a direct chartRef.
+func (r *Renderer) chartFromSource(
+	ctx context.Context, reference manifest.Value, namespace string, chartSpec manifest.Value,
+) (string, error) {
 	if !reference.IsSet() {
 		return "", errors.New("it has neither chart.spec.sourceRef nor chartRef")
 	}
-	kind, name := reference.Get("kind").Str(), reference.Get("name").Text()
+	kind := reference.Get("kind").Str()
+	content, _ := r.Build.source(reference, namespace)
+	// An OCIRepository in chartRef is the chart itself, so only --source can put it on disk.
+	isChartInRegistry := kind == kindOCI && !chartSpec.IsSet()
 	isGiven := localSource(r.Build.repository.Sources, reference, namespace) != ""
-	if content, _ := r.Build.source(reference, namespace); content != nil &&
-		(kind != kindOCI || spec.IsSet() || isGiven) {
-		path, err := r.Charts.unpack(content, inSource(spec.Get("chart").Text()))
-		if kind == "HelmRepository" {
-			content = nil
-		}
+	mustPull := isChartInRegistry && !isGiven
+	if content != nil && !mustPull {
+		path, err := r.Charts.unpack(content, inSource(chartSpec.Get("chart").Text()))
 		if err != nil {
 			return "", err
 		}
-		return r.withValuesFiles(path, content, spec)
+		if kind == kindHelmRepository {
+			// The valuesFiles of a chart from a HelmRepository are inside the chart.
+			return r.withValuesFiles(path, nil, chartSpec)
+		}
+		return r.withValuesFiles(path, content, chartSpec)
 	}
 	source, err := r.Build.find(reference, namespace)
-	if kind != "HelmRepository" && kind != kindOCI {
+	if kind != kindHelmRepository && kind != kindOCI {
 		err = fmt.Errorf("hpafix does not fetch a %s", kind)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w; pass --source %s=DIR with a copy of it", err, name)
+		return "", fmt.Errorf("%w; pass --source %s=DIR with a copy of it", err, reference.Get("name").Text())
 	}
-	return r.pull(ctx, source, kind, source.Get("spec"), spec)
+	return r.pull(ctx, source, kind, source.Get("spec"), chartSpec)
 }
 
-// pull fetches a chart from a source of some kind, whose settings are in spec.
+// pull downloads a chart from a HelmRepository or an OCIRepository, whose settings are in spec.
 func (r *Renderer) pull(
 	ctx context.Context, source *manifest.Object, kind string, spec, chartSpec manifest.Value,
 ) (string, error) {
 	name := flux.Identify(source).Name
-	remote, err := locate(kind, name, spec, chartSpec)
-	if err = cmp.Or(err, r.Build.checkSubstituted(source, manifest.Marshal(spec.Any()))); err != nil {
+	remote, err := remoteChart(kind, name, spec, chartSpec)
+	if err != nil {
+		return "", err
+	}
+	if err := r.Build.checkSubstituted(source, manifest.Marshal(spec.Any())); err != nil {
 		return "", err
 	}
 	address := remote.Repository + remote.Name + remote.Version
@@ -90,17 +106,20 @@ func (r *Renderer) pull(
 	return r.withValuesFiles(archive, nil, chartSpec)
 }
 
-func locate(kind, name string, spec, chartSpec manifest.Value) (helm.RemoteChart, error) {
+// remoteChart translates the spec of a source into what `helm pull` needs.
+func remoteChart(kind, name string, spec, chartSpec manifest.Value) (helm.RemoteChart, error) {
 	url := strings.TrimSuffix(spec.Get("url").Text(), "/")
 	remote := helm.RemoteChart{
 		Name: chartSpec.Get("chart").Text(), Version: chartSpec.Get("version").Text(),
 		PlainHTTP: spec.Get("insecure").Any() == true,
 	}
-	switch ref := spec.Get("ref"); {
-	case kind == "HelmRepository" && strings.HasPrefix(url, "oci://"):
+	ref := spec.Get("ref")
+	switch {
+	case kind == kindHelmRepository && strings.HasPrefix(url, "oci://"):
 		remote.Name = url + "/" + remote.Name
-	case kind == "HelmRepository":
-		remote.Repository, remote.NeedsLogin = url, spec.Get("secretRef").IsSet() || spec.Get("certSecretRef").IsSet()
+	case kind == kindHelmRepository:
+		remote.Repository = url
+		remote.NeedsLogin = spec.Get("secretRef").IsSet() || spec.Get("certSecretRef").IsSet()
 	case ref.Get("digest").IsSet():
 		remote.Name = url + "@" + ref.Get("digest").Text()
 	case ref.Get("semverFilter").IsSet():
@@ -114,8 +133,8 @@ func locate(kind, name string, spec, chartSpec manifest.Value) (helm.RemoteChart
 	return remote, nil
 }
 
-// withValuesFiles returns a copy of the chart whose defaults are replaced by
-// valuesFiles, if there are any. Their paths start at root, or for nil in the chart.
+// withValuesFiles returns the path of a copy of the chart whose default values are replaced by the spec's valuesFiles.
+// Without any, it returns the chart itself. The files are read from root, or from the chart if root is nil.
 func (r *Renderer) withValuesFiles(path string, root tree, spec manifest.Value) (string, error) {
 	if spec.Get("valuesFiles").Len() == 0 {
 		return path, nil
@@ -126,22 +145,32 @@ func (r *Renderer) withValuesFiles(path string, root tree, spec manifest.Value) 
 	}
 	defaults := map[string]any{}
 	for _, item := range spec.Get("valuesFiles").Items() {
-		name, content, err := filepath.Clean("/" + item.Text())[1:], []byte(nil), fs.ErrNotExist
-		if root != nil {
-			content, err = root.readFile(name)
-		} else if i := slices.IndexFunc(loaded.Raw,
-			func(f *chart.File) bool { return f.Name == filepath.ToSlash(name) }); i >= 0 {
-			content, err = loaded.Raw[i].Data, nil
-		}
+		name := filepath.Clean("/" + item.Text())[1:]
+		content, err := readValuesFile(name, root, loaded)
 		if errors.Is(err, fs.ErrNotExist) && spec.Get("ignoreMissingValuesFiles").Any() == true {
 			continue
 		}
+		if err != nil {
+			return "", fmt.Errorf("valuesFiles: %s: %w", name, err)
+		}
 		var layer map[string]any
-		if err = cmp.Or(err, yaml.Unmarshal(content, &layer)); err != nil {
+		if err := yaml.Unmarshal(content, &layer); err != nil {
 			return "", fmt.Errorf("valuesFiles: %s: %w", name, err)
 		}
 		defaults = sizing.MergeValues(defaults, layer)
 	}
-	return render.WriteChart(r.Charts.Scratch,
-		append(sizing.ChartFiles(loaded), &chart.File{Name: "values.yaml", Data: manifest.Marshal(defaults)}))
+	files := append(sizing.ChartFiles(loaded), &chart.File{Name: "values.yaml", Data: manifest.Marshal(defaults)})
+	return render.WriteChart(r.Charts.Scratch, files)
+}
+
+func readValuesFile(name string, root tree, loaded *chart.Chart) ([]byte, error) {
+	if root != nil {
+		return root.readFile(name)
+	}
+	for _, file := range loaded.Raw {
+		if file.Name == filepath.ToSlash(name) {
+			return file.Data, nil
+		}
+	}
+	return nil, fs.ErrNotExist
 }

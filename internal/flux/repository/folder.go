@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,24 +19,26 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A folder is the path of one Kustomization, on its way through kustomize.
+// A folder is the path of one Kustomization, with the state of its kustomize build.
 type folder struct {
 	tree tree
 	path string
+	// spec is the spec of the Flux Kustomization.
 	spec manifest.Value
-	// edited takes the place of files on disk, by their path there.
+	// edited holds content that replaces files on disk, by their path on disk.
 	edited map[string][]byte
 
-	// readOnDisk and readInSource have the files that kustomize has read, by their path in those two places.
+	// readOnDisk and readInSource hold the files that kustomize has read, by their path on disk and in the source.
 	readOnDisk, readInSource map[string]bool
-	// releaseFiles has those that may define a HelmRelease.
+	// releaseFiles holds the files that were read and may define a HelmRelease.
 	releaseFiles []string
-	// aimsPatches gives every patch a target, so that one for an object of a remote base does nothing.
-	aimsPatches bool
-	// remote has the bases that were left out.
-	remote []string
-	// fault is the first reason why a file was refused. kustomize's own words bury it.
-	fault error
+	// remoteBases holds the addresses that were left out of the build, since hpafix does not fetch them.
+	remoteBases []string
+	// addsPatchTargets gives every patch a target, so that a patch for an object of a remote base does nothing instead
+	// of failing.
+	addsPatchTargets bool
+	// readErr is the first error for which a file was refused. It is clearer than the error that kustomize makes of it.
+	readErr error
 }
 
 // kustomizationIn returns the path of a folder's kustomization, or "".
@@ -53,14 +53,14 @@ func (t tree) kustomizationIn(dir string) string {
 
 // build returns the folder's objects as kustomize-controller builds them, before any variable is substituted.
 func (f *folder) build() ([]byte, error) {
-	if _, err := f.tree.onDisk(f.path); errors.Is(err, errLeaves) {
+	if _, err := f.tree.onDisk(f.path); errors.Is(err, errLeavesRepository) {
 		return nil, err
 	}
-	if _, isFolder := f.tree.list(f.path); !isFolder {
+	if !f.tree.isFolder(f.path) {
 		return nil, fmt.Errorf("there is no folder %s", f.path)
 	}
 	own := f.tree.kustomizationIn(f.path)
-	kustomization, err := f.readOrMake(own)
+	kustomization, err := f.readOrGenerate(own)
 	if err != nil {
 		return nil, err
 	}
@@ -70,27 +70,36 @@ func (f *folder) build() ([]byte, error) {
 		return nil, err
 	}
 	topFile := cmp.Or(own, filepath.Join(f.path, konfig.DefaultKustomizationFileName()))
-	disk := view{filesys.MakeFsInMemory(), f.tree, f.locate, func(name string) ([]byte, error) {
+	read := func(name string) ([]byte, error) {
 		if name == topFile {
 			return top, nil
 		}
 		return f.readForKustomize(name)
-	}}
-	built, err := flux.Kustomize(disk, path.Join(treeRoot, filepath.ToSlash(f.path)))
-	switch {
-	case err == nil:
-		return built, nil
-	case len(f.remote) > 0 && !f.aimsPatches:
-		f.aimsPatches = true
-		return f.build()
-	case own == "":
-		f.fault = cmp.Or(f.fault, f.strayFile())
 	}
-	return nil, cmp.Or(f.fault, errors.New(lastCause(err)))
+	disk := view{FileSystem: filesys.MakeFsInMemory(), tree: f.tree, locate: f.locate, read: read}
+	built, err := flux.Kustomize(disk, path.Join(treeRoot, filepath.ToSlash(f.path)))
+	if err == nil {
+		return built, nil
+	}
+	if len(f.remoteBases) > 0 && !f.addsPatchTargets {
+		// The build may have failed on a patch for an object of a remote base.
+		f.addsPatchTargets = true
+		return f.build()
+	}
+	if f.readErr != nil {
+		return nil, f.readErr
+	}
+	if own == "" {
+		if err := f.checkNoStrayFile(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New(lastCause(err))
 }
 
-// strayFile returns an error for a file without an object, such as hpafix's config, that Flux takes for a resource.
-func (f *folder) strayFile() error {
+// checkNoStrayFile returns an error for a file that is not a Kubernetes object, such as hpafix's config, and that Flux
+// would read as a resource.
+func (f *folder) checkNoStrayFile() error {
 	for _, resource := range f.scan(f.path) {
 		name := filepath.Join(f.path, fmt.Sprint(resource))
 		for _, o := range f.objectsIn(name) {
@@ -103,7 +112,7 @@ func (f *folder) strayFile() error {
 	return nil
 }
 
-// objectsIn returns none for a file that cannot be read, which kustomize reports.
+// objectsIn returns the objects in a file. It returns none if the file cannot be read, which kustomize reports.
 func (f *folder) objectsIn(name string) []*manifest.Object {
 	content, _ := f.tree.readFile(name)
 	return objectsOf(content)
@@ -117,22 +126,25 @@ func objectsOf(content []byte) []*manifest.Object {
 	return stream.Objects
 }
 
-// readOrMake returns the folder's own kustomization, or for "" the one that Flux makes.
-func (f *folder) readOrMake(own string) (map[string]any, error) {
+// readOrGenerate reads the folder's own kustomization.yaml. If own is "", it generates one as Flux does.
+func (f *folder) readOrGenerate(own string) (map[string]any, error) {
 	if own == "" {
 		return map[string]any{"resources": f.scan(f.path)}, nil
 	}
 	return f.readKustomization(own)
 }
 
-// scan lists what Flux takes from a folder that has no kustomization.
+// scan returns the resources that Flux lists for a folder that has no kustomization.yaml.
 func (f *folder) scan(dir string) (resources []any) {
 	names, _ := f.tree.list(dir)
 	for _, name := range names {
 		name = filepath.Join(dir, name)
-		relative, _ := below(f.path, name)
-		switch _, isFolder := f.tree.list(name); {
-		case isFolder && f.tree.kustomizationIn(name) == "" && strings.Count(relative, string(filepath.Separator)) < 32:
+		relative, _ := relativeTo(f.path, name)
+		isFolder := f.tree.isFolder(name)
+		isPlainFolder := isFolder && f.tree.kustomizationIn(name) == ""
+		depth := strings.Count(relative, string(filepath.Separator))
+		switch {
+		case isPlainFolder && depth < maxDepth:
 			resources = append(resources, f.scan(name)...)
 		case isFolder, isYAML(name):
 			resources = append(resources, "./"+filepath.ToSlash(relative))
@@ -141,7 +153,7 @@ func (f *folder) scan(dir string) (resources []any) {
 	return resources
 }
 
-// locate also finds a file that is edited, and not yet on disk.
+// locate returns the path on disk for a path of the source. It also finds a file that exists only in f.edited.
 func (f *folder) locate(name string) (string, error) {
 	file, err := f.tree.onDisk(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -182,72 +194,41 @@ func (f *folder) readKustomization(name string) (map[string]any, error) {
 	return kustomization, nil
 }
 
-func (f *folder) readForKustomize(name string) (content []byte, err error) {
-	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) {
-		var kustomization map[string]any
-		if kustomization, err = f.readKustomization(name); err == nil {
-			content, err = f.encode(kustomization, filepath.Dir(name))
-		}
-	} else {
-		content, err = f.read(name)
+// readForKustomize returns a file's content for kustomize, and keeps the first error that matters in f.readErr.
+func (f *folder) readForKustomize(name string) ([]byte, error) {
+	content, err := f.readWithoutRemote(name)
+	if namesRemoteFile(content) {
+		content = nil
+		err = fmt.Errorf("%s names a remote file, which hpafix does not fetch", name)
 	}
-	if bytes.Contains(content, []byte("builtin")) &&
-		regexp.MustCompile(`(?m)^[^#]*[pP]aths?:[\s\["'-]*https?://`).Match(content) {
-		content, err = nil, fmt.Errorf("%s names a remote file, which hpafix does not fetch", name)
+	if err == nil {
+		return content, nil
 	}
-	// kustomize tries each resource as a file first.
-	if _, isFolder := f.tree.list(name); err != nil && !isFolder && !errors.Is(err, fs.ErrNotExist) {
-		f.fault = cmp.Or(f.fault, err)
+	// kustomize tries each resource as a file first, so it expects these errors.
+	isExpected := errors.Is(err, fs.ErrNotExist) || f.tree.isFolder(name)
+	if !isExpected && f.readErr == nil {
+		f.readErr = err
 	}
 	return content, err
 }
 
-// addSpec adds what the Flux Kustomization says to the folder's own.
-func (f *folder) addSpec(kustomization map[string]any) {
-	for key, field := range map[string]string{
-		"namespace": "targetNamespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix",
-	} {
-		if value := f.spec.Get(field); value.IsSet() {
-			kustomization[key] = value.Text()
-		}
+// readWithoutRemote reads a file. If that is a kustomization.yaml, it leaves out the remote entries.
+func (f *folder) readWithoutRemote(name string) ([]byte, error) {
+	if !isKustomizationFile(name) {
+		return f.read(name)
 	}
-	add := func(key string, item any) {
-		list, _ := kustomization[key].([]any)
-		kustomization[key] = append(list, item)
+	kustomization, err := f.readKustomization(name)
+	if err != nil {
+		return nil, err
 	}
-	for _, patch := range f.spec.Get("patches").Items() {
-		add("patches", map[string]any{"patch": patch.Get("patch").Str(), "target": patch.Get("target").Any()})
-	}
-	for _, component := range f.spec.Get("components").Items() {
-		_, exists := f.tree.list(filepath.Join(f.path, component.Text()))
-		if exists || f.spec.Get("ignoreMissingComponents").Any() != true {
-			add("components", component.Text())
-		}
-	}
-	for _, image := range f.spec.Get("images").Items() {
-		fields, _ := image.Any().(map[string]any)
-		if stated := imageNamed(kustomization, fields["name"]); stated == nil {
-			add("images", fields)
-		} else {
-			if fields["newTag"] != nil || fields["digest"] != nil {
-				stated["newTag"], stated["digest"] = nil, nil
-			}
-			maps.Copy(stated, fields)
-		}
-	}
+	return f.encode(kustomization, filepath.Dir(name))
 }
 
-func imageNamed(kustomization map[string]any, name any) map[string]any {
-	images, _ := kustomization["images"].([]any)
-	for _, image := range images {
-		if fields, _ := image.(map[string]any); fields["name"] == name {
-			return fields
-		}
-	}
-	return nil
+func isKustomizationFile(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name))
 }
 
-// lastCause cuts kustomize's error, which repeats itself for each folder on the way, down to its end.
+// lastCause returns the end of kustomize's error, which has a prefix for each folder that led to the failure.
 func lastCause(err error) string {
 	message := strings.ReplaceAll(err.Error(), treeRoot+"/", "")
 	for _, lead := range []string{"accumulation err='", "recursed accumulation of path ", "accumulating resources: "} {

@@ -12,28 +12,36 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// ignoresReplicas reports whether the Kustomization's spec.ignore leaves an object's count to others.
+// ignoresReplicas reports whether an object states replicas, and the Kustomization's spec.ignore covers that field.
 func (k *Kustomization) ignoresReplicas(o *manifest.Object) bool {
 	if !o.Get("spec", "replicas").IsSet() {
 		return false
 	}
 	return slices.ContainsFunc(k.spec.Get("ignore").Items(), func(rule manifest.Value) bool {
-		var target types.Selector
-		if !slices.Contains(stringsIn(rule.Get("paths").Any()), "/spec/replicas") ||
-			yaml.Unmarshal(manifest.Marshal(rule.Get("target").Any()), &target) != nil {
-			return false
-		}
-		objects, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).
-			NewResMapFromBytes(o.Text())
-		if err != nil {
-			return false
-		}
-		selected, _ := objects.Select(target)
-		return len(selected) > 0
+		paths := stringsIn(rule.Get("paths").Any())
+		return slices.Contains(paths, "/spec/replicas") && selects(rule.Get("target"), o)
 	})
 }
 
-// Excuses reports whether a finding is about a count that Flux does not enforce.
+// selects reports whether a kustomize target matches an object. A target that is not valid matches nothing.
+func selects(target manifest.Value, o *manifest.Object) bool {
+	var selector types.Selector
+	if err := yaml.Unmarshal(manifest.Marshal(target.Any()), &selector); err != nil {
+		return false
+	}
+	factory := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory())
+	objects, err := factory.NewResMapFromBytes(o.Text())
+	if err != nil {
+		return false
+	}
+	selected, _ := objects.Select(selector)
+	return len(selected) > 0
+}
+
+// Excuses reports whether a finding is about replicas that Flux does not enforce, because of spec.ignore.
 func (b *Build) Excuses(f *finding.Finding) bool {
-	return f.Kind == finding.StatedReplicas && f.Object != nil && b.countLeftAlone[f.Object.Position()]
+	if f.Kind != finding.StatedReplicas || f.Object == nil {
+		return false
+	}
+	return b.replicasIgnored[f.Object.Position()]
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hpafix/hpafix/internal/flux"
@@ -15,16 +14,16 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// An index is what the YAML files of a repository list, which is read without building anything. It spares the search
-// for other clusters a run of kustomize on every folder. Its keys are paths from the root.
+// An index records what the YAML files of a repository list, without building anything. It saves the search for other
+// clusters from running kustomize on every folder. Its keys are paths relative to the repository's root.
 type index struct {
-	// listed has the files that each kustomization.yaml lists. A folder counts as its kustomization.yaml.
+	// listed holds the files that each kustomization.yaml lists. A folder counts as its kustomization.yaml.
 	listed map[string][]string
-	// isComponent is set for a kustomization.yaml that cannot be built by itself.
+	// isComponent is set for the kustomization.yaml of a Component, which cannot be built by itself.
 	isComponent map[string]bool
 	// holdsFlux is set for a file with a Flux Kustomization.
 	holdsFlux map[string]bool
-	// operatorPaths has the folders that the Flux Operator's objects in a file apply. hpafix does not follow those.
+	// operatorPaths holds the folders that the Flux Operator's objects in each file apply. hpafix does not follow them.
 	operatorPaths map[string][]string
 }
 
@@ -34,16 +33,15 @@ func readIndex(content tree) index {
 		operatorPaths: map[string][]string{},
 	}
 	for _, name := range content.files(".") {
-		isKustomizationFile := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name))
 		mayHoldObjects := isYAML(name) || filepath.Ext(name) == ".json"
-		if !isKustomizationFile && !mayHoldObjects {
+		if !isKustomizationFile(name) && !mayHoldObjects {
 			continue
 		}
 		text, _ := content.readFile(name) // kustomize reports a file that matters and cannot be read
 		if fluxGroups().Match(text) {
 			x.addObjects(name, objectsOf(text))
 		}
-		if isKustomizationFile && !x.holdsFlux[name] {
+		if isKustomizationFile(name) && !x.holdsFlux[name] {
 			x.addKustomization(content, name, text)
 		}
 	}
@@ -90,8 +88,8 @@ func (x index) addKustomization(content tree, name string, text []byte) {
 	}
 }
 
-// below returns a file and all that it lists, directly or not.
-func (x index) below(name string) []string {
+// reachableFrom returns a file and all files that it lists, directly or indirectly.
+func (x index) reachableFrom(name string) []string {
 	all := []string{name}
 	isSeen := map[string]bool{name: true}
 	for i := 0; i < len(all); i++ {
@@ -105,8 +103,9 @@ func (x index) below(name string) []string {
 	return all
 }
 
-// starts returns the files that lead to a Flux Kustomization or to a wanted file. A file comes before those that it
-// lists, and before those that lie deeper, since the top of a cluster usually does both.
+// starts returns the files from which a cluster might start: those that lead to a Flux Kustomization or to a wanted
+// file. The files that reach the most others come first, and then the least nested, since the top of a cluster is
+// usually both.
 func (x index) starts(isWanted map[string]bool) []string {
 	reach := map[string]int{}
 	for name := range x.holdsFlux {
@@ -116,12 +115,12 @@ func (x index) starts(isWanted map[string]bool) []string {
 		reach[name] = 1
 	}
 	for name := range x.listed {
-		below := x.below(name)
-		matters := slices.ContainsFunc(below, func(file string) bool {
+		reachable := x.reachableFrom(name)
+		matters := slices.ContainsFunc(reachable, func(file string) bool {
 			return x.appliesFolders(file) || isWanted[file]
 		})
 		if matters && !x.isComponent[name] {
-			reach[name] = len(below)
+			reach[name] = len(reachable)
 		}
 	}
 	return slices.SortedFunc(maps.Keys(reach), func(a, b string) int {
@@ -133,10 +132,11 @@ func (x index) appliesFolders(name string) bool {
 	return x.holdsFlux[name] || len(x.operatorPaths[name]) > 0
 }
 
-// filesOfTop returns the known files that the folder of a start holds or lists.
+// filesOfTop returns the indexed files of the top folder that start is in. If start is a kustomization.yaml, those are
+// the files that it reaches. Otherwise they are start and the other files beside it that hold a Flux Kustomization.
 func (x index) filesOfTop(start string) []string {
-	files := x.below(start)
-	if _, isKustomizationFile := x.listed[start]; isKustomizationFile {
+	files := x.reachableFrom(start)
+	if _, listsFiles := x.listed[start]; listsFiles {
 		return files
 	}
 	for name := range x.holdsFlux {

@@ -27,13 +27,13 @@ func (r Release) optionalValues() []manifest.Value {
 // HasOutsideValues reports whether the cluster, or --with, gives the release any optional values.
 func (r Release) HasOutsideValues() bool {
 	return slices.ContainsFunc(r.optionalValues(), func(reference manifest.Value) bool {
-		_, text, _ := r.Build.referenced(reference, r.Namespace)
+		_, text, _ := r.Build.referencedValues(reference, r.Namespace)
 		return text != "" && r.Build.findAmong(r.Build.objects, reference, r.Namespace) == nil
 	})
 }
 
-// MissingOptionalValues returns the optional entries of valuesFrom that are not in sight. Only the cluster can tell
-// whether they exist, and they may turn autoscaling off.
+// MissingOptionalValues returns the optional entries of valuesFrom whose object hpafix has not found. They may exist
+// in the cluster, and may turn autoscaling off.
 func (r Release) MissingOptionalValues() (missing []ValuesSource) {
 	for _, reference := range r.optionalValues() {
 		if _, err := r.Build.find(reference, r.Namespace); err != nil {
@@ -45,7 +45,7 @@ func (r Release) MissingOptionalValues() (missing []ValuesSource) {
 	return missing
 }
 
-// Supply adds a source of values as the cluster has it. live is nil if the cluster has none.
+// Supply adds a source of values that was read from the cluster. live is nil if it does not exist there.
 func (b *Build) Supply(source ValuesSource, live *manifest.Object) {
 	if live == nil {
 		b.supplied = append(b.supplied, objectsOf([]byte(source.Empty()))...)

@@ -17,10 +17,11 @@ func (r Release) Origin() finding.Origin {
 		return origin
 	}
 	origin.Cluster = r.Build.Cluster
-	r.Kustomization.definitions.Do(r.Kustomization.findDefinitions)
+	r.Kustomization.definitionsOnce.Do(r.Kustomization.findDefinitions)
+	// kustomize may have given the release a prefix, a suffix or another namespace. So pick the definition with the
+	// longest name that the release's name contains, and let the namespace break a tie.
 	best := -1
-	for _, d := range r.Kustomization.defined {
-		// kustomize may have given it a prefix, a suffix or another namespace.
+	for _, d := range r.Kustomization.definitions {
 		if !strings.Contains(r.AsBuilt.Name, d.id.Name) {
 			continue
 		}
@@ -29,7 +30,8 @@ func (r Release) Origin() finding.Origin {
 			fit++
 		}
 		if fit > best {
-			best, origin.Place = fit, d.place
+			best = fit
+			origin.Place = d.place
 		}
 	}
 	return origin
@@ -44,14 +46,14 @@ type definition struct {
 func (k *Kustomization) findDefinitions() {
 	for _, name := range k.releaseFiles {
 		file, _ := k.tree.onDisk(name)
-		if relative, isInside := below(k.target.repository.Root, file); isInside {
+		if relative, isInside := relativeTo(k.target.repository.Root, file); isInside {
 			file = filepath.ToSlash(relative)
 		}
 		for _, o := range k.objectsIn(name) {
 			hasChart := o.Get("spec", "chart").IsSet() || o.Get("spec", "chartRef").IsSet()
 			if flux.IsHelmRelease(o) && hasChart {
 				place := finding.Place{File: file, Line: o.Root().Line()}
-				k.defined = append(k.defined, definition{flux.Identify(o), place})
+				k.definitions = append(k.definitions, definition{id: flux.Identify(o), place: place})
 			}
 		}
 	}

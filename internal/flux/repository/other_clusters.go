@@ -14,8 +14,8 @@ import (
 // A transformer file reaches every cluster that builds its folder. This file finds the clusters that the user has
 // not named, and the Kustomizations that hpafix could not follow.
 
-// CheckNoOtherClusterApplies returns an error if the folder of a Kustomization may also be applied in a way that the
-// builds of the named clusters do not show.
+// CheckNoOtherClusterApplies returns an error if the folder of k may also be applied by a cluster that was not named,
+// or by a Kustomization that could not be followed.
 func (r *Repository) CheckNoOtherClusterApplies(ctx context.Context, named []*Build, k *Kustomization) error {
 	for _, b := range named {
 		if unfollowed := b.unfollowedTo(k); unfollowed != nil {
@@ -23,7 +23,7 @@ func (r *Repository) CheckNoOtherClusterApplies(ctx context.Context, named []*Bu
 				"with --source or --with", unfollowed, b.Cluster)
 		}
 	}
-	r.search.Do(func() { r.others = r.walkOthers(ctx, named) })
+	r.othersOnce.Do(func() { r.others = r.walkOthers(ctx, named) })
 	for _, other := range r.others {
 		if other.appliesFolderOf(k) {
 			return fmt.Errorf("%s applies the same folder; pass --path %[1]s too, or list it in .sourceignore if no "+
@@ -49,8 +49,8 @@ func (b *Build) unfollowedTo(k *Kustomization) *Kustomization {
 	return nil
 }
 
-// mayBeReachedFrom reports whether a path, which may hold placeholders, could be that of the Kustomization or of one
-// above it.
+// mayBeReachedFrom reports whether a path, which may hold placeholders, could be the path of k or of a Kustomization
+// that leads to k.
 func (k *Kustomization) mayBeReachedFrom(path string) bool {
 	for above := k; above != nil; above = above.parent {
 		if flux.MayMatch(filepath.ToSlash(path), filepath.ToSlash(above.path)) {
@@ -60,7 +60,8 @@ func (k *Kustomization) mayBeReachedFrom(path string) bool {
 	return false
 }
 
-// isFromAnotherRepositoryThan reports whether the source is certainly not the one that a cluster was bootstrapped from.
+// isFromAnotherRepositoryThan reports whether the source of k is certainly not the repository that a cluster was
+// bootstrapped from.
 func (k *Kustomization) isFromAnotherRepositoryThan(cluster *Build) bool {
 	source, err := k.home.find(k.spec.Get("sourceRef"), k.namespace)
 	own := cluster.ownGitRepository()
@@ -68,21 +69,23 @@ func (k *Kustomization) isFromAnotherRepositoryThan(cluster *Build) bool {
 		return false
 	}
 	if source.Kind() != kindGit {
-		// Another cluster may get this repository as an image or from a bucket. One that reads it from Git does not.
+		// Another cluster may get this repository as an OCI artifact or from a bucket. The cluster that already reads
+		// it from Git does not.
 		return k.target == cluster
 	}
 	address := source.Get("spec", "url").Str()
 	return !flux.HasPlaceholder(address) && !sameRepository(address, own.Get("spec", "url").Str())
 }
 
-// An otherCluster is what can be seen from a folder that no named cluster reads.
+// An otherCluster is a cluster that may exist although the user did not name it. Its top folder is one that no named
+// cluster reads.
 type otherCluster struct {
-	// start is the file in the top folder that led to it.
+	// top is the top folder, and start is the file in it by which the cluster was found.
 	start, top string
 	builds     []*Build
-	// listed has the files that the top folder lists, if that is not built.
+	// listed holds the files that the top folder lists. It is set only if that folder was not built.
 	listed []string
-	// operatorPaths are those that the Flux Operator applies in it.
+	// operatorPaths holds the folders that the Flux Operator applies in the cluster.
 	operatorPaths []string
 }
 
@@ -103,7 +106,7 @@ func (c otherCluster) hasRead(name string) bool {
 	return hasRead(c.builds, name) || slices.Contains(c.listed, name)
 }
 
-// hasRead reports whether any Kustomization of some builds has read the file at a path of its source.
+// hasRead reports whether any Kustomization of the builds has read a file, given by its path in the source.
 func hasRead(builds []*Build, name string) bool {
 	return slices.ContainsFunc(builds, func(b *Build) bool {
 		all := slices.Concat(b.Kustomizations, b.unfollowed)
@@ -122,16 +125,16 @@ func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []o
 	}
 	index := readIndex(r.content(r.Root, ""))
 	var tops []*Kustomization
-	isNamed := map[string]bool{}
+	isOfNamedCluster := map[string]bool{}
 	for _, b := range named {
 		for _, k := range b.Kustomizations {
-			isNamed[k.tree.kustomizationIn(k.path)] = true
+			isOfNamedCluster[k.tree.kustomizationIn(k.path)] = true
 			if k.parent == nil {
 				tops = append(tops, k)
 			}
 		}
 	}
-	starts := index.starts(isNamed)
+	starts := index.starts(isOfNamedCluster)
 	for i, start := range starts {
 		progress(float64(i) / float64(len(starts)))
 		top := filepath.ToSlash(filepath.Dir(start))
@@ -143,18 +146,19 @@ func (r *Repository) walkOthers(ctx context.Context, named []*Build) (others []o
 			continue
 		}
 		other := r.walkOther(ctx, index, start, tops)
-		// A folder that this one applies is no cluster of its own.
+		// A folder that this cluster applies is not a cluster of its own.
 		others = slices.DeleteFunc(others, func(c otherCluster) bool { return other.hasRead(c.start) })
 		others = append(others, other)
 	}
 	return others
 }
 
+// walkOther walks the cluster whose top folder holds the file start.
 func (r *Repository) walkOther(ctx context.Context, x index, start string, namedTops []*Kustomization) otherCluster {
 	c := otherCluster{start: start, top: filepath.ToSlash(filepath.Dir(start))}
 	isBuilt := false
 	// Without a kustomization.yaml, a build of a folder above a named cluster would take that cluster's objects too.
-	if _, isKustomizationFile := x.listed[start]; isKustomizationFile || !holdsAny(c.top, namedTops) {
+	if _, listsFiles := x.listed[start]; listsFiles || !holdsAny(c.top, namedTops) {
 		w := &walk{Repository: r, namedTops: namedTops}
 		isBuilt = w.run(ctx, filepath.Join(r.Root, c.top)) == nil
 		c.builds = w.builds
@@ -164,7 +168,7 @@ func (r *Repository) walkOther(ctx context.Context, x index, start string, named
 		// Kustomizations as their files state them.
 		c.listed = x.filesOfTop(start)
 		w := &walk{Repository: r, namedTops: namedTops}
-		_ = w.runFiles(ctx, c.top, c.listed) // what it has reached before an error still counts
+		_ = w.runFiles(ctx, c.top, c.listed) // What the walk reached before an error still counts.
 		c.builds = append(c.builds, w.builds...)
 	}
 	for file, paths := range x.operatorPaths {
@@ -172,7 +176,7 @@ func (r *Repository) walkOther(ctx context.Context, x index, start string, named
 			c.operatorPaths = append(c.operatorPaths, paths...)
 		}
 	}
-	// To sync the top folder of a named cluster is to bootstrap that cluster.
+	// An operator that syncs the top folder of a named cluster only bootstraps that cluster.
 	c.operatorPaths = slices.DeleteFunc(c.operatorPaths, func(path string) bool {
 		return slices.ContainsFunc(namedTops, func(top *Kustomization) bool { return top.path == path })
 	})
@@ -181,7 +185,7 @@ func (r *Repository) walkOther(ctx context.Context, x index, start string, named
 
 func holdsAny(dir string, tops []*Kustomization) bool {
 	return slices.ContainsFunc(tops, func(top *Kustomization) bool {
-		_, isBelow := below(dir, top.path)
+		_, isBelow := relativeTo(dir, top.path)
 		return isBelow
 	})
 }
@@ -203,10 +207,11 @@ func (r *Repository) mayStartCluster(start string, namedTops []*Kustomization) b
 	return !slices.ContainsFunc(namedTops, isLinkToTop)
 }
 
-// bootstrapsLike reports whether a Kustomization is the one that bootstraps a named cluster. That is often kept in a
-// folder of its own, to be applied once by hand, and such a folder is no other cluster.
-func (k *Kustomization) bootstrapsLike(top *Kustomization) bool {
-	// A top folder has a name only if it applies itself, and then it is a cluster of its own.
+// bootstrapsNamedCluster reports whether k is the Kustomization that bootstraps the named cluster with that top folder.
+// Users often keep it in a folder of its own, to apply it once by hand, and such a folder is not another cluster.
+func (k *Kustomization) bootstrapsNamedCluster(top *Kustomization) bool {
+	// A parent with a name is a Flux Kustomization, such as a top folder that applies itself. Then k belongs to a
+	// cluster of its own.
 	if k.parent.name != "" {
 		return false
 	}

@@ -17,9 +17,9 @@ import (
 type Release struct {
 	flux.HelmRelease
 	Build *Build
-	// AsBuilt is its identity before Flux substitutes variables.
+	// AsBuilt is the HelmRelease's identity before Flux substitutes variables.
 	AsBuilt resid.ResId
-	// Kustomization applies it. It is nil unless the build comes from a walk.
+	// Kustomization is the one that applies the HelmRelease. It is nil unless the build comes from a walk.
 	Kustomization *Kustomization
 }
 
@@ -41,7 +41,7 @@ func (b *Build) ToCheck() []Release {
 	return slices.DeleteFunc(slices.Clone(b.Releases), Release.isSkipped)
 }
 
-// newEngine returns the rules for the release, less those that its annotation skips.
+// newEngine returns an engine for the release, without the rules that its annotation skips.
 func (r Release) newEngine(options config.Options) (*engine.Engine, error) {
 	options.Skip = slices.Concat(options.Skip, fixes.AnnotatedSkips(r.Object))
 	return engine.New(options, finding.Shell)

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"regexp"
@@ -14,9 +15,9 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// encode writes a kustomization without its remote entries, which kustomize would fetch.
+// encode returns a kustomization as YAML, without its remote entries, which kustomize would fetch.
 func (f *folder) encode(kustomization map[string]any, dir string) ([]byte, error) {
-	for _, text := range stringsIn(kustomization) { // which may be patches
+	for _, text := range stringsIn(kustomization) { // Any string may be an inline patch.
 		if err := manifest.CheckLimits("a patch", []byte(text)); err != nil {
 			return nil, err
 		}
@@ -26,10 +27,10 @@ func (f *folder) encode(kustomization map[string]any, dir string) ([]byte, error
 			kustomization[key] = f.withoutRemote(value)
 		}
 	}
-	if f.aimsPatches {
-		f.aimPatches(kustomization, dir)
+	if f.addsPatchTargets {
+		f.addPatchTargets(kustomization, dir)
 	}
-	// One without any entry would be refused as empty.
+	// kustomize would refuse a kustomization that has nothing left in it.
 	if resources, _ := kustomization["resources"].([]any); len(resources) == 0 {
 		kustomization["resources"] = []any{}
 	}
@@ -38,6 +39,14 @@ func (f *folder) encode(kustomization map[string]any, dir string) ([]byte, error
 
 var remoteAddress = lazy.Regexp(`(?i)^([\w.-]+=)?(\w+://|git::|[\w-]+@|github\.com[/:])`)
 
+// namesRemoteFile reports whether content configures a builtin kustomize plugin with a path that is a URL.
+func namesRemoteFile(content []byte) bool {
+	return bytes.Contains(content, []byte("builtin")) && remotePathField().Match(content)
+}
+
+var remotePathField = lazy.Regexp(`(?m)^[^#]*[pP]aths?:[\s\["'-]*https?://`)
+
+// withoutRemote returns a field of a kustomization without its remote entries, which it adds to f.remoteBases.
 func (f *folder) withoutRemote(value any) any {
 	isRemote := func(item any) bool {
 		if fields, isMap := item.(map[string]any); isMap {
@@ -51,7 +60,7 @@ func (f *folder) withoutRemote(value any) any {
 		local := []any{}
 		for _, item := range value {
 			if isRemote(item) {
-				f.remote = append(f.remote, withoutLogin(stringsIn(item)))
+				f.remoteBases = append(f.remoteBases, addressWithoutLogin(stringsIn(item)))
 			} else {
 				local = append(local, f.withoutRemote(item))
 			}
@@ -59,7 +68,7 @@ func (f *folder) withoutRemote(value any) any {
 		return local
 	case map[string]any:
 		if isRemote(value) {
-			f.remote = append(f.remote, withoutLogin(stringsIn(value)))
+			f.remoteBases = append(f.remoteBases, addressWithoutLogin(stringsIn(value)))
 			return nil
 		}
 		for _, key := range []string{"files", "envs"} {
@@ -71,28 +80,30 @@ func (f *folder) withoutRemote(value any) any {
 	return value
 }
 
-// withoutLogin returns the address among some texts, less any password.
-func withoutLogin(texts []string) string {
+// addressWithoutLogin picks the address among an entry's strings, which is the one with the most slashes, and removes
+// any user and password from it.
+func addressWithoutLogin(texts []string) string {
 	address := slices.MaxFunc(texts, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	return regexp.MustCompile(`://[^/]*@`).ReplaceAllString(address, "://")
 }
 
-// aimPatches gives a target to each patch that has none. Only such a patch fails when its object is missing.
-func (f *folder) aimPatches(kustomization map[string]any, dir string) {
-	var aimed []any
-	aim := func(text, file string) {
+// addPatchTargets gives a target to each patch that has none. A patch without a target fails if its object is
+// missing, while a patch with a target does nothing.
+func (f *folder) addPatchTargets(kustomization map[string]any, dir string) {
+	var targeted []any
+	addTargeted := func(text, file string) {
 		for _, o := range slices.Concat(objectsOf([]byte(text)), f.objectsIn(filepath.Join(dir, file))) {
 			id := flux.Identify(o)
-			aimed = append(aimed, map[string]any{"patch": string(o.Text()), "target": map[string]any{
+			targeted = append(targeted, map[string]any{"patch": string(o.Text()), "target": map[string]any{
 				"kind": id.Kind, "name": regexp.QuoteMeta(id.Name), "namespace": id.Namespace,
 			}})
 		}
 	}
 	for _, textOrFile := range stringsIn(kustomization["patchesStrategicMerge"]) {
 		if strings.Contains(textOrFile, "\n") {
-			aim(textOrFile, "")
+			addTargeted(textOrFile, "")
 		} else {
-			aim("", textOrFile)
+			addTargeted("", textOrFile)
 		}
 	}
 	patches, _ := kustomization["patches"].([]any)
@@ -101,10 +112,11 @@ func (f *folder) aimPatches(kustomization map[string]any, dir string) {
 		text, _ := fields["patch"].(string)
 		file, _ := fields["path"].(string)
 		if fields["target"] == nil {
-			aim(text, file)
+			addTargeted(text, file)
 		} else {
-			aimed = append(aimed, patch)
+			targeted = append(targeted, patch)
 		}
 	}
-	kustomization["patches"], kustomization["patchesStrategicMerge"] = aimed, nil
+	kustomization["patches"] = targeted
+	kustomization["patchesStrategicMerge"] = nil
 }

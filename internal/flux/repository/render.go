@@ -25,24 +25,24 @@ type Renderer struct {
 	Build   *Build
 	Charts  *Charts
 	Options config.Options
-	// APIVersions are capabilities beside the built-in ones.
+	// APIVersions are passed to Helm in addition to the built-in ones, and to those of the build's CRDs.
 	APIVersions []string
 }
 
-// A Rendered release has not met its post-renderers yet.
+// A Rendered is a release with Helm's output, before any post-renderer has run.
 type Rendered struct {
 	Release
 	Render render.Release
-	// Engine and Info are the rules for this release, and what they know of its surroundings.
+	// Engine holds the rules for this release, and Info what they know about its cluster.
 	Engine *engine.Engine
 	Info   engine.ClusterInfo
-	// WithFalse has the renders with false for the unknown variables that are whole values.
-	WithFalse []render.Release
-	// Again renders once more. It is nil for a chart that makes no random text.
-	Again func() (render.Release, error)
-	// Doubts says why Flux's own render may differ.
+	// RendersWithFalse holds further renders, with false for each value that is nothing but an unknown variable.
+	RendersWithFalse []render.Release
+	// RenderAgain renders once more with the same values. It is nil for a chart that generates no random text.
+	RenderAgain func() (render.Release, error)
+	// Doubts holds the reasons why Flux's own render may differ, each with its remedy.
 	Doubts []string
-	// apiVersions are those that the release installs.
+	// apiVersions are those of the CRDs that the release installs.
 	apiVersions []string
 }
 
@@ -51,19 +51,14 @@ func (r *Rendered) IsPartial() bool { return len(r.Doubts) > 0 }
 
 // Render runs Helm for one release.
 func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, error) {
-	if release.Namespace == "" {
-		return nil, errors.New("it has no namespace; pass the one that Flux gives it with -n")
-	}
-	spec := release.Get("spec")
-	if err := cmp.Or(spec.Get("postRenderers").Expect(manifest.List),
-		r.Build.checkSubstituted(release.Object, usersText(release))); err != nil {
+	if err := r.checkRenderable(release); err != nil {
 		return nil, err
 	}
-	read, err := r.Build.values(release)
+	values, err := r.Build.values(release)
 	if err != nil {
 		return nil, err
 	}
-	values, err := json.Marshal(read.merged)
+	valuesJSON, err := json.Marshal(values.merged)
 	if err != nil {
 		return nil, err
 	}
@@ -71,12 +66,8 @@ func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, erro
 	if err != nil {
 		return nil, err
 	}
-	options := r.Options
-	options.Namespace, options.Chart = release.TargetNamespace(), chart
-	options.Values, options.Files = []string{"its values"}, map[string][]byte{"its values": values}
-	maps.Copy(options.Files, r.Options.Files)
-	rendered := &Rendered{Release: release, Doubts: read.doubts}
-	if rendered.Engine, err = release.newEngine(options); err != nil {
+	rendered := &Rendered{Release: release, Doubts: values.doubts}
+	if rendered.Engine, err = release.newEngine(r.optionsFor(release, chart, valuesJSON)); err != nil {
 		return nil, err
 	}
 	command := r.command(release, chart, rendered.Engine.Version())
@@ -85,20 +76,43 @@ func (r *Renderer) Render(ctx context.Context, release Release) (*Rendered, erro
 		result.Name = release.String()
 		return result, err
 	}
-	if rendered.Render, err = template(values); err != nil {
-		return nil, r.withRemedy(withoutSecrets(err, read.secrets), read.doubts, r.Charts.content(chart))
+	if rendered.Render, err = template(valuesJSON); err != nil {
+		return nil, r.withRemedy(withoutSecrets(err, values.secrets), values.doubts, r.Charts.content(chart))
 	}
-	if r.Charts.content(chart).mentions("randAlpha", "randNumeric", "randAscii", "randInt", "uuidv4", "now") {
-		rendered.Again = func() (render.Release, error) { return template(values) }
+	content := r.Charts.content(chart)
+	if content.mentions("randAlpha", "randNumeric", "randAscii", "randInt", "uuidv4", "now") {
+		rendered.RenderAgain = func() (render.Release, error) { return template(valuesJSON) }
 	}
-	rendered.apiVersions = slices.Concat(r.Charts.content(chart).apiVersions, r.readInstalled(rendered))
-	rendered.WithFalse = renderWithFalse(template, values, wholePlaceholders(read.merged))
+	rendered.apiVersions = slices.Concat(content.apiVersions, r.readInstalled(rendered))
+	rendered.RendersWithFalse = renderWithFalse(template, valuesJSON, wholePlaceholders(values.merged))
 	rendered.Info.Replaced = release.Replacement()
-	rendered.Info.Objects, err = r.Build.beside(release, rendered.Render.File)
+	rendered.Info.Objects, err = r.Build.relatedObjects(release, rendered.Render.File)
 	return rendered, err
 }
 
-// withRemedy adds the likely way past a failed render.
+func (r *Renderer) checkRenderable(release Release) error {
+	if release.Namespace == "" {
+		return errors.New("it has no namespace; pass the one that Flux gives it with -n")
+	}
+	if err := release.Get("spec", "postRenderers").Expect(manifest.List); err != nil {
+		return err
+	}
+	return r.Build.checkSubstituted(release.Object, renderInputs(release))
+}
+
+// optionsFor returns the user's options with the namespace, chart and values of one release.
+func (r *Renderer) optionsFor(release Release, chart string, values []byte) config.Options {
+	const valuesName = "its values"
+	options := r.Options
+	options.Namespace = release.TargetNamespace()
+	options.Chart = chart
+	options.Values = []string{valuesName}
+	options.Files = map[string][]byte{valuesName: values}
+	maps.Copy(options.Files, r.Options.Files)
+	return options
+}
+
+// withRemedy adds the likely remedy to the error of a failed render.
 func (r *Renderer) withRemedy(err error, doubts []string, chart chartContent) error {
 	switch {
 	case strings.Contains(err.Error(), "requires kubeVersion") && r.Options.KubeVersion == "":
@@ -114,21 +128,21 @@ func (r *Renderer) withRemedy(err error, doubts []string, chart chartContent) er
 // readInstalled returns the API versions of the CRDs in a render, and notes the Flux objects in it.
 func (r *Renderer) readInstalled(rendered *Rendered) []string {
 	stream, err := manifest.Read("", rendered.Render.Content, func(kind string) bool {
-		return kind == kindCRD || kind == flux.KindHelmRelease || kind == "Kustomization"
+		return slices.Contains([]string{kindCRD, flux.KindHelmRelease, "Kustomization"}, kind)
 	})
 	if err != nil {
 		return nil
 	}
 	for _, o := range stream.Objects {
 		if flux.IsHelmRelease(o) || isKustomization(o) {
-			r.Build.Unseen.add(unseenInner, fmt.Sprintf("%s %s, in %s", o.Kind(), flux.Identify(o).Name, rendered))
+			r.Build.Unseen.add(unseenInChart, fmt.Sprintf("%s %s, in %s", o.Kind(), flux.Identify(o).Name, rendered))
 		}
 	}
 	return apiVersions(stream.Objects)
 }
 
-// Learn adds the CRDs that some releases install to the cluster's capabilities. It returns a test for the releases
-// whose render that may change.
+// Learn adds the API versions of the CRDs that the releases install to r.APIVersions. The function that it returns
+// reports whether a release may render differently with them.
 func (r *Renderer) Learn(ctx context.Context, releases []*Rendered) (isAffected func(Release) bool) {
 	var groups []string
 	for _, release := range releases {
@@ -138,7 +152,8 @@ func (r *Renderer) Learn(ctx context.Context, releases []*Rendered) (isAffected 
 		for _, version := range release.apiVersions {
 			if !slices.Contains(r.APIVersions, version) {
 				group, _, _ := strings.Cut(version, "/")
-				r.APIVersions, groups = append(slices.Clip(r.APIVersions), version), append(groups, group)
+				groups = append(groups, group)
+				r.APIVersions = append(slices.Clip(r.APIVersions), version)
 			}
 		}
 	}
@@ -149,33 +164,42 @@ func (r *Renderer) Learn(ctx context.Context, releases []*Rendered) (isAffected 
 			return false
 		}
 		chart, err := r.chart(ctx, release)
-		return err == nil && r.Charts.content(chart).mentions("APIVersions") &&
-			r.Charts.content(chart).mentions(groups...)
+		if err != nil {
+			return false
+		}
+		content := r.Charts.content(chart)
+		return content.mentions("APIVersions") && content.mentions(groups...)
 	}
 }
 
-// renderWithFalse tries all placeholders at once. If the chart cannot take that, some of them are no switch, so
-// it tries each.
+// renderWithFalse renders with false in place of all placeholders at once. If that fails, some of them are not
+// booleans, so it tries each one separately and returns the renders that succeed.
 func renderWithFalse(
 	template func([]byte) (render.Release, error), values []byte, placeholders []string,
-) (files []render.Release) {
+) (renders []render.Release) {
 	if len(placeholders) == 0 {
 		return nil
 	}
-	if file, err := template(withFalse(values, placeholders...)); err == nil {
-		return []render.Release{file}
+	if result, err := template(withFalse(values, placeholders...)); err == nil {
+		return []render.Release{result}
 	}
-	for i := 0; i < len(placeholders) && len(placeholders) > 1; i++ {
-		files = append(files, renderWithFalse(template, values, placeholders[i:i+1])...)
+	if len(placeholders) == 1 {
+		return nil
 	}
-	return files
+	for _, placeholder := range placeholders {
+		if result, err := template(withFalse(values, placeholder)); err == nil {
+			renders = append(renders, result)
+		}
+	}
+	return renders
 }
 
 func (r *Renderer) command(release Release, chart string, version scaling.Version) helm.CommandLine {
-	command := helm.Command("template", release.HelmName(), chart).With("namespace", release.TargetNamespace()).
+	capabilities := slices.Concat(apiVersions(r.Build.objects), helm.BuiltInKinds(), r.APIVersions)
+	command := helm.Command("template", release.HelmName(), chart).
+		With("namespace", release.TargetNamespace()).
 		With("kube-version", cmp.Or(r.Options.KubeVersion, fmt.Sprintf("1.%d.0", version.Minor))).
-		With("api-versions",
-			strings.Join(slices.Concat(apiVersions(r.Build.objects), helm.BuiltInKinds(), r.APIVersions), ","))
+		With("api-versions", strings.Join(capabilities, ","))
 	strategy := release.Get("spec", "postRenderStrategy").Str()
 	if strategy == "" && r.Build.UsesHelm3Defaults {
 		strategy = "nohooks"
@@ -189,8 +213,8 @@ func (r *Renderer) command(release Release, chart string, version scaling.Versio
 	return command
 }
 
-// usersText returns what the user wrote in a release that bears on its render.
-func usersText(release Release) []byte {
+// renderInputs returns the fields of a HelmRelease that affect its render, as YAML. It leaves out hpafix's own patches.
+func renderInputs(release Release) []byte {
 	parts := []any{release.Name, release.Namespace}
 	for _, renderer := range release.Get("spec", "postRenderers").Items() {
 		parts = append(parts, renderer.Get("kustomize", "images").Any())
@@ -209,7 +233,7 @@ func usersText(release Release) []byte {
 // withoutSecrets masks secrets in Helm's error, in which a chart may quote its values.
 func withoutSecrets(err error, secrets []string) error {
 	message := strings.Join(strings.Fields(err.Error()), " ")
-	// A parser quotes only part of a value, such as the name in *NAME.
+	// A parser may quote only part of a value, such as the name in *NAME, so mask each word of a secret too.
 	secrets = slices.Concat(secrets, regexp.MustCompile(`[\pL\pN]{4,}`).FindAllString(strings.Join(secrets, " "), -1))
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range secrets {
@@ -229,8 +253,9 @@ func (r *Rendered) Check() (*engine.Outcome, error) {
 		return nil, err
 	}
 	outcome, err := deployed.Repair(r.Engine, r.Info)
-	if err == nil {
-		outcome.Report = outcome.From(r.Origin())
+	if err != nil {
+		return outcome, err
 	}
-	return outcome, err
+	outcome.Report = outcome.From(r.Origin())
+	return outcome, nil
 }

@@ -1,5 +1,8 @@
 // Package repository follows a Git repository as Flux's controllers do: from a cluster's folder, through its
-// Kustomizations, to a render of each HelmRelease. It names what only the cluster could tell.
+// Kustomizations, to a render of each HelmRelease. It also lists what it cannot see without the cluster.
+//
+// Following the Kustomizations of one cluster is called a walk. It starts at the cluster's top folder, which is the
+// path that Flux was bootstrapped with. A named cluster is one whose top folder the user passed with --path.
 package repository
 
 import (
@@ -13,31 +16,35 @@ import (
 
 // A Repository is the Git checkout that clusters are bootstrapped from.
 type Repository struct {
-	// Root has no links in its path. It is "" for a build that the user has made.
+	// Root is the checkout's path, with symbolic links resolved. It is "" for a build that the user has made.
 	Root string
 	// Sources holds the folders that stand in for other sources, by NAME or NAMESPACE/NAME.
 	Sources map[string]string
-	// Namespace is that of the objects that state none.
+	// Namespace is the default for objects that state none.
 	Namespace string
 	// StandIns take the place of the Secrets and values that cannot be read.
 	StandIns []*manifest.Object
-	// Progress, if set, is told of the search for other clusters.
+	// Progress, if set, reports the progress of the search for other clusters.
 	Progress func(doing string) (update func(fraction float64), done func())
 
-	contents cache[[2]string, tree] // by folder and ignore patterns
-	// others are the clusters that were not named, once they have been looked for.
-	others []otherCluster
-	search sync.Once
+	contents cache[contentKey, tree]
+	// others holds the clusters that were not named. They are searched for on first use.
+	others     []otherCluster
+	othersOnce sync.Once
 }
 
+type contentKey struct{ dir, ignore string }
+
+// content returns a folder as a source with the given spec.ignore.
 func (r *Repository) content(dir, ignore string) tree {
-	content, _ := r.contents.get([2]string{dir, ignore}, func() (tree, error) { return packed(dir, ignore), nil })
+	key := contentKey{dir: dir, ignore: ignore}
+	content, _ := r.contents.get(key, func() (tree, error) { return packed(dir, ignore), nil })
 	return content
 }
 
 // Holds reports whether a file on disk is in the repository.
 func (r *Repository) Holds(file string) bool {
-	_, isInside := below(r.Root, file)
+	_, isInside := relativeTo(r.Root, file)
 	return isInside
 }
 

@@ -11,18 +11,19 @@ import (
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 
-	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
 const (
-	kindArtifact = "ExternalArtifact"
-	kindGit      = "GitRepository"
-	kindOCI      = "OCIRepository"
+	kindArtifact       = "ExternalArtifact"
+	kindGit            = "GitRepository"
+	kindHelmRepository = "HelmRepository"
+	kindOCI            = "OCIRepository"
 	// bootstrapSource is the name that flux bootstrap and the Flux Operator give the cluster's own repository.
 	bootstrapSource = "flux-system"
 )
 
+// sourceKey returns the NAMESPACE/NAME that a reference points to. namespace is used if the reference states none.
 func sourceKey(reference manifest.Value, namespace string) string {
 	return cmp.Or(reference.Get("namespace").Text(), namespace) + "/" + reference.Get("name").Text()
 }
@@ -32,12 +33,13 @@ func localSource(sources map[string]string, reference manifest.Value, namespace 
 	return cmp.Or(sources[sourceKey(reference, namespace)], sources[reference.Get("name").Text()])
 }
 
-// source returns the content of a source, or nil if that is not on this disk. isKnown is
-// false if the cluster does not define the source, or not yet.
+// source returns the content of a source, or nil if that is not on disk. isKnown is false if the walk has found no
+// definition of the source so far.
 func (b *Build) source(reference manifest.Value, namespace string) (content tree, isKnown bool) {
 	o, err := b.find(reference, namespace)
+	isDefined := err == nil
 	var ignore string
-	if err == nil {
+	if isDefined {
 		ignore = o.Get("spec", "ignore").Str()
 	}
 	if given := localSource(b.repository.Sources, reference, namespace); given != "" {
@@ -45,20 +47,24 @@ func (b *Build) source(reference manifest.Value, namespace string) (content tree
 			return b.repository.content(dir, ignore), true
 		}
 	}
-	switch kind := reference.Get("kind").Str(); {
-	case !b.isWalked():
-	case kind == kindArtifact:
+	kind := reference.Get("kind").Str()
+	if !b.isWalked() || kind == kindHelmRepository {
+		return nil, isDefined
+	}
+	if kind == kindArtifact {
 		return b.artifact(sourceKey(reference, namespace))
-	case kind == "HelmRepository":
-	case sourceKey(reference, namespace) == b.ownSource, reference.Get("name").Text() == bootstrapSource,
-		kind == kindGit && err == nil && b.isOwnBranch(o):
+	}
+	isBootstrapSource := sourceKey(reference, namespace) == b.ownSource ||
+		reference.Get("name").Text() == bootstrapSource
+	isOwnBranch := isDefined && b.isOwnBranch(o)
+	if isBootstrapSource || isOwnBranch {
 		return b.repository.content(b.repository.Root, ignore), true
 	}
-	return nil, err == nil
+	return nil, isDefined
 }
 
-// IsAt reports whether the cluster's top folder is at a path of a Git repository. A URL that is not known, on either
-// side, counts as the same.
+// IsAt reports whether the cluster's top folder is dir in the Git repository at url. If either URL is unknown, only
+// the paths are compared.
 func (b *Build) IsAt(url, dir string) bool {
 	if inSource(dir) != inSource(b.Cluster) {
 		return false
@@ -73,15 +79,21 @@ func (b *Build) IsAt(url, dir string) bool {
 // ownGitRepository returns the GitRepository that the cluster was bootstrapped from, or nil.
 func (b *Build) ownGitRepository() *manifest.Object {
 	for _, o := range b.objects {
-		if name := flux.Identify(o).Name; o.Kind() == kindGit &&
-			b.namespaceOf(o)+"/"+name == cmp.Or(b.ownSource, b.namespaceOf(o)+"/"+bootstrapSource) {
+		if o.Kind() != kindGit {
+			continue
+		}
+		if b.namespacedName(o) == cmp.Or(b.ownSource, b.namespaceOf(o)+"/"+bootstrapSource) {
 			return o
 		}
 	}
 	return nil
 }
 
+// isOwnBranch reports whether a source is a GitRepository with the URL and ref that the cluster was bootstrapped from.
 func (b *Build) isOwnBranch(source *manifest.Object) bool {
+	if source.Kind() != kindGit {
+		return false
+	}
 	own := b.ownGitRepository()
 	if own == nil {
 		return false
@@ -90,24 +102,30 @@ func (b *Build) isOwnBranch(source *manifest.Object) bool {
 	return hasSameRef && sameRepository(own.Get("spec", "url").Str(), source.Get("spec", "url").Str())
 }
 
-// sameRepository reports whether two Git URLs differ only in the way of reaching the host.
+// sameRepository reports whether two Git URLs have the same host and path, whatever their scheme, user and port.
 func sameRepository(a, b string) bool {
-	first, errFirst := url.Parse(a)
-	second, errSecond := url.Parse(b)
+	first, err := url.Parse(a)
+	if err != nil {
+		return false
+	}
+	second, err := url.Parse(b)
+	if err != nil {
+		return false
+	}
 	name := func(u *url.URL) string { return u.Hostname() + strings.TrimSuffix(path.Clean(u.Path), ".git") }
-	return errFirst == nil && errSecond == nil && strings.EqualFold(name(first), name(second))
+	return strings.EqualFold(name(first), name(second))
 }
 
-// artifact follows the copies of the ArtifactGenerator that makes one. It knows files and whole folders that
-// overwrite earlier ones. For any other pattern or strategy, the content is out of sight.
+// artifact returns the content of an ExternalArtifact, from the copy operations of its ArtifactGenerator. It supports
+// copies of files and whole folders with the strategy Overwrite. For any other pattern or strategy, content is nil.
 func (b *Build) artifact(key string) (content tree, isKnown bool) {
 	for _, o := range b.objects {
 		for _, artifact := range o.Get("spec", "artifacts").Items() {
 			if o.Kind() != "ArtifactGenerator" || b.namespaceOf(o)+"/"+artifact.Get("name").Text() != key {
 				continue
 			}
-			for _, copied := range artifact.Get("copy").Items() {
-				m, ok := b.mountOf(o, copied)
+			for _, operation := range artifact.Get("copy").Items() {
+				m, ok := b.mountOf(o, operation)
 				if !ok {
 					return nil, true
 				}
@@ -119,34 +137,51 @@ func (b *Build) artifact(key string) (content tree, isKnown bool) {
 	return nil, false
 }
 
-func (b *Build) mountOf(generator *manifest.Object, copied manifest.Value) (m mount, ok bool) {
-	alias, from, _ := strings.Cut(strings.TrimPrefix(copied.Get("from").Str(), "@"), "/")
-	to := strings.TrimPrefix(copied.Get("to").Str(), "@artifact")
-	from, isContent := strings.CutSuffix(from, "**")
-	for _, reference := range generator.Get("spec", "sources").Items() {
-		if reference.Get("alias").Text() != alias || reference.Get("kind").Str() == kindArtifact ||
-			strings.ContainsAny(from, "*?[{") || cmp.Or(copied.Get("strategy").Str(), "Overwrite") != "Overwrite" {
-			continue
-		}
-		source, _ := b.source(reference, b.namespaceOf(generator))
-		file, err := source.onDisk(filepath.Clean(from))
-		if err != nil {
-			break
-		}
-		if _, isFolder := source.list(filepath.Clean(from)); !isContent && (isFolder || strings.HasSuffix(to, "/")) {
-			to = filepath.Join(to, filepath.Base(from))
-		}
-		excluded := sourceignore.NewMatcher(exclusions(copied, file, source[0].from))
-		return mount{filepath.Clean("./" + to), file, source[0].within, func(file string) bool {
-			return source[0].leavesOut(file) || excluded.Match(segments(file), false)
-		}, source[0].patterns + manifest.Inline(copied.Get("exclude").Any())}, true
+// mountOf returns the mount for one copy operation. ok is false if hpafix does not support the operation, or if its
+// source is not on disk.
+func (b *Build) mountOf(generator *manifest.Object, operation manifest.Value) (m mount, ok bool) {
+	alias, from, _ := strings.Cut(strings.TrimPrefix(operation.Get("from").Str(), "@"), "/")
+	from, copiesContent := strings.CutSuffix(from, "**")
+	strategy := cmp.Or(operation.Get("strategy").Str(), "Overwrite")
+	if strings.ContainsAny(from, "*?[{") || strategy != "Overwrite" {
+		return mount{}, false
 	}
-	return m, false
+	source := b.aliasedSource(generator, alias)
+	file, err := source.onDisk(filepath.Clean(from))
+	if err != nil {
+		return mount{}, false
+	}
+	to := strings.TrimPrefix(operation.Get("to").Str(), "@artifact")
+	keepsName := source.isFolder(filepath.Clean(from)) || strings.HasSuffix(to, "/")
+	if keepsName && !copiesContent {
+		to = filepath.Join(to, filepath.Base(from))
+	}
+	root := source[0]
+	excluded := sourceignore.NewMatcher(exclusions(operation, file, root.from))
+	return mount{
+		at:       filepath.Clean("./" + to),
+		from:     file,
+		within:   root.within,
+		ignores:  func(file string) bool { return root.ignores(file) || excluded.Match(segments(file), false) },
+		patterns: root.patterns + manifest.Inline(operation.Get("exclude").Any()),
+	}, true
 }
 
-// exclusions reads a copy's exclude patterns, which may start at any of some folders.
-func exclusions(copied manifest.Value, dirs ...string) (patterns []gitignore.Pattern) {
-	for _, pattern := range copied.Get("exclude").Items() {
+// aliasedSource returns the content of an ArtifactGenerator's source, or nil if that is not on disk or is itself an
+// ExternalArtifact.
+func (b *Build) aliasedSource(generator *manifest.Object, alias string) tree {
+	for _, reference := range generator.Get("spec", "sources").Items() {
+		if reference.Get("alias").Text() == alias && reference.Get("kind").Str() != kindArtifact {
+			content, _ := b.source(reference, b.namespaceOf(generator))
+			return content
+		}
+	}
+	return nil
+}
+
+// exclusions returns the exclude patterns of a copy operation, once relative to each of dirs.
+func exclusions(operation manifest.Value, dirs ...string) (patterns []gitignore.Pattern) {
+	for _, pattern := range operation.Get("exclude").Items() {
 		for _, dir := range dirs {
 			patterns = append(patterns, gitignore.ParsePattern(pattern.Text(), segments(dir)))
 		}

@@ -18,12 +18,12 @@ import (
 
 const kindSecret = "Secret"
 
-// releaseValues are those of one release, as far as they can be read.
+// releaseValues are the values of one release, as far as they can be read.
 type releaseValues struct {
 	merged map[string]any
 	// secrets holds the strings that came from Secrets.
 	secrets []string
-	// doubts says what Flux may see otherwise, each with its remedy.
+	// doubts holds the reasons why Flux may see other values, each with its remedy.
 	doubts []string
 }
 
@@ -38,7 +38,7 @@ func (b *Build) values(r Release) (v releaseValues, err error) {
 		inline = sizing.MergeValues(inline, plain)
 	}
 	if removeEncrypted(inline) {
-		v.lack(b, unseenSOPS, r.String())
+		v.noteUnreadable(b, unseenSOPS, r.String())
 	}
 	if r.Get("spec", "upgrade", "preserveValues").Any() == true {
 		b.Unseen.add(unseenPreserved, r.String())
@@ -56,14 +56,16 @@ func (b *Build) values(r Release) (v releaseValues, err error) {
 	return v, nil
 }
 
-func (v *releaseValues) lack(b *Build, kind blindSpot, name string) {
+// noteUnreadable records that some values in the named object cannot be read.
+func (v *releaseValues) noteUnreadable(b *Build, kind blindSpot, name string) {
 	b.Unseen.add(kind, name)
 	v.doubts = append(v.doubts,
 		fmt.Sprintf("some values of %s cannot be read; pass a copy with placeholder values in --with FILE", name))
 }
 
+// noteUnset records the variables in an object that nothing sets. It does not name a variable inside a Secret.
 func (v *releaseValues) noteUnset(b *Build, o *manifest.Object) {
-	for _, name := range b.unset[o] {
+	for _, name := range b.unsetVariables[o] {
 		if o.Kind() == kindSecret {
 			name = "in Secret " + flux.Identify(o).Name
 		}
@@ -75,51 +77,65 @@ func (v *releaseValues) noteUnset(b *Build, o *manifest.Object) {
 
 // add merges one entry of valuesFrom.
 func (v *releaseValues) add(b *Build, reference manifest.Value, namespace string, inline map[string]any) error {
-	kind, path := reference.Get("kind").Str(), reference.Get("targetPath").Text()
+	kind := reference.Get("kind").Str()
+	targetPath := reference.Get("targetPath").Text()
 	name := kind + " " + sourceKey(reference, namespace)
-	o, text, err := b.referenced(reference, namespace)
-	switch isAbsent := errors.Is(err, errAbsent); {
+	o, text, err := b.referencedValues(reference, namespace)
+	isAbsent := errors.Is(err, errAbsent)
+	isUnreadable := isAbsent || isEncrypted(text)
+	switch {
 	case isAbsent && reference.Get("optional").Any() == true:
 		if o == nil {
 			b.Unseen.add(unseenValues, name)
 		}
 		return nil
-	// One value that only the cluster has is as good as an unknown variable.
-	case (isAbsent || isEncrypted(text)) && path != "":
+	case isUnreadable && targetPath != "":
+		// A single value that only the cluster knows is treated like an unknown variable.
 		b.Unseen.add(unseenValues, name)
 		text = flux.Placeholder(name + reference.Get("valuesKey").Text())
 	case isAbsent:
-		v.lack(b, unseenValues, name)
+		v.noteUnreadable(b, unseenValues, name)
 		return nil
 	case err != nil:
 		return err
 	}
 	v.noteUnset(b, o)
-	var layer any = text
-	if path != "" {
+	var added any = text
+	if targetPath != "" {
 		// Flux merges the inline values in first, sharing their maps, so the path may write into them.
 		v.merged = sizing.MergeValues(v.merged, inline)
-		err = setPath(v.merged, path, text, reference.Get("literal").Any() == true)
+		err = setPath(v.merged, targetPath, text, reference.Get("literal").Any() == true)
 	} else {
-		var file map[string]any
-		if err = yaml.Unmarshal([]byte(text), &file); isEncrypted(text) {
-			v.lack(b, unseenSOPS, name)
-			removeEncrypted(file)
-			delete(file, "sops")
-			err = nil
-		}
-		v.merged, layer = sizing.MergeValues(v.merged, file), file
+		added, err = v.mergeFile(b, name, text)
 	}
-	if err != nil { // whose words would quote the text
+	if err != nil {
+		// Leave out the parser's message, which would quote the values.
 		return fmt.Errorf("%s does not hold valid values", name)
 	}
 	if kind == kindSecret {
-		v.secrets = append(v.secrets, stringsIn(layer)...)
+		v.secrets = append(v.secrets, stringsIn(added)...)
 	}
 	return nil
 }
 
-// removeEncrypted reports whether it found any value under SOPS. A list goes whole.
+// mergeFile merges the text of a values file, and returns its values. Of a file that SOPS has encrypted, it merges
+// whatever can be read.
+func (v *releaseValues) mergeFile(b *Build, name, text string) (map[string]any, error) {
+	var values map[string]any
+	err := yaml.Unmarshal([]byte(text), &values)
+	if isEncrypted(text) {
+		v.noteUnreadable(b, unseenSOPS, name)
+		removeEncrypted(values)
+		delete(values, "sops")
+	} else if err != nil {
+		return nil, err
+	}
+	v.merged = sizing.MergeValues(v.merged, values)
+	return values, nil
+}
+
+// removeEncrypted deletes the values that SOPS has encrypted, and reports whether there were any. It deletes a whole
+// list if any item is encrypted.
 func removeEncrypted(values map[string]any) (found bool) {
 	for key, value := range values {
 		if inner, isMap := value.(map[string]any); isMap {
@@ -134,9 +150,11 @@ func removeEncrypted(values map[string]any) (found bool) {
 
 var errAbsent = errors.New("not in the repository")
 
-// referenced returns errAbsent if the object or its key is missing. Only in the first case is the object nil.
-func (b *Build) referenced(reference manifest.Value, namespace string) (o *manifest.Object, text string, err error) {
-	if o, err = b.find(reference, namespace); err != nil {
+// referencedValues returns the object that an entry of valuesFrom names, and the text under its valuesKey. It returns
+// errAbsent if either is missing, along with the object if only the key is.
+func (b *Build) referencedValues(reference manifest.Value, namespace string) (*manifest.Object, string, error) {
+	o, err := b.find(reference, namespace)
+	if err != nil {
 		return nil, "", errAbsent
 	}
 	key := cmp.Or(reference.Get("valuesKey").Text(), "values.yaml")
@@ -144,10 +162,12 @@ func (b *Build) referenced(reference manifest.Value, namespace string) (o *manif
 	if !value.Exists() {
 		value = o.Get("data", key)
 	}
-	switch text = value.Text(); {
-	case !value.Exists():
+	if !value.Exists() {
 		return o, "", errAbsent
-	case o.Kind() != kindSecret || value.Parent().Key() != "data" || isEncrypted(text):
+	}
+	text := value.Text()
+	isBase64 := o.Kind() == kindSecret && value.Parent().Key() == "data"
+	if !isBase64 || isEncrypted(text) {
 		return o, text, b.checkSubstituted(o, []byte(text))
 	}
 	decoded, err := base64.StdEncoding.DecodeString(text)
@@ -157,17 +177,19 @@ func (b *Build) referenced(reference manifest.Value, namespace string) (o *manif
 	return o, string(decoded), nil
 }
 
+// setPath sets the value at a targetPath. As in helm-controller, a quoted text stays a string.
 func setPath(values map[string]any, path, text string, isLiteral bool) error {
-	isQuoted := len(text) > 0 && strings.ContainsRune(`'"`, rune(text[0])) && strings.HasSuffix(text, text[:1])
+	isQuotedWith := func(quote string) bool { return strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) }
 	switch {
 	case isLiteral:
 		return strvals.ParseLiteralInto(path+"="+text, values)
-	case isQuoted:
+	case isQuotedWith(`'`), isQuotedWith(`"`):
 		return strvals.ParseIntoString(path+"="+strings.Trim(text, `'"`), values)
 	}
 	return strvals.ParseInto(path+"="+text, values)
 }
 
+// stringsIn returns all strings in a YAML value, without the quotes and newlines around them.
 func stringsIn(value any) (all []string) {
 	switch value := value.(type) {
 	case string:

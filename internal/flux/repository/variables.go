@@ -12,21 +12,23 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
+// isEncrypted reports whether a text holds a value that SOPS has encrypted, or the mask that `flux build` prints
+// for one.
 func isEncrypted(text string) bool {
 	return strings.Contains(text, "ENC[AES256_GCM") || strings.Contains(text, "**SOPS**")
 }
 
-// variables are those of one Kustomization's postBuild.
+// variables are the variables of one Kustomization's postBuild.
 type variables struct {
-	// values holds a placeholder for each that is encrypted.
+	// values holds each variable's value, or a placeholder if that is encrypted.
 	values map[string]string
-	// missing names the objects that may hold more, and are not in the repository.
-	missing []string
+	// missingSources names the objects in substituteFrom that are not in the repository, and may set more variables.
+	missingSources []string
 	// always is set if Flux substitutes even when there is no variable.
 	always bool
 }
 
-// readVariables takes a function that returns the object that a reference names, or nil.
+// readVariables reads a Kustomization's postBuild. find returns the object that a reference names, or nil.
 func readVariables(postBuild manifest.Value, find func(reference manifest.Value) *manifest.Object) variables {
 	v := variables{values: map[string]string{}, always: postBuild.Get("substituteStrategy").Str() == "Always"}
 	set := func(name, value string) {
@@ -38,7 +40,7 @@ func readVariables(postBuild manifest.Value, find func(reference manifest.Value)
 	for _, reference := range postBuild.Get("substituteFrom").Items() {
 		o := find(reference)
 		if o == nil {
-			v.missing = append(v.missing, reference.Get("kind").Str()+" "+reference.Get("name").Text())
+			v.missingSources = append(v.missingSources, reference.Get("kind").Str()+" "+reference.Get("name").Text())
 			continue
 		}
 		for name, value := range o.Get("data").Fields() {
@@ -58,36 +60,39 @@ func readVariables(postBuild manifest.Value, find func(reference manifest.Value)
 	return v
 }
 
-// substitute does to an object's text what kustomize-controller does. It tells unknown of each variable whose
-// value is out of sight, and takes one with a default at that. unset has those with no default that nothing can set.
-func (v variables) substitute(text string, unknown func(name string)) (_ string, unset []string, err error) {
-	fluxSubstitutes := v.always || len(v.values)+len(v.missing) > 0
+// substitute replaces the variables in an object's text, as kustomize-controller does.
+//
+// It calls noteUnknown for each variable whose value only the cluster knows. Such a variable gets its default, or a
+// placeholder if it is encrypted or has no default. unset holds the variables that have no default and that nothing
+// sets, not even in the cluster.
+func (v variables) substitute(text string, noteUnknown func(name string)) (result string, unset []string, err error) {
+	fluxSubstitutes := v.always || len(v.values)+len(v.missingSources) > 0
 	if !fluxSubstitutes || !strings.Contains(text, "$") {
 		return text, nil, nil
 	}
-	substituted, err := envsubst.Eval(text, func(name string) (string, bool) {
+	result, err = envsubst.Eval(text, func(name string) (string, bool) {
 		value, isKnown := v.values[name]
 		if isKnown && value != flux.Placeholder(name) {
 			return value, true
 		}
 		lacksDefault := regexp.MustCompile(`\$\{#?` + regexp.QuoteMeta(name) + `([^\w:=-]|:[^=-])`).MatchString(text)
-		if !isKnown && len(v.missing) == 0 {
+		if !isKnown && len(v.missingSources) == 0 {
 			if lacksDefault {
 				unset = append(unset, name)
 			}
 			return "", true
 		}
-		unknown(name)
+		noteUnknown(name)
 		if isKnown || lacksDefault {
 			return flux.Placeholder(name), true
 		}
 		return "", true
 	})
-	return substituted, unset, err
+	return result, unset, err
 }
 
-// wholePlaceholders returns the placeholders that are a whole value. A template takes each for true, though it may
-// be a switch that is off.
+// wholePlaceholders returns the placeholders that make up a whole value. A template treats such a value as true,
+// although the real one may be false.
 func wholePlaceholders(values map[string]any) (placeholders []string) {
 	for _, text := range stringsIn(values) {
 		if flux.IsPlaceholder(text) && !slices.Contains(placeholders, text) {
@@ -97,7 +102,7 @@ func wholePlaceholders(values map[string]any) (placeholders []string) {
 	return slices.Sorted(slices.Values(placeholders))
 }
 
-// withFalse returns values, as JSON, with false in the place of some placeholders.
+// withFalse returns the JSON values with false in place of the placeholders.
 func withFalse(values []byte, placeholders ...string) []byte {
 	for _, s := range placeholders {
 		values = regexp.MustCompile(`([:,\[])"`+s+`"([,\]}])`).ReplaceAll(values, []byte("${1}false${2}"))

@@ -7,64 +7,33 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/hpafix/hpafix/internal/engine"
 	"github.com/hpafix/hpafix/internal/flux"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-const kustomizationGroup = "kustomize.toolkit.fluxcd.io"
-
-// A Kustomization is one of Flux's, or the folder that a walk starts from.
-type Kustomization struct {
-	folder
-	// File is the kustomization.yaml on disk. It is "" if Flux makes one.
-	File string
-
-	name, namespace string
-	parent          *Kustomization
-	// home is the cluster that holds it, and target the one that it is applied to. They differ under a kubeConfig.
-	home, target *Build
-	// built holds the objects before substitution, once it has been built.
-	built []*manifest.Object
-	// defined has the HelmReleases of its files, which are read when the first is asked for.
-	defined     []definition
-	definitions sync.Once
-}
-
-func (k *Kustomization) String() string {
-	if k.name == "" {
-		return k.path
-	}
-	return fmt.Sprintf("Kustomization %s/%s", k.namespace, k.name)
-}
-
-// Key tells it from every other Kustomization of any cluster.
-func (k *Kustomization) Key() string { return k.home.Cluster + ": " + k.String() }
-
-// Path returns its folder, from the root of its source.
-func (k *Kustomization) Path() string { return k.path }
-
 // Edits are changes to the repository that only one walk sees.
 type Edits struct {
 	// Files take the place of those on disk.
 	Files map[string][]byte
-	// Hide, if set, returns a file that reads as empty while the folder of a kustomization.yaml is built, or "".
+	// Hide, if set, is called with the kustomization.yaml of each Kustomization. It returns a file that reads as empty
+	// while that Kustomization is built, or "".
 	Hide func(kustomization string) string
 }
 
 // A walk follows the Kustomizations of one cluster.
 type walk struct {
 	*Repository
-	// builds has the cluster first, and then each that it deploys to.
+	// builds holds the cluster itself, and then each cluster that it deploys to through a kubeConfig.
 	builds []*Build
 	edits  Edits
-	// namedTops has the top folders of the named clusters, in a walk of another one.
+	// namedTops holds the top folders of the named clusters. It is set only in the walk of another cluster.
 	namedTops []*Kustomization
-	// unbuilt ones wait for their source, and unsubstituted ones for their variables.
+	// unbuilt holds the Kustomizations that wait for their source, and unsubstituted those that wait for variables.
 	unbuilt, unsubstituted []*Kustomization
-	seen                   map[string]bool
+	// seen holds the Key of each Kustomization that was queued.
+	seen map[string]bool
 }
 
 // Walk builds a cluster from the folder that it was bootstrapped with, as kustomize-controller would, and then
@@ -82,7 +51,7 @@ func (w *walk) run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	path, isInside := below(w.Root, top)
+	path, isInside := relativeTo(w.Root, top)
 	if !isInside {
 		return fmt.Errorf("%s is not in the repository of the first --path", dir)
 	}
@@ -94,7 +63,7 @@ func (w *walk) run(ctx context.Context, dir string) error {
 	return w.runFrom(ctx, root)
 }
 
-// runFiles takes the objects in some files for the build of the top folder.
+// runFiles walks without building the top folder. It uses the objects in the files instead.
 func (w *walk) runFiles(ctx context.Context, path string, files []string) error {
 	root := w.newTop(path)
 	for _, file := range files {
@@ -123,25 +92,29 @@ func (w *walk) runFrom(ctx context.Context, root *Kustomization) error {
 	return nil
 }
 
-// cluster returns the build with a name, which it adds if that is new.
+// cluster returns the build of the cluster with that name, and adds it if it is new.
 func (w *walk) cluster(name string) *Build {
 	if i := slices.IndexFunc(w.builds, func(b *Build) bool { return b.Cluster == name }); i >= 0 {
 		return w.builds[i]
 	}
 	b := newBuild(&engine.Input{}, w.Repository)
-	b.Cluster, b.IsRemote = name, len(w.builds) > 0
+	b.Cluster = name
+	b.IsRemote = len(w.builds) > 0
 	w.builds = append(w.builds, b)
 	return b
 }
 
-// bootstrap builds the top folder. That often holds the very Kustomization that applies it, whose settings then count.
+// bootstrap builds the top folder. That folder often holds the Kustomization that applies it. If so, it is built again
+// with that Kustomization's settings.
 func (w *walk) bootstrap(root *Kustomization) error {
 	if err := w.build(root); err != nil {
 		return err
 	}
 	for _, o := range root.built {
 		if isKustomization(o) && inSource(o.Get("spec", "path").Text()) == root.path {
-			root.name, root.namespace, root.spec = flux.Identify(o).Name, root.home.namespaceOf(o), o.Get("spec")
+			root.name = flux.Identify(o).Name
+			root.namespace = root.home.namespaceOf(o)
+			root.spec = o.Get("spec")
 			root.home.ownSource = sourceKey(o.Get("spec", "sourceRef"), root.namespace)
 			return w.build(root)
 		}
@@ -149,40 +122,51 @@ func (w *walk) bootstrap(root *Kustomization) error {
 	return nil
 }
 
-func isKustomization(o *manifest.Object) bool {
-	return o.Kind() == "Kustomization" && flux.Identify(o).Group == kustomizationGroup
-}
-
-// advance goes on with those that lack nothing. If all wait, it goes on with what there is, one kind at a time.
+// advance processes one batch of waiting Kustomizations. It prefers those that lack nothing. If all lack something, it
+// goes on without the missing variables, and starts with the Kustomizations that apply others, which may supply what
+// the rest wait for. Those whose source is unknown come last.
 func (w *walk) advance() error {
+	hasVariables := func(k *Kustomization) bool { return len(w.variablesOf(k).missingSources) == 0 }
 	hasChildren := func(k *Kustomization) bool { return slices.ContainsFunc(k.built, isKustomization) }
-	for _, next := range []struct {
-		waiting *[]*Kustomization
+	always := func(*Kustomization) bool { return true }
+	for _, stage := range []struct {
+		queue   *[]*Kustomization
 		isReady func(*Kustomization) bool
-		take    func(*Kustomization) error
+		process func(*Kustomization) error
 	}{
 		{&w.unbuilt, w.hasSource, w.buildFromSource},
-		{&w.unsubstituted, func(k *Kustomization) bool { return len(w.variablesOf(k).missing) == 0 }, w.substitute},
-		{&w.unsubstituted, hasChildren, w.substitute},
-		{&w.unsubstituted, func(*Kustomization) bool { return true }, w.substitute},
-		{&w.unbuilt, func(*Kustomization) bool { return true }, w.buildFromSource},
+		{&w.unsubstituted, hasVariables, w.substituteAndAdd},
+		{&w.unsubstituted, hasChildren, w.substituteAndAdd},
+		{&w.unsubstituted, always, w.substituteAndAdd},
+		{&w.unbuilt, always, w.buildFromSource},
 	} {
-		ready := slices.DeleteFunc(slices.Clone(*next.waiting), func(k *Kustomization) bool { return !next.isReady(k) })
-		for _, k := range ready {
-			switch err := next.take(k); {
-			case errors.Is(err, errLeaves), errors.Is(err, errCycle):
-				return fmt.Errorf("%s: %w", k, err)
-			case err != nil:
-				k.target.Failures = append(k.target.Failures, fmt.Errorf("%s: %w", k, err))
-				k.target.unfollowed = append(k.target.unfollowed, k)
-			}
+		ready := slices.DeleteFunc(slices.Clone(*stage.queue), func(k *Kustomization) bool { return !stage.isReady(k) })
+		if len(ready) == 0 {
+			continue
 		}
-		if len(ready) > 0 {
-			*next.waiting = slices.DeleteFunc(*next.waiting, func(k *Kustomization) bool {
-				return slices.Contains(ready, k)
-			})
-			return nil
+		if err := processAll(ready, stage.process); err != nil {
+			return err
 		}
+		*stage.queue = slices.DeleteFunc(*stage.queue, func(k *Kustomization) bool { return slices.Contains(ready, k) })
+		return nil
+	}
+	return nil
+}
+
+// processAll records a Kustomization's failure in its build and goes on. Only a cycle, or a path that leaves the
+// repository, ends the walk.
+func processAll(ready []*Kustomization, process func(*Kustomization) error) error {
+	for _, k := range ready {
+		err := process(k)
+		if err == nil {
+			continue
+		}
+		err = fmt.Errorf("%s: %w", k, err)
+		if errors.Is(err, errLeavesRepository) || errors.Is(err, errCycle) {
+			return err
+		}
+		k.target.Failures = append(k.target.Failures, err)
+		k.target.unfollowed = append(k.target.unfollowed, k)
 	}
 	return nil
 }
@@ -195,10 +179,9 @@ func (w *walk) hasSource(k *Kustomization) bool {
 func (w *walk) buildFromSource(k *Kustomization) error {
 	reference := k.spec.Get("sourceRef")
 	source, isKnown := k.home.source(reference, k.namespace)
-	// A source that no folder defines was made at bootstrap, and is this repository if that has the path.
+	// A source that no folder defines was created at bootstrap. Assume that it is this repository if the path is here.
 	isFromBootstrap := !isKnown && reference.Get("kind").Str() != kindArtifact
-	_, isFolder := w.content(w.Root, "").list(k.path)
-	isSubfolder := isFolder && k.path != "."
+	isSubfolder := w.content(w.Root, "").isFolder(k.path) && k.path != "."
 	if isFromBootstrap && isSubfolder {
 		source = w.content(w.Root, "")
 	}
@@ -219,14 +202,10 @@ func (w *walk) buildFromSource(k *Kustomization) error {
 	return nil
 }
 
-func (k *Kustomization) leaveUnfollowed(why string) {
-	k.target.Unseen.add(unseenFolder, k.String()+", "+why)
-	k.target.unfollowed = append(k.target.unfollowed, k)
-}
-
+// build runs kustomize on a Kustomization's folder, and keeps the objects in k.built.
 func (w *walk) build(k *Kustomization) error {
 	k.edited = w.edits.Files
-	k.remote = nil
+	k.remoteBases = nil
 	k.readOnDisk = map[string]bool{}
 	k.readInSource = map[string]bool{}
 	if own := k.tree.kustomizationIn(k.path); own != "" {
@@ -244,82 +223,30 @@ func (w *walk) build(k *Kustomization) error {
 		return err
 	}
 	k.built = stream.Objects
-	for _, address := range k.remote {
+	for _, address := range k.remoteBases {
 		k.target.Unseen.add(unseenBase, address)
 	}
 	return nil
 }
 
-// variablesOf also looks among objects that wait for variables themselves, as a folder's own ConfigMap does.
-func (w *walk) variablesOf(k *Kustomization) variables {
-	return readVariables(k.spec.Get("postBuild"), func(reference manifest.Value) *manifest.Object {
-		found, _ := k.home.find(reference, k.namespace)
-		for _, waiting := range w.unsubstituted {
-			if waiting.target == k.home {
-				found = cmp.Or(found, k.home.findAmong(waiting.built, reference, k.namespace))
-			}
-		}
-		return found
-	})
-}
-
 var errCycle = errors.New("the Kustomizations form a cycle")
 
-// substitute adds a folder's objects to the build, and its Kustomizations to the walk.
-func (w *walk) substitute(k *Kustomization) error {
-	b, variables := k.target, w.variablesOf(k)
-	for _, name := range variables.missing {
-		b.Unseen.add(unseenVariables, name)
-	}
-	var texts [][]byte
-	unset := make([][]string, len(k.built))
-	for i, o := range k.built {
-		text := string(o.Text())
-		if !isExempt(o) && affectsReleases(o) {
-			var err error
-			if text, unset[i], err = variables.substitute(text,
-				func(name string) { b.Unseen.add(unseenVariable, name) }); err != nil {
-				return fmt.Errorf("%s %s has a ${...} that cannot be substituted", o.Kind(), flux.Identify(o).Name)
-			}
-		}
-		texts = append(texts, []byte(text))
-	}
-	objects, err := b.add(engine.File{Name: k.path, Content: manifest.JoinTexts(texts...)})
-	if err != nil {
-		return err
-	}
-	if len(objects) != len(k.built) {
-		return errors.New("a variable's value breaks the objects apart")
-	}
-	b.Kustomizations = append(b.Kustomizations, k)
-	for i, o := range objects {
-		b.unset[o] = unset[i]
-		switch {
-		case flux.IsHelmRelease(o):
-			release := b.newRelease(o)
-			release.AsBuilt = flux.Identify(k.built[i])
-			release.Kustomization = k
-			b.addRelease(release)
-		case k.ignoresReplicas(o):
-			b.countLeftAlone[o.Position()] = true
-		case isKustomization(o):
-			err = cmp.Or(err, w.follow(o, k))
-		}
-	}
-	k.built = nil
-	return err
-}
-
+// follow queues the Kustomization o, which parent applies.
 func (w *walk) follow(o *manifest.Object, parent *Kustomization) error {
-	k := &Kustomization{name: flux.Identify(o).Name, namespace: parent.target.namespaceOf(o), parent: parent}
-	k.spec, k.path = o.Get("spec"), inSource(o.Get("spec", "path").Text())
-	k.home, k.target = parent.target, parent.target
+	k := &Kustomization{
+		folder:    folder{spec: o.Get("spec"), path: inSource(o.Get("spec", "path").Text())},
+		name:      flux.Identify(o).Name,
+		namespace: parent.target.namespaceOf(o),
+		parent:    parent,
+		home:      parent.target,
+		target:    parent.target,
+	}
 	if access := k.spec.Get("kubeConfig"); access.IsSet() {
 		name := cmp.Or(access.Get("secretRef", "name").Text(), access.Get("configMapRef", "name").Text())
 		k.target = w.cluster(fmt.Sprintf("%s, kubeConfig %s/%s", k.home.Cluster, k.namespace, name))
 	}
-	// One that applies itself is how a cluster is bootstrapped.
-	if k.Key() == parent.Key() || slices.ContainsFunc(w.namedTops, k.bootstrapsLike) {
+	// A Kustomization that applies itself is not a cycle: that is how a cluster is bootstrapped.
+	if k.Key() == parent.Key() || slices.ContainsFunc(w.namedTops, k.bootstrapsNamedCluster) {
 		return nil
 	}
 	for above := parent; above != nil; above = above.parent {
@@ -328,7 +255,8 @@ func (w *walk) follow(o *manifest.Object, parent *Kustomization) error {
 		}
 	}
 	if !w.seen[k.Key()] {
-		w.seen[k.Key()], w.unbuilt = true, append(w.unbuilt, k)
+		w.seen[k.Key()] = true
+		w.unbuilt = append(w.unbuilt, k)
 	}
 	return nil
 }

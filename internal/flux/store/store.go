@@ -13,23 +13,23 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A Store is the place where the patches of some releases are kept. None of its methods writes anything.
+// A Store is a place where the patches of releases are kept. None of its methods writes anything.
 type Store interface {
 	// Plan returns what one release needs. It is safe for concurrent use.
 	Plan(*repository.Rendered) (*Change, error)
-	// Propose returns the files that hold some changes. A release of the builds that has no change keeps its patches.
+	// Propose returns the files to write for the changes. A release in the builds that has no change keeps its patches.
 	Propose(context.Context, []*repository.Build, []*Change) (Proposal, error)
-	// Prove returns an error unless each release would get its block once some files are written.
+	// Prove returns an error unless each release would get its block once the files are written.
 	Prove(context.Context, []File, []*Change) error
 }
 
 // A Proposal is how a store would change.
 type Proposal struct {
-	// Files are in an order that leaves the repository whole after each.
+	// Files are ordered so that the repository still builds if writing stops after any of them.
 	Files []File
-	// Diff shows hpafix's own patches alone, since the files around them may hold the values of Secrets.
+	// Diff shows only hpafix's own patches, since the files around them may hold the values of Secrets.
 	Diff string
-	// Notice is for the user, or "".
+	// Notice is a message for the user, or "".
 	Notice string
 }
 
@@ -40,11 +40,12 @@ type Change struct {
 
 	chain  patch.Chain
 	isKept bool
-	// isUnlisted is set if the build lacks the release's stored block, so that no kustomization lists its file.
+	// isUnlisted is set if the build lacks the release's stored block, which means that no kustomization lists the
+	// transformer file.
 	isUnlisted bool
 }
 
-// Keep leaves the release the patches that it has.
+// Keep cancels the change, so that the release keeps its stored patches.
 func (c *Change) Keep() {
 	c.isKept = true
 	c.Block = c.chain.StoredBlock()
@@ -53,7 +54,8 @@ func (c *Change) Keep() {
 	c.RemovesOutsideDrop = false
 }
 
-// plan keeps the stored patches of a release that a finding stops, or of which some values are out of sight.
+// plan returns the change that a release needs. The release keeps its stored patches if a finding stops it, or if
+// some of its values cannot be read.
 func plan(r *repository.Rendered, chain patch.Chain) (*Change, error) {
 	planned, err := planWithVariables(r, chain)
 	if err != nil {
@@ -72,15 +74,16 @@ func plan(r *repository.Rendered, chain patch.Chain) (*Change, error) {
 	return change, nil
 }
 
-// planWithVariables refuses patches that depend on what an unknown variable holds.
+// planWithVariables plans the block, and returns an error if the block depends on the value of an unknown variable.
 func planWithVariables(r *repository.Rendered, chain patch.Chain) (*patch.Plan, error) {
 	input := patch.Input{Render: r.Render, Engine: r.Engine, Info: r.Info, HasOutsideValues: r.HasOutsideValues()}
 	planned, err := chain.Plan(input)
 	if err != nil {
 		return nil, err
 	}
-	if planned.NeedsNewPatches() && r.Again != nil {
-		second, err := r.Again()
+	// A second render shows which objects have random names.
+	if planned.NeedsNewPatches() && r.RenderAgain != nil {
+		second, err := r.RenderAgain()
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +96,7 @@ func planWithVariables(r *repository.Rendered, chain patch.Chain) (*patch.Plan, 
 	if flux.HasPlaceholder(string(manifest.Marshal(planned.Block))) {
 		return nil, errors.New("its patches would hold the value of an unknown variable" + remedy)
 	}
-	for _, withFalse := range r.WithFalse {
+	for _, withFalse := range r.RendersWithFalse {
 		input.Render = withFalse
 		other, err := chain.Plan(input)
 		if err == nil && !patch.Same(planned.Block, other.Block) {
