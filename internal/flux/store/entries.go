@@ -16,8 +16,8 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// This file has the format of a transformer file. Such a file has kustomize append hpafix's block to each release's
-// post-renderers. A patch or a Component would replace the list, or miss a release that the overlay renames.
+// This file reads and writes transformer files. A transformer file makes kustomize append hpafix's block to each
+// release's post-renderers. A patch or a Component would replace the list, or miss a release that the overlay renames.
 
 const (
 	transformerHead = "# Written by `hpafix flux`. List this file under `transformers`, and do not edit it.\n"
@@ -34,8 +34,8 @@ type entry struct {
 	block manifest.Value
 }
 
-// keyOf names a release in a transformer file. The file is applied before Flux substitutes variables, so it knows
-// the release as that is written.
+// keyOf names a release in a transformer file. kustomize applies the file before Flux substitutes variables, so the
+// key uses the name and namespace from before substitution.
 func keyOf(r repository.Release) string {
 	return flux.HelmRelease{Name: r.AsBuilt.Name, Namespace: cmp.Or(r.AsBuilt.Namespace, r.Namespace)}.String()
 }
@@ -45,7 +45,7 @@ func isTransformer(text []byte) bool {
 	return bytes.HasPrefix(text, []byte("# Written by `hpafix flux"))
 }
 
-// readEntries refuses a file that hpafix did not write. An empty one is a start.
+// readEntries parses a transformer file. It refuses a file that hpafix did not write, but accepts an empty one.
 func readEntries(file engine.File) (entries, error) {
 	stream, err := manifest.Read(file.Name, file.Content, manifest.AnyKind)
 	if err != nil {
@@ -58,8 +58,9 @@ func readEntries(file engine.File) (entries, error) {
 			return nil,
 				o.Root().Errorf("this is no transformer of hpafix's, so it is not overwritten; name another file")
 		}
-		operations, err := manifest.Read(file.Name+": the patch for "+key, []byte("operations:\n"+o.Get("patch").Str()),
-			manifest.AnyKind)
+		// A JSON patch is a list, and manifest.Read expects a map.
+		asMap := []byte("operations:\n" + o.Get("patch").Str())
+		operations, err := manifest.Read(file.Name+": the patch for "+key, asMap, manifest.AnyKind)
 		if err != nil {
 			return nil, err
 		}

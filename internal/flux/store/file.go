@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -43,12 +42,13 @@ func diff(name string, stored, current []byte) string {
 	return udiff.Unified(name+" (stored)", name+" (current)", string(stored), string(current))
 }
 
-// Write makes the change in one step, keeping the file's mode and any link to it.
+// Write replaces or removes the file atomically. It keeps the file's mode, and writes through a symbolic link.
 func (f File) Write() error {
 	if f.After == nil {
 		return os.Remove(f.Name)
 	}
-	name, mode := f.Name, fs.FileMode(0o644)
+	name := f.Name
+	mode := fs.FileMode(0o644)
 	if info, err := os.Stat(name); err == nil {
 		mode = info.Mode().Perm()
 		if name, err = filepath.EvalSymlinks(name); err != nil {
@@ -59,12 +59,25 @@ func (f File) Write() error {
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(f.After)
-	if err = cmp.Or(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), name)
+	if err := writeAndClose(temp, f.After, mode); err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	if err != nil {
+	if err := os.Rename(temp.Name(), name); err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
 	return nil
+}
+
+func writeAndClose(file *os.File, content []byte, mode fs.FileMode) error {
+	defer file.Close() // This closes the file after an error. A second Close does no harm.
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	if err := file.Chmod(mode); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return file.Close()
 }

@@ -49,7 +49,7 @@ func (f *Folders) listingOf(k *repository.Kustomization) (*listing, error) {
 	return f.listings[k.File], nil
 }
 
-// checkWritable returns why a folder cannot hold a file, or nil.
+// checkWritable returns an error if hpafix cannot put a transformer file in a Kustomization's folder.
 func (f *Folders) checkWritable(k *repository.Kustomization) error {
 	switch {
 	case k.File == "":
@@ -91,7 +91,7 @@ func (f *Folders) Propose(ctx context.Context, builds []*repository.Build, chang
 	var p Proposal
 	for _, file := range slices.Sorted(maps.Keys(folders)) {
 		l, err := f.listingOf(folders[file])
-		if err != nil { // Plan has refused the folder's releases for it
+		if err != nil { // Plan has already returned this error for the folder's releases.
 			continue
 		}
 		wanted := f.stillNeeded(ctx, builds, folders[file], l.entries)
@@ -114,7 +114,7 @@ func (f *Folders) Propose(ctx context.Context, builds []*repository.Build, chang
 	return p, nil
 }
 
-// stillNeeded returns the stored entries of a folder, less those of releases that have left it.
+// stillNeeded returns the stored entries of a folder, without those of releases that are no longer in it.
 func (f *Folders) stillNeeded(
 	ctx context.Context, builds []*repository.Build, k *repository.Kustomization, stored entries,
 ) entries {
@@ -132,12 +132,13 @@ func (f *Folders) stillNeeded(
 	}
 	needed := entries{}
 	for key, e := range stored {
-		// An entry for the same name in another namespace may be that of a build that was not seen.
-		mayBeUnseen := names[path.Base(key)] && !keys[key]
-		if mayBeUnseen && !hasFailures {
-			mayBeUnseen = f.Repository.CheckNoOtherClusterApplies(ctx, builds, k) != nil
+		isNeeded := keys[key]
+		if !isNeeded && names[path.Base(key)] {
+			// The entry is for the same name in another namespace. It may belong to a Kustomization that failed to
+			// build, or to a cluster that was not named.
+			isNeeded = hasFailures || f.Repository.CheckNoOtherClusterApplies(ctx, builds, k) != nil
 		}
-		if keys[key] || mayBeUnseen {
+		if isNeeded {
 			needed[key] = e
 		}
 	}
@@ -168,8 +169,8 @@ func (f *Folders) Prove(ctx context.Context, files []File, changes []*Change) er
 	return errors.Join(errs...)
 }
 
-// proveUnchanged takes the post-renderers that the releases without a change would have. Such a release was skipped
-// or has failed, so no new patch may reach it.
+// proveUnchanged returns an error if a new patch would reach a release that has no change, because it was skipped or
+// has failed. after holds the post-renderers that those releases would have once the files are written.
 func (f *Folders) proveUnchanged(ctx context.Context, after map[string][]any) error {
 	before, err := f.postRenderersWith(ctx, nil)
 	if err != nil {
@@ -183,10 +184,10 @@ func (f *Folders) proveUnchanged(ctx context.Context, after map[string][]any) er
 	return nil
 }
 
-// placeOf names a release among those of all clusters.
+// placeOf returns a name for a release that is unique across all clusters.
 func placeOf(r repository.Release) string { return r.Kustomization.Key() + ": " + r.String() }
 
-// postRenderersWith returns those of each release, by its place, once some files are written.
+// postRenderersWith returns the post-renderers that each release would have once the files are written, by placeOf.
 func (f *Folders) postRenderersWith(ctx context.Context, files []File) (map[string][]any, error) {
 	edits := repository.Edits{Files: map[string][]byte{}}
 	for _, file := range files {

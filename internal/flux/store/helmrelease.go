@@ -15,7 +15,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A HelmReleaseFile is the Store of `flux --helmrelease`: the block stands in the user's own HelmRelease.
+// A HelmReleaseFile is the Store of `flux --helmrelease`: the block is written into the user's own HelmRelease.
 type HelmReleaseFile struct {
 	HelmRelease *manifest.Object
 	stream      *manifest.Stream
@@ -66,16 +66,17 @@ func (h *HelmReleaseFile) Propose(_ context.Context, _ []*repository.Build, chan
 	return Proposal{Files: []File{file}, Diff: diff(file.Name, stored, manifest.Marshal(change.Block))}, nil
 }
 
-// Prove implements Store. There is nothing to prove with, since no kustomization is in sight.
+// Prove implements Store. It checks nothing, because hpafix does not know which kustomization builds the file.
 func (*HelmReleaseFile) Prove(context.Context, []File, []*Change) error { return nil }
 
 func pickHelmRelease(stream *manifest.Stream, name string) (*manifest.Object, error) {
 	var names []string
 	var picked []*manifest.Object
 	for _, o := range stream.Objects {
-		own := o.Get("metadata", "name").Text()
-		names = append(names, own)
-		if name == "" || name == own || name == flux.Identify(o).Namespace+"/"+own {
+		id := flux.Identify(o)
+		names = append(names, id.Name)
+		isNamed := name == id.Name || name == id.Namespace+"/"+id.Name
+		if name == "" || isNamed {
 			picked = append(picked, o)
 		}
 	}
@@ -91,8 +92,8 @@ func pickHelmRelease(stream *manifest.Stream, name string) (*manifest.Object, er
 		strings.Join(names, ", "))
 }
 
-// replaceBlock returns the edits that leave block, which has one post-renderer
-// or none, as the only generated patches in the list.
+// replaceBlock returns the edits that replace all generated patches in a list of post-renderers with block, which
+// holds one post-renderer or none.
 func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 	var edits []manifest.Edit
 	items := list.Items()
@@ -108,10 +109,10 @@ func replaceBlock(list manifest.Value, block []any) []manifest.Edit {
 			edits = append(edits, item.Delete())
 			left--
 		default:
-			// The user has added to a generated block: what is theirs stays.
-			for _, one := range slices.Backward(flux.PatchesOf(item)) {
-				if flux.IsMarked(one) {
-					edits = append(edits, one.Delete())
+			// The user may have added to a generated post-renderer, so delete only the patches that hpafix wrote.
+			for _, stored := range slices.Backward(flux.PatchesOf(item)) {
+				if flux.IsMarked(stored) {
+					edits = append(edits, stored.Delete())
 				}
 			}
 		}

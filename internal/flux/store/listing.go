@@ -13,15 +13,16 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A listing is the transformer file of one folder, and the kustomization.yaml that lists it or is to list it.
+// A listing is the transformer file of one folder, and the kustomization.yaml that lists it or will list it.
 type listing struct {
+	// file is the transformer file's path. text and entries are its content, and are empty unless isListed is set.
 	file     string
 	text     []byte
 	entries  entries
 	isListed bool
 
 	kustomization *manifest.Stream
-	// item is the file's place under transformers.
+	// item is the file's item under transformers, or the place where it would be appended.
 	item manifest.Value
 }
 
@@ -61,7 +62,8 @@ func readListing(kustomization string) (*listing, error) {
 	return nil, fmt.Errorf("%s is not hpafix's, so it is not overwritten; rename it", l.file)
 }
 
-// filesFor returns what gives the folder some entries, in an order that leaves it whole after each.
+// filesFor returns the file changes that give the folder the wanted entries. They are ordered so that the
+// kustomization.yaml never lists a missing file.
 func (l *listing) filesFor(wanted entries) ([]File, error) {
 	file := File{Name: l.file, Before: l.text}
 	needsFile := len(wanted) > 0
@@ -84,7 +86,7 @@ func (l *listing) filesFor(wanted entries) ([]File, error) {
 	return []File{kustomization, file}, err
 }
 
-// toggle returns the edit that takes the file off the list if it is there, and else puts it there.
+// toggle returns the edit that removes the file from transformers if it is listed, and otherwise adds it.
 func (l *listing) toggle() manifest.Edit {
 	list := l.item.Parent()
 	switch {

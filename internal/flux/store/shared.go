@@ -18,9 +18,9 @@ type slot struct {
 
 func slotOf(r repository.Release) slot {
 	if r.Kustomization == nil {
-		return slot{"", keyOf(r)}
+		return slot{release: keyOf(r)}
 	}
-	return slot{r.Kustomization.File, keyOf(r)}
+	return slot{kustomization: r.Kustomization.File, release: keyOf(r)}
 }
 
 // SharesPatchesWith reports whether two changes go to one entry of one file.
@@ -28,7 +28,8 @@ func (c *Change) SharesPatchesWith(other *Change) bool {
 	return slotOf(c.Release) == slotOf(other.Release)
 }
 
-// Agree returns the changes that all releases of their slot agree on, and why each of the others is refused.
+// Agree returns the changes for which every release in the same slot needs the same block. It returns an error for
+// each change that conflicts with another, and for each stale one that shares its slot with an unchecked release.
 func Agree(builds []*repository.Build, changes []*Change) (agreed []*Change, refusals []error) {
 	planned := map[slot][]*Change{}
 	for _, change := range changes {

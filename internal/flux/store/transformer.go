@@ -18,7 +18,7 @@ type Transformer struct {
 	entries entries
 }
 
-// OpenTransformer takes a file that does not exist, or the name "", for an empty one.
+// OpenTransformer reads a transformer file. A file that does not exist, or the name "", counts as empty.
 func OpenTransformer(name string) (*Transformer, error) {
 	content, err := new(manifest.Reader).ReadFile(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -54,5 +54,5 @@ func (t *Transformer) Propose(_ context.Context, builds []*repository.Build, cha
 	return p, nil
 }
 
-// Prove implements Store. There is nothing to prove with, since the user has made the build.
+// Prove implements Store. It checks nothing, because the user made the build and hpafix cannot repeat it.
 func (*Transformer) Prove(context.Context, []File, []*Change) error { return nil }
