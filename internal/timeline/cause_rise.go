@@ -38,8 +38,10 @@ func (s step) isAskedFor(n need) bool {
 	if n.ratio() > s.settings.GrowsAbove() {
 		return true
 	}
-	isAfterRise := n.i == s.i
-	isPlausible := isAfterRise || !s.isFarAbove(n)
+	// The same metric after the rise shows whether the load has grown.
+	after := s.needAt(n.metric, s.i, n.metric.serving(s.after))
+	hasGrown := n.metric.isShared() && !s.isFarAbove(after)
+	isPlausible := hasGrown || !s.isFarAbove(n)
 	return n.ratio() > 1 && isPlausible
 }
 

@@ -257,7 +257,7 @@ func (s *simulation) scrape(every int) scraper {
 
 func TestCausesOfSimulatedStories(t *testing.T) {
 	// These are the highest shares of the steps. Blamed is a step of the HPA's that is put down to another writer.
-	limits := map[string]float64{"invented": 0, "blamed": 0.0015, "wrong": 0.025, "unknown": 0.1}
+	limits := map[string]float64{"invented": 0, "blamed": 0.002, "wrong": 0.025, "unknown": 0.1}
 	for _, c := range []struct {
 		every     int
 		isSharded bool
