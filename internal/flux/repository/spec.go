@@ -3,6 +3,7 @@ package repository
 import (
 	"maps"
 	"path/filepath"
+	"reflect"
 )
 
 // addSpec adds the settings of the Flux Kustomization to the folder's kustomization.yaml, as kustomize-controller does.
@@ -52,7 +53,7 @@ func addImage(kustomization, image map[string]any) {
 func imageNamed(kustomization map[string]any, name any) map[string]any {
 	images, _ := kustomization["images"].([]any)
 	for _, image := range images {
-		if fields, _ := image.(map[string]any); fields["name"] == name {
+		if fields, _ := image.(map[string]any); reflect.DeepEqual(fields["name"], name) {
 			return fields
 		}
 	}

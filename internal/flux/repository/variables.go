@@ -105,7 +105,11 @@ func wholePlaceholders(values map[string]any) (placeholders []string) {
 // withFalse returns the JSON values with false in place of the placeholders.
 func withFalse(values []byte, placeholders ...string) []byte {
 	for _, s := range placeholders {
-		values = regexp.MustCompile(`([:,\[])"`+s+`"([,\]}])`).ReplaceAll(values, []byte("${1}false${2}"))
+		whole := regexp.MustCompile(`([:,\[])"` + s + `"([,\]}])`)
+		// Two neighbours in a list share a comma, so one pass finds only every other one.
+		for whole.Match(values) {
+			values = whole.ReplaceAll(values, []byte("${1}false${2}"))
+		}
 	}
 	return values
 }
