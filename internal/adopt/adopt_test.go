@@ -205,7 +205,7 @@ func TestARollbackRestsOnTheRevisionThatItReturnsTo(t *testing.T) {
 	Must(t, err)
 	plan.Decisions[0].Snapshot.RollbackTo = 1
 	for number, want := range map[int]bool{1: true, 2: false, 3: true} {
-		if got := plan.restsOn(plan.Revision(number)); got != want {
+		if got := plan.dependsOn(plan.Revision(number)); got != want {
 			t.Errorf("a failed edit of revision %d is a stop: %v", number, got)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// NextUpgrade is what the command adopt knows of the upgrade after it, which it does not run itself.
+// NextUpgrade is what `hpafix adopt` knows about the upgrade that follows it. Another tool runs that upgrade.
 type NextUpgrade struct {
-	// Named, if there are any, are the only workloads to decide on.
+	// Named are the workloads on the command line. If there are any, no other workload is adopted.
 	Named []Named
-	// Coming is the rules' outcome on the next upgrade's render, or nil.
+	// Coming is the next upgrade's render as the rules have repaired it, or nil.
 	Coming *engine.Outcome
-	// HelmRelease is the one that is about to be committed, or nil. If it is set, Flux makes that upgrade, even if it
-	// has yet to take the release over.
+	// HelmRelease is the HelmRelease that the user is about to commit, or nil. If it is set, Flux runs the next
+	// upgrade, even if Flux does not manage the release yet.
 	HelmRelease *flux.HelmRelease
 }
 
@@ -31,10 +31,10 @@ type Named struct {
 	Replicas apply.Replicas
 }
 
-// PlanAdoption readies the release for its next upgrade, and writes nothing yet. Without a name or a render to go by,
-// it adopts the workloads that the rules would leave to their autoscalers.
-func (h *History) PlanAdoption(ctx context.Context, rules Rules, a NextUpgrade) (*Plan, error) {
-	r, err := h.ReadBase(rules)
+// PlanAdoption plans the edits that prepare the release for its next upgrade. If next has no named workloads and no
+// render, the plan adopts the workloads that the rules would leave to their autoscalers in the stored revisions.
+func (h *History) PlanAdoption(ctx context.Context, rules Rules, next NextUpgrade) (*Plan, error) {
+	r, err := h.readBase(rules)
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +42,19 @@ func (h *History) PlanAdoption(ctx context.Context, rules Rules, a NextUpgrade) 
 	if err != nil {
 		return nil, err
 	}
-	if owner != nil || a.HelmRelease != nil {
-		return r.planUnderFlux(ctx, a, owner)
+	if owner != nil || next.HelmRelease != nil {
+		return r.planUnderFlux(ctx, next, owner)
 	}
-	return r.planUnderHelm(ctx, a)
+	return r.planUnderHelm(ctx, next)
 }
 
-func (r *Release) planUnderHelm(ctx context.Context, a NextUpgrade) (*Plan, error) {
-	request, err := r.requestFor(ctx, a)
+func (r *Release) planUnderHelm(ctx context.Context, next NextUpgrade) (*Plan, error) {
+	request, err := r.requestFor(ctx, next)
 	if err != nil {
 		return nil, err
 	}
-	if a.Coming != nil && len(a.Named) == 0 {
-		if r, err = r.addAutoscalersOfCluster(ctx, request.Coming, a.Coming); err != nil {
+	if next.Coming != nil && len(next.Named) == 0 {
+		if r, err = r.addAutoscalersOfCluster(ctx, request.Coming, next.Coming); err != nil {
 			return nil, err
 		}
 	}
@@ -68,8 +68,8 @@ func (r *Release) planUnderHelm(ctx context.Context, a NextUpgrade) (*Plan, erro
 	return p, nil
 }
 
-// requestFor returns the coming manifest of each workload to decide on.
-func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error) {
+// requestFor returns adopt's request, with the coming manifest of each workload to decide on.
+func (r *Release) requestFor(ctx context.Context, next NextUpgrade) (Request, error) {
 	request := Request{Rights: apply.Adopt, Coming: Manifests{}, Guessed: map[resid.ResId]bool{}}
 	// adopt does not see Helm's flags, so a conflict is left for Helm to report.
 	request.ForceConflicts = true
@@ -77,21 +77,26 @@ func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error
 		request.Method = apply.ServerSide
 		request.RollbackMethod = apply.ServerSide
 	}
-	for _, named := range a.Named {
-		id, err := r.find(ctx, r.Deployed.Release, named.ID)
+	for _, named := range next.Named {
+		id, err := r.findWorkload(ctx, r.Deployed.Release, named.ID)
 		if err != nil {
 			return request, err
 		}
 		request.Coming[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		if named.Replicas.IsStated {
-			request.Coming[id] = r.expectedWith(id, named.Replicas)
+			request.Coming[id] = r.assumedManifest(id, named.Replicas)
 		}
 	}
-	if len(a.Named) > 0 {
+	if len(next.Named) > 0 {
 		return request, nil
 	}
 
-	guessed, err := r.autoscaledSoFar(a.Coming == nil)
+	records := []*cluster.Record{r.Base}
+	// After a failed upgrade the next one is most likely a retry, so the failed revision stands in for the render.
+	if next.Coming == nil && r.Newest() != r.Base {
+		records = append(records, r.Newest())
+	}
+	guessed, err := r.autoscaledIn(records)
 	if err != nil {
 		return request, err
 	}
@@ -99,8 +104,8 @@ func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error
 		request.Coming[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		request.Guessed[id] = true
 	}
-	if a.Coming != nil {
-		for id, m := range ManifestsOf(a.Coming) {
+	if next.Coming != nil {
+		for id, m := range ManifestsOf(next.Coming) {
 			request.Coming[id] = m
 			delete(request.Guessed, id)
 		}
@@ -108,25 +113,22 @@ func (r *Release) requestFor(ctx context.Context, a NextUpgrade) (Request, error
 	return request, nil
 }
 
-// expectedWith returns a coming manifest of which only the count is known. It assumes that the chart still has the
-// whenScaled of the base, so that the plan names the claims that go.
-func (r *Release) expectedWith(id resid.ResId, replicas apply.Replicas) Manifest {
-	expected := apply.Manifest{Exists: true, Replicas: replicas}
-	if w := r.Deployed.Release.Workload(id); w != nil {
-		if w.DeletesVolumes() || HadDelete(r.Base, w) {
-			expected.WhenScaled = apply.Delete
-		}
+// assumedManifest returns a coming manifest of which only the count is known. It assumes that the chart still has the
+// whenScaled of the base, so that the plan warns of the volume claims that would be deleted.
+func (r *Release) assumedManifest(id resid.ResId, replicas apply.Replicas) Manifest {
+	assumed := Manifest{Manifest: apply.Manifest{Exists: true, Replicas: replicas}}
+	w := r.Deployed.Release.Workload(id)
+	if w == nil {
+		return assumed
 	}
-	return Manifest{Manifest: expected}
+	if w.DeletesVolumes() || HadDelete(r.Base, w) {
+		assumed.WhenScaled = apply.Delete
+	}
+	return assumed
 }
 
-// autoscaledSoFar returns the workloads that the rules leave to their autoscalers in the base. After a failed upgrade
-// the next is most likely another try at it, so that revision can count too.
-func (r *Release) autoscaledSoFar(countsFailed bool) (ids []resid.ResId, _ error) {
-	records := []*cluster.Record{r.Base}
-	if countsFailed && r.Newest() != r.Base {
-		records = append(records, r.Newest())
-	}
+// autoscaledIn returns the workloads that the rules leave to their autoscalers in any of the records.
+func (r *Release) autoscaledIn(records []*cluster.Record) (ids []resid.ResId, _ error) {
 	for _, record := range records {
 		repaired, err := r.Rules.Repair(record)
 		if err != nil {
@@ -139,8 +141,8 @@ func (r *Release) autoscaledSoFar(countsFailed bool) (ids []resid.ResId, _ error
 	return ids, nil
 }
 
-// addAutoscalersOfCluster surveys the cluster, and gives the coming manifests the autoscalers that only it has.
-// adopt has repaired the render without them, as the post-renderer will.
+// addAutoscalersOfCluster adds to coming the autoscalers that are in the cluster but not in the render, and returns the
+// surveyed release. adopt has repaired the render without those autoscalers, as the post-renderer will.
 func (r *Release) addAutoscalersOfCluster(
 	ctx context.Context, coming Manifests, repaired *engine.Outcome,
 ) (*Release, error) {
@@ -159,14 +161,15 @@ func (r *Release) addAutoscalersOfCluster(
 	return surveyed, nil
 }
 
-// PlanForWorkloads adopts workloads that kubectl or Argo CD applies.
+// PlanForWorkloads plans the adoption of workloads that belong to no Helm release, because kubectl or Argo CD applies
+// them.
 func (h *History) PlanForWorkloads(ctx context.Context, named []Named) (*Plan, error) {
 	p := &Plan{Release: &Release{History: h}}
 	for _, n := range named {
 		if n.Replicas.IsStated {
 			return nil, fmt.Errorf("a count for %s %s needs the name of its Helm release first", n.ID.Kind, n.ID.Name)
 		}
-		id, err := h.find(ctx, nil, n.ID)
+		id, err := h.findWorkload(ctx, nil, n.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -183,28 +186,37 @@ func (h *History) PlanForWorkloads(ctx context.Context, named []Named) (*Plan, e
 		case live.IsInLastApplied():
 			p.LastApplied = append(p.LastApplied, id)
 		}
-		// A server-side apply keeps no copy of its manifest, so assume that the last one set replicas.
-		lastApplied := apply.Manifest{Exists: true, Replicas: apply.Stated(1)}
-		s := apply.Snapshot{
-			Command: apply.Command{Method: apply.ServerSide, Base: 1}, Live: objectOf(id, live),
-			History: []apply.Revision{{Number: 1, Manifest: lastApplied}}, Coming: apply.AssumedAutoscaled(),
-		}
-		p.Decisions = append(p.Decisions, Decision{
-			ID: id, Snapshot: s, Plan: apply.Decide(s, apply.Rights{Owners: true}), live: live,
-		})
+		p.Decisions = append(p.Decisions, decideWithoutRecords(id, live))
 	}
 	return p, nil
 }
 
-// find gives a named workload its namespace, and fails if it is neither stored nor running. stored may be nil.
-func (h *History) find(ctx context.Context, stored *scaling.Release, id resid.ResId) (resid.ResId, error) {
+// decideWithoutRecords decides on the handover of a workload that has no Helm records.
+func decideWithoutRecords(id resid.ResId, live *cluster.Workload) Decision {
+	// A server-side apply keeps no copy of its manifest, so assume that the last one set replicas.
+	lastApplied := apply.Manifest{Exists: true, Replicas: apply.Stated(1)}
+	s := apply.Snapshot{
+		Command: apply.Command{Method: apply.ServerSide, Base: 1},
+		Live:    objectOf(id, live),
+		History: []apply.Revision{{Number: 1, Manifest: lastApplied}},
+		Coming:  apply.AssumedAutoscaled(),
+	}
+	return Decision{ID: id, Snapshot: s, Plan: apply.Decide(s, apply.Rights{Owners: true}), live: live}
+}
+
+// findWorkload returns the ID of a named workload with its namespace filled in. It fails if the workload is neither in
+// stored, which may be nil, nor in the cluster.
+func (h *History) findWorkload(ctx context.Context, stored *scaling.Release, id resid.ResId) (resid.ResId, error) {
 	if w := stored.Workload(id); w != nil {
 		return w.ID(), nil
 	}
 	id.Namespace = cmp.Or(id.Namespace, h.Cluster.Namespace)
 	live, err := h.Cluster.Workload(ctx, id)
-	if err == nil && live == nil {
-		err = fmt.Errorf("there is no %s %s in namespace %s", id.Kind, id.Name, id.Namespace)
+	if err != nil {
+		return id, err
 	}
-	return id, err
+	if live == nil {
+		return id, fmt.Errorf("there is no %s %s in namespace %s", id.Kind, id.Name, id.Namespace)
+	}
+	return id, nil
 }

@@ -12,37 +12,38 @@ import (
 	"github.com/hpafix/hpafix/internal/cluster"
 )
 
-// Finish follows Helm's run of a plan. It compares the result with the plan, raises the workloads that have too few
-// pods, and readies the release for its next upgrade. It returns sentences on what it raised and what still differs.
+// Finish runs after Helm has exited. It compares the result with the plan, scales up the workloads that have too few
+// pods, and prepares the release for its next upgrade. Its messages say what it scaled and what still differs.
 func (p *Plan) Finish(ctx context.Context, hasFailed bool) (messages []string, _ error) {
 	if len(p.Decisions) == 0 {
 		return nil, nil
 	}
 	history, err := Open(ctx, p.Cluster, p.Name)
-	if errors.Is(err, cluster.ErrNotFound) { // Helm has taken a failed install back
+	if errors.Is(err, cluster.ErrNotFound) { // Helm has uninstalled a failed install.
 		return nil, nil
 	}
 	if err != nil {
-		return nil, p.notAdopted(err)
+		return nil, p.finishError(err)
 	}
-	next, endings, err := p.endings(ctx, history, hasFailed)
+	next, endings, err := p.planEndings(ctx, history, hasFailed)
 	if err != nil {
-		return nil, p.notAdopted(err)
+		return nil, p.finishError(err)
 	}
 
 	var failures []error
 	for i, ending := range endings {
-		sentences, err := p.settle(ctx, next.Decisions[i], ending, hasFailed)
+		sentences, err := p.finishWorkload(ctx, next.Decisions[i], ending, hasFailed)
 		messages = append(messages, sentences...)
 		failures = append(failures, err)
 	}
 	if err := next.Apply(ctx); err != nil {
-		failures = append(failures, p.notAdopted(err))
+		failures = append(failures, p.finishError(err))
 	}
 	return messages, errors.Join(failures...)
 }
 
-func (p *Plan) notAdopted(cause error) error {
+// finishError wraps an error of Finish. If the release has an autoscaled workload, it tells the user to run adopt.
+func (p *Plan) finishError(cause error) error {
 	if !slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Snapshot.IsAutoscaled() }) {
 		return fmt.Errorf("cannot check what Helm has done: %w", cause)
 	}
@@ -50,9 +51,9 @@ func (p *Plan) notAdopted(cause error) error {
 		p.Cluster.Shell.Hpafix("adopt", p.Name, "-n", p.Cluster.Namespace))
 }
 
-// endings returns one for each decision, and a plan with the edits of all. That plan's decisions have the workloads
-// as they now run.
-func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*Plan, []apply.Ending, error) {
+// planEndings returns a plan with the edits to write now that Helm has exited, and an ending for each of its decisions.
+// Those decisions have the workloads as they now run.
+func (p *Plan) planEndings(ctx context.Context, history *History, hasFailed bool) (*Plan, []apply.Ending, error) {
 	release, err := p.WithHistory(history)
 	if err != nil {
 		return nil, nil, err
@@ -65,7 +66,8 @@ func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*
 	if err != nil {
 		return nil, nil, err
 	}
-	revisions, _, err := release.revisions() // the plan has named those that cannot be read
+	// The first plan has already reported the revisions that cannot be read.
+	revisions, _, err := release.readRevisions()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,8 +76,12 @@ func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*
 	var endings []apply.Ending
 	for i, d := range p.Decisions {
 		ending := apply.Finish(d.Snapshot, d.Plan, apply.Result{
-			HasFailed: hasFailed, Live: objectOf(d.ID, running[i]), WasCreated: wasRecreated(running[i], d.live),
-			History: historyOf(d.ID, revisions), Base: history.Base.Revision, Newest: history.Newest().Revision,
+			HasFailed:  hasFailed,
+			Live:       objectOf(d.ID, running[i]),
+			WasCreated: wasCreated(running[i], d.live),
+			History:    historyOf(d.ID, revisions),
+			Base:       history.Base.Revision,
+			Newest:     history.Newest().Revision,
 		})
 		endings = append(endings, ending)
 		d.live = running[i]
@@ -85,16 +91,16 @@ func (p *Plan) endings(ctx context.Context, history *History, hasFailed bool) (*
 	return next, endings, next.editRecords(revisions)
 }
 
-// wasRecreated reports whether a running workload is not the one that ran before. Either may be nil.
-func wasRecreated(now, before *cluster.Workload) bool {
+// wasCreated reports whether a workload is new, or has replaced the one that ran before. Either may be nil.
+func wasCreated(now, before *cluster.Workload) bool {
 	if now == nil {
 		return false
 	}
 	return before == nil || before.UID() != now.UID()
 }
 
-// settle raises one workload if its ending says so, and returns what the user is told of it.
-func (p *Plan) settle(
+// finishWorkload scales one workload up if its ending says so, and returns the messages about that workload.
+func (p *Plan) finishWorkload(
 	ctx context.Context, d Decision, ending apply.Ending, hasFailed bool,
 ) (messages []string, _ error) {
 	// A Rollout scales down the Deployment that it takes its template from, whatever the manifest states.

@@ -16,7 +16,7 @@ import (
 // which hpafix must not edit under Flux, and so it would remove replicas from the running workload.
 var ErrClientSide = errors.New("it is applied client-side, where dropping replicas resets the count")
 
-// fluxOwner returns nil unless the release has Flux's labels.
+// fluxOwner looks up the HelmRelease that the labels of the release's workloads name. It returns nil if they name none.
 func (r *Release) fluxOwner(ctx context.Context) (*cluster.FluxOwner, error) {
 	if r.Base == nil {
 		return nil, nil
@@ -29,48 +29,51 @@ func (r *Release) fluxOwner(ctx context.Context) (*cluster.FluxOwner, error) {
 	return nil, nil
 }
 
-// planUnderFlux plans for a release that has Flux's labels, or that Flux is about to take over. In that case
-// the owner is nil.
-func (r *Release) planUnderFlux(ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner) (*Plan, error) {
-	if a.HelmRelease == nil {
+// planUnderFlux plans for a release that Flux manages or is about to take over. owner is nil if the release does not
+// have Flux's labels yet.
+func (r *Release) planUnderFlux(ctx context.Context, next NextUpgrade, owner *cluster.FluxOwner) (*Plan, error) {
+	if next.HelmRelease == nil {
 		if owner.IsElsewhere() {
-			return r.planWithoutHelmRelease(ctx, a, owner)
+			return r.planWithoutHelmRelease(ctx, next, owner)
 		}
-		a.HelmRelease = new(flux.NewHelmRelease(owner.HelmRelease, ""))
+		next.HelmRelease = new(flux.NewHelmRelease(owner.HelmRelease, ""))
 	}
-	if slices.ContainsFunc(a.Named, func(n Named) bool { return n.Replicas.IsStated }) {
+	if slices.ContainsFunc(next.Named, func(n Named) bool { return n.Replicas.IsStated }) {
 		return nil, fmt.Errorf("%s deploys this release, and adopt writes no count into Flux's records; "+
 			"leave out =COUNT", owner)
 	}
-	request, err := r.requestFor(ctx, a)
+	request, err := r.requestFor(ctx, next)
 	if err != nil {
 		return nil, err
 	}
-	request.Coming = onlyAdopted(request.Coming)
+	request.Coming = onlyAutoscaled(request.Coming)
 
 	if owner == nil || owner.IsOld() {
-		return r.planRecordsForFlux(ctx, a, owner, request)
+		return r.planRecordsForFlux(ctx, next, owner, request)
 	}
 	p, err := r.planHandovers(ctx, owner)
 	if err != nil || len(p.Decisions) == 0 {
 		return p, err
 	}
-	// The trial comes first, so that nobody sets serverSideApply on a release that it would break.
-	if err := p.tryFirstServerSide(ctx, a.Coming); err != nil {
+	// The dry run comes before ErrClientSide, so that the user is not told to set serverSideApply on a release that
+	// it would break.
+	if err := p.tryFirstServerSide(ctx, next.Coming); err != nil {
 		return nil, err
 	}
-	if !a.HelmRelease.UpgradesServerSide(r.Base.IsServerSide) {
+	if !next.HelmRelease.UpgradesServerSide(r.Base.IsServerSide) {
 		return nil, ErrClientSide
 	}
-	if a.HelmRelease.RollsBack() {
+	if next.HelmRelease.RollsBack() {
 		p.warnOfUnprotected(ctx, request.Coming)
 	}
 	return p, nil
 }
 
-// planHandovers edits no record: helm-controller keeps a digest of each, and would forget its history. The next
-// upgrade must be server-side, which ignores them. Flux overrides any other owner of a count that it states, so every
-// count can be handed over, and the plan need not know which autoscalers the coming commit has.
+// planHandovers plans a second owner for spec.replicas of every workload that sets it.
+//
+// It edits no record, because helm-controller keeps a digest of each and would forget the release's history. So the
+// next upgrade must be applied server-side, which ignores the records. When Flux applies a count, it overrides any
+// other owner. So every count can be handed over, and the plan need not know which autoscalers the coming commit has.
 func (r *Release) planHandovers(ctx context.Context, owner *cluster.FluxOwner) (*Plan, error) {
 	request := Request{Rights: apply.Rights{Owners: true}, Coming: Manifests{}}
 	request.Method = apply.ServerSide
@@ -87,9 +90,10 @@ func (r *Release) planHandovers(ctx context.Context, owner *cluster.FluxOwner) (
 	return p, nil
 }
 
-// planRecordsForFlux is for a Flux that cannot apply server-side, or that has yet to take the release over.
+// planRecordsForFlux plans edits of the records, for a Flux that cannot apply server-side or has yet to take the
+// release over.
 func (r *Release) planRecordsForFlux(
-	ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner, request Request,
+	ctx context.Context, next NextUpgrade, owner *cluster.FluxOwner, request Request,
 ) (*Plan, error) {
 	// Flux corrects drift from the stored manifest, so Retain there would reach the running workload.
 	request.Rights.WhenScaled = owner == nil
@@ -101,38 +105,40 @@ func (r *Release) planRecordsForFlux(
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	if a.HelmRelease.UpgradesServerSide(false) {
-		if err := p.tryFirstServerSide(ctx, a.Coming); err != nil {
+	if next.HelmRelease.UpgradesServerSide(false) {
+		if err := p.tryFirstServerSide(ctx, next.Coming); err != nil {
 			return nil, err
 		}
 	}
 	return p, p.checkSuspended()
 }
 
-// planWithoutHelmRelease is for a release that has Flux's labels, and no HelmRelease in this cluster. Either Flux
-// deploys it from another cluster, and would answer an edited record with an upgrade at once. Or it has left Flux,
-// and needs its records edited. The cluster cannot tell which. Naming workloads is how the user says that it has
-// left Flux.
-func (r *Release) planWithoutHelmRelease(ctx context.Context, a NextUpgrade, owner *cluster.FluxOwner) (*Plan, error) {
-	if len(a.Named) > 0 {
-		p, err := r.planUnderHelm(ctx, a)
+// planWithoutHelmRelease plans for a release that has Flux's labels, but no HelmRelease in this cluster. There are two
+// possible causes, and the cluster does not show which one applies:
+//   - Flux deploys the release from another cluster. An edited record would make it upgrade at once.
+//   - The release has left Flux, and its records must be edited. The user says so by naming workloads.
+func (r *Release) planWithoutHelmRelease(
+	ctx context.Context, next NextUpgrade, owner *cluster.FluxOwner,
+) (*Plan, error) {
+	if len(next.Named) > 0 {
+		p, err := r.planUnderHelm(ctx, next)
 		if err == nil && len(p.Revisions) > 0 {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("The release has the labels of %s. If that still deploys it "+
 				"from another cluster, suspend it first: an edited record makes Flux upgrade at once.", owner))
 		}
 		return p, err
 	}
-	if a.Coming != nil {
-		// A render means that plain Helm runs next, and that needs the records edited.
-		p, err := r.planUnderHelm(ctx, a)
+	if next.Coming != nil {
+		// A render suggests that plain Helm runs next. If that needs edited records, the user must decide.
+		p, err := r.planUnderHelm(ctx, next)
 		if err != nil || len(p.Revisions) == 0 {
 			return p, err
 		}
 		return nil, Stopf("the release has the labels of %s, which is not in this cluster, so nothing was changed. "+
 			"If that deploys here through a kubeConfig, run adopt without the render, and set "+
-			"spec.upgrade.serverSideApply: enabled. %s", owner, p.ifLeftFlux())
+			"spec.upgrade.serverSideApply: enabled. %s", owner, p.adviceIfLeftFlux())
 	}
-	request, err := r.requestFor(ctx, a)
+	request, err := r.requestFor(ctx, next)
 	if err != nil {
 		return nil, err
 	}
@@ -141,25 +147,25 @@ func (r *Release) planWithoutHelmRelease(ctx context.Context, a NextUpgrade, own
 		return p, err
 	}
 	if err := p.tryFirstServerSide(ctx, nil); err != nil {
-		return nil, fmt.Errorf("%w. %s", err, p.ifLeftFlux())
+		return nil, fmt.Errorf("%w. %s", err, p.adviceIfLeftFlux())
 	}
 	p.warnOfUnprotected(ctx, request.Coming)
 	return p, nil
 }
 
-// onlyAdopted keeps the workloads that are left to an autoscaler. Under Flux, hpafix only ever removes a count from
-// the records, and the commit that Flux applies is the user's word on all else.
-func onlyAdopted(coming Manifests) Manifests {
-	adopted := Manifests{}
+// onlyAutoscaled keeps the workloads that are left to an autoscaler, and drops the details of their manifests. Under
+// Flux, hpafix only ever removes a count from the records. The user decides everything else in the commit.
+func onlyAutoscaled(coming Manifests) Manifests {
+	autoscaled := Manifests{}
 	for id, m := range coming {
 		if m.LeavesCountToAutoscaler() {
-			adopted[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
+			autoscaled[id] = Manifest{Manifest: apply.AssumedAutoscaled()}
 		}
 	}
-	return adopted
+	return autoscaled
 }
 
-// checkSuspended refuses to edit the records of an older Flux while it reconciles them.
+// checkSuspended fails if the plan edits the records of a HelmRelease that Flux is still reconciling.
 func (p *Plan) checkSuspended() error {
 	if p.Flux == nil || len(p.Revisions) == 0 {
 		return nil

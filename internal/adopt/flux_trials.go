@@ -15,7 +15,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// This file has the dry runs that tell what Flux's first upgrade with the patches can cost.
+// This file has the dry runs that show whether Flux's first upgrade with hpafix's patches can lose pods.
 
 // ErrServerSideRefused means that a release works only as long as it is applied client-side.
 var ErrServerSideRefused = errors.New("the API server would refuse its first server-side apply")
@@ -63,7 +63,8 @@ func isAppliedByUpgrade(o *manifest.Object) bool {
 	return !scaling.IsHook(o) || strings.Contains(o.Get("metadata", "annotations", "helm.sh/hook").Str(), "upgrade")
 }
 
-// wouldFluxBeRefused tells a fault of the release from one that only hpafix's own render has.
+// wouldFluxBeRefused reports whether the API server would refuse the object from Flux too. Some faults exist only in
+// hpafix's own render, which has placeholders for the values that it does not know.
 func wouldFluxBeRefused(o *manifest.Object, fault cluster.Fault) bool {
 	switch {
 	case fault == cluster.WrongStructure:
@@ -73,32 +74,36 @@ func wouldFluxBeRefused(o *manifest.Object, fault cluster.Fault) bool {
 	case fault == cluster.WrongType:
 		return true
 	}
-	// Other kinds, such as a Secret or a Job, often have immutable fields that come from lookup or from random text.
+	// A wrong value counts only in an autoscaler or a scalable workload. Other kinds, such as a Secret or a Job, often
+	// have immutable fields that come from Helm's lookup function or from random text.
 	kind := scaling.KindOf(flux.Identify(o))
 	return kind != nil && slices.Contains([]scaling.Role{scaling.Scales, scaling.Scalable}, kind.Role)
 }
 
-// fewestPodsToTest is what a trial of the policy needs. With two pods the trial would ask for one, which the policy
-// of hpafix 0.2 refuses too, though that lets a rollback lower the count.
+// fewestPodsToTest is the lowest count at which a dry run can test the policy in deploy/keep-replicas.yaml. The dry run
+// asks for one pod less, so with two pods it would ask for one. The policy of hpafix 0.2 also blocks a fall to one pod,
+// and so would pass the test, though it lets a rollback lower the count.
 const fewestPodsToTest = 3
 
-// warnOfUnprotected names each autoscaled workload that a failed first upgrade would cost pods. The rollback states
-// the chart's count and makes Flux its only owner, so the retry resets the workload to one pod. No patch can prevent
-// that, but the policy can.
+// warnOfUnprotected adds a warning for each autoscaled workload that would lose pods if the first upgrade failed.
+// Flux's rollback sets the chart's count and makes Flux its only owner, so the retry resets the workload to one pod.
+// No patch can prevent that, but the policy in deploy/keep-replicas.yaml can.
 func (p *Plan) warnOfUnprotected(ctx context.Context, autoscaled Manifests) {
 	for _, d := range p.Decisions {
-		if _, isAutoscaled := autoscaled[d.ID]; !isAutoscaled || d.Snapshot.Live.Replicas <= 1 {
+		_, isAutoscaled := autoscaled[d.ID]
+		if !isAutoscaled || d.Snapshot.Live.Replicas <= 1 {
 			continue
 		}
-		if protection := p.lackOfProtection(ctx, d); protection != "" {
+		if reason := p.whyUnprotected(ctx, d); reason != "" {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("If the first upgrade with the patches fails and Flux rolls "+
-				"it back, %s can fall to one pod. %s", d, protection))
+				"it back, %s can fall to one pod. %s", d, reason))
 		}
 	}
 }
 
-// lackOfProtection returns "" if the cluster is seen to hold a workload's count, and else a sentence that says why not.
-func (p *Plan) lackOfProtection(ctx context.Context, d Decision) string {
+// whyUnprotected returns "" if a dry run shows that the API server keeps the workload's count from being lowered.
+// Otherwise it returns a sentence that says that the workload is not protected, or why that could not be tested.
+func (p *Plan) whyUnprotected(ctx context.Context, d Decision) string {
 	const policy = "the policy in hpafix's deploy/keep-replicas.yaml"
 	const untested = "hpafix could not test whether " + policy + " protects it: "
 	if pods := d.live.Replicas(); pods < fewestPodsToTest {

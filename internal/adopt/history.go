@@ -11,7 +11,6 @@
 package adopt
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,7 +31,8 @@ type History struct {
 	records []*cluster.Record
 }
 
-// Unrecorded stands for workloads that run with no revision that Helm would compare them with. Its Base is nil.
+// Unrecorded returns a history without records, for workloads that have no revision that Helm would compare them with.
+// Its Base is nil.
 func Unrecorded(c *cluster.Cluster, name string) *History { return &History{Name: name, Cluster: c} }
 
 func (h *History) String() string {
@@ -53,7 +53,8 @@ func (h *History) Newest() *cluster.Record {
 	return h.records[len(h.records)-1]
 }
 
-// Current returns the history with only the revisions that an upgrade uses, for a caller that edits none.
+// Current returns the history with only the revisions that an upgrade uses: the base, and the one that Helm would roll
+// back to. It is for a caller that edits no record.
 func (h *History) Current() *History {
 	short := *h
 	lastSuccess := h.lastSuccess()
@@ -73,7 +74,7 @@ func (h *History) lastSuccess() int {
 	return 0
 }
 
-// Revision returns the one with a number, or nil.
+// Revision returns the record with the given revision number, or nil.
 func (h *History) Revision(number int) *cluster.Record {
 	if i := slices.IndexFunc(h.records, func(r *cluster.Record) bool { return r.Revision == number }); i >= 0 {
 		return h.records[i]
@@ -83,7 +84,15 @@ func (h *History) Revision(number int) *cluster.Record {
 
 // EndsAs reports whether two readings of a release have the same newest revision.
 func (h *History) EndsAs(other *History) bool {
-	return cmp.Or(h.Newest(), &cluster.Record{}).Revision == cmp.Or(other.Newest(), &cluster.Record{}).Revision
+	return h.newestNumber() == other.newestNumber()
+}
+
+// newestNumber returns the number of the last revision, or 0.
+func (h *History) newestNumber() int {
+	if newest := h.Newest(); newest != nil {
+		return newest.Revision
+	}
+	return 0
 }
 
 // OpenForRollback reads a release's records, in whatever state. A rollback is compared with the newest one.
@@ -93,17 +102,18 @@ func OpenForRollback(ctx context.Context, c *cluster.Cluster, name string) (*His
 		return nil, err
 	}
 	h := &History{Name: name, Base: records[len(records)-1], Cluster: c, records: records}
-	// An old record that is damaged only cannot be rolled back to.
+	// Only a damaged base is an error. Damage to an older record merely rules out a rollback to that revision.
 	return h, h.Base.Damage
 }
 
-// Open reads a release's records. It refuses one that Helm is working on.
+// Open reads a release's records for an upgrade. It fails if Helm is working on the release, or has uninstalled it.
 func Open(ctx context.Context, c *cluster.Cluster, name string) (*History, error) {
 	h, err := OpenForRollback(ctx, c, name)
 	if err != nil {
 		return nil, err
 	}
-	switch last := h.Base; {
+	last := h.Newest()
+	switch {
 	case strings.HasPrefix(last.Status, "pending-") || last.Status == "uninstalling":
 		return nil, fmt.Errorf("release %s has an operation pending: %s is %s; let it finish, or roll it back", name,
 			last, last.Status)

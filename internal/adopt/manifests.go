@@ -13,18 +13,19 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// This file reads manifests and running objects into the terms of package apply.
+// This file converts manifests and live objects into the types of package apply.
 
-// Manifests is what one revision says of each of its scalable workloads.
+// Manifests has the manifest of each scalable workload in one revision.
 type Manifests map[resid.ResId]Manifest
 
-// A Manifest is an apply.Manifest, with what a message says of it.
+// A Manifest is an apply.Manifest, with the objects that it was read from.
 type Manifest struct {
 	apply.Manifest
-	// Workload is nil if the manifest is only expected, and has not been seen.
+	// Workload is nil if hpafix has not seen the manifest, and only assumes it.
 	Workload *scaling.Workload
-	// Scaler is its autoscaler, or nil, and Defect says why that does not work.
+	// Scaler is the workload's autoscaler, or nil.
 	Scaler *scaling.Autoscaler
+	// Defect says why the autoscaler does not work, if it does not.
 	Defect finding.Text
 }
 
@@ -40,19 +41,11 @@ func ManifestsOf(outcome *engine.Outcome) Manifests {
 		if !w.Scalable() || !w.IsUpgraded() {
 			continue
 		}
-		m := Manifest{Workload: w}
-		m.Exists = true
-		m.WhenScaled = apply.Policy(w.WhenScaled().Str())
-		if count, isCount := w.Replicas().Int(); isCount {
-			m.Replicas = apply.Stated(count)
-		} else if w.Replicas().Exists() {
-			m.Replicas = apply.Replicas{IsNull: true}
-		} else {
-			m.Removed, _ = w.Unedited().Get("spec", "replicas").Int()
-		}
+		m := manifestOf(w)
+		// Of several autoscalers, take the first that works, or else the last.
 		for _, a := range index.Autoscalers(w) {
 			if !m.Autoscaler.Works {
-				m = m.scaledBy(a, defects[a])
+				m = m.withAutoscaler(a, defects[a])
 			}
 		}
 		manifests[w.ID()] = m
@@ -60,7 +53,24 @@ func ManifestsOf(outcome *engine.Outcome) Manifests {
 	return manifests.withoutCountsDroppedBy(outcome)
 }
 
-func (m Manifest) scaledBy(a *scaling.Autoscaler, defect finding.Text) Manifest {
+// manifestOf reads a workload's own fields, and leaves out its autoscaler.
+func manifestOf(w *scaling.Workload) Manifest {
+	m := Manifest{Workload: w}
+	m.Exists = true
+	m.WhenScaled = apply.Policy(w.WhenScaled().Str())
+	count, isCount := w.Replicas().Int()
+	switch {
+	case isCount:
+		m.Replicas = apply.Stated(count)
+	case w.Replicas().Exists():
+		m.Replicas = apply.Replicas{IsNull: true}
+	default:
+		m.Removed, _ = w.Unedited().Get("spec", "replicas").Int()
+	}
+	return m
+}
+
+func (m Manifest) withAutoscaler(a *scaling.Autoscaler, defect finding.Text) Manifest {
 	m.Scaler = a
 	m.Defect = defect
 	m.Autoscaler = apply.Autoscaler{
@@ -73,9 +83,9 @@ func (m Manifest) scaledBy(a *scaling.Autoscaler, defect finding.Text) Manifest 
 	return m
 }
 
-// missedBy returns the manifest with an autoscaler that is meant for it and does not scale it, so that its bounds
-// do not hold either.
-func (m Manifest) missedBy(a *scaling.Autoscaler) Manifest {
+// withDanglingAutoscaler adds an autoscaler that is meant for the workload, but whose scaleTargetRef does not find it.
+// Such an autoscaler enforces no bounds. A manifest that already has an autoscaler stays as it is.
+func (m Manifest) withDanglingAutoscaler(a *scaling.Autoscaler) Manifest {
 	if m.Autoscaler.Exists {
 		return m
 	}
@@ -85,57 +95,60 @@ func (m Manifest) missedBy(a *scaling.Autoscaler) Manifest {
 	return m
 }
 
-// withoutCountsDroppedBy removes the counts that a run leaves to autoscalers. That includes those which go only once
-// the user has fixed what stops the run, and those behind a misspelt reference.
+// withoutCountsDroppedBy removes, in place, the counts that the rules leave to autoscalers. That includes a count that
+// they drop only once the user has fixed what stops the run, and one whose autoscaler has a misspelt scaleTargetRef.
 func (all Manifests) withoutCountsDroppedBy(outcome *engine.Outcome) Manifests {
 	for _, w := range outcome.Autoscaled() {
 		if m, isScalable := all[w.ID()]; isScalable {
 			m.Manifest = m.WithoutReplicas()
-			all[w.ID()] = m.missedBy(w.Autoscaler)
+			all[w.ID()] = m.withDanglingAutoscaler(w.Autoscaler)
 		}
 	}
 	return all
 }
 
-// ManifestsForUpgrade is ManifestsOf for the revision that is to follow the base. It also knows an autoscaler that
-// has scaled a workload so far, and now has a wrong name in its reference.
+// ManifestsForUpgrade is ManifestsOf for the revision that is to follow the base. If an autoscaler scales a workload in
+// the base and now has a wrong name in its scaleTargetRef, it still counts as that workload's autoscaler.
 func (r *Release) ManifestsForUpgrade(outcome *engine.Outcome) Manifests {
 	manifests := ManifestsOf(outcome)
 	for _, a := range outcome.Release.Autoscalers {
 		id := r.Rules.Info.Owned[a.ID()]
 		if m, hasScaled := manifests[id]; hasScaled && a.Target().Workload == nil {
-			manifests[id] = m.missedBy(a)
+			manifests[id] = m.withDanglingAutoscaler(a)
 		}
 	}
 	return manifests
 }
 
-// ManifestsForRollback is ManifestsOf for a record, which the rule replicas has turned into repaired.
+// ManifestsForRollback is ManifestsOf for the record that a rollback returns to. repaired is that record after the rule
+// named replicas has run on it.
 func ManifestsForRollback(record *cluster.Record, repaired *engine.Outcome) Manifests {
 	manifests := ManifestsOf(repaired)
-	all, _ := cutNotes(record.Manifest)
+	recordNotes, _ := cutNotes(record.Manifest)
 	for id, m := range manifests {
-		// The rule replicas mistakes a count that hpafix wrote for the chart's own.
-		if all.get(m.Workload, gotReplicas) != "" {
+		// The rule mistakes a count that hpafix wrote for the chart's own.
+		if recordNotes.get(m.Workload, gotReplicas) != "" {
 			m.Removed = 0
 		}
-		m.Manifest = all.readInto(m.Manifest, m.Workload).WithoutWrittenCount()
+		m.Manifest = recordNotes.readInto(m.Manifest, m.Workload).WithoutWrittenCount()
 		manifests[id] = m
 	}
 	return manifests
 }
 
-// A revision is a stored one that has been read.
+// A revision is a Helm record whose manifest has been parsed.
 type revision struct {
 	*cluster.Record
 	inspected *engine.Outcome
 	manifests Manifests
 }
 
-// revisions reads the stored ones, oldest first. An old one that cannot be read is left out, with an error in skipped.
-func (r *Release) revisions() (all []*revision, skipped []error, _ error) {
+// readRevisions parses the records, oldest first. It fails if the base cannot be read. Any other record that cannot be
+// read is left out, with an error in skipped.
+func (r *Release) readRevisions() (all []*revision, skipped []error, _ error) {
 	rules := r.Rules
-	rules.Info.Stored = true // what joins the coming release was no part of the earlier ones
+	// The objects that the options add to the coming revision were not part of the stored ones.
+	rules.Info.Stored = true
 	for _, record := range r.records {
 		read, err := readRevision(rules, record)
 		switch {
@@ -144,7 +157,7 @@ func (r *Release) revisions() (all []*revision, skipped []error, _ error) {
 		case record == r.Base:
 			return nil, nil, err
 		default:
-			skipped = append(skipped, leftAsItIs(record, err))
+			skipped = append(skipped, skippedRecordError(record, err))
 		}
 	}
 	return all, skipped, nil
@@ -156,12 +169,12 @@ func readRevision(rules Rules, record *cluster.Record) (*revision, error) {
 		return nil, err
 	}
 	manifests := ManifestsOf(inspected)
-	all, _ := cutNotes(record.Manifest)
+	recordNotes, _ := cutNotes(record.Manifest)
 	for id, m := range manifests {
-		m.Manifest = all.readInto(m.Manifest, m.Workload)
+		m.Manifest = recordNotes.readInto(m.Manifest, m.Workload)
 		manifests[id] = m
 	}
-	// An autoscaler may find its workload only once it is repaired.
+	// If a scaleTargetRef is wrong, only the repaired revision shows which workload it means.
 	isDangling := func(a *scaling.Autoscaler) bool { return a.Target().Workload == nil }
 	if slices.ContainsFunc(inspected.Release.Autoscalers, isDangling) {
 		repaired, err := rules.Repair(record)
@@ -170,14 +183,14 @@ func readRevision(rules Rules, record *cluster.Record) (*revision, error) {
 		}
 		for _, a := range repaired.Release.Autoscalers {
 			if m, isTarget := manifests[a.TargetID()]; isTarget && a.Lasts() {
-				manifests[a.TargetID()] = m.missedBy(a)
+				manifests[a.TargetID()] = m.withDanglingAutoscaler(a)
 			}
 		}
 	}
-	return &revision{record, inspected, manifests}, nil
+	return &revision{Record: record, inspected: inspected, manifests: manifests}, nil
 }
 
-// historyOf returns what each revision says of one workload.
+// historyOf returns one workload's manifest in each revision.
 func historyOf(id resid.ResId, revisions []*revision) (history []apply.Revision) {
 	for _, r := range revisions {
 		history = append(history, apply.Revision{Number: r.Revision, Manifest: r.manifests[id].Manifest})
@@ -202,7 +215,7 @@ func objectOf(id resid.ResId, live *cluster.Workload) apply.Object {
 	return object
 }
 
-// ownerOf relies on Helm's manager having one name, whatever the program's file is called.
+// ownerOf classifies a field manager. It assumes that Helm's is named helm, whatever Helm's executable is called.
 func ownerOf(m metav1.ManagedFieldsEntry) apply.Owners {
 	switch m.Manager {
 	case "helm":

@@ -20,7 +20,8 @@ func (p *Plan) NextSteps() []string {
 	return []string{"Make the next upgrade with --post-renderer hpafix and the same options."}
 }
 
-// needsHelmHpafix reports whether the plain post-renderer would refuse to drop the count, for the volumes' sake.
+// needsHelmHpafix reports whether the plain post-renderer would refuse to drop the count, because volume claims could
+// be deleted.
 func (d Decision) needsHelmHpafix() bool {
 	mayDeleteClaims := d.Snapshot.Live.DeletesClaims && d.Coming.WhenScaled != apply.Retain
 	return mayDeleteClaims && d.Coming.Replicas.IsAbsent()
@@ -33,7 +34,7 @@ func (p *Plan) nextStepsUnderFlux() []string {
 			fmt.Sprintf("%s is not in this cluster, so no record was edited.", p.Flux),
 			"If it deploys here through a kubeConfig, commit the patches of `hpafix flux` together with " +
 				"spec.upgrade.serverSideApply: enabled. Without that field, the upgrade may reset the count.",
-			p.ifLeftFlux(),
+			p.adviceIfLeftFlux(),
 		}
 	case p.Flux.IsOld():
 		return []string{
@@ -53,18 +54,18 @@ func (p *Plan) nextStepsUnderFlux() []string {
 	return steps
 }
 
-// ifLeftFlux gives the command that edits the records of a release which only looks like Flux's.
-func (p *Plan) ifLeftFlux() string {
+// adviceIfLeftFlux returns a sentence with the command to run if the release still has Flux's labels, but is now
+// deployed with plain Helm.
+func (p *Plan) adviceIfLeftFlux() string {
 	var workloads []string
 	for _, d := range p.Decisions {
 		if d.Base.Autoscaler.Exists || len(d.Edits.Revisions) > 0 {
-			workloads = append(workloads, p.argument(d))
+			workloads = append(workloads, p.adoptArgument(d))
 		}
 	}
 	if len(workloads) == 0 {
 		workloads = []string{"KIND/NAME"}
 	}
-	adopt := slices.Concat([]string{"adopt", p.Name}, workloads, []string{"-n", p.Cluster.Namespace, "--yes"})
 	return fmt.Sprintf("If the release has left Flux for plain Helm, run `%s`, which edits the records too.",
-		p.Cluster.Shell.Hpafix(adopt...))
+		p.adoptCommand(workloads))
 }

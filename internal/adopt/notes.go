@@ -12,7 +12,8 @@ import (
 )
 
 // A note is a comment at the top of a stored manifest that says how hpafix has edited a workload there, as in
-// "# hpafix: Deployment shop/web had replicas: 2". Users have notes stored, so their forms must not change.
+// "# hpafix: Deployment shop/web had replicas: 2". Existing releases have notes in their records, so these texts must
+// not change.
 const (
 	notePrefix = "# hpafix: "
 
@@ -36,38 +37,38 @@ func cutNotes(manifest string) (all notes, rest string) {
 	return all, manifest
 }
 
-// noteOn returns the start of a note, up to its value.
-func noteOn(w *scaling.Workload, form string) string {
-	return report.Printable(fmt.Sprintf("%s%s %s/%s %s", notePrefix, w.Kind, w.Namespace, w.Name, form))
+// noteStart returns a workload's note up to its value. label is hadReplicas, hadWhenScaled or gotReplicas.
+func noteStart(w *scaling.Workload, label string) string {
+	return report.Printable(fmt.Sprintf("%s%s %s/%s %s", notePrefix, w.Kind, w.Namespace, w.Name, label))
 }
 
 // get returns the value of a note, or "".
-func (n notes) get(w *scaling.Workload, form string) string {
+func (n notes) get(w *scaling.Workload, label string) string {
 	for _, line := range n {
-		if value, isNote := strings.CutPrefix(line, noteOn(w, form)); isNote {
+		if value, isNote := strings.CutPrefix(line, noteStart(w, label)); isNote {
 			return strings.TrimSpace(value)
 		}
 	}
 	return ""
 }
 
-// with returns the notes with another value for one of them, or for "" without that one.
-func (n notes) with(w *scaling.Workload, form, value string) (edited notes) {
-	if n.get(w, form) == value {
+// with returns the notes with one note set to value. An empty value removes that note.
+func (n notes) with(w *scaling.Workload, label, value string) (edited notes) {
+	if n.get(w, label) == value {
 		return n
 	}
 	for _, line := range n {
-		if !strings.HasPrefix(line, noteOn(w, form)) {
+		if !strings.HasPrefix(line, noteStart(w, label)) {
 			edited = append(edited, line)
 		}
 	}
 	if value != "" {
-		edited = append(edited, noteOn(w, form)+value+"\n")
+		edited = append(edited, noteStart(w, label)+value+"\n")
 	}
 	return edited
 }
 
-// readInto adds to a manifest what the notes say of its workload. A number that cannot be read counts as none.
+// readInto returns the manifest with the edits that the workload's notes record. It ignores a malformed number.
 func (n notes) readInto(m apply.Manifest, w *scaling.Workload) apply.Manifest {
 	if removed, err := strconv.ParseInt(n.get(w, hadReplicas), 10, 32); err == nil {
 		m.Removed = removed
@@ -80,8 +81,8 @@ func (n notes) readInto(m apply.Manifest, w *scaling.Workload) apply.Manifest {
 	return m
 }
 
-// describing returns the notes with what a manifest says of hpafix's edits to its workload.
-func (n notes) describing(m apply.Manifest, w *scaling.Workload) notes {
+// withEditsOf returns the notes updated to record hpafix's edits of a workload's manifest.
+func (n notes) withEditsOf(m apply.Manifest, w *scaling.Workload) notes {
 	if m.Removed != 0 {
 		n = n.with(w, hadReplicas, fmt.Sprint(m.Removed))
 	}
@@ -96,6 +97,6 @@ func (n notes) describing(m apply.Manifest, w *scaling.Workload) notes {
 
 // HadDelete reports whether hpafix has changed a workload's whenScaled from Delete to Retain in a record.
 func HadDelete(record *cluster.Record, w *scaling.Workload) bool {
-	all, _ := cutNotes(record.Manifest)
-	return all.get(w, hadWhenScaled) != ""
+	recordNotes, _ := cutNotes(record.Manifest)
+	return recordNotes.get(w, hadWhenScaled) != ""
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A Request is one command's question about a release.
+// A Request describes the command that Release.Plan is to plan for.
 type Request struct {
-	// Command gets its Base and LastSuccess from the release.
+	// Command needs no Base or LastSuccess, because Plan fills them in.
 	apply.Command
 	Rights apply.Rights
 	// Coming has the workloads to decide on.
@@ -26,7 +26,7 @@ type Request struct {
 	IsWhole bool
 	// Remembered is Coming under the options that the release remembers, or nil.
 	Remembered Manifests
-	// Guessed has the workloads whose coming manifest nobody has seen or vouched for.
+	// Guessed has the workloads whose coming manifest is a guess: no render has them, and the user has not named them.
 	Guessed map[resid.ResId]bool
 }
 
@@ -34,20 +34,21 @@ type Request struct {
 type Plan struct {
 	*Release
 	Decisions []Decision
-	// Revisions are the records to edit. The base is last, so that after an interruption it still shows that there is
-	// work to do.
+	// Revisions are the records to edit. The base is written last, so that after an interruption it still shows that
+	// there is work to do.
 	Revisions []EditedRevision
-	// Skipped says why each old revision that cannot be edited is left.
+	// Skipped has an error for each old revision that cannot be read or edited.
 	Skipped []error
-	// LastApplied are the workloads whose replicas is to leave the manifest that kubectl or Argo CD has noted on them.
+	// LastApplied are the workloads that are to lose spec.replicas from their last-applied-configuration annotation,
+	// which kubectl and Argo CD write.
 	LastApplied []resid.ResId
-	// Flux is nil unless the plan treats the release as Flux's.
+	// Flux is nil unless the plan treats the release as managed by Flux.
 	Flux *cluster.FluxOwner
-	// Warnings are sentences on what can still cost pods once the plan is carried out.
+	// Warnings are sentences that say how pods can still be lost once the plan is carried out.
 	Warnings []string
 }
 
-// A Decision is the plan for one workload, with all that it rests on.
+// A Decision is the plan for one workload, with the inputs that it was made from.
 type Decision struct {
 	ID       resid.ResId
 	Snapshot apply.Snapshot
@@ -57,13 +58,13 @@ type Decision struct {
 
 	// live is nil if the workload does not run.
 	live *cluster.Workload
-	// isElsewhere is set if the workload is not in the release's namespace.
-	isElsewhere bool
+	// isInOtherNamespace is set if the workload is not in the release's namespace.
+	isInOtherNamespace bool
 }
 
 // String names the workload for a message.
 func (d Decision) String() string {
-	if d.isElsewhere {
+	if d.isInOtherNamespace {
 		return fmt.Sprintf("%s %s/%s", d.ID.Kind, d.ID.Namespace, d.ID.Name)
 	}
 	return d.ID.Kind + " " + d.ID.Name
@@ -71,13 +72,13 @@ func (d Decision) String() string {
 
 // Plan reads the running workloads and the stored revisions, and has package apply decide on each workload.
 func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
-	revisions, skipped, err := r.revisions()
+	revisions, skipped, err := r.readRevisions()
 	if err != nil {
 		return nil, err
 	}
 	request.LastSuccess = r.lastSuccess()
 	var base Manifests
-	inQuestion := maps.Clone(request.Coming)
+	toDecide := maps.Clone(request.Coming)
 	for _, stored := range revisions {
 		if stored.Record == r.Base {
 			base = stored.manifests
@@ -86,10 +87,10 @@ func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
 		// A rollback's base is the newest revision, which need not be the deployed one.
 		isCurrent := stored.Record == r.Base || stored.Status == "deployed"
 		if isCurrent && request.IsWhole {
-			maps.Copy(inQuestion, stored.manifests)
+			maps.Copy(toDecide, stored.manifests)
 		}
 	}
-	ids := sorted(inQuestion)
+	ids := toDecide.sortedIDs()
 	running, err := r.readWorkloads(ctx, ids)
 	if err != nil {
 		return nil, err
@@ -101,13 +102,22 @@ func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
 	}
 	for i, id := range ids {
 		s := apply.Snapshot{
-			Command: request.Command, Live: objectOf(id, running[i]), History: historyOf(id, revisions),
-			Coming: request.Coming[id].Manifest, Remembered: request.Remembered[id].Autoscaler,
-			MayHaveAutoscaler: r.unlisted != "", IsGuess: request.Guessed[id],
+			Command:           request.Command,
+			Live:              objectOf(id, running[i]),
+			History:           historyOf(id, revisions),
+			Coming:            request.Coming[id].Manifest,
+			Remembered:        request.Remembered[id].Autoscaler,
+			MayHaveAutoscaler: r.unlistedKind != "",
+			IsGuess:           request.Guessed[id],
 		}
 		p.Decisions = append(p.Decisions, Decision{
-			ID: id, Snapshot: s, Plan: apply.Decide(s, request.Rights), Base: base[id], Coming: request.Coming[id],
-			live: running[i], isElsewhere: id.Namespace != r.Rules.Info.Namespace,
+			ID:                 id,
+			Snapshot:           s,
+			Plan:               apply.Decide(s, request.Rights),
+			Base:               base[id],
+			Coming:             request.Coming[id],
+			live:               running[i],
+			isInOtherNamespace: id.Namespace != r.Rules.Info.Namespace,
 		})
 	}
 	if request.Rights.Records {
@@ -116,7 +126,7 @@ func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
 	return p, err
 }
 
-// readWorkloads returns nil for each workload that does not run.
+// readWorkloads returns the live workloads in the order of ids, with nil for each that does not exist.
 func (h *History) readWorkloads(ctx context.Context, ids []resid.ResId) ([]*cluster.Workload, error) {
 	running := make([]*cluster.Workload, len(ids))
 	reading, ctx := errgroup.WithContext(ctx)
@@ -130,8 +140,8 @@ func (h *History) readWorkloads(ctx context.Context, ids []resid.ResId) ([]*clus
 	return running, reading.Wait()
 }
 
-func sorted[V any](byID map[resid.ResId]V) []resid.ResId {
-	return slices.SortedFunc(maps.Keys(byID), func(a, b resid.ResId) int {
+func (all Manifests) sortedIDs() []resid.ResId {
+	return slices.SortedFunc(maps.Keys(all), func(a, b resid.ResId) int {
 		return strings.Compare(a.String(), b.String())
 	})
 }
@@ -149,7 +159,8 @@ func (p *Plan) StartingCounts() (edits []manifest.Edit) {
 // Empty reports whether there is nothing to write.
 func (p *Plan) Empty() bool {
 	writesWorkload := slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Edits.WritesWorkload() })
-	return !writesWorkload && len(p.Revisions)+len(p.LastApplied) == 0
+	writesManifest := len(p.Revisions) > 0 || len(p.LastApplied) > 0
+	return !writesWorkload && !writesManifest
 }
 
 // Adopts reports whether the plan takes the chart's replicas away from Helm, which the user must confirm. Its other
@@ -163,7 +174,7 @@ func (p *Plan) Asks() bool {
 	return slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Question != apply.NoQuestion })
 }
 
-// AsksAboutClaims reports whether volume claims go with the pods that the user must agree to.
+// AsksAboutClaims reports whether the user must agree to a loss of pods that also deletes volume claims.
 func (p *Plan) AsksAboutClaims() bool {
 	return slices.ContainsFunc(p.Decisions, func(d Decision) bool {
 		return d.Question != apply.NoQuestion && d.LostClaims > 0

@@ -11,27 +11,29 @@ import (
 	"github.com/hpafix/hpafix/internal/remembered"
 )
 
-// Recalled are options, completed with those that a revision remembers.
+// Recalled holds the user's options, completed with those that a revision remembers, and an engine that uses them.
 type Recalled struct {
 	config.Options
 	Engine *engine.Engine
-	// Earlier is what that revision remembers, and Reused names the options that are taken from it.
+	// Earlier is what the revision remembers.
 	Earlier *remembered.Record
-	Reused  []string
+	// Reused names the options that are taken from Earlier.
+	Reused []string
 }
 
-// Recall completes the options that the user has chosen from a revision, which may be nil, and gives notice of
-// those that it reuses.
+// Recall completes the user's options with those that a revision remembers. from may be nil. It calls notice to tell
+// the user which options it reuses.
 func Recall(from *cluster.Record, chosen config.Chosen, notice func(string)) (r Recalled, err error) {
 	r = Recalled{Options: chosen.Options, Earlier: &remembered.Record{}}
 	if from != nil {
-		if earlier, err := remembered.In(from.String(), []byte(from.Manifest)); err == nil {
+		earlier, err := remembered.In(from.String(), []byte(from.Manifest))
+		if err == nil {
 			r.Earlier = earlier
-		} else if !chosen.HasFile {
+		} else if !chosen.HasFile { // With a config file, the remembered options are not needed.
 			return r, err
 		}
 	}
-	// A config replaces all remembered options.
+	// A config file replaces all remembered options.
 	if !chosen.HasFile {
 		completed, err := r.Earlier.CompleteChosen(chosen, from)
 		if err != nil {

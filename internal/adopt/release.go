@@ -18,26 +18,27 @@ import (
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-// readsAtOnce is how many requests are in flight, so that a slow API server costs little more than one of them.
+// readsAtOnce limits the concurrent requests. It is high, so that all reads from a slow API server take little longer
+// than one.
 const readsAtOnce = 32
 
 // A Release is a history, with what is known of the cluster around it.
 type Release struct {
 	*History
 	Rules Rules
-	// Deployed is the base as it is stored. Without a base, its Release is nil.
+	// Deployed is the base as it is stored. Without a base, Deployed.Release is nil.
 	Deployed *engine.Outcome
-	// Neighbours are the objects of the cluster that affect the release. It is nil unless they were surveyed.
+	// Neighbours are the objects of the cluster that affect the release. It is nil unless Survey made the Release.
 	Neighbours *manifest.Stream
-	// Unread has the error of each read that the survey went without.
+	// Unread has the error of each read that failed in Survey.
 	Unread []error
 
-	// unlisted names a kind of autoscaler that could not be listed, or is "".
-	unlisted string
+	// unlistedKind is the plural of a kind of autoscaler that could not be listed, or "".
+	unlistedKind string
 }
 
-// ReadBase reads the base, and nothing of the cluster.
-func (h *History) ReadBase(rules Rules) (*Release, error) {
+// readBase parses the base, and reads nothing from the cluster.
+func (h *History) readBase(rules Rules) (*Release, error) {
 	return (&Release{Rules: rules}).WithHistory(h)
 }
 
@@ -52,9 +53,9 @@ func (r *Release) WithHistory(h *History) (_ *Release, err error) {
 	return &later, err
 }
 
-// Survey is ReadBase with all that the rules can use for a coming render: the cluster's version, its LimitRanges,
-// quotas and autoscalers, and what the base has. A read of the cluster that fails cancels no other, and is in Unread.
-// namespace is that of the render's objects, which under Flux need not be the records'.
+// Survey reads all that the rules can use to repair a coming render: the base, the cluster's version, and its
+// LimitRanges, quotas and autoscalers. If a read of the cluster fails, the others go on and its error is put in Unread.
+// namespace is the namespace of the render's objects. Under Flux, the records may be in another.
 func (h *History) Survey(
 	ctx context.Context, e *engine.Engine, render engine.File, namespace string,
 ) (*Release, error) {
@@ -63,7 +64,7 @@ func (h *History) Survey(
 		return nil, err
 	}
 	info := engine.ClusterInfo{Namespace: namespace, KeepsPods: true, Adopts: true}
-	r, err := h.ReadBase(Rules{e, info})
+	r, err := h.readBase(Rules{Engine: e, Info: info})
 	if err != nil {
 		return nil, err
 	}
@@ -80,55 +81,58 @@ func (h *History) Survey(
 	lists := r.listsFor(coming)
 	for _, l := range lists {
 		reading.Go(func() error {
-			l.read(ctx, r)
+			l.read(ctx, h.Cluster)
 			return nil
 		})
 	}
-	_ = reading.Wait() // each read keeps its own error
+	_ = reading.Wait() // Each read keeps its own error.
 
 	if versionErr != nil {
 		r.Unread = append(r.Unread, versionErr)
 	}
 	r.Neighbours = manifest.FromValues("the cluster")
 	for _, l := range lists {
-		r.add(l)
+		r.addNeighbours(l)
 	}
 	info.Objects = r.Neighbours.Objects
 	r.Rules.Info = info
+	// Parse the base again, now with its neighbours.
 	if r, err = r.WithHistory(h); err != nil {
 		return nil, err
 	}
-	r.noteDeployed()
+	r.addBaseToRules()
 	return r, nil
 }
 
-// A list is the neighbours of one kind in one namespace.
-type list struct {
+// A neighbourList is a request for the objects of one kind in one namespace, and its result.
+type neighbourList struct {
 	kind      *scaling.KindInfo
 	namespace string
-	// workloads names those of the render in that namespace.
+	// workloads are the names of the render's workloads in that namespace.
 	workloads []string
 
 	objects []*unstructured.Unstructured
 	err     error
 }
 
-// listsFor returns a list for each kind, in every namespace where a render has workloads.
-func (r *Release) listsFor(coming *scaling.Release) (lists []*list) {
+// listsFor returns a list for each kind of neighbour, in the release's namespace and in every other one where the
+// render has workloads.
+func (r *Release) listsFor(coming *scaling.Release) (lists []*neighbourList) {
 	names := map[string][]string{r.Rules.Info.Namespace: nil}
 	for _, w := range coming.Workloads {
 		names[w.Namespace] = append(names[w.Namespace], w.Name)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(names)) {
 		for _, kind := range scaling.Kinds(scaling.Admits, scaling.Scales) {
-			lists = append(lists, &list{kind: kind, namespace: namespace, workloads: names[namespace]})
+			lists = append(lists, &neighbourList{kind: kind, namespace: namespace, workloads: names[namespace]})
 		}
 	}
 	return lists
 }
 
-func (l *list) read(ctx context.Context, r *Release) {
-	l.err = r.Cluster.Each(ctx, l.kind, l.namespace, func(o *unstructured.Unstructured) {
+// read lists the objects, and leaves out the autoscalers of other workloads.
+func (l *neighbourList) read(ctx context.Context, c *cluster.Cluster) {
+	l.err = c.Each(ctx, l.kind, l.namespace, func(o *unstructured.Unstructured) {
 		target, isAutoscaler, _ := unstructured.NestedString(o.Object, "spec", "scaleTargetRef", "name")
 		if !isAutoscaler || slices.Contains(l.workloads, target) {
 			l.objects = append(l.objects, o)
@@ -136,9 +140,9 @@ func (l *list) read(ctx context.Context, r *Release) {
 	})
 }
 
-func (r *Release) add(l *list) {
+func (r *Release) addNeighbours(l *neighbourList) {
 	for _, o := range l.objects {
-		if !r.mayDelete(o) && !isMadeByAutoscaler(o) {
+		if !r.helmMayDelete(o) && !isMadeByAutoscaler(o) {
 			r.Neighbours.AddValue(o.Object)
 		}
 	}
@@ -146,21 +150,21 @@ func (r *Release) add(l *list) {
 		return
 	}
 	r.Unread = append(r.Unread, l.err)
-	if l.kind.Role == scaling.Scales && r.unlisted == "" {
-		r.unlisted = l.kind.Kind + "s"
+	if l.kind.Role == scaling.Scales && r.unlistedKind == "" {
+		r.unlistedKind = l.kind.Kind + "s"
 	}
 }
 
-// mayDelete reports whether Helm deletes an object if the coming revision lacks it. Such an object is no neighbour.
-// One that an earlier revision has left behind stays, though it still has the release's marks.
-func (r *Release) mayDelete(o *unstructured.Unstructured) bool {
+// helmMayDelete reports whether Helm deletes an object if the coming revision lacks it. Such an object is not a
+// neighbour. Helm keeps an object that an earlier revision has left behind, though it has the release's annotations.
+func (r *Release) helmMayDelete(o *unstructured.Unstructured) bool {
 	annotations := o.GetAnnotations()
 	isOwn := annotations["meta.helm.sh/release-name"] == r.Name &&
 		annotations["meta.helm.sh/release-namespace"] == r.Rules.Info.Namespace
 	switch {
 	case !isOwn || cluster.IsKept(o):
 		return false
-	case r.Cluster.Storage == "": // the records cannot be read, so assume that the base has it
+	case r.Cluster.Storage == "": // The records cannot be read, so assume that the base has the object.
 		return true
 	case r.Base == nil:
 		return false
@@ -169,18 +173,19 @@ func (r *Release) mayDelete(o *unstructured.Unstructured) bool {
 	return stored != nil && !stored.Outside
 }
 
+// isMadeByAutoscaler reports whether an autoscaler controls the object, as a ScaledObject does the HPA that KEDA makes.
 func isMadeByAutoscaler(o *unstructured.Unstructured) bool {
 	owner := metav1.GetControllerOfNoCopy(o)
 	if owner == nil {
 		return false
 	}
-	kind := scaling.KindOf(resid.NewResId(resid.Gvk{Group: scaling.Group(owner.APIVersion), Kind: owner.Kind},
-		owner.Name))
+	gvk := resid.Gvk{Group: scaling.Group(owner.APIVersion), Kind: owner.Kind}
+	kind := scaling.KindOf(resid.NewResId(gvk, owner.Name))
 	return kind != nil && kind.Role == scaling.Scales
 }
 
-// noteDeployed tells the rules the base's requests, and which of its workloads already run without replicas.
-func (r *Release) noteDeployed() {
+// addBaseToRules gives the rules the base's resource requests, and the workloads that already run without replicas.
+func (r *Release) addBaseToRules() {
 	if r.Base == nil {
 		return
 	}

@@ -10,13 +10,13 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// An EditedRevision is a stored one, with the manifest that it is to get.
+// An EditedRevision is a Helm record, with the manifest that is to replace its own.
 type EditedRevision struct {
 	*cluster.Record
-	// Steps says what changes, a line each.
+	// Steps has a line for each change.
 	Steps []string
 
-	edited []byte
+	newManifest []byte
 }
 
 // editRecords turns the decisions into new manifests for Helm's records.
@@ -25,11 +25,12 @@ func (p *Plan) editRecords(revisions []*revision) error {
 	for _, stored := range revisions {
 		edited, err := p.editRecord(stored)
 		switch {
-		case err != nil && p.restsOn(stored.Record):
+		case err != nil && p.dependsOn(stored.Record):
 			return err
 		case err != nil:
-			p.Skipped = append(p.Skipped, leftAsItIs(stored.Record, err))
+			p.Skipped = append(p.Skipped, skippedRecordError(stored.Record, err))
 		case edited == nil:
+			continue
 		case stored.Record == p.Base:
 			base = append(base, *edited)
 		default:
@@ -40,17 +41,17 @@ func (p *Plan) editRecords(revisions []*revision) error {
 	return nil
 }
 
-// restsOn reports whether Helm is about to use a record, so that the prediction holds only if that one is edited.
-func (p *Plan) restsOn(record *cluster.Record) bool {
+// dependsOn reports whether Helm is about to use a record. The plan holds only if the edit of such a record succeeds.
+func (p *Plan) dependsOn(record *cluster.Record) bool {
 	isRolledBackTo := func(d Decision) bool { return d.Snapshot.RollbackTo == record.Revision }
 	return record == p.Base || slices.ContainsFunc(p.Decisions, isRolledBackTo)
 }
 
-func leftAsItIs(record *cluster.Record, err error) error {
+func skippedRecordError(record *cluster.Record, err error) error {
 	return fmt.Errorf("%s is left as it is, so do not roll back to it: %w", record, err)
 }
 
-// editRecord returns nil if no decision changes the revision.
+// editRecord makes the edits of all decisions in one revision. It returns nil if no decision changes that revision.
 func (p *Plan) editRecord(stored *revision) (*EditedRevision, error) {
 	result := &EditedRevision{Record: stored.Record}
 	allNotes, _ := cutNotes(stored.Manifest)
@@ -63,7 +64,7 @@ func (p *Plan) editRecord(stored *revision) (*EditedRevision, error) {
 		before := stored.manifests[d.ID]
 		after := d.Edits.Revisions[i].Manifest
 		edits = append(edits, fieldEdits(before, after)...)
-		allNotes = allNotes.describing(after, before.Workload)
+		allNotes = allNotes.withEditsOf(after, before.Workload)
 		result.Steps = append(result.Steps, p.describeEdit(stored.Record, d, before, after)...)
 	}
 	if len(result.Steps) == 0 {
@@ -74,13 +75,14 @@ func (p *Plan) editRecord(stored *revision) (*EditedRevision, error) {
 		return nil, err
 	}
 	_, objects := cutNotes(string(text))
-	result.edited = []byte(strings.Join(allNotes, "") + objects)
+	result.newManifest = []byte(strings.Join(allNotes, "") + objects)
 	return result, nil
 }
 
 func fieldEdits(before Manifest, after apply.Manifest) (edits []manifest.Edit) {
-	switch field := before.Workload.Replicas(); {
-	case after.Replicas == before.Replicas:
+	field := before.Workload.Replicas()
+	switch {
+	case after.Replicas == before.Replicas: // The field stays as it is.
 	case after.Replicas.IsStated:
 		edits = append(edits, field.Set(after.Replicas.Count))
 	default:
@@ -92,7 +94,8 @@ func fieldEdits(before Manifest, after apply.Manifest) (edits []manifest.Edit) {
 	return edits
 }
 
-// describeEdit returns at least one line.
+// describeEdit says how a workload's manifest changes in a record. It must return at least one line, because
+// editRecord drops an edit that has none.
 func (p *Plan) describeEdit(
 	record *cluster.Record, d Decision, before Manifest, after apply.Manifest,
 ) (steps []string) {

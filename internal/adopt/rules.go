@@ -10,13 +10,14 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Rules are the engine as the coming upgrade runs it.
+// Rules are the engine and what it knows of the cluster, as the coming upgrade will use them.
 type Rules struct {
 	Engine *engine.Engine
 	Info   engine.ClusterInfo
 }
 
-// Repair runs the post-renderer on a revision, which may be nil. Its hooks count, since the autoscaler may be one.
+// Repair runs the post-renderer on a revision, which may be nil. It includes the hooks, since an autoscaler may be a
+// hook.
 func (rules Rules) Repair(r *cluster.Record) (*engine.Outcome, error) {
 	if r == nil {
 		return &engine.Outcome{Release: scaling.NewRelease(nil, nil, "")}, nil
@@ -28,7 +29,7 @@ func (rules Rules) Repair(r *cluster.Record) (*engine.Outcome, error) {
 		engine.File{Name: "the hooks of " + r.String(), Content: []byte(strings.Join(r.Hooks, "\n---\n"))})
 }
 
-// Inspect reads a revision as it is stored, with its hooks beside it.
+// Inspect parses a revision as it is stored, and runs no rule. Its hooks count as objects outside the release.
 func (rules Rules) Inspect(record *cluster.Record) (*engine.Outcome, error) {
 	if record.Damage != nil {
 		return nil, record.Damage

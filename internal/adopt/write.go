@@ -15,10 +15,11 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// FreeName returns name, or if that file exists the first free one like
-// name.2.json. An earlier backup may be the only copy of a record as it was.
+// FreeName returns a name for a backup that no file has yet: name itself, or else one with a number, such as
+// backup.2.json. An earlier backup must not be overwritten, since it may be the only copy of an original record.
 func FreeName(name string) string {
-	free, extension := name, filepath.Ext(name)
+	free := name
+	extension := filepath.Ext(name)
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(free); err != nil {
 			return free
@@ -37,7 +38,7 @@ func (p *Plan) Backup(name string) error {
 	for _, revision := range p.Revisions {
 		records = append(records, revision.Record)
 	}
-	_ = os.MkdirAll(filepath.Dir(name), 0o700) // if that fails, so does the next step
+	_ = os.MkdirAll(filepath.Dir(name), 0o700) // If this fails, OpenFile fails too.
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		err = errors.Join(cluster.WriteRecords(f, records), f.Sync(), f.Close())
@@ -54,10 +55,13 @@ func (h *History) checkUnchanged(ctx context.Context) error {
 		return nil
 	}
 	current, err := h.Cluster.Records(ctx, h.Name)
-	if err == nil && !slices.EqualFunc(h.records, current, (*cluster.Record).Unchanged) {
-		err = fmt.Errorf("release %s has changed since the plan was made", h.Name)
+	if err != nil {
+		return err
 	}
-	return err
+	if !slices.EqualFunc(h.records, current, (*cluster.Record).Unchanged) {
+		return fmt.Errorf("release %s has changed since the plan was made", h.Name)
+	}
+	return nil
 }
 
 // Apply carries the plan out. If it is interrupted, a new plan finishes the work.
@@ -71,11 +75,11 @@ func (p *Plan) Apply(ctx context.Context) error {
 	return p.write(ctx, p.Cluster)
 }
 
-// Try has the cluster check each write of the plan, and make none.
+// Try sends each write of the plan to the API server as a dry run.
 func (p *Plan) Try(ctx context.Context) error { return p.write(ctx, p.Cluster.DryRun()) }
 
 func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
-	// Retain comes before the records, whose own Retain hides the change from Helm.
+	// The live workloads get Retain first. Once the records have it too, Helm no longer sees it as a change.
 	for _, d := range p.Decisions {
 		if err := d.writeBeforeRecords(ctx, to); err != nil {
 			return err
@@ -87,11 +91,11 @@ func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 		}
 	}
 	for _, revision := range p.Revisions {
-		if err := to.ReplaceManifest(ctx, revision.Record, revision.edited); err != nil {
+		if err := to.ReplaceManifest(ctx, revision.Record, revision.newManifest); err != nil {
 			return err
 		}
 	}
-	// The other owners guard the count until the records state one.
+	// Field managers are removed last, because they protect the live count until the records state one.
 	for _, d := range p.Decisions {
 		if d.Edits.Disown == 0 {
 			continue
@@ -140,7 +144,7 @@ func (p *Plan) Describe(backup string) []string {
 		}
 	}
 	for _, d := range p.Decisions {
-		for _, manager := range d.disowned() {
+		for _, manager := range d.disownedManagers() {
 			say("remove the field manager %s from spec.replicas of %s", manager, d)
 		}
 	}
@@ -155,8 +159,8 @@ func (p *Plan) Describe(backup string) []string {
 
 func (d Decision) disowns(m metav1.ManagedFieldsEntry) bool { return ownerOf(m)&d.Edits.Disown != 0 }
 
-// disowned names the field managers that the decision takes spec.replicas from.
-func (d Decision) disowned() (names []string) {
+// disownedManagers names the field managers that the decision takes spec.replicas from.
+func (d Decision) disownedManagers() (names []string) {
 	if d.Edits.Disown == 0 {
 		return nil
 	}
