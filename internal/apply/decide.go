@@ -4,11 +4,12 @@ package apply
 type Plan struct {
 	// Stop says why Helm must not run.
 	Stop Stop
-	// Risk is what the apply would do without the edits.
+	// Risk is the harm that the apply would do without the edits.
 	Risk Risk
-	// Edits must be written before Helm runs. For ReadOnly they are set only beside a stop, to word its command.
+	// Edits must be written before Helm runs. A ReadOnly caller gets them only together with a stop, so that it can
+	// print the command that makes them.
 	Edits Edits
-	// Adopts is set if they take the chart's count away from Helm, which the user must confirm.
+	// Adopts is set if the edits take the chart's count away from Helm, which the user must confirm.
 	Adopts bool
 	// Question says why the user must agree to fewer pods.
 	Question Question
@@ -17,12 +18,13 @@ type Plan struct {
 	StartWith int64
 	// After is the workload when the command has ended, and its autoscaler has enforced its bounds.
 	After Object
-	// Fewest is the fewest pods on the way there. It is below After's if an autoscaler brings pods back.
+	// Fewest is the lowest number of pods at any time during the command. It is below After.Replicas if pods are
+	// added later, as when an autoscaler brings them back.
 	Fewest int64
-	// LostClaims is the number of pods whose volume claims are deleted on the way.
+	// LostClaims is the number of pods whose volume claims are deleted during the command.
 	LostClaims int64
-	// IsPreparedForReplicas is set if a guess leaves the workload alone, because the next upgrade is known to state
-	// a count.
+	// IsPreparedForReplicas is set if the workload is left alone: the coming manifest is only a guess, and an earlier
+	// command has prepared the base for an upgrade that states a count.
 	IsPreparedForReplicas bool
 }
 
@@ -34,17 +36,18 @@ const (
 	NoStop Stop = iota
 	// CannotPrevent means that the apply resets the workload, whatever is edited.
 	CannotPrevent
-	// NeedsRecords means that the apply may reset it, and that Helm's records are out of reach.
+	// NeedsRecords means that the apply may reset the workload, and that hpafix cannot read or edit Helm's records.
 	NeedsRecords
-	// UndoesScaling means that a lower count comes back beside an autoscaler that stays.
+	// UndoesScaling means that spec.replicas comes back with fewer pods than run, though an autoscaler stays.
 	UndoesScaling
 	// StrandsAtZero means that an HPA takes over from KEDA at 0 pods, and that the caller cannot start them afterwards.
 	StrandsAtZero
-	// LacksOption means that pods go for want of an option that the release remembers, and nobody can be asked.
+	// LacksOption means that pods are lost because this run lacks an option that the release remembers, and that the
+	// caller cannot ask the user.
 	LacksOption
 	// NeedsEdits means that edits prevent the plan's Risk, and that the caller cannot write them.
 	NeedsEdits
-	// NeedsForceConflicts means that the API server would refuse the count.
+	// NeedsForceConflicts means that the API server would refuse the count, because another field manager owns it.
 	NeedsForceConflicts
 )
 
@@ -54,7 +57,7 @@ type Question int
 // The causes.
 const (
 	NoQuestion Question = iota
-	// TurnedOff means that the autoscaler goes, and a lower count comes back.
+	// TurnedOff means that the autoscaler is deleted, and spec.replicas comes back with fewer pods than run.
 	TurnedOff
 	// LowerMaximum means that the coming autoscaler allows fewer pods than run.
 	LowerMaximum
@@ -73,7 +76,8 @@ func Decide(s Snapshot, may Rights) Plan {
 	}
 	plan.Edits = s.edits(may)
 	plan.Adopts = s.adopts(plan.Edits)
-	// The post-renderer stops at any risk, so the rest of its plan is what follows the command that it prints.
+	// The post-renderer stops at any risk and prints an adopt command. The rest of its plan assumes that the user has
+	// run that command.
 	if may == ReadOnly && plan.Risk.Kind != NoRisk {
 		plan.Edits = s.edits(Adopt)
 	}
@@ -82,8 +86,8 @@ func Decide(s Snapshot, may Rights) Plan {
 		plan.StartWith = s.Coming.startingCount()
 	}
 	edited := s.With(plan.Edits)
-	plan.After = edited.settled(may)
-	plan.Fewest = min(s.Live.Replicas, edited.applied().Replicas, plan.After.Replicas)
+	plan.After = edited.afterAutoscalerSync(may)
+	plan.Fewest = min(s.Live.Replicas, edited.afterApply().Replicas, plan.After.Replicas)
 	if !s.Coming.Exists {
 		return plan
 	}
@@ -95,26 +99,28 @@ func Decide(s Snapshot, may Rights) Plan {
 	return plan
 }
 
-// isPreparedForReplicas reports whether a count was written into this very revision, and not into one that it copies.
+// isPreparedForReplicas reports whether hpafix wrote a count into the base itself. It is false if a rollback has only
+// copied such a count from an earlier revision.
 func (s Snapshot) isPreparedForReplicas() bool {
 	base := s.base()
 	return base.hasWrittenCount() && base.WrittenIn == s.Base
 }
 
-// settled predicts the workload after the apply, after Finish, and after its autoscaler's next sync.
-func (s Snapshot) settled(may Rights) Object {
-	after := s.applied()
+// afterAutoscalerSync predicts the workload after the apply, Finish and its autoscaler's next sync.
+func (s Snapshot) afterAutoscalerSync(may Rights) Object {
+	after := s.afterApply()
 	if !s.Coming.Exists {
 		return after
 	}
 	if may.AfterHelm {
-		after.Replicas = max(after.Replicas, s.raiseTo(after, !s.Live.Exists))
+		after.Replicas = max(after.Replicas, s.minimumAfterApply(after, !s.Live.Exists))
 	}
 	after.Replicas = s.Coming.Autoscaler.Bound(after.Replicas)
 	return after
 }
 
-// question asks about a count that both revisions state only if the maximum is lower. That count is the user's.
+// question returns why the user must agree to fewer pods. If both revisions state a count, the user has chosen it,
+// so only an autoscaler's maximum below that count is asked about.
 func (s Snapshot) question() Question {
 	coming := s.Coming.Autoscaler
 	if s.countComesBackLower() && s.base().Autoscaler.Exists {
@@ -152,7 +158,7 @@ func (s Snapshot) stop(plan Plan, may Rights) Stop {
 		return StrandsAtZero
 	case isReadOnly && lacksOption:
 		return LacksOption
-	// The edits also remove the owners that would conflict, so this comes before the conflict.
+	// The edits also remove the owners that would conflict, so this case comes before the check for a conflict.
 	case isReadOnly && needsEdits:
 		return NeedsEdits
 	case s.needsForceConflicts(may):
@@ -161,15 +167,16 @@ func (s Snapshot) stop(plan Plan, may Rights) Stop {
 	return NoStop
 }
 
-// keepsAutoscaler reports whether an autoscaler may scale the workload after the apply. If autoscalers could not be
-// listed it assumes one, unless the base has its own, which explains why the base has no count.
+// keepsAutoscaler reports whether an autoscaler may scale the workload after the apply. If the cluster's autoscalers
+// could not be listed, it assumes that the base lacks a count because of one of them. It does not assume so if the
+// base has an autoscaler of its own, since that explains the missing count.
 func (s Snapshot) keepsAutoscaler() bool {
 	mayHaveUnseen := s.MayHaveAutoscaler && !s.base().Autoscaler.Exists
 	return s.Coming.Autoscaler.Exists || mayHaveUnseen
 }
 
-// needsForceConflicts reports whether the apply would take the count from another field manager. That is for the user
-// to allow with Helm's own flag, so only the manager that hpafix has added counts as removable here.
+// needsForceConflicts reports whether the apply would take the count from another field manager. The user must allow
+// that with Helm's --force-conflicts, so the check ignores only the manager that hpafix itself has added.
 func (s Snapshot) needsForceConflicts(may Rights) bool {
 	if s.ForceConflicts || !s.Coming.Replicas.IsStated {
 		return false

@@ -1,20 +1,21 @@
 package apply
 
-// A Result is what Helm has left of one workload.
+// A Result is the state of one workload after Helm has exited.
 type Result struct {
 	HasFailed bool
 	Live      Object
 	// WasCreated is set if the object is not the one that ran before Helm did.
 	WasCreated bool
-	// History is as in a Snapshot, and so is Base: the revision that the next upgrade compares with.
+	// History has the stored revisions that can be read, oldest first.
 	History []Revision
-	Base    int
+	// Base is the number of the revision that the next upgrade compares with.
+	Base int
 	// Newest is the number of the last revision.
 	Newest int
 }
 
-// An Ending is what hpafix does about one workload when Helm has exited. It never lowers a count, since the pods
-// may have been scaled up meanwhile, and their claims would go with them.
+// An Ending is what hpafix does about one workload when Helm has exited. It never lowers a count: the workload may
+// have been scaled up meanwhile, and removing those pods could delete their volume claims.
 type Ending struct {
 	// RaiseTo is the count to raise the workload to, or 0.
 	RaiseTo int64
@@ -22,11 +23,11 @@ type Ending struct {
 	Edits Edits
 	// CountDiffers is set if Helm has succeeded, and the count is still not the planned one.
 	CountDiffers bool
-	// StillDeletesClaims is set if Helm has succeeded, and whenScaled is Delete against the plan.
+	// StillDeletesClaims is set if Helm has succeeded, and whenScaled is Delete though the plan expected Retain.
 	StillDeletesClaims bool
 }
 
-// Finish compares Helm's result with the plan that Decide made of a snapshot, under the rights of Deploy.
+// Finish compares Helm's result with the plan. The plan must be what Decide returned for s with the rights of Deploy.
 func Finish(s Snapshot, plan Plan, result Result) Ending {
 	next := Snapshot{Command: Command{Base: result.Base}, Live: result.Live, History: result.History}
 	newest := next.revision(result.Newest)
@@ -35,14 +36,14 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 	}
 	var ending Ending
 	if result.HasFailed {
-		ending.RaiseTo = s.raiseAfterFailure(newest, result)
+		ending.RaiseTo = s.minimumAfterFailure(newest, result)
 	} else {
-		ending.RaiseTo = s.With(plan.Edits).raiseTo(result.Live, result.WasCreated)
+		ending.RaiseTo = s.With(plan.Edits).minimumAfterApply(result.Live, result.WasCreated)
 	}
 	if ending.RaiseTo <= result.Live.Replicas {
 		ending.RaiseTo = 0
 	} else {
-		// The write takes the field from its owners, and hpafix gives it up again.
+		// Raising the count makes hpafix the field's only owner, and hpafix then removes its own field manager.
 		next.Live.Replicas = ending.RaiseTo
 		next.Live.Owners = 0
 	}
@@ -64,14 +65,14 @@ func Finish(s Snapshot, plan Plan, result Result) Ending {
 	return ending
 }
 
-// raiseTo returns the fewest pods that the workload must run once Helm has applied it, or 0 if Helm or an autoscaler
-// sees to that.
-func (s Snapshot) raiseTo(after Object, wasCreated bool) int64 {
+// minimumAfterApply returns the fewest pods that the workload must run once Helm has applied it. It returns 0 if
+// hpafix must leave the count alone, as when an autoscaler controls it.
+func (s Snapshot) minimumAfterApply(after Object, wasCreated bool) int64 {
 	coming := s.Coming
 	switch {
 	case s.isStrandedAtZero():
 		return coming.startingCount()
-	case after.Replicas == 0: // somebody has parked it
+	case after.Replicas == 0: // The workload is parked.
 		return 0
 	case coming.Autoscaler.Works && !wasCreated:
 		return 0
@@ -87,11 +88,16 @@ func (s Snapshot) raiseTo(after Object, wasCreated bool) int64 {
 	return coming.Autoscaler.Cap(s.Live.Replicas)
 }
 
-// raiseAfterFailure follows Helm's own rollback. The failed revision may have deleted the workload, or its
-// autoscaler may have taken pods away that nothing in the restored revision brings back.
-func (s Snapshot) raiseAfterFailure(restored Manifest, result Result) int64 {
+// minimumAfterFailure returns the fewest pods that the workload must run after the rollback of --atomic, or 0 to leave
+// the count alone. The failed revision may have deleted the workload, or its autoscaler may have removed pods that
+// nothing in the restored revision brings back.
+func (s Snapshot) minimumAfterFailure(restored Manifest, result Result) int64 {
 	switch {
-	case !s.IsAtomic, restored.StatesOwnCount(), result.Live.Replicas == 0:
+	case !s.IsAtomic: // Helm has not rolled back.
+		return 0
+	case restored.StatesOwnCount():
+		return 0
+	case result.Live.Replicas == 0: // The workload is parked.
 		return 0
 	case restored.Autoscaler.Works && !result.WasCreated:
 		return 0
@@ -101,8 +107,8 @@ func (s Snapshot) raiseAfterFailure(restored Manifest, result Result) int64 {
 	return restored.Autoscaler.Cap(s.Live.Replicas)
 }
 
-// endsAdopted reports whether the release goes on without a count for the workload. That is so if the newest
-// revision has a count only because hpafix put it there, or leaves the workload to an autoscaler.
+// endsAdopted reports whether the records must now lose the workload's count. They must if the newest revision has a
+// count only because hpafix put it there, or if that revision leaves the count to an autoscaler.
 func (s Snapshot) endsAdopted(plan Plan, newest Manifest) bool {
 	switch {
 	case newest.hasWrittenCount():
@@ -113,7 +119,8 @@ func (s Snapshot) endsAdopted(plan Plan, newest Manifest) bool {
 	return newest.Replicas.IsAbsent() || plan.StartWith > 0
 }
 
-// noteRemovedCount adds the chart's count to a revision that was rendered without it, for a later rollback.
+// noteRemovedCount returns the edited revisions with the chart's count noted in the newest one, if the post-renderer
+// has removed that count. A later rollback needs it.
 func (s Snapshot) noteRemovedCount(edited []Revision, newest Revision) []Revision {
 	if !newest.Replicas.IsAbsent() || newest.Removed == s.Coming.Removed {
 		return edited
@@ -135,7 +142,7 @@ func (s Snapshot) countDiffers(plan Plan, count int64) bool {
 	case s.MayHaveAutoscaler:
 		return false
 	case autoscaler.Works:
-		return count < min(autoscaler.Min, s.applied().Replicas)
+		return count < min(autoscaler.Min, s.afterApply().Replicas)
 	}
 	return autoscaler.Bound(count) != plan.After.Replicas
 }

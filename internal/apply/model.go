@@ -1,5 +1,5 @@
-// Package apply is the model of what Helm does to one workload's pods and volume claims, and of what hpafix must do
-// about that. It does no I/O, so a test can walk every short history of a release.
+// Package apply models what Helm does to one workload's pods and volume claims, and decides what hpafix must do to
+// keep them. It does no I/O, so a test can walk every short history of a release.
 //
 // Its decisions keep one rule. An apply leaves an autoscaled workload at least the smaller of two numbers: the pods
 // that it runs, and the pods that the new revision asks for. It deletes none of those pods' claims. The same holds for
@@ -11,9 +11,14 @@
 // removed from it, or else for the running pods.
 //
 // Predict says what one apply does. Decide says what must happen before Helm runs, and Finish what must follow.
+//
+// The package uses these terms:
+//   - The base is the revision that Helm compares with, and the coming revision is the one that it is about to apply.
+//   - A count is a value of spec.replicas. A written count is one that hpafix has put into a stored revision.
+//   - A workload is parked if it was scaled to 0 on purpose. An HPA leaves such a workload alone.
 package apply
 
-// A Manifest is what one revision says of the workload. The zero value is a revision that lacks the workload.
+// A Manifest is the workload as one revision defines it. The zero value is a revision that lacks the workload.
 type Manifest struct {
 	Exists     bool
 	Replicas   Replicas
@@ -37,13 +42,13 @@ type Replicas struct {
 	Count            int64
 }
 
-// Stated returns the field with a count.
+// Stated returns the field set to a count.
 func Stated(count int64) Replicas { return Replicas{IsStated: true, Count: count} }
 
 // IsAbsent reports whether the manifest lacks the field altogether.
 func (r Replicas) IsAbsent() bool { return r == Replicas{} }
 
-// A Policy is a StatefulSet's whenScaled. It is "" where the field is absent, which Kubernetes takes for Retain.
+// A Policy is a StatefulSet's whenScaled. It is "" if the field is absent, and Kubernetes then defaults to Retain.
 type Policy string
 
 // The policies.
@@ -52,14 +57,14 @@ const (
 	Delete Policy = "Delete"
 )
 
-// An Autoscaler is the one that scales the workload under some revision. The zero value is none.
+// An Autoscaler is the HPA or ScaledObject that scales the workload in one revision. The zero value is none.
 type Autoscaler struct {
 	Exists bool
-	// Works is false if it does not follow the load. It still keeps the count within its bounds.
+	// Works is false if the autoscaler does not follow the load. It then still keeps the count within its bounds.
 	Works bool
-	// Min and Max are 0 where no bound holds, as under a paused ScaledObject.
+	// Min and Max are 0 if no bound is enforced, as with a paused ScaledObject.
 	Min, Max int64
-	// IsOutside is set if it is in the cluster, and no part of the release.
+	// IsOutside is set if the autoscaler is in the cluster but is not part of the release.
 	IsOutside bool
 	// WakesFromZero is set for KEDA. Under an HPA, a count of 0 parks the workload.
 	WakesFromZero bool
@@ -73,7 +78,7 @@ func (a Autoscaler) Cap(count int64) int64 {
 	return min(count, a.Max)
 }
 
-// Bound returns the count that the autoscaler makes of another at its next sync, whatever the load.
+// Bound brings a count within the autoscaler's bounds, as its next sync does whatever the load. A count of 0 stays.
 func (a Autoscaler) Bound(count int64) int64 {
 	if count == 0 {
 		return 0
@@ -89,7 +94,7 @@ func (m Manifest) hasWrittenCount() bool { return m.WrittenIn != 0 }
 // LeavesCountToAutoscaler reports whether the manifest has an autoscaler, and no spec.replicas.
 func (m Manifest) LeavesCountToAutoscaler() bool { return m.Autoscaler.Exists && m.Replicas.IsAbsent() }
 
-// WithoutReplicas returns the manifest as hpafix leaves it to an autoscaler. It remembers the chart's own count.
+// WithoutReplicas returns the manifest without spec.replicas. The chart's own count is kept in Removed.
 func (m Manifest) WithoutReplicas() Manifest {
 	if m.StatesOwnCount() && m.Removed == 0 {
 		m.Removed = m.Replicas.Count
@@ -117,7 +122,7 @@ func (m Manifest) isParked() bool { return m.Replicas == Stated(0) && !m.Autosca
 // startingCount returns the pods that a new workload starts with, if the manifest leaves it to its autoscaler.
 func (m Manifest) startingCount() int64 { return m.Autoscaler.Bound(max(m.Removed, 1)) }
 
-// An Object is the workload in the cluster.
+// An Object is the live workload in the cluster.
 type Object struct {
 	Exists   bool
 	Replicas int64
@@ -144,7 +149,7 @@ const (
 	Others
 )
 
-// A Revision is one that Helm has stored.
+// A Revision is the workload's manifest in one revision that Helm has stored.
 type Revision struct {
 	Number int
 	Manifest

@@ -9,15 +9,15 @@ const (
 	ClientSide Method = iota
 	// ServerSide deletes the fields that the coming manifest lacks and that Helm alone owns.
 	ServerSide
-	// Replace is --force, which puts the coming manifest in the place of the object.
+	// Replace is --force, which replaces the object with the coming manifest.
 	Replace
 )
 
 // defaultReplicas is what Kubernetes gives a workload that loses the field.
 const defaultReplicas = 1
 
-// Predict returns what the workload is after one apply, before any autoscaler acts. stored is the manifest that
-// Helm compares with. If the apply Conflicts, this is its result under --force-conflicts.
+// Predict returns the workload after one apply, before any autoscaler acts. stored is the manifest that Helm compares
+// with. For an apply that Conflicts, it returns the result under --force-conflicts.
 func Predict(stored, coming Manifest, live Object, how Method) Object {
 	switch {
 	case !coming.Exists:
@@ -50,7 +50,7 @@ func (r Replicas) orDefault() int64 {
 	return defaultReplicas
 }
 
-// deleted follows an apply that lacks the workload. Helm deletes only what the stored manifest has.
+// deleted predicts an apply that lacks the workload. Helm deletes only the objects of the stored manifest.
 func deleted(stored Manifest, live Object) Object {
 	if !stored.Exists || live.IsKept {
 		return live
@@ -90,8 +90,10 @@ func appliedServerSide(coming Manifest, live Object) Object {
 
 func patched(stored, coming Manifest, live Object) Object {
 	isSame := stored.Replicas == coming.Replicas
-	// For a custom resource Helm compares only the two manifests, and never looks at the running object.
-	if isSame && (live.IsCustom || coming.Replicas.IsAbsent()) {
+	// Helm resets the live count only to one that the manifest has. For a custom resource it compares only the two
+	// manifests, and never looks at the live object.
+	ignoresDrift := live.IsCustom || coming.Replicas.IsAbsent()
+	if isSame && ignoresDrift {
 		return live
 	}
 	return live.setByHelm(coming.Replicas.orDefault())
@@ -100,13 +102,15 @@ func patched(stored, coming Manifest, live Object) Object {
 func deletesClaimsAfter(stored, coming Manifest, live Object, how Method) bool {
 	isSame := stored.WhenScaled == coming.WhenScaled
 	comparesOnlyManifests := how == ClientSide && live.IsCustom
-	if isSame && (comparesOnlyManifests || coming.WhenScaled == "") {
+	ignoresDrift := comparesOnlyManifests || coming.WhenScaled == ""
+	if isSame && ignoresDrift {
 		return live.DeletesClaims
 	}
 	return coming.WhenScaled == Delete
 }
 
-// setByHelm returns the object with a count. Whoever changes a field becomes its only owner.
+// setByHelm returns the object after Helm has set its count. A field manager that changes a field becomes its only
+// owner.
 func (o Object) setByHelm(count int64) Object {
 	if count != o.Replicas {
 		o.Replicas = count

@@ -2,14 +2,14 @@ package apply
 
 import "slices"
 
-// A Snapshot is all that decides what one command does to one workload.
+// A Snapshot is everything that Decide needs to know about one command and one workload.
 type Snapshot struct {
 	Command
 	Live Object
 	// History has the stored revisions that can be read, oldest first.
 	History []Revision
-	// Coming is the manifest that Helm is to apply, as hpafix has repaired it. For a rollback it is that revision,
-	// without replicas if its autoscaler is to own the count.
+	// Coming is the manifest that Helm is to apply, as hpafix has repaired it. For a rollback it is the revision to
+	// return to, without replicas if its autoscaler is to own the count.
 	Coming Manifest
 
 	// Remembered is the autoscaler that Coming would have under the options that the release remembers. It is the
@@ -17,7 +17,7 @@ type Snapshot struct {
 	Remembered Autoscaler
 	// MayHaveAutoscaler is set if some of the cluster's autoscalers could not be listed.
 	MayHaveAutoscaler bool
-	// IsGuess is set if nobody has seen the coming render, and Coming only expects it to leave the workload to an
+	// IsGuess is set if hpafix has not seen the coming render, and only assumes that it leaves the count to an
 	// autoscaler.
 	IsGuess bool
 }
@@ -45,13 +45,13 @@ type Command struct {
 
 // Rights say what the caller can write. The plain post-renderer has none.
 type Rights struct {
-	// Owners lets it change who owns spec.replicas.
+	// Owners allows changes to the field managers that own spec.replicas.
 	Owners bool
-	// Records lets it edit spec.replicas in Helm's records.
+	// Records allows edits of spec.replicas in Helm's records.
 	Records bool
-	// WhenScaled lets it set that field to Retain, in the records and in the running workload.
+	// WhenScaled allows setting whenScaled: Retain, in the records and in the live workload.
 	WhenScaled bool
-	// AfterHelm is set if it runs Helm itself, and can carry out what Finish returns.
+	// AfterHelm is set if the caller runs Helm itself, and can carry out what Finish returns.
 	AfterHelm bool
 }
 
@@ -62,7 +62,7 @@ var (
 	Deploy   = Rights{Owners: true, Records: true, WhenScaled: true, AfterHelm: true}
 )
 
-// revision returns the manifest of the revision with a number, or the zero value.
+// revision returns the manifest of the given revision, or the zero value if there is none.
 func (s Snapshot) revision(number int) Manifest {
 	for _, r := range s.History {
 		if r.Number == number {
@@ -77,7 +77,8 @@ func (s Snapshot) base() Manifest { return s.revision(s.Base) }
 // comparedWith returns the manifest that Helm compares with. If the base lacks a workload that runs, an upgrade
 // compares the coming manifest with itself, and a rollback compares it with the running object.
 func (s Snapshot) comparedWith() Manifest {
-	switch base := s.base(); {
+	base := s.base()
+	switch {
 	case base.Exists || !s.Coming.Exists:
 		return base
 	case s.RollbackTo != 0:
@@ -86,8 +87,9 @@ func (s Snapshot) comparedWith() Manifest {
 	return s.Coming
 }
 
-// applied predicts the apply itself. A rollback has no post-renderer, so it applies its revision as that is stored.
-func (s Snapshot) applied() Object {
+// afterApply predicts the workload right after Helm's apply. A rollback runs no post-renderer, so it applies the stored
+// manifest of its revision.
+func (s Snapshot) afterApply() Object {
 	coming := s.Coming
 	if s.RollbackTo != 0 {
 		coming = s.revision(s.RollbackTo)
@@ -100,28 +102,25 @@ func (s Snapshot) IsAutoscaled() bool {
 	return s.base().Autoscaler.Exists || s.Coming.Autoscaler.Exists
 }
 
-// countComesBack reports whether the apply states a count where the base had none of the chart's.
-func (s Snapshot) countComesBack() bool {
-	return s.Coming.Replicas.IsStated && !s.base().StatesOwnCount()
-}
-
-// countComesBackLower is countComesBack for a count that takes pods away. A stated 0 parks the workload on purpose.
+// countComesBackLower reports whether the base lacks the chart's count, and the apply states one that removes pods.
+// A stated 0 is left out, because it parks the workload on purpose.
 func (s Snapshot) countComesBackLower() bool {
+	comesBack := s.Coming.Replicas.IsStated && !s.base().StatesOwnCount()
 	count := s.Coming.Replicas.Count
 	isLower := count > 0 && count < s.Live.Replicas
-	return isLower && s.countComesBack()
+	return comesBack && isLower
 }
 
-// isStrandedAtZero reports whether an HPA takes over a workload that KEDA has left idle. An HPA takes 0 for parked, and
-// would never start it. Nobody has chosen that 0, and without hpafix the chart's count would have ended it.
+// isStrandedAtZero reports whether an HPA takes over a workload that KEDA has scaled to 0. An HPA never scales up from
+// 0. The user has not chosen that 0, and without hpafix the chart's count would have started the pods.
 func (s Snapshot) isStrandedAtZero() bool {
-	isIdle := s.Live.Exists && s.applied().Replicas == 0
+	isIdle := s.Live.Exists && s.afterApply().Replicas == 0
 	goesToHPA := s.Coming.LeavesCountToAutoscaler() && !s.Coming.Autoscaler.WakesFromZero
 	leavesKEDA := s.base().Autoscaler.WakesFromZero && goesToHPA
 	return isIdle && leavesKEDA
 }
 
-// With returns the snapshot as some edits leave it.
+// With returns the snapshot as it is once the edits are written.
 func (s Snapshot) With(edits Edits) Snapshot {
 	s.History = slices.Clone(s.History)
 	for _, edited := range edits.Revisions {
