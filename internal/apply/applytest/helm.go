@@ -12,7 +12,7 @@ const (
 	AfterApply
 )
 
-// Flags are those of Helm's that concern the pods.
+// Flags are the Helm flags that affect the pods.
 type Flags struct{ Atomic, Force, ForceConflicts bool }
 
 func (r Release) method(flags Flags) apply.Method {
@@ -26,15 +26,16 @@ func (r Release) method(flags Flags) apply.Method {
 func (r *run) helmUpgrade(coming apply.Manifest, failure Failure, flags Flags) {
 	base := r.Base()
 	coming = asStored(coming)
-	coming.Removed = 0 // a note is an edit of the record, and no part of a render
+	coming.Removed = 0 // hpafix notes the removed count in the record later. A render never has it.
 	stored := base.Manifest
 	if !stored.Exists && coming.Exists {
 		stored = coming
 	}
-	if r.record(stored, coming, failure, flags) || !flags.Atomic {
+	isDeployed := r.applyAndStore(stored, coming, failure, flags)
+	if isDeployed || !flags.Atomic {
 		return
 	}
-	if base.Number == 0 { // Helm takes a failed install back
+	if base.Number == 0 { // Helm uninstalls a failed install.
 		r.Release = r.Uninstall()
 		r.Revisions = nil
 	} else if last := r.lastSuccess(); last != 0 {
@@ -51,20 +52,22 @@ func (r Release) lastSuccess() (number int) {
 	return number
 }
 
-// helmRollback compares with the newest revision, or where that lacks the workload, with the running object.
+// helmRollback is `helm rollback`. Helm compares with the newest revision, or with the live object if that revision
+// lacks the workload.
 func (r *run) helmRollback(to int, flags Flags) {
 	stored := r.Newest().Manifest
 	target := r.Revision(to).Manifest
 	if !stored.Exists && target.Exists {
 		stored = apply.Manifest{Exists: true, Replicas: apply.Stated(r.Live.Replicas)}
 	}
-	r.record(stored, target, NoFailure, flags)
+	r.applyAndStore(stored, target, NoFailure, flags)
 }
 
-// record applies a manifest, stores it as a new revision, and reports whether it is deployed.
-func (r *run) record(stored, coming apply.Manifest, failure Failure, flags Flags) bool {
+// applyAndStore applies a manifest, stores it as a new revision, and reports whether that revision is deployed.
+func (r *run) applyAndStore(stored, coming apply.Manifest, failure Failure, flags Flags) bool {
 	how := r.method(flags)
-	conflicts := r.Live.Exists && coming.Exists && apply.Conflicts(coming, r.Live, how)
+	isUpdate := r.Live.Exists && coming.Exists
+	conflicts := isUpdate && apply.Conflicts(coming, r.Live, how)
 	isRefused := conflicts && !flags.ForceConflicts
 	switch {
 	case failure == BeforeApply:

@@ -28,12 +28,12 @@ type Upgrade struct {
 	Flags
 }
 
-// Upgrade returns the release after one.
+// Upgrade returns the release after an upgrade, and what happened during it.
 func (r Release) Upgrade(u Upgrade) (Release, Trace) {
 	step := r.begin()
 	base := r.Base()
-	// Only helm hpafix repairs with the cluster in sight.
-	step.Coming = r.seen(repair(u.Render, false), base)
+	// Only helm hpafix reads the cluster before it repairs the render. The other tools repair first.
+	step.Coming = r.withClusterAutoscaler(repair(u.Render, false), base)
 	switch u.Tool {
 	case PlainHelm:
 		step.Coming = u.Render
@@ -43,9 +43,9 @@ func (r Release) Upgrade(u Upgrade) (Release, Trace) {
 	case Terraform:
 		step.terraformApply(u)
 	case HelmHpafix:
-		deployed := r.seen(base.Manifest, base)
-		step.Coming = repair(r.seen(u.Render, base), deployed.LeavesCountToAutoscaler())
-		step.ownUpgrade(u)
+		deployed := r.withClusterAutoscaler(base.Manifest, base)
+		step.Coming = repair(r.withClusterAutoscaler(u.Render, base), deployed.LeavesCountToAutoscaler())
+		step.helmHpafixUpgrade(u)
 	}
 	step.Floor = floorOf(step.Coming, r.Live)
 	if u.Atomic && step.HasFailed {
@@ -54,21 +54,21 @@ func (r Release) Upgrade(u Upgrade) (Release, Trace) {
 	return step.end()
 }
 
-// repair is the rule replicas. It keeps a count that a broken autoscaler would not hold, unless the caller knows
-// that the release already runs without it.
+// repair models the rule named replicas. It keeps a count above the minimum of a broken autoscaler, unless the caller
+// knows that the release already runs without that count.
 func repair(render apply.Manifest, isAlreadyDropped bool) apply.Manifest {
 	autoscaler := render.Autoscaler
 	if !autoscaler.Exists || render.Replicas == apply.Stated(0) {
 		return render
 	}
-	isHeld := autoscaler.Works || render.Replicas.Count <= autoscaler.Min
-	if isHeld || isAlreadyDropped {
+	isSafeToDrop := autoscaler.Works || render.Replicas.Count <= autoscaler.Min
+	if isSafeToDrop || isAlreadyDropped {
 		return render.WithoutReplicas()
 	}
 	return render
 }
 
-// snapshot is that of a command which has surveyed the cluster.
+// snapshot returns what a command knows once it has read the cluster's autoscalers.
 func (r Release) snapshot(coming apply.Manifest, base Revision, flags Flags) apply.Snapshot {
 	s := apply.Snapshot{Live: r.Live, Coming: coming}
 	s.Command = apply.Command{
@@ -79,7 +79,7 @@ func (r Release) snapshot(coming apply.Manifest, base Revision, flags Flags) app
 		s.RollbackMethod = s.Method
 	}
 	if base.Number != 0 {
-		s.History = r.history(func(m apply.Manifest) apply.Manifest { return r.seen(m, base) })
+		s.History = r.history(r, base)
 	}
 	return s
 }
@@ -116,7 +116,7 @@ func (r *run) postRenderedUpgrade(u Upgrade) {
 // unknownFlags are what adopt assumes of the upgrade after it.
 var unknownFlags = Flags{ForceConflicts: true}
 
-// adopt is that command without a render, which reads nothing of the cluster but the workload.
+// adopt is `hpafix adopt` without a render. It reads the workload, but not the cluster's autoscalers.
 func (r *run) adopt(coming apply.Manifest, isGuess bool) {
 	s := r.snapshot(coming, r.Base(), unknownFlags)
 	s.IsGuess = isGuess
@@ -126,7 +126,8 @@ func (r *run) adopt(coming apply.Manifest, isGuess bool) {
 	r.decide(s, apply.Adopt)
 }
 
-// adoptByGuess is `adopt RELEASE --if-exists`, which goes by the base, and by a failed upgrade after it.
+// adoptByGuess is `adopt RELEASE --if-exists`. It guesses the coming manifest from the base, and from a failed upgrade
+// after the base.
 func (r *run) adoptByGuess() {
 	if r.Base().Number == 0 {
 		return
@@ -139,7 +140,8 @@ func (r *run) adoptByGuess() {
 	}
 }
 
-// runPrintedCommand is the patch of whenScaled if that is needed, and `adopt RELEASE KIND/NAME[=COUNT]`.
+// runPrintedCommand runs what the post-renderer prints when it stops: `kubectl patch` for whenScaled, and
+// `adopt RELEASE KIND/NAME[=COUNT]`, each only if it is needed.
 func (r *run) runPrintedCommand() {
 	r.write(apply.Edits{Retain: r.Plan.Edits.Retain})
 	switch {
@@ -161,14 +163,14 @@ func (r *run) terraformApply(u Upgrade) {
 	r.helmUpgrade(r.Coming, u.Failure, u.Flags)
 }
 
-// isInQuestion reports whether hpafix looks at the workload at all. It does not at one that has long left the release.
-func (r *run) isInQuestion(base Revision) bool {
+// needsDecision reports whether hpafix looks at the workload at all. It ignores one that left the release earlier.
+func (r *run) needsDecision(base Revision) bool {
 	isCurrent := base.Exists || r.Base().Exists
 	return isCurrent || r.Coming.Exists
 }
 
-func (r *run) ownUpgrade(u Upgrade) {
-	if !r.isInQuestion(r.Base()) {
+func (r *run) helmHpafixUpgrade(u Upgrade) {
+	if !r.needsDecision(r.Base()) {
 		r.helmUpgrade(r.Coming, u.Failure, u.Flags)
 		return
 	}
@@ -189,31 +191,32 @@ func (r *run) ownUpgrade(u Upgrade) {
 	before := r.Release
 	base := r.Base()
 	r.helmUpgrade(coming, u.Failure, u.Flags)
-	r.finish(s, plan, func(m apply.Manifest) apply.Manifest { return before.seen(m, base) })
+	r.finish(s, plan, r.history(before, base))
 }
 
 // Rollback is `helm hpafix rollback --yes`.
 func (r Release) Rollback(to int, flags Flags) (Release, Trace) {
 	step := r.begin()
 	base := r.Newest()
-	step.Coming = repair(r.seen(r.Revision(to).WithoutWrittenCount(), base), false)
+	step.Coming = repair(r.withClusterAutoscaler(r.Revision(to).WithoutWrittenCount(), base), false)
 	step.Floor = floorOf(step.Coming, r.Live)
 	s := r.snapshot(step.Coming, base, flags)
 	s.RollbackTo = to
-	if !step.isInQuestion(base) {
+	if !step.needsDecision(base) {
 		step.helmRollback(to, flags)
 	} else if step.decide(s, apply.Deploy) {
 		step.helmRollback(to, flags)
-		step.finish(s, step.Plan, func(m apply.Manifest) apply.Manifest { return r.seen(m, base) })
+		step.finish(s, step.Plan, step.history(r, base))
 	}
 	return step.end()
 }
 
-// finish sees the revisions beside the cluster as that was surveyed before Helm ran.
-func (r *run) finish(s apply.Snapshot, plan apply.Plan, see func(apply.Manifest) apply.Manifest) {
+// finish does what hpafix does once Helm has exited. hpafix does not read the cluster's autoscalers again, so history
+// must have those from before Helm ran.
+func (r *run) finish(s apply.Snapshot, plan apply.Plan, history []apply.Revision) {
 	r.Ending = apply.Finish(s, plan, apply.Result{
 		HasFailed: r.HasFailed, Live: r.Live, WasCreated: r.wasCreated,
-		History: r.history(see), Base: r.Base().Number, Newest: r.Newest().Number,
+		History: history, Base: r.Base().Number, Newest: r.Newest().Number,
 	})
 	if r.Ending.RaiseTo > 0 {
 		live := r.Live

@@ -1,4 +1,4 @@
-// Package applytest plays Helm, hpafix and an autoscaler on the model of package apply. The unit tests walk every
+// Package applytest simulates Helm, hpafix and an autoscaler on the model of package apply. The unit tests walk every
 // short history with it, and the end-to-end tests compare each of its steps with the real cluster.
 package applytest
 
@@ -8,7 +8,7 @@ import (
 	"github.com/hpafix/hpafix/internal/apply"
 )
 
-// A Status is that of one of Helm's revisions.
+// A Status is the status of a Helm revision.
 type Status int
 
 // The statuses.
@@ -19,18 +19,18 @@ const (
 	Uninstalled
 )
 
-// A Revision is a stored one, with its status.
+// A Revision is a stored revision with its status.
 type Revision struct {
 	apply.Revision
 	Status Status
 }
 
-// A Release is one workload of a release. Its methods return copies.
+// A Release is a Helm release with one workload. Its methods return copies.
 type Release struct {
 	// Revisions has the oldest first.
 	Revisions []Revision
 	Live      apply.Object
-	// Autoscaler is the one that is in the cluster.
+	// Autoscaler is the live autoscaler in the cluster.
 	Autoscaler apply.Autoscaler
 	// Method is ClientSide for Helm 3, and ServerSide for Helm 4.
 	Method apply.Method
@@ -40,14 +40,15 @@ type Release struct {
 
 // A Trace is what one step has done.
 type Trace struct {
-	// Stop is the one that ended the step, and Followed the risk whose printed command the user ran on the way.
-	Stop     apply.Stop
+	// Stop is the reason why hpafix ended the step, if it did.
+	Stop apply.Stop
+	// Followed is the risk for which the post-renderer printed a command that the user then ran.
 	Followed apply.RiskKind
 	// Coming is the manifest that the step was to apply, as hpafix sees it.
 	Coming apply.Manifest
 	// Floor is the fewest pods and claims that the rule lets the step leave.
 	Floor int64
-	// Plan is the last that hpafix made.
+	// Plan is the last plan that hpafix made.
 	Plan apply.Plan
 	// HasFailed is set if Helm ran and failed.
 	HasFailed bool
@@ -96,7 +97,8 @@ func (r *run) setLive(live apply.Object) {
 	}
 }
 
-// scale writes through the scale subresource, which takes the field from its owners, but gives it none if it has none.
+// scale writes through the scale subresource. A change replaces the owners of spec.replicas, but a field without an
+// owner does not get one.
 func (r *run) scale(count int64) {
 	live := r.Live
 	if live.Replicas != count && live.Owners != 0 {
@@ -135,7 +137,7 @@ func (r Release) Base() Revision {
 	return r.Newest()
 }
 
-// Revision returns the one with a number, or the zero value.
+// Revision returns the revision with the given number, or the zero value.
 func (r Release) Revision(number int) Revision {
 	for _, revision := range r.Revisions {
 		if revision.Number == number {
@@ -145,9 +147,9 @@ func (r Release) Revision(number int) Revision {
 	return Revision{}
 }
 
-// seen returns a manifest as hpafix sees it beside the cluster. An autoscaler that the base lacks is one that a
-// failed upgrade has left behind, and Helm will not delete it.
-func (r Release) seen(m apply.Manifest, base Revision) apply.Manifest {
+// withClusterAutoscaler returns a manifest as hpafix sees it once it has read the cluster. A live autoscaler that the
+// base lacks was left behind by a failed upgrade. Helm will not delete it, so it scales a workload that has no other.
+func (r Release) withClusterAutoscaler(m apply.Manifest, base Revision) apply.Manifest {
 	isLeftBehind := r.Autoscaler.Exists && !base.Autoscaler.Exists
 	lacksOwn := m.Exists && !m.Autoscaler.Exists
 	if isLeftBehind && lacksOwn {
@@ -158,7 +160,7 @@ func (r Release) seen(m apply.Manifest, base Revision) apply.Manifest {
 	return m
 }
 
-// asStored undoes seen.
+// asStored undoes withClusterAutoscaler.
 func asStored(m apply.Manifest) apply.Manifest {
 	if m.Autoscaler.IsOutside {
 		m.Autoscaler = apply.Autoscaler{}
@@ -166,20 +168,21 @@ func asStored(m apply.Manifest) apply.Manifest {
 	return m
 }
 
-// history returns the revisions, each through a function.
-func (r Release) history(see func(apply.Manifest) apply.Manifest) []apply.Revision {
+// history returns the revisions as hpafix sees them. surveyed and base are the release and its base at the time when
+// hpafix read the cluster's autoscalers.
+func (r Release) history(surveyed Release, base Revision) []apply.Revision {
 	history := make([]apply.Revision, len(r.Revisions))
 	for i, revision := range r.Revisions {
-		history[i] = apply.Revision{Number: revision.Number, Manifest: see(revision.Manifest)}
+		seen := surveyed.withClusterAutoscaler(revision.Manifest, base)
+		history[i] = apply.Revision{Number: revision.Number, Manifest: seen}
 	}
 	return history
 }
 
 // write carries out hpafix's edits.
 func (r *run) write(edits apply.Edits) {
-	r.Live = apply.Snapshot{Live: r.Live}.With(apply.Edits{
-		HandOver: edits.HandOver, Disown: edits.Disown, Retain: edits.Retain,
-	}).Live
+	liveEdits := apply.Edits{HandOver: edits.HandOver, Disown: edits.Disown, Retain: edits.Retain}
+	r.Live = apply.Snapshot{Live: r.Live}.With(liveEdits).Live
 	for _, edited := range edits.Revisions {
 		i := slices.IndexFunc(r.Revisions, func(stored Revision) bool { return stored.Number == edited.Number })
 		r.Revisions[i].Manifest = asStored(edited.Manifest)

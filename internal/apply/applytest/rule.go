@@ -8,10 +8,11 @@ import (
 	"github.com/hpafix/hpafix/internal/apply"
 )
 
-// This file states the rule for pods and volumes once more, as a judge that shares no decision with package apply.
+// This file checks the rule for pods and volumes. It shares no decision with package apply, so that a mistake there
+// cannot hide itself.
 
 // asksFor returns the pods that a revision asks for, within the maximum that even a broken autoscaler enforces.
-// A count that hpafix wrote is not the revision's.
+// It ignores a count that hpafix wrote.
 func asksFor(m apply.Manifest, running int64) int64 {
 	count := running
 	switch {
@@ -52,23 +53,26 @@ func (r Release) IsPromised(u Upgrade) bool {
 // IsRollbackPromised reports whether the rule covers a plain rollback to the revision that was deployed before a step.
 func (r Release) IsRollbackPromised(tool Tool, trace Trace) bool {
 	deployed := r.Base()
+	if trace.Stop != apply.NoStop || deployed.Status != Deployed {
+		return false
+	}
 	isAutoscaled := deployed.Autoscaler.Exists || trace.Coming.Autoscaler.Exists
 	switch {
-	case trace.Stop != apply.NoStop, deployed.Status != Deployed, !isAutoscaled:
+	case !isAutoscaled:
 		return false
 	case tool == HelmHpafix:
 		return true
-	case !trace.Coming.Exists: // only helm hpafix readies a workload for leaving the release
+	case !trace.Coming.Exists: // Only helm hpafix prepares a workload for leaving the release.
 		return false
 	}
-	// After a failure the running pods may be more than the post-renderer has seen to. The rollback then still leaves
-	// those that the failed upgrade asked for.
-	isReadied := trace.Followed != apply.NoRisk || tool == Terraform
-	return !trace.HasFailed || isReadied
+	// After a failed upgrade, more pods may run than the post-renderer's check has covered. Unless the records were
+	// edited for this upgrade, a rollback then keeps only the pods that the failed upgrade asked for.
+	wasPrepared := trace.Followed != apply.NoRisk || tool == Terraform
+	return !trace.HasFailed || wasPrepared
 }
 
-// FloorOfRollback returns the fewest pods and claims that a plain rollback may leave. It takes the revision as that was
-// before hpafix edited it.
+// FloorOfRollback returns the fewest pods and claims that a plain rollback may leave. to is the revision's manifest
+// from before hpafix edited it.
 func (r Release) FloorOfRollback(to apply.Manifest) int64 { return floorOf(to, r.Live) }
 
 // CheckUpgrade returns how an upgrade has broken the rule, or nil.
@@ -76,10 +80,10 @@ func CheckUpgrade(before, after Release, u Upgrade, trace Trace) error {
 	if !before.IsPromised(u) {
 		return nil
 	}
-	if err := check(before, before.Base(), after, u.Tool, u.Flags, trace); err != nil {
+	if err := checkApply(before, before.Base(), after, u.Tool, u.Flags, trace); err != nil {
 		return err
 	}
-	if trace.HasFailed && u.Atomic { // Helm has made that rollback
+	if trace.HasFailed && u.Atomic { // Helm has already rolled back.
 		return nil
 	}
 	return checkRollbackAfter(before, after, u.Tool, trace)
@@ -87,14 +91,14 @@ func CheckUpgrade(before, after Release, u Upgrade, trace Trace) error {
 
 // CheckRollback is CheckUpgrade for `helm hpafix rollback`.
 func CheckRollback(before, after Release, flags Flags, trace Trace) error {
-	if err := check(before, before.Newest(), after, HelmHpafix, flags, trace); err != nil {
+	if err := checkApply(before, before.Newest(), after, HelmHpafix, flags, trace); err != nil {
 		return err
 	}
 	return checkRollbackAfter(before, after, HelmHpafix, trace)
 }
 
-// check returns how the apply itself has broken the rule. base is the revision that Helm has compared with.
-func check(before Release, base Revision, after Release, tool Tool, flags Flags, trace Trace) error {
+// checkApply returns how the apply itself has broken the rule. base is the revision that Helm has compared with.
+func checkApply(before Release, base Revision, after Release, tool Tool, flags Flags, trace Trace) error {
 	if trace.Stop != apply.NoStop {
 		trace.Floor = before.Live.Replicas
 		return errors.Join(checkStop(flags, trace), trace.CheckFloor())
@@ -114,7 +118,7 @@ func check(before Release, base Revision, after Release, tool Tool, flags Flags,
 	return errors.Join(checkPlan(before, after, trace), checkAsked(before, base, after, trace))
 }
 
-// checkStop holds that no stop is needless, and that a printed command gets past its stop.
+// checkStop fails if a stop is needless, or if the upgrade still stops after the user has run the printed command.
 func checkStop(flags Flags, trace Trace) error {
 	switch {
 	case trace.Stop == apply.NeedsEdits:
@@ -127,16 +131,15 @@ func checkStop(flags Flags, trace Trace) error {
 	return nil
 }
 
-// checkNothingIsHidden holds that hpafix's edits of the base keep no change of the user's from the cluster.
+// checkNothingIsHidden fails if hpafix's edits of the base have kept one of the user's changes from the cluster.
 func checkNothingIsHidden(before Release, base Revision, after Release, trace Trace) error {
 	coming := trace.Coming
 	isRetainChosen := coming.WhenScaled == apply.Retain && !coming.HadDelete
 	hadDelete := base.HadDelete || base.WhenScaled == apply.Delete
 	deletesClaims := after.Live.DeletesClaims || trace.ClaimsKept < before.Live.Replicas
-	if isRetainChosen && hadDelete {
-		if deletesClaims {
-			return errors.New("the user has chosen whenScaled: Retain, and the workload deletes claims")
-		}
+	changesToRetain := isRetainChosen && hadDelete
+	if changesToRetain && deletesClaims {
+		return errors.New("the user has chosen whenScaled: Retain, and the workload deletes claims")
 	}
 	hadNoCount := base.Exists && !base.StatesOwnCount()
 	if hadNoCount && coming.Replicas.IsStated {
@@ -169,7 +172,7 @@ func checkPlan(before, after Release, trace Trace) error {
 	return nil
 }
 
-// checkAsked holds that the user is asked when an autoscaled workload loses pods, and only then.
+// checkAsked fails if an autoscaled workload has lost pods without a question, or if the user was asked for nothing.
 func checkAsked(before Release, base Revision, after Release, trace Trace) error {
 	pods := after.Live.Replicas
 	wasAsked := trace.Plan.Question != apply.NoQuestion
@@ -179,9 +182,9 @@ func checkAsked(before Release, base Revision, after Release, trace Trace) error
 		}
 		return nil
 	}
-	bothState := trace.Coming.Replicas.IsStated && base.StatesOwnCount()
+	bothStateCount := trace.Coming.Replicas.IsStated && base.StatesOwnCount()
 	isAutoscaled := trace.Coming.Autoscaler.Exists || base.Autoscaler.Exists
-	mustAsk := isAutoscaled && !bothState
+	mustAsk := isAutoscaled && !bothStateCount
 	if mustAsk && !wasAsked {
 		return fmt.Errorf("the pods went %v, and nobody was asked", trace.Counts)
 	}
