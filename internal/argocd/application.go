@@ -1,5 +1,6 @@
-// Package argocd reads what Argo CD tells a config management plugin. An application's author is not trusted with
-// the repo server: every path stays inside the repository, and no parameter becomes a flag.
+// Package argocd reads the settings that Argo CD passes to a config management plugin. An application's author is not
+// trusted with the repo server: every path must stay inside the repository, and no parameter can add a Helm flag of
+// the author's choice.
 package argocd
 
 import (
@@ -20,16 +21,17 @@ import (
 
 // An Application is a chart with its settings.
 type Application struct {
-	// Template is the `helm template` that renders it.
+	// Template is the `helm template` command that renders the chart.
 	Template helm.CommandLine
 	Options  config.Options
-	// Dependencies are the chart's, if they have yet to be built.
+	// Dependencies are the chart's dependencies if they have yet to be built, and otherwise nil.
 	Dependencies []*chart.Dependency
 	// root is the repository's folder.
 	root string
 }
 
-// Read takes the application's folder, in which Argo CD starts a plugin, and the plugin's environment.
+// Read returns the application that the plugin's environment describes. dir is the application's folder, in which
+// Argo CD starts a plugin.
 func Read(dir string, getenv func(string) string) (a Application, err error) {
 	name := getenv("ARGOCD_APP_NAME")
 	if name == "" {
@@ -39,8 +41,7 @@ func Read(dir string, getenv func(string) string) (a Application, err error) {
 	if err != nil {
 		return a, err
 	}
-	// An application outside Argo CD's namespace is called NAMESPACE_NAME.
-	release := cmp.Or(p.releaseName, name[strings.Index(name, "_")+1:])
+	release := cmp.Or(p.releaseName, withoutNamespace(name))
 	if faults := validation.IsDNS1123Subdomain(release); len(faults) > 0 {
 		return a, fmt.Errorf("invalid release name %q: %s", release, faults[0])
 	}
@@ -65,60 +66,83 @@ func Read(dir string, getenv func(string) string) (a Application, err error) {
 		With("namespace", a.Options.Namespace).
 		With("kube-version", a.Options.KubeVersion).
 		With("api-versions", getenv("KUBE_API_VERSIONS"))
-	if !p.skipCRDs {
-		a.Template = a.Template.With("include-crds", "true")
-	}
-	if p.skipTests {
-		a.Template = a.Template.With("skip-tests", "true")
-	}
-	if p.skipSchemaValidation {
-		a.Template = a.Template.With("skip-schema-validation", "true")
-	}
+	a.Template = addSwitches(a.Template, p)
 	a.Template, err = r.addValues(a.Template, p, getenv)
 	return a, err
 }
 
-// addValues passes each kind of value by the flag that Argo CD uses, so that Helm ranks them the same way.
+// withoutNamespace returns an application's own name. Argo CD calls an application outside its own namespace
+// NAMESPACE_NAME.
+func withoutNamespace(appName string) string {
+	if _, name, hasNamespace := strings.Cut(appName, "_"); hasNamespace {
+		return name
+	}
+	return appName
+}
+
+// addSwitches adds the Helm flags that the boolean parameters stand for.
+func addSwitches(line helm.CommandLine, p parameters) helm.CommandLine {
+	if !p.skipCRDs {
+		line = line.With("include-crds", "true")
+	}
+	if p.skipTests {
+		line = line.With("skip-tests", "true")
+	}
+	if p.skipSchemaValidation {
+		line = line.With("skip-schema-validation", "true")
+	}
+	return line
+}
+
+// addValues passes each kind of value by the flag that Argo CD uses, so that the values have the same precedence.
 func (r repository) addValues(line helm.CommandLine, p parameters, getenv environment) (helm.CommandLine, error) {
 	files, err := r.valueFiles(p, getenv)
 	if err != nil {
 		return line, fmt.Errorf("valueFiles: %w", err)
 	}
-	for _, file := range files { // quoted, since Helm reads the flag as CSV
+	for _, file := range files {
+		// Helm reads the flag as CSV, so the path is quoted.
 		line = line.Adding("values", `"`+strings.ReplaceAll(file, `"`, `""`)+`"`)
 	}
 	line = line.WithValues([]byte(p.values))
-	set, err := settings(p.set, textValue(getenv.expand))
+	set, err := setArguments(p.set, textValue(getenv.expand))
 	if err != nil {
 		return line, fmt.Errorf("parameters: %w", err)
 	}
-	setString, err := settings(p.setString, textValue(getenv.expandStrictly))
+	setString, err := setArguments(p.setString, textValue(getenv.expandStrictly))
 	if err != nil {
 		return line, fmt.Errorf("stringParameters: %w", err)
 	}
-	setFile, err := settings(p.setFile, r.fileValue(getenv))
+	setFile, err := setArguments(p.setFile, r.fileValue(getenv))
 	if err != nil {
 		return line, fmt.Errorf("fileParameters: %w", err)
 	}
 	return line.Adding("set", set...).Adding("set-string", setString...).Adding("set-file", setFile...), nil
 }
 
-func (r repository) readConfig(text, dir string) (none config.Options, _ error) {
+// readConfig parses the parameter named config, which holds hpafix's own options.
+func (r repository) readConfig(text, dir string) (config.Options, error) {
 	c, err := config.Parse("the parameter config", []byte(text), dir)
-	switch {
-	case err != nil:
-		return none, err
-	case c.Report != "":
-		return none, errors.New("the parameter config: report would write a file on the repo server; remove it")
+	if err != nil {
+		return config.Options{}, err
 	}
-	for _, file := range slices.DeleteFunc(c.Paths(), func(file string) bool { return file == "" }) {
-		if err := r.check(file); err != nil {
-			return none, fmt.Errorf("the parameter config: %w", err)
+	if c.Report != "" {
+		return config.Options{}, errors.New(
+			"the parameter config: report would write a file on the repo server; remove it")
+	}
+	for _, file := range c.Paths() {
+		if file == "" {
+			continue
+		}
+		if err := r.checkPath(file); err != nil {
+			return config.Options{}, fmt.Errorf("the parameter config: %w", err)
 		}
 	}
 	return c.Options, nil
 }
 
+// unbuiltDependencies returns all of the chart's dependencies if any of them is missing from charts/. It fails if a
+// local dependency would then be read from outside the repository.
 func (r repository) unbuiltDependencies(dir string) ([]*chart.Dependency, error) {
 	loaded, err := loader.Load(dir)
 	if err != nil {
@@ -133,16 +157,21 @@ func (r repository) unbuiltDependencies(dir string) ([]*chart.Dependency, error)
 	if !slices.ContainsFunc(loaded.Metadata.Dependencies, isMissing) {
 		return nil, nil
 	}
-	// Helm builds all of them, and goes by the lock.
-	for _, d := range slices.Concat(loaded.Metadata.Dependencies, cmp.Or(loaded.Lock, &chart.Lock{}).Dependencies) {
+	// Helm builds every dependency, not only the missing ones, and takes them from Chart.lock if there is one.
+	dependencies := loaded.Metadata.Dependencies
+	if loaded.Lock != nil {
+		dependencies = slices.Concat(dependencies, loaded.Lock.Dependencies)
+	}
+	for _, d := range dependencies {
 		local, isLocal := strings.CutPrefix(d.Repository, "file://")
+		if !isLocal {
+			continue
+		}
 		if !filepath.IsAbs(local) {
 			local = filepath.Join(dir, local)
 		}
-		if isLocal {
-			if err := r.check(local); err != nil {
-				return nil, fmt.Errorf("the dependency %s: %w", d.Name, err)
-			}
+		if err := r.checkPath(local); err != nil {
+			return nil, fmt.Errorf("the dependency %s: %w", d.Name, err)
 		}
 	}
 	return loaded.Metadata.Dependencies, nil

@@ -11,11 +11,21 @@ import (
 	"strings"
 )
 
-// parameters are the plugin's, which stand for the fields of spec.source.helm.
+// parameters are the plugin's parameters. All but config stand for fields of spec.source.helm.
 type parameters struct {
-	releaseName, values, config                                        string
-	valueFiles, set, setString, setFile                                []string
-	ignoreMissingValueFiles, skipCRDs, skipTests, skipSchemaValidation bool
+	releaseName string
+	config      string
+
+	values     string
+	valueFiles []string
+	set        []string
+	setString  []string
+	setFile    []string
+
+	ignoreMissingValueFiles bool
+	skipCRDs                bool
+	skipTests               bool
+	skipSchemaValidation    bool
 }
 
 // A parameter is an entry of spec.source.plugin.parameters.
@@ -26,7 +36,8 @@ type parameter struct {
 	Map    map[string]string
 }
 
-// readParameters refuses any entry that it would have to pass over, since the chart would deploy without its values.
+// readParameters parses ARGOCD_APP_PARAMETERS. It refuses an entry that it cannot use, because ignoring the entry would
+// deploy the chart without those values.
 func readParameters(text string) (p parameters, _ error) {
 	var list []parameter
 	if json.Unmarshal([]byte(cmp.Or(text, "null")), &list) != nil {
@@ -67,7 +78,10 @@ func readParameters(text string) (p parameters, _ error) {
 func (p parameter) store(field any) error {
 	isString := p.Array == nil && p.Map == nil
 	isArray := p.String == nil && p.Map == nil
-	text := *cmp.Or(p.String, new(""))
+	var text string
+	if p.String != nil {
+		text = *p.String
+	}
 	switch field := field.(type) {
 	case *string:
 		if !isString {

@@ -13,22 +13,25 @@ import (
 // This file finds the references in a schema that could make Helm read a file or a URL.
 //
 // Helm has had two validators of JSON Schema, and they differ in rare cases. So every object is searched for
-// references, and an $id counts only where both honour it. Linking a validator would slow the start of every run.
+// references, and an $id counts only where both honour it. The file uses no validator, because linking one into hpafix
+// would slow the start of every run.
 
-// chartScheme marks the address of a chart's own schema. Helm looks for a relative reference from there at the root
-// of the disk, so such a reference must not pass for a file of the repository.
+// chartScheme is the URL scheme that this package gives to a chart's own schema. Helm resolves a relative reference in
+// that schema against the root of the disk, so such a reference must not be mistaken for a file of the repository.
 const chartScheme = "chart"
 
 var (
-	// knownDraft matches the values of $schema that no Helm fetches, and builtIn the same for $ref.
+	// knownDraft matches the values of $schema that no version of Helm fetches.
 	knownDraft = regexp.MustCompile(`^https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?$`)
-	builtIn    = regexp.MustCompile(`^(urn:|http://json-schema\.org/draft-0[467]/schema$)`)
+	// builtIn matches the values of $ref that no version of Helm fetches.
+	builtIn = regexp.MustCompile(`^(urn:|http://json-schema\.org/draft-0[467]/schema$)`)
 	// The older validator overlooks the $id of a definition that has one of these names.
 	reservedNames = []string{"const", "enum", "properties", "patternProperties", "dependencies"}
 )
 
 // A reference points at a file of JSON Schema.
 type reference struct {
+	// written is the reference as the schema spells it.
 	written string
 	// address is the file's URL. It is empty if the validators might disagree on it.
 	address string
@@ -36,8 +39,8 @@ type reference struct {
 
 // A schemaFile collects the references of one file, and the addresses that it gives to its own parts.
 type schemaFile struct {
-	references []reference
-	own        []string
+	references   []reference
+	ownAddresses []string
 }
 
 // externalReferences returns the references for which Helm might load another file.
@@ -48,14 +51,15 @@ func externalReferences(text []byte, address string) []reference {
 	if decoder.Decode(&root) != nil {
 		return nil // Helm decodes it the same way, and reports the fault.
 	}
-	file := schemaFile{own: []string{address}}
+	file := schemaFile{ownAddresses: []string{address}}
 	file.walk(root, nil, address, "")
 	return slices.DeleteFunc(file.references, func(r reference) bool {
-		return slices.Contains(file.own, r.address) || builtIn.MatchString(r.address)
+		return slices.Contains(file.ownAddresses, r.address) || builtIn.MatchString(r.address)
 	})
 }
 
-// walk visits the node at a path. base and draft are those of the schema around it.
+// walk collects the references in the node at a path. base and draft are the base URL and the $schema of the enclosing
+// schema.
 func (f *schemaFile) walk(node any, path []string, base, draft string) {
 	switch node := node.(type) {
 	case []any:
@@ -80,20 +84,21 @@ func (f *schemaFile) walk(node any, path []string, base, draft string) {
 	}
 }
 
-// enter returns the base for the references inside a schema, which its id may change.
+// enter returns the base URL for the references inside a schema, which the schema's id may change. It returns "" if the
+// validators might disagree on it. isHonoured is set if both of them honour the id.
 func (f *schemaFile) enter(schema map[string]any, base string, isHonoured bool) string {
 	for _, key := range []string{"id", "$id"} {
 		id, _ := schema[key].(string)
 		file, anchor, _ := strings.Cut(id, "#")
 		switch {
 		case file == "":
-		case anchor != "": // The older validator takes this for a place in another file.
+		case anchor != "": // The older validator reads this id as a reference into another file.
 			f.add(id, base)
 			base = ""
 		case isHonoured:
 			base = resolve(file, base)
 			if base != "" {
-				f.own = append(f.own, base)
+				f.ownAddresses = append(f.ownAddresses, base)
 			}
 		default:
 			base = ""
@@ -109,7 +114,7 @@ func (f *schemaFile) add(written, base string) {
 	}
 }
 
-// resolve returns the address that a URL stands for, or nothing if a validator might arrive at another.
+// resolve returns the absolute address of a URL, or "" if a validator might resolve it differently.
 func resolve(written, base string) string {
 	target, err := url.Parse(written)
 	if err != nil || target.Scheme == chartScheme {
@@ -137,11 +142,12 @@ func isRootOrDefinition(path []string, draft string) bool {
 	if len(path) != 2 {
 		return len(path) == 0
 	}
-	isRecentDefinition := path[0] == "$defs" && isRecent(draft)
+	isRecentDefinition := path[0] == "$defs" && isAfterDraft7(draft)
 	isDefinition := path[0] == "definitions" || isRecentDefinition
 	return isDefinition && !slices.Contains(reservedNames, path[1])
 }
 
+// honoursID reports whether a schema's draft and its other keys let both validators use its $id.
 func honoursID(schema map[string]any, draft string) bool {
 	_, hasOldID := schema["id"]
 	if hasOldID || strings.Contains(draft, "draft-04") {
@@ -149,8 +155,8 @@ func honoursID(schema map[string]any, draft string) bool {
 	}
 	// Up to draft 7, a $ref hides the keys beside it.
 	_, hasRef := schema["$ref"]
-	return !hasRef || isRecent(draft)
+	return !hasRef || isAfterDraft7(draft)
 }
 
-// isRecent reports whether a draft is later than 7, as Helm's default is.
-func isRecent(draft string) bool { return !strings.Contains(draft, "draft-0") }
+// isAfterDraft7 is also true for a schema that names no draft, because Helm's default is a later one.
+func isAfterDraft7(draft string) bool { return !strings.Contains(draft, "draft-0") }

@@ -12,17 +12,18 @@ import (
 // maxLinks is the longest chain of links that Argo CD follows.
 const maxLinks = 10
 
-// A repository is all that an application may read.
+// A repository is the folder that holds every file that an application may read.
 type repository struct {
 	*os.Root
-	// chart is the application's folder within it.
-	chart string
-	// sent is the subfolder that Argo CD has sent, from the root of the repository. It is "." if it sent all.
-	sent string
+	// chartDir is the application's folder, relative to Root.
+	chartDir string
+	// sentDir is the folder that Argo CD has sent to the plugin, relative to the top of the Git repository. It is "."
+	// if Argo CD has sent the whole repository.
+	sentDir string
 }
 
 // openRepository finds the root above the application's folder. Argo CD may send a plugin only part of the
-// repository, so the folder need not end in the whole of its source path.
+// repository, so dir may end in only the last parts of sourcePath.
 func openRepository(dir, sourcePath string) (repository, error) {
 	top := dir
 	sent := filepath.Clean(sourcePath)
@@ -34,12 +35,13 @@ func openRepository(dir, sourcePath string) (repository, error) {
 	if err != nil {
 		return repository{}, err
 	}
-	chart, err := filepath.Rel(top, dir)
-	return repository{root, chart, sent}, err
+	chartDir, err := filepath.Rel(top, dir)
+	return repository{Root: root, chartDir: chartDir, sentDir: sent}, err
 }
 
-// check fails for a path on disk that leads out of the repository, by its name or through a link.
-func (r repository) check(file string) error {
+// checkPath fails for a path on disk that leads out of the repository, by its name or through a link. For a file that
+// does not exist, the error wraps fs.ErrNotExist.
+func (r repository) checkPath(file string) error {
 	relative, err := filepath.Rel(r.Name(), file)
 	if err == nil {
 		_, err = r.Stat(relative)
@@ -53,21 +55,22 @@ func (r repository) check(file string) error {
 	return nil
 }
 
-// checkLinks covers the files that Helm finds by itself.
+// checkLinks fails if any symbolic link leads out of the repository. That covers the files that Helm finds by itself,
+// such as templates. A dangling link is allowed.
 func (r repository) checkLinks() error {
 	return fs.WalkDir(r.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink == 0 {
 			return err
 		}
-		if err := r.check(r.onDisk(name)); !errors.Is(err, fs.ErrNotExist) {
+		if err := r.checkPath(r.onDisk(name)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	})
 }
 
-// locate returns the name within the repository of an application's path, which need not exist.
-// A leading slash is the repository's root.
+// locate turns a path from the application's parameters into one that is relative to Root. The file need not exist.
+// A leading slash stands for the top of the Git repository.
 func (r repository) locate(entry string, expand func(string) (string, error)) (string, error) {
 	isOfOtherSource := strings.HasPrefix(entry, "$") && !strings.HasPrefix(strings.TrimLeft(entry, "${"), "ARGOCD_")
 	if isOfOtherSource {
@@ -80,9 +83,9 @@ func (r repository) locate(entry string, expand func(string) (string, error)) (s
 	if strings.Contains(path, "://") {
 		return "", errors.New("the plugin reads no URL")
 	}
-	name := filepath.Join(r.chart, path)
+	name := filepath.Join(r.chartDir, path)
 	if filepath.IsAbs(path) {
-		name, err = filepath.Rel(r.sent, filepath.Join(".", path))
+		name, err = filepath.Rel(r.sentDir, filepath.Join(".", path))
 	}
 	if err != nil || !filepath.IsLocal(name) {
 		return "", fmt.Errorf("%s is outside the repository", path)
@@ -90,7 +93,7 @@ func (r repository) locate(entry string, expand func(string) (string, error)) (s
 	return r.followLinks(name), nil
 }
 
-// followLinks makes a link count as the file that it points at. Argo CD does so for the last part of a path alone.
+// followLinks returns the file that a symbolic link points at. Like Argo CD, it resolves only the last part of a path.
 func (r repository) followLinks(name string) string {
 	for range maxLinks {
 		target, err := r.Readlink(name)

@@ -10,8 +10,8 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 )
 
-// CheckSchemas fails if Helm would follow a schema's reference out of the repository, since it would fetch that URL,
-// or quote that file in an error. Call it once the dependencies are built.
+// CheckSchemas fails if a reference in a values schema leads out of the repository. Helm would fetch such a URL, or
+// quote such a file in an error. Call it once the dependencies are built.
 func (a Application) CheckSchemas() (err error) {
 	if a.Template.IsOn("skip-schema-validation") {
 		return nil
@@ -49,7 +49,7 @@ func (r repository) checkReferences(schema []byte, address string, seen map[stri
 			continue
 		}
 		file, isFile := plainPath(ref.address)
-		if !isFile || r.check(file) != nil {
+		if !isFile || r.checkPath(file) != nil {
 			return fmt.Errorf("the reference %q leads outside the repository, or to no file", ref.written)
 		}
 		text, err := os.ReadFile(file)
@@ -63,7 +63,7 @@ func (r repository) checkReferences(schema []byte, address string, seen map[stri
 	return nil
 }
 
-// plainPath returns the path of a file URL, unless a Helm might decode it to another path.
+// plainPath returns the path of a file URL, unless some version of Helm might decode it to another path.
 func plainPath(address string) (string, bool) {
 	file, isFile := strings.CutPrefix(address, "file://")
 	return file, isFile && !strings.ContainsAny(file, "%+?")

@@ -9,9 +9,9 @@ import (
 // keyAndValue splits a setting where Helm does, at the first = that is not escaped.
 var keyAndValue = regexp.MustCompile(`(?s)^((?:[^\\=]|\\.)*)=(.*)$`)
 
-// settings turns entries of KEY=VALUE into arguments for one of Helm's --set flags.
+// setArguments turns entries of KEY=VALUE into arguments for one of Helm's --set flags.
 // Its errors name an entry by its key or its number, since the value may be a password.
-func settings(entries []string, convert func(value string) (string, error)) (arguments []string, _ error) {
+func setArguments(entries []string, convert func(value string) (string, error)) (arguments []string, _ error) {
 	for i, entry := range entries {
 		if entry == "" {
 			continue
@@ -33,7 +33,8 @@ func settings(entries []string, convert func(value string) (string, error)) (arg
 	return arguments, nil
 }
 
-// textValue converts the value of a --set or --set-string. Its commas are text, unless it is a {list}.
+// textValue returns the conversion for a value of --set or --set-string. It escapes commas, unless the value is
+// a {list}.
 func textValue(expand func(string) (string, error)) func(string) (string, error) {
 	return func(value string) (string, error) {
 		value, err := expand(value)
@@ -47,7 +48,7 @@ func textValue(expand func(string) (string, error)) func(string) (string, error)
 	}
 }
 
-// fileValue converts the value of a --set-file.
+// fileValue returns the conversion for a value of --set-file.
 func (r repository) fileValue(getenv environment) func(string) (string, error) {
 	return func(entry string) (string, error) {
 		name, err := r.locate(entry, getenv.expandStrictly)
@@ -55,15 +56,15 @@ func (r repository) fileValue(getenv environment) func(string) (string, error) {
 			return "", err
 		}
 		file := r.onDisk(name)
-		if err := r.check(file); err != nil {
+		if err := r.checkPath(file); err != nil {
 			return "", err
 		}
-		// Helm must read the very path that was checked.
+		// Escape backslashes too, so that Helm reads exactly the path that was checked.
 		return strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(file), nil
 	}
 }
 
-// escapeCommas leaves alone a comma that is escaped already.
+// escapeCommas escapes each comma that is not escaped already.
 func escapeCommas(text string) string {
 	return strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace(text)
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// valueFiles returns the files on disk in Argo CD's order. Each is read once, at its first place,
-// and a glob skips a file that any entry lists by name.
+// valueFiles returns the paths of the values files in Argo CD's order. A file that is listed twice keeps its first
+// position, and a glob skips a file that any entry lists by name.
 func (r repository) valueFiles(p parameters, getenv environment) (files []string, _ error) {
 	expand := getenv.expand
 	if p.ignoreMissingValueFiles {
-		// A name that Argo CD reads differently would be passed over in silence.
+		// If Argo CD expanded a name differently, the file would seem missing and be skipped without a warning.
 		expand = getenv.expandStrictly
 	}
 	var names []string
@@ -37,7 +37,8 @@ func (r repository) valueFiles(p parameters, getenv environment) (files []string
 		}
 		for _, match := range matches {
 			hasOwnEntry := match != name && slices.Contains(names, match)
-			if file := r.onDisk(match); !hasOwnEntry && !slices.Contains(files, file) {
+			file := r.onDisk(match)
+			if !hasOwnEntry && !slices.Contains(files, file) {
 				files = append(files, file)
 			}
 		}
@@ -48,7 +49,7 @@ func (r repository) valueFiles(p parameters, getenv environment) (files []string
 // match returns the files that a name or a glob stands for. Braces alone make no glob in Argo CD.
 func (r repository) match(name string) ([]string, error) {
 	if !strings.ContainsAny(name, "*?[") {
-		return []string{name}, r.check(r.onDisk(name))
+		return []string{name}, r.checkPath(r.onDisk(name))
 	}
 	matches, err := doublestar.Glob(r.FS(), filepath.ToSlash(name), doublestar.WithFilesOnly())
 	if err != nil {

@@ -14,14 +14,14 @@ type environment func(name string) string
 
 // expand replaces Argo CD's own variables. Any other $ may be part of a password, and stays.
 func (getenv environment) expand(text string) (string, error) {
-	// Applications rely on either reading of $$, so neither is safe.
+	// Some applications rely on $$ meaning $, and others on it staying $$, so neither choice is safe.
 	if strings.Contains(text, "$$") {
 		return "", errors.New(
 			"$$ is ambiguous: spec.source.helm reads it as $, and earlier versions of this plugin kept $$")
 	}
 	return argoVariable.ReplaceAllStringFunc(text, func(variable string) string {
 		name := strings.Trim(variable, "${}")
-		// The sidecar's own settings, such as a password, are not the application's to read.
+		// An application must not read the sidecar's own settings, such as a password.
 		belongsToApplication := strings.HasPrefix(name, "ARGOCD_APP_") || strings.HasPrefix(name, "ARGOCD_ENV_")
 		if !belongsToApplication || name == "ARGOCD_APP_PARAMETERS" {
 			return ""
@@ -30,7 +30,7 @@ func (getenv environment) expand(text string) (string, error) {
 	}), nil
 }
 
-// expandStrictly also refuses a $ that expand would keep and spec.source.helm would drop.
+// expandStrictly is like expand, but refuses a $NAME that expand would keep and spec.source.helm would drop.
 func (getenv environment) expandStrictly(text string) (string, error) {
 	expanded, err := getenv.expand(text)
 	if err != nil {
