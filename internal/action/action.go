@@ -1,5 +1,5 @@
-// Package action holds what each command does, one file a command. An action gets all that is outside
-// the process from an Env, and returns a Report. Run itself writes nothing to a cluster or a file.
+// Package action holds what each command does. An action reaches everything outside the process through an Env, and
+// returns a Report. Run only reads: writes to a cluster or a file are left to the report's Apply.
 package action
 
 import (
@@ -28,14 +28,14 @@ type Env struct {
 	Getenv   func(string) string
 	Helm     helm.Runner
 	Connect  func(cluster.Connection) (*cluster.Cluster, error)
-	// CanAsk is set if a person answers on In.
+	// CanAsk is set if In is a terminal, on which the user can answer a question.
 	CanAsk bool
-	// Width is that of the terminal on Err, or 0.
+	// Width is the width of the terminal on Err, or 0 if there is none.
 	Width int
 
-	// The rest belongs to one command.
+	// The remaining fields are set anew for each command.
 
-	// Host words the options and commands in a message.
+	// Host is how hpafix was called, which decides how a message spells options and commands.
 	Host  finding.Host
 	Quiet bool
 	// Scratch returns a folder that is removed when the command ends.
@@ -45,11 +45,11 @@ type Env struct {
 	Progress func(doing string) (update func(fraction float64), done func())
 }
 
-// A Report is what an action has to show, also beside an error.
+// A Report is what an action has to show. It is shown even if the action also returns an error.
 type Report struct {
 	// Result is nil if no rule ran.
 	Result *engine.Report
-	// Checking is set if the repairs were only tried. The result is then the command's output.
+	// Checking is set if the command only checks, and repairs nothing. Result is then its output.
 	Checking bool
 	// Log has the findings for standard error.
 	Log []*finding.Finding
@@ -57,28 +57,29 @@ type Report struct {
 	Output [][]byte
 	// Urgent has the lines that a person must see, even where Helm hides standard error.
 	Urgent []string
-	// Unchecked has the notices of what a post-renderer could not check of the running release.
+	// Unchecked has a notice for each check of the running release that the post-renderer could not make.
 	Unchecked []string
-	// Apply is the half of the action that writes, or nil. It follows once the report is shown, unless Run has failed.
+	// Apply makes the action's writes, and is nil if there are none. It is called after the report is shown, unless Run
+	// has failed.
 	Apply func(context.Context) error
 	// Summary has the last lines for standard error, which --quiet does not hide.
 	Summary []string
 }
 
-// Notice tells the user one thing, unless they asked for quiet.
+// Notice prints a message on Err, except under --quiet.
 func (e Env) Notice(text string) {
 	if !e.Quiet {
 		e.Warn(text)
 	}
 }
 
-// Warn tells the user one thing, even under --quiet.
+// Warn prints a message on Err, even under --quiet.
 func (e Env) Warn(text string) { _, _ = io.WriteString(e.Err, e.Line(text)) } // there is nowhere to report a failure
 
-// Line words one thing for Err, wrapped to fit a terminal.
+// Line formats a message for Err, wrapped to fit the terminal.
 func (e Env) Line(text string) string { return report.Paragraph("hpafix: ", text, e.Width) }
 
-// PrintLines prints text that may be the user's own.
+// PrintLines prints lines that may hold the user's text, so it escapes their control characters.
 func PrintLines(to io.Writer, lines ...string) error {
 	var text strings.Builder
 	for _, line := range lines {
@@ -125,8 +126,8 @@ func (e Env) prometheus(c *cluster.Cluster, o cluster.PrometheusOptions) (*clust
 	return c.Prometheus(o)
 }
 
-// interruptibly returns when the context ends, even if the work cannot be told to stop, as kustomize and a
-// credential plugin cannot.
+// interruptibly runs work, and returns as soon as the context ends. It is for work that takes no context, such as
+// kustomize or a credential plugin.
 func interruptibly[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)

@@ -16,7 +16,7 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 )
 
-// Adopt readies a running release, so that neither dropping replicas nor setting it again costs a pod.
+// Adopt prepares a running release, so that it loses no pod when replicas is dropped or set again.
 type Adopt struct {
 	Adoption
 	// Release is "" for workloads that Helm does not deploy.
@@ -27,7 +27,7 @@ type Adopt struct {
 	Workloads []adopt.Named
 	// Coming is the render of the next upgrade, or nil.
 	Coming *engine.Input
-	// IfExists makes a release that is not installed no failure.
+	// IfExists makes the command succeed if the release is not installed.
 	IfExists bool
 }
 
@@ -35,7 +35,8 @@ type Adopt struct {
 func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	out := env.Out
 	isUnattended := a.Yes && !a.DryRun
-	if env.Quiet && isUnattended {
+	hidesPlan := env.Quiet && isUnattended
+	if hidesPlan {
 		out = io.Discard
 	}
 	plan, err := a.plan(ctx, env)
@@ -48,7 +49,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	for _, unread := range plan.Unread {
 		env.Notice(adopt.UnreadNotice(unread))
 	}
-	if out == io.Discard {
+	if hidesPlan {
 		warnWithoutPlan(env, plan)
 	}
 	if err := PrintLines(out, plan.Prepared()...); err != nil {
@@ -59,24 +60,27 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	}
 	p := proposal{plans: []*adopt.Plan{plan}, ending: []string{"That touches no pod."}, needsConsent: true}
 	if plan.Asks() {
-		p.ending = endingFor(plan, plan.Questions())
+		p.ending = describeEffects(plan, plan.Questions())
 		out = env.Out
 	}
 	p.ending = append(p.ending, plan.Warnings...)
 	r.Apply = func(ctx context.Context) error {
-		if err := a.carryOut(ctx, env, out, p); err != nil || a.DryRun {
+		if err := a.confirmAndApply(ctx, env, out, p); err != nil {
 			return err
+		}
+		if a.DryRun {
+			return nil
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))
 	}
-	// A dry run must need no right to write.
+	// Try needs permission to write, which --dry-run must not require.
 	if a.DryRun {
 		return r, nil
 	}
 	return r, plan.Try(ctx)
 }
 
-// warnWithoutPlan says what the plan would have said of the risks, which --quiet must not hide.
+// warnWithoutPlan prints the plan's warnings when --quiet hides the plan itself.
 func warnWithoutPlan(env Env, plan *adopt.Plan) {
 	for _, warning := range plan.Warnings {
 		env.Warn(warning)
@@ -86,7 +90,7 @@ func warnWithoutPlan(env Env, plan *adopt.Plan) {
 	}
 }
 
-// explain words a take-over by Flux that is not safe, which ends in exit status 1.
+// explain turns the error of an unsafe adoption under Flux into a FindingsError. Other errors pass unchanged.
 func (a Adopt) explain(err error, env Env) error {
 	stop := fmt.Sprintf("release %s is not adopted: %s", a.Release, err)
 	switch {
@@ -105,7 +109,7 @@ func (a Adopt) explain(err error, env Env) error {
 func (a Adopt) nothingToDo(plan *adopt.Plan, env Env) []string {
 	hasWorkloads := len(plan.Decisions) > 0
 	if plan.Flux != nil {
-		// A Flux that applies server-side is readied for any commit, even one that turns autoscaling on.
+		// If Flux can apply server-side, the adoption covers any commit, even one that turns autoscaling on.
 		if hasWorkloads || plan.Flux.CanApplyServerSide {
 			return slices.Insert(plan.NextSteps(), 0,
 				plan.String()+": nothing to do in the cluster. If the patches are not yet committed:")
@@ -134,20 +138,17 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 	if a.Release == "" {
 		return adopt.Unrecorded(c, "").PlanForWorkloads(ctx, a.Workloads)
 	}
-	h, err := adopt.Open(ctx, c, a.Release)
-	if errors.Is(err, cluster.ErrNotFound) && len(a.Workloads) > 0 && !a.IfExists { // they may run without a record
-		h, err = adopt.Unrecorded(c, a.Release), nil
-	}
+	history, err := a.openHistory(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	options, err := adopt.Recall(h.Base, a.Options, env.Notice)
+	options, err := adopt.Recall(history.Base, a.Options, env.Notice)
 	if err != nil {
 		return nil, err
 	}
 	rules := adopt.Rules{Engine: options.Engine, Info: engine.ClusterInfo{Namespace: c.Namespace, Adopts: true}}
-	if h.Base != nil {
-		rules.Info.Namespace = h.Base.Namespace
+	if history.Base != nil {
+		rules.Info.Namespace = history.Base.Namespace
 	}
 	var coming *engine.Outcome
 	if a.Coming != nil {
@@ -155,5 +156,16 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 			return nil, err
 		}
 	}
-	return h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Named: a.Workloads, Coming: coming})
+	return history.PlanAdoption(ctx, rules, adopt.NextUpgrade{Named: a.Workloads, Coming: coming})
+}
+
+// openHistory reads the release's revisions. Workloads that the user names may run without any, so then a missing
+// release gives an empty history, except under --if-exists.
+func (a Adopt) openHistory(ctx context.Context, c *cluster.Cluster) (*adopt.History, error) {
+	history, err := adopt.Open(ctx, c, a.Release)
+	mayLackRecords := len(a.Workloads) > 0 && !a.IfExists
+	if mayLackRecords && errors.Is(err, cluster.ErrNotFound) {
+		return adopt.Unrecorded(c, a.Release), nil
+	}
+	return history, err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/adopt"
 )
 
-// An Adoption says how a plan that edits a running release is confirmed and saved.
+// An Adoption holds the flags that say how edits to a running release are confirmed and backed up.
 type Adoption struct {
 	DryRun, Yes bool
 	// Backup names a file for the original records, or is "".
@@ -22,14 +22,14 @@ type Adoption struct {
 // A proposal is what the user is shown before anything is written.
 type proposal struct {
 	plans []*adopt.Plan
-	// ending has the lines on what the plans mean for the pods.
+	// ending is printed after the plans, and says what they mean for the pods.
 	ending []string
 	// needsConsent is set if the user must agree, on the terminal or by --yes.
 	needsConsent bool
 }
 
-// endingFor words the effects of the apply that follows a plan. It calls the plan harmless only if no pod goes.
-func endingFor(plan *adopt.Plan, effects []string) []string {
+// describeEffects returns the lines that say what the apply after a plan does to the pods.
+func describeEffects(plan *adopt.Plan, effects []string) []string {
 	var heading string
 	switch {
 	case len(effects) == 0 && plan.Empty():
@@ -53,15 +53,16 @@ func indented(lines []string) (all []string) {
 	return all
 }
 
-// carryOut shows a proposal, asks once if it must, and writes its plans.
-func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, p proposal) error {
-	mustAsk := p.needsConsent && !a.Yes && !a.DryRun
+// confirmAndApply shows a proposal, asks for the user's consent if it needs that, and applies its plans.
+func (a Adoption) confirmAndApply(ctx context.Context, env Env, to io.Writer, p proposal) error {
+	skipsQuestion := a.Yes || a.DryRun
+	mustAsk := p.needsConsent && !skipsQuestion
 	if mustAsk && !env.CanAsk {
-		return p.cannotAsk()
+		return p.noTerminalError()
 	}
 	var lines []string
 	for _, plan := range p.plans {
-		lines = append(lines, plan.Describe(a.freeBackup())...)
+		lines = append(lines, plan.Describe(a.backupName())...)
 	}
 	if err := PrintLines(to, append(lines, p.ending...)...); err != nil {
 		return err
@@ -74,7 +75,7 @@ func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, p proposa
 	}
 	for _, plan := range p.plans {
 		if a.Backup != "" {
-			if err := plan.Backup(a.freeBackup()); err != nil {
+			if err := plan.Backup(a.backupName()); err != nil {
 				return err
 			}
 		}
@@ -85,8 +86,9 @@ func (a Adoption) carryOut(ctx context.Context, env Env, to io.Writer, p proposa
 	return nil
 }
 
-// cannotAsk gives the numbers of the pods that would go, since the plan is not shown.
-func (p proposal) cannotAsk() error {
+// noTerminalError says that the user cannot be asked. It includes the pods that would be removed, because the plan is
+// not shown.
+func (p proposal) noTerminalError() error {
 	const advice = "no terminal to ask on: pass --yes, or --dry-run to see the plan"
 	var questions []string
 	for _, plan := range p.plans {
@@ -98,8 +100,8 @@ func (p proposal) cannotAsk() error {
 	return errors.New("the release must be adopted, and there is " + advice)
 }
 
-// freeBackup returns a name that no file has yet, or "" if there is to be no backup.
-func (a Adoption) freeBackup() string {
+// backupName returns a name that no file has yet, or "" if there is to be no backup.
+func (a Adoption) backupName() string {
 	if a.Backup == "" {
 		return ""
 	}

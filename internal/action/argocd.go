@@ -56,7 +56,8 @@ func (ArgoCD) Run(ctx context.Context, env Env) (r Report, _ error) {
 	return r, nil
 }
 
-// buildDependencies keeps each application's repositories apart, since they share the sidecar.
+// buildDependencies fetches the chart's dependencies. It keeps Helm's repositories in a scratch folder, because all
+// applications share one sidecar.
 func buildDependencies(ctx context.Context, env Env, h *helm.Helm, application argocd.Application) error {
 	if len(application.Dependencies) == 0 {
 		return nil

@@ -16,26 +16,27 @@ import (
 	"github.com/hpafix/hpafix/internal/upgrade"
 )
 
-// A Caller is the Helm whose post-renderer hpafix is.
+// A Caller is the Helm process that runs hpafix as its post-renderer.
 type Caller struct {
-	// Line is Helm's command, and Intent what that asks for.
+	// Line is Helm's command line, and Intent is what that line asks for.
 	Line       helm.CommandLine
 	Intent     helm.Intent
 	Connection cluster.Connection
 	// IsInScript is set if Helm runs hpafix through a script.
 	IsInScript bool
-	// Err says why its arguments are not known.
+	// Err says why Helm's arguments could not be read, or is nil.
 	Err error
 }
 
-// MayApply reports whether Helm is to apply the output to a release that may be running, or that cannot be told.
+// MayApply reports whether Helm may apply the output to a running release. It is true if Helm's arguments are unknown.
 func (c *Caller) MayApply() bool {
 	switch {
 	case c.Err != nil:
 		return true
 	case c.Intent.DryRun:
 		return false
-	case c.Line.Verb == "install": // with a name that Helm makes up, nothing runs yet
+	case c.Line.Verb == "install":
+		// Without a name, Helm generates one, so the release cannot be running.
 		return len(c.Line.Positional()) > 1
 	}
 	return c.Line.Verb == "upgrade"
@@ -44,17 +45,20 @@ func (c *Caller) MayApply() bool {
 // checkTimeout is how long a post-renderer waits for the cluster, and for a login.
 const checkTimeout = time.Minute
 
-// check returns an error if Helm must not go on. What it could not find out, it says in the report.
+// check compares the output with the running release, and returns an error if Helm must stop. It adds a notice to the
+// report for each check that it could not make.
 func (c *Caller) check(
 	ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome, r *Report,
 ) (isChecked bool, _ error) {
-	if err := c.whyNeverChecked(); err != nil {
+	if err := c.whyUncheckable(); err != nil {
 		r.addUnchecked(didNotCheck(err))
 		return false, nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, checkTimeout, errors.New("the cluster did not answer within a minute"))
 	defer cancel()
-	found, err := interruptibly(ctx, func() (checked, error) { return c.ask(ctx, env, options, outcome) })
+	found, err := interruptibly(ctx, func() (releaseCheck, error) {
+		return c.checkRelease(ctx, env, options, outcome)
+	})
 	r.addUnchecked(found.unread...)
 	switch {
 	case len(found.losses) > 0:
@@ -62,10 +66,10 @@ func (c *Caller) check(
 		return true, FailOn("").check(*r, env.Host)
 	case err == nil, errors.As(err, new(adopt.StopError)):
 		return true, err
-	case c.Intent.Upgrade && len(dropped(outcome)) > 0:
+	case c.Intent.Upgrade && len(droppedReplicas(outcome)) > 0:
 		return false, fmt.Errorf("cannot check the running release: %w. Without replicas, this upgrade may reset "+
 			"%s to one pod. Run it again; or, if the release is new or adopted, skip the check with %s", err,
-			namesOrCount(dropped(outcome)), finding.Offline.For(env.Host))
+			namesOrCount(droppedReplicas(outcome)), finding.Offline.For(env.Host))
 	}
 	r.addUnchecked(didNotCheck(err))
 	return false, nil
@@ -75,8 +79,8 @@ func didNotCheck(cause error) string {
 	return fmt.Sprintf("did not check the running release: %s.", cause)
 }
 
-// whyNeverChecked returns a cause that no second try could remove, or nil.
-func (c *Caller) whyNeverChecked() error {
+// whyUncheckable returns a reason why the check cannot be made however often it is tried, or nil.
+func (c *Caller) whyUncheckable() error {
 	if c.Err != nil {
 		return c.Err
 	}
@@ -86,16 +90,17 @@ func (c *Caller) whyNeverChecked() error {
 	return nil
 }
 
-// checked is what the post-renderer has found in the cluster.
-type checked struct {
-	// losses are the findings that stop Helm, and unread has a sentence for each optional read that failed.
+// A releaseCheck is what the post-renderer has found in the cluster.
+type releaseCheck struct {
+	// losses are the findings that stop Helm.
 	losses []*finding.Finding
+	// unread has a sentence for each optional read that failed.
 	unread []string
 }
 
-func (c *Caller) ask(
+func (c *Caller) checkRelease(
 	ctx context.Context, env Env, options config.Chosen, outcome *engine.Outcome,
-) (found checked, _ error) {
+) (found releaseCheck, _ error) {
 	// Helm has accepted the arguments, so a third can only be the value of a flag that hpafix does not know.
 	arguments := c.Line.Positional()
 	if len(arguments) != 2 {

@@ -2,7 +2,6 @@ package action
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,19 +20,19 @@ type HelmCommand struct {
 	FailOn  FailOn
 }
 
-// An openChart is ready to render.
-type openChart struct {
+// A preparedChart is ready to render.
+type preparedChart struct {
 	render.Chart
-	// first is the user's own post-renderer, or nil.
+	// first is the user's own post-renderer, which runs before the repairs, or nil.
 	first helm.Filter
-	// engine and info repair a render that no cluster gets.
+	// engine and info repair a render that is not applied to a cluster.
 	engine  *engine.Engine
 	info    engine.ClusterInfo
 	scratch string
 }
 
-func (a HelmCommand) open(ctx context.Context, env Env) (c openChart, err error) {
-	// Bad options should not wait for a dry run.
+func (a HelmCommand) open(ctx context.Context, env Env) (c preparedChart, err error) {
+	// Report bad options now, and not after a slow dry run.
 	if c.engine, err = engine.New(a.Options.Options, env.Host); err != nil {
 		return c, err
 	}
@@ -51,9 +50,10 @@ func (a HelmCommand) open(ctx context.Context, env Env) (c openChart, err error)
 	}
 	_, done := env.Progress("fetching the chart")
 	defer done()
-	if c.scratch, err = env.Scratch(); err == nil {
-		c.Command, err = c.Helm.Local(ctx, c.Command, c.scratch)
+	if c.scratch, err = env.Scratch(); err != nil {
+		return c, err
 	}
+	c.Command, err = c.Helm.Local(ctx, c.Command, c.scratch)
 	return c, err
 }
 
@@ -67,11 +67,10 @@ func (a Template) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, err
 	}
 	if chart.Helm.Major == 3 && a.Line.Value("output-dir") != "" {
-		return r,
-			errors.New(
-				"under --output-dir, Helm 3 writes its files without the repairs; redirect the output instead")
+		return r, errors.New("under --output-dir, Helm 3 writes its files without the repairs; " +
+			"redirect the output instead")
 	}
-	// The output may be piped to any tool, which adopts nothing.
+	// The output may be applied by any tool, and such a tool does not adopt running workloads.
 	chart.info.KeepsPods = false
 	var printed bytes.Buffer
 	call := chart.Command.Call()
@@ -116,7 +115,7 @@ func (a Values) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := unrepaired(values.Report)
+	r := reportUnrepaired(values.Report)
 	r.Output = [][]byte{values.File(env.Host)}
 	return r, a.FailOn.checkLevel(r, env.Host)
 }
@@ -151,8 +150,11 @@ func (a Lint) Run(ctx context.Context, env Env) (Report, error) {
 	if len(results) == 0 {
 		return Report{}, errors.Join(failures...)
 	}
-	r, err := a.FailOn.checked(engine.Merge(results...), env)
-	return r, cmp.Or(errors.Join(failures...), err)
+	r, err := a.FailOn.reportCheck(engine.Merge(results...), env)
+	if len(failures) > 0 {
+		return r, errors.Join(failures...)
+	}
+	return r, err
 }
 
 func (a Lint) lint(ctx context.Context, env Env, doing string) (engine.Report, error) {

@@ -1,7 +1,6 @@
 package action
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,7 +31,7 @@ func (a Check) Run(ctx context.Context, env Env) (Report, error) {
 	if count := flux.CountReleases(a.Input); count > 0 {
 		env.Notice(fmt.Sprintf("warning: HelmReleases are not checked without --render, and the input has %d.", count))
 	}
-	return a.FailOn.checked(outcome.Report, env)
+	return a.FailOn.reportCheck(outcome.Report, env)
 }
 
 func (a Check) checkFlux(ctx context.Context, env Env) (Report, error) {
@@ -46,27 +45,46 @@ func (a Check) checkFlux(ctx context.Context, env Env) (Report, error) {
 	}
 	var reports []engine.Report
 	for i, build := range run.builds {
-		isChecked := map[manifest.Position]bool{}
 		for _, outcome := range rendered[i] {
 			reports = append(reports, outcome.Report)
-			for _, s := range outcome.Statuses {
-				isChecked[s.Position()] = true
-			}
 		}
-		beside, err := Manifests{Options: a.Options, Input: build.Input}.repair(env)
+		outside, err := a.checkOutsideReleases(run, build, rendered[i])
 		if err != nil {
 			return Report{}, err
 		}
-		own := beside.WithFindings(slices.DeleteFunc(beside.Findings, build.Excuses))
-		if len(run.builds) > 1 {
-			own = own.From(finding.Origin{Cluster: build.Cluster})
+		reports = append(reports, outside)
+	}
+	r, findingsErr := a.FailOn.reportCheck(engine.Merge(reports...), env)
+	r.Summary = run.summary()
+	if err := run.failure("the report covers the others"); err != nil {
+		return r, err
+	}
+	if len(r.Result.Statuses) == 0 {
+		if err := run.requireVisibleRelease(); err != nil {
+			return r, err
 		}
-		// An autoscaler beside a release was checked with it, where its target can be seen.
-		reports = append(reports, own.Only(func(a *scaling.Autoscaler) bool { return !isChecked[a.Position()] }))
 	}
-	r, err := a.FailOn.checked(engine.Merge(reports...), env)
-	if r.Summary = run.summary(); len(r.Result.Statuses) == 0 {
-		err = cmp.Or(run.checkSawSomething(), err)
+	return r, findingsErr
+}
+
+// checkOutsideReleases checks the objects that a build applies directly. It leaves out each autoscaler that was already
+// checked with a release, where its target can be seen.
+func (a Check) checkOutsideReleases(
+	run *fluxRun, build *repository.Build, releases []*engine.Outcome,
+) (engine.Report, error) {
+	isChecked := map[manifest.Position]bool{}
+	for _, release := range releases {
+		for _, status := range release.Statuses {
+			isChecked[status.Position()] = true
+		}
 	}
-	return r, cmp.Or(run.failure("the report covers the others"), err)
+	outcome, err := Manifests{Options: a.Options, Input: build.Input}.repair(run.env)
+	if err != nil {
+		return engine.Report{}, err
+	}
+	result := outcome.WithFindings(slices.DeleteFunc(outcome.Findings, build.Excuses))
+	if len(run.builds) > 1 {
+		result = result.From(finding.Origin{Cluster: build.Cluster})
+	}
+	return result.Only(func(autoscaler *scaling.Autoscaler) bool { return !isChecked[autoscaler.Position()] }), nil
 }

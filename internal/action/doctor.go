@@ -26,7 +26,8 @@ type Doctor struct {
 
 // Run implements Action.
 func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
-	// The other options say how to change a release, and metric-order is about its manifests.
+	// Doctor changes nothing, so it takes only the options that choose what to check. It skips metric-order, which
+	// is about a release's manifests.
 	e, err := engine.New(config.Options{
 		Skip: append(a.Options.Skip, "metric-order"), Only: a.Options.Only, Autoscalers: a.Options.Autoscalers,
 	}, finding.Shell)
@@ -64,14 +65,14 @@ func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
 		result = result.WithFindings(slices.Concat(result.Findings, warnings))
 	}
 	result.AreNamed = len(a.Names) > 0
-	return a.FailOn.checked(result.Only(a.selects), env)
+	return a.FailOn.reportCheck(result.Only(a.selects), env)
 }
 
-// releaseName is the annotation by which Helm marks a release's objects.
-const releaseName = "meta.helm.sh/release-name"
+// releaseNameAnnotation is the annotation by which Helm marks a release's objects.
+const releaseNameAnnotation = "meta.helm.sh/release-name"
 
-// findLeftBehind warns of each release whose options were left behind. It also looks at those without an autoscaler,
-// since the options may have added that.
+// findLeftBehind warns of each release whose remembered options were left behind in an earlier revision. It includes
+// releases without an autoscaler, because those options may have added the autoscaler.
 func (a Doctor) findLeftBehind(
 	ctx context.Context, c *cluster.Cluster, outcome *engine.Outcome,
 ) (warnings []*finding.Finding, _ error) {
@@ -85,7 +86,7 @@ func (a Doctor) findLeftBehind(
 	isNamed := map[string]bool{}
 	for _, autoscaler := range outcome.Release.Autoscalers {
 		if a.selects(autoscaler) {
-			isNamed[autoscaler.Annotation(releaseName).Text()] = true
+			isNamed[autoscaler.Annotation(releaseNameAnnotation).Text()] = true
 		}
 	}
 	for _, s := range states {
@@ -104,9 +105,10 @@ func (a Doctor) readRecords(
 	if c.Storage == "" {
 		return nil, nil, errors.New("HELM_DRIVER keeps the records outside the cluster")
 	}
-	wanted, found := map[string]bool{}, map[string]bool{"": true}
+	wanted := map[string]bool{}
+	found := map[string]bool{"": true} // An autoscaler outside any release needs no record.
 	for _, a := range outcome.Release.Autoscalers {
-		wanted[a.Annotation(releaseName).Text()] = true
+		wanted[a.Annotation(releaseNameAnnotation).Text()] = true
 	}
 	err = c.DeployedRecords(ctx, a.namespace(c), wanted, func(release string, r *cluster.Record) {
 		found[release] = true

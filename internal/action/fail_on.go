@@ -13,13 +13,14 @@ import (
 // FailLevels are the values of FailOn.
 var FailLevels = []string{"error", "warning", "never"}
 
-// FailOn is the least severity of a finding that fails a command. "" is warning for a check, and else never.
+// FailOn is the lowest severity of a finding that fails a command. "" means warning for a command that only checks, and
+// never for the others.
 type FailOn string
 
-// A FindingsError means exit status 1. Its message is empty where standard output has said it all.
+// A FindingsError means exit status 1. Its message is empty if standard output already shows the findings.
 type FindingsError struct {
 	Message string
-	// Lines are the log lines of further findings that are the cause.
+	// Lines are the log lines of the other findings that caused the failure.
 	Lines []string
 }
 
@@ -29,16 +30,19 @@ func (e FindingsError) Error() string { return e.Message }
 func (l FailOn) check(r Report, host finding.Host) error {
 	if stopping := r.Result.Stopping(); len(stopping) > 0 && !r.Checking {
 		// Under --quiet this is all that the user sees.
-		return FindingsError{"stopped: " + stopping[0].Message(host), lines(stopping[1:], host)}
+		return FindingsError{Message: "stopped: " + stopping[0].Message(host), Lines: logLines(stopping[1:], host)}
 	}
 	return l.checkLevel(r, host)
 }
 
-// checkLevel counts all findings of a check, and elsewhere those that are not repaired.
+// checkLevel returns an error if a finding reaches the level. A command that only checks counts all findings, and the
+// others count the unrepaired ones.
 func (l FailOn) checkLevel(r Report, host finding.Host) error {
-	findings, level := r.Result.Unrepaired(), cmp.Or(l, "never")
+	findings := r.Result.Unrepaired()
+	level := cmp.Or(l, "never")
 	if r.Checking {
-		findings, level = slices.Clone(r.Result.Findings), cmp.Or(l, "warning")
+		findings = slices.Clone(r.Result.Findings)
+		level = cmp.Or(l, "warning")
 	}
 	findings = slices.DeleteFunc(findings, func(f *finding.Finding) bool {
 		return level == "never" || finding.Severity(level).Exceeds(f.Severity)
@@ -50,24 +54,25 @@ func (l FailOn) checkLevel(r Report, host finding.Host) error {
 		return FindingsError{}
 	}
 	return FindingsError{
-		fmt.Sprintf("stopped by --fail-on %s; unrepaired findings: %d", level, len(findings)), lines(findings, host),
+		Message: fmt.Sprintf("stopped by --fail-on %s; unrepaired findings: %d", level, len(findings)),
+		Lines:   logLines(findings, host),
 	}
 }
 
-func lines(findings []*finding.Finding, host finding.Host) (all []string) {
+func logLines(findings []*finding.Finding, host finding.Host) (all []string) {
 	for _, f := range findings {
 		all = append(all, report.Line(f, host))
 	}
 	return all
 }
 
-// checked ends a command whose output is a result.
-func (l FailOn) checked(result engine.Report, env Env) (Report, error) {
+// reportCheck returns the report of a command that only checks, and an error if a finding reaches the level.
+func (l FailOn) reportCheck(result engine.Report, env Env) (Report, error) {
 	r := Report{Result: &result, Checking: true}
 	return r, l.check(r, env.Host)
 }
 
-// unrepaired reports a result, and logs what is left in it.
-func unrepaired(result engine.Report) Report {
+// reportUnrepaired returns a report that logs only the unrepaired findings.
+func reportUnrepaired(result engine.Report) Report {
 	return Report{Result: &result, Log: result.Unrepaired()}
 }

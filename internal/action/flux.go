@@ -24,7 +24,7 @@ type Flux struct {
 // Run implements Action.
 func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	if len(a.Options.Add) > 0 {
-		return Report{}, ErrFluxCannotAdd
+		return Report{}, errFluxCannotAdd
 	}
 	if !a.Source.IsOn() && a.HelmRelease == "" {
 		return a.printBlock(env)
@@ -34,7 +34,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	// A check takes nothing over, so it needs a cluster only for values.
+	// --check adopts nothing, so it needs a cluster only to read optional values.
 	if !a.CheckOnly || run.lacksOptionalValues() {
 		if err := run.confirmClusters(ctx, a.Clusters); err != nil {
 			return Report{}, err
@@ -49,7 +49,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	}
 	changes, refusals := store.Agree(run.builds, slices.Concat(planned...))
 	for _, refusal := range refusals {
-		run.refuse(refusal)
+		run.failRelease(refusal)
 	}
 	r := reportOf(changes)
 	r.Summary = run.summary()
@@ -65,13 +65,13 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	return a.update(ctx, run, s, changes, r)
 }
 
-// openStore returns the place that the flags choose for the patches, and gives the run the releases for it.
+// openStore returns the place that the flags choose for the patches, and reads the HelmReleases into the run.
 func (a Flux) openStore(ctx context.Context, run *fluxRun) (store.Store, error) {
 	switch {
 	case len(a.Source.Paths) > 0:
 		// Build without hpafix's own files, so that only the user's post-renderers show.
-		return &store.Folders{Repository: &run.repository, Paths: run.Paths},
-			run.read(ctx, repository.Edits{Hide: store.OwnFile})
+		err := run.read(ctx, repository.Edits{Hide: store.OwnFile})
+		return &store.Folders{Repository: &run.repository, Paths: run.Paths}, err
 	case a.Source.FromInput:
 		transformer, err := store.OpenTransformer(a.Transformer)
 		if err != nil {
@@ -83,7 +83,7 @@ func (a Flux) openStore(ctx context.Context, run *fluxRun) (store.Store, error) 
 	if err != nil {
 		return nil, err
 	}
-	return file, run.takeRelease(file.HelmRelease)
+	return file, run.useHelmRelease(file.HelmRelease)
 }
 
 func reportOf(changes []*store.Change) Report {
@@ -91,10 +91,11 @@ func reportOf(changes []*store.Change) Report {
 	for _, change := range changes {
 		reports = append(reports, change.Report)
 	}
-	return unrepaired(engine.Merge(reports...))
+	return reportUnrepaired(engine.Merge(reports...))
 }
 
-// partialFailure returns why some releases keep their patches, or nil. The others are still updated.
+// partialFailure returns the error that the command ends with if some releases keep their old patches, or nil. The
+// other releases are still updated.
 func (a Flux) partialFailure(run *fluxRun, r Report) error {
 	if err := run.failure("their old patches stay"); err != nil {
 		return err
@@ -102,10 +103,10 @@ func (a Flux) partialFailure(run *fluxRun, r Report) error {
 	if err := a.FailOn.check(r, run.env.Host); err != nil {
 		return err
 	}
-	return run.checkSawSomething()
+	return run.requireVisibleRelease()
 }
 
-// check is `flux --check`. It goes by the objects that the stored patches give, and not by their text.
+// check is `flux --check`. It compares the objects that the patches produce, and not the text of the patches.
 func (a Flux) check(
 	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
@@ -114,25 +115,25 @@ func (a Flux) check(
 		return r, err
 	}
 	isStale := slices.ContainsFunc(changes, func(c *store.Change) bool { return c.Stale })
-	var unreached error
+	var proofErr error
 	if !isStale {
 		for _, change := range changes {
 			change.Keep()
 		}
-		unreached = run.prove(ctx, s, nil, changes)
+		proofErr = run.prove(ctx, s, nil, changes)
 	}
-	if isStale || unreached != nil {
+	if isStale || proofErr != nil {
 		r.Output = [][]byte{[]byte(proposal.Diff)}
 	}
 	if err := a.partialFailure(run, r); err != nil {
 		return r, err
 	}
-	doubtful := inDoubt(changes)
+	waiting := awaitingOptionalValues(changes)
 	switch {
-	case unreached != nil:
-		return r, FindingsError{Message: unreached.Error()}
-	case len(doubtful) > 0:
-		warnOfOptionalValues(run.env, doubtful)
+	case proofErr != nil:
+		return r, FindingsError{Message: proofErr.Error()}
+	case len(waiting) > 0:
+		warnOfOptionalValues(run.env, waiting)
 		return r, errLacksOptionalValues
 	case isStale:
 		return r, FindingsError{Message: "the patches are stale; run this again without --check"}
@@ -141,7 +142,7 @@ func (a Flux) check(
 	return r, nil
 }
 
-// update plans the take-over and the files. The report's Apply carries them out.
+// update plans the adoptions and the changes to files. The report's Apply makes them.
 func (a Flux) update(
 	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
@@ -190,6 +191,7 @@ func (r *fluxRun) propose(ctx context.Context, s store.Store, changes []*store.C
 	return proposal, err
 }
 
+// prove checks that the patches reach their releases when the Kustomizations are built with these files.
 func (r *fluxRun) prove(ctx context.Context, s store.Store, files []store.File, changes []*store.Change) error {
 	_, done := r.env.Progress("building the Kustomizations with the patches")
 	defer done()

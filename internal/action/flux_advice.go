@@ -15,8 +15,9 @@ import (
 const oldFluxSteps = "This Flux needs each release suspended before it is adopted, and resumed only once its patches " +
 	"are in the cluster"
 
-// adviceFor says how to get the patches of releases that may be running.
-func (a Flux) adviceFor(releases []repository.Release, host finding.Host) string {
+// adoptionAdvice says how to adopt releases that may be running, so that they can get their patches. The text continues
+// another sentence.
+func (a Flux) adoptionAdvice(releases []repository.Release, host finding.Host) string {
 	if len(releases) == 0 {
 		return ""
 	}
@@ -42,7 +43,7 @@ func (a Flux) adviceFor(releases []repository.Release, host finding.Host) string
 	return ". " + strings.Join(sentences, ". ")
 }
 
-// adoptionSteps says what running releases need before patches that the user stores by hand reach them.
+// adoptionSteps returns a warning to run some adopt commands before committing patches that were stored by hand.
 func adoptionSteps(commands ...string) []string {
 	if len(commands) == 0 {
 		return nil
@@ -57,8 +58,8 @@ func adoptionSteps(commands ...string) []string {
 	return steps
 }
 
-// adoptCommand leaves what the repository does not tell to be filled in. It has no --if-exists, which would hide a
-// wrong cluster or namespace.
+// adoptCommand returns the command that adopts a release, with placeholders for what the repository does not say. It
+// leaves out --if-exists, which would hide a wrong cluster or namespace.
 func adoptCommand(r repository.Release, host finding.Host) string {
 	if r.IsRemote() {
 		host = host.InContext("ITS_CONTEXT")

@@ -12,7 +12,7 @@ import (
 )
 
 // An optional valuesFrom that is not in the repository may exist in the cluster, and turn autoscaling off there. So
-// no count is newly dropped until the cluster, or --with, has shown what it holds.
+// no new patch drops replicas until those values have been read from the cluster or from --with.
 
 var errLacksOptionalValues = FindingsError{
 	Message: "the patches for replicas of some HelmReleases wait for their optional values",
@@ -25,7 +25,7 @@ func (r *fluxRun) lacksOptionalValues() bool {
 	})
 }
 
-// readOptionalValues takes such values from the clusters that have a context.
+// readOptionalValues reads the missing optional values from each cluster that has a --kube-context.
 func (r *fluxRun) readOptionalValues(ctx context.Context) error {
 	for _, b := range r.builds {
 		connection, isConnected := r.connections[b.Cluster]
@@ -69,19 +69,20 @@ func supplyFromCluster(ctx context.Context, env Env, c *cluster.Cluster, r repos
 	return nil
 }
 
-// inDoubt returns the changes that would drop replicas, or bring it back, though such values may say otherwise.
-func inDoubt(changes []*store.Change) (doubtful []*store.Change) {
+// awaitingOptionalValues returns the changes that would drop replicas, or bring it back, while some optional values of
+// their release are unknown.
+func awaitingOptionalValues(changes []*store.Change) (waiting []*store.Change) {
 	for _, change := range changes {
 		changesReplicas := len(change.NewDrops) > 0 || change.RemovesOutsideDrop
 		if changesReplicas && len(change.Release.MissingOptionalValues()) > 0 {
-			doubtful = append(doubtful, change)
+			waiting = append(waiting, change)
 		}
 	}
-	return doubtful
+	return waiting
 }
 
-func warnOfOptionalValues(env Env, doubtful []*store.Change) {
-	for _, change := range doubtful {
+func warnOfOptionalValues(env Env, waiting []*store.Change) {
+	for _, change := range waiting {
 		what := "replicas is not dropped"
 		if change.RemovesOutsideDrop {
 			what = "it keeps the patches that it has"
@@ -90,19 +91,19 @@ func warnOfOptionalValues(env Env, doubtful []*store.Change) {
 			env.Warn(fmt.Sprintf("%s: %s, because the optional %s is not in the repository, and may turn autoscaling "+
 				"on or off. Pass a copy of it in --with FILE. If the cluster has none, put these lines in that file:",
 				change.Release.Origin(), what, source))
-			// They are not wrapped, so that they can be pasted.
+			// These lines are not wrapped, so that they can be pasted.
 			_ = PrintLines(env.Err, "---", source.Empty()) // there is nowhere to report a failure
 		}
 	}
 }
 
-// leaveReplicasAlone takes the new drops out of the patches of such releases, and keeps their other repairs. A release
-// whose stored drop is in doubt keeps all of its patches.
-func leaveReplicasAlone(env Env, changes []*store.Change) (isAnyInDoubt bool, _ error) {
-	doubtful := inDoubt(changes)
-	warnOfOptionalValues(env, doubtful)
+// deferReplicasChanges holds back the changes to replicas that wait for optional values. A release that would newly
+// drop replicas gets only its other repairs. A release that would get replicas back keeps all of its old patches.
+func deferReplicasChanges(env Env, changes []*store.Change) (isAnyWaiting bool, _ error) {
+	waiting := awaitingOptionalValues(changes)
+	warnOfOptionalValues(env, waiting)
 	for _, change := range changes {
-		if !slices.ContainsFunc(doubtful, change.SharesPatchesWith) {
+		if !slices.ContainsFunc(waiting, change.SharesPatchesWith) {
 			continue
 		}
 		if change.RemovesOutsideDrop {
@@ -111,5 +112,5 @@ func leaveReplicasAlone(env Env, changes []*store.Change) (isAnyInDoubt bool, _ 
 			return false, err
 		}
 	}
-	return len(doubtful) > 0, nil
+	return len(waiting) > 0, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // This file has the forms of `hpafix flux` that print the patches, for the user to store by hand.
 
-// printBlock prints the postRenderers for the render on the input.
+// printBlock prints a postRenderers block that repairs the rendered manifests in the input.
 func (a Flux) printBlock(env Env) (Report, error) {
 	if flux.CountReleases(a.Input) > 0 {
 		env.Notice("warning: the HelmReleases in the input are not repaired without --render.")
@@ -22,7 +22,7 @@ func (a Flux) printBlock(env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := unrepaired(outcome.Report)
+	r := reportUnrepaired(outcome.Report)
 	if err := a.FailOn.check(r, env.Host); err != nil {
 		return r, err
 	}
@@ -31,13 +31,14 @@ func (a Flux) printBlock(env Env) (Report, error) {
 		return r, err
 	}
 	r.Output = [][]byte{block}
-	if len(dropped(outcome)) > 0 {
+	if len(droppedReplicas(outcome)) > 0 {
 		r.Summary = adoptionSteps(env.Host.Hpafix("adopt", "RELEASE", "-n", cmp.Or(a.Options.Namespace, "NAMESPACE")))
 	}
 	return r, nil
 }
 
-// printTransformer prints a whole file or none, since a file without some releases would take their patches away.
+// printTransformer prints the patches of all releases or of none, because a file that lacks a release would remove its
+// patches.
 func (a Flux) printTransformer(
 	ctx context.Context, run *fluxRun, s store.Store, changes []*store.Change, r Report,
 ) (Report, error) {
@@ -47,7 +48,7 @@ func (a Flux) printTransformer(
 	if err := run.failure("nothing is printed"); err != nil {
 		return r, err
 	}
-	isAnyInDoubt, err := leaveReplicasAlone(run.env, changes)
+	isAnyWaiting, err := deferReplicasChanges(run.env, changes)
 	if err != nil {
 		return r, err
 	}
@@ -63,7 +64,7 @@ func (a Flux) printTransformer(
 		}
 	}
 	r.Summary = append(r.Summary, adoptionSteps(commands...)...)
-	if isAnyInDoubt {
+	if isAnyWaiting {
 		return r, errLacksOptionalValues
 	}
 	return r, nil

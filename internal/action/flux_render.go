@@ -11,7 +11,7 @@ import (
 	"github.com/hpafix/hpafix/internal/flux/repository"
 )
 
-// useInput is renderEach for the release whose render is the input.
+// useInput is renderEach for a single release that the user has rendered. The input is that release's manifests.
 func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
 	releases := r.builds[0].ToCheck()
 	if len(releases) == 0 {
@@ -25,8 +25,8 @@ func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][
 	return [][]T{{result}}, err
 }
 
-// renderEach renders several releases at once, and returns what use made of them for each build, in order. It names
-// those that fail, and goes on.
+// renderEach renders the releases in parallel, and calls use on each. It returns the results by build, in order. A
+// release that fails is reported and left out.
 func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
 	_, done := r.env.Progress("checking the HelmReleases")
 	defer done()
@@ -45,22 +45,23 @@ func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Ren
 			renderer := &repository.Renderer{
 				Build: b, Charts: charts, Options: r.Options.Options, APIVersions: r.APIVersions,
 			}
-			r.compareHelm(b, charts.Helm.Major)
+			r.warnOfHelmVersion(b, charts.Helm.Major)
 			results = append(results, renderBuild(ctx, r, renderer, use))
 		}
 		return results, context.Cause(ctx)
 	})
 }
 
-// compareHelm warns of another major version than Flux's, since the two treat a null default differently.
-func (r *fluxRun) compareHelm(b *repository.Build, local int) {
-	own := 4
+// warnOfHelmVersion warns if the local Helm has another major version than Flux's. Helm 3 and 4 treat a null default
+// differently.
+func (r *fluxRun) warnOfHelmVersion(b *repository.Build, localMajor int) {
+	fluxMajor := 4
 	if b.HasOldFlux() {
-		own = 3
+		fluxMajor = 3
 	}
-	if local != own && len(b.Releases) > 0 {
+	if localMajor != fluxMajor && len(b.Releases) > 0 {
 		r.env.Notice(fmt.Sprintf("warning: your helm is Helm %d and Flux renders with Helm %d, so a chart with a "+
-			"null default may get other patches. Set HELM_BIN to a Helm %[2]d.", local, own))
+			"null default may get other patches. Set HELM_BIN to a Helm %[2]d.", localMajor, fluxMajor))
 	}
 }
 
@@ -78,6 +79,7 @@ func renderBuild[T any](
 	r.inParallel(ctx, "fetching and rendering the charts"+ofCluster, len(releases), func(i int) {
 		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
 	})
+	// A release that may render differently with the CRDs of the others is rendered again.
 	isAffected := renderer.Learn(ctx, rendered)
 	r.inParallel(ctx, "checking the HelmReleases"+ofCluster, len(releases), func(i int) {
 		if isAffected(releases[i]) {
@@ -87,7 +89,7 @@ func renderBuild[T any](
 			all[i], errs[i] = use(rendered[i])
 		}
 		if errs[i] == nil && rendered[i].IsPartial() {
-			r.partly.Add(1)
+			r.partlyRendered.Add(1)
 		}
 	})
 	if ctx.Err() != nil {
@@ -100,7 +102,7 @@ func renderBuild[T any](
 		if errs[i] == nil {
 			results = append(results, all[i])
 		} else {
-			r.refuse(fmt.Errorf("%s: %w", release.Origin(), errs[i]))
+			r.failRelease(fmt.Errorf("%s: %w", release.Origin(), errs[i]))
 		}
 	}
 	return results
@@ -119,10 +121,11 @@ func (r *fluxRun) inParallel(ctx context.Context, doing string, count int, do fu
 			return nil
 		})
 	}
-	_ = group.Wait() // which has no error to give
+	_ = group.Wait() // No goroutine returns an error.
 }
 
-func (r *fluxRun) refuse(err error) {
+// failRelease reports and counts a release that could not be rendered or repaired.
+func (r *fluxRun) failRelease(err error) {
 	r.failed++
 	r.env.Warn(err.Error())
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A FluxSource says where the HelmReleases are that flux and check render.
+// A FluxSource says where the flux and check commands find the HelmReleases to render.
 type FluxSource struct {
 	// Paths are the folders that clusters were bootstrapped with. FromInput takes the input's objects instead.
 	Paths     []string
@@ -26,35 +26,35 @@ type FluxSource struct {
 // IsOn reports whether there is anything to render.
 func (s FluxSource) IsOn() bool { return s.FromInput || len(s.Paths) > 0 }
 
-// A fluxRun is the rendering of those releases.
+// A fluxRun holds the state of one command that renders HelmReleases.
 type fluxRun struct {
 	FluxSource
 	Manifests
 	env        Env
 	repository repository.Repository
 	builds     []*repository.Build
-	// connections reach the clusters, by their top folder. There are none without --kube-context.
+	// connections holds the connection of each cluster, by its top folder. It is empty without --kube-context.
 	connections map[string]cluster.Connection
 	// failed counts the releases that could not be rendered or repaired.
 	failed int
-	// partly counts those that were rendered without some of their values.
-	partly atomic.Int64
+	// partlyRendered counts the releases that were rendered without some of their values.
+	partlyRendered atomic.Int64
 }
 
-// ErrFluxCannotAdd refuses the option add.
-var ErrFluxCannotAdd = errors.New(
+var errFluxCannotAdd = errors.New(
 	"--add: Flux cannot add objects to a release; put them beside the HelmRelease, and pass them with --with")
 
-// read builds the input, or walks the clusters with some edits.
+// read fills in the builds: one from the input, or those of the clusters' folders with the edits applied.
 func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
 	// A fault in the options is reported once, and not for each release.
 	if _, err := engine.New(r.Options.Options, r.env.Host); err != nil {
 		return err
 	}
-	switch o := r.Options; {
-	case len(o.Add) > 0:
-		return ErrFluxCannotAdd
-	case o.Chart != "" || len(o.Values)+len(o.Set) > 0:
+	if len(r.Options.Add) > 0 {
+		return errFluxCannotAdd
+	}
+	hasValues := len(r.Options.Values) > 0 || len(r.Options.Set) > 0
+	if r.Options.Chart != "" || hasValues {
 		return errors.New("the chart and values come from each HelmRelease; leave out --chart, --values and --set")
 	}
 	r.repository.Namespace = r.Options.Namespace
@@ -62,7 +62,7 @@ func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
 	r.repository.Progress = r.env.Progress
 	_, done := r.env.Progress("reading the HelmReleases")
 	defer done()
-	if err := r.readStandIns(); err != nil {
+	if err := r.readWithFiles(); err != nil {
 		return err
 	}
 	if !r.FromInput {
@@ -81,7 +81,8 @@ func (r *fluxRun) read(ctx context.Context, edits repository.Edits) error {
 	return nil
 }
 
-func (r *fluxRun) readStandIns() error {
+// readWithFiles reads the objects of --with, which stand in for those that the repository lacks.
+func (r *fluxRun) readWithFiles() error {
 	for _, file := range r.Options.With {
 		stream, err := (&manifest.Reader{Files: r.Options.Files}).Open(file, manifest.AnyKind)
 		if err != nil {
@@ -108,15 +109,16 @@ func (r *fluxRun) walk(ctx context.Context, edits repository.Edits) (all []*repo
 	return all, nil
 }
 
-// takeRelease makes one HelmRelease the run's only release, and the input its render.
-func (r *fluxRun) takeRelease(helmRelease *manifest.Object) error {
+// useHelmRelease makes one HelmRelease the run's only release. The input is then its rendered manifests.
+func (r *fluxRun) useHelmRelease(helmRelease *manifest.Object) error {
 	if _, err := engine.New(r.Options.Options, r.env.Host); err != nil {
 		return err
 	}
-	if err := r.readStandIns(); err != nil {
+	if err := r.readWithFiles(); err != nil {
 		return err
 	}
-	// Here -n is the render's namespace. Beside a targetNamespace, it says nothing of the HelmRelease's own.
+	// Here -n is the namespace of the rendered manifests. That is also the HelmRelease's namespace, unless it sets
+	// targetNamespace.
 	if !helmRelease.Get("spec", "targetNamespace").IsSet() {
 		r.repository.Namespace = r.Options.Namespace
 	}
@@ -124,7 +126,7 @@ func (r *fluxRun) takeRelease(helmRelease *manifest.Object) error {
 	return nil
 }
 
-// confirmClusters gives each path its connection. It fails unless that cluster applies the path.
+// confirmClusters pairs each --path with its connection. It fails if that cluster does not apply the path.
 func (r *fluxRun) confirmClusters(ctx context.Context, connections []cluster.Connection) error {
 	r.connections = map[string]cluster.Connection{}
 	builds := slices.DeleteFunc(slices.Clone(r.builds), func(b *repository.Build) bool { return b.IsRemote })

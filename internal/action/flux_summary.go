@@ -9,8 +9,8 @@ import (
 	"github.com/hpafix/hpafix/internal/flux/repository"
 )
 
-// summary names what could not be seen. Its last line is told even under --quiet, so that a pass never
-// stands for more than was checked.
+// summary says how many releases were checked, and what could not be seen. If something could not be seen, its last
+// line is shown even under --quiet, so that a pass never stands for more than was checked.
 func (r *fluxRun) summary() (lines []string) {
 	details, counts := repository.DescribeUnseen(r.builds...)
 	var total, tried int
@@ -19,14 +19,17 @@ func (r *fluxRun) summary() (lines []string) {
 		tried += len(b.ToCheck())
 	}
 	last := fmt.Sprintf("hpafix: checked %d of %d HelmReleases.", tried-r.failed, total)
-	if partly := r.partly.Load(); partly > 0 {
+	if partly := r.partlyRendered.Load(); partly > 0 {
 		last = fmt.Sprintf("%s, %d of them only in part.", strings.TrimSuffix(last, "."), partly)
 	}
 	if len(counts) > 0 {
 		last += " Not seen: " + strings.Join(counts, ", ") + "."
 	}
 	if r.env.Quiet {
-		return []string{last}[:min(len(counts), 1)]
+		if len(counts) == 0 {
+			return nil
+		}
+		return []string{last}
 	}
 	for _, detail := range details {
 		lines = append(lines, "hpafix: "+detail)
@@ -34,16 +37,18 @@ func (r *fluxRun) summary() (lines []string) {
 	return append(lines, last)
 }
 
-// checkSawSomething fails if the whole cluster may lie in what could not be seen.
-func (r *fluxRun) checkSawSomething() error {
-	if _, unseen := repository.DescribeUnseen(r.builds...); len(unseen) == 0 ||
-		slices.ContainsFunc(r.builds, func(b *repository.Build) bool { return len(b.Releases) > 0 }) {
+// requireVisibleRelease fails if no HelmRelease was found and part of the cluster could not be seen, because all
+// releases may be in that part.
+func (r *fluxRun) requireVisibleRelease() error {
+	_, unseen := repository.DescribeUnseen(r.builds...)
+	hasReleases := slices.ContainsFunc(r.builds, func(b *repository.Build) bool { return len(b.Releases) > 0 })
+	if len(unseen) == 0 || hasReleases {
 		return nil
 	}
 	return errors.New("nothing was checked, and part of the cluster could not be seen")
 }
 
-// failure ends a run in which some releases or folders failed.
+// failure returns an error that counts the HelmReleases and Kustomizations that failed, or nil if none did.
 func (r *fluxRun) failure(consequence string) error {
 	var parts []string
 	if r.failed > 0 {

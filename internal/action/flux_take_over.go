@@ -14,23 +14,23 @@ import (
 	"github.com/hpafix/hpafix/internal/flux/store"
 )
 
-// TakeOver says how `hpafix flux` may know that a new drop of replicas costs no pod.
+// TakeOver holds the flags with which `hpafix flux` makes sure that newly dropping replicas removes no pod.
 type TakeOver struct {
 	// Clusters has a connection for each path, or none.
 	Clusters []cluster.Connection
 	Adoption Adoption
-	// Adopted is the user's word that the releases are new or adopted.
+	// Adopted is set if the user states that the releases are new or already adopted.
 	Adopted bool
-	// Command is the one that runs, for the user to repeat with more flags.
+	// Command is the current command line, which messages repeat with more flags.
 	Command string
 }
 
 // A takeOverPlan is what the running releases need before any file is written.
 type takeOverPlan struct {
 	Adoption
-	// plans are those that write to a cluster.
+	// plans are the adoptions that have something to write to a cluster.
 	plans []*adopt.Plan
-	// warnings name what can still cost pods afterwards.
+	// warnings say what can still remove pods after the adoptions.
 	warnings []string
 	// failure is set if some releases do not get all of their patches.
 	failure error
@@ -41,7 +41,7 @@ func (p *takeOverPlan) apply(ctx context.Context, env Env) error {
 		return PrintLines(env.Err, p.warnings...)
 	}
 	ending := append([]string{"That touches no pod. Commit the patches afterwards."}, p.warnings...)
-	return p.carryOut(ctx, env, env.Err, proposal{plans: p.plans, ending: ending, needsConsent: true})
+	return p.confirmAndApply(ctx, env, env.Err, proposal{plans: p.plans, ending: ending, needsConsent: true})
 }
 
 func (p *takeOverPlan) add(r repository.Release, plan *adopt.Plan) {
@@ -54,23 +54,24 @@ func (p *takeOverPlan) add(r repository.Release, plan *adopt.Plan) {
 }
 
 var (
-	errNotKnown        = errors.New("hpafix does not know whether it is running")
+	errMayBeRunning    = errors.New("hpafix does not know whether it is running")
 	errMayBeClientSide = errors.New("it may be applied client-side, where dropping replicas resets the count")
 )
 
-// planTakeOver makes each change that would newly drop a count keep its patches, unless the drop is known to be safe.
+// planTakeOver plans the adoption of each release whose patches newly drop replicas. Where the drop is not known to be
+// safe, the release keeps its old patches.
 func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.Change) (*takeOverPlan, error) {
 	plans := map[*store.Change]*adopt.Plan{}
 	var held []*store.Change
-	var unknown []repository.Release
+	var mayBeRunning []repository.Release
 	for _, change := range changes {
 		if len(change.NewDrops) == 0 {
 			continue
 		}
 		plan, err := a.planRelease(ctx, run, change)
 		plans[change] = plan
-		if errors.Is(err, errNotKnown) {
-			unknown = append(unknown, change.Release)
+		if errors.Is(err, errMayBeRunning) {
+			mayBeRunning = append(mayBeRunning, change.Release)
 		}
 		if errors.Is(err, adopt.ErrClientSide) || errors.Is(err, errMayBeClientSide) {
 			err = fmt.Errorf("%w; set spec.upgrade.serverSideApply: enabled, and run this again", err)
@@ -85,7 +86,7 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 			change.Keep()
 		}
 	}
-	isAnyInDoubt, err := leaveReplicasAlone(run.env, changes)
+	isAnyWaiting, err := deferReplicasChanges(run.env, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -99,14 +100,14 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 	switch {
 	case len(held) > 0:
 		message := fmt.Sprintf("%d of the HelmReleases keep the patches that they have", len(held))
-		p.failure = FindingsError{Message: message + a.adviceFor(unknown, run.env.Host)}
-	case isAnyInDoubt:
+		p.failure = FindingsError{Message: message + a.adoptionAdvice(mayBeRunning, run.env.Host)}
+	case isAnyWaiting:
 		p.failure = errLacksOptionalValues
 	}
 	return p, nil
 }
 
-// planRelease returns why a release must keep its count, or else its adoption, which is nil if it needs none.
+// planRelease returns a release's adoption, or nil if it needs none. An error says why it must keep its replicas.
 func (a Flux) planRelease(ctx context.Context, run *fluxRun, change *store.Change) (*adopt.Plan, error) {
 	r := change.Release
 	if r.Kustomization != nil {
@@ -118,7 +119,7 @@ func (a Flux) planRelease(ctx context.Context, run *fluxRun, change *store.Chang
 	case len(run.connections) > 0 && !r.IsRemote():
 		return a.planAdoption(ctx, run.env, change, run.connections[r.Build.Cluster])
 	case !a.Adopted:
-		return nil, errNotKnown
+		return nil, errMayBeRunning
 	case r.Build.HasOldFlux():
 		run.env.Notice(fmt.Sprintf("%s: its patches drop replicas. %s.", r.Origin(), oldFluxSteps))
 	case r.MayBeClientSide():
@@ -143,7 +144,7 @@ func (a Flux) planAdoption(
 	}
 	ctx, done := env.clusterProgress(ctx, "reading the running release "+name)
 	defer done()
-	h, err := adopt.Open(ctx, c, name)
+	history, err := adopt.Open(ctx, c, name)
 	if errors.Is(err, cluster.ErrNotFound) {
 		return nil, nil
 	}
@@ -154,8 +155,9 @@ func (a Flux) planAdoption(
 	if err != nil {
 		return nil, err
 	}
-	rules := adopt.Rules{Engine: e, Info: engine.ClusterInfo{Namespace: h.Base.Namespace, Adopts: true}}
-	plan, err := h.PlanAdoption(ctx, rules, adopt.NextUpgrade{Coming: change.Outcome, HelmRelease: &r.HelmRelease})
+	rules := adopt.Rules{Engine: e, Info: engine.ClusterInfo{Namespace: history.Base.Namespace, Adopts: true}}
+	next := adopt.NextUpgrade{Coming: change.Outcome, HelmRelease: &r.HelmRelease}
+	plan, err := history.PlanAdoption(ctx, rules, next)
 	if err != nil {
 		return nil, err
 	}

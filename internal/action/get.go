@@ -23,7 +23,7 @@ type Get struct {
 	// Revision is 0 for the deployed one.
 	Revision int
 	JSON     bool
-	// OutputDir, if set, gets the options as a config with its files.
+	// OutputDir, if set, is the folder to which the options are written, as a config file and the files that it names.
 	OutputDir string
 }
 
@@ -40,7 +40,7 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
-	revision, err := a.choose(records)
+	revision, err := a.chooseRevision(records)
 	if err != nil {
 		return r, err
 	}
@@ -54,7 +54,7 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 			return r, err
 		}
 	}
-	shown := shownOptions{listedRelease: listed(state, env.Host)}
+	shown := shownOptions{listedRelease: newListedRelease(state, env.Host)}
 	if state.LeftBehind != nil {
 		env.Warn(state.Warning(env.Host).Message(env.Host))
 	}
@@ -63,11 +63,11 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 			return r, err
 		}
 	}
-	if a.OutputDir != "" && state.LeftBehind != nil {
-		env.Warn(fmt.Sprintf("the config in %s lacks those options; to save them, add --revision %d.", a.OutputDir,
-			state.LeftBehind.Revision))
-	}
 	if a.OutputDir != "" {
+		if state.LeftBehind != nil {
+			env.Warn(fmt.Sprintf("the config in %s lacks those options; to save them, add --revision %d.", a.OutputDir,
+				state.LeftBehind.Revision))
+		}
 		return a.export(env, options)
 	}
 	if err := shown.add(options, revision); err != nil {
@@ -81,8 +81,8 @@ func (a Get) Run(ctx context.Context, env Env) (r Report, err error) {
 	return r, nil
 }
 
-// choose returns the revision that the user means.
-func (a Get) choose(records []*cluster.Record) (*cluster.Record, error) {
+// chooseRevision returns the revision that --revision names, or else the current one.
+func (a Get) chooseRevision(records []*cluster.Record) (*cluster.Record, error) {
 	oldest := records[0].Revision
 	newest := records[len(records)-1].Revision
 	if a.Revision == 0 && remembered.IsUninstalled(records) {
@@ -99,7 +99,8 @@ func (a Get) choose(records []*cluster.Record) (*cluster.Record, error) {
 	return records[i], nil
 }
 
-// lookBack names the last revision with options of a release without the label, and returns its number or 0.
+// lookBack tells the user of the last earlier revision that had options, and returns its number, or 0. It is for a
+// release whose records lack hpafix's label.
 func (a Get) lookBack(ctx context.Context, env Env, c *cluster.Cluster, records []*cluster.Record) (int, error) {
 	earlier, err := remembered.LookBack(ctx, records)
 	if err != nil || earlier == nil {
@@ -110,7 +111,7 @@ func (a Get) lookBack(ctx context.Context, env Env, c *cluster.Cluster, records 
 	return earlier.Revision, nil
 }
 
-// export writes the files whole, with the overlays for other releases.
+// export writes the config and its files with nothing hidden, including the overlays for other releases.
 func (a Get) export(env Env, options *remembered.Record) (Report, error) {
 	config, files := options.Export()
 	files = append(files, remembered.Exported{
@@ -124,7 +125,7 @@ func (a Get) export(env Env, options *remembered.Record) (Report, error) {
 	}
 	write := func(context.Context) error {
 		for _, f := range files {
-			// A file may hold a Secret.
+			// A file may hold a Secret, so only its owner may read it.
 			name := filepath.Join(a.OutputDir, f.Name)
 			if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 				return err

@@ -12,17 +12,17 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// shownOptions is what get prints. It has no values and no added objects, which may hold passwords. Its JSON is a
-// promise to programs.
+// shownOptions is what get prints. It leaves out values and objects that may hold passwords. Programs rely on its JSON
+// fields.
 type shownOptions struct {
 	listedRelease
-	// EarlierRevision is the last one with options, if the release has neither options nor the label.
+	// EarlierRevision is the last revision with options, if the release has neither options nor hpafix's label.
 	EarlierRevision int            `json:"earlierRevision,omitempty"`
 	Config          map[string]any `json:"config"`
 	Files           []shownFile    `json:"files"`
 }
 
-// A shownFile is one that the config names under Key.
+// A shownFile is a file that the config names under Key.
 type shownFile struct {
 	Name    string `json:"name"`
 	Key     string `json:"key"`
@@ -66,7 +66,7 @@ func showFile(f remembered.Exported, revision *cluster.Record) (shownFile, error
 			return file, err
 		}
 	case "add", "requestsFrom":
-		// The rules read only some kinds, so a file that they took may have other documents that do not parse.
+		// The rules parse only some kinds, so a file that they accepted may still fail to parse as a whole.
 		if stream, err := manifest.Read(f.Name, f.Content, manifest.AnyKind); err == nil {
 			objects = stream.Objects
 		}
@@ -81,7 +81,8 @@ func showFile(f remembered.Exported, revision *cluster.Record) (shownFile, error
 	return file, nil
 }
 
-// isFreeOfSecrets is true of overlays and HPAs, but not of KEDA's triggers, nor of a whole workload with its variables.
+// isFreeOfSecrets reports whether an object is safe to print. Overlays and HPAs are. KEDA's triggers and a whole
+// workload's environment variables may hold passwords.
 func isFreeOfSecrets(key string, o *manifest.Object) bool {
 	if o.Get("spec", "triggers").IsSet() {
 		return false
@@ -122,10 +123,10 @@ func withoutHeaderValues(value any) any {
 	return value
 }
 
-// text gives the config and its files as one stream of YAML.
+// text returns the config and its files as one stream of YAML.
 func (s *shownOptions) text(server string) []byte {
 	release := fmt.Sprintf("Release %s in namespace %s at %s", s.Name, s.Namespace, server)
-	if len(s.Config) == 1 { // which is its apiVersion
+	if len(s.Config) == 1 { // The config has only its apiVersion.
 		return fmt.Appendf(nil, "# %s remembers no options in revision %d.\n", release, s.Revision)
 	}
 	documents := [][]byte{fmt.Appendf(nil, "# %s, revision %d\n%s", release, s.Revision, manifest.Marshal(s.Config))}

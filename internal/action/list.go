@@ -29,20 +29,20 @@ const (
 	statusUnreadable optionsStatus = "unreadable"
 )
 
-// A listedRelease is a row of list, and the head of get. Its JSON is a promise to programs.
+// A listedRelease is a row of list's output, and the start of get's. Programs rely on its JSON fields.
 type listedRelease struct {
 	Name      string        `json:"name"`
 	Namespace string        `json:"namespace"`
 	Revision  int           `json:"revision"`
 	Status    optionsStatus `json:"status"`
-	// OptionsRevision is the one with the options, which Summary gives in a few words.
+	// OptionsRevision is the revision that holds the options. Summary describes them in a few words.
 	OptionsRevision int    `json:"optionsRevision,omitempty"`
 	Summary         string `json:"summary"`
 	// Commands bring back the options that were left behind.
 	Commands []string `json:"commands,omitempty"`
 }
 
-func listed(s remembered.State, host finding.Host) listedRelease {
+func newListedRelease(s remembered.State, host finding.Host) listedRelease {
 	row := listedRelease{Name: s.Release, Namespace: s.Namespace, Revision: s.Revision, Status: statusNone}
 	switch {
 	case s.Damage != nil:
@@ -79,7 +79,7 @@ func (a List) Run(ctx context.Context, env Env) (r Report, _ error) {
 	}
 	rows := []listedRelease{}
 	for _, s := range states {
-		if row := listed(s, env.Host); row.Status != statusNone {
+		if row := newListedRelease(s, env.Host); row.Status != statusNone {
 			rows = append(rows, row)
 		}
 	}

@@ -51,7 +51,7 @@ func (a Repair) Run(ctx context.Context, env Env) (Report, error) {
 	r := Report{Result: &outcome.Report, Log: outcome.Findings}
 	stop := a.FailOn.check(r, env.Host)
 	if a.ResourceList != nil {
-		return a.answer(r, env, stop)
+		return a.answerResourceList(r, env, stop)
 	}
 	if stop != nil {
 		return r, stop
@@ -59,7 +59,8 @@ func (a Repair) Run(ctx context.Context, env Env) (Report, error) {
 	isChecked := false
 	if a.Caller != nil {
 		if isChecked, err = a.Caller.check(ctx, env, a.Options, outcome, &r); err != nil {
-			r.Log = outcome.Unrepaired() // no repair is handed on, and the stop must stand out
+			// Helm gets no output, so a log of the repairs would only bury the error.
+			r.Log = outcome.Unrepaired()
 			return r, err
 		}
 	}
@@ -74,18 +75,18 @@ func (a Repair) Run(ctx context.Context, env Env) (Report, error) {
 	if a.Input.IsBlank() {
 		r.Result = new(r.Result.WithNotices(
 			"the input is empty, so nothing was repaired. Helm 3 hands a post-renderer nothing under --output-dir."))
-	}
-	if a.Input.IsBlank() && a.NeedsOutput {
-		r.Output = append(r.Output, []byte(helm.NoManifests))
+		if a.NeedsOutput {
+			r.Output = append(r.Output, []byte(helm.NoManifests))
+		}
 	}
 	if env.Host.Is(finding.PostRenderer) {
-		r.Urgent = urgent(outcome, env.Host, isChecked)
+		r.Urgent = urgentLines(outcome, env.Host, isChecked)
 	}
 	return r, nil
 }
 
-// answer writes a ResourceList even on failure: its results are how a function says why.
-func (a Repair) answer(r Report, env Env, stop error) (Report, error) {
+// answerResourceList outputs a ResourceList even on failure, because a KRM function reports errors in its results.
+func (a Repair) answerResourceList(r Report, env Env, stop error) (Report, error) {
 	respond := a.ResourceList.Answer
 	if stop != nil {
 		respond = a.ResourceList.Refuse
@@ -98,13 +99,10 @@ func (a Repair) answer(r Report, env Env, stop error) (Report, error) {
 	return r, stop
 }
 
-// urgent returns the errors, and the warnings about what this very upgrade does to the pods.
-func urgent(outcome *engine.Outcome, host finding.Host, isChecked bool) []string {
-	all := lines(slices.DeleteFunc(outcome.Unrepaired(), func(f *finding.Finding) bool {
-		affectsPods := f.Kind == finding.StatedReplicas || f.Kind == finding.TemplateRequest
-		return f.Severity == finding.Info || f.Severity == finding.Warning && !affectsPods
-	}), host)
-	workloads := dropped(outcome)
+// urgentLines returns the errors, and the warnings about what this upgrade does to the pods.
+func urgentLines(outcome *engine.Outcome, host finding.Host, isChecked bool) []string {
+	all := logLines(slices.DeleteFunc(outcome.Unrepaired(), canWait), host)
+	workloads := droppedReplicas(outcome)
 	if len(workloads) == 0 || isChecked {
 		return all
 	}
@@ -113,7 +111,16 @@ func urgent(outcome *engine.Outcome, host finding.Host, isChecked bool) []string
 			namesOrCount(workloads), finding.Adopt.For(host)))
 }
 
-// namesOrCount lists a few workloads, and counts more.
+// canWait reports whether a finding is too minor to interrupt an upgrade's output for.
+func canWait(f *finding.Finding) bool {
+	if f.Severity == finding.Warning {
+		affectsPods := f.Kind == finding.StatedReplicas || f.Kind == finding.TemplateRequest
+		return !affectsPods
+	}
+	return f.Severity == finding.Info
+}
+
+// namesOrCount lists up to three workloads by name, and otherwise gives their number.
 func namesOrCount(workloads []string) string {
 	if len(workloads) > 3 {
 		return fmt.Sprintf("%d workloads", len(workloads))
@@ -121,8 +128,8 @@ func namesOrCount(workloads []string) string {
 	return strings.Join(workloads, ", ")
 }
 
-// dropped names the workloads that have lost their replicas.
-func dropped(outcome *engine.Outcome) (names []string) {
+// droppedReplicas names the workloads whose replicas field the repairs have removed.
+func droppedReplicas(outcome *engine.Outcome) (names []string) {
 	for _, w := range outcome.Autoscaled() {
 		if w.Dropped {
 			names = append(names, w.String())
@@ -140,7 +147,7 @@ func (a Diff) Run(_ context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := unrepaired(outcome.Report)
+	r := reportUnrepaired(outcome.Report)
 	diff, err := report.Diff(outcome.Files...)
 	if err != nil {
 		return r, err

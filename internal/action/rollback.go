@@ -22,13 +22,9 @@ type Rollback struct {
 
 // Run implements Action.
 func (a Rollback) Run(ctx context.Context, env Env) (r Report, err error) {
-	args := append(a.Line.Positional(), "0")
-	if len(args) < 2 || len(args) > 3 {
-		return r, errors.New("rollback needs the release's name: helm hpafix rollback RELEASE [REVISION]")
-	}
-	revision, err := strconv.Atoi(args[1])
+	name, revision, err := a.arguments()
 	if err != nil {
-		return r, fmt.Errorf("%q is not the number of a revision", args[1])
+		return r, err
 	}
 	if err := a.Connection.CheckDriver(); err != nil {
 		return r, err
@@ -37,7 +33,7 @@ func (a Rollback) Run(ctx context.Context, env Env) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
-	target := upgrade.Target{Name: args[0], Notice: env.Notice, Warn: env.Warn}
+	target := upgrade.Target{Name: name, Notice: env.Notice, Warn: env.Warn}
 	if a.Line, target.Intent, err = a.Line.ReadIntent(h.Major); err != nil {
 		return r, err
 	}
@@ -61,22 +57,39 @@ func (a Rollback) Run(ctx context.Context, env Env) (r Report, err error) {
 	return r, nil
 }
 
-// prepare shows the plan, and writes what must be written before Helm runs. A rollback is often urgent, so without
-// a terminal it goes on to fewer pods, unless their claims would go too.
+// arguments returns the release's name and the revision. As in Helm, 0 stands for the previous revision.
+func (a Rollback) arguments() (name string, revision int, err error) {
+	args := a.Line.Positional()
+	if len(args) == 0 || len(args) > 2 {
+		return "", 0, errors.New("rollback needs the release's name: helm hpafix rollback RELEASE [REVISION]")
+	}
+	if len(args) == 1 {
+		return args[0], 0, nil
+	}
+	if revision, err = strconv.Atoi(args[1]); err != nil {
+		return "", 0, fmt.Errorf("%q is not the number of a revision", args[1])
+	}
+	return args[0], revision, nil
+}
+
+// prepare shows the plan, and makes the edits that must precede Helm's rollback. A rollback is often urgent, so without
+// a terminal it needs no consent to remove pods, unless their volume claims would be deleted too.
 func (a Rollback) prepare(ctx context.Context, env Env, rollback *upgrade.Rollback, plan *adopt.Plan) error {
 	asksAboutPods := plan.AsksAboutClaims()
 	if env.CanAsk {
 		asksAboutPods = plan.Asks()
 	}
 	p := proposal{
-		plans: []*adopt.Plan{plan}, ending: endingFor(plan, rollback.Effects(plan)),
+		plans:        []*adopt.Plan{plan},
+		ending:       describeEffects(plan, rollback.Effects(plan)),
 		needsConsent: plan.Adopts() || asksAboutPods,
 	}
 	to := env.Err
 	isRoutine := !p.needsConsent && !plan.LowersPods()
-	if env.Quiet && isRoutine && !rollback.Intent.DryRun {
+	mayHidePlan := env.Quiet && !rollback.Intent.DryRun
+	if isRoutine && mayHidePlan {
 		to = io.Discard
 	}
 	a.Adoption.DryRun = rollback.Intent.DryRun
-	return a.Adoption.carryOut(ctx, env, to, p)
+	return a.Adoption.confirmAndApply(ctx, env, to, p)
 }

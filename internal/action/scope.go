@@ -46,7 +46,7 @@ func (s Scope) open(ctx context.Context, env Env) (*cluster.Cluster, *cluster.Sn
 	return c, snapshot, nil
 }
 
-// namespace returns the one to read, or "" for all.
+// namespace returns the namespace to read, or "" for all.
 func (s Scope) namespace(c *cluster.Cluster) string {
 	if s.AllNamespaces {
 		return ""
@@ -55,7 +55,10 @@ func (s Scope) namespace(c *cluster.Cluster) string {
 }
 
 func (s Scope) selects(a *scaling.Autoscaler) bool {
-	return len(s.Names) == 0 || slices.Contains(s.Names, a.Name) || slices.Contains(s.Names, a.Target().Name)
+	if len(s.Names) == 0 {
+		return true
+	}
+	return slices.Contains(s.Names, a.Name) || slices.Contains(s.Names, a.Target().Name)
 }
 
 // checkNames returns an error for an argument that selects nothing.

@@ -17,16 +17,16 @@ import (
 // Suggest sizes requests from measured use.
 type Suggest struct {
 	Scope
-	// Prometheus has the history. Without an address, the metrics API is watched.
+	// Prometheus is where past usage is read. Without an address, the metrics API is sampled instead.
 	Prometheus cluster.PrometheusOptions
 	Period     time.Duration
-	// With has files with autoscalers that are not deployed yet. They win over running ones.
+	// With names files with autoscalers that are not deployed yet. They replace the running ones.
 	With []string
-	// Calm also tunes restless autoscalers.
+	// Calm also tunes autoscalers that scale up and down too often.
 	Calm bool
-	// JSON is written in the place of an overlay.
+	// JSON prints the advice as JSON, and not as an overlay.
 	JSON bool
-	// Width is that of a terminal on which to draw the use, or 0.
+	// Width is the width of the terminal on which to draw the usage, or 0 to draw nothing.
 	Width int
 }
 
@@ -51,7 +51,7 @@ func (a Suggest) Run(ctx context.Context, env Env) (Report, error) {
 	return a.show(result, env)
 }
 
-// advise goes a batch at a time, so that it never holds the history of a whole cluster.
+// advise sizes the autoscalers. It reads Prometheus in batches, so that it never holds the history of a whole cluster.
 func (a Suggest) advise(
 	ctx context.Context, env Env, c *cluster.Cluster, scope suggestScope,
 ) (result report.Sizing, err error) {
@@ -59,22 +59,23 @@ func (a Suggest) advise(
 	nodesCtx, done := env.clusterProgress(ctx, "reading the nodes")
 	options := suggest.Options{Nodes: c.Nodes(nodesCtx), Calm: a.Calm}
 	done()
-	take := func(batch []*scaling.Autoscaler, history *usage.History) {
+	addAdvice := func(batch []*scaling.Autoscaler, history *usage.History) {
 		result.Source = history.Source
 		result.Warnings = slices.Compact(slices.Sorted(slices.Values(append(result.Warnings, history.Warnings...))))
-		for _, a := range batch {
-			options.Running = scope.running[a]
-			result.Advice = append(result.Advice, suggest.Advise(a, history, options))
+		for _, autoscaler := range batch {
+			options.Running = scope.running[autoscaler]
+			result.Advice = append(result.Advice, suggest.Advise(autoscaler, history, options))
 		}
 	}
 	if a.Prometheus.Address == "" {
 		progress, done := env.Progress("watching the metrics API")
 		defer done()
 		history, err := c.Sample(ctx, a.namespace(c), a.Period, progress)
-		if err == nil {
-			take(autoscalers, history)
+		if err != nil {
+			return result, err
 		}
-		return result, err
+		addAdvice(autoscalers, history)
+		return result, nil
 	}
 	prometheus, err := env.prometheus(c, a.Prometheus)
 	if err != nil {
@@ -84,21 +85,26 @@ func (a Suggest) advise(
 	defer done()
 	end := time.Now()
 	for batch := range slices.Chunk(autoscalers, cluster.BatchSize(a.Period)) {
-		var workloads []*scaling.Workload
-		for _, a := range batch {
-			if w := a.Target().Workload; !slices.Contains(workloads, w) {
-				workloads = append(workloads, w)
-			}
-		}
-		history, err := prometheus.History(ctx, workloads, end, a.Period, func(ofBatch float64) {
-			progress((float64(len(result.Advice)) + ofBatch*float64(len(batch))) / float64(len(autoscalers)))
+		history, err := prometheus.History(ctx, targetsOf(batch), end, a.Period, func(ofBatch float64) {
+			finished := float64(len(result.Advice)) + ofBatch*float64(len(batch))
+			progress(finished / float64(len(autoscalers)))
 		})
 		if err != nil {
 			return result, err
 		}
-		take(batch, history)
+		addAdvice(batch, history)
 	}
 	return result, nil
+}
+
+// targetsOf returns the workloads that some autoscalers scale, each once.
+func targetsOf(autoscalers []*scaling.Autoscaler) (workloads []*scaling.Workload) {
+	for _, autoscaler := range autoscalers {
+		if w := autoscaler.Target().Workload; !slices.Contains(workloads, w) {
+			workloads = append(workloads, w)
+		}
+	}
+	return workloads
 }
 
 func (a Suggest) show(result report.Sizing, env Env) (Report, error) {

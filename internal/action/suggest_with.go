@@ -17,12 +17,14 @@ import (
 	"github.com/hpafix/hpafix/internal/suggest"
 )
 
-// ownRules are those that judge an autoscaler without its workload.
-var ownRules = []string{"field-names", "api-version", "field-types", "object-name", "bounds", "average-value"}
+// autoscalerOnlyRules are the rules that can check an autoscaler without its workload.
+var autoscalerOnlyRules = []string{
+	"field-names", "api-version", "field-types", "object-name", "bounds", "average-value",
+}
 
 // readWith returns the autoscalers in the files of --with, as a deploy through hpafix would repair them.
 func (a Suggest) readWith(env Env, info engine.ClusterInfo) (autoscalers []*manifest.Object, _ error) {
-	e, err := engine.New(config.Options{Only: ownRules}, finding.Shell)
+	e, err := engine.New(config.Options{Only: autoscalerOnlyRules}, finding.Shell)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func (a Suggest) readWith(env Env, info engine.ClusterInfo) (autoscalers []*mani
 // A suggestScope is the autoscalers to size for.
 type suggestScope struct {
 	autoscalers []*scaling.Autoscaler
-	// running has, for one from --with, the one in the cluster whose place it takes.
+	// running maps an autoscaler from --with to the running one that it replaces.
 	running map[*scaling.Autoscaler]*scaling.Autoscaler
 	// warnings are whole sentences.
 	warnings []string
@@ -78,7 +80,7 @@ func (a Suggest) choose(env Env, snapshot *cluster.Snapshot, namespace string) (
 
 	scope := suggestScope{running: map[*scaling.Autoscaler]*scaling.Autoscaler{}}
 	replaced := map[resid.ResId]bool{}
-	// Those from --with come first.
+	// The autoscalers from --with come first, so replaced is complete before the running ones are reached.
 	for _, autoscaler := range release.Autoscalers {
 		if !a.selects(autoscaler) || replaced[autoscaler.ID()] {
 			continue
@@ -96,7 +98,7 @@ func (a Suggest) choose(env Env, snapshot *cluster.Snapshot, namespace string) (
 	return scope, nil
 }
 
-// replace finds the running autoscaler whose place a coming one takes, and says so.
+// replace records which running autoscaler one from --with replaces, if any, and warns of it.
 func (s *suggestScope) replace(coming *scaling.Autoscaler, inCluster []*scaling.Autoscaler) {
 	if coming.Target().Workload == nil {
 		s.warnings = append(s.warnings, fmt.Sprintf(

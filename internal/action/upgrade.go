@@ -12,7 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/upgrade"
 )
 
-// Upgrade is Helm's install or upgrade with the repairs. It loses no pod unasked.
+// Upgrade is Helm's install or upgrade with the repairs. It asks before the release loses pods.
 type Upgrade struct {
 	HelmCommand
 	Connection cluster.Connection
@@ -44,7 +44,7 @@ func (a Upgrade) Run(ctx context.Context, env Env) (Report, error) {
 	return r, nil
 }
 
-// render makes the coming revision, and reports its findings.
+// render renders and repairs the next revision, and reports its findings.
 func (a Upgrade) render(ctx context.Context, env Env) (*upgrade.Upgrade, Report, error) {
 	chart, err := a.open(ctx, env)
 	if err != nil {
@@ -69,22 +69,23 @@ func (a Upgrade) render(ctx context.Context, env Env) (*upgrade.Upgrade, Report,
 	}
 	news, routine := u.News()
 	result := u.Outcome.WithFindings(slices.Concat(u.Outcome.Findings, u.Losses)).WithNotices(routine...)
-	if env.Quiet { // what an upgrade would lose is told even then
-		for _, line := range lines(u.Losses, env.Host) {
+	// --quiet hides the log, but the user must still see what the upgrade would lose.
+	if env.Quiet {
+		for _, line := range logLines(u.Losses, env.Host) {
 			env.Warn(line)
 		}
 	}
 	return u, Report{Result: &result, Log: append(news, u.Losses...)}, nil
 }
 
-// prepare writes what must be written before Helm runs. It asks only if that adopts a workload, or if pods go that the
-// user may not mean to lose.
+// prepare makes the edits that must precede Helm's upgrade. It asks for consent only if they adopt a workload, or if
+// the upgrade removes pods that the user may not mean to lose.
 func (a Upgrade) prepare(ctx context.Context, env Env, u *upgrade.Upgrade, plan *adopt.Plan) error {
 	a.Adoption.DryRun = u.Intent.DryRun
 	p := proposal{plans: []*adopt.Plan{plan}, needsConsent: plan.Adopts() || plan.Asks()}
 	if p.needsConsent {
-		p.ending = endingFor(plan, u.Effects(plan))
-		return a.Adoption.carryOut(ctx, env, env.Err, p)
+		p.ending = describeEffects(plan, u.Effects(plan))
+		return a.Adoption.confirmAndApply(ctx, env, env.Err, p)
 	}
 	for _, warning := range u.Warnings(plan) {
 		env.Warn(warning)
@@ -97,11 +98,11 @@ func (a Upgrade) prepare(ctx context.Context, env Env, u *upgrade.Upgrade, plan 
 		to = io.Discard
 	}
 	p.ending = []string{"Those edits keep rollbacks safe."}
-	return a.Adoption.carryOut(ctx, env, to, p)
+	return a.Adoption.confirmAndApply(ctx, env, to, p)
 }
 
-// showPlainConfig follows a dry run, for a user who wants to go on with the plain post-renderer.
-// Those files repeat remembered options, so --hide-secret hides them too.
+// showPlainConfig prints, in a dry run, the files with which the plain post-renderer gives the same objects. They
+// repeat the remembered options, so --hide-secret hides them too.
 func showPlainConfig(u *upgrade.Upgrade, env Env) error {
 	isHidden := env.Quiet || u.Command.IsOn("hide-secret")
 	if !u.Intent.DryRun || isHidden {
@@ -146,7 +147,7 @@ func (a DiffUpgrade) Run(ctx context.Context, env Env) (Report, error) {
 		return r, stop
 	}
 	switch {
-	case a.Adoption.Yes:
+	case a.Adoption.Yes: // The user has already agreed.
 	case plan.Asks():
 		r.Summary = []string{"hpafix: the upgrade will take pods away, so without a terminal it needs --yes."}
 	case plan.Adopts():
