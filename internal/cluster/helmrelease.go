@@ -17,9 +17,9 @@ import (
 // A FluxOwner is the HelmRelease that a Helm release's labels name.
 type FluxOwner struct {
 	scaling.Owner
-	// HelmRelease is nil if it is not in this cluster. Then it deploys from another, or it has been deleted.
+	// HelmRelease is nil if it is not in this cluster: it is in another cluster, or has been deleted.
 	HelmRelease *manifest.Object
-	// CanApplyServerSide is set from Flux 2.8, which has upgrade.serverSideApply.
+	// CanApplyServerSide is set for Flux 2.8 and later, which have upgrade.serverSideApply.
 	CanApplyServerSide bool
 }
 
@@ -50,7 +50,7 @@ func (o *FluxOwner) CorrectsDrift() bool {
 	return detection.Get("mode").Str() == "enabled"
 }
 
-// FluxOwner looks for a HelmRelease.
+// FluxOwner reads the HelmRelease that owner names, and finds out whether the cluster's Flux can apply server-side.
 func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwner, error) {
 	for _, version := range []string{"v2", "v2beta2", "v2beta1"} {
 		apiVersion := "helm.toolkit.fluxcd.io/" + version
@@ -61,7 +61,7 @@ func (c *Cluster) FluxOwner(ctx context.Context, owner scaling.Owner) (*FluxOwne
 		if helmRelease == nil {
 			continue
 		}
-		// Unlike the CRD, the published schema is every user's to read.
+		// Every user may read the OpenAPI schema, but not the CRD.
 		schema, err := c.Get(ctx, "/openapi/v3/apis/"+apiVersion, nil)
 		if err != nil {
 			return nil, err
@@ -89,32 +89,41 @@ func (c *Cluster) Object(ctx context.Context, apiVersion, kind, namespace, name 
 	return stream.Objects[0], nil
 }
 
-// A FluxFolder is the path of a Kustomization. URL is that of its Git repository, if that can be read.
+// A FluxFolder is the folder that a Kustomization applies. URL is empty if its GitRepository cannot be read.
 type FluxFolder struct{ Path, URL string }
 
-// FluxFolders returns those that the cluster applies to itself.
+// FluxFolders returns the folders that Flux applies to this cluster, and not to a remote one.
 func (c *Cluster) FluxFolders(ctx context.Context) (folders []FluxFolder, err error) {
 	list, err := c.resource("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "").List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, c.explain("list Flux's Kustomizations", err)
 	}
-	urls := map[string]string{}
-	sources, err := c.resource("source.toolkit.fluxcd.io/v1", "GitRepository", "").List(ctx, metav1.ListOptions{})
-	for i := 0; err == nil && i < len(sources.Items); i++ {
-		o := sources.Items[i]
-		urls[o.GetNamespace()+"/"+o.GetName()], _, _ = unstructured.NestedString(o.Object, "spec", "url")
-	}
+	urls := c.gitRepositoryURLs(ctx)
 	for _, o := range list.Items {
 		if _, isRemote, _ := unstructured.NestedMap(o.Object, "spec", "kubeConfig"); isRemote {
 			continue
 		}
 		path, _, _ := unstructured.NestedString(o.Object, "spec", "path")
 		source, _, _ := unstructured.NestedStringMap(o.Object, "spec", "sourceRef")
-		folders = append(folders, FluxFolder{
-			path, urls[cmp.Or(source["namespace"], o.GetNamespace())+"/"+source["name"]],
-		})
+		sourceNamespace := cmp.Or(source["namespace"], o.GetNamespace())
+		folders = append(folders, FluxFolder{Path: path, URL: urls[sourceNamespace+"/"+source["name"]]})
 	}
 	return folders, nil
+}
+
+// gitRepositoryURLs returns the URL of each GitRepository by NAMESPACE/NAME, or none if they cannot be listed.
+func (c *Cluster) gitRepositoryURLs(ctx context.Context) map[string]string {
+	list, err := c.resource("source.toolkit.fluxcd.io/v1", "GitRepository", "").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil
+	}
+	urls := map[string]string{}
+	for _, o := range list.Items {
+		url, _, _ := unstructured.NestedString(o.Object, "spec", "url")
+		urls[o.GetNamespace()+"/"+o.GetName()] = url
+	}
+	return urls
 }

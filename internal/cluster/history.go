@@ -12,23 +12,24 @@ import (
 	"github.com/hpafix/hpafix/internal/usage"
 )
 
-// step is the same for every period, because a longer one would flatten the peaks.
+// step is the time between samples. It does not grow with the period, because a longer step would flatten the peaks.
 const step = 5 * time.Minute
 
 // BatchSize returns how many workloads to ask for at once, which bounds the query, the reply and the memory.
 func BatchSize(since time.Duration) int {
-	const most, week = 40, 7 * 24 * time.Hour
-	return max(int(most*week/max(since, week)), 1)
+	const workloadsForAWeek = 40
+	const week = 7 * 24 * time.Hour
+	return max(int(workloadsForAWeek*week/max(since, week)), 1)
 }
 
-// History reads cAdvisor's series for some workloads, a day at a time. Prometheus adds up
-// each one's pods, those that have since gone too.
+// History reads cAdvisor's series for some workloads, a day at a time. Prometheus aggregates the pods of each workload,
+// including those that no longer exist.
 func (p *Prometheus) History(
 	ctx context.Context, workloads []*scaling.Workload, end time.Time, since time.Duration, progress Progress,
 ) (*usage.History, error) {
 	const stepsInADay = int(24 * time.Hour / step)
 	history := &usage.History{Source: "Prometheus", Period: since, Step: step}
-	// Every run reads at the same times, so that the next one gives the same advice.
+	// Align the samples to the step, so that a second run reads the same ones and gives the same advice.
 	end = end.Truncate(step)
 	steps := int(since/step) + 1
 	start := end.Add(-time.Duration(steps-1) * step)
@@ -42,7 +43,7 @@ func (p *Prometheus) History(
 			err := inHalves(p, day, func(half part[*scaling.Workload]) error {
 				from := start.Add(time.Duration(half.first) * step)
 				reply, err := p.query(ctx, "query_range", url.Values{
-					"query": {promQL(measure, p.filter(half.items))},
+					"query": {promQL(measure, p.containerSelector(half.items))},
 					"start": {fmt.Sprint(from.Unix())},
 					"end":   {fmt.Sprint(from.Add(time.Duration(half.steps-1) * step).Unix())},
 					"step":  {fmt.Sprint(step.Seconds())},
@@ -50,7 +51,7 @@ func (p *Prometheus) History(
 				if err != nil {
 					return err
 				}
-				record(history, measure, reply)
+				addToHistory(history, measure, reply)
 				return nil
 			})
 			if err != nil {
@@ -61,10 +62,11 @@ func (p *Prometheus) History(
 	return history, nil
 }
 
-// ClusterLabels are the names under which a Prometheus commonly tells clusters apart.
+// ClusterLabels are the labels that commonly name the cluster, in a Prometheus that holds several.
 var ClusterLabels = []string{"cluster", "cluster_name", "k8s_cluster", "k8s_cluster_name", "kubernetes_cluster"}
 
-func (p *Prometheus) filter(workloads []*scaling.Workload) string {
+// containerSelector matches the series of the containers of some workloads.
+func (p *Prometheus) containerSelector(workloads []*scaling.Workload) string {
 	var namespaces, pods []string
 	for _, w := range workloads {
 		namespaces = append(namespaces, regexp.QuoteMeta(w.Namespace))
@@ -73,33 +75,37 @@ func (p *Prometheus) filter(workloads []*scaling.Workload) string {
 	return p.selector(`container!=""`, `container!="POD"`, anyOf("namespace", namespaces), anyOf("pod", pods))
 }
 
-func promQL(m usage.Measure, filter string) string {
-	cpu, clusters := "container_cpu_usage_seconds_total"+filter, strings.Join(ClusterLabels, ", ")
-	across := func(operator, series string) string {
-		// The sum adds up the series of single cores. The inner max counts a container once if it is scraped twice.
-		return fmt.Sprintf(
-			`%s by (namespace, stem, container, %s) (label_replace(max by (namespace, pod, container, %[2]s) `+
-				`(sum without (cpu) (%s)), "stem", %q, "pod", %q))`, operator, clusters, series, usage.StemTemplate,
-			usage.PodPattern)
+// promQL returns the query for a measure. It groups the pods by their stem, which is the part of the name that all pods
+// of a workload share.
+func promQL(m usage.Measure, selector string) string {
+	cpu := "container_cpu_usage_seconds_total" + selector
+	clusters := strings.Join(ClusterLabels, ", ")
+	acrossPods := func(operator, series string) string {
+		// The sum adds up the series of single cores. The max counts a container once if it is scraped twice.
+		byPod := fmt.Sprintf("max by (namespace, pod, container, %s) (sum without (cpu) (%s))", clusters, series)
+		withStem := fmt.Sprintf(`label_replace(%s, "stem", %q, "pod", %q)`, byPod, usage.StemTemplate, usage.PodPattern)
+		return fmt.Sprintf("%s by (namespace, stem, container, %s) (%s)", operator, clusters, withStem)
 	}
 	rate := "rate(" + cpu + "[5m])"
 	switch {
 	case m.Resource == scaling.Memory:
-		return across("max", "max_over_time(container_memory_working_set_bytes"+filter+"[5m])")
+		return acrossPods("max", "max_over_time(container_memory_working_set_bytes"+selector+"[5m])")
 	case m.IsSettled:
-		return across("avg", rate+" and "+cpu+" offset 10m") + " * " + across("count", rate)
+		// This is the mean of the pods that already ran ten minutes earlier, times the number of all pods.
+		return acrossPods("avg", rate+" and "+cpu+" offset 10m") + " * " + acrossPods("count", rate)
 	case m.IsTotal:
-		return across("sum", rate)
+		return acrossPods("sum", rate)
 	}
-	return across("max", rate)
+	return acrossPods("max", rate)
 }
 
-func record(history *usage.History, m usage.Measure, reply Reply) {
+func addToHistory(history *usage.History, m usage.Measure, reply Reply) {
 	for _, warning := range reply.Warnings {
 		history.Warn(warning)
 	}
 	for _, series := range reply.Series {
-		namespace, stem := series.Labels["namespace"], series.Labels["stem"]
+		namespace := series.Labels["namespace"]
+		stem := series.Labels["stem"]
 		for _, label := range ClusterLabels {
 			history.NoteCluster(namespace, stem, label, series.Labels[label])
 		}

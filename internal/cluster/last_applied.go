@@ -9,10 +9,12 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A client-side apply deletes each field that the annotation scaling.LastApplied has and the new manifest lacks.
+// lastApplied returns the manifest in kubectl's last-applied-configuration annotation. A client-side apply deletes each
+// field that this manifest has and the new one lacks.
 func (w *Workload) lastApplied() *unstructured.Unstructured {
 	applied := &unstructured.Unstructured{}
-	_ = applied.UnmarshalJSON([]byte(w.live.GetAnnotations()[scaling.LastApplied])) // without one, nothing is deleted
+	// Without the annotation the manifest stays empty, as an apply then deletes nothing.
+	_ = applied.UnmarshalJSON([]byte(w.live.GetAnnotations()[scaling.LastApplied]))
 	return applied
 }
 
@@ -22,7 +24,8 @@ func (w *Workload) IsInLastApplied() bool {
 	return found
 }
 
-// HelmRelease names the one that the workload was last deployed by, or is "". Argo CD may have taken over since.
+// HelmRelease returns the name of the Helm release that deploys the workload. It is "" if there is none, or if kubectl
+// or Argo CD has applied the workload, since they may have taken it over.
 func (w *Workload) HelmRelease() string {
 	annotations := w.live.GetAnnotations()
 	if annotations[scaling.LastApplied] != "" || annotations["argocd.argoproj.io/tracking-id"] != "" {
@@ -31,7 +34,7 @@ func (w *Workload) HelmRelease() string {
 	return annotations["meta.helm.sh/release-name"]
 }
 
-// RemoveFromLastApplied takes spec.replicas out of that annotation.
+// RemoveFromLastApplied removes spec.replicas from the last-applied-configuration annotation.
 func (c *Cluster) RemoveFromLastApplied(ctx context.Context, id resid.ResId) error {
 	return c.update(ctx, id, "edit the last applied manifest", func(w *Workload) error {
 		applied := w.lastApplied()
@@ -40,7 +43,7 @@ func (c *Cluster) RemoveFromLastApplied(ctx context.Context, id resid.ResId) err
 		if err != nil {
 			return err
 		}
-		// As kubectl's manager, so that the annotation gains no owner.
+		// Write as kubectl's field manager, so that the annotation gains no other owner.
 		const manager = "kubectl-client-side-apply"
 		return c.patch(ctx, id, w, manager, string(text), "metadata", "annotations", scaling.LastApplied)
 	})

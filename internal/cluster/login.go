@@ -5,14 +5,14 @@ import (
 	"net/http"
 	"time"
 
-	// Helm takes auth-provider: oidc, so hpafix does too.
+	// Helm accepts a kubeconfig with auth-provider: oidc, so hpafix does too.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 )
 
 const defaultRequestTimeout = 30 * time.Second
 
-// timed bounds each request from when it is sent. It lies below the credential
-// plugins, since a person may take minutes to log in.
+// timed is a transport that gives each request a timeout. The timeout starts after any credential plugin has run,
+// because a person may take minutes to log in.
 type timed struct {
 	http.RoundTripper
 	timeout time.Duration

@@ -33,13 +33,13 @@ func (c *Cluster) MetricsAPIs(ctx context.Context) map[string]scaling.MetricsAPI
 }
 
 func (c *Cluster) metricsAPI(ctx context.Context, group string) scaling.MetricsAPI {
-	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+	discoveryCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	api := scaling.MetricsAPI{Version: "v1beta1"}
-	discovery, err := c.Get(brief, "/apis/"+group+"/"+api.Version, nil)
+	discovery, err := c.Get(discoveryCtx, "/apis/"+group+"/"+api.Version, nil)
 	if apierrors.IsNotFound(err) && group == scaling.CustomMetricsAPI {
 		api.Version = "v1beta2"
-		discovery, err = c.Get(brief, "/apis/"+group+"/"+api.Version, nil)
+		discovery, err = c.Get(discoveryCtx, "/apis/"+group+"/"+api.Version, nil)
 	}
 	if apierrors.IsNotFound(err) {
 		return scaling.MetricsAPI{Fault: "is not installed"}
@@ -56,7 +56,8 @@ func (c *Cluster) metricsAPI(ctx context.Context, group string) scaling.MetricsA
 	return api
 }
 
-// listedMetrics returns the names in a discovery document, without the resource that a custom metric starts with.
+// listedMetrics returns the names of the metrics in a discovery document. It cuts the resource off a custom metric,
+// such as "pods/" off "pods/requests".
 func listedMetrics(discovery []byte) (names []string, isRead bool) {
 	var list metav1.APIResourceList
 	if err := json.Unmarshal(discovery, &list); err != nil {
@@ -69,7 +70,7 @@ func listedMetrics(discovery []byte) (names []string, isRead bool) {
 	return slices.Compact(names), true
 }
 
-// apiService returns an empty object if the user may not read APIServices.
+// apiService reads an APIService. It returns an empty object if that fails, as for a user without permission.
 func (c *Cluster) apiService(ctx context.Context, name string) *manifest.Object {
 	fields := map[string]any{"kind": "APIService"}
 	service, err := c.resource("apiregistration.k8s.io/v1", "APIService", "").Get(ctx, name, metav1.GetOptions{})

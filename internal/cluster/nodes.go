@@ -10,7 +10,8 @@ import (
 	"github.com/hpafix/hpafix/internal/usage"
 )
 
-// Nodes returns none if they cannot be listed, as under the view role.
+// Nodes returns the allocatable cpu and memory of each node. It returns nil if the nodes cannot be listed, as under the
+// view role.
 func (c *Cluster) Nodes(ctx context.Context) (nodes []usage.Node) {
 	err := c.each(ctx, "v1", "Node", "", metav1.ListOptions{}, func(o *unstructured.Unstructured) {
 		node := usage.Node{}

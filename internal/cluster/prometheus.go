@@ -14,9 +14,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 	"k8s.io/client-go/rest"
+
+	"github.com/hpafix/hpafix/internal/lazy"
 )
 
-// PrometheusOptions say how to reach a Prometheus, or what speaks its API.
+// PrometheusOptions say how to reach Prometheus, or another server with the same API.
 type PrometheusOptions struct {
 	// Address is a URL, or NAMESPACE/SERVICE:PORT[/PATH] for the API server's proxy.
 	Address string
@@ -33,19 +35,20 @@ type Prometheus struct {
 	client   *http.Client
 	header   http.Header
 	matchers []string
-	// secrets are blanked in all that the server says.
+	// secrets are masked wherever a message quotes the server.
 	secrets []string
-	// method is POST, which takes a query of any length, unless the way to the server allows only GET.
+	// method is POST, which takes a query of any length, unless a proxy or gateway allows only GET.
 	method string
-	// largest is the size to which timeouts have cut the queries, so that the next ones do not wait for the same
-	// timeout. It holds until growAt, since the cause may pass.
+	// largest limits the size of queries after a timeout, so that the next ones do not wait for the same timeout. The
+	// limit ends at growAt, because the cause may pass.
 	largest size
 	growAt  time.Time
 	// hasReplied is set once a query has succeeded.
 	hasReplied bool
-	// warnings has the server's first few. It may send one with other numbers in each reply.
+	// warnings holds the server's first few warnings. It may repeat a warning with other numbers in each reply.
 	warnings []string
-	// giveUpAt ends the halving of queries for a server that has stopped answering. Each reply moves it.
+	// giveUpAt is when failed queries are no longer halved, because the server has stopped answering. Each reply
+	// postpones it.
 	giveUpAt time.Time
 }
 
@@ -61,7 +64,8 @@ func (c *Cluster) Prometheus(o PrometheusOptions) (p *Prometheus, err error) {
 	for _, line := range o.Headers {
 		name, value, isPair := strings.Cut(line, ":")
 		value = strings.TrimSpace(value)
-		if !isPair || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		isValid := httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value)
+		if !isPair || !isValid {
 			return nil, errors.New("--prometheus-header takes 'NAME: VALUE', and a value or token is one line")
 		}
 		p.header.Set(name, value)
@@ -70,21 +74,18 @@ func (c *Cluster) Prometheus(o PrometheusOptions) (p *Prometheus, err error) {
 	if err := p.connect(c, o); err != nil {
 		return nil, err
 	}
-	p.client.CheckRedirect = func(next *http.Request, before []*http.Request) error {
-		if next.URL.Scheme != p.base.Scheme || next.URL.Host != p.base.Host || len(before) > 5 {
-			return fmt.Errorf("it redirects to %s, a login page perhaps; hpafix asks the given address alone",
-				next.URL.Host)
-		}
-		return nil
-	}
 	return p, nil
 }
 
+// serviceAddress matches NAMESPACE/SERVICE:PORT[/PATH]. Its groups are the namespace, the service with its port, and
+// the path.
+var serviceAddress = lazy.Regexp(`^([a-z0-9-]+)/((?:https?:)?[a-z0-9-]+:[a-z0-9-]+)([/?].*)?$`)
+
+// connect sets up the HTTP client, for a URL or for a service behind the API server's proxy.
 func (p *Prometheus) connect(c *Cluster, o PrometheusOptions) error {
-	config, address := &rest.Config{TLSClientConfig: rest.TLSClientConfig{CAFile: o.CAFile}}, o.Address
-	service := regexp.MustCompile(`^([a-z0-9-]+)/((?:https?:)?[a-z0-9-]+:[a-z0-9-]+)([/?].*)?$`).
-		FindStringSubmatch(address)
-	if service != nil {
+	config := &rest.Config{TLSClientConfig: rest.TLSClientConfig{CAFile: o.CAFile}}
+	address := o.Address
+	if match := serviceAddress().FindStringSubmatch(address); match != nil {
 		if p.header.Get("Authorization") != "" || o.CAFile != "" {
 			return errors.New("the API server's proxy passes on no token and takes no CA; give --prometheus a URL")
 		}
@@ -92,14 +93,17 @@ func (p *Prometheus) connect(c *Cluster, o PrometheusOptions) error {
 		if err != nil {
 			return err
 		}
+		namespace := match[1]
+		service := match[2]
+		path := match[3]
 		// POST would need the right to create services/proxy, which lets a user write to any service.
 		p.method = http.MethodGet
-		config, p.name = c.config, service[1]+"/"+service[2]
-		address = server.JoinPath("api/v1/namespaces", service[1], "services", service[2], "proxy").String() +
-			service[3]
+		p.name = namespace + "/" + service
+		config = c.config
+		address = server.JoinPath("api/v1/namespaces", namespace, "services", service, "proxy").String() + path
 	}
 	base, err := url.Parse(address)
-	if err != nil || !slices.Contains([]string{"http", "https"}, base.Scheme) || base.Host == "" {
+	if err != nil || !isHTTP(base) {
 		return errors.New("--prometheus takes a URL such as http://localhost:9090, or NAMESPACE/SERVICE:PORT")
 	}
 	transport, err := rest.TransportFor(config)
@@ -107,12 +111,30 @@ func (p *Prometheus) connect(c *Cluster, o PrometheusOptions) error {
 		return fmt.Errorf("--prometheus-ca: %w", err)
 	}
 	password, _ := base.User.Password()
-	p.name, p.base, p.secrets = cmp.Or(p.name, base.Host), base, append(p.secrets, password)
-	p.client = &http.Client{Transport: transport, Timeout: time.Minute}
+	p.secrets = append(p.secrets, password)
+	p.name = cmp.Or(p.name, base.Host)
+	p.base = base
+	p.client = &http.Client{Transport: transport, Timeout: time.Minute, CheckRedirect: p.checkRedirect}
 	return nil
 }
 
-// parseMatchers takes values without quotes too, since a shell strips them.
+func isHTTP(u *url.URL) bool {
+	return slices.Contains([]string{"http", "https"}, u.Scheme) && u.Host != ""
+}
+
+// checkRedirect allows a few redirects, and only within the server that the user has named.
+func (p *Prometheus) checkRedirect(next *http.Request, before []*http.Request) error {
+	const maxRedirects = 5
+	isSameServer := next.URL.Scheme == p.base.Scheme && next.URL.Host == p.base.Host
+	if !isSameServer || len(before) > maxRedirects {
+		return fmt.Errorf("it redirects to %s, a login page perhaps; hpafix asks the given address alone",
+			next.URL.Host)
+	}
+	return nil
+}
+
+// parseMatchers splits a selector into label matchers. It also accepts values without quotes, because a shell strips
+// them.
 func parseMatchers(selector string) (matchers []string, err error) {
 	matcher := regexp.MustCompile(
 		`^\s*([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|([^\s,"'{}=]+))\s*(?:,|$)`)
@@ -126,7 +148,10 @@ func parseMatchers(selector string) (matchers []string, err error) {
 			return nil, fmt.Errorf(`--prometheus-selector: %q is not a list of matchers such as cluster="prod"`,
 				selector)
 		}
-		matchers = append(matchers, parts[1]+parts[2]+cmp.Or(parts[3], strconv.Quote(parts[4]+parts[5])))
+		labelAndOperator := parts[1] + parts[2]
+		// The value is in one of three groups: in double quotes, in single quotes, or bare.
+		value := cmp.Or(parts[3], strconv.Quote(parts[4]+parts[5]))
+		matchers = append(matchers, labelAndOperator+value)
 		rest = rest[len(parts[0]):]
 	}
 	return matchers, nil

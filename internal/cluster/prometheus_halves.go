@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// patience is how long queries are halved without any reply. That is enough timeouts to get down to one item.
+// patience is how long queries are halved without any reply. It allows enough timeouts to get down to one item.
 const patience = 10 * time.Minute
 
 // A part is what one query asks for: some items, such as workloads, over some steps of time.
@@ -38,7 +38,8 @@ func inHalves[T any](p *Prometheus, whole part[T], read func(part[T]) error) err
 		hasTooManyItems = len(whole.items) > 1
 	}
 
-	first, second := whole, whole
+	first := whole
+	second := whole
 	if hasTooManyItems {
 		first.items = whole.items[:len(whole.items)/2]
 		second.items = whole.items[len(first.items):]
@@ -53,8 +54,8 @@ func inHalves[T any](p *Prometheus, whole part[T], read func(part[T]) error) err
 	return inHalves(p, second, read)
 }
 
-// mayHalve reports whether half of a query that has failed is worth a try. After a timeout it also lowers the size of
-// the next queries, for ten times as long as that took.
+// mayHalve reports whether half of a failed query is worth trying. After a timeout it also limits the size of the next
+// queries, for ten times as long as the failed one took.
 func (p *Prometheus) mayHalve(failed size, took time.Duration, err error) bool {
 	if failed == (size{1, 1}) || time.Now().After(p.giveUpAt) {
 		return false

@@ -19,13 +19,13 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// These mark the failures that a smaller query may get past.
+// These errors mark the failures that a smaller query may avoid.
 var (
 	errTooLarge = errors.New("the query fails, also in smaller parts")
 	errTooSlow  = errors.New("the query takes too long, also in smaller parts")
 )
 
-// cloudflareTimeout is that gateway's own status for a server that is too slow.
+// cloudflareTimeout is the status with which Cloudflare reports a server that is too slow.
 const cloudflareTimeout = 524
 
 var mentionsTimeout = lazy.Regexp(`(?i)timeout|timed out|deadline exceeded`)
@@ -51,11 +51,11 @@ func (p *Prometheus) query(ctx context.Context, endpoint string, parameters url.
 		case !isBusy(response.StatusCode), pause > longestPause:
 			return Reply{}, err
 		}
-		asked, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 		select {
 		case <-ctx.Done():
 			return Reply{}, context.Cause(ctx)
-		case <-time.After(max(pause, time.Duration(min(asked, 30))*time.Second)):
+		case <-time.After(max(pause, time.Duration(min(retryAfter, 30))*time.Second)):
 		}
 	}
 }
@@ -76,10 +76,11 @@ func isTooSlow(status int, body []byte) bool {
 }
 
 func isBusy(status int) bool {
-	return slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable}, status)
+	busy := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable}
+	return slices.Contains(busy, status)
 }
 
-// exchange sends one request and reads its response. It turns to GET for good where a gateway does not pass POST on.
+// exchange sends one request and reads its response. If a gateway refuses POST, this query and all later ones use GET.
 func (p *Prometheus) exchange(
 	ctx context.Context, endpoint string, parameters url.Values,
 ) (*http.Response, []byte, error) {
@@ -123,7 +124,8 @@ func (p *Prometheus) newRequest(ctx context.Context, endpoint string, parameters
 	return request, nil
 }
 
-// refusesPOST is also true after a redirect that has turned the request into a GET, and so has lost the query.
+// refusesPOST reports whether a response may mean that POST is not allowed. That includes a redirect that has turned
+// the request into a GET, and so has lost the query.
 func refusesPOST(response *http.Response) bool {
 	refusals := []int{
 		http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
@@ -132,7 +134,7 @@ func refusesPOST(response *http.Response) bool {
 	return slices.Contains(refusals, response.StatusCode) || response.Request.Method != http.MethodPost
 }
 
-// withoutURL leaves out of an error the URL, which is long and may hold a secret.
+// withoutURL removes the URL from an error, because it is long and may hold a secret.
 func withoutURL(err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return withURL.Err

@@ -62,7 +62,7 @@ func (s *Samples) UnmarshalJSON(list []byte) error {
 // replyJSON is Prometheus' reply, or the API server's refusal to pass the query on.
 type replyJSON struct {
 	Status, Error, Message string
-	// Thanos and Mimir tell of a partial reply in Warnings, and VictoriaMetrics with IsPartial.
+	// Thanos and Mimir report a partial reply in Warnings, and VictoriaMetrics does so in IsPartial.
 	Warnings  []string
 	IsPartial bool
 	Data      struct{ Result []Series }
@@ -73,11 +73,12 @@ var errCutOff = fmt.Errorf("%w: the reply is partial, since it breaks off before
 func (p *Prometheus) readReply(response *http.Response, body []byte) (Reply, error) {
 	var parsed replyJSON
 	err := json.NewDecoder(bytes.NewReader(body)).Decode(&parsed)
-	switch said := cmp.Or(parsed.Error, parsed.Message); {
-	case said != "":
-		return Reply{}, errors.New(p.brief(said))
+	message := cmp.Or(parsed.Error, parsed.Message)
+	switch {
+	case message != "":
+		return Reply{}, errors.New(p.sanitize(message))
 	case response.StatusCode != http.StatusOK:
-		return Reply{}, errors.New(p.brief(describeFailure(response.Status, body)))
+		return Reply{}, errors.New(p.sanitize(describeFailure(response.Status, body)))
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return Reply{}, errCutOff
 	case err != nil, parsed.Status != "success":
@@ -92,13 +93,14 @@ func (p *Prometheus) readReply(response *http.Response, body []byte) (Reply, err
 		const mostWarnings = 3
 		if len(p.warnings) < mostWarnings && !slices.Contains(p.warnings, warning) {
 			p.warnings = append(p.warnings, warning)
-			reply.Warnings = append(reply.Warnings, "Prometheus warns, so its reply may be partial: "+p.brief(warning))
+			reply.Warnings = append(reply.Warnings,
+				"Prometheus warns, so its reply may be partial: "+p.sanitize(warning))
 		}
 	}
 	return reply, nil
 }
 
-// describeFailure adds the body to a status, unless that is a page of HTML.
+// describeFailure returns the status and the body. It leaves out a body that is HTML.
 func describeFailure(status string, body []byte) string {
 	text := strings.TrimSpace(string(body))
 	if text == "" || strings.HasPrefix(text, "<") {
@@ -107,12 +109,12 @@ func describeFailure(status string, body []byte) string {
 	return status + ": " + text
 }
 
-// brief makes the server's words one short line, without any secret that it echoes.
-func (p *Prometheus) brief(said string) string {
+// sanitize turns a message from the server into one short line, and masks any secret that it echoes.
+func (p *Prometheus) sanitize(message string) string {
 	for _, secret := range p.secrets {
 		if len(secret) >= 4 && secret != "Bearer" {
-			said = strings.ReplaceAll(said, secret, "***")
+			message = strings.ReplaceAll(message, secret, "***")
 		}
 	}
-	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(said), " "))
+	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(message), " "))
 }

@@ -47,12 +47,13 @@ func (c *Cluster) Version(ctx context.Context) (scaling.Version, error) {
 	return scaling.ParseVersion(info.GitVersion)
 }
 
-// Each visits the objects of a kind in a namespace, or for "" in all, a page at
-// a time. A kind that the cluster does not serve has none.
+// Each visits the objects of a kind in a namespace, or in all namespaces for "". A kind that the cluster does not serve
+// has no objects. Of the events, it visits only the warnings and the rescales.
 func (c *Cluster) Each(
 	ctx context.Context, info *scaling.KindInfo, namespace string, visit func(*unstructured.Unstructured),
 ) error {
-	apiVersion, kind := info.APIVersion, info.Kind
+	apiVersion := info.APIVersion
+	kind := info.Kind
 	var options metav1.ListOptions
 	if kind == "Event" {
 		options.FieldSelector = "type=Warning"
@@ -65,14 +66,18 @@ func (c *Cluster) Each(
 		options.FieldSelector = "type=Normal,reason=" + scaling.RescaleReason
 		err = c.each(ctx, apiVersion, kind, namespace, options, visit)
 	}
-	isUnserved := apierrors.IsNotFound(err) || IsForbidden(err) && c.lacksGroup(ctx, info)
-	if err == nil || isUnserved {
+	if err == nil || apierrors.IsNotFound(err) {
+		return nil
+	}
+	// The API server checks permission before it looks for the kind, so it also forbids kinds that it does not serve.
+	if IsForbidden(err) && c.lacksGroup(ctx, info) {
 		return nil
 	}
 	return c.explain("list "+plural(kind), err)
 }
 
-// lacksGroup asks discovery, which every user may read. The API server forbids a request before it looks for the kind.
+// lacksGroup reports whether the cluster does not serve a kind's API group. It asks discovery, which every user may
+// read.
 func (c *Cluster) lacksGroup(ctx context.Context, info *scaling.KindInfo) bool {
 	if info.Group() == "" {
 		return false
@@ -81,6 +86,7 @@ func (c *Cluster) lacksGroup(ctx context.Context, info *scaling.KindInfo) bool {
 	return apierrors.IsNotFound(err)
 }
 
+// each lists objects a page at a time. To save memory, it cuts their managedFields down to who owns spec.replicas.
 func (c *Cluster) each(
 	ctx context.Context, apiVersion, kind, namespace string, options metav1.ListOptions,
 	visit func(*unstructured.Unstructured),
@@ -95,7 +101,7 @@ func (c *Cluster) each(
 		if kind != "Pod" {
 			owners = scaling.ReplicasOwners(o.GetManagedFields())
 		}
-		for i := range owners { // whose other fields are most of an object
+		for i := range owners {
 			owners[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec": {"f:replicas": {}}}`)
 		}
 		o.SetManagedFields(owners)

@@ -32,10 +32,10 @@ type Record struct {
 	Revision int
 	Status   string
 	Manifest string
-	// ChartVersion and Values are those that it was rendered from.
+	// ChartVersion and Values are what the revision was rendered from.
 	ChartVersion string
 	Values       map[string]any
-	// IsServerSide is set if Helm 4 applied it that way.
+	// IsServerSide is set if Helm 4 applied the revision server-side.
 	IsServerSide bool
 	// Hooks holds the manifests of the hooks, which Helm keeps apart.
 	Hooks []string
@@ -43,7 +43,7 @@ type Record struct {
 	Damage error
 	// Namespace is the release's, which under Flux may differ from the record's.
 	Namespace string
-	// content is all of the release as JSON, whichever Helm wrote it.
+	// content is the whole release as JSON, so that an edit keeps the fields of any version of Helm.
 	content []byte
 	// loader is set if only the labels have been fetched.
 	loader *loader
@@ -81,7 +81,7 @@ func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error
 	return records, nil
 }
 
-// DeployedRecords visits the deployed revision of each release whose name is wanted, in a namespace or for "" in all.
+// DeployedRecords visits the deployed revision of each wanted release, in one namespace or in all for "".
 func (c *Cluster) DeployedRecords(
 	ctx context.Context, namespace string, wanted map[string]bool, visit func(release string, r *Record),
 ) error {
@@ -97,7 +97,7 @@ func (c *Cluster) DeployedRecords(
 	return nil
 }
 
-// readRecord gives a damaged record what its labels say.
+// readRecord decodes a record. If it is damaged, the result has only what its labels say, and Damage.
 func (c *Cluster) readRecord(stored *unstructured.Unstructured) *Record {
 	r, err := decodeRecord(stored)
 	if err != nil {
@@ -107,7 +107,8 @@ func (c *Cluster) readRecord(stored *unstructured.Unstructured) *Record {
 	return r
 }
 
-func encodings(stored *unstructured.Unstructured) int {
+// base64Layers returns how often the release in a record is encoded in base64.
+func base64Layers(stored *unstructured.Unstructured) int {
 	if stored.GetKind() == kindSecret {
 		return 2
 	}
@@ -117,13 +118,13 @@ func encodings(stored *unstructured.Unstructured) int {
 func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 	text, _, _ := unstructured.NestedString(stored.Object, "data", "release")
 	data := []byte(text)
-	for range encodings(stored) {
+	for range base64Layers(stored) {
 		var err error
 		if data, err = base64.StdEncoding.AppendDecode(nil, data); err != nil {
 			return nil, err
 		}
 	}
-	// Helm still reads the records from before it compressed them.
+	// Old versions of Helm did not compress records, and Helm still reads those.
 	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		if data, err = manifest.ReadAll("its content", unzipped, int64(len(data))); err != nil {
 			return nil, err
@@ -139,17 +140,23 @@ func decodeRecord(stored *unstructured.Unstructured) (*Record, error) {
 		Config    map[string]any
 		Method    string `json:"apply_method"`
 	}
-	r := &Record{stored: stored, content: data}
 	if json.Unmarshal(data, &release) != nil || release.Version == 0 {
 		return nil, errors.New("it holds no release")
 	}
-	r.Revision, r.Status, r.Manifest = release.Version, release.Info.Status, release.Manifest
-	r.ChartVersion, r.Values = release.Chart.Metadata.Version, release.Config
-	r.IsServerSide = release.Method == "ssa"
+	r := &Record{
+		stored:       stored,
+		content:      data,
+		Revision:     release.Version,
+		Status:       release.Info.Status,
+		Manifest:     release.Manifest,
+		ChartVersion: release.Chart.Metadata.Version,
+		Values:       release.Config,
+		IsServerSide: release.Method == "ssa",
+		Namespace:    cmp.Or(release.Namespace, stored.GetNamespace()),
+	}
 	for _, hook := range release.Hooks {
 		r.Hooks = append(r.Hooks, hook.Manifest)
 	}
-	r.Namespace = cmp.Or(release.Namespace, stored.GetNamespace())
 	return r, nil
 }
 
@@ -164,7 +171,7 @@ func (r *Record) withManifest(text []byte) (*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	var zipped bytes.Buffer
-	// As tight as Helm packs it, since a record may be near the 1 MiB that an object can hold.
+	// Compress as much as Helm does, because a record may be near the 1 MiB that an object can hold.
 	zipper, err := gzip.NewWriterLevel(&zipped, gzip.BestCompression)
 	if err != nil {
 		return nil, err
@@ -173,7 +180,7 @@ func (r *Record) withManifest(text []byte) (*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	data := zipped.Bytes()
-	for range encodings(r.stored) {
+	for range base64Layers(r.stored) {
 		data = base64.StdEncoding.AppendEncode(nil, data)
 	}
 	edited := r.stored.DeepCopy()
@@ -194,7 +201,7 @@ func (r *Record) Unchanged(other *Record) bool {
 	return r.stored.GetResourceVersion() == other.stored.GetResourceVersion()
 }
 
-// ReplaceManifest stores another manifest in a record, unless that was written to since it was read.
+// ReplaceManifest stores another manifest in a record. It fails if the record has changed since it was read.
 func (c *Cluster) ReplaceManifest(ctx context.Context, r *Record, text []byte) error {
 	edited, err := r.withManifest(text)
 	if err != nil {
@@ -203,7 +210,7 @@ func (c *Cluster) ReplaceManifest(ctx context.Context, r *Record, text []byte) e
 	return c.updateRecord(ctx, edited)
 }
 
-// SetLabel gives a record a label, unless that was written to since it was read.
+// SetLabel sets a label on a record. It fails if the record has changed since it was read.
 func (c *Cluster) SetLabel(ctx context.Context, r *Record, key, value string) error {
 	edited := r.stored.DeepCopy()
 	edited.SetLabels(labels.Merge(edited.GetLabels(), labels.Set{key: value}))
@@ -223,7 +230,7 @@ func WriteRecords(w io.Writer, records []*Record) error {
 	var items []any
 	for _, r := range records {
 		original := r.stored.DeepCopy()
-		// With these the replacement would be refused as stale.
+		// With these fields, the API server would refuse the replacement as stale.
 		original.SetResourceVersion("")
 		original.SetUID("")
 		original.SetManagedFields(nil)

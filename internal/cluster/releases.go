@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Releases returns the revisions of each release in a namespace, or for "" in all, oldest first. It fetches only their
-// labels, since the records of a cluster can take hundreds of megabytes. Load fetches the rest of one.
+// Releases returns the revisions of each release, oldest first, in one namespace or in all for "". It fetches only
+// their labels, because the records of a cluster can take hundreds of megabytes. Record.Load fetches the rest.
 func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, error) {
 	loader, err := c.newLoader()
 	if err != nil {
@@ -32,7 +32,7 @@ func (c *Cluster) Releases(ctx context.Context, namespace string) ([][]*Record, 
 	if err := answer.Error(); err != nil {
 		return nil, c.explain(fmt.Sprintf("list Helm's %ss", c.Storage), err)
 	}
-	body, _ := answer.Raw() // whose error has just been checked
+	body, _ := answer.Raw() // Its error was checked above.
 	var list metav1.PartialObjectMetadataList
 	if err := json.Unmarshal(body, &list); err != nil {
 		return nil, fmt.Errorf("%s is no Kubernetes API server: %w", c.Server, err)
@@ -71,8 +71,8 @@ func fromLabels(stored *unstructured.Unstructured) *Record {
 	return r
 }
 
-// Load returns a record with its release, to be read and not written. It makes a request only for one that
-// came from Releases.
+// Load returns the record with its content, for reading only. It makes a request only for a record that came from
+// Releases.
 func (r *Record) Load(ctx context.Context) (*Record, error) {
 	if r.loader == nil {
 		return r, nil
@@ -108,7 +108,7 @@ func (c *Cluster) newLoader() (*loader, error) {
 func (l *loader) load(ctx context.Context, r *Record) (*Record, error) {
 	kind := l.cluster.Storage
 	name := r.stored.GetName()
-	// A list of one name costs what a get does, and needs no right beyond that of Releases.
+	// Listing by name is as cheap as a get, and needs only the permission that Releases needs.
 	list, err := l.client.Get().Namespace(r.StoredIn()).Resource(plural(kind)).
 		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String()).Do(ctx).Get()
 	if err != nil {

@@ -16,14 +16,15 @@ import (
 // Progress is told how much of a long wait is over, from 0 to 1.
 type Progress func(done float64)
 
-// Sample watches the metrics API, which has no history, in a namespace or for "" in all.
+// Sample builds a history by polling the metrics API, which keeps none itself. It reads one namespace, or all for "".
 func (c *Cluster) Sample(
 	ctx context.Context, namespace string, duration time.Duration, progress Progress,
 ) (*usage.History, error) {
 	// metrics-server has new figures every 15 seconds.
 	intervals := max(int(duration/(15*time.Second)), 2)
 	history := &usage.History{Source: "the metrics API", Period: duration, Step: duration / time.Duration(intervals)}
-	start, failures := time.Now(), 0
+	start := time.Now()
+	failures := 0
 	for i := range intervals + 1 {
 		at := start.Add(history.Step * time.Duration(i))
 		for time.Until(at) > 0 {
@@ -34,11 +35,17 @@ func (c *Cluster) Sample(
 			case <-time.After(min(time.Until(at), time.Second)):
 			}
 		}
-		if err := c.sampleOnce(ctx, namespace, at, history); err != nil {
-			failures++
-			if willRecur := apierrors.IsNotFound(err) || IsForbidden(err); failures > intervals || i == 0 && willRecur {
-				return nil, err
-			}
+		err := c.sampleOnce(ctx, namespace, at, history)
+		if err == nil {
+			continue
+		}
+		isPermanent := apierrors.IsNotFound(err) || IsForbidden(err)
+		if i == 0 && isPermanent {
+			return nil, err
+		}
+		failures++
+		if failures > intervals { // Every reading has failed.
+			return nil, err
 		}
 	}
 	if failures > 0 {
@@ -73,8 +80,8 @@ func (c *Cluster) sampleOnce(ctx context.Context, namespace string, at time.Time
 		for _, container := range pod.Containers {
 			for _, m := range usage.Measures {
 				if use, isRead := container.Usage[m.Resource]; isRead {
-					history.Recorder(pod.Metadata.Namespace, stem, container.Name, m)(at.UnixMilli(),
-						use.AsApproximateFloat64())
+					add := history.Recorder(pod.Metadata.Namespace, stem, container.Name, m)
+					add(at.UnixMilli(), use.AsApproximateFloat64())
 				}
 			}
 		}

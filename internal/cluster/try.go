@@ -23,7 +23,7 @@ import (
 // Refusal returns why a server-side apply of an object fails, or "". It writes nothing.
 func (c *Cluster) Refusal(ctx context.Context, o *scaling.Object) string {
 	err := tryApply(ctx, c.resource(o.APIVersion(), o.Kind, o.Namespace), o.Object)
-	// Its namespace, or its kind, may come with the release.
+	// The release itself may create the object's namespace or CRD.
 	if err == nil || apierrors.IsNotFound(err) {
 		return ""
 	}
@@ -60,18 +60,18 @@ const (
 	WrongStructure Fault = iota + 1
 	// WrongType is a value such as a string where a number belongs.
 	WrongType
-	// WrongValue is one that validation refuses, or a change to an immutable field.
+	// WrongValue is a value that validation refuses, or a change to an immutable field.
 	WrongValue
 )
 
-// TryServerSide applies an object of any kind in a dry run. The namespace is for one that states none. The error is
-// a RefusedError if the object is at fault.
+// TryServerSide applies an object of any kind in a dry run. The namespace is used if the object states none. The error
+// is a RefusedError if the object is at fault.
 func (c *Cluster) TryServerSide(ctx context.Context, o *manifest.Object, namespace string) error {
 	resource, err := c.discover(ctx, o, namespace)
 	if err == nil {
 		err = tryApply(ctx, resource, o)
 	}
-	// Its namespace, or its kind, may come with the release.
+	// The release itself may create the object's namespace or CRD.
 	if err == nil || apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -81,6 +81,7 @@ func (c *Cluster) TryServerSide(ctx context.Context, o *manifest.Object, namespa
 	return fmt.Errorf("the API server answered %s", cmp.Or(apierrors.ReasonForError(err), "with an error"))
 }
 
+// asRefusal returns the API server's objection to an object, or nil if the error has another cause.
 func asRefusal(err error) *RefusedError {
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	if !isStatus {
@@ -95,12 +96,13 @@ func asRefusal(err error) *RefusedError {
 		}
 		return &RefusedError{WrongValue, strings.Join(causes, "; ")}
 	}
-	// Such an error may quote the value. A webhook's answer may depend on who asks, so that is no certain refusal.
+	// The message of a decoding error may quote the value, so it is not passed on. A webhook's error does not count,
+	// because a webhook may answer another user differently.
 	isMalformed := apierrors.IsBadRequest(err) || strings.Contains(err.Error(), "failed to convert new object")
 	if isMalformed && !strings.Contains(err.Error(), "webhook") {
 		return &RefusedError{WrongType, "it cannot be decoded, as with a quantity that is no number"}
 	}
-	// An object that does not fit its schema has no status of its own, so only the words tell.
+	// No status code marks an object that does not fit its schema, so look at the message.
 	if !strings.Contains(err.Error(), "failed to create typed") {
 		return nil
 	}
@@ -132,7 +134,8 @@ func (c *Cluster) discover(
 		return nil, err
 	}
 	for _, r := range served.APIResources {
-		if isSubresource := strings.Contains(r.Name, "/"); r.Kind != kind.Kind || isSubresource {
+		isSubresource := strings.Contains(r.Name, "/")
+		if r.Kind != kind.Kind || isSubresource {
 			continue
 		}
 		resource := c.Client.Resource(kind.GroupVersion().WithResource(r.Name))
@@ -165,17 +168,19 @@ func (c *Cluster) KeepsReplicas(ctx context.Context, id resid.ResId) (isKept boo
 
 // TrySecret returns an error if the user may not write a Secret in the release's namespace. It writes nothing.
 func (c *Cluster) TrySecret(ctx context.Context, name string) error {
-	secrets, dryRun := c.resource("v1", kindSecret, c.Namespace), []string{metav1.DryRunAll}
+	secrets := c.resource("v1", kindSecret, c.Namespace)
+	dryRun := []string{metav1.DryRunAll}
 	secret := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kindSecret}}
 	secret.SetName(name)
 	_, err := secrets.Patch(ctx, name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun})
 	if err != nil {
+		// The Secret may not exist yet. If it does, the patch's error stands.
 		_, createErr := secrets.Create(ctx, secret, metav1.CreateOptions{DryRun: dryRun})
 		if !apierrors.IsAlreadyExists(createErr) {
 			err = createErr
 		}
 	}
-	if err == nil || apierrors.IsNotFound(err) { // the namespace may come with the release
+	if err == nil || apierrors.IsNotFound(err) { // The release itself may create the namespace.
 		return nil
 	}
 	return c.explain("write Secret "+name+", which keeps hpafix's options", err)

@@ -17,14 +17,14 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Workload is a scalable one, as it runs.
+// A Workload is a scalable workload as it is in the cluster.
 type Workload struct{ live *unstructured.Unstructured }
 
 func (c *Cluster) objects(id resid.ResId) dynamic.ResourceInterface {
 	return c.resource(scaling.KindOf(id).APIVersion, id.Kind, id.Namespace)
 }
 
-// Workload returns nil for one that does not exist.
+// Workload reads a workload, and returns nil if it does not exist.
 func (c *Cluster) Workload(ctx context.Context, id resid.ResId) (*Workload, error) {
 	live, err := c.objects(id).Get(ctx, id.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -36,7 +36,7 @@ func (c *Cluster) Workload(ctx context.Context, id resid.ResId) (*Workload, erro
 	return &Workload{live}, nil
 }
 
-// UID tells a workload from one of the same name that has taken its place.
+// UID distinguishes a workload from a later one of the same name.
 func (w *Workload) UID() types.UID { return w.live.GetUID() }
 
 // Replicas returns spec.replicas. A custom resource may lack the field, and then runs one pod.
@@ -78,14 +78,18 @@ const (
 // IsKept is Workload.IsKept for an object of any kind.
 func IsKept(o *unstructured.Unstructured) bool { return o.GetAnnotations()[ResourcePolicy] == Keep }
 
-// update writes to a workload as it is now, and again if it has changed in between.
+// update reads a workload and calls write, and repeats both after a conflict. It does nothing if the workload does not
+// exist.
 func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, write func(*Workload) error) error {
 	backoff := retry.DefaultRetry
 	backoff.Steps = 10 // a workload that is starting its pods changes often
 	return retry.RetryOnConflict(backoff, func() error {
 		w, err := c.Workload(ctx, id)
-		if w == nil {
+		if err != nil {
 			return err
+		}
+		if w == nil {
+			return nil
 		}
 		if err := write(w); err != nil {
 			return c.explain(fmt.Sprintf("%s of %s %s", doing, id.Kind, id.Name), err)
@@ -94,7 +98,7 @@ func (c *Cluster) update(ctx context.Context, id resid.ResId, doing string, writ
 	})
 }
 
-// patch sets one field, unless the workload has changed since it was read.
+// patch sets one field. It fails with a conflict if the workload has changed since it was read.
 func (c *Cluster) patch(
 	ctx context.Context, id resid.ResId, w *Workload, manager string, value any, path ...string,
 ) error {
@@ -112,8 +116,8 @@ func (c *Cluster) patch(
 	return err
 }
 
-// HandOver applies the live count as scaling.HandoverManager. Without the
-// resourceVersion, a count that went stale since the read would be written back.
+// HandOver makes scaling.HandoverManager an owner of spec.replicas, by applying the live count. The apply has a
+// resourceVersion, so that it cannot write back a count that has changed since the read.
 func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
 	return c.update(ctx, id, "hand over the replicas", func(w *Workload) error {
 		stub := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"replicas": w.Replicas()}}}
@@ -127,8 +131,8 @@ func (c *Cluster) HandOver(ctx context.Context, id resid.ResId) error {
 	})
 }
 
-// Disown takes spec.replicas from the field managers that match. An apply without the field could delete it, so this
-// edits the list of owners.
+// Disown removes spec.replicas from the field managers that match. It edits managedFields directly, because an apply
+// without the field could delete the field.
 func (c *Cluster) Disown(ctx context.Context, id resid.ResId, matches func(metav1.ManagedFieldsEntry) bool) error {
 	return c.editManagers(ctx, id, func(all []metav1.ManagedFieldsEntry) (left []metav1.ManagedFieldsEntry) {
 		for _, m := range all {
@@ -149,7 +153,8 @@ func (c *Cluster) editManagers(
 ) error {
 	return c.update(ctx, id, "edit the field managers", func(w *Workload) error {
 		managers := edit(w.live.GetManagedFields())
-		if len(managers) == 0 { // an empty list would leave it as it is
+		// The API server ignores an empty list, and clears managedFields for a list of one empty entry.
+		if len(managers) == 0 {
 			managers = []metav1.ManagedFieldsEntry{{}}
 		}
 		body, err := json.Marshal(map[string]metav1.ObjectMeta{
@@ -163,7 +168,8 @@ func (c *Cluster) editManagers(
 	})
 }
 
-// temporaryManager makes the changes that are to leave no owner behind. Helm 4's next apply would conflict with one.
+// temporaryManager is the field manager of changes that must leave no owner behind, since Helm 4's next apply would
+// conflict with that owner.
 const temporaryManager = "hpafix"
 
 func (c *Cluster) removeTemporaryManager(ctx context.Context, id resid.ResId) error {
@@ -172,12 +178,12 @@ func (c *Cluster) removeTemporaryManager(ctx context.Context, id resid.ResId) er
 	})
 }
 
-// Raise sets spec.replicas to a higher count, and reports whether it did. It leaves the workload alone if that has
-// reached the count meanwhile, or has been parked since it had from pods.
+// Raise raises spec.replicas to a count, and reports whether it did. from is the count that the caller last read. Raise
+// leaves the workload alone if it has since reached the new count, or has been scaled to zero.
 func (c *Cluster) Raise(ctx context.Context, id resid.ResId, from, to int64) (isRaised bool, err error) {
 	err = c.update(ctx, id, "raise the replicas", func(w *Workload) error {
-		wasParked := w.Replicas() == 0 && from > 0
-		isRaised = w.Replicas() < to && !wasParked
+		wasScaledToZero := w.Replicas() == 0 && from > 0
+		isRaised = w.Replicas() < to && !wasScaledToZero
 		if !isRaised {
 			return nil
 		}
