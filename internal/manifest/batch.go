@@ -9,18 +9,18 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// A Batch applies a run of edits. It copies a node only the first time that it
-// is edited, so that many edits of one long list cost no more than their number.
+// A Batch applies a series of edits. It copies a node only the first time that it
+// is edited, so that many edits of one long list do not each copy the list.
 // Values that were read before the batch began stay as they were.
 type Batch struct {
 	copies    map[*yaml.Node]bool
 	histories map[*Object]history
 }
 
-// A history is what it takes to make an object again without its latest edits.
+// A history records an object's successful edits, so that a failed call of Apply can be undone by replaying them.
 type history struct {
-	start  *yaml.Node
-	groups [][]Edit
+	start  *yaml.Node // the object's root before the batch
+	groups [][]Edit   // one for each successful call of Apply
 }
 
 // Apply makes all of the edits, in order, or none.
@@ -29,7 +29,8 @@ func Apply(edits ...Edit) error { return new(Batch).Apply(edits...) }
 // Apply makes all of the edits, in order, or none.
 func (b *Batch) Apply(edits ...Edit) error {
 	if b.copies == nil {
-		b.copies, b.histories = map[*yaml.Node]bool{}, map[*Object]history{}
+		b.copies = map[*yaml.Node]bool{}
+		b.histories = map[*Object]history{}
 	}
 	var objects []*Object
 	for _, e := range edits {
@@ -58,12 +59,13 @@ func (b *Batch) Apply(edits ...Edit) error {
 	return nil
 }
 
+// replay rebuilds the objects from their histories, which drops the edits of the call that failed.
 func (b *Batch) replay(objects []*Object) {
 	for _, o := range objects {
 		o.setRoot(b.histories[o].start)
 		for _, e := range slices.Concat(b.histories[o].groups...) {
 			if e.Object == o {
-				_ = b.applyOne(e) // it has succeeded on this very tree
+				_ = b.applyOne(e) // This edit has succeeded on the same tree before.
 			}
 		}
 	}
@@ -78,6 +80,7 @@ func (b *Batch) applyOne(e Edit) error {
 	return err
 }
 
+// editable returns a node that may be modified in n's place: n itself if this batch made it, or else a copy.
 func (b *Batch) editable(n *yaml.Node) *yaml.Node {
 	if !b.copies[n] {
 		n = editable(n)
@@ -89,26 +92,31 @@ func (b *Batch) editable(n *yaml.Node) *yaml.Node {
 // apply returns what takes the place of n, the node at e.Path[:depth].
 func (b *Batch) apply(e Edit, n *yaml.Node, depth int) (*yaml.Node, error) {
 	kind := kindOf(resolve(n))
+	atEnd := depth == len(e.Path)
+	reorders := e.Op == Reorder && kind == List
+	isUnset := kind == Absent || kind == Null
 	switch {
-	case depth == len(e.Path) && e.Op == Set:
+	case atEnd && e.Op == Set:
 		if moved := e.Object.Get(e.From...); e.From != nil && moved.Exists() {
-			return expand(moved.node), nil // which keeps the order of its keys
+			return expand(moved.node), nil // Unlike e.Value, the node keeps the order of its keys.
 		}
 		return build(e.Value), nil
-	case depth == len(e.Path) && e.Op == Reorder && kind == List:
+	case atEnd && reorders:
 		return reorderItems(e, b.editable(n))
-	case depth < len(e.Path) && e.Op == Set && (kind == Absent || kind == Null):
+	case atEnd: // No other edit applies here, so it fails below.
+	case e.Op == Set && isUnset:
 		return b.applyInMap(e, inPlaceOf(n, &yaml.Node{Kind: yaml.MappingNode}), depth)
-	case depth < len(e.Path) && kind == Map:
+	case kind == Map:
 		return b.applyInMap(e, b.editable(n), depth)
-	case depth < len(e.Path) && kind == List:
+	case kind == List:
 		return b.applyInList(e, b.editable(n), depth)
 	}
 	return nil, fmt.Errorf("%s is %s", e.Path[:depth], kind)
 }
 
 func (b *Batch) applyInMap(e Edit, m *yaml.Node, depth int) (*yaml.Node, error) {
-	name, last := e.Path[depth], depth == len(e.Path)-1
+	name := e.Path[depth]
+	last := depth == len(e.Path)-1
 	switch {
 	case last && e.Op == Delete:
 		deleteKey(m, name)
@@ -128,11 +136,12 @@ func (b *Batch) applyInMap(e Edit, m *yaml.Node, depth int) (*yaml.Node, error) 
 
 func (b *Batch) applyInList(e Edit, list *yaml.Node, depth int) (*yaml.Node, error) {
 	last := depth == len(e.Path)-1
+	setsItem := last && e.Op == Set
 	i, err := strconv.Atoi(e.Path[depth])
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s is %s", e.Path[:depth], List)
-	case i == len(list.Content) && last && e.Op == Set:
+	case setsItem && i == len(list.Content):
 		list.Content = append(list.Content, build(e.Value))
 	case i < 0 || i >= len(list.Content):
 		return nil, fmt.Errorf("%s is %s", e.Path[:depth+1], Absent)

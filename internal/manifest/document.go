@@ -13,10 +13,12 @@ import (
 // uses a comment.
 const HelmSourceAnnotation = "postrenderer.helm.sh/postrender-filename"
 
+// A document is one YAML document of a stream: its text and, if it was parsed, its nodes and objects.
 type document struct {
-	file         string
+	file string
+	// marker is the "---" before the document, as markerLength measures it. body is the rest.
 	marker, body []byte
-	line         int        // of the body, in the file
+	line         int        // where the body starts in the file
 	root         *yaml.Node // nil unless parsed; never modified
 	objects      []*Object
 	lists        []*Object
@@ -25,9 +27,10 @@ type document struct {
 	// hasObject is set if the document holds an object of any kind, wanted or not.
 	hasObject  bool
 	hasAnchors bool
-	locked     bool
-	// isReadRight reports whether Kubernetes reads body as root. It is nil until the first edit.
-	isReadRight func() bool
+	// locked is set once a rewrite has failed verification. The document then refuses all edits.
+	locked bool
+	// parsersAgree reports whether Kubernetes' parser also reads body as root. It is nil until the first edit.
+	parsersAgree func() bool
 }
 
 func newDocument(file string, piece []byte, line int) *document {
@@ -35,25 +38,25 @@ func newDocument(file string, piece []byte, line int) *document {
 	return &document{file: file, marker: piece[:n], body: piece[n:], line: line + bytes.Count(piece[:n], []byte("\n"))}
 }
 
-// source reads the comments that lead the document, and failing that Helm 4's
-// annotation as text, because it also serves documents that do not parse.
+// source returns the chart template that Helm 3's leading comment names. If the document
+// is not parsed, as when it is broken, source also searches its text for Helm 4's annotation.
 func (d *document) source() string {
-	for rest := bytes.TrimLeft(d.body, whitespace); bytes.HasPrefix(rest, []byte("#")); rest = bytes.TrimLeft(rest,
-		whitespace) {
+	rest := bytes.TrimLeft(d.body, whitespace)
+	for bytes.HasPrefix(rest, []byte("#")) {
 		comment := firstLine(rest)
-		rest = rest[len(comment):]
 		if source, ok := bytes.CutPrefix(comment, []byte("# Source: ")); ok {
 			return string(bytes.TrimSpace(source))
 		}
+		rest = bytes.TrimLeft(rest[len(comment):], whitespace)
 	}
 	if d.root != nil {
 		return ""
 	}
-	_, rest, _ := bytes.Cut(d.body, []byte(HelmSourceAnnotation+": "))
+	_, rest, _ = bytes.Cut(d.body, []byte(HelmSourceAnnotation+": "))
 	return string(bytes.Trim(firstLine(rest), whitespace+`"'`))
 }
 
-// firstLine ends at any of YAML's line breaks, so that a label never takes in the document after it.
+// firstLine ends at any of YAML's line breaks, so that a template's name never includes the text after it.
 func firstLine(text []byte) []byte {
 	if end := bytes.IndexAny(text, "\n\r\u0085\u2028\u2029"); end >= 0 {
 		return text[:end]
@@ -76,9 +79,15 @@ func (d *document) collect(n *yaml.Node, list *Object, wanted func(kind string) 
 		return
 	}
 	o := &Object{document: d, parsed: n, root: n, list: list}
-	kind, items := o.Kind(), itemsOf(n)
-	isList := items != nil && (IsList(kind) || kind == "" && items == n && holdsObjects(items))
-	d.hasObject = d.hasObject || kind != "" && !IsList(kind)
+	kind := o.Kind()
+	items := itemsOf(n)
+	isList := items != nil && IsList(kind)
+	if isBareArray := items == n; isBareArray && kind == "" {
+		isList = holdsObjects(items)
+	}
+	if kind != "" && !IsList(kind) {
+		d.hasObject = true
+	}
 	switch {
 	case isList && wanted(cmp.Or(kind, "List")):
 		d.lists = append(d.lists, o)
@@ -127,6 +136,8 @@ func (d *document) edited() *yaml.Node {
 	return graft(d.root, changed)
 }
 
+// graft returns n with each changed object, at any depth of Lists, replaced by its edited root.
+// It copies only the Lists on the way to them.
 func graft(n *yaml.Node, changed map[*yaml.Node]*yaml.Node) *yaml.Node {
 	if root, ok := changed[n]; ok {
 		n = root

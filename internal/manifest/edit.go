@@ -17,27 +17,28 @@ type Edit struct {
 	Op     Op
 	Path   Path
 	Value  any    // Set: the value, in the types of Value.Any
-	From   Path   // Set: where Value stands now, if the next edit deletes it there
+	From   Path   // Set: the path that Value is moved from, which the next edit deletes
 	Key    string // Rename: the new key
 	Order  []int  // Reorder: the items' present indexes, in their new order
 	// IsDefault marks a Set that was made only because nothing else gives the value.
 	IsDefault bool
 }
 
-// Set returns the edit that writes value here, making the maps on the way that
-// are missing or null. One past a list's end, it appends.
+// Set returns the edit that writes value here, and creates the parent maps that
+// are missing or null. If the index is a list's length, the edit appends.
 func (v Value) Set(value any) Edit {
 	return Edit{Object: v.object, Op: Set, Path: v.Path(), Value: value}
 }
 
-// Default is Set for a value that any other should win over, if the edit is ever replayed.
+// Default is like Set, but marks the value as a default. Where the edit is stored and applied
+// again, as in a Flux patch, a value that the chart has set in the meantime should win.
 func (v Value) Default(value any) Edit {
 	e := v.Set(value)
 	e.IsDefault = true
 	return e
 }
 
-// Delete returns the edit that removes this item, or every statement of this key.
+// Delete returns the edit that removes this item, or this key with all its duplicates.
 func (v Value) Delete() Edit { return Edit{Object: v.object, Op: Delete, Path: v.Path()} }
 
 // Rename returns the edit that gives this value another key in the same map.

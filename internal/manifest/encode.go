@@ -24,7 +24,8 @@ func newEncoder(body []byte, root *yaml.Node) encoder {
 	if i := bytes.IndexByte(body, '\n'); i > 0 && body[i-1] == '\r' {
 		e.newline = "\r\n"
 	}
-	e.json = len(root.Content) > 0 && !isBlock(root) && root.Content[0].Style == yaml.DoubleQuotedStyle
+	isFlow := len(root.Content) > 0 && !isBlock(root)
+	e.json = isFlow && root.Content[0].Style == yaml.DoubleQuotedStyle
 	if step, ok := firstIndent(root, yaml.MappingNode); ok {
 		e.indent = max(step, 1)
 	}
@@ -32,11 +33,14 @@ func newEncoder(body []byte, root *yaml.Node) encoder {
 	return e
 }
 
-// firstIndent measures the first block collection of a kind that is a map's value.
+// firstIndent finds the first block collection of a kind that is a map's value, and returns how far it is indented
+// from its key.
 func firstIndent(n *yaml.Node, kind yaml.Kind) (int, bool) {
 	for i, inner := range n.Content {
-		isOnOwnLine := n.Kind == yaml.MappingNode && i%2 == 1 && inner.Line > n.Content[i-1].Line
-		if isOnOwnLine && inner.Kind == kind && isBlock(inner) {
+		isValue := n.Kind == yaml.MappingNode && i%2 == 1
+		isBelowKey := isValue && inner.Line > n.Content[i-1].Line
+		isWanted := inner.Kind == kind && isBlock(inner)
+		if isBelowKey && isWanted {
 			return max(inner.Column-n.Content[i-1].Column, 0), true
 		}
 		if step, ok := firstIndent(inner, kind); ok {
@@ -74,7 +78,8 @@ func (e encoder) blockMember(m member, column int) string {
 
 // blockValue returns what follows a member's colon or dash, and the lines below.
 func (e encoder) blockValue(m member, column int) (head, lines string) {
-	switch n := resolve(m.value); {
+	n := resolve(m.value)
+	switch {
 	case isString(n) && fitsLiteral(n.Value):
 		var b strings.Builder
 		for line := range strings.Lines(n.Value) {
@@ -92,9 +97,13 @@ func (e encoder) blockValue(m member, column int) (head, lines string) {
 	}
 }
 
+// fitsLiteral reports whether text can be written after a bare "|", with no indicator and no escapes.
 func fitsLiteral(text string) bool {
-	return strings.HasSuffix(text, "\n") && !strings.Contains(text, "\n\n") && !unicode.IsSpace(rune(text[0])) &&
-		!strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+	if !strings.HasSuffix(text, "\n") || strings.Contains(text, "\n\n") {
+		return false
+	}
+	needsEscape := func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }
+	return !unicode.IsSpace(rune(text[0])) && !strings.ContainsFunc(text, needsEscape)
 }
 
 // inline writes a node on one line.
@@ -137,16 +146,26 @@ func (e encoder) scalar(n *yaml.Node) string {
 	}
 }
 
-// fitsPlain admits names and quantities that no YAML version reads as anything
-// but a string.
+// fitsPlain reports whether text needs no quotes: it is a name or a quantity, and every
+// version of YAML reads it as a string.
 func fitsPlain(text string) bool {
+	if _, isBool := yaml11Bool(text); isBool || !isJoinedWords(text) {
+		return false
+	}
+	plain := yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	return plain.ShortTag() == "!!str"
+}
+
+// isJoinedWords reports whether text is words of letters and digits, with one of "-_./" between each two.
+func isJoinedWords(text string) bool {
 	word, rest := cutWord([]byte(text))
-	for len(word) > 0 && len(rest) > 0 && strings.ContainsRune("-_./", rune(rest[0])) {
+	for len(word) > 0 && len(rest) > 0 {
+		if !strings.ContainsRune("-_./", rune(rest[0])) {
+			return false
+		}
 		word, rest = cutWord(rest[1:])
 	}
-	_, isBool := yaml11Bool(text)
-	plain := yaml.Node{Kind: yaml.ScalarNode, Value: text}
-	return len(word) > 0 && len(rest) == 0 && !isBool && plain.ShortTag() == "!!str"
+	return len(word) > 0
 }
 
 // quote writes a string that YAML and JSON read alike.

@@ -31,23 +31,26 @@ var (
 	errAliasCycle = errors.New("an alias inside its own anchor, whose expansion would never end")
 )
 
-// CheckLimits returns an error if another parser could exhaust the memory on a text. It passes one that is no YAML.
+// CheckLimits returns an error if the aliases in a text could make another parser exhaust the memory.
+// Text that is not valid YAML passes.
 func CheckLimits(name string, text []byte) error {
 	if !bytes.ContainsRune(text, '*') || !bytes.ContainsRune(text, '&') {
 		return nil
 	}
 	_, err := Read(name, text, AnyKind)
-	if errors.Is(err, errAliasLimit) || errors.Is(err, errTooDeep) || errors.Is(err, errAliasCycle) {
-		return err
+	for _, limit := range []error{errAliasLimit, errTooDeep, errAliasCycle} {
+		if errors.Is(err, limit) {
+			return err
+		}
 	}
 	return nil
 }
 
-// Admit counts text against the parsing limit before it is parsed, since a
+// countIndicators counts text against the parsing limit before it is parsed, since a
 // value takes a hundred times more memory than its shortest spelling. No value
 // can be written without one of the characters counted here.
-func (r *Reader) Admit(text []byte) error {
-	count, lines := 0, 0
+func (r *Reader) countIndicators(text []byte) error {
+	var count, lines int
 	for i, c := range text {
 		switch c {
 		case '\n':
@@ -57,7 +60,7 @@ func (r *Reader) Admit(text []byte) error {
 		case '?':
 			count += 2 // a map, its key and its value
 		case '-':
-			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] > '~' {
+			if i+1 == len(text) || !isVisibleASCII(text[i+1]) { // Otherwise the dash is part of a word.
 				count++
 			}
 		}
@@ -65,15 +68,18 @@ func (r *Reader) Admit(text []byte) error {
 	if r.indicators+count > maxIndicators || r.lines+lines > maxLines {
 		return errParseLimit
 	}
-	r.indicators, r.lines = r.indicators+count, r.lines+lines
+	r.indicators += count
+	r.lines += lines
 	return nil
 }
 
-// extent measures a node with its aliases expanded.
+func isVisibleASCII(c byte) bool { return c > ' ' && c <= '~' }
+
+// An extent is the size of a node with its aliases expanded.
 type extent struct{ nodes, depth int }
 
-// A surveyor checks a tree against the limits, in time proportional to its
-// text, whatever that expands to.
+// A measurer checks a tree against the limits. It measures each anchor only once,
+// so it is fast however far the aliases expand.
 type measurer struct {
 	reader  *Reader
 	anchors map[*yaml.Node]extent // zero while the anchor is being measured
@@ -131,6 +137,7 @@ func (d *document) setRoot(root *yaml.Node, r *Reader) error {
 	if _, err := s.measure(root, 0); err != nil {
 		return d.errorAt(s.line, err)
 	}
-	d.root, d.hasAnchors = root, len(s.anchors) > 0
+	d.root = root
+	d.hasAnchors = len(s.anchors) > 0
 	return nil
 }

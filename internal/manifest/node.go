@@ -12,6 +12,7 @@ import (
 // This file reads parsed nodes as Kubernetes' parser would: YAML 1.1 scalars,
 // and entries taken in order, so that the last duplicate or merge wins.
 
+// resolve returns the node that an alias refers to, and any other node as it is.
 func resolve(n *yaml.Node) *yaml.Node {
 	if n != nil && n.Kind == yaml.AliasNode {
 		return n.Alias
@@ -23,7 +24,7 @@ func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.Tag == yaml.
 
 func isKey(key *yaml.Node, name string) bool { return keyName(key) == name && !isMerge(key) }
 
-// mergeSources returns the maps that a "<<" entry brings in, strongest first.
+// mergeSources returns the maps that a "<<" entry merges in. An earlier one overrides a later one.
 func mergeSources(value *yaml.Node) []*yaml.Node {
 	if value.Kind == yaml.SequenceNode {
 		return value.Content
@@ -31,7 +32,7 @@ func mergeSources(value *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{value}
 }
 
-// entries yields a map's keys and values, strongest first, the overridden too.
+// entries yields all of a map's keys and values, with merges expanded. An entry comes before those that it overrides.
 func entries(m *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) { walkEntries(m, yield) }
 }
@@ -41,7 +42,8 @@ func walkEntries(m *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
 		return true
 	}
 	for i := len(m.Content) - 2; i >= 0; i -= 2 {
-		key, value := m.Content[i], m.Content[i+1]
+		key := m.Content[i]
+		value := m.Content[i+1]
 		if !isMerge(key) {
 			if !yield(key, resolve(value)) {
 				return false
@@ -57,16 +59,16 @@ func walkEntries(m *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
 	return true
 }
 
-// lookup is a search of entries, written out because most reading is spent here.
+// lookup returns the entry in force for name, or nils. It repeats the walk of entries
+// without the iterator, because most of the time for reading is spent here.
 func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
 	if m == nil || m.Kind != yaml.MappingNode {
 		return nil, nil
 	}
 	for i := len(m.Content) - 2; i >= 0; i -= 2 {
 		candidate := m.Content[i]
-		// A plain word of some length can only be a string, so most keys cost one comparison.
-		if text := candidate.Value; len(text) > len("false") && text[0] >= 'a' && candidate.Style == 0 &&
-			candidate.Alias == nil && text != name {
+		// Most keys can only be strings, and so cost one comparison.
+		if isLongPlainWord(candidate) && candidate.Value != name {
 			continue
 		}
 		if !isMerge(candidate) {
@@ -85,9 +87,18 @@ func lookup(m *yaml.Node, name string) (key, value *yaml.Node) {
 	return nil, nil
 }
 
+// isLongPlainWord reports whether a key is certain to be the string that it spells. Such a key has no quotes, tag or
+// alias, starts like no number, and is too long for a boolean or null.
+func isLongPlainWord(key *yaml.Node) bool {
+	if len(key.Value) <= len("false") || key.Value[0] < 'a' {
+		return false
+	}
+	return key.Style == 0 && key.Alias == nil
+}
+
 type entry struct{ key, value *yaml.Node }
 
-// entriesInForce returns one entry a key, in the order written.
+// entriesInForce returns the entries that no other overrides, in the order written.
 func entriesInForce(m *yaml.Node) []entry {
 	if m == nil || m.Kind != yaml.MappingNode {
 		return nil
@@ -112,8 +123,8 @@ func entriesInForce(m *yaml.Node) []entry {
 
 // hasPlainKeys reports whether a map is small, and its keys are distinct strings. Nearly all are.
 func hasPlainKeys(m *yaml.Node) bool {
-	const most = 12
-	if len(m.Content) > 2*most {
+	const maxKeys = 12
+	if len(m.Content) > 2*maxKeys {
 		return false
 	}
 	for i := 0; i < len(m.Content); i += 2 {
@@ -129,7 +140,7 @@ func hasPlainKeys(m *yaml.Node) bool {
 	return true
 }
 
-// keyName gives a key as JSON has it, where `on` is "true".
+// keyName returns a key as it is after the conversion to JSON, which turns `on` into "true".
 func keyName(key *yaml.Node) string {
 	key = resolve(key)
 	if isString(key) {
@@ -171,7 +182,7 @@ func decodeScalar(n *yaml.Node) any {
 	if b, ok := yaml11Bool(n.Value); ok {
 		return b
 	}
-	// Most are this simple, and the library is slow to ask.
+	// Nulls and integers are the common cases, and the library's Decode is slow.
 	if n.Tag == yaml.NodeTagNull && n.Style == 0 {
 		return nil
 	}
@@ -185,20 +196,23 @@ func decodeScalar(n *yaml.Node) any {
 	return normalize(value)
 }
 
-// normalize gives each number one type.
+// normalize turns whole numbers into int64, so that equal numbers have the same type.
 func normalize(value any) any {
 	switch number := value.(type) {
 	case int:
 		return int64(number)
 	case float64:
 		// Kubernetes goes through JSON, where 80.0 is 80.
-		if whole := int64(number); float64(whole) == number && whole > -1<<53 && whole < 1<<53 {
+		whole := int64(number)
+		isExact := whole > -1<<53 && whole < 1<<53 // Beyond this, a float64 cannot hold every integer.
+		if isExact && float64(whole) == number {
 			return whole
 		}
 	}
 	return value
 }
 
+// isString reports whether Kubernetes reads n as a string. It does so for a timestamp, and not for a plain `yes`.
 func isString(n *yaml.Node) bool {
 	if n.Kind != yaml.ScalarNode {
 		return false
@@ -225,7 +239,9 @@ func yaml11Bool(text string) (value, ok bool) {
 // child returns what a path step leads to, and the line that introduces it.
 func child(n *yaml.Node, step string) (*yaml.Node, int) {
 	if n != nil && n.Kind == yaml.SequenceNode {
-		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(n.Content) {
+		i, err := strconv.Atoi(step)
+		isInRange := i >= 0 && i < len(n.Content)
+		if err == nil && isInRange {
 			return resolve(n.Content[i]), n.Content[i].Line
 		}
 		return nil, 0

@@ -3,7 +3,7 @@ package manifest
 import "sigs.k8s.io/kustomize/kyaml/yaml"
 
 // FromNodes is Read for resources that kyaml has parsed. The stream has no
-// text: Commit hands its edits on.
+// text, so its edits take effect through Commit.
 func (r *Reader) FromNodes(name string, nodes []*yaml.RNode, wanted func(kind string) bool) (*Stream, error) {
 	s := &Stream{Name: name, reader: r}
 	for _, node := range nodes {
@@ -21,7 +21,7 @@ func (r *Reader) FromNodes(name string, nodes []*yaml.RNode, wanted func(kind st
 }
 
 // Commit writes the edits into the resources given to FromNodes, in place, as
-// kyaml's filters do. The stream is of no use afterwards.
+// kyaml's filters do. The stream must not be used afterwards.
 func (s *Stream) Commit() {
 	for _, d := range s.documents {
 		if edited := d.edited(); edited != d.root {
@@ -34,7 +34,7 @@ func (s *Stream) Commit() {
 func Decode(n *yaml.Node) any { return decode(n) }
 
 // FromValues is Read for objects that were never text, in the types of Value.Any.
-// Like a stream from nodes, it has nothing to write.
+// The stream has no text, so Pieces returns nothing.
 func FromValues(name string, values ...any) *Stream {
 	s := &Stream{Name: name, reader: new(Reader)}
 	for _, value := range values {
@@ -43,7 +43,7 @@ func FromValues(name string, values ...any) *Stream {
 	return s
 }
 
-// AddValue adds one more such object.
+// AddValue adds an object, in the types of Value.Any, to a stream from FromValues.
 func (s *Stream) AddValue(value any) { s.addNode(build(value)) }
 
 func (s *Stream) addNode(root *yaml.Node) {

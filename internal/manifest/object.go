@@ -12,8 +12,9 @@ type Object struct {
 	document *document
 	// Edits copy the nodes on their path, so root shares all others with parsed.
 	parsed, root *yaml.Node
-	checkpoint   *yaml.Node
-	revision     int
+	// checkpoint is root as it was at the stream's last Checkpoint, or nil.
+	checkpoint *yaml.Node
+	revision   int
 	// list is the typed List that the object is an item of, or nil.
 	list *Object
 }
@@ -42,26 +43,32 @@ func (o *Object) APIVersion() string {
 }
 
 func (o *Object) takesTypeFromList() bool {
-	return o.list != nil && !o.Get("kind").IsSet() && !o.Get("apiVersion").IsSet()
+	if o.list == nil {
+		return false
+	}
+	return !o.Get("kind").IsSet() && !o.Get("apiVersion").IsSet()
 }
 
-// Unedited returns a separate object that is as this one was parsed. Its edits
+// Unedited returns a copy of the object as it was parsed. Edits of the copy
 // are never written.
 func (o *Object) Unedited() *Object {
 	return &Object{document: o.document, parsed: o.parsed, root: o.parsed, list: o.list}
 }
 
-// AtCheckpoint is Unedited, but for the edits before its stream's last Checkpoint.
+// AtCheckpoint is like Unedited, but the copy has the edits that were made before the stream's last Checkpoint.
 func (o *Object) AtCheckpoint() *Object {
 	before := o.Unedited()
 	before.root = cmp.Or(o.checkpoint, o.parsed)
 	return before
 }
 
-// Revision changes with every edit, so that what was read can be kept until then.
+// Revision changes with every edit, so that callers know when a cached reading is stale.
 func (o *Object) Revision() int { return o.revision }
 
-func (o *Object) setRoot(root *yaml.Node) { o.root, o.revision = root, o.revision+1 }
+func (o *Object) setRoot(root *yaml.Node) {
+	o.root = root
+	o.revision++
+}
 
 func (o *Object) edited() bool { return o.root != o.parsed }
 
@@ -79,7 +86,7 @@ func (o *Object) Text() []byte {
 	return Marshal(decode(o.parsed))
 }
 
-// Source returns the chart template that the object came from, if Helm says.
+// Source returns the chart template that the object came from, or "" if Helm does not name it.
 func (o *Object) Source() string {
 	if source := o.Get("metadata", "annotations", HelmSourceAnnotation).Str(); source != "" {
 		return source

@@ -17,14 +17,15 @@ import (
 // A parse is one document on its way through the parser.
 type parse struct {
 	*document
-	// unwanted is set if the document may pass unread when it is broken.
+	// unwanted is set if the document seems to be of an unwanted kind. An error in it is then ignored.
 	unwanted bool
 	tree     *yaml.Node
 	err      error
 }
 
+// admit returns an error for a document that must not reach the parser: one past the parsing limit, or not text.
 func (d *document) admit(r *Reader) error {
-	if err := r.Admit(d.body); err != nil {
+	if err := r.countIndicators(d.body); err != nil {
 		return d.errorAt(1, err)
 	}
 	if at := bytes.IndexByte(d.body, 0); at >= 0 {
@@ -34,7 +35,7 @@ func (d *document) admit(r *Reader) error {
 	return nil
 }
 
-// decode touches nothing but its own document. An empty one has no tree.
+// decode sets tree or err, or neither if the document is empty. It touches nothing else, so it can run in parallel.
 func (p *parse) decode() {
 	if p.err != nil {
 		return
@@ -54,7 +55,8 @@ func (p *parse) decode() {
 	case !errors.Is(err, io.EOF):
 		p.err = p.syntaxError(err)
 	default:
-		p.tree, p.err = parsed.Content[0], p.checkOneObject(parsed.Content[0])
+		p.tree = parsed.Content[0]
+		p.err = p.checkOneObject(p.tree)
 	}
 }
 
@@ -81,15 +83,13 @@ func inParallel[T any](items []T, work func(T)) {
 	for _, item := range items {
 		work(item)
 	}
-	_ = group.Wait() // no work fails
+	_ = group.Wait() // The goroutines return no errors.
 }
 
 // asYAML respells the two escapes that JSON has and YAML parsers lack, \/ and
 // surrogate pairs. It pads each string, so that every token keeps its place.
 func asYAML(body []byte) []byte {
-	mayHave := bytes.Contains(body, []byte(`\/`)) || bytes.Contains(body, []byte(`\ud`)) ||
-		bytes.Contains(body, []byte(`\uD`))
-	if !mayHave || !json.Valid(body) {
+	if !mayHaveJSONEscape(body) || !json.Valid(body) {
 		return body
 	}
 	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(body, func(token []byte) []byte {
@@ -99,4 +99,11 @@ func asYAML(body []byte) []byte {
 		}
 		return fmt.Appendf(nil, "%-*q", utf8.RuneCount(token), text)
 	})
+}
+
+func mayHaveJSONEscape(body []byte) bool {
+	if bytes.Contains(body, []byte(`\/`)) {
+		return true
+	}
+	return bytes.Contains(body, []byte(`\ud`)) || bytes.Contains(body, []byte(`\uD`))
 }

@@ -57,7 +57,7 @@ func TestValuesReadAsKubernetesReadsThem(t *testing.T) {
 		"{m: &m {a: 1, b: 1}, k: &k {a: 2, c: 2}, x: {a: 0, <<: [*m, *k], b: 3}}",
 	} {
 		s := read(t, in)
-		if d := s.documents[0]; !means(d.body, d.root) {
+		if d := s.documents[0]; !kubernetesReadsAs(d.body, d.root) {
 			t.Errorf("%s read as %v", in, s.Objects[0].Root().Any())
 		}
 	}

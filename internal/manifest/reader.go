@@ -16,6 +16,7 @@ type Reader struct {
 	// Files holds content by name, which takes the place of a file of that name.
 	Files map[string][]byte
 
+	// These count what has been read so far.
 	bytes, documents, indicators, lines, aliasNodes int
 }
 
@@ -56,21 +57,21 @@ func (r *Reader) Open(name string, wanted func(kind string) bool) (*Stream, erro
 	return r.Read(name, data, wanted)
 }
 
-// Read is Reader.Read for a stream that has the limits to itself.
+// Read is Reader.Read with a new Reader, so no other stream counts against the limits.
 func Read(name string, data []byte, wanted func(kind string) bool) (*Stream, error) {
 	return new(Reader).Read(name, data, wanted)
 }
 
 // Read parses the documents whose kind is wanted, and any whose kind only a
-// parser can tell. The others are carried along unread, even if broken.
-// Lists are opened if their own kind is wanted.
+// parser can tell. The others are kept as text, even if they are broken.
+// A List's items are read if the List's own kind is wanted.
 func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (*Stream, error) {
 	r.bytes += len(data)
 	if r.bytes > maxBytes {
 		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
 	}
 	s := &Stream{Name: name, Text: data, reader: r}
-	if len(data) > 0 && data[0] >= utf8.RuneSelf { // spares megabytes a copy
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // Only such text can have a byte order mark, and decoding copies it.
 		var err error
 		if s.Text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -82,7 +83,8 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 	if err := checkNotHelmsReport(s.Text); err != nil {
 		return nil, fmt.Errorf("%s:1: %w", name, err)
 	}
-	pending, tooMany := r.split(s, wanted)
+	// An error in an earlier document is reported before the limit on documents.
+	pending, limitErr := r.split(s, wanted)
 	inParallel(pending, (*parse).decode)
 	for _, p := range pending {
 		if err := p.finish(r); err != nil && !p.unwanted {
@@ -90,8 +92,8 @@ func (r *Reader) Read(name string, data []byte, wanted func(kind string) bool) (
 		}
 		s.collect(p.document, wanted)
 	}
-	if tooMany != nil {
-		return nil, tooMany
+	if limitErr != nil {
+		return nil, limitErr
 	}
 	return s, nil
 }

@@ -6,8 +6,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// A Pool lets objects share the nodes that they have in common, as the pods of one workload do nearly
-// all. Such objects must never be edited. The zero value is empty.
+// A Pool saves memory by letting objects share their equal nodes. The pods of one workload share nearly
+// all of theirs. Such objects must never be edited. The zero value is empty.
 type Pool struct{ nodes map[poolKey]pooled }
 
 type poolKey struct {
@@ -21,14 +21,15 @@ type pooled struct {
 	number int
 }
 
-// Add is AddValue with shared nodes.
+// Add is like Stream.AddValue, but shares the object's nodes through the pool.
 func (p *Pool) Add(s *Stream, value any) { s.addNode(p.share(build(value)).node) }
 
 func (p *Pool) share(n *yaml.Node) pooled {
 	content := []byte(n.Value)
 	for i, child := range n.Content {
 		shared := p.share(child)
-		n.Content[i], content = shared.node, binary.AppendUvarint(content, uint64(shared.number))
+		n.Content[i] = shared.node
+		content = binary.AppendUvarint(content, uint64(shared.number))
 	}
 	key := poolKey{n.Kind, n.Tag, string(content)}
 	if p.nodes == nil {

@@ -7,9 +7,11 @@ import "bytes"
 //
 // unwanted means that the document is empty, or states its kind and none of the
 // kinds it states is wanted. certain means that every such line was plain
-// enough to rule out a kind spelled some other way.
+// enough to rule out a kind spelled some other way. empty means that the document
+// has only comments, directives and blank lines.
 func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain, empty bool) {
-	empty, certain = true, true
+	empty = true
+	certain = true
 	for line := range bytes.Lines(body) {
 		if !empty && line[0] == ' ' {
 			continue
@@ -18,7 +20,11 @@ func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain, empty
 		switch {
 		case bytes.IndexByte(text, '\r') >= 0:
 			return false, false, false
-		case len(text) == 0, text[0] == '#', empty && line[0] == '%', hasMarker(line, endMarker):
+		case len(text) == 0 || text[0] == '#':
+			continue
+		case empty && line[0] == '%': // a directive, such as %YAML
+			continue
+		case hasMarker(line, endMarker):
 			continue
 		}
 		empty = false
@@ -28,11 +34,13 @@ func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain, empty
 		switch {
 		case isEntry && string(key) == "kind":
 			kind, rest := cutWord(bytes.Trim(value, whitespace+`"'`))
-			if len(kind) == 0 || len(rest) > 0 || wanted(string(kind)) {
+			isOneWord := len(kind) > 0 && len(rest) == 0
+			if !isOneWord || wanted(string(kind)) {
 				return false, false, false
 			}
 			unwanted = true
-		case isEntry && len(key) > 0, bytes.HasPrefix(line, []byte("- ")):
+		case isEntry && len(key) > 0: // some other plain key
+		case bytes.HasPrefix(line, []byte("- ")): // an item of an unindented list
 		default:
 			certain = false
 		}
@@ -40,9 +48,13 @@ func sniff(body []byte, wanted func(kind string) bool) (unwanted, certain, empty
 	return unwanted || empty, certain, empty
 }
 
+// cutWord cuts text after its leading ASCII letters and digits.
 func cutWord(text []byte) (word, rest []byte) {
 	for i, c := range text {
-		if letter := c | 0x20; (letter < 'a' || letter > 'z') && (c < '0' || c > '9') {
+		lower := c | 0x20
+		isLetter := lower >= 'a' && lower <= 'z'
+		isDigit := c >= '0' && c <= '9'
+		if !isLetter && !isDigit {
 			return text[:i], text[i:]
 		}
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 // A source finds parsed nodes in their document's text. The parser gives only
-// where a node starts, in lines and characters, so the text is held as runes
-// and ends are scanned for.
+// where a node starts, in lines and characters. So the text is held as runes,
+// and the end of a node is found by scanning.
 type source struct {
 	text  []rune
 	lines []int // where each line starts, as the parser counts lines
@@ -20,7 +20,7 @@ type source struct {
 func newSource(body []byte) source {
 	s := source{text: bytes.Runes(body), lines: make([]int, 1, bytes.Count(body, []byte("\n"))+1)}
 	for i, r := range s.text {
-		if isBreak(r) && (r != '\r' || s.at(i+1) != '\n') {
+		if isBreak(r) && !s.isCRLF(i) {
 			s.lines = append(s.lines, i+1)
 		}
 	}
@@ -28,12 +28,18 @@ func newSource(body []byte) source {
 }
 
 func isBreak(r rune) bool {
-	return r == '\n' || r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029'
+	switch r {
+	case '\n', '\r', '\u0085', '\u2028', '\u2029':
+		return true
+	}
+	return false
 }
+
+func (s source) isCRLF(i int) bool { return s.at(i) == '\r' && s.at(i+1) == '\n' }
 
 func isBlank(r rune) bool { return r == ' ' || r == '\t' }
 
-// at returns a newline outside the text, which ends every scan.
+// at returns the character at i. Outside the text it returns a newline, which ends every scan.
 func (s source) at(i int) rune {
 	if i < 0 || i >= len(s.text) {
 		return '\n'
@@ -41,7 +47,7 @@ func (s source) at(i int) rune {
 	return s.text[i]
 }
 
-// slice tolerates crossed bounds: what a wrong guess writes fails verification.
+// slice does not panic if the bounds cross. They come from a wrong scan, whose result then fails verification.
 func (s source) slice(from, to int) string {
 	to = min(to, len(s.text))
 	return string(s.text[min(from, to):to])
@@ -60,7 +66,8 @@ func (s source) content(n *yaml.Node) (start, propertiesEnd int) {
 		for !unicode.IsSpace(s.at(start)) && !strings.ContainsRune(",]}", s.at(start)) {
 			start++
 		}
-		propertiesEnd, start = start, s.skipSpace(start)
+		propertiesEnd = start
+		start = s.skipSpace(start)
 	}
 	return start, propertiesEnd
 }
@@ -107,10 +114,15 @@ func (s source) flowEnd(n *yaml.Node, open int) int {
 }
 
 func (s source) quotedEnd(open int) int {
-	quote, i := s.at(open), open+1
+	quote := s.at(open)
+	i := open + 1
 	for ; i < len(s.text); i++ {
-		switch r := s.text[i]; {
-		case quote == '"' && r == '\\', quote == '\'' && r == quote && s.at(i+1) == quote:
+		r := s.text[i]
+		isDoubledQuote := r == quote && s.at(i+1) == quote
+		switch {
+		case quote == '"' && r == '\\':
+			i++
+		case quote == '\'' && isDoubledQuote:
 			i++
 		case r == quote:
 			return i + 1
@@ -133,7 +145,7 @@ func (s source) blockScalarEnd(n *yaml.Node, header int) int {
 	return end
 }
 
-// skipWords passes the text that spells value, however it was folded or indented.
+// skipWords skips the text that spells value, however it was folded or indented.
 func (s source) skipWords(i int, value string) int {
 	for _, r := range value {
 		if unicode.IsSpace(r) {
@@ -147,7 +159,7 @@ func (s source) skipWords(i int, value string) int {
 	return i
 }
 
-// skipSpace passes blanks, line breaks and comments.
+// skipSpace skips blanks, line breaks and comments.
 func (s source) skipSpace(i int) int {
 	for i < len(s.text) {
 		switch r := s.text[i]; {
@@ -171,7 +183,7 @@ func (s source) lineEnd(i int) int {
 
 func (s source) nextLine(i int) int {
 	i = s.lineEnd(i)
-	if s.at(i) == '\r' && s.at(i+1) == '\n' {
+	if s.isCRLF(i) {
 		i++
 	}
 	return min(i+1, len(s.text))
@@ -199,7 +211,7 @@ func (s source) startsLine(i int) bool {
 func (s source) commentsAbove(i, limit int) int {
 	for i > limit {
 		end := i - 1
-		if s.at(end) == '\n' && s.at(end-1) == '\r' {
+		if s.isCRLF(end - 1) {
 			end--
 		}
 		above := s.lineStart(end)

@@ -5,9 +5,9 @@ import "unicode/utf8"
 // A Span is the bytes of a stream's Text from Start up to End.
 type Span struct{ Start, End int }
 
-// Private returns, in order, the parts of Text that must not be shown beside the
-// edits: every document without an edit, since no one has looked at what it is,
-// and the Secrets in a List that has one.
+// Private returns, in order, the parts of Text that a diff must not show as context.
+// These are the documents without an edit, since any of them may be a Secret,
+// and the Secrets in an edited List.
 func (s *Stream) Private() (spans []Span) {
 	offset := 0
 	for _, d := range s.documents {
@@ -20,8 +20,10 @@ func (s *Stream) Private() (spans []Span) {
 		if len(d.secrets) == 0 {
 			continue
 		}
-		text, runes, at := newSource(d.body), 0, 0
-		advance := func(to int) int {
+		text := newSource(d.body)
+		var runes, at int
+		// byteOffset turns an offset in the body's runes into one in the stream's bytes. It can only move forward.
+		byteOffset := func(to int) int {
 			for ; runes < to && at < len(d.body); runes++ {
 				_, size := utf8.DecodeRune(d.body[at:])
 				at += size
@@ -29,7 +31,7 @@ func (s *Stream) Private() (spans []Span) {
 			return start + at
 		}
 		for _, secret := range d.secrets {
-			spans = append(spans, Span{advance(text.start(secret)), advance(text.end(secret))})
+			spans = append(spans, Span{byteOffset(text.start(secret)), byteOffset(text.end(secret))})
 		}
 	}
 	return spans

@@ -7,12 +7,12 @@ import (
 )
 
 // A splicer turns the difference between a parsed tree and its edited copy
-// into changes to the text. It does its best with any spelling and is trusted
-// with none: what it writes is verified.
+// into changes to the text. It may get unusual YAML wrong, so whatever it
+// writes is verified.
 type splicer struct {
 	source
 	encoder
-	// unterminated is set if the text's final newline was added to the input.
+	// unterminated is set if the input has no final newline, so that one was added to the text.
 	unterminated bool
 }
 
@@ -37,13 +37,13 @@ func (s splicer) patched(from, to int, patches ...patch) string {
 // A member is a map's entry or a list's item.
 type member struct {
 	key, value *yaml.Node // key is nil in a list
-	was        int        // its index among the parsed members, or -1 if it is new
+	oldIndex   int        // its index among the parsed members, or -1 if it is new
 }
 
 func members(n *yaml.Node) []member {
 	var all []member
 	for i := 0; i < len(n.Content); i++ {
-		m := member{was: len(all)}
+		m := member{oldIndex: len(all)}
 		if n.Kind == yaml.MappingNode {
 			m.key = n.Content[i]
 			i++
@@ -61,27 +61,28 @@ func (m member) first() *yaml.Node {
 	return m.value
 }
 
-// pair returns the members of both nodes, the edited ones traced to the parsed.
-// ok is false if none is left to build on.
+// pair returns the members of both nodes, and sets the oldIndex of the edited ones by their position.
+// ok is false if the nodes have no member in common.
 func pair(parsed, edited *yaml.Node) (before, after []member, ok bool) {
 	if parsed.Kind != edited.Kind {
 		return nil, nil, false
 	}
 	type position struct{ line, column int }
-	before, after = members(parsed), members(edited)
-	index := make(map[position]int, len(before))
+	before = members(parsed)
+	after = members(edited)
+	index := make(map[position]int, len(before)) // It counts from 1, so that a new member gets -1 below.
 	for i, m := range before {
 		index[position{m.first().Line, m.first().Column}] = i + 1
 	}
 	for i, m := range after {
-		after[i].was = index[position{m.first().Line, m.first().Column}] - 1
-		ok = ok || after[i].was >= 0
+		after[i].oldIndex = index[position{m.first().Line, m.first().Column}] - 1
+		ok = ok || after[i].oldIndex >= 0
 	}
 	return before, after, ok
 }
 
-// within rewrites a collection member by member, if that is possible.
-func (s splicer) within(parsed, edited *yaml.Node) (patch, bool) {
+// patchMembers rewrites a collection member by member, if that is possible.
+func (s splicer) patchMembers(parsed, edited *yaml.Node) (patch, bool) {
 	before, after, ok := pair(parsed, edited)
 	switch {
 	case !ok:
@@ -100,7 +101,7 @@ func (s splicer) memberPatches(before, after member, replace func() patch) []pat
 		patches = append(patches, patch{s.start(before.key), s.end(before.key), s.inline(after.key)})
 	}
 	if before.value != after.value {
-		p, ok := s.within(before.value, after.value)
+		p, ok := s.patchMembers(before.value, after.value)
 		if !ok {
 			p = replace()
 		}
@@ -111,7 +112,8 @@ func (s splicer) memberPatches(before, after member, replace func() patch) []pat
 
 // flowMembers rewrites what stands between a flow collection's brackets.
 func (s splicer) flowMembers(before, after []member) patch {
-	from, to := s.start(before[0].first()), s.end(before[len(before)-1].value)
+	from := s.start(before[0].first())
+	to := s.end(before[len(before)-1].value)
 	separator := ", "
 	if s.startsLine(from) {
 		separator = "," + s.newline + s.slice(s.lineStart(from), from)
@@ -119,23 +121,25 @@ func (s splicer) flowMembers(before, after []member) patch {
 	var b strings.Builder
 	for i, m := range after {
 		switch {
-		case i > 0 && m.was > 0:
-			b.WriteString(s.slice(s.end(before[m.was-1].value), s.start(before[m.was].first())))
+		case i > 0 && m.oldIndex > 0: // Keep the separator that stood before this member.
+			b.WriteString(s.slice(s.end(before[m.oldIndex-1].value), s.start(before[m.oldIndex].first())))
 		case i > 0:
 			b.WriteString(separator)
 		}
-		if m.was < 0 {
+		if m.oldIndex < 0 {
 			b.WriteString(s.inlineMember(m))
 			continue
 		}
-		old := before[m.was]
-		start, end := s.start(old.value), s.end(old.value)
-		b.WriteString(s.patched(s.start(old.first()), end, s.memberPatches(old, m, func() patch {
-			if start == end && old.key != nil {
+		old := before[m.oldIndex]
+		start := s.start(old.value)
+		end := s.end(old.value)
+		patches := s.memberPatches(old, m, func() patch {
+			if start == end && old.key != nil { // The key had no value, and perhaps no colon.
 				return patch{s.end(old.key), end, ": " + s.inline(m.value)}
 			}
 			return patch{start, end, s.inline(m.value)}
-		})...))
+		})
+		b.WriteString(s.patched(s.start(old.first()), end, patches...))
 	}
 	return patch{from, to, b.String()}
 }

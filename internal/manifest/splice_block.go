@@ -7,23 +7,25 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// A span is the whole lines of one member of a block collection.
-type span struct {
+// A memberSpan is the whole lines of one member of a block collection.
+type memberSpan struct {
 	from, to  int // with the comments above a list item, which move with it
 	start     int // of the key or the dash
 	indicator int // just after the colon or the dash
 }
 
-func (s splicer) spans(parsed *yaml.Node, before []member) []span {
-	spans := make([]span, len(before))
+func (s splicer) memberSpans(parsed *yaml.Node, before []member) []memberSpan {
+	spans := make([]memberSpan, len(before))
+	// The search for a dash starts at next, and the search for the comments above it goes back as far as limit.
 	next, limit := s.content(parsed)
-	if limit == next {
+	if limit == next { // The collection has no anchor or tag.
 		limit = 0
 	}
 	for i, m := range before {
-		at := span{to: s.nextLine(s.end(m.value))}
+		at := memberSpan{to: s.nextLine(s.end(m.value))}
 		if m.key != nil {
-			at.start, at.indicator = s.start(m.key), s.skipSpace(s.end(m.key))+1
+			at.start = s.start(m.key)
+			at.indicator = s.skipSpace(s.end(m.key)) + 1
 		} else {
 			at.start = s.skipSpace(next)
 			at.indicator = at.start + 1
@@ -36,7 +38,9 @@ func (s splicer) spans(parsed *yaml.Node, before []member) []span {
 		default:
 			at.from = s.commentsAbove(s.lineStart(at.start), limit)
 		}
-		spans[i], next, limit = at, at.to, at.to
+		spans[i] = at
+		next = at.to
+		limit = at.to
 	}
 	return spans
 }
@@ -44,7 +48,7 @@ func (s splicer) spans(parsed *yaml.Node, before []member) []span {
 // blockMembers rewrites the lines of a block collection. The blank lines and
 // comments between members stay where they are.
 func (s splicer) blockMembers(parsed *yaml.Node, before, after []member) patch {
-	spans := s.spans(parsed, before)
+	spans := s.memberSpans(parsed, before)
 	column := s.column(spans[0].start)
 	indent := strings.Repeat(" ", column)
 	// The first member may share its line with a dash. It is given a line of
@@ -52,21 +56,22 @@ func (s splicer) blockMembers(parsed *yaml.Node, before, after []member) patch {
 	behindDash := !s.startsLine(spans[0].start)
 
 	lacksLineEnd := s.unterminated && spans[len(spans)-1].to == len(s.text)
-	if lacksLineEnd && endsInBlockScalar(parsed) && parsed.Kind == yaml.MappingNode {
-		// The newline that a further key needs would join that scalar's value.
-		if i := slices.IndexFunc(after, func(m member) bool { return m.was == len(before)-1 }); i >= 0 {
-			after = slices.Concat(after[:i], after[i+1:], after[i:i+1])
-		}
+	isMap := parsed.Kind == yaml.MappingNode
+	endsInOpenScalar := lacksLineEnd && endsInBlockScalar(parsed)
+	if isMap && endsInOpenScalar {
+		// A key after that scalar would need a newline, which would become part of the scalar's value.
+		after = moveToEnd(after, len(before)-1)
 	}
 	kept := make([]bool, len(before))
 	for _, m := range after {
-		if m.was >= 0 {
-			kept[m.was] = true
+		if m.oldIndex >= 0 {
+			kept[m.oldIndex] = true
 		}
 	}
 	var b strings.Builder
 	slot := 0
-	gapsUpToKept := func() {
+	// copyGaps copies the blank lines and comments between the old members, up to the next member that is kept.
+	copyGaps := func() {
 		for found := false; !found && slot < len(spans); slot++ {
 			if slot > 0 {
 				b.WriteString(s.slice(spans[slot-1].to, spans[slot].from))
@@ -75,42 +80,60 @@ func (s splicer) blockMembers(parsed *yaml.Node, before, after []member) patch {
 		}
 	}
 	for _, m := range after {
-		if m.was < 0 {
+		if m.oldIndex < 0 {
 			b.WriteString(s.blockMember(m, column))
 			continue
 		}
-		gapsUpToKept()
-		if m.was == 0 && behindDash {
+		copyGaps()
+		if m.oldIndex == 0 && behindDash {
 			b.WriteString(indent)
 		}
-		old, at := before[m.was], spans[m.was]
-		b.WriteString(s.patched(at.from, at.to, s.memberPatches(old, m, func() patch {
-			return s.replaceValue(old, m, at, column)
-		})...))
+		old := before[m.oldIndex]
+		at := spans[m.oldIndex]
+		patches := s.memberPatches(old, m, func() patch { return s.replaceValue(old, m, at, column) })
+		b.WriteString(s.patched(at.from, at.to, patches...))
 	}
-	gapsUpToKept()
+	copyGaps()
 
 	text := b.String()
 	if behindDash {
-		if rest, ok := strings.CutPrefix(text, indent); ok && !strings.ContainsAny(rest[:1], whitespace) {
-			text = rest
-		} else {
-			text = s.newline + text
-		}
+		text = s.putBehindDash(text, indent)
 	}
 	return patch{spans[0].from, spans[len(spans)-1].to, text}
 }
 
+// moveToEnd returns the members with the one that had oldIndex in the last place, if it is still among them.
+func moveToEnd(all []member, oldIndex int) []member {
+	i := slices.IndexFunc(all, func(m member) bool { return m.oldIndex == oldIndex })
+	if i < 0 {
+		return all
+	}
+	return slices.Concat(all[:i], all[i+1:], all[i:i+1])
+}
+
+// putBehindDash makes indented lines fit after a dash. The first joins the dash's line if it has exactly that indent.
+func (s splicer) putBehindDash(lines, indent string) string {
+	if rest, ok := strings.CutPrefix(lines, indent); ok && !strings.ContainsAny(rest[:1], whitespace) {
+		return rest
+	}
+	return s.newline + lines
+}
+
 func endsInBlockScalar(n *yaml.Node) bool {
-	return isBlockScalar(n) || isBlock(n) && endsInBlockScalar(n.Content[len(n.Content)-1])
+	if isBlockScalar(n) {
+		return true
+	}
+	return isBlock(n) && endsInBlockScalar(n.Content[len(n.Content)-1])
 }
 
 // replaceValue writes a whole value, keeping the comment on the old one's line.
-func (s splicer) replaceValue(old, m member, at span, column int) patch {
-	start, end := s.start(old.value), s.end(old.value)
+func (s splicer) replaceValue(old, m member, at memberSpan, column int) patch {
+	start := s.start(old.value)
+	end := s.end(old.value)
 	head, lines := s.blockValue(m, column)
 	oneLine := !isBlock(old.value) && !isBlockScalar(old.value)
-	if lines == "" && oneLine && start < end {
+	staysOneLine := oneLine && lines == ""
+	if staysOneLine && start < end {
 		return patch{start, end, strings.TrimPrefix(head, " ")}
 	}
 	// What stands between the key and a value on a later line stays.
@@ -121,7 +144,8 @@ func (s splicer) replaceValue(old, m member, at span, column int) patch {
 	case oneLine:
 		between = s.slice(end, at.to)
 	}
-	if m.key == nil && head == "" && strings.TrimSpace(between) == "" {
+	isCollectionItem := m.key == nil && head == ""
+	if isCollectionItem && strings.TrimSpace(between) == "" { // With no comment in the way, it starts behind the dash.
 		return patch{at.indicator, at.to, lines[column+1:]}
 	}
 	if strings.HasSuffix(head, "|") {

@@ -191,7 +191,7 @@ func TestInputThatKubernetesReadsOtherwiseIsNotEdited(t *testing.T) {
 func TestADocumentIsNotWrittenSoThatItRunsIntoAnother(t *testing.T) {
 	d := read(t, "a: 1\n---\nb: 2\n").documents[0]
 	for body, want := range map[string]bool{"a: 2\n": true, "a: 2": false, "a: 2\n---\nc: 3\n": false} {
-		if got := d.isRight([]byte(body), build(map[string]any{"a": int64(2)})); got != want {
+		if got := d.isValidRewrite([]byte(body), build(map[string]any{"a": int64(2)})); got != want {
 			t.Errorf("%q: got %v", body, got)
 		}
 	}

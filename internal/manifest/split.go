@@ -43,25 +43,30 @@ func cutDocument(text []byte) (document, rest []byte) {
 	return text[:end], text[end:]
 }
 
-// hasMarker follows kubectl, which lets a comment touch the marker.
+// hasMarker reports whether line starts with marker. Like kubectl, it allows a comment directly after the marker.
 func hasMarker(line []byte, marker string) bool {
 	rest, ok := bytes.CutPrefix(line, []byte(marker))
-	return ok && (len(rest) == 0 || bytes.IndexByte([]byte(whitespace+"#"), rest[0]) >= 0)
+	if !ok {
+		return false
+	}
+	return len(rest) == 0 || bytes.IndexByte([]byte(whitespace+"#"), rest[0]) >= 0
 }
 
 // cutJSON separates JSON objects that follow one another with no marker, as jq
 // prints them and kubectl reads them.
 func cutJSON(piece []byte) (first, rest []byte) {
-	if opensObject(piece) {
-		decoder := json.NewDecoder(bytes.NewReader(piece))
-		if decoder.Decode(new(json.RawMessage)) == nil {
-			rest = bytes.TrimLeft(piece[decoder.InputOffset():], whitespace)
-			if opensObject(rest) {
-				return piece[:len(piece)-len(rest)], rest
-			}
-		}
+	if !opensObject(piece) {
+		return piece, nil
 	}
-	return piece, nil
+	decoder := json.NewDecoder(bytes.NewReader(piece))
+	if err := decoder.Decode(new(json.RawMessage)); err != nil {
+		return piece, nil
+	}
+	rest = bytes.TrimLeft(piece[decoder.InputOffset():], whitespace)
+	if !opensObject(rest) {
+		return piece, nil
+	}
+	return piece[:len(piece)-len(rest)], rest
 }
 
 func opensObject(text []byte) bool {

@@ -1,8 +1,8 @@
 // Package manifest turns a YAML stream into objects on kyaml's nodes, and edited
 // objects back into the same stream. It reads YAML as Kubernetes does, keeps
 // every byte that no edit concerns, and checks what it writes with the parser
-// that Kubernetes uses. Of Kubernetes it knows only that objects have a kind
-// and come in Lists.
+// that Kubernetes uses. It knows little else of Kubernetes and Helm: that objects have
+// a kind and come in Lists, that Secrets are private, and how Helm names a template.
 package manifest
 
 import (
@@ -22,7 +22,7 @@ type Stream struct {
 	Text []byte
 	// ByteOrderMark is what stood before Text in a UTF-8 file.
 	ByteOrderMark []byte
-	// Objects holds the parsed documents in order, a List's items in its place.
+	// Objects holds the parsed documents in order, with each List replaced by its items.
 	Objects []*Object
 	// Lists holds the Lists themselves.
 	Lists []*Object
@@ -42,16 +42,16 @@ func (s *Stream) HasObject() bool {
 	return slices.ContainsFunc(s.documents, func(d *document) bool { return d.hasObject })
 }
 
-// Top returns a place at the start of the file, for what is said of it as a whole.
+// Top returns a null value on the first line, as the place for a message about the whole file.
 func (s *Stream) Top() Value {
-	nothing := build(nil)
-	return (&Object{
-		document: &document{file: s.Name, body: []byte{}, line: 1, root: nothing}, parsed: nothing, root: nothing,
-	}).Root()
+	null := build(nil)
+	d := &document{file: s.Name, body: []byte{}, line: 1, root: null}
+	o := &Object{document: d, parsed: null, root: null}
+	return o.Root()
 }
 
 // Everything returns the objects of every kind, as they were before any edit.
-// It parses only the documents that Read passed over.
+// It parses only the documents that Read left unparsed.
 func (s *Stream) Everything() ([]*Object, error) {
 	var all []*Object
 	for _, d := range s.documents {
@@ -73,9 +73,9 @@ func (s *Stream) Everything() ([]*Object, error) {
 func IsList(kind string) bool { return strings.HasSuffix(kind, "List") }
 
 // Pieces returns the stream with the edits made so far, in pieces so that what
-// is untouched is not copied. If a document cannot be written so that it means
-// exactly that, Pieces returns an error and the document refuses edits from
-// then on: after Revert, they can be made again without it.
+// is untouched is not copied. If a rewritten document fails verification, Pieces
+// returns an error and that document refuses all further edits. The caller can
+// then Revert, and make the edits of the other documents again.
 func (s *Stream) Pieces() ([][]byte, error) {
 	if s.Text == nil {
 		return nil, nil
@@ -102,9 +102,11 @@ func (s *Stream) Pieces() ([][]byte, error) {
 	copied := 0
 	for _, r := range rewrites {
 		if r.err != nil {
-			r.locked, errs = true, append(errs, r.errorAt(1, r.err))
+			r.locked = true
+			errs = append(errs, r.errorAt(1, r.err))
 		}
-		pieces, copied = append(pieces, s.Text[copied:r.start], r.text), r.start+len(r.body)
+		pieces = append(pieces, s.Text[copied:r.start], r.text)
+		copied = r.start + len(r.body)
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
@@ -133,7 +135,7 @@ func (s *Stream) Checkpoint() {
 	}
 }
 
-// Rollback undoes the objects' edits since the last Checkpoint, or all of them.
+// Rollback undoes the objects' edits since the last Checkpoint, or all edits if there was none.
 func (s *Stream) Rollback() {
 	for _, o := range s.Objects {
 		o.setRoot(cmp.Or(o.checkpoint, o.parsed))

@@ -21,8 +21,8 @@ func (v Value) Expect(kind Kind) error {
 	return nil
 }
 
-// ExpectFields returns an error if v is set and is anything but a map with
-// some of these keys.
+// ExpectFields returns an error if v is set and is not a map, or has a key that
+// is not among the known ones.
 func (v Value) ExpectFields(known ...string) error {
 	for name, field := range v.Fields() {
 		if !slices.Contains(known, name) {
@@ -43,17 +43,28 @@ func Unknown(what, name string, known []string) error {
 // Nearest returns the candidate that name is most likely a typo for, or "" if
 // none is close.
 func Nearest(name string, candidates []string) string {
-	nearest, least := "", 0
+	var nearest string
+	var least int
+	lowerName := strings.ToLower(name)
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
-		a, b := strings.ToLower(name), strings.ToLower(candidate)
-		distance := levenshtein.ComputeDistance(a, b)
-		near := 2*distance <= max(utf8.RuneCountInString(a), utf8.RuneCountInString(b)) || strings.Contains(a, b) ||
-			len(a) > 2 && strings.Contains(b, a)
-		if near && (nearest == "" || distance < least) {
-			nearest, least = candidate, distance
+		lowerCandidate := strings.ToLower(candidate)
+		distance := levenshtein.ComputeDistance(lowerName, lowerCandidate)
+		isBest := nearest == "" || distance < least
+		if isBest && isNear(lowerName, lowerCandidate, distance) {
+			nearest = candidate
+			least = distance
 		}
 	}
 	return nearest
+}
+
+// isNear reports whether at most half of the letters differ, or one word contains the other.
+func isNear(name, candidate string, distance int) bool {
+	longest := max(utf8.RuneCountInString(name), utf8.RuneCountInString(candidate))
+	if 2*distance <= longest || strings.Contains(name, candidate) {
+		return true
+	}
+	return len(name) > 2 && strings.Contains(candidate, name)
 }
 
 // CheckUniqueKeys returns an error for the first key that a map in the object
@@ -68,7 +79,8 @@ func (o *Object) CheckUniqueKeys() error {
 func duplicateKey(n *yaml.Node) *yaml.Node {
 	seen := map[string]bool{}
 	for i, inner := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 0 && !isMerge(inner) {
+		atKey := n.Kind == yaml.MappingNode && i%2 == 0
+		if atKey && !isMerge(inner) {
 			if seen[inner.Value] {
 				return inner
 			}
@@ -81,20 +93,29 @@ func duplicateKey(n *yaml.Node) *yaml.Node {
 	return nil
 }
 
-// Spell returns the one candidate that name is near, and whether it is so near
-// that nothing else can be meant: other letter case, or a letter or two off.
+// Spell returns the candidate that name most likely misspells, or "". It is certain if no other candidate
+// is as near, and name differs only in letter case, dashes, underscores, or a letter or two.
 func Spell(name string, candidates []string) (meant string, certain bool) {
 	plain := strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", ""))
-	least, tied := 0, false
+	var least int
+	var tied bool
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(plain, strings.ToLower(candidate))
+		isTooFar := distance > max(len(plain), len(candidate))/3+1 || distance >= len(candidate)/2+1
+		if isTooFar {
+			continue
+		}
 		switch {
-		case distance > max(len(plain), len(candidate))/3+1 || distance >= len(candidate)/2+1:
 		case meant == "" || distance < least:
-			meant, least, tied = candidate, distance, false
+			meant = candidate
+			least = distance
+			tied = false
 		case distance == least:
 			tied = true
 		}
 	}
-	return meant, meant != "" && !tied && least <= min(len(meant)/5, 2)
+	if meant == "" || tied {
+		return meant, false
+	}
+	return meant, least <= min(len(meant)/5, 2)
 }

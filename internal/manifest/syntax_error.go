@@ -29,18 +29,20 @@ func (d *document) syntaxError(err error) error {
 	// start of the enclosing block.
 	if _, err := decodeAsKubernetes(d.body); err != nil {
 		if problemLine, problem := cutLine(err); problemLine > 0 {
-			line, cause = problemLine, problem
+			line = problemLine
+			cause = problem
 		}
 	}
 	if strings.HasPrefix(cause, "did not find expected") && !strings.Contains(cause, " or line break") {
-		line++ // both count these from 0
+		line++ // For these errors, both parsers count lines from 0.
 	}
 	lines := bytes.Split(bytes.TrimRight(d.body, whitespace), []byte("\n"))
 	line = min(max(line, 1), len(lines))
 	// A parser may notice a mistake only on the line after it.
 	for at := max(line-1, 1); at <= line; at++ {
 		if mistake := knownMistake(string(lines[at-1])); mistake != "" {
-			line, cause = at, mistake
+			line = at
+			cause = mistake
 		}
 	}
 	return d.errorAt(line, fmt.Errorf("invalid YAML: %s", cause))
@@ -49,7 +51,8 @@ func (d *document) syntaxError(err error) error {
 // knownMistake names what editors and pasting leave in a line, which a parser
 // reports only by its consequences.
 func knownMistake(line string) string {
-	switch text := strings.TrimLeft(line, " "); {
+	text := strings.TrimLeft(line, " ")
+	switch {
 	case strings.HasPrefix(text, "\t"):
 		return "a tab in the indentation; use spaces"
 	case strings.Contains(text, "\u00a0"):
@@ -80,7 +83,10 @@ func cutLine(err error) (line int, cause string) {
 
 func firstUnprintable(text []byte) int {
 	return bytes.IndexFunc(text, func(r rune) bool {
-		return r == '\ufffd' || r == 0x7f || r < ' ' && !strings.ContainsRune(whitespace, r)
+		if r < ' ' {
+			return !strings.ContainsRune(whitespace, r)
+		}
+		return r == '\ufffd' || r == 0x7f
 	})
 }
 

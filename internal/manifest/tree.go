@@ -29,9 +29,12 @@ func editable(n *yaml.Node) *yaml.Node {
 // inPlaceOf gives n, which must be a copy or new, the position and comments of old.
 func inPlaceOf(old, n *yaml.Node) *yaml.Node {
 	if old != nil {
-		n.Line, n.Column = old.Line, old.Column
-		if n.Kind == old.Kind { // kyaml's encoder would misplace a scalar's on a map
-			n.HeadComment, n.LineComment, n.FootComment = old.HeadComment, old.LineComment, old.FootComment
+		n.Line = old.Line
+		n.Column = old.Column
+		if n.Kind == old.Kind { // On a map, kyaml's encoder would misplace the comments of a scalar.
+			n.HeadComment = old.HeadComment
+			n.LineComment = old.LineComment
+			n.FootComment = old.FootComment
 		}
 	}
 	return n
@@ -79,8 +82,8 @@ func build(value any) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 }
 
-// ownIndex returns where m itself states the entry in force for name, or -1 if
-// there is none or a merge brings it.
+// ownIndex returns the index in m.Content of the key in force for name, or -1 if
+// there is no such key or it comes from a merge.
 func ownIndex(m *yaml.Node, name string) int {
 	key, _ := lookup(m, name)
 	for i := len(m.Content) - 2; i >= 0 && key != nil; i -= 2 {
@@ -120,7 +123,7 @@ func deleteOwnKeys(m *yaml.Node, name string) {
 	}
 }
 
-// deleteKey also writes out any merge that brings name, without it.
+// deleteKey removes name from m. A merge that supplies name is replaced by a copy of its other entries.
 func deleteKey(m *yaml.Node, name string) {
 	deleteOwnKeys(m, name)
 	for i := 0; i < len(m.Content); i += 2 {
@@ -136,6 +139,7 @@ func deleteKey(m *yaml.Node, name string) {
 	}
 }
 
+// renameKey returns false if m has no key from. It overwrites any key to.
 func renameKey(m *yaml.Node, from, to string) bool {
 	value := ownValue(m, from)
 	if value == nil {
@@ -151,8 +155,8 @@ func renameKey(m *yaml.Node, from, to string) bool {
 	return true
 }
 
-// expandStranded writes out each alias whose anchor was edited, deleted or
-// moved after it. intact gathers the anchors that stand unchanged so far.
+// expandStranded replaces an alias by a copy of its value if its anchor was edited, deleted,
+// or moved below the alias. intact gathers the unchanged anchors that the walk has passed.
 func expandStranded(n *yaml.Node, intact map[*yaml.Node]bool) *yaml.Node {
 	if n.Kind == yaml.AliasNode && !intact[n.Alias] {
 		return editable(n)

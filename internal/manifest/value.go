@@ -67,12 +67,12 @@ func (p Path) String() string {
 	return b.String()
 }
 
-// Within reports whether the path is outer, or leads below it.
+// Within reports whether the path equals outer or starts with it.
 func (p Path) Within(outer Path) bool {
 	return len(p) >= len(outer) && slices.Equal(p[:len(outer)], outer)
 }
 
-// In returns what stands at the path in a decoded value, or nil. It follows maps alone.
+// In returns what stands at the path in a decoded value, or nil. It does not follow list indexes.
 func (p Path) In(value any) any {
 	for _, step := range p {
 		inner, _ := value.(map[string]any)
@@ -104,7 +104,8 @@ func (v Value) Get(path ...string) Value {
 		var line int
 		v.node, line = child(v.node, key)
 		steps[i] = step{v.last, key}
-		v.last, v.line = &steps[i], cmp.Or(line, v.line)
+		v.last = &steps[i]
+		v.line = cmp.Or(line, v.line)
 	}
 	return v
 }
@@ -114,11 +115,12 @@ func (v Value) Parent() Value { return v.object.Get(v.last.parent.path()...) }
 
 // Items returns a list's items, and nothing for any other kind.
 func (v Value) Items() []Value {
-	items, steps := make([]Value, v.Len()), make([]step, v.Len())
+	items := make([]Value, v.Len())
+	steps := make([]step, v.Len())
 	for i := range items {
 		item := v.node.Content[i]
 		steps[i] = step{v.last, strconv.Itoa(i)}
-		items[i] = Value{v.object, &steps[i], resolve(item), cmp.Or(item.Line, v.line)}
+		items[i] = Value{object: v.object, last: &steps[i], node: resolve(item), line: cmp.Or(item.Line, v.line)}
 	}
 	return items
 }
@@ -136,7 +138,8 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for _, e := range entriesInForce(v.node) {
 			name := keyName(e.key)
-			if !yield(name, Value{v.object, &step{v.last, name}, e.value, cmp.Or(e.key.Line, v.line)}) {
+			field := Value{object: v.object, last: &step{v.last, name}, node: e.value, line: cmp.Or(e.key.Line, v.line)}
+			if !yield(name, field) {
 				return
 			}
 		}
@@ -190,7 +193,7 @@ func (v Value) Text() string {
 	}
 }
 
-// Spelling returns a scalar as it was typed, less any quotes: 1.10, not 1.1.
+// Spelling returns a scalar as it was typed, without any quotes: 1.10, not 1.1.
 func (v Value) Spelling() string {
 	if !v.IsSet() {
 		return ""
@@ -235,8 +238,13 @@ func (s *step) path() Path {
 	return path
 }
 
-// Key returns the last step of the path.
-func (v Value) Key() string { return cmp.Or(v.last, &step{}).key }
+// Key returns the last step of the path, or "" for the object's root.
+func (v Value) Key() string {
+	if v.last == nil {
+		return ""
+	}
+	return v.last.key
+}
 
 // Line returns the value's line in its file, or that of its nearest parent
 // that is written there.

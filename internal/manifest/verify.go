@@ -17,19 +17,19 @@ func decodeAsKubernetes(body []byte) (value any, err error) {
 	return value, err
 }
 
-// means reports whether Kubernetes reads body as exactly tree.
-func means(body []byte, tree *yaml.Node) bool {
+// kubernetesReadsAs reports whether Kubernetes reads body as exactly tree.
+func kubernetesReadsAs(body []byte, tree *yaml.Node) bool {
 	value, err := decodeAsKubernetes(body)
 	return err == nil && equal(value, tree)
 }
 
-// equal compares as JSON, which is what Kubernetes makes of YAML next. A value
-// that has no JSON equals nothing. theirs is used up.
+// equal compares a value from Kubernetes' parser with one of our nodes. It compares them as JSON, to which
+// Kubernetes converts YAML, so a value that JSON cannot hold equals nothing. It modifies theirs.
 func equal(theirs any, ours *yaml.Node) bool {
 	ours = resolve(ours)
 	switch theirs := theirs.(type) {
 	case map[any]any:
-		return ours.Kind == yaml.MappingNode && keysAsJSON(theirs) && equalEntries(theirs, ours)
+		return ours.Kind == yaml.MappingNode && equalEntries(theirs, ours)
 	case []any:
 		return ours.Kind == yaml.SequenceNode && slices.EqualFunc(theirs, ours.Content, equal)
 	case string:
@@ -61,6 +61,9 @@ func keysAsJSON(m map[any]any) bool {
 }
 
 func equalEntries(theirs map[any]any, ours *yaml.Node) bool {
+	if !keysAsJSON(theirs) {
+		return false
+	}
 	inForce := entriesInForce(ours)
 	return len(theirs) == len(inForce) && !slices.ContainsFunc(inForce, func(e entry) bool {
 		value, found := theirs[keyName(e.key)]

@@ -11,38 +11,40 @@ import (
 
 var errUnverified = errors.New("this document cannot be rewritten with certainty that nothing else changes")
 
-// startVerifying checks the input on another core, while the rules go on.
+// startVerifying has Kubernetes' parser read the input in the background, while the rules go on.
 func (d *document) startVerifying() {
-	if d.isReadRight == nil && d.body != nil {
-		d.isReadRight = sync.OnceValue(func() bool { return means(d.body, d.root) })
-		go d.isReadRight()
+	if d.parsersAgree == nil && d.body != nil {
+		d.parsersAgree = sync.OnceValue(func() bool { return kubernetesReadsAs(d.body, d.root) })
+		go d.parsersAgree()
 	}
 }
 
-// write returns the document's body with its edits: spliced into the text, or
-// failing that encoded afresh. Either must read, to Kubernetes' own parser, as
-// exactly the edited tree; and the input as exactly the parsed tree, so that
-// the edits are all that lies between the two.
+// write returns the document's body with its edits. It splices them into the text, or
+// failing that encodes the whole document afresh. Kubernetes' own parser must read the
+// input as exactly the parsed tree, and the result as exactly the edited tree. That
+// proves that only the edits have changed.
 func (d *document) write(edited *yaml.Node) ([]byte, error) {
-	if !d.isReadRight() {
+	if !d.parsersAgree() {
 		return nil, errUnverified
 	}
 	for _, attempt := range []func(*yaml.Node) []byte{d.splice, d.encode} {
-		if body := attempt(edited); d.isRight(body, edited) {
+		if body := attempt(edited); d.isValidRewrite(body, edited) {
 			return body, nil
 		}
 	}
 	return nil, errUnverified
 }
 
-// isRight reports whether body can take the document's place, and means the edited tree there.
-func (d *document) isRight(body []byte, edited *yaml.Node) bool {
-	return means(body, edited) && d.standsAlone(body)
+// isValidRewrite reports whether Kubernetes reads body as the edited tree, and body can take the document's place.
+func (d *document) isValidRewrite(body []byte, edited *yaml.Node) bool {
+	return kubernetesReadsAs(body, edited) && d.standsAlone(body)
 }
 
+// splice changes only the text of the edited members. It returns nil if no member of the root is left.
 func (d *document) splice(edited *yaml.Node) []byte {
 	e := newEncoder(d.body, d.root)
-	body, unterminated := d.body, !bytes.HasSuffix(d.body, []byte("\n"))
+	body := d.body
+	unterminated := !bytes.HasSuffix(body, []byte("\n"))
 	if unterminated {
 		body = slices.Concat(body, []byte(e.newline))
 	}
@@ -50,7 +52,7 @@ func (d *document) splice(edited *yaml.Node) []byte {
 	if d.hasAnchors {
 		edited = expandStranded(edited, map[*yaml.Node]bool{})
 	}
-	p, ok := s.within(d.root, edited)
+	p, ok := s.patchMembers(d.root, edited)
 	if !ok {
 		return nil
 	}
@@ -61,15 +63,19 @@ func (d *document) splice(edited *yaml.Node) []byte {
 	return body
 }
 
-// encode keeps what stands before the root, where Helm names the template.
+// encode writes the whole tree afresh. It keeps the comments before the root, where Helm names the template,
+// and any end marker.
 func (d *document) encode(edited *yaml.Node) []byte {
-	e, s := newEncoder(d.body, d.root), newSource(d.body)
-	start, root := s.start(d.root), expand(edited)
+	e := newEncoder(d.body, d.root)
+	s := newSource(d.body)
+	start := s.start(d.root)
+	root := expand(edited)
+	startsOnMarkerLine := len(d.marker) > 0 && isBlank(rune(d.marker[len(d.marker)-1]))
 	var text string
 	switch {
 	case !isBlock(d.root) || len(root.Content) == 0:
 		text = s.slice(0, start) + e.inline(root) + e.newline
-	case start == 0 && len(d.marker) > 0 && isBlank(rune(d.marker[len(d.marker)-1])):
+	case start == 0 && startsOnMarkerLine:
 		text = e.newline + e.block(root, 0)
 	default:
 		text = s.slice(0, s.lineStart(start)) + e.block(root, 0)
@@ -83,6 +89,9 @@ func (d *document) encode(edited *yaml.Node) []byte {
 // standsAlone reports whether body, in the old one's place, is still one
 // document that ends where the next begins.
 func (d *document) standsAlone(body []byte) bool {
-	return len(slices.Collect(Split(slices.Concat(d.marker, body)))) == 1 &&
-		(bytes.HasSuffix(body, []byte("\n")) || !bytes.HasSuffix(d.body, []byte("\n")))
+	losesFinalNewline := bytes.HasSuffix(d.body, []byte("\n")) && !bytes.HasSuffix(body, []byte("\n"))
+	if losesFinalNewline {
+		return false
+	}
+	return len(slices.Collect(Split(slices.Concat(d.marker, body)))) == 1
 }
