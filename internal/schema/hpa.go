@@ -8,15 +8,15 @@ import (
 	v2 "k8s.io/api/autoscaling/v2"
 )
 
-// HPA returns the fields of autoscaling/v2, and as Legacy those of the older
-// versions. Charts mix them freely, so one description serves every version.
+// HPA returns the fields of autoscaling/v2, and those of the older versions marked
+// as Legacy. Charts mix them freely, so one description serves every version.
 var HPA = sync.OnceValue(func() *Field {
 	hpa := describe(reflect.TypeFor[v2.HorizontalPodAutoscaler]())
 	spec := hpa.Get("spec")
 	spec.addLegacy(describe(reflect.TypeFor[v1.HorizontalPodAutoscalerSpec]()).Fields...)
-	spec.addLegacy(&Field{Name: "targetMemoryUtilizationPercentage", Kind: Opaque}) // which no version ever had
+	spec.addLegacy(&Field{Name: "targetMemoryUtilizationPercentage", Kind: Opaque}) // No version ever had this.
 
-	// v1 holds in an annotation what v2beta1 held in spec.metrics.
+	// The metrics of v2beta1 had the shape of v1.MetricSpec, which v1 uses for an annotation.
 	old := describe(reflect.TypeFor[v1.MetricSpec]())
 	oldValues := []*Field{
 		old.Get("resource").Get("targetAverageUtilization"), old.Get("external").Get("targetAverageValue"),
@@ -30,9 +30,9 @@ var HPA = sync.OnceValue(func() *Field {
 		source.addLegacy(old.Get(source.Name).Fields...)
 		// Half-done migrations leave a value under either name, at either level.
 		source.addLegacy(oldValues...)
-		source.addLegacy(target.Fields[1:]...)
+		source.addLegacy(target.Fields[1:]...) // These are all but the target's type.
 		target.addLegacy(oldValues...)
-		target.addLegacy(old.Get(source.Name).orEmpty("target").Fields...)
+		target.addLegacy(old.Get(source.Name).getOrEmpty("target").Fields...)
 		if source.Get("metric") != nil {
 			source.addLegacy(old.Get("pods").Get("selector"), old.Get("external").Get("metricSelector"))
 		}
@@ -50,7 +50,7 @@ func (f *Field) addLegacy(fields ...*Field) {
 	}
 }
 
-func (f *Field) orEmpty(name string) *Field {
+func (f *Field) getOrEmpty(name string) *Field {
 	if field := f.Get(name); field != nil {
 		return field
 	}

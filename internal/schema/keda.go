@@ -57,10 +57,10 @@ type (
 		Name       string            `json:"name"`
 		Cached     bool              `json:"useCachedMetrics"`
 		Metadata   map[string]string `json:"metadata"`
-		Login      kedaLogin         `json:"authenticationRef"`
+		AuthRef    kedaAuthRef       `json:"authenticationRef"`
 		MetricType string            `json:"metricType"`
 	}
-	kedaLogin struct {
+	kedaAuthRef struct {
 		Name string `json:"name"`
 		Kind string `json:"kind"`
 	}

@@ -18,10 +18,10 @@ var Lifecycle = sync.OnceValue(func() *Field { return describe(reflect.TypeFor[c
 var RollingUpdate = sync.OnceValue(func() *Field { return describe(reflect.TypeFor[rollingUpdate]()) })
 
 // GracePeriod describes a pod's terminationGracePeriodSeconds.
-var GracePeriod = &Field{Kind: Integer, Constraint: Constraint{Min: 0, Max: most}}
+var GracePeriod = &Field{Kind: Integer, Constraint: Constraint{Min: 0, Max: noMax}}
 
-// rollingUpdate stands in for upstream's type. Unlike corev1, its package is not linked otherwise, and would slow
-// the start of every run.
+// rollingUpdate restates RollingUpdateDeployment of k8s.io/api/apps/v1. Nothing else links that package, and it would
+// slow the start of every run.
 type rollingUpdate struct {
 	MaxSurge       intstr.IntOrString `json:"maxSurge"`
 	MaxUnavailable intstr.IntOrString `json:"maxUnavailable"`

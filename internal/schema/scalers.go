@@ -6,9 +6,9 @@ import (
 	"sync"
 )
 
-// Scalers returns the trigger types of KEDA 2.21, each with the settings that it must have and reads from
-// metadata alone. KEDA's published schema asks for more than its scalers do, so each of these was checked in
-// the scaler's source. A type without any may still need some.
+// Scalers returns the trigger types of KEDA 2.21, each with the required settings that it reads only from
+// the trigger's metadata. KEDA's published schema requires more than its scalers do, so each setting was checked in
+// the scaler's source. A type that lists no setting may still need some.
 var Scalers = sync.OnceValue(func() map[string][]string {
 	scalers := map[string][]string{
 		"aws-dynamodb":           {"tableName", "keyConditionExpression"},
@@ -60,10 +60,11 @@ var Scalers = sync.OnceValue(func() map[string][]string {
 	return scalers
 })
 
-// HTTPFields yields the maps in the spec of an HTTPScaledObject, each by its path with spaces, and their keys.
+// HTTPFields yields the path and the known keys of each map in the spec of an HTTPScaledObject.
+// Spaces separate the steps of a path.
 func HTTPFields() iter.Seq2[string, []string] {
 	return func(yield func(string, []string) bool) {
-		for _, m := range [][2]string{
+		for _, m := range []struct{ path, keys string }{
 			{"", `hosts pathPrefixes headers scaleTargetRef coldStartTimeoutFailoverRef replicas targetPendingRequests
 				scaledownPeriod initialCooldownPeriod scalingMetric timeouts`},
 			{"scaleTargetRef", "name apiVersion kind service port portName"},
@@ -72,7 +73,7 @@ func HTTPFields() iter.Seq2[string, []string] {
 			{"scalingMetric concurrency", "targetValue"},
 			{"scalingMetric requestRate", "targetValue window granularity"},
 		} {
-			if !yield(m[0], strings.Fields(m[1])) {
+			if !yield(m.path, strings.Fields(m.keys)) {
 				return
 			}
 		}

@@ -1,6 +1,6 @@
 // Package schema describes every field of an autoscaler, and those of a workload
 // that an overlay sets: its type, and the values that the API server takes for it.
-// The structure is read from Go types by reflection, so the HPA's is upstream's own.
+// The structure is read from Go types by reflection, and the HPA's types are Kubernetes' own.
 package schema
 
 import (
@@ -34,7 +34,7 @@ const (
 type Field struct {
 	Name string
 	Kind Kind
-	// Fields are those of an Object, in upstream's order.
+	// Fields are those of an Object, in the order of its Go type.
 	Fields []*Field
 	// Item describes the items of a List.
 	Item *Field
@@ -63,12 +63,13 @@ func (f *Field) Get(name string) *Field {
 	return nil
 }
 
-// Paths lists the places below f where a field of that name belongs, or for ""
-// all. A list's items are written [].
+// Paths lists the places below f where a field of that name belongs. If name is "",
+// it lists every field. A list's items are written [].
 func (f *Field) Paths(name string) (paths []string) {
 	prefix := ""
 	if f.Kind == List {
-		f, prefix = f.Item, "[]"
+		f = f.Item
+		prefix = "[]"
 	}
 	for _, field := range f.Fields {
 		if field.Legacy {
@@ -94,18 +95,32 @@ func describe(t reflect.Type) *Field {
 		return &Field{Kind: Quantity}
 	case t == reflect.TypeFor[intstr.IntOrString]():
 		return &Field{Kind: IntOrString}
-	case t == reflect.TypeFor[metav1.Time](), t == reflect.TypeFor[[]metav1.ManagedFieldsEntry](),
-		strings.HasSuffix(t.Name(), "Status"):
+	case isWrittenByCluster(t):
 		return &Field{Kind: Opaque}
-	case t.Kind() == reflect.Slice:
-		return &Field{Kind: List, Item: describe(t.Elem())}
-	case t.Kind() == reflect.Struct:
-		return describeStruct(t)
 	}
-	return &Field{Kind: map[reflect.Kind]Kind{
-		reflect.Map: Strings, reflect.String: String, reflect.Bool: Boolean, reflect.Int32: Integer,
-		reflect.Int64: Integer,
-	}[t.Kind()]}
+	switch t.Kind() {
+	case reflect.Slice:
+		return &Field{Kind: List, Item: describe(t.Elem())}
+	case reflect.Struct:
+		return describeStruct(t)
+	case reflect.Map:
+		return &Field{Kind: Strings}
+	case reflect.String:
+		return &Field{Kind: String}
+	case reflect.Bool:
+		return &Field{Kind: Boolean}
+	case reflect.Int32, reflect.Int64:
+		return &Field{Kind: Integer}
+	}
+	return &Field{}
+}
+
+func isWrittenByCluster(t reflect.Type) bool {
+	switch t {
+	case reflect.TypeFor[metav1.Time](), reflect.TypeFor[[]metav1.ManagedFieldsEntry]():
+		return true
+	}
+	return strings.HasSuffix(t.Name(), "Status")
 }
 
 func describeStruct(t reflect.Type) *Field {
@@ -113,7 +128,7 @@ func describeStruct(t reflect.Type) *Field {
 	for member := range t.Fields() {
 		field := describe(member.Type)
 		field.Name, _, _ = strings.Cut(member.Tag.Get("json"), ",")
-		if field.Name == "" {
+		if field.Name == "" { // The fields of an embedded struct are inlined.
 			object.Fields = append(object.Fields, field.Fields...)
 			continue
 		}
