@@ -13,8 +13,8 @@ import (
 // ClusterInfo is what a caller has found out about one run.
 type ClusterInfo = fixes.ClusterInfo
 
-// complete adds what the options say.
-func (e *Engine) complete(info ClusterInfo) ClusterInfo {
+// withOptions adds the namespace, the objects of --with and the Kubernetes version from the options.
+func (e *Engine) withOptions(info ClusterInfo) ClusterInfo {
 	info.Namespace = cmp.Or(info.Namespace, e.settings.Namespace)
 	info.Objects = slices.Concat(e.outside, info.Objects)
 	if !e.settings.Version.Assumed || info.Version == (scaling.Version{}) {
@@ -23,6 +23,7 @@ func (e *Engine) complete(info ClusterInfo) ClusterInfo {
 	return info
 }
 
+// settingsFor returns the settings of one run, with the sources of requests in the order in which they are asked.
 func (e *Engine) settingsFor(info ClusterInfo) fixes.Settings {
 	s := e.settings
 	s.ClusterInfo = info
@@ -37,14 +38,14 @@ func (e *Engine) Inspect(info ClusterInfo, file File) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	info = e.complete(info)
+	info = e.withOptions(info)
 	files, err := write(in.Streams, info.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	release := scaling.NewRelease(in.objects(), info.Objects, info.Namespace)
 	release.Version = info.Version
-	// As for running objects, a misspelt skip annotation is no error, since nothing is repaired.
+	// Nothing is repaired here, so a misspelt skip annotation must not be an error. Running has that effect.
 	info.Running = true
 	checker, err := fixes.NewChecker(release, &finding.Log{}, e.settingsFor(info), nil)
 	if err != nil {

@@ -22,14 +22,16 @@ type Engine struct {
 	rules    []fixes.Rule
 	// isPartial is set if the user chose only some rules.
 	isPartial bool
-	// outside holds the objects around the release, and additions those that join it.
-	outside    []*manifest.Object
-	additions  []*manifest.Stream
+	// outside holds the objects of --with, which rules read and never edit.
+	outside []*manifest.Object
+	// additions holds the files of --add.
+	additions []*manifest.Stream
+	// toolkit gives the requests from the chart's values that helm-toolkit drops, and lastResort those of --requests.
 	toolkit    sizing.Source
 	lastResort sizing.Source
 }
 
-// New checks the options and reads the files that they name. host words its errors.
+// New checks the options and reads the files that they name. host decides how an error spells an option.
 func New(o config.Options, host finding.Host) (*Engine, error) {
 	if err := fixes.CheckNames(slices.Concat(o.Skip, o.Only)); err != nil {
 		return nil, err
@@ -40,14 +42,16 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 	e.settings.Namespace = o.Namespace
 	e.settings.StatedNamespace = o.Namespace
 	e.rules = slices.DeleteFunc(fixes.All(), func(r fixes.Rule) bool {
-		return r.In(o.Skip) || len(o.Only) > 0 && !r.In(o.Only)
+		isChosen := len(o.Only) == 0 || r.In(o.Only)
+		return !isChosen || r.In(o.Skip)
 	})
 	e.isPartial = len(o.Only) > 0 && !slices.Contains(o.Only, "all")
 	err := fixes.CheckDropPolicy(o.DropReplicas)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", finding.DropReplicas.For(host), err)
 	}
-	// Whoever asks for one rule alone has withheld the repairs that a count's guards rest on.
+	// The checks before replicas is dropped rely on the repairs of other rules. A user who asks for one rule
+	// alone has turned those off, so the default is then to drop it always.
 	if len(e.rules) == 1 && slices.Contains(o.Only, e.rules[0].Name) {
 		e.settings.DropReplicas = cmp.Or(e.settings.DropReplicas, fixes.DropAlways)
 	}
@@ -68,14 +72,14 @@ func New(o config.Options, host finding.Host) (*Engine, error) {
 	return e, e.settings.Check(e.rules)
 }
 
-// Namespace returns the one that the options give, or "".
+// Namespace returns the namespace that the options give, or "".
 func (e *Engine) Namespace() string { return e.settings.Namespace }
 
-// Version returns the one that the options give, or else an assumed one.
+// Version returns the Kubernetes version that the options give, or else an assumed one.
 func (e *Engine) Version() scaling.Version { return e.settings.Version }
 
 // Request returns the amount that the options give as the last resort for a resource. It returns "" if there is none,
-// or if that may be a slip.
+// or if the amount looks like a mistake, such as 100 cores for 100m.
 func (e *Engine) Request(resource string) string {
 	answer := e.lastResort.Request(nil, scaling.Container{}, resource)
 	if answer.Doubt.For(finding.Shell) != "" {

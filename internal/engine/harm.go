@@ -17,6 +17,8 @@ type field struct {
 
 func fieldOf(e manifest.Edit) field { return field{e.Object, e.Path.String()} }
 
+func fieldAt(v manifest.Value) field { return field{v.Object(), v.Path().String()} }
+
 // A repairKey identifies a repair across attempts, by its rule and its first edit.
 type repairKey struct {
 	rule string
@@ -25,20 +27,21 @@ type repairKey struct {
 
 func keyOf(f *finding.Finding) repairKey { return repairKey{f.Rule, fieldOf(f.Fix.Edits[0])} }
 
-// skippedRepairs has the reason against each repair that an earlier attempt found harmful.
+// skippedRepairs holds the repairs that an earlier attempt found harmful, each with the reason.
 type skippedRepairs map[repairKey]finding.Text
 
-func (h skippedRepairs) reason(f *finding.Finding) (reason finding.Text, skipped bool) {
-	if len(h) > 0 {
-		reason, skipped = h[keyOf(f)]
+func (s skippedRepairs) reason(f *finding.Finding) (reason finding.Text, skipped bool) {
+	if len(s) > 0 { // Most runs skip nothing, and need not build the key.
+		reason, skipped = s[keyOf(f)]
 	}
 	return reason, skipped
 }
 
-// harmfulRepairs returns those of the latest rule that has any, since the
+// harmfulRepairs returns the harmful repairs of only the last rule that has any, since the
 // repairs of earlier rules may be harmless without them.
 func harmfulRepairs(repairs []*finding.Finding, release *scaling.Release) skippedRepairs {
-	harmful, repaired := skippedRepairs{}, release.Index()
+	harmful := skippedRepairs{}
+	repaired := release.Index()
 	for _, rule := range slices.Backward(fixes.All()) {
 		for _, f := range repairs {
 			if f.Rule != rule.Name {

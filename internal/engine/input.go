@@ -75,18 +75,24 @@ func (in *Input) ExpectObject() error {
 	return nil
 }
 
-// AddIfManifest is Add for a file that may be another tool's: one that holds no
-// object is left out, and so is a broken one that does not even mention a kind.
+// AddIfManifest is Add for a file that may belong to another tool. It ignores a file that
+// holds no object, and a broken file that does not contain the word "kind".
 func (in *Input) AddIfManifest(file File) error {
-	err := in.Add(file)
-	if last := len(in.Streams) - 1; err == nil && !in.Streams[last].HasObject() {
-		in.Streams = in.Streams[:last]
-	}
-	// Without its NULs, UTF-16 reads as ASCII.
-	if err != nil && !bytes.Contains(bytes.ReplaceAll(file.Content, []byte{0}, nil), []byte("kind")) {
+	if err := in.Add(file); err != nil {
+		if mentionsKind(file.Content) {
+			return err
+		}
 		return nil
 	}
-	return err
+	if last := len(in.Streams) - 1; !in.Streams[last].HasObject() {
+		in.Streams = in.Streams[:last]
+	}
+	return nil
+}
+
+func mentionsKind(content []byte) bool {
+	// Without its NULs, UTF-16 reads as ASCII.
+	return bytes.Contains(bytes.ReplaceAll(content, []byte{0}, nil), []byte("kind"))
 }
 
 // Joined returns the input as one file, as it was read.
@@ -94,7 +100,8 @@ func (in *Input) Joined() File {
 	var texts [][]byte
 	var names []string
 	for _, stream := range in.Streams {
-		texts, names = append(texts, stream.Text), append(names, stream.Name)
+		texts = append(texts, stream.Text)
+		names = append(names, stream.Name)
 	}
 	return File{strings.Join(names, "+"), manifest.JoinTexts(texts...)}
 }

@@ -18,7 +18,7 @@ type Outcome struct {
 	Release *scaling.Release
 
 	checker *fixes.Checker
-	// info is what the run knew.
+	// info is what the run knew of the cluster.
 	info ClusterInfo
 }
 
@@ -45,7 +45,7 @@ func (r Report) Pieces() [][]byte {
 // Manifests is Pieces, joined.
 func (r Report) Manifests() []byte { return slices.Concat(r.Pieces()...) }
 
-// Objects returns those that were parsed, as repaired.
+// Objects returns the objects that were parsed, with their repairs.
 func (o *Outcome) Objects() (objects []*manifest.Object) {
 	for _, file := range o.Files {
 		objects = append(objects, file.Objects...)
@@ -68,7 +68,7 @@ func (o *Outcome) ManifestsWith(edits ...manifest.Edit) ([]byte, error) {
 	return Report{Files: files}.Manifests(), err
 }
 
-// Defects says why each autoscaler that does not work fails. One that works has no entry.
+// Defects returns the autoscalers that do not work, each with the reason.
 func (o *Outcome) Defects() map[*scaling.Autoscaler]finding.Text { return o.checker.Defects() }
 
 // An Autoscaled is a workload of the release whose number of pods is left to its autoscaler.
@@ -77,29 +77,38 @@ type Autoscaled struct {
 	Autoscaler *scaling.Autoscaler
 	// Dropped is set if the input sets replicas, and the output does not.
 	Dropped bool
-	// Blocked is set if replicas is still there, and goes once the user has fixed what stops the run.
+	// Blocked is set if replicas is still there, and will be dropped once the user has fixed what stops the run.
 	Blocked bool
 }
 
-// Autoscaled returns the workloads that the run leaves without replicas.
+// Autoscaled returns the autoscaled workloads that the run leaves without replicas, or would if it did not stop.
 func (o *Outcome) Autoscaled() (all []Autoscaled) {
-	autoscalers, blocked := map[*scaling.Object]*scaling.Autoscaler{}, map[*scaling.Object]bool{}
+	autoscalers := map[*scaling.Object]*scaling.Autoscaler{}
+	blocked := map[*scaling.Object]bool{}
 	for _, a := range o.Release.Autoscalers {
 		if w := a.Target().Workload; w != nil {
 			autoscalers[w.Object] = a
 		}
 	}
-	// A finding also knows the workload behind a misspelt reference.
+	// A finding on replicas also links a workload to an autoscaler whose scaleTargetRef is misspelt.
 	for _, f := range o.Findings {
-		if f.At.Key() == "replicas" && (f.Fixed || f.Stops) {
-			autoscalers[f.Object], blocked[f.Object] = cmp.Or(autoscalers[f.Object], f.Autoscaler), f.Stops
+		isFixedOrStops := f.Fixed || f.Stops
+		if isFixedOrStops && f.At.Key() == "replicas" {
+			autoscalers[f.Object] = cmp.Or(autoscalers[f.Object], f.Autoscaler)
+			blocked[f.Object] = f.Stops
 		}
 	}
 	for _, w := range o.Release.Workloads {
-		isLeft := blocked[w.Object] || !w.Replicas().Exists()
-		if a := autoscalers[w.Object]; a != nil && isLeft && !w.Outside {
-			dropped := !blocked[w.Object] && w.Unedited().Get("spec", "replicas").Exists()
-			all = append(all, Autoscaled{w, a, dropped, blocked[w.Object]})
+		a := autoscalers[w.Object]
+		if a == nil || w.Outside {
+			continue
+		}
+		switch {
+		case blocked[w.Object]:
+			all = append(all, Autoscaled{Workload: w, Autoscaler: a, Blocked: true})
+		case !w.Replicas().Exists():
+			dropped := w.Unedited().Get("spec", "replicas").Exists()
+			all = append(all, Autoscaled{Workload: w, Autoscaler: a, Dropped: dropped})
 		}
 	}
 	return all

@@ -9,26 +9,23 @@ import (
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-// AddedRequests writes the requests that a run has set, as workloads that state nothing else. keep, if set,
-// chooses among them.
-func (o *Outcome) AddedRequests(keep func(*scaling.Workload, scaling.Container, string) bool) (text []byte) {
+// A requestFilter chooses among requests, each given by its workload, container and resource.
+type requestFilter = func(w *scaling.Workload, c scaling.Container, resource string) bool
+
+// AddedRequests returns the requests that a run has set, as manifests of workloads that state nothing else.
+// If keep is not nil, it chooses among them.
+func (o *Outcome) AddedRequests(keep requestFilter) (text []byte) {
 	for _, w := range o.Release.Workloads {
 		var containers []any
 		for _, c := range w.Counted("") {
-			requests := map[string]any{}
-			for name, amount := range c.Get("resources", "requests").Fields() {
-				isAdded := amount.Text() != amount.Object().Unedited().Get(amount.Path()...).Text()
-				if isAdded && (keep == nil || keep(w, c, name)) {
-					requests[name] = amount.Text()
-				}
-			}
-			if len(requests) > 0 {
+			if requests := addedRequestsOf(w, c, keep); len(requests) > 0 {
 				containers = append(containers, map[string]any{
 					"name": c.Name, "resources": map[string]any{"requests": requests},
 				})
 			}
 		}
 		if containers != nil && w.Template == w {
+			// Nest the containers as deep as this kind has its pod's spec. Stub adds the outermost "spec".
 			spec := map[string]any{"containers": containers}
 			for _, step := range slices.Backward(append(w.Pod().Path(), "spec")[1:]) {
 				spec = map[string]any{step: spec}
@@ -39,8 +36,24 @@ func (o *Outcome) AddedRequests(keep func(*scaling.Workload, scaling.Container, 
 	return text
 }
 
-// RequestsToRemember is AddedRequests in two parts: those that came from --requests-from, and those that none of the
-// user's options gives. chosen has the options that count as the user's, which may be fewer than those of the run.
+// addedRequestsOf returns the requests of one container that differ from the input, by resource.
+func addedRequestsOf(w *scaling.Workload, c scaling.Container, keep requestFilter) map[string]any {
+	requests := map[string]any{}
+	for name, amount := range c.Get("resources", "requests").Fields() {
+		original := amount.Object().Unedited().Get(amount.Path()...)
+		if amount.Text() == original.Text() {
+			continue
+		}
+		if keep == nil || keep(w, c, name) {
+			requests[name] = amount.Text()
+		}
+	}
+	return requests
+}
+
+// RequestsToRemember returns two sets of the missing requests that a run has filled in, in the form of AddedRequests.
+// recommended came from --requests-from, and kept came from none of the user's options. chosen holds the options that
+// count as the user's, which may be fewer than those of the run.
 func (e *Engine) RequestsToRemember(o *Outcome, chosen *Engine) (recommended, kept []byte) {
 	info := o.info
 	info.DeployedRequests = nil
@@ -54,7 +67,7 @@ func (e *Engine) RequestsToRemember(o *Outcome, chosen *Engine) (recommended, ke
 	return recommended, kept
 }
 
-// isGivenBy reports whether a source has a request for a pod template. It may know that under the name of any workload
+// isGivenBy reports whether a source has a request for a pod template. The source may list it under any workload
 // that uses the template, such as a Rollout that refers to a Deployment.
 func (o *Outcome) isGivenBy(source sizing.Source, template *scaling.Workload, c scaling.Container, name string) bool {
 	return slices.ContainsFunc(o.Release.Workloads, func(w *scaling.Workload) bool {
@@ -62,8 +75,8 @@ func (o *Outcome) isGivenBy(source sizing.Source, template *scaling.Workload, c 
 	})
 }
 
-// filledRequests is AddedRequests for those of the rule requests, and not of an overlay.
-func (o *Outcome) filledRequests(keep func(*scaling.Workload, scaling.Container, string) bool) []byte {
+// filledRequests is like AddedRequests, but has only those that the rule "requests" has set, and none from an overlay.
+func (o *Outcome) filledRequests(keep requestFilter) []byte {
 	isFilled := map[field]bool{}
 	for _, f := range o.Findings {
 		for _, edit := range f.Fix.Edits {
@@ -71,16 +84,16 @@ func (o *Outcome) filledRequests(keep func(*scaling.Workload, scaling.Container,
 		}
 	}
 	return o.AddedRequests(func(w *scaling.Workload, c scaling.Container, name string) bool {
-		return isFilled[fieldOf(c.Stated(scaling.Requests, name).Delete())] && keep(w, c, name)
+		return isFilled[fieldAt(c.Stated(scaling.Requests, name))] && keep(w, c, name)
 	})
 }
 
-// Stub writes an object's identity and another spec, as a document of one line.
+// Stub returns a one-line document with an object's apiVersion, kind, namespace and name, and the given spec.
 func Stub(o *manifest.Object, spec map[string]any) []byte {
 	metadata := map[string]any{"name": o.Get("metadata", "name").Text()}
 	if namespace := o.Get("metadata", "namespace").Text(); namespace != "" {
 		metadata["namespace"] = namespace
 	}
-	return []byte("---\n" + manifest.Inline(map[string]any{"apiVersion": o.APIVersion(), "kind": o.Kind(),
-		"metadata": metadata, "spec": spec}) + "\n")
+	stub := map[string]any{"apiVersion": o.APIVersion(), "kind": o.Kind(), "metadata": metadata, "spec": spec}
+	return []byte("---\n" + manifest.Inline(stub) + "\n")
 }

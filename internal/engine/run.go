@@ -22,15 +22,15 @@ func (e *Engine) Repair(info ClusterInfo, files ...File) (*Outcome, error) {
 	return e.Run(info, in)
 }
 
-// Run repairs the input's objects, in place. If a document then fails verification, it
-// is locked and the run starts over, which keeps each finding whole.
+// Run repairs the input's objects, in place. If a document then fails verification, it is locked
+// and the run starts over, so that no finding is left with only some of its edits.
 func (e *Engine) Run(info ClusterInfo, in *Input) (*Outcome, error) {
-	info = e.complete(info)
+	info = e.withOptions(info)
 	if info.Stored || len(e.additions) == 0 {
 		return e.run(info, in)
 	}
-	own := len(in.Streams)
-	twins, err := e.add(in, info.Namespace)
+	firstAdded := len(in.Streams)
+	existing, err := e.add(in, info.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (e *Engine) Run(info ClusterInfo, in *Input) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return outcome, e.checkAdditions(outcome, info, in.Streams[own:], twins)
+	return outcome, e.checkAdditions(outcome, info, in.Streams[firstAdded:], existing)
 }
 
 func (e *Engine) run(info ClusterInfo, in *Input) (*Outcome, error) {
@@ -49,7 +49,7 @@ func (e *Engine) run(info ClusterInfo, in *Input) (*Outcome, error) {
 		if err := r.converge(); err != nil {
 			return nil, err
 		}
-		if err := r.once(finding.Replicas); err != nil {
+		if err := r.runPhase(finding.Replicas); err != nil {
 			return nil, err
 		}
 		if files, err := write(r.streams, info.Namespace); err == nil {
@@ -79,7 +79,8 @@ type run struct {
 // starts over without those that prove harmful. What is skipped is then tried again on top of
 // the others, as a second run would, until nothing changes.
 func (r *run) converge() error {
-	r.accepted, r.skipped = nil, skippedRepairs{}
+	r.accepted = nil
+	r.skipped = skippedRepairs{}
 	for {
 		if err := r.attempt(); err != nil {
 			return err
@@ -87,12 +88,14 @@ func (r *run) converge() error {
 		repairs := slices.DeleteFunc(slices.Clone(r.log.All()), func(f *finding.Finding) bool {
 			return !f.Fixed || f.Unreported
 		})
-		switch harmful := harmfulRepairs(repairs, r.release); {
+		harmful := harmfulRepairs(repairs, r.release)
+		switch {
 		case len(harmful) > 0:
 			maps.Copy(r.skipped, harmful)
 			r.restart((*manifest.Stream).Rollback)
 		case len(r.skipped) > 0 && len(repairs) > 0:
-			r.accepted, r.skipped = append(r.accepted, repairs...), skippedRepairs{}
+			r.accepted = append(r.accepted, repairs...)
+			r.skipped = skippedRepairs{}
 			r.restart((*manifest.Stream).Checkpoint)
 		default:
 			return nil
@@ -100,30 +103,32 @@ func (r *run) converge() error {
 	}
 }
 
-func (r *run) restart(from func(*manifest.Stream)) {
+// restart prepares each stream for another attempt, and reads the release from the streams again.
+func (r *run) restart(prepare func(*manifest.Stream)) {
 	for _, stream := range r.streams {
-		from(stream)
+		prepare(stream)
 	}
 	r.release.Refresh()
 }
 
 // attempt runs the phases before Replicas.
 func (r *run) attempt() (err error) {
-	r.log, r.edits = &finding.Log{}, 0
+	r.log = &finding.Log{}
+	r.edits = 0
 	if r.checker, err = fixes.NewChecker(r.release, r.log, r.engine.settingsFor(r.info), r.engine.rules); err != nil {
 		return err
 	}
 	if err := r.normalise(); err != nil {
 		return err
 	}
-	if err := r.once(finding.Repair); err != nil {
+	if err := r.runPhase(finding.Repair); err != nil {
 		return err
 	}
-	return r.once(finding.Diagnose)
+	return r.runPhase(finding.Diagnose)
 }
 
-// once gives each rule of a phase one turn.
-func (r *run) once(phase finding.Phase) error {
+// runPhase runs each rule of a phase once.
+func (r *run) runPhase(phase finding.Phase) error {
 	for _, rule := range r.checker.Rules(phase) {
 		earlier := r.log.All()
 		repairs, err := r.apply(rule)
@@ -147,7 +152,7 @@ func (r *run) normalise() error {
 		next++
 		if len(repairs) > 0 {
 			r.checker.Refresh()
-			r.log.KeepRepairs() // what is left is found again
+			r.log.KeepRepairs() // The rules will report the unrepaired findings again.
 			next = 0
 		}
 	}
@@ -167,7 +172,8 @@ func (r *run) apply(rule fixes.Rule) (repairs []*finding.Finding, err error) {
 			continue
 		}
 		if obstacle := r.repair(f, &batch); obstacle.IsZero() {
-			f.Fixed, repairs = true, append(repairs, f)
+			f.Fixed = true
+			repairs = append(repairs, f)
 		} else {
 			f.Fix = finding.Fix{Advice: finding.Textf("%s %s", f.Fix.Advice, obstacle)}
 		}
@@ -194,14 +200,14 @@ func supersede(earlier, repairs []*finding.Finding) {
 	if len(repairs) == 0 {
 		return
 	}
-	left := map[field][]*finding.Finding{}
+	unrepaired := map[field][]*finding.Finding{}
 	for _, f := range earlier {
 		if !f.Fixed {
-			at := field{f.At.Object(), f.At.Path().String()}
-			left[at] = append(left[at], f)
+			at := fieldAt(f.At)
+			unrepaired[at] = append(unrepaired[at], f)
 		}
 	}
-	if len(left) == 0 {
+	if len(unrepaired) == 0 {
 		return
 	}
 	for _, repair := range repairs {
@@ -209,14 +215,16 @@ func supersede(earlier, repairs []*finding.Finding) {
 			if edit.Op == manifest.Reorder {
 				continue
 			}
-			for _, f := range left[fieldOf(edit)] {
-				f.Fixed, f.Unreported = true, true
+			for _, f := range unrepaired[fieldOf(edit)] {
+				f.Fixed = true
+				f.Unreported = true
 			}
 		}
 	}
 }
 
-// write fails if a document cannot be verified, which then refuses edits.
+// write returns the repaired text of the streams. It fails if a document cannot be verified, but still writes
+// the other streams, so that one call locks all such documents.
 func write(streams []*manifest.Stream, namespace string) (files []OutputFile, err error) {
 	for _, stream := range streams {
 		repaired, streamErr := stream.Pieces()
@@ -238,5 +246,5 @@ func (r *run) outcome(files []OutputFile) *Outcome {
 	findings := slices.DeleteFunc(slices.Concat(r.accepted, r.log.All()), func(f *finding.Finding) bool {
 		return f.Unreported
 	})
-	return &Outcome{report.WithFindings(findings), r.release, r.checker, r.info}
+	return &Outcome{Report: report.WithFindings(findings), Release: r.release, checker: r.checker, info: r.info}
 }

@@ -21,7 +21,7 @@ const (
 	Healthy   Status = "healthy"
 )
 
-// WorstFirst orders the statuses.
+// WorstFirst lists the statuses from the worst to the best.
 var WorstFirst = []Status{Broken, AtRisk, NotJudged, Paused, Repaired, Healthy}
 
 // An AutoscalerStatus sums up an autoscaler as the repairs leave it.
@@ -31,11 +31,13 @@ type AutoscalerStatus struct {
 	Findings []*finding.Finding
 	Origin   finding.Origin
 
-	// isSkipped is set if no rule looked at it, and isPartial if too few did to call it healthy.
-	isSkipped, isPartial bool
+	// isSkipped is set if no rule checked the autoscaler.
+	isSkipped bool
+	// isPartial is set if too few rules checked it to call it healthy.
+	isPartial bool
 }
 
-// LeftToUser names what a chart's user must set before it can work, or is "".
+// LeftToUser names what a chart's user must set before the autoscaler can work, or is "".
 func (v AutoscalerStatus) LeftToUser() string {
 	var parts []string
 	for _, f := range v.Findings {
@@ -46,7 +48,7 @@ func (v AutoscalerStatus) LeftToUser() string {
 	return strings.Join(parts, ", and ")
 }
 
-// Thresholds says of each metric when it scales, in words.
+// Thresholds describes, for each metric, the load at which the autoscaler scales.
 func (v AutoscalerStatus) Thresholds() []string {
 	var thresholds []string
 	for _, m := range v.Metrics() {
@@ -105,20 +107,26 @@ func (v AutoscalerStatus) pods() *scaling.Workload {
 }
 
 func (v AutoscalerStatus) status() Status {
-	left, repaired := map[finding.Severity]bool{}, false
+	unrepaired := map[finding.Severity]bool{}
+	repaired := false
 	for _, f := range v.Findings {
-		left[f.Severity] = left[f.Severity] || !f.Fixed
-		repaired = repaired || f.Fixed
+		if f.Fixed {
+			repaired = true
+		} else {
+			unrepaired[f.Severity] = true
+		}
 	}
 	_, paused := v.Pause()
 	switch {
-	case left[finding.Error]:
+	case unrepaired[finding.Error]:
 		return Broken
 	case paused:
 		return Paused
-	case v.pods() == nil || len(v.Metrics()) == 0 || v.isSkipped || v.LeftToUser() != "":
+	case v.pods() == nil || len(v.Metrics()) == 0:
 		return NotJudged
-	case left[finding.Warning]:
+	case v.isSkipped || v.LeftToUser() != "":
+		return NotJudged
+	case unrepaired[finding.Warning]:
 		return AtRisk
 	case repaired:
 		return Repaired

@@ -10,17 +10,18 @@ import (
 	"github.com/hpafix/hpafix/internal/finding"
 )
 
-// A StoredManifest is that of a release's deployed revision.
+// A StoredManifest is the manifest of a release's deployed revision.
 type StoredManifest struct {
 	Namespace string
 	File
 }
 
-// WithStored returns the report on running objects, with what only their stored manifests show: fields that the
-// cluster dropped or converted, and counts that the next upgrade puts back. One that cannot be read gives a notice.
+// WithStored returns the report on running objects, with the faults that only their stored manifests show: fields that
+// the cluster dropped or converted, and replicas that the next upgrade puts back. An unreadable manifest adds a notice.
 func (e *Engine) WithStored(running *Outcome, manifests []StoredManifest) Report {
-	report, autoscalers := running.Report, map[resid.ResId]AutoscalerStatus{}
+	report := running.Report
 	findings := slices.Clone(report.Findings)
+	autoscalers := map[resid.ResId]AutoscalerStatus{}
 	for _, v := range running.Statuses {
 		autoscalers[v.ID()] = v
 	}
@@ -29,16 +30,11 @@ func (e *Engine) WithStored(running *Outcome, manifests []StoredManifest) Report
 			Namespace: m.Namespace, Version: running.Release.Version, Stored: true, Running: true, KeepsPods: true,
 		}
 		stored, err := e.Repair(info, m.File)
-		if err != nil { // which may quote a Secret
+		if err != nil { // The error is not shown, since it may quote a Secret.
 			report = report.WithNotices(m.Name + " cannot be read, so it is not checked.")
 			continue
 		}
-		rules := slices.Concat(stored.checker.Rules(finding.Normalise), stored.checker.Rules(finding.Replicas))
-		for _, f := range stored.Findings {
-			isOnlyStored := slices.ContainsFunc(rules, func(r fixes.Rule) bool { return r.Name == f.Rule })
-			if f.Autoscaler == nil || f.Object == nil || !isOnlyStored {
-				continue
-			}
+		for _, f := range stored.hiddenByCluster() {
 			v, isRunning := autoscalers[f.Autoscaler.ID()]
 			isKnown := slices.ContainsFunc(v.Findings, func(other *finding.Finding) bool {
 				return other.Rule == f.Rule
@@ -54,4 +50,16 @@ func (e *Engine) WithStored(running *Outcome, manifests []StoredManifest) Report
 		}
 	}
 	return report.WithFindings(findings)
+}
+
+// hiddenByCluster returns the findings about autoscalers that the running objects may not show.
+// They are those of the phases Normalise and Replicas.
+func (o *Outcome) hiddenByCluster() []*finding.Finding {
+	rules := slices.Concat(o.checker.Rules(finding.Normalise), o.checker.Rules(finding.Replicas))
+	return o.where(func(f *finding.Finding) bool {
+		if f.Autoscaler == nil || f.Object == nil {
+			return false
+		}
+		return slices.ContainsFunc(rules, func(r fixes.Rule) bool { return r.Name == f.Rule })
+	})
 }
