@@ -1,8 +1,6 @@
 package testkit
 
 import (
-	"errors"
-
 	flux "github.com/fluxcd/pkg/apis/kustomize"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
@@ -32,9 +30,14 @@ func Flux(stream, block []byte) ([]any, error) {
 		}
 	}
 	text, err := yaml.Marshal(kustomization)
+	if err != nil {
+		return nil, err
+	}
 	disk := filesys.MakeFsInMemory()
-	if err := errors.Join(err, disk.WriteFile("release.yaml", stream),
-		disk.WriteFile("kustomization.yaml", text)); err != nil {
+	if err := disk.WriteFile("release.yaml", stream); err != nil {
+		return nil, err
+	}
+	if err := disk.WriteFile("kustomization.yaml", text); err != nil {
 		return nil, err
 	}
 	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}

@@ -45,16 +45,17 @@ func Write(t testing.TB, dir, name string, content []byte) string {
 }
 
 // Corpus returns a path in the corpus of real charts, which is not part of the
-// repository. Without one the test is skipped, unless HPAFIX_CORPUS names it.
+// repository. If the corpus is missing, the test is skipped, or fails if HPAFIX_CORPUS is set.
 func Corpus(t testing.TB, name string) string {
 	t.Helper()
 	dir, required := os.LookupEnv("HPAFIX_CORPUS")
 	if !required {
 		dir = filepath.Join(Root(), "..", "shared", "corpus")
 	}
-	if _, err := os.Stat(dir); err != nil && required {
-		t.Fatal(err)
-	} else if err != nil {
+	if _, err := os.Stat(dir); err != nil {
+		if required {
+			t.Fatal(err)
+		}
 		t.Skip("no corpus of real charts: set HPAFIX_CORPUS")
 	}
 	return filepath.Join(dir, name)

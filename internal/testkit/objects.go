@@ -24,7 +24,8 @@ func Documents(stream []byte) ([][]byte, error) {
 		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		documents = append(documents, document)
@@ -37,10 +38,11 @@ func Decode(document []byte) (value any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return value, k8sjson.Unmarshal(text, &value)
+	err = k8sjson.Unmarshal(text, &value)
+	return value, err
 }
 
-// Objects returns what Kubernetes sees in a stream, with Lists opened.
+// Objects returns what Kubernetes sees in a stream, with each List replaced by its items.
 func Objects(stream []byte) ([]any, error) {
 	documents, err := Documents(stream)
 	var objects []any
@@ -58,7 +60,7 @@ func Objects(stream []byte) ([]any, error) {
 	return objects, err
 }
 
-// At follows a dotted path, and returns nil where it ends early.
+// At follows a dotted path, and returns nil if there is no such place.
 func At(value any, path string) any {
 	for step := range strings.SplitSeq(path, ".") {
 		list, _ := value.([]any)
@@ -97,31 +99,25 @@ func Difference(want, got []any) string {
 	return udiff.Unified("want", "got", canonical(want), canonical(got))
 }
 
-// Edited is what an edit means, on plain values. argument is the value to set,
-// the new key or the order. value is modified.
+// Edited applies an edit to plain values, as a reference to compare package manifest with.
+// argument is the value to set, the new key or the order. value is modified.
 func Edited(value any, op string, path []string, argument any) any {
 	list, isList := value.([]any)
-	if order, _ := argument.([]int); len(path) == 0 && op == "reorder" {
+	switch {
+	case len(path) == 0 && op == "reorder":
+		order, _ := argument.([]int)
 		reordered := []any{}
 		for _, i := range order {
 			reordered = append(reordered, list[i])
 		}
 		return reordered
-	} else if len(path) == 0 {
+	case len(path) == 0:
 		text, _ := k8sjson.Marshal(argument)
 		var fresh any
 		_ = k8sjson.Unmarshal(text, &fresh)
 		return fresh
-	}
-
-	if i, _ := strconv.Atoi(path[0]); isList {
-		if len(path) == 1 && op == "delete" {
-			return slices.Delete(list, i, i+1)
-		} else if i == len(list) {
-			list = append(list, nil)
-		}
-		list[i] = Edited(list[i], op, path[1:], argument)
-		return list
+	case isList:
+		return editedList(list, op, path, argument)
 	}
 	m, _ := value.(map[string]any)
 	if m == nil {
@@ -130,11 +126,23 @@ func Edited(value any, op string, path []string, argument any) any {
 	switch {
 	case len(path) == 1 && op == "rename":
 		m[fmt.Sprint(argument)] = m[path[0]]
-		fallthrough
+		delete(m, path[0])
 	case len(path) == 1 && op == "delete":
 		delete(m, path[0])
 	default:
 		m[path[0]] = Edited(m[path[0]], op, path[1:], argument)
 	}
 	return m
+}
+
+func editedList(list []any, op string, path []string, argument any) []any {
+	i, _ := strconv.Atoi(path[0])
+	if len(path) == 1 && op == "delete" {
+		return slices.Delete(list, i, i+1)
+	}
+	if i == len(list) {
+		list = append(list, nil)
+	}
+	list[i] = Edited(list[i], op, path[1:], argument)
+	return list
 }

@@ -28,7 +28,7 @@ func repeated(count int, part func(i int) string) []byte {
 // A Shape makes a release, and a config file for it, that grow with count.
 type Shape func(t testing.TB, count int) (release, config []byte)
 
-// Shapes are the inputs that tempt a rule to compare everything with everything.
+// Shapes are the inputs on which a careless rule would take quadratic time.
 var Shapes = map[string]Shape{
 	"workloads": func(t testing.TB, count int) ([]byte, []byte) {
 		return Workloads(t, count), []byte("container: app")
@@ -56,11 +56,12 @@ var Shapes = map[string]Shape{
 	},
 	"metrics": func(t testing.TB, count int) ([]byte, []byte) {
 		return append(Workloads(t, 1), repeated(4*count, func(i int) string {
-			return []string{
-				"    - {type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 80}}}\n",
-				fmt.Sprintf("    - {type: external, external: {metric: {name: queue-%d}, target: {type: Value, "+
-					"value: 3}}}\n", i),
-			}[i%2]
+			if i%2 == 0 {
+				return "    - {type: Resource, resource: {name: memory, " +
+					"target: {type: AverageValue, averageValue: 80}}}\n"
+			}
+			return fmt.Sprintf("    - {type: external, external: {metric: {name: queue-%d}, "+
+				"target: {type: Value, value: 3}}}\n", i)
 		})...), nil
 	},
 }
