@@ -31,9 +31,9 @@ type Options struct {
 
 	// Container makes autoscalers scale on this container alone.
 	Container string
-	// Namespace is the release's.
+	// Namespace is the namespace of the release.
 	Namespace string
-	// KubeVersion is the cluster's, such as "1.29". A current one is the default.
+	// KubeVersion is the cluster's Kubernetes version, such as "1.29". The default is a current one.
 	KubeVersion string
 	// DropReplicas is "safe", the default, or "always", which drops replicas even
 	// where that may cost pods or volumes.
@@ -59,11 +59,21 @@ type AutoscalerOptions struct {
 
 func (o Options) internal() config.Options {
 	options := config.Options{
-		Requests: o.Requests, RequestsFrom: o.RequestsFrom, Overlays: o.Overlays, Chart: o.Chart, Values: o.Values,
-		Set:  o.Set,
-		With: o.With, Files: o.Files, Container: o.Container, Namespace: o.Namespace, KubeVersion: o.KubeVersion,
-		Skip: o.Skip, Only: o.Only,
-		Add: o.Add, DropReplicas: o.DropReplicas,
+		Requests:     o.Requests,
+		RequestsFrom: o.RequestsFrom,
+		Overlays:     o.Overlays,
+		Chart:        o.Chart,
+		Values:       o.Values,
+		Set:          o.Set,
+		With:         o.With,
+		Add:          o.Add,
+		Files:        o.Files,
+		Container:    o.Container,
+		Namespace:    o.Namespace,
+		KubeVersion:  o.KubeVersion,
+		DropReplicas: o.DropReplicas,
+		Skip:         o.Skip,
+		Only:         o.Only,
 	}
 	for _, a := range o.Autoscalers {
 		options.Autoscalers = append(options.Autoscalers, fixes.Override(a))
@@ -74,7 +84,7 @@ func (o Options) internal() config.Options {
 // A Rule documents one kind of fault, in Markdown.
 type Rule struct {
 	Name, Summary, Symptom, Cause string
-	// Repair is empty if the rule only reports.
+	// Repair is empty if the rule only reports. HoldsBack says which cases the rule leaves alone.
 	Repair, HoldsBack string
 }
 
@@ -82,7 +92,14 @@ type Rule struct {
 func Rules() []Rule {
 	var rules []Rule
 	for _, r := range fixes.All() {
-		rules = append(rules, Rule{r.Name, r.Summary, r.Symptom, r.Cause, r.Repair, r.Skips})
+		rules = append(rules, Rule{
+			Name:      r.Name,
+			Summary:   r.Summary,
+			Symptom:   r.Symptom,
+			Cause:     r.Cause,
+			Repair:    r.Repair,
+			HoldsBack: r.Skips,
+		})
 	}
 	return rules
 }

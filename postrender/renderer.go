@@ -2,7 +2,7 @@
 // A [Renderer] is a PostRenderer for the Go SDK of Helm 3 and Helm 4, and a
 // filter for kyaml's pipelines.
 //
-// Only the repairs change: every other byte leaves as it came, and a second run
+// The output differs from the input only by the repairs, byte for byte, and a second run
 // changes nothing. No request is invented, and nothing here reaches a network.
 package postrender
 
@@ -46,24 +46,31 @@ func New(options Options) (*Renderer, error) {
 // Use [Renderer.Repair] to see the findings too.
 func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 	outcome, err := r.engine.Repair(engine.ClusterInfo{}, engine.File{Name: "manifests", Content: rendered.Bytes()})
-	if err = stopped(outcome, err); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := stopError(outcome); err != nil {
 		return nil, err
 	}
 	return bytes.NewBuffer(outcome.Manifests()), nil
 }
 
 // Filter implements kio.Filter. It repairs the resources in place and returns
-// them, with those of Options.Add; on an error it has changed none. It works on the nodes alone, so what
-// kio's own reader and writer do to a stream is not hpafix's to promise.
+// them, followed by the objects of Options.Add. On an error it has changed none.
+// It sees only nodes, so it cannot keep kio's own reader and writer from changing the text.
 func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
 	stream, err := new(manifest.Reader).FromNodes("resources", resources, scaling.Matters)
 	if err != nil {
 		return nil, err
 	}
 	outcome, err := r.engine.Run(engine.ClusterInfo{}, &engine.Input{Streams: []*manifest.Stream{stream}})
-	if err = stopped(outcome, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	if err := stopError(outcome); err != nil {
+		return nil, err
+	}
+	// The resources have no text, so these manifests hold only the objects of Options.Add.
 	reader := kio.ByteReader{Reader: bytes.NewReader(outcome.Manifests()), OmitReaderAnnotations: true}
 	added, err := reader.Read()
 	if err != nil {
@@ -88,11 +95,8 @@ func (r *Renderer) Repair(files ...File) (*Result, error) {
 	return newResult(outcome), nil
 }
 
-// stopped adds to a run's own error the findings that stop the release.
-func stopped(outcome *engine.Outcome, err error) error {
-	if err != nil {
-		return err
-	}
+// stopError returns the findings that stop the release as one error, or nil if there are none.
+func stopError(outcome *engine.Outcome) error {
 	var errs []error
 	for _, f := range outcome.Stopping() {
 		errs = append(errs, errors.New(f.Message(finding.Library)))

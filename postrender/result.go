@@ -6,8 +6,8 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// Types are defined on the engine's, and are not aliases of them: to apidiff, and
-// to reflection, a type that moves to another package is another type.
+// The types here are defined types, and not aliases of the internal ones. With an alias, moving
+// the internal type to another package would change the API, as apidiff and reflection see it.
 
 // A File is a stream of YAML or JSON documents. Its Name is used in
 // messages, and Content holds the bytes.
@@ -59,7 +59,7 @@ const (
 type Finding struct {
 	Rule     string
 	Severity Severity
-	// Object has the fault. It is zero for a fault in an overlay.
+	// Object is the object that has the fault. It is zero for a fault in an overlay.
 	Object Object
 	// File and Line are the place in the input. Source is the chart's
 	// template, where Helm names it.
@@ -70,8 +70,8 @@ type Finding struct {
 	// Fixed reports that the output has the fix, which Edits spell out.
 	Fixed bool
 	Edits []Edit
-	// Stops reports that the output should not be applied until the user has chosen
-	// what becomes of a count. [Renderer.Run] and [Renderer.Filter] fail on it.
+	// Stops reports that the output should not be applied until the user has acted, such as by
+	// choosing what becomes of replicas. [Renderer.Run] and [Renderer.Filter] fail on it.
 	Stops bool
 }
 
@@ -89,8 +89,8 @@ type Op manifest.Op
 
 // The operations.
 const (
-	// Set writes Value, making any missing or null maps on the way. One past
-	// the end of a list, it appends.
+	// Set writes Value, and creates the parent maps that are missing or null.
+	// If the index is a list's length, it appends.
 	Set = Op(manifest.Set)
 	// Delete removes a key or a list item.
 	Delete = Op(manifest.Delete)
@@ -100,7 +100,7 @@ const (
 	Reorder = Op(manifest.Reorder)
 )
 
-// An Edit is one change to an object, as the edits before it left the object.
+// An Edit is one change to an object. Its Path refers to the object after the earlier edits.
 type Edit struct {
 	Object Object
 	// Position is the File, Line and Column at which the object starts. It tells
@@ -126,14 +126,14 @@ type Autoscaler struct {
 	// repaired, states no replicas.
 	OwnsCount                bool
 	MinReplicas, MaxReplicas int64
-	// Metrics says of each metric when it scales, in words.
+	// Metrics describes, for each metric, the load at which the autoscaler scales.
 	Metrics []string
 	Status  Status
 	// Findings holds indexes into [Result.Findings].
 	Findings []int
 }
 
-// A Status is the status on an autoscaler.
+// A Status sums up an autoscaler in a word or two.
 type Status engine.Status
 
 // The statuses. The first that applies is given.
