@@ -37,7 +37,7 @@ func checkAnnotatedSpec(s *subject) {
 	passedOver(scaling.BehaviorAnnotation, err)
 	s.checkValue(behavior, spec.Get("behavior"))
 	for _, rules := range behavior.Fields() {
-		// Only the field gets default policies.
+		// The API server adds default policies to spec.behavior, but not to the annotation.
 		if policies := rules.Get("policies"); !policies.IsSet() {
 			s.refuse(policies, "%s is missing, so it is rejected.", policies.Path()).
 				Advise("State at least one policy.")
@@ -45,10 +45,12 @@ func checkAnnotatedSpec(s *subject) {
 	}
 }
 
-// placeInAnnotation moves a finding about an annotation's JSON, which is parsed
-// as a file of the annotation's name, to that annotation. No edit reaches into it.
+// placeInAnnotation moves a finding about the JSON in an annotation to the annotation itself. That JSON is parsed as
+// a file with the annotation's name. The finding loses its edits, since hpafix does not edit inside an annotation.
 func placeInAnnotation(f *finding.Finding) {
 	name := f.At.Object().File()
-	f.At, f.Object, f.Fix.Edits = f.Autoscaler.Annotation(name), f.Autoscaler.Object, nil
+	f.At = f.Autoscaler.Annotation(name)
+	f.Object = f.Autoscaler.Object
+	f.Fix.Edits = nil
 	f.Problem = finding.Textf("in the annotation %s, %s", name, f.Problem)
 }

@@ -31,7 +31,8 @@ var apiVersion = Rule{
 	},
 }
 
-// reportUnserved never repairs: the fields have changed along with the API group.
+// reportUnserved reports objects of a kind whose API group has been replaced. It does not repair them, because their
+// fields have changed too.
 func reportUnserved(p *pass, kind *scaling.KindInfo) {
 	for _, o := range p.release.OfKind(kind.Kind) {
 		if o.Info == kind && kind.ReplacedBy != "" {
@@ -56,7 +57,9 @@ func checkAPIVersion(s *subject) {
 			Advise("Write %s.", s.Kind).By(kind.Set(s.Kind))
 	}
 	if s.IsKEDA() {
-		if field, only := s.Get("apiVersion"), s.Info.APIVersion; s.APIVersion() != only && !s.IsHTTP() {
+		field := s.Get("apiVersion")
+		only := s.Info.APIVersion
+		if s.APIVersion() != only && !s.IsHTTP() {
 			s.refuse(field, "apiVersion is %s, which KEDA does not serve, so it is rejected.", show(field)).
 				Advise("Use %s.", only).By(s.SetAPIVersion(only)...)
 		}
@@ -68,15 +71,19 @@ func checkAPIVersion(s *subject) {
 			Advise("State it under spec.metrics, in %s.", scaling.V2)
 	}
 
-	field, stated, cluster := s.Get("apiVersion"), s.APIVersion(), s.pass.cluster()
+	field := s.Get("apiVersion")
+	stated := s.APIVersion()
+	cluster := s.pass.cluster()
+	hasV2Fields := s.MetricList().IsSet() || s.Behavior().IsSet()
+	canHaveV2Fields := cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2
 	switch {
-	case stated == scaling.V1 && !s.MetricList().IsSet() && !s.Behavior().IsSet():
+	case stated == scaling.V1 && !hasV2Fields:
 		for _, empty := range []manifest.Value{s.MetricList(), s.Behavior()} {
 			if empty.Exists() {
 				s.reportUnknown(empty, v1WithMetrics).Advise("Remove the empty field.").By(empty.Delete())
 			}
 		}
-	case cluster.Minor >= v2ServedFrom || stated == scaling.V2beta2 || !isAPIVersion(stated):
+	case canHaveV2Fields || !isAPIVersion(stated):
 		convert(s)
 	case stated == scaling.V2:
 		s.refuseForVersion(field, "%s does not serve %s, so the HPA is rejected.", cluster, stated).
@@ -89,30 +96,36 @@ func checkAPIVersion(s *subject) {
 // convert brings an HPA to the shape of v2, and to that version where it is served.
 func convert(s *subject) {
 	m := migrate(s.Autoscaler)
-	at, stated, wanted := s.Get("apiVersion"), s.APIVersion(), currentAPIVersion(s.pass.cluster())
+	at := s.Get("apiVersion")
+	stated := s.APIVersion()
+	wanted := currentAPIVersion(s.pass.cluster())
+	removed, isOld := removedIn[stated]
+	isOutdated := isOld && stated != wanted
 	var f *finding.Finding
-	switch removed, isOld := removedIn[stated]; {
-	case isOld && stated != wanted && s.pass.Version.Minor < removed:
+	switch {
+	case isOutdated && s.pass.Version.Minor < removed:
 		f = s.report(finding.Warning, at, "%s is removed in 1.%d, so the release will not survive that upgrade of %s.",
 			stated, removed, s.pass.cluster())
-	case isOld && stated != wanted:
+	case isOutdated:
 		f = s.refuseForVersion(at, "%s was removed in 1.%d, so %s rejects the HPA.", stated, removed, s.pass.cluster())
 	case !isAPIVersion(stated):
 		f = s.refuse(at, "apiVersion is %s, which no cluster serves for this kind.", show(at))
 	case stated == scaling.V1:
 		f = s.reportUnknown(at, v1WithMetrics)
-		f.Unless(slices.Concat(s.harmsOfHeeding(s.MetricList()), s.harmsOfHeeding(s.Behavior()))...)
+		f.Unless(slices.Concat(s.harmsOfEnabling(s.MetricList()), s.harmsOfEnabling(s.Behavior()))...)
 	case len(m.stale) > 0:
 		f = s.reportUnknown(m.stale[0], "%s has no field %s, so the HPA is rejected or the field ignored.", stated,
 			m.stale[0].Path())
 	default:
 		return
 	}
-	switch hidden := s.HiddenSpec(); {
+	hidden := s.HiddenSpec()
+	losesAnnotation := hidden.IsSet() && stated != scaling.V2beta2
+	switch {
 	case m.conflict != "":
 		f.Severity = finding.Error
 		f.Advise("%s: keep one, and use %s.", m.conflict, wanted)
-	case hidden.IsSet() && stated != wanted && stated != scaling.V2beta2:
+	case stated != wanted && losesAnnotation:
 		f.Advise("Move the annotation %s, which %s would ignore, into spec, and use that version.", hidden.Key(),
 			wanted)
 	case stated != wanted:
@@ -121,7 +134,8 @@ func convert(s *subject) {
 		f.Advise("Convert the old fields to those of %s.", wanted).By(m.edits...)
 		// Helm 3 drops the old fields. A metric is then refused for what it lacks, or the HPA runs on without one.
 		f.Inactive = m.completesMetric
-		if !f.Inactive && s.CPUPercentage().IsSet() && s.MetricList().Len() > 0 {
+		addsCPUToOthers := s.CPUPercentage().IsSet() && s.MetricList().Len() > 0
+		if !f.Inactive && addsCPUToOthers {
 			f.Unless(s.harmOfNewMetric(scaling.CPU))
 		}
 	}
@@ -129,7 +143,8 @@ func convert(s *subject) {
 
 func isAPIVersion(stated string) bool {
 	_, isOld := removedIn[stated]
-	return isOld || stated == scaling.V1 || stated == scaling.V2
+	isCurrent := stated == scaling.V1 || stated == scaling.V2
+	return isOld || isCurrent
 }
 
 // currentAPIVersion returns the newest version of the HPA that a cluster serves.

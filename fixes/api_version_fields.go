@@ -37,7 +37,8 @@ func (s *subject) contradictsItself() bool {
 }
 
 func (m *migration) drop(old manifest.Value) {
-	m.stale, m.edits = append(m.stale, old), append(m.edits, old.Delete())
+	m.stale = append(m.stale, old)
+	m.edits = append(m.edits, old.Delete())
 }
 
 func (m *migration) disagree(a, b manifest.Value) {
@@ -50,18 +51,23 @@ func (m *migration) move(old, to manifest.Value) {
 		return
 	case !old.IsSet():
 	case !to.IsSet():
-		m.edits, m.completesMetric = append(m.edits, to.Set(old.Any())), true
+		m.edits = append(m.edits, to.Set(old.Any()))
+		m.completesMetric = true
 	case !agree(old, to):
 		m.disagree(old, to)
 	}
 	m.drop(old)
 }
 
-// agree lets 80, "80" and "80%" be the same, and 0.5 and 500m.
+// agree reports whether two values mean the same, as 80, "80" and "80%" do, or 0.5 and 500m.
 func agree(a, b manifest.Value) bool {
 	x, errX := scaling.ParseQuantity(strings.TrimSuffix(a.Text(), "%"))
 	y, errY := scaling.ParseQuantity(strings.TrimSuffix(b.Text(), "%"))
-	return errX == nil && errY == nil && x.Cmp(y) == 0 || reflect.DeepEqual(a.Any(), b.Any())
+	areQuantities := errX == nil && errY == nil
+	if areQuantities && x.Cmp(y) == 0 {
+		return true
+	}
+	return reflect.DeepEqual(a.Any(), b.Any())
 }
 
 func (m *migration) metric(entry manifest.Value) {
@@ -90,22 +96,26 @@ func (m *migration) value(source manifest.Value, wasObject bool) {
 	target := source.Get("target")
 	for _, targetType := range scaling.TargetTypes {
 		if value := target.Get(targetType.Field()); value.IsSet() {
-			stated, statedType = value, targetType
+			stated = value
+			statedType = targetType
 		}
 	}
 	for _, targetType := range scaling.TargetTypes {
 		to := target.Get(targetType.Field())
+		// v2beta1 demanded a targetValue of an Object metric even where averageValue overruled it.
+		isObjectValue := wasObject && targetType == scaling.Value
+		isOverruled := isObjectValue && source.Get("averageValue").IsSet()
 		// The second and third places are where half-done migrations leave a target.
 		for _, old := range []manifest.Value{
 			source.Get(targetType.LegacyField()), source.Get(targetType.Field()), target.Get(targetType.LegacyField()),
 		} {
 			switch {
 			case !old.Exists():
-			case !old.IsSet(), wasObject && targetType == scaling.Value && source.Get("averageValue").IsSet():
-				// v2beta1 demanded a targetValue even where averageValue overruled it.
+			case !old.IsSet() || isOverruled:
 				m.drop(old)
 			case !stated.IsSet():
-				stated, statedType = old, targetType
+				stated = old
+				statedType = targetType
 				if !target.Get("type").IsSet() {
 					m.edits = append(m.edits, target.Get("type").Set(string(targetType)))
 				}
@@ -130,7 +140,8 @@ func (m *migration) cpuPercentage(a *scaling.Autoscaler) {
 		return
 	}
 	for _, metric := range a.Metrics() {
-		if a.MetricList().Len() > 0 && metric.Type == scaling.Resource && metric.Name == scaling.CPU {
+		isCPU := metric.Type == scaling.Resource && metric.Name == scaling.CPU
+		if isCPU && a.MetricList().Len() > 0 {
 			if metric.TargetType != scaling.Utilization || !agree(old, metric.TargetValue) {
 				m.disagree(old, metric.Entry)
 			}

@@ -45,34 +45,46 @@ func checkSurplus(s *subject) {
 	}
 }
 
+// isNeededByOthers reports whether a metric besides the deciding one fails, or asks for more than the minimum and more
+// than half of the pods.
+func isNeededByOthers(now scaling.Standing) bool {
+	return slices.ContainsFunc(now.Others, func(other scaling.Reading) bool {
+		if other.Name == now.Decider.Name {
+			return false
+		}
+		return other.Failed() || now.Wants(now.Count, other.Ratio()) > max(now.Min, now.Count/2)
+	})
+}
+
+// checkHeldUp says why an autoscaler stays above its minimum, if the cause is a fault.
 func checkHeldUp(s *subject, now scaling.Standing) {
-	r, w := now.Decider, s.Target().Workload
+	r := now.Decider
+	w := s.Target().Workload
 	_, most := s.Bounds()
 	use, _ := scaling.Quantity(r.Current.Get("averageValue"))
-	isMemory, isIdle := r.Measured() && r.Name == scaling.Memory, r.Measured() && use.AsApproximateFloat64() <= idleCPU
+	isMemory := r.Measured() && r.Name == scaling.Memory
+	isIdle := r.Measured() && use.AsApproximateFloat64() <= idleCPU
 	// The controller's own TooManyReplicas outlasts a spike by the whole scale-down window.
 	isPinned := now.Count >= now.Max && now.Asked(r) > now.Max
-	othersIdle := !slices.ContainsFunc(now.Others, func(other scaling.Reading) bool {
-		return other.Name != r.Name &&
-			(other.Failed() || now.Wants(now.Count, other.Ratio()) > max(now.Min, now.Count/2))
-	})
-	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less", useOf(s, r), r.Reads(now.ShrinksAt(now.Count)))
+	othersIdle := !isNeededByOthers(now)
+	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less", describeUse(s, r), r.Reads(now.ShrinksAt(now.Count)))
 
 	switch {
 	case w != nil && w.IsRollingOut():
 	case isPinned && isMemory:
 		f := s.reportOn(r.Metric, finding.Error, most.Value,
-			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", now.Max, useOf(s, r))
-		adviseMore(f, r, ", or remove the metric")
+			"it is pinned at its maximum of %d by memory, which more pods do not lower: %s.", now.Max,
+			describeUse(s, r))
+		adviseRequestOrTarget(f, r, ", or remove the metric")
 	case isPinned && isIdle:
 		f := s.reportOn(r.Metric, severityOfExcess(r), most.Value,
 			"it is pinned at its maximum of %d by pods that are all but idle, which more pods do not change: %s.",
-			now.Max, useOf(s, r))
-		adviseMore(f, r, "")
+			now.Max, describeUse(s, r))
+		adviseRequestOrTarget(f, r, "")
 	case isPinned && r.Measured():
 		// The load may be a spike, so a request that is sized from it now would be far too large.
 		s.reportOn(r.Metric, severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max,
-			useOf(s, r)).
+			describeUse(s, r)).
 			Advise("Raise the maximum.%s If this load is usual, request more cpu instead; %s sizes that.",
 				s.higherMaximum(now), finding.Command("suggest --prometheus URL"))
 	case isPinned && overshoots(now):
@@ -87,15 +99,16 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 	case isMemory && othersIdle:
 		f := s.reportOn(r.Metric, finding.Warning, r.Entry, "memory holds it at %s, and more pods do not lower it: "+
 			"%s, so a pod that a burst or a rollout adds is never given back.", finding.Pods(now.Count), shrinks)
-		adviseMore(f, r, ", or remove the metric")
+		adviseRequestOrTarget(f, r, ", or remove the metric")
 	case isIdle && othersIdle:
 		f := s.reportOn(r.Metric, finding.Warning, r.Entry,
 			"idle cpu holds it at %s, and more pods do not lower it: %s.", finding.Pods(now.Count), shrinks)
-		adviseMore(f, r, "")
+		adviseRequestOrTarget(f, r, "")
 	}
 }
 
-// higherMaximum gives the overlay for a maximum that the deciding reading fits, as sentences to append.
+// higherMaximum returns sentences to append to advice, with an overlay that raises the maximum to what the deciding
+// metric asks for.
 func (s *subject) higherMaximum(now scaling.Standing) finding.Text {
 	const largestStep = 4
 	_, most := s.Bounds()
@@ -111,8 +124,9 @@ func (s *subject) higherMaximum(now scaling.Standing) finding.Text {
 	return s.overlaySetting(most.Value, asked)
 }
 
-// adviseMore advises more room for a use that more pods do not lower. Only a utilization falls with a larger request.
-func adviseMore(f *finding.Finding, r scaling.Reading, otherWays string) {
+// adviseRequestOrTarget advises on a use that more pods do not lower. A larger request helps only a Utilization
+// metric, so any other needs a higher target.
+func adviseRequestOrTarget(f *finding.Finding, r scaling.Reading, otherWays string) {
 	if r.TargetType != scaling.Utilization {
 		f.Advise("Raise the %s target%s.", r.Name, otherWays)
 		return
@@ -120,15 +134,16 @@ func adviseMore(f *finding.Finding, r scaling.Reading, otherWays string) {
 	f.Advise("Request more %s%s.", r.Name, otherWays).Fix.NeedsSizing = true
 }
 
-// reportKeptByPolicy takes the policy for a choice, until nothing is left to scale.
+// reportKeptByPolicy reports an autoscaler that is forbidden to scale down. That may be intended, so it is a warning
+// only at the maximum, where the count can no longer change at all.
 func reportKeptByPolicy(s *subject, now scaling.Standing) {
 	level := finding.Info
 	if now.Count >= now.Max {
 		level = finding.Warning
 	}
-	at, cause, way := s.ban(s.HPA().Behavior().Get("scaleDown"), "in")
+	at, cause, advice := s.whyDisabled(s.HPA().Behavior().Get("scaleDown"), "in")
 	s.report(level, at, "it stays at %s with %s, because %s.", finding.Pods(now.Count), now.Decider.Brief(), cause).
-		Advise("%s", way)
+		Advise("%s", advice)
 }
 
 func severityOfExcess(r scaling.Reading) finding.Severity {
@@ -138,8 +153,8 @@ func severityOfExcess(r scaling.Reading) finding.Severity {
 	return finding.Warning
 }
 
-// useOf sets a pod's use beside its request.
-func useOf(s *subject, r scaling.Reading) string {
+// describeUse compares a pod's use with its request and the target, for a message.
+func describeUse(s *subject, r scaling.Reading) string {
 	use, _ := scaling.Quantity(r.Current.Get("averageValue"))
 	text := fmt.Sprintf("a pod uses %s of %s", scaling.Share(r.Name, use, 100), r.Name)
 	percent, isPercent := r.Percent()

@@ -28,13 +28,19 @@ var averageValue = Rule{
 
 func checkAverageValues(s *subject) {
 	for _, m := range s.Metrics() {
-		if m.Measured() && m.TargetType == scaling.AverageValue && !s.contradictsItself() {
+		if isResourceAmount(m) && !s.contradictsItself() {
 			checkAverageValue(s, m)
 		}
 	}
 }
 
-// isPodThatLarge reports whether the pods may well mean a target as cores: a pod of 32 may mean 20.
+// isResourceAmount reports whether a metric is on cpu or memory, with a target of type AverageValue.
+func isResourceAmount(m scaling.Metric) bool {
+	return m.Measured() && m.TargetType == scaling.AverageValue
+}
+
+// isPodThatLarge reports whether a pod's requests or limits are at least half of a metric's target, read as an amount.
+// For a pod with 32 cores, a target of 20 may well mean 20 cores.
 func (s *subject) isPodThatLarge(m scaling.Metric) bool {
 	amount, _ := scaling.Quantity(m.TargetValue)
 	return s.pods() != nil &&
@@ -48,9 +54,16 @@ func (s *subject) isPodThatLarge(m scaling.Metric) bool {
 func (s *subject) isPercentAsAmount(m scaling.Metric) bool {
 	percent, isPercent := percentage(m.TargetValue)
 	_, isBare := m.TargetValue.Int()
-	// `averageValue: 2` means two cores anywhere.
-	looksLikePercent := percent <= 100 && (m.Name != scaling.CPU || percent >= 10 && !s.isPodThatLarge(m))
-	return isPercent && (isBare || hasPercentSign(m.TargetValue)) && s.meansPercent(m.TargetValue, looksLikePercent)
+	looksLikePercent := percent <= 100
+	if looksLikePercent && m.Name == scaling.CPU {
+		// A small number, as in `averageValue: 2`, means cores whatever the size of the pod.
+		looksLikePercent = percent >= 10 && !s.isPodThatLarge(m)
+	}
+	canBePercent := isBare || hasPercentSign(m.TargetValue)
+	if !isPercent || !canBePercent {
+		return false
+	}
+	return s.meansPercent(m.TargetValue, looksLikePercent)
 }
 
 func checkAverageValue(s *subject, m scaling.Metric) {
@@ -63,6 +76,9 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 	if w := s.pods(); w != nil {
 		limit, limited = w.Resources(m.Name).Total(scaling.Limits, m.Container)
 	}
+	isAboveLimit := limited && amount.Cmp(limit) > 0
+	isBareCPU := isCPU && bare
+	mayBeMillicores := isBareCPU && amount.CmpInt64(100) > 0
 	switch {
 	case hasPercentSign(m.TargetValue) && !isPercent:
 		s.invalid(m.TargetValue, true, "must be an amount or a whole percentage above 0").Advise("Write 80%% or 500m.")
@@ -75,14 +91,14 @@ func checkAverageValue(s *subject, m scaling.Metric) {
 		}
 		f.Advise("Make it a Utilization of %d%%.", percent).By(m.AsUtilization(percent)...).
 			Unless(s.harmOfPercentage(m))
-	case !isAmount || amount.Sign() <= 0: // field-types reports that
-	case isCPU && limited && amount.Cmp(limit) > 0:
-		s.reportOn(m, s.severityOfDead(), m.TargetValue,
+	case !isAmount || amount.Sign() <= 0: // The rule field-types reports this.
+	case isCPU && isAboveLimit:
+		s.reportOn(m, s.severityOfUnreachable(), m.TargetValue,
 			"the cpu target of %s is above the limit of %s, so it is never reached and %s.", &amount, &limit,
 			s.neverScalesUp(m)).
 			Advise("Lower it; for a percentage, set %s.", finding.TargetType.As("utilization"))
 	case s.override().bareNumber() == scaling.AverageValue:
-	case isCPU && bare && amount.CmpInt64(100) > 0 && !s.isPodThatLarge(m):
+	case mayBeMillicores && !s.isPodThatLarge(m):
 		s.reportOn(m, finding.Warning, m.TargetValue, "the cpu target %s is an AverageValue, %s.", show(m.TargetValue),
 			s.misreading(m)).
 			Advise("Write %sm for millicores; for a percentage, set %s.", m.TargetValue.Text(),

@@ -17,7 +17,7 @@ type Checker struct {
 	Settings
 	// Unused names the overrides that match no autoscaler.
 	Unused []string
-	// Misspelt has a sentence for each running object that is skipped whole, for a skip annotation with an
+	// Misspelt has a message for each running object that is not checked because its skip annotation names an
 	// unknown rule.
 	Misspelt []string
 
@@ -31,39 +31,57 @@ type Checker struct {
 	overlaid  map[*scaling.Autoscaler]*overlaid
 }
 
-// NewChecker takes the log to which the caller adds what each rule finds. It fails on a skip
-// annotation with an unknown rule: to go on would make the very repair that it was meant to prevent.
+// NewChecker returns a Checker for the selected rules. The caller must add each rule's findings to log, where later
+// rules read them. A skip annotation with an unknown rule is an error: to go on would make the very repair that the
+// annotation was meant to prevent.
 func NewChecker(release *scaling.Release, log *finding.Log, settings Settings, selected []Rule) (*Checker, error) {
-	c := &Checker{Settings: settings, release: release, log: log, annotated: map[*scaling.Object][]string{}}
-	// Whichever rules the user chooses, a repair must not bring a fault into force that these would find.
-	c.needed, c.overlaid = slices.Clone(findRefusals), map[*scaling.Autoscaler]*overlaid{}
-	for _, rule := range selected {
-		c.selected, c.needed = append(c.selected, rule.Name), append(c.needed, rule.needs...)
+	c := &Checker{
+		Settings: settings,
+		release:  release,
+		log:      log,
+		// These rules run even if they are not selected, so that no repair brings into force a fault that they find.
+		needed:    slices.Clone(refusalRules),
+		annotated: map[*scaling.Object][]string{},
+		overlaid:  map[*scaling.Autoscaler]*overlaid{},
 	}
-	for _, o := range skippable(release) {
-		if names := AnnotatedSkips(o.Object); len(names) > 0 {
-			if err := CheckNames(names); err != nil && settings.Running {
-				c.Misspelt = append(c.Misspelt,
-					fmt.Sprintf("%s in %s is not checked: %s: %s.", o, o.Namespace, skipAnnotation,
-						strings.TrimRight(err.Error(), "?")))
-				names = []string{skipAll}
-			} else if err != nil {
-				return nil, o.Annotation(skipAnnotation).Errorf("%w", err)
-			}
-			c.annotated[o] = names
-		}
+	for _, rule := range selected {
+		c.selected = append(c.selected, rule.Name)
+		c.needed = append(c.needed, rule.needs...)
+	}
+	if err := c.readSkipAnnotations(); err != nil {
+		return nil, err
 	}
 	c.matchOverrides()
 	return c, nil
 }
 
-// Rules returns those of a phase that are selected or needed, in order.
+func (c *Checker) readSkipAnnotations() error {
+	for _, o := range skippable(c.release) {
+		names := AnnotatedSkips(o.Object)
+		if len(names) == 0 {
+			continue
+		}
+		if err := CheckNames(names); err != nil {
+			if !c.Running {
+				return o.Annotation(skipAnnotation).Errorf("%w", err)
+			}
+			c.Misspelt = append(c.Misspelt, fmt.Sprintf("%s in %s is not checked: %s: %s.", o, o.Namespace,
+				skipAnnotation, strings.TrimRight(err.Error(), "?")))
+			names = []string{skipAll}
+		}
+		c.annotated[o] = names
+	}
+	return nil
+}
+
+// Rules returns the rules of a phase that are selected or needed, in order.
 func (c *Checker) Rules(phase finding.Phase) (rules []Rule) {
 	for _, r := range All() {
 		if r.phase != phase {
 			r.run = r.also[phase]
 		}
-		if r.run != nil && (r.In(c.selected) || r.In(c.needed)) {
+		isWanted := r.In(c.selected) || r.In(c.needed)
+		if r.run != nil && isWanted {
 			rules = append(rules, r)
 		}
 	}
@@ -76,23 +94,26 @@ func (c *Checker) Refresh() {
 	c.matchOverrides()
 }
 
-// matchOverrides merges those of each autoscaler; the later one wins.
+// matchOverrides merges the overrides that match each autoscaler. Where two set one option, the later one wins.
 func (c *Checker) matchOverrides() {
 	var globs glob.Set
 	for _, o := range c.Overrides {
 		globs.Add(o.Name)
 	}
 	used := make([]bool, len(c.Overrides))
-	c.overrides, c.Unused = map[*scaling.Autoscaler]Override{}, nil
+	c.overrides = map[*scaling.Autoscaler]Override{}
+	c.Unused = nil
 	for _, a := range c.release.Autoscalers {
 		for _, i := range globs.Matching(cmp.Or(a.Name, a.Target().Name)) {
-			merged, o := c.overrides[a], c.Overrides[i]
+			merged := c.overrides[a]
+			o := c.Overrides[i]
 			merged.Container = cmp.Or(o.Container, merged.Container)
 			merged.TargetType = cmp.Or(o.TargetType, merged.TargetType)
 			merged.DropReplicas = cmp.Or(o.DropReplicas, merged.DropReplicas)
 			merged.Target = cmp.Or(o.Target, merged.Target)
 			merged.Skip = append(merged.Skip, o.Skip...)
-			c.overrides[a], used[i] = merged, true
+			c.overrides[a] = merged
+			used[i] = true
 		}
 	}
 	for i, o := range c.Overrides {
@@ -105,19 +126,21 @@ func (c *Checker) matchOverrides() {
 // Run returns a rule's findings in the release as it now is. Where the user skips a rule that
 // another needs, its findings are unreported and have no edits: a skip must not lift a guard.
 func (c *Checker) Run(rule Rule) (findings []*finding.Finding) {
-	heeding, skipping := c.newPasses(rule)
+	checking, skipping := c.newPasses(rule)
 	if rule.In(c.selected) {
-		findings = heeding.run()
+		findings = checking.run()
 	}
 	if rule.In(c.needed) && len(skipping.subjects) > 0 {
 		for _, f := range skipping.run() {
-			f.Unreported, f.Fix = true, finding.Fix{}
+			f.Unreported = true
+			f.Fix = finding.Fix{}
 			findings = append(findings, f)
 		}
 	}
 	for _, f := range findings {
-		if a := f.Autoscaler; a != nil &&
-			slices.ContainsFunc(f.Fix.Edits, func(e manifest.Edit) bool { return e.Object == a.Object.Object }) {
+		a := f.Autoscaler
+		editsAutoscaler := func(e manifest.Edit) bool { return e.Object == a.Object.Object }
+		if a != nil && slices.ContainsFunc(f.Fix.Edits, editsAutoscaler) {
 			f.Unless(c.harmOfActivating(a))
 		}
 	}

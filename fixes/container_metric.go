@@ -35,8 +35,10 @@ const (
 // Check returns an error if the settings ask the rules for what the cluster cannot do.
 func (s Settings) Check(rules []Rule) error {
 	asked := s.Container != "" || slices.ContainsFunc(s.Overrides, func(o Override) bool { return o.Container != "" })
-	runs := slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == containerMetric.Name })
-	if asked && runs && s.Version.Minor < containerMetricsFrom {
+	if !asked || s.Version.Minor >= containerMetricsFrom {
+		return nil
+	}
+	if slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == containerMetric.Name }) {
 		return fmt.Errorf("%s cannot scale on a container: ContainerResource metrics need 1.%d or later", s.Version,
 			containerMetricsFrom)
 	}
@@ -47,8 +49,10 @@ func scaleOnContainers(p *pass) {
 	var passedOver []*subject
 	flagMatched := false
 	for _, s := range p.subjects {
-		name, w := cmp.Or(s.override().Container, p.Container), s.pods()
-		hasFlagged := p.Container != "" && w != nil && len(w.Counted(p.Container)) > 0
+		name := cmp.Or(s.override().Container, p.Container)
+		w := s.pods()
+		canMatchFlag := p.Container != "" && w != nil
+		hasFlagged := canMatchFlag && len(w.Counted(p.Container)) > 0
 		flagMatched = flagMatched || hasFlagged
 		converted := false
 		switch {
@@ -67,10 +71,11 @@ func scaleOnContainers(p *pass) {
 		s := passedOver[0]
 		s.report(finding.Error, s.MetricList(), "no autoscaled workload has a container %s, so %s has no effect.",
 			p.Container, finding.Container).
-			Advise("Correct the name%s.", choices(s.pods()))
+			Advise("Correct the name%s.", containerChoices(s.pods()))
 	}
 }
 
+// scaleOn makes an autoscaler measure one container, and reports whether it has proposed that repair.
 func scaleOn(s *subject, name string) bool {
 	edits := s.ScaleOn(name, currentAPIVersion(s.pass.cluster()))
 	if len(edits) == 0 || s.contradictsItself() {
@@ -78,8 +83,8 @@ func scaleOn(s *subject, name string) bool {
 	}
 	f := s.report(finding.Info, s.MetricList(), "it measures the whole pod, where only container %s should count.",
 		name)
-	if hidden := s.HiddenSpec(); hidden.IsSet() &&
-		slices.ContainsFunc(edits, func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }) {
+	changesVersion := func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }
+	if hidden := s.HiddenSpec(); hidden.IsSet() && slices.ContainsFunc(edits, changesVersion) {
 		f.Severity = finding.Error
 		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2,
 			hidden.Key())
@@ -98,7 +103,7 @@ func checkContainerMetrics(s *subject, converted bool) {
 		used = true
 		if m.Container == "" {
 			s.refuse(m.Entry, "%s names no container, so it is rejected.", m.Entry.Path()).
-				Advise("Name one%s.", choices(s.pods()))
+				Advise("Name one%s.", containerChoices(s.pods()))
 		} else if w := s.pods(); w != nil && !runsContainer(w, m.Container) {
 			reportMissingContainer(s, w, m.Container, m.Entry)
 		}
@@ -114,7 +119,8 @@ func checkContainerMetrics(s *subject, converted bool) {
 	}
 }
 
-// runsContainer allows for an injected sidecar, which is in no template, and which a namespace may ask for unseen.
+// runsContainer reports whether a workload's pods may run a container. A known sidecar always counts: it is in no
+// template, and a namespace that hpafix cannot see may have it injected.
 func runsContainer(w *scaling.Workload, name string) bool {
 	return len(w.Counted(name)) > 0 || slices.ContainsFunc(injectors, func(i injector) bool {
 		return i.container == name
@@ -123,10 +129,10 @@ func runsContainer(w *scaling.Workload, name string) bool {
 
 func reportMissingContainer(s *subject, w *scaling.Workload, name string, at manifest.Value) {
 	s.report(finding.Error, at, "%s runs no container %s, so a metric on it is never computed.", w, name).
-		Advise("Correct the name%s.", choices(w))
+		Advise("Correct the name%s.", containerChoices(w))
 }
 
-func choices(w *scaling.Workload) finding.Text {
+func containerChoices(w *scaling.Workload) finding.Text {
 	if w == nil {
 		return finding.Text{}
 	}

@@ -23,7 +23,8 @@ var contestedCount = Rule{
 
 func checkContest(s *subject) {
 	w := s.Target().Workload
-	if w == nil || !w.Live() || !s.Live() {
+	isRunning := w != nil && w.Live()
+	if !isRunning || !s.Live() {
 		return
 	}
 	if checkDownscaler(s) {
@@ -48,7 +49,8 @@ func checkContest(s *subject) {
 	}
 }
 
-// recentRescales leaves out what has stopped, and what began before the oldest events that are left.
+// recentRescales returns the rescales that have happened in the last ten minutes and began in the last hour. Events
+// expire after about an hour, so an older one cannot be compared with the others.
 func (s *subject) recentRescales() []scaling.Rescale {
 	return slices.DeleteFunc(s.Rescales(), func(r scaling.Rescale) bool {
 		return r.Last > 10*time.Minute || r.First > time.Hour
@@ -60,12 +62,22 @@ func (s *subject) repeatedReset() (scaling.Rescale, bool) {
 	if least, _ := s.Bounds(); least.Count == 0 || s.IdleBound().IsSet() { // KEDA takes it to 0 by itself
 		return scaling.Rescale{}, false
 	}
-	times := map[bool]int64{} // by whether it was down
+	var ups, downs int64
 	for _, r := range s.Rescales() {
-		times[r.IsDown()] += r.Times
+		if r.IsDown() {
+			downs += r.Times
+		} else {
+			ups += r.Times
+		}
 	}
+	const often = 3
 	for _, r := range s.recentRescales() {
-		if r.Times >= 3 && (r.IsIntoRange() || r.Times-times[!r.IsDown()] >= 3) {
+		opposite := downs
+		if r.IsDown() {
+			opposite = ups
+		}
+		undoesAnotherWriter := r.IsIntoRange() || r.Times-opposite >= often
+		if r.Times >= often && undoesAnotherWriter {
 			return r, true
 		}
 	}
@@ -75,7 +87,11 @@ func (s *subject) repeatedReset() (scaling.Rescale, bool) {
 // flap finds a rise that comes back faster than the default scale-down window would allow.
 func (s *subject) flap() (scaling.Rescale, bool) {
 	for _, r := range s.recentRescales() {
-		if !r.IsDown() && r.Times >= 5 && (r.First-r.Last)/time.Duration(r.Times-1) < 5*time.Minute {
+		if r.IsDown() || r.Times < 5 {
+			continue
+		}
+		interval := (r.First - r.Last) / time.Duration(r.Times-1)
+		if interval < 5*time.Minute {
 			return r, true
 		}
 	}

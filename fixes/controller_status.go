@@ -38,8 +38,11 @@ func checkControllerStatus(s *subject) {
 	if !hpaMatters || hpa == nil {
 		return
 	}
-	switch able, active := hpa.Condition("AbleToScale"), hpa.Condition("ScalingActive"); {
-	case able.Status == "" && active.Status == "" && isDue(hpa):
+	able := hpa.Condition("AbleToScale")
+	active := hpa.Condition("ScalingActive")
+	hasNoStatus := able.Status == "" && active.Status == ""
+	switch {
+	case hasNoStatus && isStatusDue(hpa):
 		if !s.hasError(metricsAPI.Name) {
 			s.report(finding.Error, hpa.Root(),
 				"the HPA controller has written no status for it, so it does not scale.").
@@ -47,7 +50,7 @@ func checkControllerStatus(s *subject) {
 				Fix.OutsideRelease = true
 		}
 	case able.Status == "False" && able.Reason == "FailedUpdateScale":
-		if !strings.Contains(able.Message, "the object has been modified") { // which the next try gets past
+		if !strings.Contains(able.Message, "the object has been modified") { // A conflict passes at the next sync.
 			s.report(finding.Error, able.Value, "the controller may read the count of %s, and not set it: %s.",
 				s.Target(), able.Message).
 				Advise("Let it update the scale subresource; an admission policy or webhook most often refuses that.").
@@ -87,10 +90,12 @@ func reportSwitchedOff(s *subject, active scaling.Condition) {
 	}
 }
 
-// isDue reports whether an object is known to have had the time to get a status. That of
-// autoscaling/v1 has no conditions.
-func isDue(a *scaling.Autoscaler) bool {
-	return a.Get("metadata", "creationTimestamp").IsSet() && a.Age() > scaling.Grace && a.APIVersion() != scaling.V1
+// isStatusDue reports whether an autoscaler is known to be old enough to have conditions in its status.
+func isStatusDue(a *scaling.Autoscaler) bool {
+	if a.APIVersion() == scaling.V1 { // This version has no conditions.
+		return false
+	}
+	return a.Get("metadata", "creationTimestamp").IsSet() && a.Age() > scaling.Grace
 }
 
 // isFresh reports whether the autoscaler, its failure or all of its pods are too new to have metrics.
@@ -100,72 +105,94 @@ func (s *subject) isFresh(active scaling.Condition) bool {
 		age = min(age, scaling.Age(active.Get("lastTransitionTime")))
 	}
 	if w := s.Target().Workload; w != nil && len(w.Pods()) > 0 {
-		age = min(age, slices.MaxFunc(w.Pods(), func(a, b *scaling.Workload) int {
-			return cmp.Compare(a.Age(), b.Age())
-		}).Age())
+		oldest := slices.MaxFunc(w.Pods(), func(a, b *scaling.Workload) int { return cmp.Compare(a.Age(), b.Age()) })
+		age = min(age, oldest.Age())
 	}
 	return age < scaling.Grace
 }
 
 func checkReadings(s *subject, active scaling.Condition) {
 	readings := s.Readings()
-	someWork := slices.ContainsFunc(readings, func(r scaling.Reading) bool { return !r.Failed() })
-	for _, r := range readings {
-		if !r.Failed() || s.hasKnownCause(r.Metric) {
-			continue
-		}
-		reason := "FailedGet" + string(r.Type) + "Metric"
-		why := s.pass.release.LastWarning(s.HPA().Object, reason)
-		if active.Reason == reason {
-			why = strings.TrimPrefix(active.Message, "the HPA was unable to compute the replica count: ")
-		}
-		consequence := "it does not scale"
-		if someWork {
-			consequence = "it scales up on the others but never down"
-		}
-		if s.IsKEDA() && !r.Measured() {
-			why = cmp.Or(s.kedaCause(), why)
-		}
-		isAbsent := strings.Contains(why, "did not receive metrics") ||
-			strings.Contains(why, "no metrics returned from")
-		level, advice := finding.Error, "Check that the metric exists under that name and selector, or remove it."
-		pod := crashing(s.Target().Workload)
-		isCrash := pod != nil && isAbsent && (r.Measured() || r.Type == scaling.Pods)
-		isOfAdapter := false
-		switch {
-		case isCrash:
-			why, advice = fmt.Sprintf("its pods give no reading, and %s is in %s", pod.Name, pod.Waiting()), crashAdvice
-		case (isAbsent || why == "") && s.isFresh(active):
-			continue
-		case isAbsent && r.Measured():
-			level, advice = finding.Warning,
-				"See that the pods become ready; if they are new, this passes within minutes."
-		case r.Measured():
-			advice = "Give every pod that the selector matches a request, and see that the pods are ready."
-		case s.IsKEDA():
-			advice = s.kedaAdvice(why)
-		case strings.Contains(why, "scaledObject name is not specified"):
-			advice = "KEDA serves the external metrics API, and answers only ScaledObjects. Rewrite this HPA as a " +
-				"ScaledObject, or give that API back to the adapter that has the metric."
-		case !r.Type.OnResource():
-			isOfAdapter = true
-		}
-		f := s.reportOn(r.Metric, level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
-			cmp.Or(why, "the controller does not say why")).Advise("%s", advice)
-		if isOfAdapter {
-			f.Fix.Advice = s.adapterAdvice(r.Metric)
-		}
-		f.Fix.OutsideRelease = isCrash || isOfAdapter
+	consequence := "it does not scale"
+	if slices.ContainsFunc(readings, func(r scaling.Reading) bool { return !r.Failed() }) {
+		consequence = "it scales up on the others but never down"
 	}
+	for _, r := range readings {
+		if r.Failed() && !s.hasKnownCause(r.Metric) {
+			reportFailedReading(s, r, active, consequence)
+		}
+	}
+}
+
+// whyFailed returns what the HPA controller or KEDA has recorded about a metric that fails, or "".
+func (s *subject) whyFailed(r scaling.Reading, active scaling.Condition) string {
+	reason := "FailedGet" + string(r.Type) + "Metric"
+	why := s.pass.release.LastWarning(s.HPA().Object, reason)
+	if active.Reason == reason {
+		why = strings.TrimPrefix(active.Message, "the HPA was unable to compute the replica count: ")
+	}
+	if s.IsKEDA() && !r.Measured() {
+		return cmp.Or(s.kedaCause(), why)
+	}
+	return why
+}
+
+func reportFailedReading(s *subject, r scaling.Reading, active scaling.Condition, consequence string) {
+	why := s.whyFailed(r, active)
+	hasNoSamples := strings.Contains(why, "did not receive metrics") ||
+		strings.Contains(why, "no metrics returned from")
+	mayBeTooEarly := hasNoSamples || why == ""
+	comesFromPods := r.Measured() || r.Type == scaling.Pods
+	podsAreSilent := hasNoSamples && comesFromPods
+	pod := crashingPod(s.Target().Workload)
+	isCrash := podsAreSilent && pod != nil
+
+	level := finding.Error
+	advice := "Check that the metric exists under that name and selector, or remove it."
+	isOfAdapter := false
+	switch {
+	case isCrash:
+		why = fmt.Sprintf("its pods give no reading, and %s is in %s", pod.Name, pod.Waiting())
+		advice = crashAdvice
+	case mayBeTooEarly && s.isFresh(active):
+		return
+	case hasNoSamples && r.Measured():
+		level = finding.Warning
+		advice = "See that the pods become ready; if they are new, this passes within minutes."
+	case r.Measured():
+		advice = "Give every pod that the selector matches a request, and see that the pods are ready."
+	case s.IsKEDA():
+		advice = s.kedaAdvice(why)
+	case strings.Contains(why, "scaledObject name is not specified"):
+		advice = "KEDA serves the external metrics API, and answers only ScaledObjects. Rewrite this HPA as a " +
+			"ScaledObject, or give that API back to the adapter that has the metric."
+	case !r.Type.OnResource():
+		isOfAdapter = true
+	}
+	f := s.reportOn(r.Metric, level, r.Entry, "its metric %s is not computed, so %s: %s.", r.Name, consequence,
+		cmp.Or(why, "the controller does not say why")).Advise("%s", advice)
+	if isOfAdapter {
+		f.Fix.Advice = s.adapterAdvice(r.Metric)
+	}
+	f.Fix.OutsideRelease = isCrash || isOfAdapter
 }
 
 // hasKnownCause reports whether another rule has told the user why a metric fails.
 func (s *subject) hasKnownCause(m scaling.Metric) bool {
-	lacksRequest := s.pass.index().Blocker(s.Autoscaler, m) != nil ||
-		s.pods() != nil && slices.ContainsFunc(s.pods().Pods(), func(pod *scaling.Workload) bool {
-			return pod.LacksRequest(m)
-		})
-	return lacksRequest && s.hasError(requests.Name, podRequests.Name, selectorOverlap.Name) ||
-		s.faultOf(m.API()) != "" && s.hasError(metricsAPI.Name) ||
-		s.hasError(containerMetric.Name, fieldTypes.Name)
+	if s.isRequestMissing(m) && s.hasError(requests.Name, podRequests.Name, selectorOverlap.Name) {
+		return true
+	}
+	if s.faultOfAPI(m.API()) != "" && s.hasError(metricsAPI.Name) {
+		return true
+	}
+	return s.hasError(containerMetric.Name, fieldTypes.Name)
+}
+
+// isRequestMissing reports whether a pod template or a running pod lacks a request that a metric needs.
+func (s *subject) isRequestMissing(m scaling.Metric) bool {
+	if s.pass.index().Blocker(s.Autoscaler, m) != nil {
+		return true
+	}
+	w := s.pods()
+	return w != nil && slices.ContainsFunc(w.Pods(), func(pod *scaling.Workload) bool { return pod.LacksRequest(m) })
 }

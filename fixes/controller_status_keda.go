@@ -12,7 +12,7 @@ import (
 
 const triggerAdvice = "Check the trigger's address and credentials; the log of keda-operator has the whole error."
 
-// kedaAdvice points at a trigger only if KEDA's words do.
+// kedaAdvice returns the advice for a message of KEDA's. It blames a trigger only if the message or an event does.
 func (s *subject) kedaAdvice(said string) string {
 	switch {
 	case strings.Contains(said, "scaleTargetRef"):
@@ -32,27 +32,33 @@ func (s *subject) lacksTriggers() bool {
 	if s.Get("spec", "advanced", "scalingModifiers", "formula").IsSet() {
 		wanted = min(wanted, 1)
 	}
-	return s.HPA() != nil && !s.IsHTTP() && isDue(s.HPA()) && external(s.HPA()) < wanted
+	if s.HPA() == nil || s.IsHTTP() {
+		return false
+	}
+	return isStatusDue(s.HPA()) && external(s.HPA()) < wanted
 }
 
-// kedaCause returns why a scaler fails, which only KEDA's events say, or "". They may quote its credentials.
+// kedaCause returns why a scaler fails, or "". Only KEDA's events say that. They may quote the scaler's credentials,
+// which are masked here.
 func (s *subject) kedaCause() string {
 	credentials := regexp.MustCompile(`(?i)(://[^:/@\s]*:)\S*(@)|((?:password|token|key)=)[^\s&;"]+`)
 	return credentials.ReplaceAllString(s.pass.release.LastWarning(s.Object, "KEDAScalerFailed"), "$1$3***$2")
 }
 
-// checkKEDAStatus reports whether the HPA's own status is worth reading.
+// checkKEDAStatus checks the conditions of a ScaledObject. It returns whether the status of its HPA is worth reading.
 func checkKEDAStatus(s *subject) bool {
 	if _, paused := s.Pause(); paused {
 		return false
 	}
-	ready, fallback := s.Condition("Ready"), s.Condition("Fallback")
+	ready := s.Condition("Ready")
+	fallback := s.Condition("Fallback")
 	// KEDA does not count cpu and memory among the triggers that work.
-	isPartial := ready.Reason == "PartialTriggerError" ||
-		ready.Reason == "TriggerError" && slices.ContainsFunc(s.Metrics(), scaling.Metric.Measured)
+	resourceTriggersWork := ready.Reason == "TriggerError" && slices.ContainsFunc(s.Metrics(), scaling.Metric.Measured)
+	isPartial := ready.Reason == "PartialTriggerError" || resourceTriggersWork
+	lacksHPA := s.HPA() == nil && !s.IsHTTP()
 	switch {
-	case s.HPA() == nil && !s.IsHTTP() && isEmpty(s.Get("status")):
-		if isDue(s.Autoscaler) {
+	case lacksHPA && isEmpty(s.Get("status")):
+		if isStatusDue(s.Autoscaler) {
 			s.report(finding.Error, s.Root(),
 				"KEDA has written no status for it and made no HPA, so nothing scales it.").
 				Advise("See that keda-operator runs, and that its WATCH_NAMESPACE takes in this namespace.").

@@ -56,13 +56,13 @@ func (s *subject) defect() defect {
 		return defect{misreadsTarget,
 			finding.Textf("%s reads its memory target as bytes, and goes straight to its maximum", s.Object)}
 	}
-	if target := s.Target(); target.Workload == nil || scaling.Group(target.APIVersion) == "extensions" {
+	if target := s.Target(); target.Workload == nil || isGroupRemoved(target) {
 		return defect{missesWorkload, finding.Textf("%s does not find %s by its scaleTargetRef", s.Object, target)}
 	}
 	return defect{}
 }
 
-// defectOfMetrics returns none if any metric can add pods, and otherwise the gravest among them.
+// defectOfMetrics returns no defect if any metric can add pods, and otherwise the gravest defect of any metric.
 func (s *subject) defectOfMetrics() defect {
 	var gravest defect
 	for _, m := range s.Metrics() {

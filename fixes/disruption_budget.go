@@ -1,8 +1,6 @@
 package fixes
 
 import (
-	"slices"
-
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -30,9 +28,9 @@ func checkBudgets(p *pass) {
 	budgets := map[*scaling.Selection][]*scaling.Object{}
 	for _, pdb := range p.release.OfKind("PodDisruptionBudget") {
 		selector := pdb.Get("spec", "selector")
-		if pdb.APIVersion() == "policy/v1beta1" && !selector.Get("matchLabels").IsSet() &&
-			!selector.Get("matchExpressions").IsSet() {
-			continue // an empty selector matched nothing there
+		hasTerms := selector.Get("matchLabels").IsSet() || selector.Get("matchExpressions").IsSet()
+		if pdb.APIVersion() == "policy/v1beta1" && !hasTerms {
+			continue // In that version an empty selector matches no pod.
 		}
 		covered := p.release.Select(pdb.Namespace, selector)
 		if budgets[covered] == nil {
@@ -42,14 +40,16 @@ func checkBudgets(p *pass) {
 	}
 	for _, covered := range selections {
 		pods, known := fewestPods(covered.Workloads, p.index())
-		var field manifest.Value
-		blocks := known && slices.ContainsFunc(budgets[covered], func(pdb *scaling.Object) (blocks bool) {
-			field, blocks = blocksEviction(pdb.Get("spec"), pods)
-			return blocks
-		})
+		if !known {
+			continue
+		}
+		field, blocks := firstBlockingField(budgets[covered], pods)
+		if !blocks {
+			continue
+		}
 		for _, w := range covered.Workloads {
 			for _, s := range subjects[w] {
-				if least, _ := s.Bounds(); blocks && !w.Parked() && !least.Unreadable {
+				if least, _ := s.Bounds(); !w.Parked() && !least.Unreadable {
 					s.report(finding.Warning, field,
 						"%s: %s allows no eviction when %s is at its floor of %d, so node drains hang.", field.Key(),
 						field.Text(), s.Object, p.index().Floor(w)).
@@ -60,7 +60,18 @@ func checkBudgets(p *pass) {
 	}
 }
 
-// fewestPods takes an autoscaler's minimum of 0 for 1: with no pods there is nothing to evict.
+// firstBlockingField returns the field of the first budget that allows no eviction among so many pods.
+func firstBlockingField(budgets []*scaling.Object, pods int64) (field manifest.Value, found bool) {
+	for _, pdb := range budgets {
+		if field, blocks := blocksEviction(pdb.Get("spec"), pods); blocks {
+			return field, true
+		}
+	}
+	return manifest.Value{}, false
+}
+
+// fewestPods returns how many pods the workloads have at their minimum. An autoscaler's minimum of 0 counts as 1,
+// since with no pods there is nothing to evict.
 func fewestPods(workloads []*scaling.Workload, index *scaling.Index) (count int64, known bool) {
 	for _, w := range workloads {
 		if w.LongRunning() && !w.Scalable() {

@@ -31,7 +31,7 @@ var (
 	lowCountKey = lazy.Regexp(`(?i)(down|sleep|night|off)[^/]*replicas$`)
 )
 
-// downscalerOn reads the annotations of some objects, of which an earlier one wins. A nil one is passed over.
+// downscalerOn looks for a downscaler in the annotations of some objects. An earlier object wins, and any may be nil.
 func downscalerOn(objects ...*scaling.Object) (d downscaler) {
 	for _, o := range slices.DeleteFunc(objects, func(o *scaling.Object) bool { return o == nil }) {
 		for key, value := range o.Get("metadata", "annotations").Fields() {
@@ -50,7 +50,7 @@ func downscalerOn(objects ...*scaling.Object) (d downscaler) {
 			count, err := strconv.ParseInt(value.Text(), 10, 64)
 			isCount := err == nil && lowCountKey().MatchString(key)
 			if isCount && d.count == nil {
-				d = downscaler{key, o, &count}
+				d = downscaler{annotation: key, on: o, count: &count}
 			} else if d.on == nil {
 				d = downscaler{annotation: key, on: o}
 			}
@@ -74,7 +74,7 @@ func (s *subject) downscaler() downscaler {
 	return downscalerOn(w.Object, s.pass.release.NamespaceOf(w))
 }
 
-// checkDownscaler reports a downscaler whose count the autoscaler undoes, and returns whether it has.
+// checkDownscaler reports a downscaler whose count the autoscaler undoes, and returns whether it found one.
 func checkDownscaler(s *subject) bool {
 	d := s.downscaler()
 	least, _ := s.Bounds()
@@ -110,6 +110,7 @@ func checkDownscaler(s *subject) bool {
 	s.report(finding.Warning, least.Value, "the annotation %s of %s shows a scheduled downscaler. It sets a count "+
 		"below the %s of %d, which the autoscaler puts back each time, so pods come and go and nothing is saved.",
 		d.annotation, d.on, least.Key(), least.Count).
-		Advise("Lower %s to the downscaler's count, which then holds by day too.%s Or %s.", least.Key(), overlay, toZero)
+		Advise("Lower %s to the downscaler's count, which then holds by day too.%s Or %s.", least.Key(), overlay,
+			toZero)
 	return true
 }

@@ -38,15 +38,18 @@ func findDuplicates(p *pass) {
 				"/"),
 		}
 	}
-	// Two that name one missing workload may each mean the workload of its own name.
+	// Two autoscalers that refer to one missing workload are no rivals if each likely means the workload that has the
+	// autoscaler's own name.
 	meant := func(a *scaling.Autoscaler) identity {
 		w := p.release.Scalable(a.Namespace, a.Name)
-		if a.Target().Intended() == nil && w != nil && p.index().LikelyTarget(a) == w {
+		mayMeanNamesake := a.Target().Intended() == nil && w != nil
+		if mayMeanNamesake && p.index().LikelyTarget(a) == w {
 			return identity{workload: w}
 		}
 		return identify(a.Object, a.Target())
 	}
-	horizontal, vertical := map[identity][]*scaling.Autoscaler{}, map[identity][]*scaling.Object{}
+	horizontal := map[identity][]*scaling.Autoscaler{}
+	vertical := map[identity][]*scaling.Object{}
 	for _, a := range p.release.Autoscalers {
 		if id := meant(a); a.Lasts() {
 			horizontal[id] = append(horizontal[id], a)
@@ -100,10 +103,11 @@ func mutates(vpa *scaling.Object, m scaling.Metric, w *scaling.Workload) bool {
 		if !ok {
 			policy = policies["*"]
 		}
+		if isOff(policy.Get("mode")) {
+			return false
+		}
 		controlled := policy.Get("controlledResources")
-		return !isOff(policy.Get("mode")) &&
-			(!controlled.IsSet() || slices.ContainsFunc(controlled.Items(), func(v manifest.Value) bool {
-				return v.Str() == m.Name
-			}))
+		isMeasured := func(v manifest.Value) bool { return v.Str() == m.Name }
+		return !controlled.IsSet() || slices.ContainsFunc(controlled.Items(), isMeasured)
 	})
 }

@@ -34,7 +34,7 @@ type place struct {
 	field *schema.Field
 }
 
-// A mover finds the proper places of unknown fields, and gives each to one of them.
+// A mover finds the proper places of unknown fields. It moves at most one field to each place.
 type mover struct {
 	*subject
 	taken map[placeKey]bool
@@ -77,7 +77,10 @@ func (m mover) checkAutoscaler() {
 
 // isFree reports whether a place is empty, and no other repair is to fill it.
 func (m mover) isFree(to manifest.Value) bool {
-	return isEmpty(to) && mayFill(to) && !m.taken[keyOf(to)]
+	if m.taken[keyOf(to)] {
+		return false
+	}
+	return isEmpty(to) && mayFill(to)
 }
 
 // fill gives a finding the edits that fill a free place.
@@ -87,12 +90,18 @@ func (m mover) fill(f *finding.Finding, to manifest.Value, edits ...manifest.Edi
 }
 
 func isEmpty(v manifest.Value) bool {
-	return !v.IsSet() || (v.Kind() == manifest.Map || v.Kind() == manifest.List) && len(v.Children()) == 0
+	if v.Kind() == manifest.Map || v.Kind() == manifest.List {
+		return len(v.Children()) == 0
+	}
+	return !v.IsSet()
 }
 
 // walk checks the keys at and below a place. above holds the maps around it, outermost first.
 func (m mover) walk(at place, above []place) {
-	switch kind, wanted := at.Kind(), at.field.Kind; {
+	kind := at.Kind()
+	wanted := at.field.Kind
+	isStringMap := kind == manifest.Map && wanted == schema.Strings
+	switch {
 	case kind == manifest.List && wanted == schema.List:
 		for _, item := range at.Items() {
 			m.walk(place{item, at.field.Item}, above)
@@ -100,7 +109,8 @@ func (m mover) walk(at place, above []place) {
 	case kind == manifest.Map && wanted == schema.Object:
 		above = append(above, at)
 		for name, value := range at.Fields() {
-			switch inner := (place{value, at.field.Get(name)}); {
+			inner := place{value, at.field.Get(name)}
+			switch {
 			case inner.field == nil:
 				m.unknown(value, above)
 			case inner.hasOtherShape():
@@ -109,15 +119,18 @@ func (m mover) walk(at place, above []place) {
 				m.walk(inner, above)
 			}
 		}
-	case kind == manifest.Map && wanted == schema.Strings && len(above) > 1:
+	case isStringMap && len(above) > 1:
 		m.checkTriggerMetadata(at.Value, above[len(above)-1])
 	}
 }
 
 // hasOtherShape reports a map where a list belongs, and the reverse.
 func (p place) hasOtherShape() bool {
+	if p.field.Kind == schema.List {
+		return p.Kind() == manifest.Map
+	}
 	wantsMap := p.field.Kind == schema.Object || p.field.Kind == schema.Strings
-	return p.field.Kind == schema.List && p.Kind() == manifest.Map || wantsMap && p.Kind() == manifest.List
+	return wantsMap && p.Kind() == manifest.List
 }
 
 func (m mover) fixShape(at place) {
@@ -127,7 +140,8 @@ func (m mover) fixShape(at place) {
 	switch {
 	case isEmpty(at.Value):
 		refuse().Advise("Remove it.").By(at.Delete())
-	case at.Get("type").IsSet() && at.Key() != "triggers": // whose credentials a Flux patch would have to spell out
+	// Triggers are left alone, because a Flux patch for this repair would have to spell out their credentials.
+	case at.Get("type").IsSet() && at.Key() != "triggers":
 		refuse().Advise("Put a dash before it.").By(at.Set([]any{at.Any()}))
 	}
 }
@@ -135,9 +149,14 @@ func (m mover) fixShape(at place) {
 // checkTriggerMetadata finds a trigger's own fields, which KEDA would take for a scaler's parameters.
 func (m mover) checkTriggerMetadata(metadata manifest.Value, trigger place) {
 	scaler := trigger.Get("type").Str()
+	isResourceScaler := scaler == "cpu" || scaler == "memory"
 	for name, stray := range metadata.Fields() {
-		isStray := name == "metricType" && (scaler == "cpu" || scaler == "memory") || stray.Kind() == manifest.Map
-		if to := trigger.Get(name); isStray && trigger.field.Get(name) != nil && m.isFree(to) {
+		isMetricType := name == "metricType" && isResourceScaler
+		isStray := isMetricType || stray.Kind() == manifest.Map
+		if !isStray || trigger.field.Get(name) == nil {
+			continue
+		}
+		if to := trigger.Get(name); m.isFree(to) {
 			f := m.report(finding.Error, stray, "%s is a field of the trigger, and has no effect there.", stray.Path())
 			m.fill(f, to, stray.MoveTo(to)...).Advise("Move it to %s.", to.Path())
 		}
@@ -152,7 +171,8 @@ func (m mover) unknown(v manifest.Value, above []place) {
 	parent := above[len(above)-1]
 	f := m.reportUnknown(v, "%s is no field of this kind, so Helm 4 and kubectl reject it, and Helm 3 drops it.",
 		v.Path())
-	if v.Key() == "namespace" && len(above) == 3 && parent.Key() == "scaleTargetRef" {
+	isInTargetRef := len(above) == 3 && parent.Key() == "scaleTargetRef"
+	if isInTargetRef && v.Key() == "namespace" {
 		m.targetNamespace(v, f)
 		return
 	}
@@ -172,18 +192,20 @@ func (m mover) adviseOnUnknown(f *finding.Finding, v manifest.Value, above []pla
 	places := properPlaces(v, above)
 	if len(places) == 1 && m.isFree(places[0].Value) {
 		to := places[0].Value
-		m.fill(f, to, v.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(m.harmsOfHeeding(to)...)
+		m.fill(f, to, v.MoveTo(to)...).Advise("Move it to %s.", to.Path()).Unless(m.harmsOfEnabling(to)...)
 		return to.Path()
 	}
 
 	if renamed := renamedInKEDA2[parent.Key()+"."+v.Key()]; renamed != "" && m.IsKEDA() {
-		meant, certain = renamed, true
+		meant = renamed
+		certain = true
 	}
 	elsewhere := above[0].field.Paths(v.Key())
 	to := parent.Get(meant)
+	canRename := certain && fits(v, parent.field.Get(meant))
 	switch {
-	case certain && fits(v, parent.field.Get(meant)) && m.isFree(to):
-		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", m.validName(parent, meant)).Unless(m.harmsOfHeeding(to)...)
+	case canRename && m.isFree(to):
+		m.fill(f, to, v.Rename(meant)).Advise("Write %s.", m.validName(parent, meant)).Unless(m.harmsOfEnabling(to)...)
 	case len(places) > 0:
 		f.Advise("Move it to %s.", alternatives(places, func(p place) string { return p.Path().String() }))
 		return places[0].Path()
@@ -209,14 +231,17 @@ func (m mover) adviseOnUnknown(f *finding.Finding, v manifest.Value, above []pla
 
 // targetNamespace reports a reference's namespace, which Kubernetes has never read.
 func (m mover) targetNamespace(v manifest.Value, f *finding.Finding) {
-	if mayBeOwn := m.Namespace == "" && m.Target().Workload != nil; mayBeOwn || v.Text() == m.Namespace || !v.IsSet() {
+	mayBeOwn := m.Namespace == "" && m.Target().Workload != nil
+	namesAnother := v.IsSet() && v.Text() != m.Namespace
+	if mayBeOwn || !namesAnother {
 		f.Advise("Remove it: an autoscaler scales within its own namespace.").By(v.Delete())
 		return
 	}
 	f.Advise("An autoscaler scales only within its own namespace: put it in %s, and drop the field.", v.Text())
 }
 
-// mayFill rules out what would take the object to another namespace, or make it a hook or pause it.
+// mayFill reports whether a repair may move a field to a place. It must not change the object's namespace, write its
+// status, or give it annotations, which could make it a hook or pause it.
 func mayFill(to manifest.Value) bool {
 	return !slices.Contains([]string{"metadata.namespace", "metadata.annotations", "status"}, to.Path().String())
 }

@@ -14,8 +14,12 @@ func properPlaces(v manifest.Value, above []place) []place {
 	var present, absent []place
 	consider := func(parent place) {
 		field := parent.field.Get(v.Key())
-		switch to := parent.Get(v.Key()); {
-		case field == nil || field.Legacy || !fits(v, field) || !isEmpty(to):
+		if field == nil || field.Legacy {
+			return
+		}
+		to := parent.Get(v.Key())
+		switch {
+		case !fits(v, field) || !isEmpty(to):
 		case parent.Exists():
 			present = append(present, place{to, field})
 		default:
@@ -37,20 +41,21 @@ func eachMapBelow(at place, visit func(place)) {
 	// A metric has one source, so no other is made for a stray field.
 	onlyPresent := at.field.Get("containerResource") != nil
 	for _, field := range at.field.Fields {
-		inner := []place{{at.Get(field.Name), field}}
+		inner := place{at.Get(field.Name), field}
 		if field.Kind == schema.List {
-			items := inner[0].Items()
-			inner = nil
+			items := inner.Items()
+			if len(items) == 0 {
+				continue
+			}
 			// Only the last item can have lost a field to the map around the list.
-			if len(items) > 0 {
-				inner = []place{{items[len(items)-1], field.Item}}
-			}
+			inner = place{items[len(items)-1], field.Item}
 		}
-		for _, p := range inner {
-			if p.field.Kind == schema.Object && p.Expect(manifest.Map) == nil && (p.Exists() || !onlyPresent) {
-				visit(p)
-				eachMapBelow(p, visit)
-			}
+		if inner.field.Kind != schema.Object || inner.Expect(manifest.Map) != nil {
+			continue
+		}
+		if inner.Exists() || !onlyPresent {
+			visit(inner)
+			eachMapBelow(inner, visit)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package fixes
 
 import (
+	"slices"
+
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
@@ -9,13 +11,14 @@ import (
 const noContainerField = "%s is no field of a container, so Helm 4 and kubectl reject it, and under Helm 3 the pods " +
 	"run without it."
 
-// checkContainers looks at the one part of a pod that autoscaling rests on.
+// checkContainers looks for misplaced or misspelt resources, the only part of a pod that autoscaling depends on.
 func (m mover) checkContainers(w *scaling.Workload) {
-	halves := []string{string(scaling.Requests), string(scaling.Limits)}
+	requirements := []string{string(scaling.Requests), string(scaling.Limits)}
 	for _, c := range w.Counted("") {
 		resources := c.Get("resources")
 		for name, field := range c.Fields() {
-			if field.Kind() != manifest.Map || name == "resources" || len(name) > len("resources")+1 {
+			mayBeMistaken := name != "resources" && len(name) <= len("resources")+1
+			if field.Kind() != manifest.Map || !mayBeMistaken {
 				continue
 			}
 			switch meant, certain := manifest.Spell(name, []string{"resources", "requests", "limits"}); {
@@ -27,10 +30,10 @@ func (m mover) checkContainers(w *scaling.Workload) {
 			}
 		}
 		for name, field := range resources.Fields() {
-			if name == halves[0] || name == halves[1] {
+			if slices.Contains(requirements, name) {
 				continue
 			}
-			if meant, certain := manifest.Spell(name, halves); certain {
+			if meant, certain := manifest.Spell(name, requirements); certain {
 				m.misplacedResources(w, field, resources.Get(meant), true)
 			}
 		}

@@ -130,7 +130,11 @@ func (s *subject) expectQuantity(v manifest.Value) {
 func percentage(v manifest.Value) (int64, bool) {
 	text := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(v.Text()), "%"))
 	q, err := scaling.ParseQuantity(text)
-	if err != nil || strings.Trim(text, "0123456789.") != "" || q.CmpInt64(1_000_000) >= 0 {
+	if err != nil {
+		return 0, false
+	}
+	isPlainNumber := strings.Trim(text, "0123456789.") == ""
+	if !isPlainNumber || q.CmpInt64(1_000_000) >= 0 {
 		return 0, false
 	}
 	return q.Value(), q.Sign() > 0 && q.CmpInt64(q.Value()) == 0

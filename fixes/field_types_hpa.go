@@ -27,8 +27,8 @@ func checkMetric(s *subject, m scaling.Metric) {
 			Advise("Set it to %s.", m.Type).By(stated.Set(string(m.Type)))
 	}
 	checkSource(s, m, source)
-	isLegacy := s.APIVersion() == scaling.V2beta1 ||
-		m.TargetType != "" && m.TargetValue.Key() == m.TargetType.LegacyField()
+	hasLegacyField := m.TargetType != "" && m.TargetValue.Key() == m.TargetType.LegacyField()
+	isLegacy := s.APIVersion() == scaling.V2beta1 || hasLegacyField
 	if target := source.Get("target"); !isLegacy && target.Expect(manifest.Map) == nil {
 		checkTarget(s, m, target)
 	}
@@ -57,7 +57,7 @@ func checkSource(s *subject, m scaling.Metric, source manifest.Value) {
 			selector.Path(), scaling.SelectorFault(selector)).
 			Advise("Use keys, values and operators that a label selector can have.")
 	}
-	if m.Type != scaling.ObjectMetric || source.Get("target", "name").IsSet() { // as v2beta1 names the object
+	if m.Type != scaling.ObjectMetric || source.Get("target", "name").IsSet() { // v2beta1 names the object in target.
 		return
 	}
 	for _, key := range []string{"kind", "name"} {
@@ -71,20 +71,26 @@ func checkSource(s *subject, m scaling.Metric, source manifest.Value) {
 func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 	stated := target.Get("type")
 	claimed := scaling.ParseTargetType(stated.Str())
-	if m.Type == scaling.ObjectMetric && slices.Contains(m.Type.Takes(), claimed) &&
-		target.Get(claimed.Field()).IsSet() {
-		// It may have both values, and follows its type.
-		m.TargetType, m.TargetValue = claimed, target.Get(claimed.Field())
+	isObject := m.Type == scaling.ObjectMetric
+	hasClaimedValue := slices.Contains(m.Type.Takes(), claimed) && target.Get(claimed.Field()).IsSet()
+	if isObject && hasClaimedValue {
+		// An Object metric may have both values, and the controller then follows its type.
+		m.TargetType = claimed
+		m.TargetValue = target.Get(claimed.Field())
 	}
 	percent, isPercent := percentage(m.TargetValue)
-	switch isMisplaced := claimed == scaling.Utilization && m.TargetType != claimed && m.Type.OnResource(); {
-	case m.TargetType == "" && m.Type == scaling.ObjectMetric && stated.Str() == string(scaling.Utilization):
+	isObjectUtilization := isObject && stated.Str() == string(scaling.Utilization)
+	isResourceUtilization := m.Type.OnResource() && claimed == scaling.Utilization
+	isMisplaced := isResourceUtilization && m.TargetType != claimed
+	isMeantAsPercent := isPercent && s.meansPercent(m.TargetValue, percent >= 10)
+	switch {
+	case m.TargetType == "" && isObjectUtilization:
 		s.report(finding.Error, stated, "an Object metric has no utilization, so it is never computed.").
 			Advise("Set the type to Value or AverageValue.")
 	case m.TargetType == "":
 		s.refuse(target, "%s has no value or more than one, so it is rejected.", target.Path()).
 			Advise("State exactly one.")
-	case isMisplaced && isPercent && s.meansPercent(m.TargetValue, percent >= 10):
+	case isMisplaced && isMeantAsPercent:
 		s.report(finding.Error, m.TargetValue,
 			"%s has type Utilization, but its number is under %s, where it is an amount and not %d%%.", target.Path(),
 			m.TargetValue.Key(), percent).
@@ -109,8 +115,8 @@ func checkTarget(s *subject, m scaling.Metric, target manifest.Value) {
 	}
 }
 
-// meansPercent decides on a number that could be a percentage: by its sign, the
-// user's word, or else the caller's guess.
+// meansPercent reports whether a number is meant as a percentage. A percent sign decides first, then targetType in
+// the config file, and last the caller's guess.
 func (s *subject) meansPercent(value manifest.Value, guess bool) bool {
 	if s.override().bareNumber() != "" && !hasPercentSign(value) {
 		return s.override().bareNumber() == scaling.Utilization

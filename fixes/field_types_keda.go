@@ -10,12 +10,14 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Trigger metadata often hold credentials: no message here shows their values,
-// but for the target of a cpu or memory trigger. KEDA admits all of these faults,
-// and then fails to build the scaler.
+// checkTrigger checks a trigger's type and target. KEDA admits most of these faults, and then fails to build the
+// scaler. A trigger's metadata often hold credentials, so the messages show only the target of a cpu or memory trigger.
 func checkTrigger(s *subject, m scaling.Metric) {
-	scaler, stated := m.Entry.Get("type"), m.Entry.Get("metricType")
-	switch targetType := scaling.ParseTargetType(stated.Str()); {
+	scaler := m.Entry.Get("type")
+	stated := m.Entry.Get("metricType")
+	targetType := scaling.ParseTargetType(stated.Str())
+	isValidAmountType := stated.Str() == string(targetType) && targetType != scaling.Utilization
+	switch {
 	case scaler.Kind() == manifest.String && m.Name == "":
 		s.refuse(scaler, "%s is empty, so it is rejected.", scaler.Path()).Advise("Name a scaler.")
 	case m.Name != strings.ToLower(m.Name):
@@ -25,7 +27,7 @@ func checkTrigger(s *subject, m scaling.Metric) {
 	case m.Entry.Get("metadata").Kind() != manifest.Map:
 	case m.Measured():
 		checkResourceTrigger(s, m, stated, m.Entry.Get("metadata", "type"))
-	case stated.Str() == "" || stated.Str() == string(targetType) && targetType != scaling.Utilization:
+	case stated.Str() == "" || isValidAmountType:
 	case targetType == "" || targetType == scaling.Utilization:
 		s.report(finding.Error, stated, "%s is %s, which a trigger of type %s cannot have, so KEDA makes no HPA.",
 			stated.Path(), show(stated), m.Name).
@@ -37,13 +39,14 @@ func checkTrigger(s *subject, m scaling.Metric) {
 }
 
 func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Value) {
-	if old.IsSet() && stated.IsSet() && !strings.EqualFold(old.Text(), stated.Text()) {
+	hasBothTypes := old.IsSet() && stated.IsSet()
+	if hasBothTypes && !strings.EqualFold(old.Text(), stated.Text()) {
 		s.report(finding.Error, old, "%s is %s but metricType is %s, so KEDA cannot use the trigger.", old.Path(),
 			show(old), show(stated)).
 			Advise("Keep the right one, as metricType.")
 		return
 	}
-	amount, isQuantity := scaling.Quantity(m.TargetValue)
+	_, isQuantity := scaling.Quantity(m.TargetValue)
 	hasUnit := isQuantity && strings.ContainsFunc(m.TargetValue.Text(), unicode.IsLetter)
 	targetType := m.TargetType
 	switch {
@@ -71,7 +74,13 @@ func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Val
 			show(stated), show(m.TargetValue)).
 			Advise("Set it to %s.", targetType).By(stated.Set(string(targetType)))
 	}
+	checkTriggerValue(s, m, targetType)
+}
 
+// checkTriggerValue checks the target of a cpu or memory trigger against the type that the trigger is to have.
+func checkTriggerValue(s *subject, m scaling.Metric, targetType scaling.TargetType) {
+	amount, isQuantity := scaling.Quantity(m.TargetValue)
+	isPositive := isQuantity && amount.Sign() > 0
 	switch {
 	case targetType == scaling.Utilization:
 		if percent, ok := percentage(m.TargetValue); !ok {
@@ -87,7 +96,7 @@ func checkResourceTrigger(s *subject, m scaling.Metric, stated, old manifest.Val
 	case !m.TargetValue.IsSet():
 		s.report(finding.Error, m.TargetValue, "%s is missing, so KEDA cannot use the trigger.", m.TargetValue.Path()).
 			Advise("State the amount to scale at.")
-	case !hasPercentSign(m.TargetValue) && (!isQuantity || amount.Sign() <= 0):
+	case !hasPercentSign(m.TargetValue) && !isPositive:
 		s.report(finding.Error, m.TargetValue, "%s is %s, not an amount above 0, so KEDA cannot use the trigger.",
 			m.TargetValue.Path(), show(m.TargetValue)).
 			Advise("Write an amount such as 250m or 128Mi.")

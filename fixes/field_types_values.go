@@ -68,7 +68,8 @@ func (s *subject) checkList(v manifest.Value, field *schema.Field) {
 	for _, item := range items {
 		s.checkValue(item, field.Item)
 	}
-	if len(items) == 0 && field.Name == "policies" && !s.IsKEDA() {
+	needsItems := field.Name == "policies" && !s.IsKEDA()
+	if needsItems && len(items) == 0 {
 		s.refuse(v, "%s is empty, so it is rejected.", v.Path()).Advise("Remove it, which gives the default policies.").
 			By(v.Delete())
 	}
@@ -76,7 +77,7 @@ func (s *subject) checkList(v manifest.Value, field *schema.Field) {
 	for _, item := range slices.Backward(items) {
 		switch {
 		case item.IsSet() || field.Item.Kind != schema.Object:
-		case field.Name == "matchExpressions": // which the API server does not look into
+		case field.Name == "matchExpressions": // The API server does not validate a metric's selector.
 			s.report(finding.Error, item, "%s is empty, so the metric is never computed.", item.Path()).
 				Advise("Remove the entry.").By(item.Delete())
 		default:
@@ -123,8 +124,8 @@ func (s *subject) checkString(v manifest.Value, field *schema.Field) {
 	text := v.Str()
 	if field.Enum != nil && !slices.Contains(field.Enum, text) {
 		f := s.invalid(v, goesToHPA(v), "must be "+strings.Join(field.Enum, " or ")).Advise("Choose one.")
-		if i := slices.IndexFunc(field.Enum,
-			func(choice string) bool { return strings.EqualFold(choice, text) }); i >= 0 {
+		differsInCase := func(choice string) bool { return strings.EqualFold(choice, text) }
+		if i := slices.IndexFunc(field.Enum, differsInCase); i >= 0 {
 			f.Advise("Write %s.", field.Enum[i]).By(v.Set(field.Enum[i]))
 		}
 	}
@@ -144,11 +145,12 @@ func (s *subject) checkInteger(v manifest.Value, field *schema.Field) {
 	if isPercentage {
 		number, ok = percentage(v)
 	}
+	overflows := number > math.MaxInt32 && v.Path()[0] == "spec"
 	switch {
 	case !ok && isPercentage:
 		s.refuse(v, "%s is %s, not a whole percentage above 0, so it is rejected.", v.Path(), show(v)).
 			Advise("Write it as one: 80, not 0.8.")
-	case !ok || number > math.MaxInt32 && v.Path()[0] == "spec":
+	case !ok || overflows:
 		s.refuse(v, "%s is %s, not a whole number of 32 bits, so it is rejected.", v.Path(), show(v)).
 			Advise("State one, without a unit.")
 	case v.Kind() == manifest.String:
@@ -172,13 +174,14 @@ func (s *subject) checkBoolean(v manifest.Value) {
 	}
 }
 
-// checkQuantity checks a metric's target or a tolerance, which are all the quantities there are.
+// checkQuantity checks a metric's target or a tolerance. An autoscaler has no other quantity.
 func (s *subject) checkQuantity(v manifest.Value) {
 	if hasPercentSign(v) && isMeasuredTarget(v) {
 		return // checkTarget and average-value report a percentage
 	}
 	amount, isQuantity := scaling.Quantity(v)
 	_, isWhole := v.Int()
+	isUnquotedFraction := v.Kind() == manifest.Number && !isWhole
 	switch {
 	case !isQuantity:
 		s.expectQuantity(v)
@@ -186,7 +189,7 @@ func (s *subject) checkQuantity(v manifest.Value) {
 		if amount.Sign() <= 0 {
 			s.invalid(v, false, "must be above 0").Advise("Raise it.")
 		}
-	case s.IsKEDA() && v.Kind() == manifest.Number && !isWhole:
+	case s.IsKEDA() && isUnquotedFraction:
 		s.refuse(v, "%s is a fraction, which KEDA takes only as a string, so it is rejected.", v.Path()).
 			Advise("Quote it.").By(v.Set(v.Text()))
 	default:
@@ -225,5 +228,5 @@ func isMeasuredTarget(v manifest.Value) bool {
 		return false
 	}
 	m := scaling.ReadMetric(v.Object().Get(path[:entry]...))
-	return m.Measured() && m.TargetType == scaling.AverageValue && slices.Equal(m.TargetValue.Path(), path)
+	return isResourceAmount(m) && slices.Equal(m.TargetValue.Path(), path)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// This file holds the ways in which a repair can leave a release worse off. They are checked
-// by the most lenient host: Helm 3 drops an unknown field, and the autoscaler works without it.
-// Each is asked at the very end, because a later repair may remove the cause.
+// This file holds the ways in which a repair can leave a release worse off. The checks assume Helm 3, the most lenient
+// client: it drops an unknown field, and the autoscaler works without that field. Each check runs after all repairs,
+// because a later repair may remove the cause.
 
 // firstBlocked returns the first of some metrics that lacks a request.
 func firstBlocked(index *scaling.Index, a *scaling.Autoscaler, metrics []scaling.Metric) (scaling.Metric, bool) {
@@ -22,11 +22,12 @@ func firstBlocked(index *scaling.Index, a *scaling.Autoscaler, metrics []scaling
 	return scaling.Metric{}, false
 }
 
-// harmOfPercentage checks the repair that makes an amount a utilization. Only too many cores
-// are harmless as they are: too few bytes pin the workload at its maximum, and
-// a percent sign is refused.
+// harmOfPercentage checks the repair that turns an amount into a utilization.
 func (s *subject) harmOfPercentage(m scaling.Metric) finding.Harm {
-	if m.Name != scaling.CPU || hasPercentSign(m.TargetValue) || s.lacksWebhookRequest(m) {
+	// The repair can do harm only if the autoscaler works without it. A cpu target that is read as cores is merely
+	// never reached, but a memory target that is read as bytes pins the workload at its maximum.
+	isRefused := hasPercentSign(m.TargetValue) || s.lacksWebhookRequest(m)
+	if m.Name != scaling.CPU || isRefused {
 		return nil
 	}
 	return s.harmOfNewMetric(m.Name)
@@ -44,7 +45,10 @@ func (s *subject) harmOfNewMetric(resource string) finding.Harm {
 			return finding.Text{}
 		}
 		working := slices.IndexFunc(a.Metrics(), func(m scaling.Metric) bool {
-			return m.Type != "" && repaired.Blocker(a, m) == nil && !s.misnames(m)
+			if m.Type == "" || s.misnames(m) {
+				return false
+			}
+			return repaired.Blocker(a, m) == nil
 		})
 		if working < 0 {
 			return finding.Text{}
@@ -70,46 +74,59 @@ func (s *subject) harmOfReplacing(present []scaling.Metric) finding.Harm {
 	}
 }
 
-// harmsOfHeeding check a repair after which Kubernetes reads a field that Helm 3 drops today.
-func (s *subject) harmsOfHeeding(field manifest.Value) []finding.Harm {
-	a, c, path := s.Autoscaler, s.pass.Checker, field.Path()
+// harmsOfEnabling returns the checks of a repair after which Kubernetes reads a field that Helm 3 drops today.
+func (s *subject) harmsOfEnabling(field manifest.Value) []finding.Harm {
+	a := s.Autoscaler
+	c := s.pass.Checker
+	path := field.Path()
 	ofErrors := func(*scaling.Index) finding.Text {
 		for _, f := range c.log.Of(a) {
-			at := f.At.Path()
-			isInField := f.Object == a.Object && len(at) > len(path) && at.Within(path) && f.Refusal != finding.IfStrict
-			isFatal := f.Refusal == finding.Certain || isInField && f.Severity == finding.Error
-			if isFatal && !f.Fixed && !f.Advisory {
+			if f.Fixed || f.Advisory {
+				continue
+			}
+			if f.Refusal == finding.Certain || isErrorBelow(f, a.Object, path) {
 				return finding.Textf("with %s in force, %s", path, f.Problem)
 			}
 		}
 		return finding.Text{}
 	}
-	// Without the field the autoscaler may have been refused, or had no target.
-	harms := []finding.Harm{func(repaired *scaling.Index) finding.Text { return c.activeRival(repaired, a) }, ofErrors}
+	// Without the field the autoscaler may have been refused, or had no target, so it may gain a rival now.
+	ofRival := func(repaired *scaling.Index) finding.Text { return c.activeRival(repaired, a) }
+	harms := []finding.Harm{ofRival, ofErrors}
 	if slices.Equal(path, s.MetricList().Path()) && !s.IsKEDA() {
 		harms = append(harms, s.harmOfReplacing([]scaling.Metric{s.DefaultMetric()}))
 	}
 	return harms
 }
 
-// harmOfActivating checks every edit of an autoscaler. One that did nothing as it came
-// must not start to work beside another that does.
+// isErrorBelow reports whether a finding is an error in a field below path, other than one that Helm 3 would drop.
+func isErrorBelow(f *finding.Finding, object *scaling.Object, path manifest.Path) bool {
+	if f.Severity != finding.Error || f.Refusal == finding.IfStrict {
+		return false
+	}
+	at := f.At.Path()
+	isBelow := len(at) > len(path) && at.Within(path)
+	return f.Object == object && isBelow
+}
+
+// harmOfActivating checks every edit of an autoscaler. If it did not work before the repairs, it must not start to
+// work beside another autoscaler that does.
 func (c *Checker) harmOfActivating(a *scaling.Autoscaler) finding.Harm {
 	return func(repaired *scaling.Index) finding.Text {
-		if !c.cameInactive(a) {
+		if !c.wasInactive(a) {
 			return finding.Text{}
 		}
 		return c.activeRival(repaired, a)
 	}
 }
 
-func (c *Checker) cameInactive(a *scaling.Autoscaler) bool {
+func (c *Checker) wasInactive(a *scaling.Autoscaler) bool {
 	return slices.ContainsFunc(c.log.Of(a), func(f *finding.Finding) bool { return f.Inactive })
 }
 
 func (c *Checker) activeRival(repaired *scaling.Index, a *scaling.Autoscaler) finding.Text {
 	for _, rival := range repaired.Rivals(a) {
-		if !c.cameInactive(rival) {
+		if !c.wasInactive(rival) {
 			return finding.Textf("%s measures the same pods, and Kubernetes would stop both. Keep one of them.",
 				rival.Object)
 		}

@@ -34,7 +34,7 @@ func checkKEDASettings(s *subject) {
 	case s.IsHTTP():
 		checkHTTPFields(s)
 	case s.IsKEDA():
-		// What KEDA says that it can use is right, whatever a table says.
+		// If KEDA reports the ScaledObject as ready, its triggers work, whatever hpafix's table of scalers says.
 		isReady := s.Condition("Ready").Status == "True"
 		for _, m := range s.Metrics() {
 			if m.Name == "cron" {
@@ -76,8 +76,9 @@ func checkScaler(s *subject, m scaling.Metric) {
 	}
 	missing := slices.DeleteFunc(slices.Clone(needed), func(name string) bool {
 		// Under a formula, some versions do without a trigger's own target.
-		return metadata.Get(name).Text() != "" || metadata.Get(name+"FromEnv").IsSet() ||
-			usesModifiers(s) && name == "threshold"
+		isOptional := usesModifiers(s) && name == "threshold"
+		isStated := metadata.Get(name).Text() != "" || metadata.Get(name+"FromEnv").IsSet()
+		return isStated || isOptional
 	})
 	if len(missing) > 0 {
 		s.report(finding.Error, metadata, "its %s trigger lacks %s, so KEDA cannot use it.", m.Name,
@@ -88,10 +89,12 @@ func checkScaler(s *subject, m scaling.Metric) {
 
 func checkAuthentication(s *subject, reference manifest.Value) {
 	const clusterKind = "Cluster" + scaling.KindAuthentication
-	kind, name := reference.Get("kind"), reference.Get("name")
+	kind := reference.Get("kind")
+	name := reference.Get("name")
 	var names []string
 	for _, o := range s.pass.release.OfKind(scaling.KindAuthentication) {
-		if o.Namespace == s.Namespace || o.Namespace == "" || s.Namespace == "" {
+		isNamespaceUnknown := o.Namespace == "" || s.Namespace == ""
+		if o.Namespace == s.Namespace || isNamespaceUnknown {
 			names = append(names, o.Name)
 		}
 	}
@@ -134,11 +137,12 @@ func checkCronCount(s *subject, field manifest.Value) {
 }
 
 func checkHTTPFields(s *subject) {
-	spec, isKnown := s.Get("spec"), true
+	spec := s.Get("spec")
+	hasUnknownField := false
 	for path, known := range schema.HTTPFields() {
 		for name, value := range spec.Get(strings.Fields(path)...).Fields() {
 			if !slices.Contains(known, name) {
-				isKnown = false
+				hasUnknownField = true
 				s.report(finding.Warning, value, "KEDA's HTTP add-on has no field %s, so it is dropped or refused.",
 					value.Path()).
 					Advise("%s", didYouMean(name, known, "Remove it, or check it against your version."))
@@ -146,7 +150,7 @@ func checkHTTPFields(s *subject) {
 		}
 	}
 	switch target := s.Target().Ref; {
-	case !isKnown: // which may be the missing field under another name
+	case hasUnknownField: // It may be the missing field under another name.
 	case target.Get("service").Text() == "":
 		s.report(finding.Error, target, "it names no service to route to.").Advise("State scaleTargetRef.service.")
 	case target.Get("port").IsSet() == target.Get("portName").IsSet():

@@ -25,8 +25,8 @@ var metricOrder = Rule{
 
 func sortMetrics(s *subject) {
 	metrics := s.Metrics()
-	if s.IsKEDA() ||
-		slices.ContainsFunc(metrics, func(m scaling.Metric) bool { return m.Type == "" || m.InAnnotation() }) {
+	cannotMove := func(m scaling.Metric) bool { return m.Type == "" || m.InAnnotation() }
+	if s.IsKEDA() || slices.ContainsFunc(metrics, cannotMove) {
 		return
 	}
 	order := make([]int, len(metrics))
@@ -58,7 +58,8 @@ func sortMetrics(s *subject) {
 			level = finding.Warning
 		}
 	}
-	if s.Outside && level == finding.Info { // which every deploy would repeat, and none could end
+	// Every deploy would repeat this note on an HPA outside the release, and no deploy could repair that HPA.
+	if s.Outside && level == finding.Info {
 		return
 	}
 	s.report(level, s.MetricList(), "%s", problem).Advise("Sort the metrics.").
@@ -67,7 +68,8 @@ func sortMetrics(s *subject) {
 
 // lastRank is 1 for the metric that the API server moves to the end.
 func lastRank(m scaling.Metric) int {
-	if m.Type == scaling.Resource && m.Name == scaling.CPU && m.TargetType == scaling.Utilization {
+	isCPU := m.Type == scaling.Resource && m.Name == scaling.CPU
+	if isCPU && m.TargetType == scaling.Utilization {
 		return 1
 	}
 	return 0

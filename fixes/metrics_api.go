@@ -25,6 +25,13 @@ var metricsServers = map[string]string{
 	scaling.ExternalMetricsAPI: "KEDA's metrics server, or the external metrics adapter,",
 }
 
+// namesInStatus has the word for each API in the HPA controller's messages.
+var namesInStatus = map[string]string{
+	scaling.ResourceMetricsAPI: "resource",
+	scaling.CustomMetricsAPI:   "custom",
+	scaling.ExternalMetricsAPI: "external",
+}
+
 func checkMetricsAPIs(p *pass) {
 	for _, api := range scaling.MetricsAPIs {
 		var stopped []*scaling.Autoscaler
@@ -34,7 +41,7 @@ func checkMetricsAPIs(p *pass) {
 			if !s.Live() {
 				continue
 			}
-			own := s.faultOf(api)
+			own := s.faultOfAPI(api)
 			if own == "" || !slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool { return m.API() == api }) {
 				continue
 			}
@@ -47,31 +54,28 @@ func checkMetricsAPIs(p *pass) {
 				api, fault, enumerate(names)).
 				Advise("See that %s is installed and running; `kubectl get apiservices` shows its state.",
 					metricsServers[api])
-			f.Others, f.Fix.OutsideRelease = stopped[1:], true
+			f.Others = stopped[1:]
+			f.Fix.OutsideRelease = true
 		}
 	}
 }
 
-// faultOf says why a metrics API cannot be used, or returns "".
-func (s *subject) faultOf(api string) string {
+// faultOfAPI says why a metrics API cannot be used, or returns "".
+func (s *subject) faultOfAPI(api string) string {
 	// The controller may reach what hpafix does not.
 	if slices.ContainsFunc(s.Readings(), func(r scaling.Reading) bool { return r.API() == api && !r.Failed() }) {
 		return ""
 	}
-	return cmp.Or(s.pass.MetricsAPIs[api].Fault, complaint(s, api))
+	return cmp.Or(s.pass.MetricsAPIs[api].Fault, faultInStatus(s, api))
 }
 
-// complaint returns what an HPA's own status says against a whole API, and not against one metric, or "".
-func complaint(s *subject, api string) string {
+// faultInStatus returns the fault of a whole metrics API that an HPA's status shows, or "". One failed metric is none.
+func faultInStatus(s *subject, api string) string {
 	if s.HPA() == nil {
 		return ""
 	}
 	active := s.HPA().Condition("ScalingActive")
-	name := map[string]string{
-		scaling.ResourceMetricsAPI: "resource", scaling.CustomMetricsAPI: "custom",
-		scaling.ExternalMetricsAPI: "external",
-	}[api]
-	_, why, found := strings.Cut(active.Message, "unable to fetch metrics from "+name+" metrics API: ")
+	_, why, found := strings.Cut(active.Message, "unable to fetch metrics from "+namesInStatus[api]+" metrics API: ")
 	switch {
 	case !found || active.Status != "False":
 	case strings.Contains(why, "unable to handle the request"):

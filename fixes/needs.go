@@ -17,15 +17,19 @@ type need struct {
 // immutable, so it is left to selector-overlap, unless it is a hook, which Helm makes afresh.
 func (p *pass) needs() []need {
 	var needs []need
-	// Of many autoscalers with one selector, the first speaks for all. Each is
-	// reported by selector-overlap in any case.
+	// If many autoscalers share a selector, the other workloads under it are listed for the first one only. The rule
+	// selector-overlap reports each of those autoscalers in any case.
 	seen := map[scaling.Measurement]bool{}
 	for _, s := range p.subjects {
 		target := s.pods()
+		if target == nil {
+			continue
+		}
 		for _, m := range s.Metrics() {
 			// KEDA's webhook wants requests whatever the target type.
-			wantsRequest := m.NeedsRequest() || m.Measured() && s.IsKEDA()
-			if target == nil || !wantsRequest || s.Computes(m) {
+			isResourceTrigger := m.Measured() && s.IsKEDA()
+			wantsRequest := m.NeedsRequest() || isResourceTrigger
+			if !wantsRequest || s.Computes(m) {
 				continue
 			}
 			needs = append(needs, need{s, m, target})
@@ -35,7 +39,11 @@ func (p *pass) needs() []need {
 			}
 			seen[key] = !target.Parked()
 			for _, w := range key.Selection.Workloads {
-				if canChange := w.LongRunning() || w.IsHook(); canChange && w.RunsBeside(target) && w.Template != nil {
+				canChange := w.LongRunning() || w.IsHook()
+				if !canChange || w.Template == nil {
+					continue
+				}
+				if w.RunsBeside(target) {
 					needs = append(needs, need{s, m, w})
 				}
 			}
@@ -50,21 +58,25 @@ func (n need) gaps(resources scaling.PodResources) []scaling.Container {
 	if n.metric.TargetType == scaling.Utilization {
 		measured = resources.Gaps(n.metric.Container)
 	}
-	if len(measured) > 0 || n.workload != n.subject.pods() {
+	if len(measured) > 0 || !n.inTarget() {
 		return measured
 	}
 	return n.subject.webhookGaps(n.metric, resources)
 }
+
+// inTarget reports whether the pods are those of the autoscaler's target, and not others that its selector matches.
+func (n need) inTarget() bool { return n.workload == n.subject.pods() }
 
 // inHook reports whether the pods are those of a hook that runs to completion.
 func (n need) inHook() bool { return n.workload.IsHook() && !n.workload.LongRunning() }
 
 // isForOlderKEDA reports whether only the webhook of an older KEDA wants the containers' requests.
 func (n need) isForOlderKEDA() bool {
-	return n.subject.IsKEDA() && n.workload == n.subject.pods() && n.subject.hasPodLevelRequest(n.metric)
+	isCheckedByWebhook := n.subject.IsKEDA() && n.inTarget()
+	return isCheckedByWebhook && n.subject.hasPodLevelRequest(n.metric)
 }
 
-// severity follows how long the pods stay.
+// severity returns how grave the missing request is. For a hook, that depends on how long its pod stays.
 func (n need) severity() finding.Severity {
 	switch {
 	case n.isForOlderKEDA():
@@ -77,7 +89,7 @@ func (n need) severity() finding.Severity {
 	return finding.Warning
 }
 
-// report tells that some containers lack the request.
+// report adds a finding for the containers that lack the request.
 func (n need) report(gaps []scaling.Container) *finding.Finding {
 	f := n.subject.reportOn(n.metric, n.severity(), gaps[0].Get("resources"), "%s", n.problem(gaps))
 	f.Gaps = gaps
@@ -89,7 +101,7 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 	switch {
 	case n.isForOlderKEDA():
 		consequence = "KEDA before 2.21, which reads no pod-level request, rejects %s"
-	case n.workload == n.subject.pods() && n.subject.lacksWebhookRequest(n.metric):
+	case n.inTarget() && n.subject.lacksWebhookRequest(n.metric):
 		consequence = "KEDA rejects %s"
 	case n.inHook() && n.workload.DeletedOnSuccess():
 		consequence = "%s, which counts this hook's pod, cannot compute its utilization while the hook runs"
@@ -97,13 +109,13 @@ func (n need) problem(gaps []scaling.Container) finding.Text {
 		consequence = "after one `helm test` the finished pod stays and stops the metric of %s"
 	case n.inHook():
 		consequence = "once the hook has run, its finished pod stays and stops the metric of %s"
-	case n.workload != n.subject.pods():
+	case !n.inTarget():
 		consequence = "%s, whose target's selector matches these pods too, cannot compute its utilization"
 	}
 	problem := finding.Textf("no %s request on %s, so "+consequence+".", finding.Resource(n.metric.Name),
 		containersNamed(gaps), n.subject.Object)
-	if cluster := n.subject.pass.cluster(); cluster.Minor < scaling.PodLevelFrom &&
-		n.workload.Pod().Get("spec", "resources").IsSet() {
+	cluster := n.subject.pass.cluster()
+	if cluster.Minor < scaling.PodLevelFrom && n.workload.Pod().Get("spec", "resources").IsSet() {
 		return finding.Textf("%s The pod's own resources do not count on %s.", problem, cluster)
 	}
 	return problem

@@ -6,11 +6,14 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// webhookReads returns the containers on which KEDA's webhook wants a request for
-// a cpu or memory trigger: the regular ones, of two kinds. Before 2.21 it reads no pod-level value.
+// webhookReads returns the containers on which KEDA's webhook wants a request for a cpu or memory trigger. It checks
+// only the regular containers of Deployments and StatefulSets. Before 2.21 it reads no pod-level value.
 func (s *subject) webhookReads(m scaling.Metric) []scaling.Container {
+	if !s.IsKEDA() || !m.Measured() {
+		return nil
+	}
 	w := s.pods()
-	if !s.IsKEDA() || !m.Measured() || w == nil || !w.Info.CheckedByKEDA {
+	if w == nil || !w.Info.CheckedByKEDA {
 		return nil
 	}
 	return slices.DeleteFunc(w.Counted(m.Container), func(c scaling.Container) bool { return c.Init })
@@ -20,13 +23,16 @@ func (s *subject) webhookGaps(m scaling.Metric, resources scaling.PodResources) 
 	return slices.DeleteFunc(s.webhookReads(m), func(c scaling.Container) bool { return !resources.IsGap(c) })
 }
 
-// webhookZeros returns those that state 0, which the webhook takes for nothing.
+// webhookZeros returns the containers that state 0, which KEDA's webhook treats as a missing request.
 func (s *subject) webhookZeros(m scaling.Metric, resources scaling.PodResources) []scaling.Container {
 	return slices.DeleteFunc(s.webhookReads(m), func(c scaling.Container) bool {
 		request, _ := resources.Request(c)
 		limit, _ := resources.Limit(c)
 		_, byDefault := resources.Default(scaling.Requests)
-		return resources.IsGap(c) || byDefault || s.hasPodLevelRequest(m) || !request.IsZero() || !limit.IsZero()
+		isCovered := byDefault || s.hasPodLevelRequest(m)
+		isZero := request.IsZero() && limit.IsZero()
+		statesZero := isZero && !resources.IsGap(c)
+		return isCovered || !statesZero
 	})
 }
 

@@ -41,8 +41,8 @@ func checkGrowth(s *subject) {
 		reportUnready(s, now, stays)
 	case now.Count >= now.Max:
 	case now.Up.IsDisabled():
-		at, cause, way := s.ban(scaleUp, "out")
-		s.report(finding.Warning, at, "%s, because %s.", stays, cause).Advise("%s", way)
+		at, cause, advice := s.whyDisabled(scaleUp, "out")
+		s.report(finding.Warning, at, "%s, because %s.", stays, cause).Advise("%s", advice)
 	case period > scaling.Grace && s.HPA().Condition("ScalingLimited").Reason == "ScaleUpLimit":
 		s.report(finding.Warning, scaleUp, "%s, because its policies allow no more pods within %s.", stays,
 			period).
@@ -56,8 +56,11 @@ func checkGrowth(s *subject) {
 	}
 }
 
-// ban says what forbids a direction, which KEDA calls in or out.
-func (s *subject) ban(rules manifest.Value, inOrOut string) (at manifest.Value, cause string, way finding.Text) {
+// whyDisabled says what forbids scaling in one direction: an annotation of KEDA's, or the rules under behavior.
+// inOrOut is KEDA's word for that direction.
+func (s *subject) whyDisabled(
+	rules manifest.Value, inOrOut string,
+) (at manifest.Value, cause string, advice finding.Text) {
 	if pause, isPaused := s.PauseOf(inOrOut); isPaused {
 		return pause, pause.Key() + " pauses that direction", finding.Textf("Remove the annotation.")
 	}
@@ -68,10 +71,11 @@ func (s *subject) ban(rules manifest.Value, inOrOut string) (at manifest.Value, 
 
 func reportUnready(s *subject, now scaling.Standing, stays string) {
 	w := s.Target().Workload
-	if len(s.left()) > 0 { // the pods are missing, and that is told
+	if len(s.unrepaired()) > 0 { // The rule missing-pods has found the cause.
 		return
 	}
-	waited, cause := s.SinceRescale(), "are not ready"
+	waited := s.SinceRescale()
+	cause := "are not ready"
 	unready := unreadyPods(w)
 	if len(unready) > 0 {
 		waited = 0

@@ -78,7 +78,8 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 		})
 		containers := map[string]bool{}
 		for _, w := range named[i] {
-			if w.Outside || w.Template == nil || !o.Suits(w.Object) {
+			isEditable := !w.Outside && w.Template != nil
+			if !isEditable || !o.Suits(w.Object) {
 				continue
 			}
 			isMatched = true
@@ -93,9 +94,10 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 			reportUnmatched(p, o)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool {
+	owners = slices.DeleteFunc(slices.Clone(p.release.Workloads), func(w *scaling.Workload) bool {
 		return matching[w] == nil || skipped[w]
-	}), matching
+	})
+	return owners, matching
 }
 
 func overlayResources(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, needs []need) {
@@ -134,11 +136,15 @@ func overlayResources(p *pass, w *scaling.Workload, overlays []*sizing.Overlay, 
 	f.Advise("Set %s.", enumerate(changes)).By(edits...).Unless(p.harmOfResources(w))
 	// An overlay that closes a gap has fixed an error, and not just a preference.
 	for _, n := range needs {
-		if after, changed := planned[n.metric.Name]; changed &&
-			len(n.gaps(after)) < len(n.gaps(w.Resources(n.metric.Name))) {
+		after, changed := planned[n.metric.Name]
+		if !changed {
+			continue
+		}
+		gapsBefore := n.gaps(w.Resources(n.metric.Name))
+		if len(n.gaps(after)) < len(gapsBefore) {
 			f.Severity = finding.Error
 			f.Autoscaler = n.subject.Autoscaler
-			f.Problem = n.problem(n.gaps(w.Resources(n.metric.Name)))
+			f.Problem = n.problem(gapsBefore)
 			f.Advise("%s%s", f.Fix.Advice, n.outcome(after))
 		}
 	}
@@ -150,7 +156,8 @@ func settingsFor(w *scaling.Workload, c scaling.Container, overlays []*sizing.Ov
 		requirement scaling.Requirement
 		resource    string
 	}
-	named, defaults := map[slot]*sizing.Setting{}, map[slot]*sizing.Setting{}
+	named := map[slot]*sizing.Setting{}
+	defaults := map[slot]*sizing.Setting{}
 	for _, o := range overlays {
 		for _, setting := range o.Settings {
 			if setting.Container == "" && c.Counted {
@@ -180,7 +187,8 @@ func inForce(resources scaling.PodResources, c scaling.Container, requirement sc
 	}
 	_, byDefault := resources.Default(requirement)
 	_, byPod := resources.PodLevel(requirement)
-	return byDefault || byPod || c.Stated(requirement, resources.Resource).IsSet()
+	isInherited := byDefault || byPod
+	return isInherited || c.Stated(requirement, resources.Resource).IsSet()
 }
 
 // reportMixedNamespaces reports an object that takes the overlays of several namespaces, because its own is unknown.

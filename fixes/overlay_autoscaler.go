@@ -46,7 +46,8 @@ func (o *overlaid) merge(s *subject) {
 	needsV2 := slices.ContainsFunc(o.overlays, func(overlay *sizing.Overlay) bool {
 		return overlay.Object.Get("spec", "metrics").Exists() || overlay.Object.Get("spec", "behavior").Exists()
 	})
-	if isOld := s.APIVersion() == scaling.V1 || s.APIVersion() == scaling.V2beta1; isOld && needsV2 {
+	isOld := s.APIVersion() == scaling.V1 || s.APIVersion() == scaling.V2beta1
+	if isOld && needsV2 {
 		o.convert(s)
 		return
 	}
@@ -74,7 +75,8 @@ func (o *overlaid) merge(s *subject) {
 
 // convert moves an HPA to a version that has the overlay's fields. The rule's next turn merges them.
 func (o *overlaid) convert(s *subject) {
-	m, wanted := migrate(s.Autoscaler), currentAPIVersion(s.pass.cluster())
+	m := migrate(s.Autoscaler)
+	wanted := currentAPIVersion(s.pass.cluster())
 	o.conversion = s.report(finding.Info, s.Get("apiVersion"), "the overlay has fields that %s lacks.", s.APIVersion())
 	if hidden := s.HiddenSpec(); hidden.IsSet() || m.conflict != "" {
 		o.conversion.Advise("Have the chart render %s; %s.", wanted,
@@ -107,7 +109,7 @@ func difference(v, wanted manifest.Value) (edits []manifest.Edit) {
 	switch {
 	case !wanted.Exists() && v.Exists():
 		return []manifest.Edit{v.Delete()}
-	case compare.Same(v, wanted), v.Key() == "metrics" && haveSameItems(v, wanted): // which a later rule sorts
+	case compare.Same(v, wanted), v.Key() == "metrics" && haveSameItems(v, wanted): // metric-order may sort them.
 		return nil
 	case isQuotedForm(wanted, v):
 		return nil
@@ -140,7 +142,9 @@ func checkOverlaidAutoscalers(p *pass) {
 		reportMixedNamespaces(p, s.Object, o.overlays)
 		stop := func(cause *finding.Finding, format string, args ...any) *finding.Finding {
 			f := p.report(finding.Error, o.placeOf(cause.At.Path()), format, args...)
-			f.Object, f.Autoscaler, f.Stops = s.Object, s.Autoscaler, true
+			f.Object = s.Object
+			f.Autoscaler = s.Autoscaler
+			f.Stops = true
 			return f
 		}
 		if own := cmp.Or(o.merging, o.conversion); own != nil && !own.Fixed {
@@ -148,10 +152,7 @@ func checkOverlaidAutoscalers(p *pass) {
 			continue
 		}
 		for _, cause := range p.log.Of(s.Autoscaler) {
-			// KEDA admits a ScaledObject whose HPA the API server then refuses.
-			isRefused := cause.Refusal == finding.Certain || cause.Rule == fieldTypes.Name &&
-				cause.Severity == finding.Error && goesToHPA(cause.At)
-			if isRefused && !cause.Fixed {
+			if causesRefusal(cause) && !cause.Fixed {
 				at := o.placeOf(cause.At.Path())
 				stop(cause, "with the overlay, %s", cause.Problem).
 					Advise("Correct line %d of %s.", at.Line(), at.Object().File())
@@ -161,7 +162,18 @@ func checkOverlaidAutoscalers(p *pass) {
 	}
 }
 
-// placeOf returns the field of an overlay that comes nearest to a path, or else the first that the last one sets.
+// causesRefusal reports whether the cluster refuses an autoscaler for a finding, or the HPA that KEDA makes from it.
+func causesRefusal(f *finding.Finding) bool {
+	if f.Refusal == finding.Certain {
+		return true
+	}
+	// KEDA admits a ScaledObject whose HPA the API server then refuses.
+	isInvalidValue := f.Rule == fieldTypes.Name && f.Severity == finding.Error
+	return isInvalidValue && goesToHPA(f.At)
+}
+
+// placeOf returns the field of an overlay that comes nearest to a path. If none is near, it returns a field of the
+// last overlay: its maximum, or else the first field of its spec.
 func (o *overlaid) placeOf(path manifest.Path) manifest.Value {
 	for ; len(path) > 1; path = path[:len(path)-1] {
 		for _, overlay := range slices.Backward(o.overlays) {
@@ -176,7 +188,7 @@ func (o *overlaid) placeOf(path manifest.Path) manifest.Value {
 	return fields[slices.IndexFunc(fields, manifest.Value.Exists)]
 }
 
-// overlaySetting words the overlay that gives one of the autoscaler's fields a value, as a sentence to append.
+// overlaySetting returns a sentence to append to advice, with the overlay that sets one of the autoscaler's fields.
 func (s *subject) overlaySetting(field manifest.Value, value any) finding.Text {
 	if s.Outside || s.IsHTTP() {
 		return finding.Text{}

@@ -31,7 +31,7 @@ func (r replacement) wanted() any {
 	return value
 }
 
-// replacements holds them by the path of their field, so that a later overlay wins.
+// replacements holds each replacement by the path of its field, so that a later overlay wins.
 type replacements map[string]replacement
 
 // overlayLifecycle sets the fields that decide how a workload's pods come and go.
@@ -119,7 +119,12 @@ func (all replacements) addLifecycles(w *scaling.Workload, o *sizing.Overlay) {
 					isReached = c.Counted && !field.IsSet()
 				}
 				if isReached {
-					all.add(replacement{field, lifecycle.Get(key), fmt.Sprintf("%s of %s", key, c.Name), isDefault})
+					all.add(replacement{
+						field:     field,
+						value:     lifecycle.Get(key),
+						name:      fmt.Sprintf("%s of %s", key, c.Name),
+						isDefault: isDefault,
+					})
 				}
 			}
 		}

@@ -9,9 +9,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A pass is one rule's turn at a release. No edit is made until it is over, so
-// all that it reads stays true, and a finding's edits must not move what
-// another's refer to.
+// A pass is one run of one rule over a release. No edit is applied until the pass is over, so all that the rule reads
+// stays true. The edits of one finding must therefore not move a field that the edits of another refer to.
 type pass struct {
 	*Checker
 	// subjects are the autoscalers to check.
@@ -24,31 +23,32 @@ type pass struct {
 	indexed  *scaling.Index
 }
 
-// A subject is an autoscaler under a rule.
+// A subject is an autoscaler that a pass checks.
 type subject struct {
 	*scaling.Autoscaler
 	pass *pass
-	// These are worked out once asked, since each looks at every metric.
+	// These cache the results of contradictsItself and severityOfUnreachable, which look at every metric.
 	contradiction, canScaleUp *bool
 }
 
-// newPasses divides the autoscalers into those that heed a rule and those that skip it.
-func (c *Checker) newPasses(rule Rule) (heeding, skipping *pass) {
-	heeding = &pass{Checker: c, rule: rule, skipped: map[*scaling.Object]bool{}}
+// newPasses divides the autoscalers into those that a rule checks and those that skip it.
+func (c *Checker) newPasses(rule Rule) (checking, skipping *pass) {
+	checking = &pass{Checker: c, rule: rule, skipped: map[*scaling.Object]bool{}}
 	skipping = &pass{Checker: c, rule: rule}
-	isSelected, subjects := rule.In(c.selected), make([]subject, len(c.release.Autoscalers))
+	isSelected := rule.In(c.selected)
+	subjects := make([]subject, len(c.release.Autoscalers))
 	for i, a := range c.release.Autoscalers {
-		p := heeding
+		p := checking
 		if !isSelected || c.skipsRule(a, rule.Name) {
 			p = skipping
 			if w := a.Target().Intended(); w != nil {
-				heeding.skipped[w.Object] = true
+				checking.skipped[w.Object] = true
 			}
 		}
 		subjects[i] = subject{Autoscaler: a, pass: p}
 		p.subjects = append(p.subjects, &subjects[i])
 	}
-	return heeding, skipping
+	return checking, skipping
 }
 
 func (p *pass) run() []*finding.Finding {
@@ -93,7 +93,9 @@ func (p *pass) report(level finding.Severity, at manifest.Value, format string, 
 
 func (s *subject) report(level finding.Severity, at manifest.Value, format string, args ...any) *finding.Finding {
 	// KEDA overwrites the HPA that it made, so the fault is the ScaledObject's.
-	if hpa := s.HPA(); hpa != nil && hpa != s.Autoscaler && at.Object() == hpa.Object.Object {
+	hpa := s.HPA()
+	hasSeparateHPA := hpa != nil && hpa != s.Autoscaler
+	if hasSeparateHPA && at.Object() == hpa.Object.Object {
 		at = s.MetricList()
 	}
 	f := s.pass.report(level, at, format, args...)
@@ -116,7 +118,8 @@ func (s *subject) reportOn(
 func (s *subject) refuse(at manifest.Value, format string, args ...any) *finding.Finding {
 	f := s.report(finding.Error, at, format, args...)
 	if f.Object == nil || f.Object == s.Object {
-		f.Refusal, f.Inactive = finding.Certain, true
+		f.Refusal = finding.Certain
+		f.Inactive = true
 	}
 	return f
 }
@@ -137,15 +140,15 @@ func (s *subject) reportUnknown(at manifest.Value, format string, args ...any) *
 	return f
 }
 
-// left returns the autoscaler's unrepaired findings under the rules that this rule needs.
-func (s *subject) left() []*finding.Finding {
+// unrepaired returns the autoscaler's unrepaired findings under the rules that this rule needs.
+func (s *subject) unrepaired() []*finding.Finding {
 	return slices.DeleteFunc(slices.Clone(s.pass.log.Of(s.Autoscaler)), func(f *finding.Finding) bool {
 		return f.Fixed || !slices.Contains(s.pass.rule.needs, f.Rule)
 	})
 }
 
-// hasError reports whether the user is told of an error in the autoscaler by any of
-// some rules, which must be among those that this rule needs.
+// hasError reports whether one of the given rules has shown the user an error in the autoscaler. The rule that asks
+// must list those rules in its needs.
 func (s *subject) hasError(rules ...string) bool {
 	for _, name := range rules {
 		if !slices.Contains(s.pass.rule.needs, name) {
@@ -153,11 +156,12 @@ func (s *subject) hasError(rules ...string) bool {
 		}
 	}
 	return slices.ContainsFunc(s.pass.log.Of(s.Autoscaler), func(f *finding.Finding) bool {
-		return f.Severity == finding.Error && !f.Unreported && slices.Contains(rules, f.Rule)
+		isReportedError := f.Severity == finding.Error && !f.Unreported
+		return isReportedError && slices.Contains(rules, f.Rule)
 	})
 }
 
-// pods returns the target, if it and its pod template are at hand.
+// pods returns the target workload, or nil unless both it and its pod template are in the input.
 func (s *subject) pods() *scaling.Workload {
 	if w := s.Target().Workload; w != nil && w.Template != nil {
 		return w

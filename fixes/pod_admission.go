@@ -30,7 +30,9 @@ func checkAdmission(s *subject) {
 		return
 	}
 	_, most := s.Bounds()
-	switch room, floor := s.pass.index().Room(w), s.pass.index().Floor(w); {
+	room := s.pass.index().Room(w)
+	floor := s.pass.index().Floor(w)
+	switch {
 	case room.Pods < floor:
 		s.report(finding.Error, w.Pod().Get("spec", "containers"), "%s, so it cannot even have the %s of its minimum.",
 			room.Reason, finding.Pods(floor)).

@@ -22,10 +22,12 @@ var podRequests = Rule{
 
 func checkPodRequests(s *subject) {
 	w := s.pods()
-	if w == nil || len(w.Pods()) == 0 || len(w.Containers()) == 0 {
+	hasRunningPods := w != nil && len(w.Pods()) > 0
+	if !hasRunningPods || len(w.Containers()) == 0 {
 		return
 	}
-	// All of a workload's pods have the same fault, and a stray pod's is fixed for every resource at once.
+	// The workload's own pods all have the same fault, so it is reported once for each container and resource.
+	// Any other pod is reported once, since one step fixes it for every resource.
 	reported := map[string]bool{}
 	for _, m := range s.Metrics() {
 		if !m.NeedsRequest() {
@@ -34,14 +36,18 @@ func checkPodRequests(s *subject) {
 		inTemplate := w.Resources(m.Name).Gaps(m.Container)
 		for _, pod := range w.Pods() {
 			for _, c := range pod.Resources(m.Name).Gaps(m.Container) {
-				key, isOwn := "pod "+pod.Name, w.Made(pod)
+				isOwn := w.Made(pod)
+				key := "pod " + pod.Name
 				if isOwn {
 					key = c.Name + " " + m.Name
 				}
 				lacksToo := slices.ContainsFunc(inTemplate, func(gap scaling.Container) bool {
 					return gap.Name == c.Name
 				})
-				if isKnown := reported[key] || isOwn && lacksToo; !isKnown && len(reported) < mostEnumerated {
+				if isOwn && lacksToo { // The rule requests reports this.
+					continue
+				}
+				if !reported[key] && len(reported) < mostEnumerated {
 					reported[key] = true
 					reportPod(s, m, pod, c)
 				}
@@ -57,8 +63,10 @@ func reportPod(s *subject, m scaling.Metric, pod *scaling.Workload, c scaling.Co
 			"%s %s has no %s request, so %s cannot compute its utilization.", what, c.Name,
 			finding.Resource(m.Name), s.Object)
 	}
-	switch hasEnded := slices.Contains([]string{"Succeeded", "Failed"}, pod.Get("status", "phase").Str()); {
-	case !w.Made(pod) && (pod.IsHook() || hasEnded):
+	hasEnded := slices.Contains([]string{"Succeeded", "Failed"}, pod.Get("status", "phase").Str())
+	isLeftOver := pod.IsHook() || hasEnded
+	switch {
+	case !w.Made(pod) && isLeftOver:
 		what := "it is left over from a Job or a hook, and its container"
 		if pod.IsHelmTest() {
 			what = "it is left over from `helm test`, and its container"

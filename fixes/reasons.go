@@ -1,34 +1,50 @@
 package fixes
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // ForReason returns the rules that look for the causes of what `kubectl describe` or `kubectl get` has shown,
 // the likeliest first.
 func ForReason(shown string) (rules []Rule) {
-	for _, known := range []struct {
-		reasons string
-		rules   []Rule
-	}{
-		{"FailedGetResourceMetric|FailedComputeMetricsReplicas|unknown|missing request",
-			[]Rule{requests, podRequests, metricsAPI}},
-		{"FailedGetContainerResourceMetric", []Rule{containerMetric, requests}},
-		{"FailedGetExternalMetric|FailedGetPodsMetric|FailedGetObjectMetric", []Rule{metricsAPI, controllerStatus}},
-		{"FailedGetScale", []Rule{targetRef}},
-		{"AmbiguousSelector", []Rule{duplicateAutoscaler, selectorOverlap}},
-		{"InvalidSelector|ScalingDisabled|FailedUpdateScale|FailedRescale", []Rule{controllerStatus}},
-		{"TooManyReplicas|ScaleDownStabilized|ScaleDownLimit", []Rule{atMaximum}},
-		{"ScaleUpLimit|ScaleUpStabilized", []Rule{notGrowing}},
-		{"FailedCreate|FailedScheduling|Unschedulable", []Rule{missingPods, podAdmission}},
-		{"ScaledObjectCheckFailed|KEDAScalerFailed|TriggerError", []Rule{kedaSettings, scaledObject, controllerStatus}},
-	} {
-		if slices.ContainsFunc(strings.Split(strings.ToLower(known.reasons), "|"), func(reason string) bool {
-			return strings.Contains(strings.ToLower(shown), reason)
-		}) {
-			return known.rules
+	shown = strings.ToLower(shown)
+	for _, known := range rulesByReason() {
+		for _, reason := range known.reasons {
+			if strings.Contains(shown, strings.ToLower(reason)) {
+				return known.rules
+			}
 		}
 	}
 	return nil
+}
+
+// reasonRules names the rules that explain some reasons of conditions and events.
+type reasonRules struct {
+	reasons []string
+	rules   []Rule
+}
+
+func rulesByReason() []reasonRules {
+	return []reasonRules{
+		{
+			[]string{"FailedGetResourceMetric", "FailedComputeMetricsReplicas", "unknown", "missing request"},
+			[]Rule{requests, podRequests, metricsAPI},
+		},
+		{[]string{"FailedGetContainerResourceMetric"}, []Rule{containerMetric, requests}},
+		{
+			[]string{"FailedGetExternalMetric", "FailedGetPodsMetric", "FailedGetObjectMetric"},
+			[]Rule{metricsAPI, controllerStatus},
+		},
+		{[]string{"FailedGetScale"}, []Rule{targetRef}},
+		{[]string{"AmbiguousSelector"}, []Rule{duplicateAutoscaler, selectorOverlap}},
+		{
+			[]string{"InvalidSelector", "ScalingDisabled", "FailedUpdateScale", "FailedRescale"},
+			[]Rule{controllerStatus},
+		},
+		{[]string{"TooManyReplicas", "ScaleDownStabilized", "ScaleDownLimit"}, []Rule{atMaximum}},
+		{[]string{"ScaleUpLimit", "ScaleUpStabilized"}, []Rule{notGrowing}},
+		{[]string{"FailedCreate", "FailedScheduling", "Unschedulable"}, []Rule{missingPods, podAdmission}},
+		{
+			[]string{"ScaledObjectCheckFailed", "KEDAScalerFailed", "TriggerError"},
+			[]Rule{kedaSettings, scaledObject, controllerStatus},
+		},
+	}
 }

@@ -27,27 +27,31 @@ var replicas = Rule{
 		"it; `doctor --helm-records` reads the manifest itself.",
 	kind:  finding.StatedReplicas,
 	phase: finding.Replicas,
-	needs: findRefusals,
+	needs: refusalRules,
 	run:   dropReplicas,
 }
 
-// findRefusals names the rules that find what the API server or KEDA refuses.
-var findRefusals = []string{
+// refusalRules names the rules that find what the API server or KEDA refuses.
+var refusalRules = []string{
 	fieldNames.Name, apiVersion.Name, fieldTypes.Name, objectName.Name,
 	averageValue.Name, containerMetric.Name, bounds.Name, scaledObject.Name,
 }
 
 func dropReplicas(p *pass) {
-	seen, owned := map[*scaling.Workload]bool{}, map[resid.ResId]bool{}
+	seen := map[*scaling.Workload]bool{}
+	owned := map[resid.ResId]bool{}
 	for _, id := range p.Owned {
 		owned[id] = true
 	}
 	for _, s := range p.subjects {
 		w := s.Target().Workload
-		if former, ok := p.Owned[s.ID()]; ok && w == nil { // a typo in the reference
+		if former, ok := p.Owned[s.ID()]; ok && w == nil { // The reference has gained a typo since the last deploy.
 			w = p.release.Scalable(former.Namespace, former.Name)
 		}
-		if w == nil || seen[w] || p.skips(w) || !w.Replicas().Exists() {
+		if w == nil || seen[w] {
+			continue
+		}
+		if p.skips(w) || !w.Replicas().Exists() {
 			continue
 		}
 		if w.Live() {
@@ -55,7 +59,7 @@ func dropReplicas(p *pass) {
 			checkRunningReplicas(s, w)
 			continue
 		}
-		// A hook that is soon gone has no say beside an autoscaler that stays.
+		// An autoscaler that is a short-lived hook decides only if the workload has no lasting one.
 		if s.Lasts() || len(p.index().Autoscalers(w)) == 0 {
 			seen[w] = true
 			checkReplicas(s, w, owned[w.ID()] && s.Lasts())
@@ -64,11 +68,15 @@ func dropReplicas(p *pass) {
 }
 
 func checkRunningReplicas(s *subject, w *scaling.Workload) {
-	client, level := w.ReplicasSetBy(), finding.Warning
-	if client == "" || w.Maker() != "" || w.Parked() || w.Outside {
+	client := w.ReplicasSetBy()
+	isSetByManifest := client != "" && w.Maker() == ""
+	isExempt := w.Parked() || w.Outside
+	if !isSetByManifest || isExempt {
 		return
 	}
-	// Under RespectIgnoreDifferences it states the running count, which the object does not show.
+	level := finding.Warning
+	// With RespectIgnoreDifferences, Argo CD applies the running count, which is harmless. The object does not show
+	// whether that option is on.
 	if w.Owner().Tool == scaling.ArgoCD {
 		level = finding.Info
 	}
@@ -80,8 +88,9 @@ func checkRunningReplicas(s *subject, w *scaling.Workload) {
 func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 	field := w.Replicas()
 	count, isCount := field.Int()
+	isZero := isCount && count == 0
 	switch {
-	case w.UsedBy != nil && isCount && count == 0: // it only holds a Rollout's template
+	case w.UsedBy != nil && isZero: // The workload only holds a Rollout's template.
 		return
 	case w.Parked():
 		s.report(finding.Info, field, "replicas: 0 parks it, which switches an HPA off.").
@@ -105,8 +114,10 @@ func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 	}
 	switch {
 	case g.stops():
-		f.Severity, f.Stops = finding.Error, true
-		f.Advise("hpafix stops, because %s. %s; or keep replicas with %s.", g.why, g.way, finding.Skip.As(f.Rule))
+		f.Severity = finding.Error
+		f.Stops = true
+		f.Advise("hpafix stops, because %s. %s; or keep replicas with %s.", g.why, g.remedy,
+			finding.Skip.As(f.Rule))
 	case g.keeps():
 		f.Advise("hpafix keeps it, because %s. It goes %s, or with %s.", g.why, g.until, dropAlways)
 	case s.pass.KeepsPods:
@@ -120,7 +131,9 @@ func checkReplicas(s *subject, w *scaling.Workload, alreadyDropped bool) {
 
 // warnOfOnePod names what may keep the autoscaler from bringing the pods back.
 func warnOfOnePod(s *subject, w *scaling.Workload, count int64) {
-	if cause := s.pass.refusal(w, finding.IfStrict, finding.Possible); cause != nil && !cause.Unreported && count > 1 {
+	cause := s.pass.refusal(w, finding.IfStrict, finding.Possible)
+	mayBeRefused := cause != nil && !cause.Unreported
+	if mayBeRefused && count > 1 {
 		who := "the cluster may refuse"
 		if cause.Refusal == finding.IfStrict {
 			who = "Helm 4 and kubectl apply the workload and then refuse"

@@ -7,31 +7,31 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Dropping a count can cost pods. So can bringing it back to a release that already runs
-// without it, and the post-renderer cannot tell which release it has. So a count is kept only for
-// a cause that lasts. For a mistake, which the next upgrade will fix, the run stops.
-// Both are checked by the strictest host, and the same for every caller.
+// Dropping replicas can cost pods. So can bringing the field back to a release that already runs without it, and the
+// post-renderer cannot tell which of the two releases it has. So replicas is kept only for a cause that lasts. For a
+// mistake, which the next upgrade will fix, the run stops instead. The guards assume the strictest client, such as
+// Helm 4, and are the same for every caller.
 
 // A guard is a reason not to drop a count. The zero value is none.
 type guard struct {
 	why finding.Text
 	// until is set if the count is kept, and says when it goes.
 	until string
-	// way is set if the run stops, and says how to go on.
-	way finding.Text
+	// remedy is set if the run stops, and says how to go on.
+	remedy finding.Text
 }
 
 var dropAlways = finding.DropReplicas.As(DropAlways)
 
 func (g guard) keeps() bool { return g.until != "" }
-func (g guard) stops() bool { return !g.way.IsZero() }
+func (g guard) stops() bool { return !g.remedy.IsZero() }
 
 func stopForMistake(why finding.Text) guard {
-	return guard{why: why, way: finding.Textf("Fix that, or use %s", dropAlways)}
+	return guard{why: why, remedy: finding.Textf("Fix that, or use %s", dropAlways)}
 }
 
-// guardOf returns the first guard of a count. One that is already gone from the running release comes back
-// only if every upgrade would cost pods.
+// guardOf returns the first reason not to drop a workload's replicas. If the running release has already lost the
+// field, it is brought back only if every upgrade would otherwise cost pods.
 func (s *subject) guardOf(w *scaling.Workload, count int64, alreadyDropped bool) guard {
 	if s.pass.Replaced.OnUpgrade {
 		why := finding.Textf(
@@ -41,7 +41,9 @@ func (s *subject) guardOf(w *scaling.Workload, count int64, alreadyDropped bool)
 	for _, check := range []func(*scaling.Workload, int64) guard{
 		s.keepIfHook, s.stopIfRefused, s.keepIfNoMetric, keepIfTakingOver, s.stopIfVolumesGo,
 	} {
-		if g := check(w, count); g.stops() || g.keeps() && !alreadyDropped {
+		g := check(w, count)
+		canKeep := g.keeps() && !alreadyDropped
+		if g.stops() || canKeep {
 			return g
 		}
 	}
@@ -68,7 +70,7 @@ func (s *subject) stopIfRefused(w *scaling.Workload, count int64) guard {
 		if !a.Outside && slices.ContainsFunc(a.Metrics(), s.pass.subject(a).lacksWebhookRequest) {
 			return guard{
 				why: finding.Textf("%s %s, which KEDA refuses without a request", lead, a.Object),
-				way: finding.Textf("Give it one, pass the LimitRange that does with %s, or use %s", finding.With,
+				remedy: finding.Textf("Give it one, pass the LimitRange that does with %s, or use %s", finding.With,
 					dropAlways),
 			}
 		}
@@ -79,7 +81,7 @@ func (s *subject) stopIfRefused(w *scaling.Workload, count int64) guard {
 // refusal returns an unrepaired finding for which an autoscaler of w is refused in one of some ways, or nil.
 func (p *pass) refusal(w *scaling.Workload, ways ...finding.Refusal) *finding.Finding {
 	for _, a := range p.index().Autoscalers(w) {
-		for _, f := range p.subject(a).left() {
+		for _, f := range p.subject(a).unrepaired() {
 			if !a.Outside && slices.Contains(ways, f.Refusal) {
 				return f
 			}
@@ -91,7 +93,9 @@ func (p *pass) refusal(w *scaling.Workload, ways ...finding.Refusal) *finding.Fi
 // keepIfNoMetric keeps replicas when no metric works and minReplicas is lower.
 func (s *subject) keepIfNoMetric(w *scaling.Workload, count int64) guard {
 	floor := s.pass.index().Floor(w)
-	if _, paused := s.Pause(); count <= floor || paused || !s.Lasts() {
+	_, paused := s.Pause()
+	setsCount := !paused && s.Lasts()
+	if count <= floor || !setsCount {
 		return guard{}
 	}
 	g := s.guardOfDefect()
@@ -104,7 +108,7 @@ func (s *subject) keepIfNoMetric(w *scaling.Workload, count int64) guard {
 func (s *subject) guardOfDefect() guard {
 	d := s.defect()
 	// The request may be missing only because a typo has left the HPA on its default metric.
-	hasUnknownField := slices.ContainsFunc(s.left(), func(f *finding.Finding) bool {
+	hasUnknownField := slices.ContainsFunc(s.unrepaired(), func(f *finding.Finding) bool {
 		return f.Refusal == finding.IfStrict
 	})
 	switch {
@@ -136,7 +140,7 @@ func (s *subject) stopIfVolumesGo(w *scaling.Workload, _ int64) guard {
 		return guard{}
 	}
 	return guard{
-		why: finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
-		way: finding.Textf("Set whenScaled: Retain, or %s", finding.KeepVolumes{}),
+		why:    finding.Textf("with whenScaled: Delete, a moment at one pod deletes the volumes of the others"),
+		remedy: finding.Textf("Set whenScaled: Retain, or %s", finding.KeepVolumes{}),
 	}
 }

@@ -17,13 +17,19 @@ var requestTiny = Rule{
 }
 
 func checkTinyRequest(s *subject) {
-	w, c := s.pods(), s.Settings()
-	if w == nil || c.Max < 10 || c.Min == c.Max {
+	w := s.pods()
+	c := s.Settings()
+	canGrowLarge := c.Max >= 10 && c.Min != c.Max
+	if w == nil || !canGrowLarge {
 		return
 	}
 	for _, m := range s.Metrics() {
+		if m.Name != scaling.CPU || s.Computes(m) {
+			continue
+		}
 		threshold, isKnown := m.OfOnePod(w)
-		if isTiny := isKnown && threshold > 0 && threshold < 0.01; isTiny && m.Name == scaling.CPU && !s.Computes(m) {
+		isTiny := threshold > 0 && threshold < 0.01
+		if isKnown && isTiny {
 			s.reportOn(m, finding.Warning, m.TargetValue,
 				"it scales above %s of cpu a pod, so idle pods can drive it to its maximum of %d.",
 				scaling.Format(scaling.CPU, threshold), c.Max).

@@ -72,11 +72,13 @@ func fillRequests(p *pass) {
 	}
 }
 
-// answer asks the sources. Memory does not spread over more pods, so a request
-// that equals its use would hold a target below 100% exceeded at any count.
+// answer asks the sources for a container's request. A measured use of memory is divided by the target: memory does not
+// spread over more pods, so with a request equal to the use, a target below 100% would be exceeded at any count.
 func (p *plan) answer(n need, c scaling.Container) sizing.Answer {
 	answer := n.subject.pass.Sources.Request(n.workload, c, n.metric.Name)
-	if answer.Found() && answer.IsUse && n.metric.Name == scaling.Memory && p.lowestTarget < 100 {
+	isMeasured := answer.Found() && answer.IsUse
+	needsHeadroom := n.metric.Name == scaling.Memory && p.lowestTarget < 100
+	if isMeasured && needsHeadroom {
 		answer.Amount = answer.ForTarget(p.lowestTarget)
 	}
 	return answer
@@ -84,7 +86,8 @@ func (p *plan) answer(n need, c scaling.Container) sizing.Answer {
 
 // fill reports a need's gaps, and adds those that it fills to the plan.
 func (p *plan) fill(n need) {
-	name, after := n.metric.Name, p.resources.Clone()
+	name := n.metric.Name
+	after := p.resources.Clone()
 	var filled, unfilled []scaling.Container
 	var edits []manifest.Edit
 	var changes []finding.Text
@@ -128,7 +131,8 @@ func (p *plan) fill(n need) {
 	f.Advise("Request %s.%s", enumerate(changes), n.outcome(after)).By(edits...).
 		Unless(n.subject.pass.harmOfResources(n.workload))
 	p.resources = after
-	if use > 0 && name == scaling.Memory && !n.inHook() {
+	isSizedFromMemoryUse := use > 0 && name == scaling.Memory
+	if isSizedFromMemoryUse && !n.inHook() {
 		warnOfHeldCount(n, f.At, use, after)
 	}
 	if !doubt.IsZero() {
@@ -137,14 +141,16 @@ func (p *plan) fill(n need) {
 	}
 }
 
-// warnOfHeldCount leaves the amount as it is, since another would roll the pods of those who deploy it already.
+// warnOfHeldCount warns if the new memory request keeps the HPA from scaling down. It does not raise the request,
+// since that would restart the pods of users who already deploy this amount.
 func warnOfHeldCount(n need, at manifest.Value, use float64, resources scaling.PodResources) {
 	percent, isPercent := n.metric.Percent()
 	total, _ := resources.Total(scaling.Requests, n.metric.Container)
 	if !isPercent {
 		return
 	}
-	c, target := n.subject.Settings(), float64(percent)/100
+	c := n.subject.Settings()
+	target := float64(percent) / 100
 	if held := c.Holds(use / target / total.AsApproximateFloat64()); held > c.Min && !c.Down.IsDisabled() {
 		n.subject.reportOn(n.metric, finding.Warning, at,
 			"at the recommended use of %s, the HPA never scales down from %d pods or fewer.",
@@ -172,17 +178,18 @@ func reportUnfilled(n need, unfilled []scaling.Container, hint finding.Text) {
 	f.Advise("Use %s; %s measures amounts.%s", option, finding.Command("suggest"), hint)
 }
 
-// reportZeros never repairs: a 0 is the chart's word, and may be meant to keep
-// the pod out of a quota or a LimitRange's default.
+// reportZeros reports requests of 0. It does not repair them: the chart states them, perhaps to keep the pod out of a
+// quota or a LimitRange's default.
 func reportZeros(n need, resources scaling.PodResources) {
-	s, wholePod := n.subject, n.metric.Container == ""
+	s := n.subject
+	wholePod := n.metric.Container == ""
 	zero := func(level finding.Severity, at manifest.Value, who, consequence string) {
 		f := s.reportOn(n.metric, level, at, "%s requests 0 %s, so "+consequence+".", who,
 			finding.Resource(resources.Resource), s.Object).
 			Advise("Give it a request above 0, in the chart's values or with %s.", finding.Overlay)
 		f.Fix.NeedsSizing = s.Live()
 	}
-	if denied := s.webhookZeros(n.metric, resources); len(denied) > 0 && n.workload == s.pods() {
+	if denied := s.webhookZeros(n.metric, resources); len(denied) > 0 && n.inTarget() {
 		zero(finding.Error, denied[0].Stated(scaling.Requests, resources.Resource), "container "+denied[0].Name,
 			"KEDA rejects %s")
 		return
@@ -198,8 +205,10 @@ func reportZeros(n need, resources scaling.PodResources) {
 		return
 	}
 	for _, c := range n.workload.Counted(n.metric.Container) {
-		switch request, ok := resources.Request(c); {
-		case !ok || !request.IsZero() || resources.IsGap(c):
+		request, ok := resources.Request(c)
+		isZero := ok && request.IsZero()
+		switch {
+		case !isZero || resources.IsGap(c):
 		case total.IsZero():
 			zero(finding.Error, c.Stated(scaling.Requests, resources.Resource), "container "+c.Name,
 				"%s cannot compute a utilization")

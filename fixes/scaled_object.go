@@ -22,7 +22,7 @@ var scaledObject = Rule{
 	run:   eachAutoscaler(checkScaledObject),
 }
 
-// longestName is that of a label's value, which KEDA makes of both names.
+// longestName is the longest value of a label. KEDA puts the names of the ScaledObject and of its HPA in labels.
 const longestName = 63
 
 func checkScaledObject(s *subject) {
@@ -44,18 +44,28 @@ func checkScaledObject(s *subject) {
 	checkTriggers(s)
 	checkModifiers(s)
 	checkPause(s)
+	checkEnvSource(s)
+}
+
+func checkEnvSource(s *subject) {
 	source := s.Target().Ref.Get("envSourceContainerName")
-	if w := s.pods(); w != nil && source.Str() != "" &&
-		!slices.ContainsFunc(w.Counted(source.Str()), func(c scaling.Container) bool { return !c.Init }) {
+	w := s.pods()
+	if w == nil || source.Str() == "" {
+		return
+	}
+	if !slices.ContainsFunc(w.Counted(source.Str()), func(c scaling.Container) bool { return !c.Init }) {
 		s.report(finding.Error, source, "%s runs no container %s to take variables from, so KEDA makes no HPA.", w,
-			source.Str()).Advise("Correct the name%s.", choices(w))
+			source.Str()).Advise("Correct the name%s.", containerChoices(w))
 	}
 }
 
 func checkIdleCount(s *subject) {
 	idle := s.IdleBound()
 	least, _ := s.Bounds()
-	if !idle.IsSet() || idle.Unreadable || least.Unreadable || idle.Count < 0 {
+	if idle.Unreadable || least.Unreadable {
+		return
+	}
+	if !idle.IsSet() || idle.Count < 0 {
 		return
 	}
 	// KEDA compares with its HPA's minimum, which is 1 for a stated 0 and not for a default one.
@@ -74,20 +84,23 @@ func checkIdleCount(s *subject) {
 }
 
 func checkTriggers(s *subject) {
-	list, triggers := s.MetricList(), s.Metrics()
+	list := s.MetricList()
+	triggers := s.Metrics()
 	if isEmpty(list) {
 		s.refuse(list, "it has no trigger, so it is rejected.").Advise("Add one, or turn autoscaling off.")
 		return
 	}
 	seen := map[string]bool{}
 	for _, m := range triggers {
-		name, cached := m.Entry.Get("name"), m.Entry.Get("useCachedMetrics")
+		name := m.Entry.Get("name")
+		cached := m.Entry.Get("useCachedMetrics")
 		if seen[name.Text()] {
 			s.refuse(name, "two triggers are named %s, so KEDA rejects it.", name.Text()).
 				Advise("Give each its own name.")
 		}
 		seen[name.Text()] = name.Text() != ""
-		if cached.Any() == true && (m.Measured() || m.Name == "cron") {
+		cannotCache := m.Measured() || m.Name == "cron"
+		if cached.Any() == true && cannotCache {
 			s.refuse(cached, "a %s trigger cannot use cached metrics, so KEDA rejects it.", m.Name).
 				Advise("Remove useCachedMetrics.")
 		}
@@ -96,8 +109,9 @@ func checkTriggers(s *subject) {
 		}
 	}
 	fallback := s.Get("spec", "fallback")
-	if fallback.IsSet() && !usesModifiers(s) &&
-		!slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.Measured() }) {
+	canFailOver := usesModifiers(s) ||
+		slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.Measured() })
+	if fallback.IsSet() && !canFailOver {
 		s.refuse(fallback,
 			"it has a fallback with only cpu or memory triggers, which never fail over, so KEDA rejects it.").
 			Advise("Remove the fallback.")
@@ -106,7 +120,9 @@ func checkTriggers(s *subject) {
 
 func checkPause(s *subject) {
 	annotation, paused := s.Pause()
-	if out, isPaused := s.PauseOf("out"); isPaused && !paused && !s.Live() { // a running one is checked by its readings
+	out, isOutPaused := s.PauseOf("out")
+	isOnlyOutPaused := isOutPaused && !paused
+	if isOnlyOutPaused && !s.Live() { // The rule not-growing checks a running one by its readings.
 		s.report(finding.Warning, out, "%s turns scaling up off.", out.Key()).
 			Advise("Remove the annotation to scale up.")
 	}
@@ -116,12 +132,13 @@ func checkPause(s *subject) {
 	byCount := annotation.Key() != scaling.PausedAnnotation
 	_, isCount := annotation.Int()
 	saysPaused, err := strconv.ParseBool(s.Annotation(scaling.PausedAnnotation).Text())
+	saysNotPaused := err == nil && !saysPaused
 	switch {
 	case byCount && !isCount:
 		s.report(finding.Error, annotation, "%s is %s, not a count, so KEDA fails on it and does not scale.",
 			annotation.Key(), show(annotation)).
 			Advise("Remove the annotation to scale, or set a number of pods to pause.")
-	case byCount && err == nil && !saysPaused:
+	case byCount && saysNotPaused:
 		s.report(finding.Warning, annotation, "%s wins over paused: \"false\", so it stays at %s pods.",
 			annotation.Key(), annotation.Text()).
 			Advise("Remove that annotation to scale.")

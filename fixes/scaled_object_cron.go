@@ -10,13 +10,14 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// checkCron asks what KEDA's cron scaler asks, with the parser that it uses.
+// checkCron makes the checks of KEDA's cron scaler, with the parser that it uses.
 func checkCron(s *subject, metadata manifest.Value) {
 	fail := func(v manifest.Value, advice string) {
 		s.report(finding.Error, v, "%s is %s, so KEDA cannot use the cron trigger.", v.Path(), show(v)).
 			Advise("%s", advice)
 	}
-	start, end := metadata.Get("start"), metadata.Get("end")
+	start := metadata.Get("start")
+	end := metadata.Get("end")
 	for _, schedule := range []manifest.Value{start, end} {
 		if !isSchedule(schedule.Text()) {
 			fail(schedule, "Write a schedule of five fields, such as \"0 6 * * *\".")
@@ -43,9 +44,14 @@ func isSchedule(text string) bool {
 	return err == nil
 }
 
-// isTimeZone passes any name on a machine that knows no zones.
+// isTimeZone reports whether a name is that of a time zone. On a machine without a zone database, any name passes.
 func isTimeZone(name string) bool {
+	if name == "" {
+		return false
+	}
+	if _, err := time.LoadLocation("Etc/UTC"); err != nil {
+		return true
+	}
 	_, err := time.LoadLocation(name)
-	_, noZones := time.LoadLocation("Etc/UTC")
-	return name != "" && (err == nil || noZones != nil)
+	return err == nil
 }

@@ -16,7 +16,8 @@ func usesModifiers(s *subject) bool {
 }
 
 func checkModifiers(s *subject) {
-	formula, target := modifiers(s).Get("formula"), modifiers(s).Get("target")
+	formula := modifiers(s).Get("formula")
+	target := modifiers(s).Get("target")
 	if formula.Text() == "" {
 		if usesModifiers(s) || s.Get("spec", "fallback", "behavior").Str() == "scalingModifiers" {
 			s.refuse(formula, "it uses scalingModifiers without a formula, so KEDA rejects it.").
@@ -43,31 +44,47 @@ func checkModifiers(s *subject) {
 // formulaWords are the words of KEDA's expression language that are no trigger's name.
 var formulaWords = strings.Fields("and or not in true false nil let if else contains matches startsWith endsWith")
 
-// formulaFault finds the mistakes that need no parser. To link that of the
-// language would slow every run for a field that few have.
-func formulaFault(formula string, names []string) string {
-	const comment, text, word = `//.*|/\*(?s:.*?)\*/`, "\"[^\"]*\"|'[^']*'|`[^`]*`", `[\pL_$#][\pL\d_$]*`
-	tokens := regexp.MustCompile(comment+"|"+text+`|\d(?:[eE][-+]|\.\d|\w)*|`+word+`|\S`).FindAllString(formula, -1)
-	tokens = slices.DeleteFunc(tokens, func(t string) bool {
+// formulaTokens splits a formula into strings, numbers, words and single characters, and leaves out its comments.
+func formulaTokens(formula string) []string {
+	const (
+		comment = `//.*|/\*(?s:.*?)\*/`
+		text    = "\"[^\"]*\"|'[^']*'|`[^`]*`"
+		number  = `\d(?:[eE][-+]|\.\d|\w)*`
+		word    = `[\pL_$#][\pL\d_$]*`
+	)
+	tokens := regexp.MustCompile(comment+"|"+text+"|"+number+"|"+word+`|\S`).FindAllString(formula, -1)
+	return slices.DeleteFunc(tokens, func(t string) bool {
 		return strings.HasPrefix(t, "//") || strings.HasPrefix(t, "/*")
 	})
-	isWord, depth := regexp.MustCompile(`^[\pL_]`).MatchString, 0
-	tokens = slices.Concat([]string{""}, tokens, []string{""})
+}
+
+// formulaFault returns a mistake that can be found without a parser, or "". Linking the parser of KEDA's expression
+// language would slow every run, for a field that few charts have.
+func formulaFault(formula string, names []string) string {
+	isWord := regexp.MustCompile(`^[\pL_]`).MatchString
+	// The empty strings give the first and the last token a neighbour.
+	tokens := slices.Concat([]string{""}, formulaTokens(formula), []string{""})
+	depth := 0
 	for i := 1; i < len(tokens)-1 && depth >= 0; i++ {
-		switch before, token, after := tokens[i-1], tokens[i], tokens[i+1]; {
+		before := tokens[i-1]
+		token := tokens[i]
+		after := tokens[i+1]
+		isOperator := len(token) == 1 && strings.ContainsAny(token, "+-*/%<>=&|?:,")
+		isAlone := before == "" && after == ""
+		switch {
 		case token == "(":
 			depth++
 		case token == ")":
 			depth--
 		case before == "let":
 			names = append(names, token)
-		case after == "" && len(token) == 1 && strings.ContainsAny(token, "+-*/%<>=&|?:,"):
+		case after == "" && isOperator:
 			return "ends in an operator"
 		case isBadNumber(token):
 			return "has " + token + ", which is no number"
-		case before == "" && after == "" && slices.Contains(formulaWords, token):
+		case isAlone && slices.Contains(formulaWords, token):
 			return "gives no number"
-		case !isWord(token), before == ".", after == "(", after == ":" && (before == "{" || before == ","):
+		case !isWord(token) || !isVariablePosition(before, after):
 		case !slices.Contains(names, token) && !slices.Contains(formulaWords, token):
 			return "names " + token + ", which is no trigger that it can use"
 		}
@@ -78,8 +95,20 @@ func formulaFault(formula string, names []string) string {
 	return ""
 }
 
+// isVariablePosition reports whether a word between two tokens is a variable, and not a field, a function or a map key.
+func isVariablePosition(before, after string) bool {
+	if before == "." || after == "(" {
+		return false
+	}
+	startsMapEntry := before == "{" || before == ","
+	return !startsMapEntry || after != ":"
+}
+
 func isBadNumber(token string) bool {
+	if token[0] < '0' || token[0] > '9' {
+		return false
+	}
 	_, notFloat := strconv.ParseFloat(strings.ReplaceAll(token, "_", ""), 64)
 	_, notInteger := strconv.ParseInt(token, 0, 64)
-	return token[0] >= '0' && token[0] <= '9' && notFloat != nil && notInteger != nil
+	return notFloat != nil && notInteger != nil
 }

@@ -22,7 +22,14 @@ var selectorOverlap = Rule{
 }
 
 // An overlap sorts the workloads under one selector by the harm that their pods do.
-type overlap struct{ rivals, breaking, others, hooks, suspended, breakingIfRun group }
+type overlap struct {
+	rivals        group // They have an autoscaler too.
+	breaking      group // Their pods run to completion, and lack a request.
+	hooks         group // They are Helm tests, or hooks that run to completion.
+	suspended     group // They are suspended jobs.
+	breakingIfRun group // They are suspended jobs that lack a request.
+	others        group
+}
 
 // A group is some workloads, counted by name so that one can be left out without a search.
 type group struct {
@@ -66,7 +73,7 @@ func findOverlaps(p *pass) {
 		if w == nil {
 			continue
 		}
-		resources := utilized(s)
+		resources := utilizedResources(s)
 		k := key{w.Selection(), slices.Contains(resources, scaling.CPU), slices.Contains(resources, scaling.Memory)}
 		if overlaps[k] == nil {
 			overlaps[k] = sortOverlap(k.selection, p.index(), resources)
@@ -123,16 +130,21 @@ func sortOverlap(selection *scaling.Selection, index *scaling.Index, resources [
 	return o
 }
 
-// utilized returns the resources whose utilization over whole pods the
+// utilizedResources returns the resources whose utilization over whole pods the
 // autoscaler measures. A metric on one container passes over pods without it.
-func utilized(s *subject) []string {
+func utilizedResources(s *subject) []string {
 	var resources []string
 	for _, m := range s.Metrics() {
-		if m.NeedsRequest() && m.Type == scaling.Resource && !slices.Contains(resources, m.Name) {
+		if isPodUtilization(m) && !slices.Contains(resources, m.Name) {
 			resources = append(resources, m.Name)
 		}
 	}
 	return resources
+}
+
+// isPodUtilization reports whether a metric divides by the requests of all containers of a pod.
+func isPodUtilization(m scaling.Metric) bool {
+	return m.Type == scaling.Resource && m.NeedsRequest()
 }
 
 func lacksRequests(w *scaling.Workload, resources []string) bool {

@@ -1,7 +1,6 @@
 package fixes
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -32,9 +31,9 @@ type Settings struct {
 // ClusterInfo is what a caller has found out about one run, beyond the options.
 // The zero value knows nothing, and is the safest: no field may rest on a guess.
 type ClusterInfo struct {
-	// Namespace is the release's. It wins over the options'.
+	// Namespace is the release's namespace. It wins over the one in the options.
 	Namespace string
-	// Version is the cluster's. The options' wins over it.
+	// Version is the cluster's version of Kubernetes. A version in the options wins over it.
 	Version scaling.Version
 	// Objects are those around the release, which are read and never written.
 	Objects []*manifest.Object
@@ -47,7 +46,7 @@ type ClusterInfo struct {
 	DeployedRequests sizing.Source
 
 	// Owned holds, by autoscaler, the workloads that already run without replicas.
-	// To bring it back would cost pods, whatever else is wrong.
+	// To bring the field back would cost pods, whatever else is wrong.
 	Owned map[resid.ResId]resid.ResId
 	// Adopts is set if the caller readies a running release for losing its replicas.
 	Adopts bool
@@ -56,7 +55,7 @@ type ClusterInfo struct {
 	// Replaced says when the caller replaces workloads.
 	Replaced scaling.Replacement
 
-	// Stored is set for a past revision, which the options' additions were no part of.
+	// Stored is set for a past revision of a release. What the options add was not part of that revision.
 	Stored bool
 	// Running is set for objects from a cluster. They are checked as they are, with no repair.
 	Running bool
@@ -76,13 +75,17 @@ func (o Override) Check() error {
 	if _, err := path.Match(o.Name, ""); err != nil || strings.TrimSpace(o.Name) == "" {
 		return fmt.Errorf("name must be an autoscaler's name or a glob, such as %q", "web-*")
 	}
-	if o.TargetType != "" && cmp.Or(o.bareNumber(), scaling.Value) == scaling.Value {
+	isResourceTargetType := o.bareNumber() == scaling.Utilization || o.bareNumber() == scaling.AverageValue
+	if o.TargetType != "" && !isResourceTargetType {
 		return manifest.Unknown("targetType", o.TargetType, []string{"utilization", "averageValue"})
 	}
-	return cmp.Or(CheckDropPolicy(o.DropReplicas), CheckNames(o.Skip))
+	if err := CheckDropPolicy(o.DropReplicas); err != nil {
+		return err
+	}
+	return CheckNames(o.Skip)
 }
 
-// bareNumber says whether 80 is a percentage or an amount, or is "".
+// bareNumber returns the target type that the user has chosen for a number without a unit, such as 80, or "".
 func (o Override) bareNumber() scaling.TargetType { return scaling.ParseTargetType(o.TargetType) }
 
 // DropAlways drops replicas even where that may cost pods.
@@ -91,7 +94,7 @@ const DropAlways = "always"
 // DropPolicies say whether the rule replicas may keep the field or stop.
 var DropPolicies = []string{"safe", DropAlways}
 
-// CheckDropPolicy takes one of them, or "".
+// CheckDropPolicy returns an error unless name is one of DropPolicies, or "".
 func CheckDropPolicy(name string) error {
 	if name != "" && !slices.Contains(DropPolicies, name) {
 		return manifest.Unknown("value", name, DropPolicies)

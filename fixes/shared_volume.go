@@ -29,7 +29,8 @@ func checkVolumes(s *subject) {
 	for _, volume := range w.Pod().Get("spec", "volumes").Items() {
 		name := volume.Get("persistentVolumeClaim", "claimName")
 		claim := s.pass.release.Find("PersistentVolumeClaim", w.Namespace, name.Text())
-		if claim == nil || !name.IsSet() || perReplica[volume.Get("name").Text()] {
+		isKnownClaim := name.IsSet() && claim != nil
+		if !isKnownClaim || perReplica[volume.Get("name").Text()] {
 			continue
 		}
 		modes := map[string]bool{}

@@ -30,7 +30,7 @@ var sidecarRequests = Rule{
 type injector struct {
 	name, container string
 	isOn            func(pod, namespace manifest.Value) bool
-	// annotations gives those for each resource's request and limit.
+	// annotations holds, for each resource, the annotation that sets the request and then the one for the limit.
 	annotations map[string][]string
 	hasDefaults bool
 	// inherits is set if a namespace's annotations apply to its pods.
@@ -67,6 +67,14 @@ var injectors = []injector{
 	},
 }
 
+// states reports whether the metadata of a pod or its namespace give the sidecar a request or a limit for a resource.
+func (i injector) states(resource string, pod, namespace manifest.Value) bool {
+	return slices.ContainsFunc(i.annotations[resource], func(name string) bool {
+		isInherited := i.inherits && namespace.Get("annotations", name).Text() != ""
+		return isInherited || pod.Get("annotations", name).Text() != ""
+	})
+}
+
 func istioIsOn(pod, namespace manifest.Value) bool {
 	byNamespace := namespace.Get("labels", "istio-injection").Text()
 	if byNamespace == "disabled" {
@@ -77,9 +85,11 @@ func istioIsOn(pod, namespace manifest.Value) bool {
 	}
 	selected := byNamespace == "enabled" ||
 		cmp.Or(pod.Get("labels", "istio.io/rev").Text(), namespace.Get("labels", "istio.io/rev").Text()) != ""
-	// Only labels call the webhook. An annotation speaks for a namespace that is out of sight.
+	// Only labels make the API server call the webhook, so the annotation alone injects nothing. But if the namespace
+	// is not in the input, the annotation suggests that it has such a label.
 	if byAnnotation := pod.Get("annotations", "sidecar.istio.io/inject").Text(); byAnnotation != "" {
-		return isYes(byAnnotation) && (selected || !namespace.Exists())
+		mayBeSelected := selected || !namespace.Exists()
+		return isYes(byAnnotation) && mayBeSelected
 	}
 	return selected
 }
@@ -90,29 +100,30 @@ func isYes(text string) bool {
 
 func checkSidecars(s *subject) {
 	w := s.pods()
-	if w == nil || len(w.Pods()) > 0 { // which pod-requests looks at
+	if w == nil || len(w.Pods()) > 0 { // The rule pod-requests checks running pods.
 		return
 	}
-	pod, namespace := w.Pod().Get("metadata"), manifest.Value{}
+	pod := w.Pod().Get("metadata")
+	var namespace manifest.Value
 	// Only some of a cluster's namespaces are read, and a finding must not come and go with that.
 	if o := s.pass.release.NamespaceOf(w); o != nil && !s.pass.Running {
 		namespace = o.Get("metadata")
 	}
 	for _, i := range injectors {
-		states := func(resource string) bool {
-			return slices.ContainsFunc(i.annotations[resource], func(name string) bool {
-				return pod.Get("annotations", name).Text() != "" ||
-					i.inherits && namespace.Get("annotations", name).Text() != ""
-			})
+		isInTemplate := len(w.Counted(i.container)) > 0
+		if !i.isOn(pod, namespace) || isInTemplate {
+			continue
 		}
-		usesDefaults := i.hasDefaults && !states(scaling.CPU) && !states(scaling.Memory)
-		if !i.isOn(pod, namespace) || usesDefaults || len(w.Counted(i.container)) > 0 {
+		statesAny := i.states(scaling.CPU, pod, namespace) || i.states(scaling.Memory, pod, namespace)
+		if i.hasDefaults && !statesAny {
 			continue
 		}
 		var missing []string
 		for _, m := range s.Metrics() {
-			countsSidecar := m.Type == scaling.Resource && m.NeedsRequest()
-			if !countsSidecar || states(m.Name) || s.Computes(m) {
+			if !isPodUtilization(m) {
+				continue
+			}
+			if i.states(m.Name, pod, namespace) || s.Computes(m) {
 				continue
 			}
 			resources := w.Resources(m.Name)

@@ -13,12 +13,14 @@ const (
 	skipAll        = "all"
 )
 
-// skipsRule goes by the workload's annotation too: a chart often offers
-// annotations on only one of the two objects.
+// skipsRule reports whether the user has turned a rule off for an autoscaler. The workload's annotation counts too,
+// since a chart often offers annotations on only one of the two objects.
 func (c *Checker) skipsRule(a *scaling.Autoscaler, rule string) bool {
+	if listed(c.overrides[a].Skip, rule) || listed(c.annotated[a.Object], rule) {
+		return true
+	}
 	w := a.Target().Intended()
-	return listed(c.overrides[a].Skip, rule) || listed(c.annotated[a.Object], rule) ||
-		w != nil && listed(c.annotated[w.Object], rule)
+	return w != nil && listed(c.annotated[w.Object], rule)
 }
 
 func listed(names []string, rule string) bool {
@@ -28,8 +30,8 @@ func listed(names []string, rule string) bool {
 // HasAll reports whether a list of rules holds the word for all of them.
 func HasAll(names []string) bool { return slices.Contains(names, skipAll) }
 
-// AnnotatedSkips returns the rules that an object's annotation names. It takes one that is not text as a wish to be
-// left alone.
+// AnnotatedSkips returns the rules that an object's annotation names. An annotation that is not text skips
+// all rules.
 func AnnotatedSkips(o *manifest.Object) []string {
 	annotation := o.Get("metadata", "annotations", skipAnnotation)
 	if annotation.Expect(manifest.String) != nil {
@@ -41,7 +43,7 @@ func AnnotatedSkips(o *manifest.Object) []string {
 // SkipsAll reports whether the user has taken an autoscaler out of every rule.
 func (c *Checker) SkipsAll(a *scaling.Autoscaler) bool { return c.skipsRule(a, skipAll) }
 
-// Names returns those of all rules.
+// Names returns the names of all rules.
 func Names() (names []string) {
 	for _, rule := range All() {
 		names = append(names, rule.Name)

@@ -9,22 +9,28 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// reportStuck holds the controller's arithmetic against the count, whatever the cause of a difference.
+// reportStuck reports a count that differs from the one that the controller's formula gives, whatever the cause.
 func reportStuck(s *subject, now scaling.Standing) {
-	// A cluster may have a wider tolerance than the default, and no object tells.
+	// A cluster may have a wider tolerance than the default, and no object shows that setting.
 	const widestTolerance = 0.2
-	w := s.Target().Workload
-	if !now.IsStuck() || math.Abs(now.Decider.Ratio()-1) <= widestTolerance || w != nil && w.IsSettling() {
+	if !now.IsStuck() || math.Abs(now.Decider.Ratio()-1) <= widestTolerance {
 		return
 	}
-	countedAs := map[bool]string{false: "fully busy", true: "idle"}[now.Expected() > now.Count]
+	w := s.Target().Workload
+	if w != nil && w.IsSettling() {
+		return
+	}
+	countedAs := "fully busy"
+	if now.Expected() > now.Count {
+		countedAs = "idle"
+	}
 	cause := "Most often some pods give no reading, and the controller counts those as " + countedAs
 	advice := fmt.Sprintf("See that every pod that the selector matches reports %s.", now.Decider.Name)
 	if w != nil {
 		if i := slices.IndexFunc(w.Pods(), func(pod *scaling.Workload) bool { return !w.Made(pod) }); i >= 0 {
 			cause = fmt.Sprintf("Its selector also matches pod %s, which is not its own", w.Pods()[i].Name)
 			advice = "Give such pods labels that the selector does not match."
-		} else if pod := crashing(w); pod != nil {
+		} else if pod := crashingPod(w); pod != nil {
 			cause = fmt.Sprintf("Pod %s is in %s and gives no reading, so the controller counts it as %s", pod.Name,
 				pod.Waiting(), countedAs)
 			advice = crashAdvice
@@ -38,8 +44,8 @@ func reportStuck(s *subject, now scaling.Standing) {
 
 const crashAdvice = "Find out why with `kubectl describe pod` and `kubectl logs --previous`."
 
-// crashing returns a pod of a workload whose container keeps failing to run, or nil.
-func crashing(w *scaling.Workload) *scaling.Workload {
+// crashingPod returns a pod of a workload whose container keeps failing to run, or nil.
+func crashingPod(w *scaling.Workload) *scaling.Workload {
 	if w == nil {
 		return nil
 	}

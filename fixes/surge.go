@@ -42,7 +42,7 @@ func reportSurge(s *subject, now scaling.Standing, r scaling.Reading, needed int
 	f := s.reportOn(r.Metric, level, r.Entry,
 		"memory adds pods in a rollout, with no load: %s. The controller counts the rollout's extra pods "+
 			"too, so at a count of %d it reads %d pods and asks for %d, and each such step can bring another.",
-		useOf(s, r), needed, running, after)
-	adviseMore(f, r, ", or remove the metric. A rollout adds no pod at "+
+		describeUse(s, r), needed, running, after)
+	adviseRequestOrTarget(f, r, ", or remove the metric. A rollout adds no pod at "+
 		r.Reads(float64(needed)/float64(running))+" or less, or with a maxSurge of 0")
 }

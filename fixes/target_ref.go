@@ -30,17 +30,16 @@ var targetRef = Rule{
 
 func checkTargetRef(s *subject) {
 	t := s.Target()
-	w, kind := t.Intended(), t.KnownKind()
-	groupGone := scaling.Group(t.APIVersion) == "extensions"
-	couldBeMeant := func(w *scaling.Workload) bool { return w.Scalable() && (!t.Custom() || t.Means(w.Info)) }
-	elsewhere := s.pass.release.NamespacesWith(t.Name)
+	w := t.Intended()
+	canRetarget := s.override().Target != "" && !t.Custom()
+	resolves := t.Workload != nil && !isGroupRemoved(t)
 	switch {
-	case w == nil && s.override().Target != "" && !t.Custom():
+	case w == nil && canRetarget:
 		retarget(s)
 	case t.Name == "":
 		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).
 			Advise("Name the workload to scale.%s", suggestTarget(s))
-	case t.Workload != nil && !groupGone && !s.needsExactVersion(w):
+	case resolves && !s.needsExactVersion(w):
 		checkRunsOwnPods(s, w)
 	case w == nil && t.Unscalable():
 		s.report(finding.Error, t.Ref, "%s has no count that could be set, so it is never scaled.", t).
@@ -50,11 +49,32 @@ func checkTargetRef(s *subject) {
 			"it refers to kind %q in %q, but %s is a %s in %s, so it finds nothing to scale.",
 			t.Kind, t.APIVersion, t.Name, w.Kind, w.Info.APIVersion)
 		pointAt(s, w, f)
-	case kind == nil && t.Kind != "" && scaling.Group(t.APIVersion) == "":
+	default:
+		reportMissingTarget(s)
+	}
+}
+
+// isGroupRemoved reports whether a reference is to the API group extensions, which no longer has workloads.
+func isGroupRemoved(t scaling.ScaleTarget) bool { return scaling.Group(t.APIVersion) == "extensions" }
+
+// reportMissingTarget says why a reference leads to no one workload of the input.
+func reportMissingTarget(s *subject) {
+	t := s.Target()
+	kind := t.KnownKind()
+	couldBeMeant := func(w *scaling.Workload) bool {
+		fitsKind := !t.Custom() || t.Means(w.Info)
+		return w.Scalable() && fitsKind
+	}
+	isUnknownKind := kind == nil && t.Kind != ""
+	isKindInItsGroup := kind != nil && t.Means(kind)
+	elsewhere := s.pass.release.NamespacesWith(t.Name)
+	isOnlyElsewhere := len(t.SameName) == 0 && len(elsewhere) > 0
+	switch {
+	case isUnknownKind && scaling.Group(t.APIVersion) == "":
 		s.report(finding.Error, t.Ref, "it refers to kind %q in %q, which names no API group, so it cannot be scaled.",
 			t.Kind, t.APIVersion).
 			Advise("Write the apiVersion as GROUP/VERSION.")
-	case kind == nil && t.Kind != "":
+	case isUnknownKind:
 		s.report(finding.Info, t.Ref, "%s is of a kind whose pods hpafix cannot see, so it is not checked.", t).
 			Advise("Check that the kind has a scale subresource.")
 	case slices.ContainsFunc(t.SameName, couldBeMeant):
@@ -69,17 +89,17 @@ func checkTargetRef(s *subject) {
 		s.report(finding.Warning, t.Ref,
 			"%s is not among the running objects that hpafix has read, so there may be nothing to scale.", t).
 			Advise("Correct scaleTargetRef.%s", suggestTarget(s))
-	case groupGone || kind == nil || !t.Means(kind):
+	case isGroupRemoved(t) || !isKindInItsGroup:
 		s.report(finding.Error, t.Ref,
 			"it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell "+
 				"what was meant.", t.Kind, t.APIVersion, t.Name).
 			Advise("Correct the reference, or give the workload in %s.", finding.With)
-	case len(t.SameName) == 0 && len(elsewhere) > 0 && s.Namespace == "":
+	case isOnlyElsewhere && s.Namespace == "":
 		s.report(finding.Warning, t.Ref,
 			"%s is in the namespaces %s, and the autoscaler's own is unknown, so none is checked or repaired.", t,
 			enumerate(elsewhere)).
 			Advise("Use %s.", finding.Namespace)
-	case len(t.SameName) == 0 && len(elsewhere) > 0:
+	case isOnlyElsewhere:
 		s.report(finding.Error, t.Ref, "%s is in namespace %s, but an autoscaler scales only within its own, %s.", t,
 			enumerate(elsewhere), s.Namespace).
 			Advise("Put both in one namespace.")
@@ -100,21 +120,28 @@ func checkRunsOwnPods(s *subject, w *scaling.Workload) {
 	}
 }
 
-// needsExactVersion reports whether the version is looked up, as KEDA does and the HPA controller does not.
+// needsExactVersion reports whether a ScaledObject refers to w by the wrong API version. KEDA looks the version up,
+// while the HPA controller goes by the group alone.
 func (s *subject) needsExactVersion(w *scaling.Workload) bool {
-	return s.IsKEDA() && !s.Target().Custom() && s.Target().APIVersion != w.Info.APIVersion
+	if !s.IsKEDA() || s.Target().Custom() {
+		return false
+	}
+	return s.Target().APIVersion != w.Info.APIVersion
 }
 
-// suggestTarget only suggests: a workload that is missing from the input may well be in the cluster.
+// suggestTarget returns a sentence to append to advice, which names the likely target. That is no ground for a repair,
+// since a workload that is missing from the input may well be in the cluster.
 func suggestTarget(s *subject) finding.Text {
 	w := s.pass.index().LikelyTarget(s.Autoscaler)
-	if w == nil || s.Name == "" || s.Target().Custom() { // which the setting never rewrites
+	// The setting finds an autoscaler by its name, and never rewrites a reference to a custom API group.
+	canBeSet := s.Name != "" && !s.Target().Custom()
+	if w == nil || !canBeSet {
 		return finding.Text{}
 	}
 	return finding.Textf(" If it means %s, set %s.", w, finding.Target{Autoscaler: s.Name, Workload: w.Name})
 }
 
-// retarget follows the user's word on what a dangling reference meant.
+// retarget points a dangling reference at the workload that the config file names.
 func retarget(s *subject) {
 	f := s.report(finding.Error, s.Target().Ref,
 		"it refers to %q, which is not in the input, and the config says that it means %s.", s.Target().String(),

@@ -10,7 +10,7 @@ import (
 )
 
 // checkThrottled reports pods at a cpu limit that is so near the target that the count grows in small steps.
-// It returns whether it has.
+// It returns whether it has added a finding.
 func checkThrottled(s *subject, now scaling.Standing) bool {
 	r := now.Decider
 	cores, isThrottled := s.throttledAt(r)
@@ -21,7 +21,7 @@ func checkThrottled(s *subject, now scaling.Standing) bool {
 		return false
 	}
 	w := s.pods()
-	onTarget, _, _ := headroom(r.Metric, cmp.Or(w.OwnPod(), w))
+	onTarget, _, _ := thresholdAndLimit(r.Metric, cmp.Or(w.OwnPod(), w))
 	capped, free := now.TimeToDouble(w, onTarget, cores)
 	if capped-free <= scaling.Grace {
 		return false
@@ -44,7 +44,7 @@ func (s *subject) throttledAt(r scaling.Reading) (cores float64, isThrottled boo
 	if w == nil || r.Name != scaling.CPU {
 		return 0, false
 	}
-	onTarget, limit, isBounded := headroom(r.Metric, cmp.Or(w.OwnPod(), w))
+	onTarget, limit, isBounded := thresholdAndLimit(r.Metric, cmp.Or(w.OwnPod(), w))
 	cores = limit.AsApproximateFloat64()
 	return cores, isBounded && r.Ratio()*onTarget >= nearLimit*cores
 }
@@ -52,7 +52,7 @@ func (s *subject) throttledAt(r scaling.Reading) (cores float64, isThrottled boo
 // isOnlyStarting reports whether every pod that is not ready may be one that the last step has added.
 func (s *subject) isOnlyStarting(now scaling.Standing) bool {
 	w := s.pods()
-	if w.IsRollingOut() || len(s.left()) > 0 {
+	if w.IsRollingOut() || len(s.unrepaired()) > 0 {
 		return false
 	}
 	hasFailed := func(pod *scaling.Workload) bool { return pod.Waiting() != "" || unreadyFor(pod) > timeToStart(w) }

@@ -34,13 +34,17 @@ func checkReach(s *subject) {
 		if m.Name == scaling.Memory && m.TargetType == scaling.Utilization {
 			checkMemoryUnit(s, m, w)
 		}
-		threshold, limit, bounded := headroom(m, w)
+		threshold, limit, bounded := thresholdAndLimit(m, w)
 		at := scaling.Share(m.Name, limit, 100)
-		switch share := threshold / limit.AsApproximateFloat64(); {
-		// average-value reports that.
-		case !bounded, share > 1 && m.Name == scaling.CPU && m.TargetType == scaling.AverageValue:
+		if !bounded {
+			continue
+		}
+		share := threshold / limit.AsApproximateFloat64()
+		isCPUAmount := m.Name == scaling.CPU && m.TargetType == scaling.AverageValue
+		switch {
+		case share > 1 && isCPUAmount: // The rule average-value reports this.
 		case share >= 1:
-			s.reportOn(m, s.severityOfDead(), m.TargetValue,
+			s.reportOn(m, s.severityOfUnreachable(), m.TargetValue,
 				"the %s target is %.0f%% of the limit of %s, so it is never passed and %s.", m.Name, 100*share, at,
 				s.neverScalesUp(m)).
 				Advise("Lower the target, or raise the limit.")
@@ -53,21 +57,24 @@ func checkReach(s *subject) {
 	}
 }
 
-// headroom returns the use of one pod at which a metric is on target, and the most that a pod can use.
-func headroom(m scaling.Metric, w *scaling.Workload) (threshold float64, limit resource.Quantity, bounded bool) {
+// thresholdAndLimit returns the use of one pod at which a metric is on target, and the most that a pod can use.
+func thresholdAndLimit(
+	m scaling.Metric, w *scaling.Workload,
+) (threshold float64, limit resource.Quantity, bounded bool) {
 	if !m.Measured() {
 		return 0, limit, false
 	}
 	limit, bounded = w.Resources(m.Name).Total(scaling.Limits, m.Container)
 	threshold, isKnown := m.OfOnePod(w)
-	return threshold, limit, isKnown && bounded && !limit.IsZero()
+	hasLimit := bounded && !limit.IsZero()
+	return threshold, limit, isKnown && hasLimit
 }
 
-// severityOfDead returns the severity of a metric that never scales up.
-func (s *subject) severityOfDead() finding.Severity {
+// severityOfUnreachable returns the severity of a target that is never reached: a warning if any metric can add pods.
+func (s *subject) severityOfUnreachable() finding.Severity {
 	if s.canScaleUp == nil {
 		s.canScaleUp = new(slices.ContainsFunc(s.Metrics(), func(m scaling.Metric) bool {
-			threshold, limit, bounded := headroom(m, s.pods())
+			threshold, limit, bounded := thresholdAndLimit(m, s.pods())
 			return !bounded || threshold < limit.AsApproximateFloat64()
 		}))
 	}
@@ -77,9 +84,9 @@ func (s *subject) severityOfDead() finding.Severity {
 	return finding.Error
 }
 
-// neverScalesUp words what follows from a metric that is never passed.
+// neverScalesUp says, for a message, what follows from a target that is never passed.
 func (s *subject) neverScalesUp(m scaling.Metric) string {
-	if s.severityOfDead() == finding.Error {
+	if s.severityOfUnreachable() == finding.Error {
 		return "never scales up"
 	}
 	return m.Name + " adds no pod"
@@ -87,9 +94,11 @@ func (s *subject) neverScalesUp(m scaling.Metric) string {
 
 func checkMemoryUnit(s *subject, m scaling.Metric, w *scaling.Workload) {
 	resources := w.Resources(m.Name)
-	level, consequence := finding.Warning, "all of its use counts against the other containers' requests"
+	level := finding.Warning
+	consequence := "all of its use counts against the other containers' requests"
 	if total, _ := resources.Total(scaling.Requests, m.Container); total.CmpInt64(scaling.Mebibyte) < 0 {
-		level, consequence = finding.Error, "the workload goes straight to its maximum"
+		level = finding.Error
+		consequence = "the workload goes straight to its maximum"
 	}
 	for _, c := range w.Counted(m.Container) {
 		if request, _ := resources.Request(c); request.Sign() > 0 && request.CmpInt64(scaling.Mebibyte) < 0 {

@@ -10,7 +10,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A readingKind says whether the pods share a reading. No object tells, so a metric's name is the only hint.
+// A readingKind says whether a reading is a total, which the pods share, or a mean. No object states that, so the
+// metric's name is the only hint.
 type readingKind int
 
 const (
@@ -23,7 +24,8 @@ var (
 	// A reading with one of neverTotalWords cannot be divided among pods, whatever else its name says.
 	neverTotalWords = lazy.Regexp(`_(latency|duration|p\d\d+|quantile|percentile|median|util\w*|` +
 		`percent\w*|pct|ratio|saturation|per_(pod|replica|instance|worker|container))_`)
-	meanWords  = lazy.Regexp(`_(mean|avg|average|max|peak|fill|time|age|delay|wait|seconds|secs|milliseconds|millis|ms)_`)
+	meanWords = lazy.Regexp(`_(mean|avg|average|max|peak|fill|time|age|delay|wait|` +
+		`seconds|secs|milliseconds|millis|ms)_`)
 	totalWords = lazy.Regexp(`_(queued?|backlog|pending|unacked|messages?|jobs|tasks|length|depth|total|sum|count|` +
 		`requests|rps|qps|connections|sessions)_`)
 	wordBreaks = lazy.Regexp(`([a-z])([A-Z])|[^A-Za-z0-9]+`)
@@ -69,8 +71,8 @@ func reportOvershoot(s *subject, now scaling.Standing) {
 			"AverageValue, with what one pod can handle as the target.")
 	case meanReading:
 		policies := []any{map[string]any{"type": "Pods", "value": int64(1), "periodSeconds": int64(60)}}
-		f.Advise("By its name the reading is not a total, so Value is the right type, and a reading that lags makes it "+
-			"overshoot. To end that, %s.%s If the reading never falls, raise the maximum.", slowDown,
+		f.Advise("By its name the reading is not a total, so Value is the right type, and a reading that lags "+
+			"makes it overshoot. To end that, %s.%s If the reading never falls, raise the maximum.", slowDown,
 			s.overlaySetting(s.Behavior().Get("scaleUp", "policies"), policies))
 	case unknownReading:
 		f.Advise("Is the reading a total, such as a queue's length, or a mean over the pods? Only for a total, use "+

@@ -9,7 +9,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// show words a value for a message. It never quotes a map or a list.
+// show formats a value for a message. For a map or a list it gives only the kind, never the contents.
 func show(v manifest.Value) string {
 	switch kind := v.Kind(); kind {
 	case manifest.String:
