@@ -1,5 +1,5 @@
-// Package upgrade checks what an install, upgrade or rollback would do to a running release, and sees to it that no
-// pod is lost. All is checked and planned first. Only then does Helm run as the user asked.
+// Package upgrade checks what an install, upgrade or rollback would do to a running release, and makes sure that no
+// pod is lost. Everything is checked and planned first. Only then does Helm run as the user asked.
 package upgrade
 
 import (
@@ -14,16 +14,16 @@ import (
 	"github.com/hpafix/hpafix/internal/helm"
 )
 
-// A Target is the release that a command of Helm's changes.
+// A Target is the release that a Helm command changes.
 type Target struct {
 	Name    string
 	Cluster *cluster.Cluster
 	Intent  helm.Intent
-	// Notice tells the user one thing, unless they have asked for quiet. Warn tells them even then.
+	// Notice prints a message unless the user passed --quiet. Warn always prints it.
 	Notice, Warn func(string)
 }
 
-// A Change is the coming revision of a release, beside the release as it runs.
+// A Change pairs the coming revision of a release with the running release.
 type Change struct {
 	Target
 	// Outcome is the coming revision.
@@ -32,7 +32,8 @@ type Change struct {
 	release *adopt.Release
 }
 
-// openHistory returns one without records unless Helm will compare with a stored revision.
+// openHistory returns the release's history. It is empty for an install, for a release that does not exist yet, and
+// where hpafix cannot reach Helm's storage.
 func (t Target) openHistory(ctx context.Context) (*adopt.History, error) {
 	if t.Intent.Upgrade && t.Cluster.Storage != "" {
 		if history, err := adopt.Open(ctx, t.Cluster, t.Name); !errors.Is(err, cluster.ErrNotFound) {
@@ -42,8 +43,8 @@ func (t Target) openHistory(ctx context.Context) (*adopt.History, error) {
 	return adopt.Unrecorded(t.Cluster, t.Name), nil
 }
 
-// survey reads the cluster for a command whose objects depend on it. It goes without what the user may not read. Any
-// other failure stops the run, since the objects must not depend on a passing failure.
+// survey reads the cluster for a command whose manifests depend on it. A forbidden read is skipped with a notice. Any
+// other failure stops the run, because a temporary error must not change the manifests.
 func (t Target) survey(
 	ctx context.Context, h *adopt.History, e *engine.Engine, render engine.File,
 ) (*adopt.Release, error) {
@@ -60,13 +61,16 @@ func (t Target) survey(
 	return release, nil
 }
 
-// command returns what Helm has been asked to do. base is the revision that it compares with, or nil.
-func (t Target) command(isServerSide bool, base *cluster.Record) apply.Command {
+// applyCommand describes what Helm has been asked to do. base is the revision that Helm compares with, or nil.
+func (t Target) applyCommand(isServerSide bool, base *cluster.Record) apply.Command {
 	command := apply.Command{
-		Method: t.method(isServerSide), ForceConflicts: t.Intent.ForceConflicts, IsAtomic: t.Intent.RollsBack,
+		Method:             t.method(isServerSide),
+		ForceConflicts:     t.Intent.ForceConflicts,
+		IsAtomic:           t.Intent.RollsBack,
 		RecordsUnreachable: t.Intent.Upgrade && t.Cluster.Storage == "",
 	}
-	// A rollback applies a revision as it was applied before. Helm's own rollback also takes the upgrade's flags.
+	// A rollback applies a revision by the method that first applied it. The automatic rollback after a failed upgrade
+	// also obeys that upgrade's flags.
 	switch {
 	case base == nil:
 	case command.IsAtomic:
@@ -87,7 +91,8 @@ func (t Target) method(isServerSide bool) apply.Method {
 	return apply.ClientSide
 }
 
-// plan decides on every workload, and has the cluster try the writes. It returns the plan also beside a stop.
+// plan decides on every workload, and tries the plan's writes in a dry run. If the plan stops the command or a write is
+// refused, it returns both the plan and the error.
 func (c Change) plan(ctx context.Context, request adopt.Request) (*adopt.Plan, error) {
 	plan, err := c.release.Plan(ctx, request)
 	if err != nil {
@@ -99,7 +104,8 @@ func (c Change) plan(ctx context.Context, request adopt.Request) (*adopt.Plan, e
 	return plan, plan.Try(ctx)
 }
 
-// finish follows Helm's run, also after a failure or an interrupt, and returns Helm's error before its own.
+// finish makes the plan's last edits once Helm has exited, even after a failure or an interrupt. If both Helm and the
+// edits fail, it returns Helm's error and prints the other.
 func (c Change) finish(ctx context.Context, plan *adopt.Plan, helmErr error) error {
 	if c.Intent.DryRun || c.Cluster.Storage == "" {
 		return helmErr

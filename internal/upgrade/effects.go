@@ -23,13 +23,15 @@ func (c Change) revision(outcome *engine.Outcome) compare.Revision {
 	return compare.Of(outcome.Objects(), c.key())
 }
 
-// News returns the findings to show in full, and a sentence on the repairs that the deployed revision has too.
+// News returns the findings to show in full. The repairs that the deployed revision already has are not among them, and
+// are summed up in one routine sentence.
 func (c Change) News() (news []*finding.Finding, routine []string) {
 	var rules []string
 	deployed := c.revision(c.release.Deployed)
 	isNew := func(e manifest.Edit) bool {
-		path, before := e.Path, deployed[c.key()(e.Object)]
-		// A metric has no name, and a later repair may have moved it.
+		before := deployed[c.key()(e.Object)]
+		path := e.Path
+		// Compare the whole list of metrics, because a later repair may have moved this one to another index.
 		if i := slices.Index(path, "metrics"); i >= 0 {
 			path = path[:i+1]
 		}
@@ -49,8 +51,10 @@ func (c Change) News() (news []*finding.Finding, routine []string) {
 	if len(rules) == 1 {
 		repairs = "repair"
 	}
-	return news, []string{fmt.Sprintf("made %d %s as in %s: %s.", len(rules), repairs, c.release.Base,
-		strings.Join(slices.Compact(slices.Sorted(slices.Values(rules))), ", "))}
+	count := len(rules)
+	slices.Sort(rules)
+	names := strings.Join(slices.Compact(rules), ", ")
+	return news, []string{fmt.Sprintf("made %d %s as in %s: %s.", count, repairs, c.release.Base, names)}
 }
 
 // Effects says in sentences what the apply does to running pods. plan is nil if the checks did not get that far.
@@ -59,8 +63,11 @@ func (c Change) Effects(plan *adopt.Plan) (sentences []string) {
 	deployed := c.release.Deployed.Release
 	for _, w := range c.Outcome.Release.Workloads {
 		before := deployed.Workload(w.ID())
+		if before == nil || !w.IsUpgraded() {
+			continue
+		}
 		switch {
-		case before == nil, !w.IsUpgraded(), compare.Same(before.Pod(), w.Pod()):
+		case compare.Same(before.Pod(), w.Pod()):
 		case w.Get("spec", "updateStrategy", "type").Str() == "OnDelete":
 			say("%s gets a new pod template, and keeps its pods until you delete them.", w)
 		default:
@@ -78,10 +85,10 @@ func (c Change) Effects(plan *adopt.Plan) (sentences []string) {
 	return append(sentences, c.Warnings(plan)...)
 }
 
-// Warnings are the effects that the user is told of even when there is no plan to confirm. plan may be nil.
+// Warnings returns the effects that are printed even when there is no plan to confirm. plan may be nil.
 func (c Change) Warnings(plan *adopt.Plan) (sentences []string) {
 	if plan != nil {
-		sentences = slices.Concat(plan.Changes(), wakingAutoscalers(plan))
+		sentences = slices.Concat(plan.Changes(), volumeWarnings(plan))
 	}
 	if c.release.Base == nil {
 		return sentences
@@ -96,8 +103,8 @@ func (c Change) Warnings(plan *adopt.Plan) (sentences []string) {
 	return sentences
 }
 
-// wakingAutoscalers warns of each autoscaler that starts to work on a workload which deletes volumes.
-func wakingAutoscalers(plan *adopt.Plan) (sentences []string) {
+// volumeWarnings warns of each autoscaler that starts to work on a workload with whenScaled: Delete.
+func volumeWarnings(plan *adopt.Plan) (sentences []string) {
 	for _, d := range plan.Decisions {
 		startsToWork := d.Coming.Autoscaler.Works && !d.Base.Autoscaler.Works
 		deletesVolumes := d.Snapshot.Live.Exists && d.After.DeletesClaims
@@ -109,7 +116,7 @@ func wakingAutoscalers(plan *adopt.Plan) (sentences []string) {
 	return sentences
 }
 
-// Effects adds what only a rollback does, since it brings its revision back unrepaired.
+// Effects adds the effects that only a rollback has, because it restores a revision without repairing it.
 func (r *Rollback) Effects(plan *adopt.Plan) []string {
 	sentences := r.Change.Effects(plan)
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
@@ -123,8 +130,9 @@ func (r *Rollback) Effects(plan *adopt.Plan) []string {
 		if d.Snapshot.Live.DeletesClaims && !d.After.DeletesClaims {
 			say("%s gets whenScaled: Retain, and keeps the volume claims of pods that go.", d)
 		}
+		stopsAutoscaling := d.Base.Autoscaler.Works && !d.Coming.Autoscaler.Works
 		switch {
-		case !d.Base.Autoscaler.Works || d.Coming.Autoscaler.Works:
+		case !stopsAutoscaling:
 		case d.Coming.Scaler == nil:
 			say("%s is deleted, so nothing will scale %s.", d.Base.Scaler, d)
 		default:
@@ -136,7 +144,7 @@ func (r *Rollback) Effects(plan *adopt.Plan) []string {
 
 // Diff compares the deployed manifest with the coming one. It is empty if nothing changes. plan may be nil.
 func (c Change) Diff(plan *adopt.Plan) ([]byte, error) {
-	// Retain in a stored revision is hpafix's edit, and never reached the cluster.
+	// Where hpafix has edited the stored revision to whenScaled: Retain, the cluster still has Delete.
 	var undo []manifest.Edit
 	for _, coming := range c.Outcome.Release.Workloads {
 		w := c.release.Deployed.Release.Workload(coming.ID())
@@ -148,18 +156,29 @@ func (c Change) Diff(plan *adopt.Plan) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sides [2]compare.Revision
-	for i, text := range [][]byte{stored, c.Outcome.Manifests()} {
-		if sides[i], err = compare.Read(text, c.key()); err != nil {
-			return nil, err
-		}
-		maps.DeleteFunc(sides[i], func(_ string, o *manifest.Object) bool {
-			return remembered.IsRecord(o) || scaling.IsHook(o)
-		})
+	deployed, err := c.readForDiff(stored)
+	if err != nil {
+		return nil, err
 	}
-	diff := report.DiffObjects(sides[0], sides[1])
+	coming, err := c.readForDiff(c.Outcome.Manifests())
+	if err != nil {
+		return nil, err
+	}
+	diff := report.DiffObjects(deployed, coming)
 	for _, sentence := range c.Effects(plan) {
 		diff = fmt.Appendf(diff, "# %s\n", report.Printable(sentence))
 	}
 	return diff, nil
+}
+
+// readForDiff parses one side of the diff, without its hooks and the Secret of remembered options.
+func (c Change) readForDiff(manifests []byte) (compare.Revision, error) {
+	revision, err := compare.Read(manifests, c.key())
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(revision, func(_ string, o *manifest.Object) bool {
+		return remembered.IsRecord(o) || scaling.IsHook(o)
+	})
+	return revision, nil
 }

@@ -10,13 +10,17 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// PlainConfig returns the files with which the plain post-renderer gives the
-// same objects as this run, or "" if it does so already. They lift no guard, so it may
-// still keep a count, or stop, where this run knows the deployed revision.
+// PlainConfig returns the files that the plain post-renderer needs to give the same objects as this run, or "" if it
+// needs none. The files lift no guard. So the post-renderer may still keep replicas, or stop, where this run goes ahead
+// because it knows the deployed revision.
 func (u *Upgrade) PlainConfig() (string, error) {
-	plain, err := u.release.Rules.Engine.Repair(engine.ClusterInfo{}, u.rendered.File)
-	if err != nil || len(compare.Objects(u.revision(u.Outcome), u.revision(plain))) == 0 {
+	plain, err := u.release.Rules.Engine.Repair(engine.ClusterInfo{}, u.postRendered.File)
+	if err != nil {
 		return "", err
+	}
+	differing := compare.Objects(u.revision(u.Outcome), u.revision(plain))
+	if len(differing) == 0 {
+		return "", nil
 	}
 	config := map[string]any{"namespace": u.release.Rules.Info.Namespace}
 	if version := u.Outcome.Release.Version; !version.Assumed {
@@ -28,12 +32,14 @@ func (u *Upgrade) PlainConfig() (string, error) {
 		files = append(files, "# hpafix-requests.yaml\n"+string(requests))
 	}
 	if info := neighboursAsText(u.release.Neighbours); info != "" {
-		config["with"], files = []any{"hpafix-cluster.yaml"}, append(files, "# hpafix-cluster.yaml\n"+info)
+		config["with"] = []any{"hpafix-cluster.yaml"}
+		files = append(files, "# hpafix-cluster.yaml\n"+info)
 	}
 	return "# hpafix.yaml\n" + string(manifest.Marshal(config)) + strings.Join(files, ""), nil
 }
 
-// neighboursAsText leaves out a ScaledObject's triggers but for cpu and memory, since they may hold credentials.
+// neighboursAsText returns the manifests of the cluster's objects that affect the release. A ScaledObject's triggers
+// may hold credentials, so each is replaced with a placeholder, unless it is for cpu or memory.
 func neighboursAsText(neighbours *manifest.Stream) string {
 	var documents []string
 	for _, o := range neighbours.Objects {

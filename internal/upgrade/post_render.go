@@ -17,25 +17,24 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// longestSurvey keeps an optional read that hangs from using up the time of the reads that follow it.
-const longestSurvey = 20 * time.Second
+// surveyTimeout limits the optional reads of the cluster, so that one that hangs leaves time for the required reads.
+const surveyTimeout = 20 * time.Second
 
 // A PostRender is one run of the plain post-renderer, whose output Helm is about to apply.
 type PostRender struct {
 	Engine  *engine.Engine
 	Options config.Chosen
-	// Offline is its outcome, which was made without the cluster.
+	// Offline is the run's outcome, which was made without the cluster.
 	Offline *engine.Outcome
-	// IsInScript is set if a script stands between it and Helm, and may add objects to the output.
+	// IsInScript is set if Helm runs hpafix through a script, which may add objects to the output.
 	IsInScript bool
 }
 
-// Check makes an upgrade's checks, and only reads. It returns the findings that stop Helm, or an adopt.StopError, or
-// the error that kept it from checking.
+// Check makes the checks of an upgrade, and writes nothing. To stop Helm, it returns findings or an adopt.StopError.
+// Any other error means that it could not check.
 func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, error) {
-	// Helm may hand its hooks over in a call of their own.
-	isNoHook := func(o *manifest.Object) bool { return !scaling.IsHook(o) }
-	if objects := run.Offline.Objects(); len(objects) > 0 && !slices.ContainsFunc(objects, isNoHook) {
+	// Helm may post-render the hooks in a separate call, which must not be taken for the whole release.
+	if areOnlyHooks(run.Offline.Objects()) {
 		return nil, nil
 	}
 	history, err := t.openHistory(ctx)
@@ -43,7 +42,8 @@ func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, 
 		return nil, err
 	}
 	newest := history.Newest()
-	command := t.command(t.Intent.IsServerSide(newest == nil || newest.IsServerSide), history.Base)
+	isServerSide := t.Intent.IsServerSide(newest == nil || newest.IsServerSide)
+	command := t.applyCommand(isServerSide, history.Base)
 	c, err := run.change(ctx, t, history.Current())
 	if err != nil {
 		return nil, err
@@ -74,10 +74,19 @@ func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, 
 	return nil, plan.Err()
 }
 
-// change reads the output again, with the cluster around it. The output does not depend on those reads, so each that
-// fails is only named.
+func areOnlyHooks(objects []*manifest.Object) bool {
+	for _, o := range objects {
+		if !scaling.IsHook(o) {
+			return false
+		}
+	}
+	return len(objects) > 0
+}
+
+// change parses the post-renderer's output again, together with the cluster's objects that affect it. The output does
+// not depend on the cluster, so a read that fails gives only a notice.
 func (run PostRender) change(ctx context.Context, t Target, history *adopt.History) (Change, error) {
-	ctx, cancel := context.WithTimeout(ctx, longestSurvey)
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	output := engine.File{Name: report.Stdin, Content: run.Offline.Manifests()}
 	release, err := history.Survey(ctx, run.Engine, output, t.Cluster.Namespace)
@@ -88,10 +97,10 @@ func (run PostRender) change(ctx context.Context, t Target, history *adopt.Histo
 		t.Notice(adopt.UnreadNotice(err))
 	}
 	outcome, err := run.Engine.Inspect(release.Rules.Info, output)
-	return Change{t, outcome, release}, err
+	return Change{Target: t, Outcome: outcome, release: release}, err
 }
 
-// input returns what the post-renderer was handed, with the objects that it added.
+// input returns the manifests that the post-renderer received, with the objects of --add.
 func (run PostRender) input() engine.File {
 	var texts [][]byte
 	for _, file := range run.Offline.Files {
@@ -100,8 +109,8 @@ func (run PostRender) input() engine.File {
 	return engine.File{Name: report.Stdin, Content: manifest.JoinTexts(texts...)}
 }
 
-// lostAdditions returns a finding for each added autoscaler that the output would delete. remembered is the engine
-// with the options that the release remembers.
+// lostAdditions returns a finding for each deployed autoscaler that did not come from the chart, and that the output
+// would delete. remembered is the engine with the options that the release remembers.
 func (run PostRender) lostAdditions(c Change, remembered *engine.Engine) ([]*finding.Finding, error) {
 	if c.release.Base == nil {
 		return nil, nil
@@ -116,17 +125,18 @@ func (run PostRender) lostAdditions(c Change, remembered *engine.Engine) ([]*fin
 		}
 		// A script may add the autoscaler after hpafix. It counts as lost only if its workload gets replicas again,
 		// which shows that hpafix used to see it.
-		if run.IsInScript && !c.bringsCountBack(a) {
+		if run.IsInScript && !c.bringsReplicasBack(a) {
 			return false
 		}
-		return c.lacksTemplate(a)
+		return c.isNotFromChart(a)
 	}
 	losses := c.lostAutoscalers(run.Options, wasAdded)
 	return slices.DeleteFunc(losses, func(f *finding.Finding) bool { return !f.Stops }), nil
 }
 
-// bringsCountBack reports whether the workload of a deployed autoscaler has no replicas, and is to get that field.
-func (c Change) bringsCountBack(deployed *scaling.Autoscaler) bool {
+// bringsReplicasBack reports whether the autoscaler's workload has no replicas field in the deployed revision, and has
+// one in the coming revision.
+func (c Change) bringsReplicasBack(deployed *scaling.Autoscaler) bool {
 	coming := c.Outcome.Release.Workload(deployed.TargetID())
 	if coming == nil {
 		return false
@@ -134,7 +144,7 @@ func (c Change) bringsCountBack(deployed *scaling.Autoscaler) bool {
 	return deployed.OwnsCount() && coming.Replicas().Exists()
 }
 
-// checkAdmission finds a request of hpafix's for which the namespace would refuse the pods.
+// checkAdmission stops if hpafix has set a request for which a LimitRange or ResourceQuota would refuse the pods.
 func (run PostRender) checkAdmission(c Change) error {
 	chartRender, err := run.Engine.Inspect(c.release.Rules.Info, run.input())
 	if err != nil {

@@ -12,9 +12,8 @@ import (
 	"github.com/hpafix/hpafix/internal/remembered"
 )
 
-// remember makes what the coming revision will remember, and has Helm label its record. It warns of options that an
-// upgrade without hpafix has left behind.
-func (u *Upgrade) remember(ctx context.Context) (err error) {
+// buildRecord sets u.record to what the coming revision will remember.
+func (u *Upgrade) buildRecord(ctx context.Context) error {
 	chosen, err := engine.New(remembered.WithoutKeptRequests(u.recalled.Options), u.Cluster.Shell)
 	if err != nil {
 		return err
@@ -23,12 +22,15 @@ func (u *Upgrade) remember(ctx context.Context) (err error) {
 	if u.record, err = remembered.Of(u.recalled.Options, recommended); err != nil {
 		return err
 	}
-	for key, request := range overridden(u.Outcome) {
-		u.record.Overridden[key] = chartsOwn(request)
+	for key, request := range overriddenRequests(u.Outcome) {
+		u.record.Overridden[key] = renderedText(request)
 	}
-	if err := u.rememberKeptRequests(ctx, kept); err != nil {
-		return err
-	}
+	return u.rememberKeptRequests(ctx, kept)
+}
+
+// addLabels adds the flags that make Helm label the coming revision. It also warns of options that an upgrade without
+// hpafix has left behind, because the label decides whether they are reported again.
+func (u *Upgrade) addLabels(ctx context.Context) error {
 	if u.Cluster.Storage == "" {
 		return nil
 	}
@@ -46,7 +48,8 @@ func (u *Upgrade) remember(ctx context.Context) (err error) {
 		u.Losses = append(u.Losses, state.LastWarning(u.Cluster.Shell))
 	case state != nil:
 		u.Losses = append(u.Losses, state.Warning(u.Cluster.Shell))
-		label = strconv.Itoa(state.LeftBehind.Revision) // so that they are still reported
+		// Keep the label on the earlier revision, so that its options are still reported.
+		label = strconv.Itoa(state.LeftBehind.Revision)
 	case u.record.IsEmpty(), u.record.TakesOff():
 		label = remembered.NoOptions
 	}
@@ -58,8 +61,8 @@ func (u *Upgrade) remember(ctx context.Context) (err error) {
 	return nil
 }
 
-// rememberKeptRequests stores the requests that only the deployed revision gave, or an export of it, so that get
-// can show them.
+// rememberKeptRequests stores the requests that come only from the deployed revision, or from an export of one, so that
+// `hpafix get` can show them.
 func (u *Upgrade) rememberKeptRequests(ctx context.Context, kept []byte) error {
 	if len(kept) == 0 {
 		return nil
@@ -99,12 +102,13 @@ func (u *Upgrade) leftBehind(ctx context.Context) (*remembered.State, error) {
 	if isSuperseded, err := u.supersedes(state.LeftBehind); err != nil || isSuperseded {
 		return nil, err
 	}
-	// The commands are to follow this upgrade, and must not bring the old chart back.
+	// The user runs the suggested commands after this upgrade, so they must not bring the old chart back.
 	state.ChartVersion = u.chartRender.Preview.Chart.Metadata.Version
 	return &state, nil
 }
 
-// supersedes reports whether this run would reuse nothing of some earlier options, even if the release still had them.
+// supersedes reports whether this run replaces all of the earlier options, so that it would reuse none of them even if
+// the release still remembered them.
 func (u *Upgrade) supersedes(earlier *remembered.Earlier) (bool, error) {
 	if u.record.TakesOff() {
 		return true, nil
@@ -121,7 +125,7 @@ func (u *Upgrade) comingRevision(ctx context.Context) (int, error) {
 	if newest := u.release.Newest(); newest != nil {
 		return newest.Revision + 1, nil
 	}
-	// An install goes on from the history that an uninstall has kept, though its dry run says revision 1.
+	// An install continues the history that `uninstall --keep-history` left, although its dry run says revision 1.
 	records, err := u.Cluster.Records(ctx, u.Name)
 	if errors.Is(err, cluster.ErrNotFound) {
 		return 1, nil
@@ -140,7 +144,7 @@ func (c Change) labelRollback(ctx context.Context) {
 	}
 	ctx = context.WithoutCancel(ctx)
 	history, err := adopt.Open(ctx, c.Cluster, c.Name)
-	if err != nil { // Helm has removed the release or left it pending, and has said so
+	if err != nil { // Helm has removed the release or left it pending, and has reported that.
 		return
 	}
 	deployed := history.Base
@@ -148,7 +152,7 @@ func (c Change) labelRollback(ctx context.Context) {
 		return
 	}
 	options, err := remembered.InRevision(deployed)
-	if err != nil { // which the next upgrade reports
+	if err != nil { // The next upgrade reports the damaged options.
 		return
 	}
 	if options.IsEmpty() || options.TakesOff() {

@@ -15,14 +15,14 @@ import (
 	"github.com/hpafix/hpafix/internal/helm"
 )
 
-// A Rollback is a change whose outcome is a stored revision, with no repair but that of replicas.
+// A Rollback is a change whose outcome is a stored revision. Only the replicas rule is run on it.
 type Rollback struct {
 	Change
-	// To is that revision.
+	// To is the revision to roll back to.
 	To *cluster.Record
 }
 
-// PrepareRollback reads the revision with a number, or for 0 the one before the newest.
+// PrepareRollback reads the revision to roll back to. As in Helm, 0 means the one before the newest.
 func PrepareRollback(ctx context.Context, t Target, revision int) (*Rollback, error) {
 	history, err := adopt.OpenForRollback(ctx, t.Cluster, t.Name)
 	if err != nil {
@@ -58,12 +58,12 @@ func PrepareRollback(ctx context.Context, t Target, revision int) (*Rollback, er
 	if err != nil {
 		return nil, err
 	}
-	return &Rollback{Change{t, outcome, release}, to}, nil
+	return &Rollback{Change: Change{Target: t, Outcome: outcome, release: release}, To: to}, nil
 }
 
 // Check returns the plan, or an error if the rollback would lose pods.
 func (r *Rollback) Check(ctx context.Context) (*adopt.Plan, error) {
-	command := r.command(r.Intent.IsServerSide(r.To.IsServerSide), r.release.Base)
+	command := r.applyCommand(r.Intent.IsServerSide(r.To.IsServerSide), r.release.Base)
 	command.RollbackTo = r.To.Revision
 	return r.plan(ctx, adopt.Request{
 		Command: command, Rights: apply.Deploy, Coming: adopt.ManifestsForRollback(r.To, r.Outcome), IsWhole: true,
@@ -72,9 +72,10 @@ func (r *Rollback) Check(ctx context.Context) (*adopt.Plan, error) {
 
 // Apply runs Helm, once the plan's edits are written.
 func (r *Rollback) Apply(ctx context.Context, plan *adopt.Plan, h *helm.Helm, command helm.CommandLine) error {
-	// The number is stated, so that another revision that lands meanwhile cannot change its meaning.
+	// Always pass the number, so that a revision that is created meanwhile cannot change where the rollback goes.
 	command = command.WithPositional(r.Name, strconv.Itoa(r.To.Revision))
-	err := r.finish(ctx, plan, h.Run(ctx, command.Call(), nil))
+	helmErr := h.Run(ctx, command.Call(), nil)
+	err := r.finish(ctx, plan, helmErr)
 	r.labelRollback(ctx)
 	return err
 }
