@@ -8,14 +8,15 @@ import (
 	"github.com/hpafix/hpafix/internal/cluster"
 )
 
-// Helm copies the labels of a record to the next revision, so they outlive an upgrade that deletes the options. It
-// copies those of a failed upgrade too. Users have them stored, so none of these may change.
+// Helm copies a revision's labels to the next revision, even from a failed upgrade. So these labels outlive an upgrade
+// without hpafix, which deletes the options. They are stored in users' clusters, so they must not change.
 const (
-	// Label is on each record that install or upgrade has made. Its value is the revision that was given the options,
-	// which may since have failed or been pruned, or NoOptions.
+	// Label is on each revision that hpafix's install or upgrade has made. Its value is NoOptions, or the number of the
+	// revision that was given the options. That revision may since have failed or been pruned.
 	Label     = "hpafix/options"
 	NoOptions = "none"
-	// NoOptionsLabel has the revision that last set Label to NoOptions, which tells whether that upgrade failed.
+	// NoOptionsLabel is the number of the revision that last set Label to NoOptions. It is needed to find out whether
+	// that upgrade failed.
 	NoOptionsLabel = "hpafix/no-options-since"
 )
 
@@ -30,11 +31,13 @@ func followLabel(ctx context.Context, records []*cluster.Record, from *cluster.R
 	if err != nil {
 		return nil, nil //nolint:nilerr // there is no label
 	}
-	before := successBeforeFailure(records, number)
+	// lastSuccess is nil unless the upgrade that set the label has failed.
+	lastSuccess := successBeforeFailure(records, number)
 	if label != NoOptions {
-		// The labelled revision comes first. If it has failed or is pruned, a rollback to it may have left a copy.
+		// The revision that set the label is tried first. If it has failed or is pruned, a rollback to it may have left
+		// a copy with the same label.
 		candidates := slices.DeleteFunc(slices.Clone(records), func(r *cluster.Record) bool {
-			if r.Status == "failed" && before != nil {
+			if r.Status == "failed" && lastSuccess != nil {
 				return true
 			}
 			return r.Revision >= from.Revision || r.Label(Label) != label
@@ -45,12 +48,12 @@ func followLabel(ctx context.Context, records []*cluster.Record, from *cluster.R
 		}
 	}
 	// A failed upgrade has left the options of the last success in force.
-	if before != nil && before.Revision < from.Revision {
-		earlier, err := firstWithOptions(ctx, []*cluster.Record{before})
+	if lastSuccess != nil && lastSuccess.Revision < from.Revision {
+		earlier, err := firstWithOptions(ctx, []*cluster.Record{lastSuccess})
 		if err != nil || earlier != nil {
 			return earlier, err
 		}
-		return followLabel(ctx, records, before)
+		return followLabel(ctx, records, lastSuccess)
 	}
 	if label == NoOptions {
 		return nil, nil
@@ -72,8 +75,8 @@ func successBeforeFailure(records []*cluster.Record, number int) (success *clust
 	return nil
 }
 
-// firstWithOptions returns the first of some revisions whose options can be read, or nil. It stops at one that took
-// the release off hpafix.
+// firstWithOptions returns the options of the first revision that has readable ones, or nil. It also returns nil if
+// those options took the release off hpafix.
 func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	for _, r := range records {
 		r, err := r.Load(ctx)
@@ -92,8 +95,8 @@ func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier,
 	return nil, nil
 }
 
-// LookBack returns the last options before the current revision, or nil. It is for a release without the label, whose
-// records do not tell options that were left behind from those that were forgotten on purpose.
+// LookBack returns the last options before the current revision, or nil. It serves only a release without Label. In
+// such a release, it is not known whether the options were left behind by accident or forgotten on purpose.
 func LookBack(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	current := Current(records)
 	if current.Label(Label) != "" {

@@ -10,24 +10,25 @@ import (
 	"github.com/hpafix/hpafix/internal/lazy"
 )
 
-// mark ends the name of a remembered file, in messages and beside a new file of that name.
-const mark = " (remembered)"
+// rememberedSuffix follows the name of a remembered file. It shows in messages, and keeps the file apart from a new one
+// of the same name.
+const rememberedSuffix = " (remembered)"
 
 // pipeName stands for the name of every pipe, since a shell numbers them as it likes.
 const pipeName = "piped.yaml"
 
 var (
-	anyMark = lazy.Regexp(` \(remembered( \d+)?\)$`)
-	// Earlier releases stored the second file of one name with a number after a #.
-	anyPipe = lazy.Regexp(`^(/dev/stdin|/dev/fd/\d+|/proc/[^/]+/fd/\d+)(#\d+)*$`)
+	suffixPattern = lazy.Regexp(` \(remembered( \d+)?\)$`)
+	// pipePattern allows a trailing #NUMBER, which earlier versions of hpafix added to the second file of one name.
+	pipePattern = lazy.Regexp(`^(/dev/stdin|/dev/fd/\d+|/proc/[^/]+/fd/\d+)(#\d+)*$`)
 )
 
-// markedName returns a name for a remembered file that is not yet a key of files.
-func markedName(name string, files map[string][]byte) string {
-	if _, isTaken := files[name+mark]; isTaken {
+// suffixedName returns a name for a remembered file that is not yet a key of files.
+func suffixedName(name string, files map[string][]byte) string {
+	if _, isTaken := files[name+rememberedSuffix]; isTaken {
 		return fmt.Sprintf("%s (remembered %d)", name, len(files))
 	}
-	return name + mark
+	return name + rememberedSuffix
 }
 
 // storedName returns the name under which a file of the options is remembered.
@@ -35,12 +36,12 @@ func storedName(name string) string {
 	if info, err := os.Stat(name); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
 		return pipeName
 	}
-	return anyMark().ReplaceAllString(name, "")
+	return suffixPattern().ReplaceAllString(name, "")
 }
 
 // baseName returns the name of a remembered file without its folder.
 func baseName(name string) string {
-	if anyPipe().MatchString(name) {
+	if pipePattern().MatchString(name) {
 		return pipeName
 	}
 	return path.Base(strings.ReplaceAll(name, `\`, "/"))

@@ -17,7 +17,7 @@ import (
 // Targets are the workloads and autoscalers of a revision, which its overlays may match.
 type Targets []*scaling.Object
 
-// TargetsIn reads them from one of Helm's records, with its hooks.
+// TargetsIn returns the targets in a revision's manifest and hooks.
 func TargetsIn(r *cluster.Record) (targets Targets, _ error) {
 	text := strings.Join(append([]string{r.Manifest}, r.Hooks...), "\n---\n")
 	release, err := engine.ReadRelease(engine.File{Name: r.String(), Content: []byte(text)}, r.Namespace)
@@ -33,7 +33,7 @@ func TargetsIn(r *cluster.Record) (targets Targets, _ error) {
 	return targets, nil
 }
 
-// An overlayFile is one file of overlays, by its base name.
+// An overlayFile is the base name of a file, with the overlays in it.
 type overlayFile struct {
 	name     string
 	overlays []*sizing.Overlay
@@ -45,11 +45,11 @@ func readOverlayFile(name string, files map[string][]byte) (overlayFile, error) 
 }
 
 func (f File) asOverlays() (overlayFile, error) {
-	name := f.Name + mark
+	name := f.Name + rememberedSuffix
 	return readOverlayFile(name, map[string][]byte{name: f.Content})
 }
 
-// Own returns the overlays of a file, less those for other releases, and the number of those. One file may serve a
+// Own returns the overlays of a file that are meant for this release, and counts the others. One file may serve a
 // whole cluster, if each of its overlays names one object.
 func (t Targets) Own(f File) (own []*manifest.Object, others int, _ error) {
 	file, err := f.asOverlays()
@@ -77,7 +77,7 @@ type Completed struct {
 }
 
 // CompleteChosen adds the remembered options that a user has not replaced. New overlays come after the remembered
-// ones, so that they win. The revision has the objects that the overlays are compared on.
+// ones, so that they win. Whether an old and a new overlay match the same object is decided on the given revision.
 func (r *Record) CompleteChosen(chosen config.Chosen, revision *cluster.Record) (c Completed, err error) {
 	if !chosen.AddsOverlays() || len(r.Overlays) == 0 {
 		c.Options, c.Reused = r.Complete(chosen.Options, chosen.Flags)
@@ -87,20 +87,21 @@ func (r *Record) CompleteChosen(chosen config.Chosen, revision *cluster.Record) 
 	if err != nil {
 		return c, err
 	}
-	rest := *r
-	if rest.Overlays, c.Sentences, err = r.overlaysThatStay(chosen, targets); err != nil {
+	remaining := *r
+	if remaining.Overlays, c.Sentences, err = r.overlaysThatStay(chosen, targets); err != nil {
 		return c, err
 	}
+	// Complete the options as if no overlay were given, so that the remaining overlays are reused.
 	otherFlags := slices.DeleteFunc(slices.Clone(chosen.Flags), func(flag string) bool { return flag == "--overlay" })
-	others := chosen.Options
-	others.Overlays = nil
-	c.Options, c.Reused = rest.Complete(others, otherFlags)
+	otherOptions := chosen.Options
+	otherOptions.Overlays = nil
+	c.Options, c.Reused = remaining.Complete(otherOptions, otherFlags)
 	c.Overlays = append(c.Overlays, chosen.Overlays...)
 	return c, nil
 }
 
-// overlaysThatStay leaves out each remembered file that has the base name of a new one, and an object in common
-// with it.
+// overlaysThatStay returns the remembered overlay files that no new file replaces, and sentences for the user. A new
+// file replaces a remembered one if they have the same base name and match an object in common.
 func (r *Record) overlaysThatStay(chosen config.Chosen, targets Targets) (kept []File, sentences []string, _ error) {
 	given := map[string][]*sizing.Overlay{}
 	var added []*sizing.Overlay
@@ -177,7 +178,7 @@ func (t Targets) describeReplacement(old overlayFile, inForce []*sizing.Overlay)
 		strings.Join(losses, "; "))
 }
 
-// describeOverrides names the fields of a remembered file that stays, which the new overlays set too.
+// describeOverrides names the fields that are set both by a remembered file that stays and by the new overlays.
 func (t Targets) describeOverrides(old overlayFile, added []*sizing.Overlay) (sentences []string) {
 	for _, target := range t {
 		newFields := statedFields(matching(added, target))
@@ -202,7 +203,7 @@ func statedFields(overlays []*sizing.Overlay) (fields []string) {
 			fields = append(fields, path)
 		}
 		for step, child := range children {
-			if step != "name" { // which is a step of the path already
+			if step != "name" { // A list item's name is already a step of the path.
 				walk(path+"."+step, child)
 			}
 		}

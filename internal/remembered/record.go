@@ -14,16 +14,16 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// Users have records stored, so none of these may change.
+// These are stored in users' clusters, so they must not change.
 const (
-	secretType   = "hpafix/options"
-	secretPrefix = "hpafix-options."
-	dataKey      = "options.json.gz"
-	version      = 1
+	secretType    = "hpafix/options"
+	secretPrefix  = "hpafix-options."
+	dataKey       = "options.json.gz"
+	formatVersion = 1
 )
 
-// largest leaves room, in the 1 MiB that a Secret holds, for the rest of Helm's record.
-const largest = 400 << 10
+// maxZippedSize leaves room for the rest of the release in Helm's own Secret, which holds at most 1 MiB.
+const maxZippedSize = 400 << 10
 
 // A Record is the options that a release remembers.
 type Record struct {
@@ -39,20 +39,22 @@ type Record struct {
 	Container   string       `json:"container,omitempty"`
 	Skip        []string     `json:"skip,omitempty"`
 	Autoscalers []Autoscaler `json:"autoscalers,omitempty"`
-	// KeptRequests has the requests that no option gave, and that came from the revision before, as workloads that
-	// state nothing else. They are only shown and exported: the next upgrade takes them from the manifest again.
+	// KeptRequests are the requests that no option gave, and that were carried over from the previous revision. They
+	// are written as workloads that state nothing else. They are only shown and exported: the next upgrade takes them
+	// from the manifest again.
 	KeptRequests []byte `json:"keptRequests,omitempty"`
-	// Overridden has the chart's own amount, or "", for each request that an overlay states.
+	// Overridden maps each request that hpafix changed to the amount that the chart rendered, or "" for none. The key
+	// is KIND/NAME/CONTAINER/RESOURCE.
 	Overridden map[string]string `json:"overridden,omitempty"`
 }
 
-// A File is one that an option named.
+// A File is a copy of a file that an option named.
 type File struct {
 	Name    string `json:"name"`
 	Content []byte `json:"content"`
 }
 
-// An Autoscaler is an entry under autoscalers in the config, less dropReplicas.
+// An Autoscaler is an entry under autoscalers in the config, without its dropReplicas.
 type Autoscaler struct {
 	Name       string   `json:"name"`
 	Container  string   `json:"container,omitempty"`
@@ -69,7 +71,7 @@ func IsRecord(o *manifest.Object) bool {
 	return o.Kind() == "Secret" && o.Get("type").Str() == secretType
 }
 
-// Secret returns the record as a document of a release, or nothing if it is empty.
+// Secret returns the manifest of the Secret that stores the record, or nil if the record is empty.
 func (r *Record) Secret(release string) ([]byte, error) {
 	if r.IsEmpty() {
 		return nil, nil
@@ -79,20 +81,21 @@ func (r *Record) Secret(release string) ([]byte, error) {
 	if err := errors.Join(json.NewEncoder(zipper).Encode(r), zipper.Close()); err != nil {
 		return nil, err
 	}
-	if zipped.Len() > largest {
+	if zipped.Len() > maxZippedSize {
 		return nil,
 			fmt.Errorf("the files that the options name take %d KiB when packed, and a release can remember %d; "+
-				"cut them down to this release's workloads", zipped.Len()>>10, largest>>10)
+				"cut them down to this release's workloads", zipped.Len()>>10, maxZippedSize>>10)
 	}
 	return manifest.Marshal(map[string]any{
-		"apiVersion": "v1", "kind": "Secret", "type": secretType, "metadata": map[string]any{
-			"name": SecretName(release),
-		},
-		"data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(zipped.Bytes())},
+		"apiVersion": "v1",
+		"kind":       "Secret",
+		"type":       secretType,
+		"metadata":   map[string]any{"name": SecretName(release)},
+		"data":       map[string]any{dataKey: base64.StdEncoding.EncodeToString(zipped.Bytes())},
 	}), nil
 }
 
-// In returns the record in a revision's manifest. Without one it is empty.
+// In returns the record in a revision's manifest, or an empty record if there is none. revision names it in errors.
 func In(revision string, text []byte) (*Record, error) {
 	r := &Record{}
 	for document := range manifest.Split(text) {
@@ -100,10 +103,14 @@ func In(revision string, text []byte) (*Record, error) {
 			continue
 		}
 		stream, err := manifest.Read(revision, document, manifest.AnyKind)
-		if err != nil || len(stream.Objects) != 1 || !IsRecord(stream.Objects[0]) {
+		if err != nil || len(stream.Objects) != 1 {
 			continue
 		}
-		if err := r.decode(stream.Objects[0].Get("data", dataKey).Str()); err != nil {
+		secret := stream.Objects[0]
+		if !IsRecord(secret) {
+			continue
+		}
+		if err := r.decode(secret.Get("data", dataKey).Str()); err != nil {
 			return nil, fmt.Errorf("the options that %s remembers cannot be read (%w); state all of them with --config",
 				revision, err)
 		}
@@ -117,12 +124,14 @@ func (r *Record) decode(text string) error {
 		return err
 	}
 	content, err := manifest.ReadAll("their content", unzipped, 0)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case json.Unmarshal(content, r) != nil: // whose words could quote a file
+	}
+	if err := json.Unmarshal(content, r); err != nil {
+		// The parser's message is left out, because it could quote a remembered file.
 		return errors.New("they are damaged")
-	case r.Version != version:
+	}
+	if r.Version != formatVersion {
 		return fmt.Errorf("they have version %d, from a later hpafix", r.Version)
 	}
 	return nil

@@ -64,7 +64,7 @@ func TestNoOptionsLeaveNoRecord(t *testing.T) {
 }
 
 func TestARecordOfALaterVersionIsNotGuessedAt(t *testing.T) {
-	secret, err := (&Record{Version: version + 1, Container: "app"}).Secret("shop")
+	secret, err := (&Record{Version: formatVersion + 1, Container: "app"}).Secret("shop")
 	Must(t, err)
 	if _, err := In("revision 1", secret); err == nil || !strings.Contains(err.Error(), "--config") {
 		t.Errorf("got %v", err)

@@ -9,13 +9,13 @@ import (
 	"github.com/hpafix/hpafix/internal/cluster"
 )
 
-// A State is what has become of a release's options.
+// A State describes the options of a release: those in force, and those that an upgrade without hpafix left behind.
 type State struct {
 	Release, Namespace string
-	// Revision is the current one, and ChartVersion is that of its chart.
+	// Revision and ChartVersion describe the current revision.
 	Revision     int
 	ChartVersion string
-	// Options are those of that revision. They are empty if Damage is set, which says why they cannot be read.
+	// Options are the current revision's options. If they cannot be read, they are empty and Damage says why.
 	Options *Record
 	Damage  error
 	// LeftBehind is nil unless an upgrade without hpafix has left options in an earlier revision.
@@ -29,7 +29,7 @@ type Earlier struct {
 	Options *Record
 }
 
-// Current returns the deployed one among a release's revisions, or without one the newest.
+// Current returns a release's deployed revision, or the newest if none is deployed.
 func Current(records []*cluster.Record) *cluster.Record {
 	for _, r := range slices.Backward(records) {
 		if r.Status == "deployed" {
@@ -44,7 +44,7 @@ func IsUninstalled(records []*cluster.Record) bool {
 	return records[len(records)-1].Status == "uninstalled"
 }
 
-// InRevision is In for one of Helm's records.
+// InRevision returns the options that a revision remembers.
 func InRevision(r *cluster.Record) (*Record, error) {
 	if r.Damage != nil {
 		return nil, r.Damage
@@ -52,7 +52,7 @@ func InRevision(r *cluster.Record) (*Record, error) {
 	return In(r.String(), []byte(r.Manifest))
 }
 
-// States returns the state of each release that is installed in a namespace, or for "" in any.
+// States returns the state of each release that is installed in a namespace. The empty namespace means all of them.
 func States(ctx context.Context, c *cluster.Cluster, namespace string) ([]State, error) {
 	const readsAtOnce = 8
 	releases, err := c.Releases(ctx, namespace)
@@ -75,7 +75,7 @@ func States(ctx context.Context, c *cluster.Cluster, namespace string) ([]State,
 	return states, nil
 }
 
-// StateOf loads the current one of a release's revisions, and those that its label leads to.
+// StateOf returns the state of one release. It loads only the current revision, and those that its label leads to.
 func StateOf(ctx context.Context, records []*cluster.Record) (State, error) {
 	current, err := Current(records).Load(ctx)
 	if err != nil {

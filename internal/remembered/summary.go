@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Summary gives the options in a few words. It has no values of the chart, which may be passwords.
+// Summary gives the options in a few words. It leaves out the chart's values, which may be passwords.
 func (r *Record) Summary() string {
 	var parts []string
 	add := func(option string, words ...string) {

@@ -13,8 +13,8 @@ import (
 // Rule is the rule name that is shown on the findings about what an upgrade loses.
 const Rule = "upgrade"
 
-// Commands returns those that bring back the options that were left behind, or none if those are gone. Helm does not
-// record where a chart came from, so the user must fill in CHART.
+// Commands returns the two commands that restore the options that were left behind, or nil if the options are gone.
+// Helm does not record where a chart came from, so the user must fill in CHART.
 func (s State) Commands(host finding.Host) []string {
 	if s.LeftBehind.Options == nil {
 		return nil
@@ -29,7 +29,7 @@ func (s State) Commands(host finding.Host) []string {
 	}
 }
 
-// Warning tells of the options that were left behind, and how to bring them back.
+// Warning returns a finding that names the options that were left behind, and says how to restore them.
 func (s State) Warning(host finding.Host) *finding.Finding {
 	// The fault is in no object of the release, and every finding needs a place.
 	place := manifest.FromValues("release "+s.Namespace+"/"+s.Release, map[string]any{"name": s.Release})
