@@ -13,21 +13,21 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// A Caller is the nearest program above this process that runs post-renderers.
+// A Caller is the nearest ancestor of this process that runs post-renderers.
 type Caller struct {
 	Kind CallerKind
-	// IsParent is set if it has started this process itself, and not through a script.
+	// IsParent is set if the caller started this process directly, and not through a script.
 	IsParent bool
-	// Major is Helm's major version, or 0 if its file does not tell.
+	// Major is Helm's major version, or 0 if the executable's build information does not give it.
 	Major int
-	// Line is its command line. It is empty for Terraform, or if Err says why it cannot be read.
+	// Line is the caller's command line. It is empty for Terraform, or if Err says why it cannot be read.
 	Line CommandLine
 	Err  error
 
 	pid int
 }
 
-// A CallerKind tells the programs that run post-renderers apart.
+// A CallerKind says which program runs the post-renderer.
 type CallerKind int
 
 // The kinds of caller.
@@ -41,39 +41,44 @@ const (
 	ByHpafix
 )
 
-// FindCaller looks past wrapper scripts to the nearest caller, and no further. If this process runs as `helm hpafix`,
-// it also looks past that Helm, which has only started the plugin.
+// FindCaller returns the nearest caller, skipping wrapper scripts. If this process runs as the plugin `helm hpafix`,
+// it also skips the first Helm, which has only started the plugin.
 func FindCaller(isPlugin bool) Caller {
+	skipsNextHelm := isPlugin
 	for p := range ancestors() {
 		c := Caller{pid: p.pid, IsParent: p.pid == os.Getppid()}
-		if c.Kind, c.Major = p.identify(); c.Kind == NoCaller {
+		c.Kind, c.Major = p.identify()
+		if c.Kind == NoCaller {
 			continue
 		}
-		if c.Kind == ByHelm && isPlugin {
-			isPlugin = false
+		if c.Kind == ByHelm && skipsNextHelm {
+			skipsNextHelm = false
 			continue
 		}
 		if c.Kind == ByTerraform {
 			return c
 		}
-		if args, err := arguments(p.pid); err != nil {
+		args, err := arguments(p.pid)
+		if err != nil {
 			c.Err = fmt.Errorf("cannot read Helm's arguments: %w", err)
-		} else {
-			c.Line, c.Err = ParseWhole(args[1:])
+			return c
 		}
+		c.Line, c.Err = ParseWhole(args[1:])
 		return c
 	}
 	return Caller{}
 }
 
-// RunsScript reports whether the caller has a script for its post-renderer, which has started this process.
+// RunsScript reports whether the caller's post-renderer is a script, which in turn started this process.
 func (c Caller) RunsScript() bool {
 	switch {
 	case c.Kind == NoCaller || c.IsParent:
 		return false
 	case c.Kind == ByTerraform:
 		return true
-	case c.Err != nil: // as on Windows; an object too many does less harm than an empty release
+	case c.Err != nil:
+		// The arguments cannot be read, as on Windows. Assume a script, because a needless Refusal object does less
+		// harm than an empty release.
 		return c.Kind == ByHelm
 	}
 	// With any other verb, Helm is running a plugin.
@@ -81,7 +86,7 @@ func (c Caller) RunsScript() bool {
 	return renders && c.Line.Value("post-renderer") != ""
 }
 
-// Getenv returns a variable as the caller has it, where the system tells that, and else as this process has it.
+// Getenv returns a variable of the caller's environment. If that cannot be read, it uses this process's environment.
 func (c Caller) Getenv(name string) string {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", c.pid))
 	if err != nil {
@@ -100,19 +105,19 @@ func (c Caller) Stderr() (*os.File, error) {
 	return os.OpenFile(fmt.Sprintf("/proc/%d/fd/2", c.pid), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
 }
 
-// A process is one that runs on this machine.
+// A process is an entry in the operating system's process table.
 type process struct {
 	pid, parent int
-	// name is that of its program or script. Linux keeps 15 characters of it, and macOS 16.
+	// name is the name of the executable or script. Linux cuts it to 15 characters, and macOS to 16.
 	name string
 }
 
-// ancestors yields the nearest processes above this one.
+// ancestors yields the parent of this process, then its grandparent, and so on.
 func ancestors() iter.Seq[process] {
-	const most = 16
+	const maxDepth = 16
 	return func(yield func(process) bool) {
 		pid := os.Getppid()
-		for range most {
+		for range maxDepth {
 			p, err := findProcess(pid)
 			if err != nil || !yield(p) {
 				return
@@ -122,9 +127,10 @@ func ancestors() iter.Seq[process] {
 	}
 }
 
-// identify knows Helm by its build information, since its file may have any name, and else goes by that name.
+// identify recognises Helm by its Go build information, since the executable may have any name. Failing that, it goes
+// by the name of the process.
 func (p process) identify() (_ CallerKind, major int) {
-	if info, err := buildinfo.ReadFile(programOf(p.pid)); err == nil {
+	if info, err := buildinfo.ReadFile(executablePath(p.pid)); err == nil {
 		if _, err := fmt.Sscanf(info.Path, "helm.sh/helm/v%d/cmd/helm", &major); err == nil {
 			return ByHelm, major
 		}
@@ -142,7 +148,8 @@ func (p process) identify() (_ CallerKind, major int) {
 	return NoCaller, 0
 }
 
-// isHelmProvider reads the arguments where it can, since the process's name may be cut short.
+// isHelmProvider reports whether the process is Terraform's Helm provider. It prefers the first argument to the name
+// of the process, which may be cut short.
 func (p process) isHelmProvider() bool {
 	name := p.name
 	if args, err := arguments(p.pid); err == nil {
@@ -151,24 +158,25 @@ func (p process) isHelmProvider() bool {
 	return strings.HasPrefix(name, "terraform-provider-helm")
 }
 
-// isScript tells a script by its arguments, which start with its interpreter and not with its own name.
+// isScript reports whether the process runs a script. The first argument is then the interpreter, and differs from the
+// name of the process.
 func (p process) isScript() bool {
 	args, err := arguments(p.pid)
 	return err == nil && !strings.HasPrefix(filepath.Base(args[0]), p.name)
 }
 
-// ParseWhole reads all of Helm's arguments, where flags may stand before the verb.
+// ParseWhole parses Helm's arguments including the verb, which flags may precede.
 func ParseWhole(args []string) (CommandLine, error) {
-	none := pflag.NewFlagSet("", pflag.ContinueOnError)
-	at := verbIn(args)
+	noFlags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	at := verbIndex(args)
 	if at == len(args) {
-		return Parse("", args, none)
+		return Parse("", args, noFlags)
 	}
-	return Parse(args[at], slices.Concat(args[:at], args[at+1:]), none)
+	return Parse(args[at], slices.Concat(args[:at], args[at+1:]), noFlags)
 }
 
-// verbIn returns the place of the verb, which it finds as Helm does, or else the number of arguments.
-func verbIn(args []string) int {
+// verbIndex finds the verb in the way that Helm does. It returns len(args) if there is none.
+func verbIndex(args []string) int {
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		name, isLong := strings.CutPrefix(arg, "--")
@@ -176,8 +184,9 @@ func verbIn(args []string) int {
 		case !strings.HasPrefix(arg, "-"):
 			return i
 		case strings.Contains(arg, "="), slices.Contains(globalSwitches, name):
+			// This flag does not take the next argument.
 		case isLong || len(arg) == len("-n"):
-			i++
+			i++ // Skip the flag's value.
 		}
 	}
 	return len(args)

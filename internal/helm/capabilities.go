@@ -2,7 +2,8 @@ package helm
 
 import "strings"
 
-// BuiltInKinds returns capabilities that every cluster gives a chart, and `helm template` does not.
+// BuiltInKinds returns entries of .Capabilities.APIVersions, such as apps/v1/Deployment, that a chart sees on every
+// cluster but not under `helm template`.
 func BuiltInKinds() (versions []string) {
 	for groupVersion, kinds := range builtInKinds {
 		for kind := range strings.FieldsSeq(kinds) {

@@ -9,18 +9,19 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// A CommandLine is one of Helm's commands, parsed once. It gives each flag back in one
-// spelling, so that hpafix and Helm cannot read it differently. Its methods return copies.
+// A CommandLine is a parsed Helm command. Each flag is passed on to Helm as --name or --name=value, so that hpafix and
+// Helm cannot read it differently. Its methods return copies.
 type CommandLine struct {
 	// Verb is install, upgrade, rollback or template.
 	Verb  string
 	words []word
-	// stdin is nil unless values are read there. pipes are read at /dev/fd/3 and up.
+	// stdin is the values that Helm reads from standard input, or nil.
 	stdin []byte
+	// pipes are the files that Helm reads at /dev/fd/3 and up.
 	pipes [][]byte
 }
 
-// A word is a flag by its long name, or without one a positional argument.
+// A word is a flag, under its long name, with its value. If flag is empty, the word is a positional argument.
 type word struct {
 	flag, value string
 	hasValue    bool
@@ -36,7 +37,7 @@ func (w word) String() string {
 	return "--" + w.flag
 }
 
-// Command makes a command line of arguments that are no flags, whatever they look like.
+// Command makes a command line of positional arguments. They follow "--", so that Helm takes none of them for a flag.
 func Command(verb string, args ...string) CommandLine {
 	line := CommandLine{Verb: verb, words: []word{{value: "--"}}}
 	for _, arg := range args {
@@ -61,13 +62,14 @@ func Parse(verb string, args []string, own *pflag.FlagSet) (CommandLine, error) 
 			}
 			break
 		}
-		for _, w := range split(args[i], own, takesValue) {
+		for _, w := range splitArgument(args[i], own, takesValue) {
 			if !w.hasValue && takesValue(w.flag) {
 				i++
 				if i == len(args) {
 					return line, fmt.Errorf("flag needs an argument: --%s", w.flag)
 				}
-				w.value, w.hasValue = args[i], true
+				w.value = args[i]
+				w.hasValue = true
 			}
 			if own.Lookup(w.flag) == nil {
 				line.words = append(line.words, w)
@@ -79,8 +81,8 @@ func Parse(verb string, args []string, own *pflag.FlagSet) (CommandLine, error) 
 	return line, nil
 }
 
-// split returns the flags in one argument. Short ones may be joined, as in -if or -ojson.
-func split(arg string, own *pflag.FlagSet, takesValue func(string) bool) (words []word) {
+// splitArgument returns the words in one argument. Short flags may be joined, as in -if or -ojson.
+func splitArgument(arg string, own *pflag.FlagSet, takesValue func(string) bool) (words []word) {
 	if long, ok := strings.CutPrefix(arg, "--"); ok && !strings.HasPrefix(long, "=") {
 		name, value, hasValue := strings.Cut(long, "=")
 		return []word{{name, value, hasValue}}
@@ -93,8 +95,9 @@ func split(arg string, own *pflag.FlagSet, takesValue func(string) bool) (words 
 		if flag := own.ShorthandLookup(rest[:1]); flag != nil {
 			name = flag.Name
 		}
-		switch after := rest[1:]; {
-		case name == "": // Helm knows it, or says that it does not
+		after := rest[1:]
+		switch {
+		case name == "": // Leave an unknown flag for Helm to accept or refuse.
 			return append(words, word{value: "-" + rest})
 		case len(after) > 1 && after[0] == '=':
 			return append(words, word{name, after[1:], true})
@@ -115,7 +118,7 @@ func (l CommandLine) Args() []string {
 	return args
 }
 
-// Positional returns the arguments that are no flags.
+// Positional returns the arguments that are not flags.
 func (l CommandLine) Positional() []string {
 	return slices.DeleteFunc(l.Values(""), func(arg string) bool { return arg == "--" })
 }
@@ -144,7 +147,7 @@ func (l CommandLine) Files() (names []string) {
 	return names
 }
 
-// last returns the word that decides among some spellings of one flag.
+// last returns the last use of a flag under any of its names, which is the one that Helm obeys.
 func (l CommandLine) last(flags ...string) (word, bool) {
 	for _, w := range slices.Backward(l.words) {
 		if slices.Contains(flags, w.flag) {
@@ -160,26 +163,29 @@ func (l CommandLine) Value(flag string) string {
 	return w.value
 }
 
-// IsOn reports whether a boolean flag is on, under any of its names. Helm refuses a value that is no boolean.
+// IsOn reports whether a boolean flag is on, under any of its names.
 func (l CommandLine) IsOn(flags ...string) bool {
 	w, given := l.last(flags...)
-	on, _ := strconv.ParseBool(w.value)
-	return given && (on || !w.hasValue)
+	if !w.hasValue {
+		return given
+	}
+	on, _ := strconv.ParseBool(w.value) // Helm itself refuses a value that is not a boolean.
+	return on
 }
 
-// Without takes some flags out.
+// Without removes some flags.
 func (l CommandLine) Without(flags ...string) CommandLine {
 	l.words = slices.DeleteFunc(slices.Clone(l.words), func(w word) bool { return slices.Contains(flags, w.flag) })
 	return l
 }
 
-// With gives a flag one value. It comes first, where no unknown flag can take it for its own value.
+// With replaces all values of a flag with one. The flag goes first, where no unknown flag can take it for its value.
 func (l CommandLine) With(flag, value string) CommandLine {
 	l.words = slices.Insert(l.Without(flag).words, 0, word{flag, value, true})
 	return l
 }
 
-// Adding gives a repeatable flag more values, which win over the others.
+// Adding appends values to a repeatable flag. They come last, so they take precedence.
 func (l CommandLine) Adding(flag string, values ...string) CommandLine {
 	end := slices.Index(l.words, word{value: "--"})
 	if end < 0 {
@@ -192,16 +198,18 @@ func (l CommandLine) Adding(flag string, values ...string) CommandLine {
 	return l
 }
 
-// WithPositional puts other arguments in the place of those that are no flags.
+// WithPositional replaces the positional arguments.
 func (l CommandLine) WithPositional(args ...string) CommandLine {
 	l = l.Without("")
 	l.words = append(l.words, Command(l.Verb, args...).words...)
 	return l
 }
 
-// Named makes an install that would generate a name use this one.
+// Named gives a release name to an install that would otherwise generate one.
 func (l CommandLine) Named(release string) CommandLine {
-	if len(l.Positional()) > 1 || !l.IsOn("generate-name") && l.Value("name-template") == "" {
+	hasName := len(l.Positional()) > 1
+	generatesName := l.IsOn("generate-name") || l.Value("name-template") != ""
+	if hasName || !generatesName {
 		return l
 	}
 	l.words = slices.Insert(l.Without("generate-name", "name-template").words, 0, word{value: release})

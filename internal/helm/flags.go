@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// valueFlags are Helm's flags that take the next word as their value. A flag that is
-// not here, such as one of a later Helm, passes through in its place.
+// valueFlags are Helm's flags that take the next argument as their value. A flag that is missing here, such as one of a
+// later Helm, is passed on in its original position, and so is its value.
 var valueFlags = strings.Fields(`
 	api-versions burst-limit ca-file cert-file color colour content-cache description history-max key-file
 	keyring kube-apiserver kube-as-group kube-as-user kube-ca-file kube-context kube-tls-server-name kube-token
@@ -14,12 +14,12 @@ var valueFlags = strings.Fields(`
 	post-renderer-args qps registry-config repo repository-cache repository-config set set-file set-json
 	set-literal set-string show-only timeout username values version`)
 
-// loggingFlags are the hidden ones of klog that take a value.
+// loggingFlags are klog's hidden flags that take a value.
 var loggingFlags = strings.Fields(
 	`log-backtrace-at log-dir log-file log-file-max-size stderrthreshold v vmodule`)
 
-// globalSwitches are the flags without a value that Helm knows before it has found its verb. It takes any other flag
-// there for one with a value.
+// globalSwitches are Helm's global flags that take no value. Helm assumes that any other flag before the verb takes
+// one.
 var globalSwitches = strings.Fields(`
 	add-dir-header alsologtostderr debug help kube-insecure-skip-tls-verify logtostderr one-output skip-headers
 	skip-log-headers`)
@@ -29,7 +29,7 @@ var shorthands = map[byte]string{
 	'l': "labels", 'n': "namespace", 'o': "output", 's': "show-only", 'v': "v",
 }
 
-// TakesValue reports whether a flag of one of Helm's commands takes the next word.
+// TakesValue reports whether a flag of a Helm command takes the next argument as its value.
 func TakesValue(verb, name string) bool {
 	if name == "server-side" {
 		return verb == "upgrade" || verb == "rollback"

@@ -1,5 +1,5 @@
-// Package helm is the only code in hpafix that runs the user's Helm. It is run,
-// and not linked, because it has their repositories, logins and plugins.
+// Package helm is the only code in hpafix that runs the user's Helm. Helm is run as a program, and not linked as a
+// library, so that the user's repositories, logins and plugins work.
 package helm
 
 import (
@@ -58,16 +58,17 @@ type Filter func(rendered []byte) ([]byte, error)
 // An ExitError is Helm's own failure.
 type ExitError struct {
 	Status int
-	// Stderr is what Helm said, unless the user has seen it.
+	// Stderr is Helm's standard error. It is empty if that went straight to the user.
 	Stderr string
 }
 
 func (e *ExitError) Error() string { return strings.TrimSpace(e.Stderr) }
 
-// Output runs Helm out of the user's sight.
+// Output runs Helm and returns its standard output. It shows the user nothing.
 func (h *Helm) Output(ctx context.Context, call Call) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
-	call.Stdout, call.Stderr = &stdout, &stderr
+	call.Stdout = &stdout
+	call.Stderr = &stderr
 	err := h.Runner.Run(ctx, call)
 	if exit, ok := errors.AsType[*ExitError](err); ok {
 		exit.Stderr = cmp.Or(stderr.String(), "Helm failed without a word")
@@ -75,30 +76,40 @@ func (h *Helm) Output(ctx context.Context, call Call) ([]byte, error) {
 	return stdout.Bytes(), err
 }
 
-// Run runs Helm on the user's streams, where a credential plugin may prompt, but for those that the call has.
-// filter, if set, is the post-renderer. Its error takes the place of Helm's, which under Helm 4 gives no cause.
+// Run runs Helm on the user's streams, so that a credential plugin can prompt. The call may replace standard input and
+// output. filter, if set, is the post-renderer. If the filter fails, Run returns its error and not Helm's, because
+// Helm 4 does not give the cause.
 func (h *Helm) Run(ctx context.Context, call Call, filter Filter) (err error) {
-	call.Stdin, call.Stdout, call.Stderr = cmp.Or(call.Stdin, h.In), cmp.Or(call.Stdout, h.Out), h.Err
-	if filter != nil {
-		relay, relayErr := listen(filter)
-		if relayErr != nil {
-			return relayErr
-		}
-		defer func() { err = cmp.Or(relay.close(), err) }()
-		call.Args = slices.Concat(call.Args[:1], relay.flags(h.Major), call.Args[1:])
+	call.Stdin = cmp.Or(call.Stdin, h.In)
+	call.Stdout = cmp.Or(call.Stdout, h.Out)
+	call.Stderr = h.Err
+	if filter == nil {
+		return h.Runner.Run(ctx, call)
 	}
+	relay, err := listen(filter)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if relayErr := relay.close(); relayErr != nil {
+			err = relayErr
+		}
+	}()
+	call.Args = slices.Concat(call.Args[:1], relay.flags(h.Major), call.Args[1:])
 	return h.Runner.Run(ctx, call)
 }
 
-// A Program is the Runner that starts Helm from a path, or for "" from PATH.
+// A Program is the Runner that starts the Helm executable at this path. The empty Program looks for helm in PATH.
 type Program string
 
 // Run implements Runner.
 func (p Program) Run(ctx context.Context, call Call) error {
 	cmd := exec.CommandContext(ctx, cmp.Or(string(p), "helm"), call.Args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.Stdin, call.Stdout, call.Stderr
+	cmd.Stdin = call.Stdin
+	cmd.Stdout = call.Stdout
+	cmd.Stderr = call.Stderr
 	cmd.Env = environment()
-	cmd.SysProcAttr = dyingWithParent()
+	cmd.SysProcAttr = stopWithParent()
 	// Asked to stop, Helm records the release as failed. Killed, it leaves it pending.
 	cmd.Cancel = func() error {
 		if cmd.Process.Signal(syscall.SIGTERM) != nil {
@@ -114,7 +125,7 @@ func (p Program) Run(ctx context.Context, call Call) error {
 		defer r.Close()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, r)
 		go func() {
-			_, _ = w.Write(content) // it fails if Helm ends without reading
+			_, _ = w.Write(content) // This fails only if Helm exits without reading.
 			w.Close()
 		}()
 	}
@@ -125,7 +136,7 @@ func (p Program) Run(ctx context.Context, call Call) error {
 	return err
 }
 
-// environment is this process's, less what marks it as a plugin.
+// environment returns this process's environment, without the variables that mark it as a Helm plugin.
 func environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HELM_PLUGIN_") })
 }

@@ -8,8 +8,9 @@ import (
 
 // An Intent is what an install, upgrade or rollback asks for, as far as it concerns the pods.
 type Intent struct {
-	// Upgrade is set if Helm compares with a stored revision, where there is one.
-	Upgrade, DryRun bool
+	// Upgrade is set for every verb but install. Helm then compares with a stored revision, if there is one.
+	Upgrade bool
+	DryRun  bool
 	// Replace is --force or --force-replace.
 	Replace bool
 	// RollsBack is --atomic or --rollback-on-failure.
@@ -17,39 +18,50 @@ type Intent struct {
 	ForceConflicts bool
 	// ReusesName is install's --replace.
 	ReusesName bool
-	// HidesSecrets is --hide-secret on Helm 3. That hides only the chart's Secrets, so hpafix must hide its own.
+	// HidesSecrets is --hide-secret in a dry run of Helm 3. Helm hides only the chart's Secrets, so hpafix must hide
+	// those that it adds.
 	HidesSecrets bool
 	// KnowsServerSide is set from Helm 4 on.
 	KnowsServerSide bool
-	// serverSide is true, false or auto.
+	// serverSide is the value of --server-side. Anything but a boolean means auto.
 	serverSide string
 }
 
-// IsServerSide reports whether Helm applies server-side, given whether it did for the revision that it follows.
-func (i Intent) IsServerSide(before bool) bool {
+// IsServerSide reports whether Helm applies server-side. Under --server-side=auto, Helm keeps the method of an earlier
+// revision, which wasServerSide gives.
+func (i Intent) IsServerSide(wasServerSide bool) bool {
 	on, err := strconv.ParseBool(i.serverSide)
-	return on || err != nil && before
+	if err != nil {
+		return wasServerSide
+	}
+	return on
 }
 
-// ReadIntent reads the flags that a plan rests on, as a Helm of this major version would. In the
-// command line that it returns, each is spelled one way if it is on, and left out if not.
+// forceFlags are the names of one flag in Helm 3 and in Helm 4.
+var forceFlags = []string{"force", "force-replace"}
+
+// ReadIntent reads the flags that a plan depends on, as a Helm of this major version would. In the command line that it
+// returns, --dry-run and --force have one spelling if they are on, and are left out if they are off.
 func (l CommandLine) ReadIntent(major int) (CommandLine, Intent, error) {
 	dryRun, err := l.dryRun(major)
 	if err != nil {
 		return l, Intent{}, err
 	}
-	forceFlags := []string{"force", "force-replace"}
-	for _, w := range l.words {
-		if _, err := strconv.ParseBool(w.value); err != nil && w.hasValue && slices.Contains(forceFlags, w.flag) {
-			return l, Intent{}, fmt.Errorf("--%s takes true or false, and not %q", w.flag, w.value)
-		}
+	if err := l.checkForceFlags(); err != nil {
+		return l, Intent{}, err
 	}
 	intent := Intent{
-		Upgrade: l.Verb != "install", DryRun: dryRun != "", Replace: l.IsOn(forceFlags...),
-		RollsBack: l.IsOn("atomic", "rollback-on-failure"), ForceConflicts: l.IsOn("force-conflicts"),
-		ReusesName: l.IsOn("replace"), serverSide: "false",
+		Upgrade:        l.Verb != "install",
+		DryRun:         dryRun != "",
+		Replace:        l.IsOn(forceFlags...),
+		RollsBack:      l.IsOn("atomic", "rollback-on-failure"),
+		ForceConflicts: l.IsOn("force-conflicts"),
+		ReusesName:     l.IsOn("replace"),
+		serverSide:     "false",
 	}
+	forceFlag := "force"
 	if major > 3 {
+		forceFlag = "force-replace"
 		intent.KnowsServerSide = true
 		intent.serverSide = l.Value("server-side")
 	} else {
@@ -60,25 +72,54 @@ func (l CommandLine) ReadIntent(major int) (CommandLine, Intent, error) {
 		l = l.With("dry-run", dryRun)
 	}
 	if intent.Replace {
-		l = l.With(map[int]string{3: "force", 4: "force-replace"}[major], "true")
+		l = l.With(forceFlag, "true")
 	}
 	return l, intent, nil
 }
 
-// dryRun returns client, server, or "" for a real run.
+// checkForceFlags refuses a value that is not a boolean. Helm cannot refuse it, because ReadIntent rewrites the flag.
+func (l CommandLine) checkForceFlags() error {
+	for _, w := range l.words {
+		if !w.hasValue || !slices.Contains(forceFlags, w.flag) {
+			continue
+		}
+		if _, err := strconv.ParseBool(w.value); err != nil {
+			return fmt.Errorf("--%s takes true or false, and not %q", w.flag, w.value)
+		}
+	}
+	return nil
+}
+
+// dryRun returns the value of --dry-run to pass to Helm, or "" for a real run.
 func (l CommandLine) dryRun(major int) (string, error) {
 	w, given := l.last("dry-run")
-	on, notBoolean := strconv.ParseBool(w.value)
-	isBoolean := notBoolean == nil && (major > 3 || w.value == "true" || w.value == "false")
-	switch {
-	case l.Verb == "rollback" && major == 3 && (!w.hasValue || notBoolean == nil): // whose flag is a boolean
-		return map[bool]string{true: "true"}[l.IsOn("dry-run")], nil
-	case w.value == "client", w.value == "server":
-		return w.value, nil
-	case given && !w.hasValue, isBoolean && on:
-		return "client", nil
-	case !given, isBoolean, w.value == "none", w.value == "" && major == 3:
+	if !given {
 		return "", nil
 	}
-	return "", fmt.Errorf("--dry-run takes none, client or server, and not %q", w.value)
+	// Helm 3's rollback has a boolean flag, where the other commands take client or server.
+	isBooleanFlag := l.Verb == "rollback" && major == 3
+	whenOn := "client"
+	if isBooleanFlag {
+		whenOn = "true"
+	}
+	switch {
+	case !w.hasValue, w.value == "true":
+		return whenOn, nil
+	case w.value == "client", w.value == "server":
+		return w.value, nil
+	case w.value == "false", w.value == "none":
+		return "", nil
+	case w.value == "" && major == 3:
+		return "", nil
+	}
+	// Only a boolean flag and Helm 4 accept the other spellings of a boolean, such as 1 or False.
+	acceptsAnyBoolean := isBooleanFlag || major > 3
+	on, err := strconv.ParseBool(w.value)
+	if err != nil || !acceptsAnyBoolean {
+		return "", fmt.Errorf("--dry-run takes none, client or server, and not %q", w.value)
+	}
+	if on {
+		return whenOn, nil
+	}
+	return "", nil
 }

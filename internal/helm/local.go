@@ -16,40 +16,53 @@ var fetchFlags = []string{
 	"pass-credentials-all",
 }
 
-// chartAt returns the place of the chart among the words: the second argument, or the only one, or -1.
-func (l CommandLine) chartAt() int {
-	at, seen := -1, 0
+// chartIndex returns the index of the word that names the chart, or -1. That is the second positional argument, or the
+// first if there is no second.
+func (l CommandLine) chartIndex() int {
+	first := -1
 	for i, w := range l.words {
-		if w.flag == "" && w.value != "--" && seen < 2 {
-			at, seen = i, seen+1
+		if w.flag != "" || w.value == "--" {
+			continue
 		}
+		if first >= 0 {
+			return i
+		}
+		first = i
 	}
-	return at
+	return first
 }
 
 // Chart returns the chart that the command names, or "".
 func (l CommandLine) Chart() string {
-	if at := l.chartAt(); at >= 0 {
+	if at := l.chartIndex(); at >= 0 {
 		return l.words[at].value
 	}
 	return ""
 }
 
-// OnChart names another chart on disk, in the place of one that the command names.
+// OnChart replaces the command's chart with one on disk. The command must name a chart.
 func (l CommandLine) OnChart(path string) CommandLine {
 	l = l.Without(fetchFlags...)
-	l.words[l.chartAt()].value = path
+	l.words[l.chartIndex()].value = path
 	return l
 }
 
-// Local fetches a command's chart into dir, unless it is on disk, and returns the command for that copy. So
-// every run gets the same chart, whatever a tag or a range of versions comes to mean.
+// isLocalPath reports whether the name of a chart can only mean a path, and not a repository's chart or a URL.
+func isLocalPath(name string) bool {
+	if _, err := os.Stat(name); err == nil {
+		return true
+	}
+	looksLikePath := filepath.IsAbs(name) || strings.HasPrefix(name, ".")
+	return looksLikePath || !strings.Contains(name, "/")
+}
+
+// Local pulls a command's chart into dir, unless it is on disk, and returns the command for that copy. Every run of
+// Helm then gets the same chart, even if a tag moves or a new version is published meanwhile.
 func (h *Helm) Local(ctx context.Context, l CommandLine, dir string) (CommandLine, error) {
 	name := l.Chart()
-	_, missing := os.Stat(name)
-	isPath := missing == nil || filepath.IsAbs(name) || strings.HasPrefix(name, ".") || !strings.Contains(name, "/")
-	if name == "" || isPath && l.Value("repo") == "" {
-		return l, nil // if it is no chart, Helm says so
+	isLocal := isLocalPath(name) && l.Value("repo") == ""
+	if name == "" || isLocal {
+		return l, nil // Helm reports a missing or invalid chart.
 	}
 	var flags []string
 	for _, w := range l.words {
@@ -61,7 +74,7 @@ func (h *Helm) Local(ctx context.Context, l CommandLine, dir string) (CommandLin
 	if err != nil {
 		return l, err
 	}
-	// --generate-name goes by the last step of the path.
+	// --generate-name derives the release's name from the file name, so that must be the chart's name.
 	named := filepath.Join(filepath.Dir(archive), strings.ReplaceAll(path.Base(name), ":", ".")+".tgz")
 	return l.OnChart(named), os.Rename(archive, named)
 }

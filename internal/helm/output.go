@@ -6,9 +6,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// This file has what a post-renderer writes for Helm in the place of manifests.
-
-// NoManifests stands for empty output, which Helm 4 takes for a failure.
+// NoManifests is what a post-renderer prints instead of empty output, which Helm 4 treats as a failure.
 const NoManifests = "# hpafix: no manifests\n"
 
 const refusalKind = "HpafixStopped"
@@ -20,11 +18,11 @@ func Refusal(cause string) []byte {
 	object := map[string]any{
 		"apiVersion": "hpafix.invalid/v1", "kind": refusalKind, "metadata": map[string]any{"name": cause},
 	}
-	// It may follow output that ends in the middle of a line.
+	// The object may follow output that ends in the middle of a line.
 	return slices.Concat([]byte("\n---\n"), manifest.Marshal(object))
 }
 
-// HideSecrets puts a comment in the place of each document with a Secret, for a dry run under --hide-secret.
+// HideSecrets replaces each document that holds a Secret with a comment, for a dry run under --hide-secret.
 func HideSecrets(manifests []byte) ([]byte, error) {
 	isSecret := func(o *manifest.Object) bool { return o.Kind() == "Secret" }
 	mayHoldSecret := func(kind string) bool { return kind == "Secret" || manifest.IsList(kind) }

@@ -27,7 +27,7 @@ func (l CommandLine) Buffer(stdin io.Reader) (CommandLine, error) {
 			if w.flag == "set-file" {
 				key = file[:strings.Index(file, "=")+1]
 			}
-			name, err := l.buffer(file[len(key):], stdin, key != "")
+			name, err := l.bufferFile(file[len(key):], stdin, key != "")
 			if err != nil {
 				return l, err
 			}
@@ -38,37 +38,50 @@ func (l CommandLine) Buffer(stdin io.Reader) (CommandLine, error) {
 	return l, nil
 }
 
-// buffer returns the name under which Helm is to read a file.
-func (l *CommandLine) buffer(name string, stdin io.Reader, keyed bool) (_ string, err error) {
+// bufferFile keeps the content of a file that can be read only once. It returns the name under which Helm is to read
+// the file. hasKey is set for the KEY=FILE of --set-file.
+func (l *CommandLine) bufferFile(name string, stdin io.Reader, hasKey bool) (_ string, err error) {
 	var content []byte
-	switch info, statErr := os.Stat(name); {
-	case name == "-" && !keyed:
+	switch {
+	case name == "-" && !hasKey:
 		if l.stdin == nil {
 			l.stdin, err = manifest.ReadAll("standard input", stdin, 0)
 		}
 		return name, err
 	case name == "-":
 		content, err = manifest.ReadAll("standard input", stdin, 0)
-	case statErr == nil && (!info.Mode().IsRegular() && !info.IsDir() || name == "/dev/stdin"):
+	case isReadableOnce(name):
 		content, err = new(manifest.Reader).ReadFile(name)
 	default:
 		return name, nil
 	}
-	return l.pipe(content), err
+	return l.addPipe(content), err
 }
 
-func (l *CommandLine) pipe(content []byte) (name string) {
+// isReadableOnce reports whether a path names a pipe, a device or standard input.
+func isReadableOnce(name string) bool {
+	info, err := os.Stat(name)
+	if err != nil {
+		return false
+	}
+	isOnDisk := info.Mode().IsRegular() || info.IsDir()
+	return !isOnDisk || name == "/dev/stdin"
+}
+
+// addPipe returns the path at which Helm can read the content.
+func (l *CommandLine) addPipe(content []byte) (name string) {
 	l.pipes = append(slices.Clip(l.pipes), content)
 	return fmt.Sprint("/dev/fd/", 2+len(l.pipes))
 }
 
 // WithValues adds a values file that wins over the others, and never touches the disk.
 func (l CommandLine) WithValues(values []byte) CommandLine {
-	if runtime.GOOS == "windows" && l.stdin == nil { // which hands a child no further pipes
+	// Windows passes a child process no pipes but the standard streams.
+	if runtime.GOOS == "windows" && l.stdin == nil {
 		l.stdin = values
 		return l.Adding("values", "-")
 	}
-	name := l.pipe(values)
+	name := l.addPipe(values)
 	return l.Adding("values", name)
 }
 

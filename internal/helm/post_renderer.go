@@ -2,7 +2,6 @@ package helm
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,10 +14,11 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// PostRenderer returns the user's own post-renderer as Helm would run it. Helm
-// takes only one, and that is hpafix.
+// PostRenderer returns a Filter that runs the user's own post-renderer as Helm would. Helm cannot run it, because Helm
+// takes only one post-renderer, and that is hpafix.
 func (h *Helm) PostRenderer(ctx context.Context, name string, args []string) (Filter, error) {
-	command, env := []string{name}, environment()
+	command := []string{name}
+	env := environment()
 	if h.Major > 3 {
 		var err error
 		if command, env, err = h.pluginCommand(ctx, name); err != nil {
@@ -29,7 +29,9 @@ func (h *Helm) PostRenderer(ctx context.Context, name string, args []string) (Fi
 	return func(rendered []byte) ([]byte, error) {
 		var stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-		cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(rendered), &stderr, env
+		cmd.Stdin = bytes.NewReader(rendered)
+		cmd.Stderr = &stderr
+		cmd.Env = env
 		output, err := cmd.Output()
 		switch {
 		case err != nil:
@@ -44,11 +46,27 @@ func (h *Helm) PostRenderer(ctx context.Context, name string, args []string) (Fi
 	}, nil
 }
 
-// pluginCommand reads the manifest of a Helm 4 plugin, since Helm cannot run a post-renderer as a command.
+// pluginCommand returns the command and the environment of a Helm 4 post-renderer plugin. It reads them from
+// plugin.yaml, because Helm has no command that runs a post-renderer by itself.
 func (h *Helm) pluginCommand(ctx context.Context, name string) (command, env []string, err error) {
-	folders, err := h.Output(ctx, Call{Args: []string{"env", "HELM_PLUGINS"}})
+	plugin, dir, err := h.findPlugin(ctx, name)
 	if err != nil {
 		return nil, nil, err
+	}
+	pluginEnv := map[string]string{"HELM_PLUGIN_NAME": name, "HELM_PLUGIN_DIR": dir}
+	command = platformCommand(plugin.Get("runtimeConfig", "platformCommand"), pluginEnv)
+	if plugin.Get("runtime").Str() != "subprocess" || command == nil {
+		return nil, nil, fmt.Errorf("the post-renderer %s is no subprocess plugin with a command for this platform, "+
+			"so hpafix cannot run it", name)
+	}
+	return command, append(environment(), "HELM_PLUGIN_NAME="+name, "HELM_PLUGIN_DIR="+dir), nil
+}
+
+// findPlugin returns the plugin.yaml and the folder of an installed post-renderer plugin.
+func (h *Helm) findPlugin(ctx context.Context, name string) (*manifest.Object, string, error) {
+	folders, err := h.Output(ctx, Call{Args: []string{"env", "HELM_PLUGINS"}})
+	if err != nil {
+		return nil, "", err
 	}
 	for _, folder := range filepath.SplitList(strings.TrimSpace(string(folders))) {
 		entries, _ := os.ReadDir(folder)
@@ -59,42 +77,33 @@ func (h *Helm) pluginCommand(ctx context.Context, name string) (command, env []s
 				continue
 			}
 			plugin := stream.Objects[0]
-			if plugin.Get("name").Str() != name || plugin.Get("type").Str() != "postrenderer/v1" {
-				continue
+			if plugin.Get("name").Str() == name && plugin.Get("type").Str() == "postrenderer/v1" {
+				return plugin, dir, nil
 			}
-			own := map[string]string{"HELM_PLUGIN_NAME": name, "HELM_PLUGIN_DIR": dir}
-			command = platformCommand(plugin.Get("runtimeConfig", "platformCommand"), own)
-			if plugin.Get("runtime").Str() != "subprocess" || command == nil {
-				return nil, nil,
-					fmt.Errorf("the post-renderer %s is no subprocess plugin with a command for this platform, "+
-						"so hpafix cannot run it", name)
-			}
-			return command, append(environment(), "HELM_PLUGIN_NAME="+name, "HELM_PLUGIN_DIR="+dir), nil
 		}
 	}
-	return nil, nil, fmt.Errorf("no post-renderer plugin %q is installed; Helm 4 takes a plugin's name, not a path",
+	return nil, "", fmt.Errorf("no post-renderer plugin %q is installed; Helm 4 takes a plugin's name, not a path",
 		name)
 }
 
-// platformCommand picks the entry that fits this machine most closely.
-func platformCommand(entries manifest.Value, own map[string]string) (command []string) {
+// platformCommand returns the command of the entry that fits this machine most closely, with its variables expanded.
+func platformCommand(entries manifest.Value, pluginEnv map[string]string) (command []string) {
 	expand := func(text string) string {
 		return os.Expand(text, func(name string) string {
-			if value, ok := own[name]; ok {
+			if value, ok := pluginEnv[name]; ok {
 				return value
 			}
 			return os.Getenv(name)
 		})
 	}
-	best := -1
+	best := noFit
 	for _, entry := range entries.Items() {
-		system, arch := strings.ToLower(entry.Get("os").Str()), strings.ToLower(entry.Get("arch").Str())
-		fit := 2*min(len(system), 1) + min(len(arch), 1)
-		if fit <= best || cmp.Or(system, runtime.GOOS) != runtime.GOOS ||
-			cmp.Or(arch, runtime.GOARCH) != runtime.GOARCH {
+		fit := platformFit(entry)
+		if fit <= best {
 			continue
 		}
-		best, command = fit, nil
+		best = fit
+		command = nil
 		for word := range strings.FieldsSeq(entry.Get("command").Str()) {
 			command = append(command, expand(word))
 		}
@@ -103,4 +112,24 @@ func platformCommand(entries manifest.Value, own map[string]string) (command []s
 		}
 	}
 	return command
+}
+
+// noFit is the platformFit of an entry for another platform.
+const noFit = -1
+
+// platformFit ranks an entry of platformCommand. Naming this machine's os counts for more than naming its arch.
+func platformFit(entry manifest.Value) (fit int) {
+	if system := strings.ToLower(entry.Get("os").Str()); system != "" {
+		if system != runtime.GOOS {
+			return noFit
+		}
+		fit += 2
+	}
+	if arch := strings.ToLower(entry.Get("arch").Str()); arch != "" {
+		if arch != runtime.GOARCH {
+			return noFit
+		}
+		fit++
+	}
+	return fit
 }

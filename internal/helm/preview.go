@@ -19,9 +19,9 @@ type Preview struct {
 	Config map[string]any
 	// ApplyMethod is set from Helm 4 on.
 	ApplyMethod string `json:"apply_method"`
-	// Hooks holds those that Helm hides from a post-renderer.
+	// Hooks are the chart's hooks, which Helm may not pass to the post-renderer.
 	Hooks []struct{ Manifest string }
-	// Rendered is what the post-renderer is handed.
+	// Rendered is the post-renderer's input.
 	Rendered []byte `json:"-"`
 }
 
@@ -52,7 +52,8 @@ func (h *Helm) Preview(ctx context.Context, command CommandLine) (*Preview, erro
 	}
 	// Helm prints its progress with dependencies and registries before the release.
 	for _, line := range slices.Backward(bytes.Split(printed.Bytes(), []byte("\n"))) {
-		if p := (&Preview{Rendered: rendered}); json.Unmarshal(line, p) == nil && p.Name != "" {
+		p := &Preview{Rendered: rendered}
+		if err := json.Unmarshal(line, p); err == nil && p.Name != "" {
 			return p, nil
 		}
 	}

@@ -9,9 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func dyingWithParent() *syscall.SysProcAttr { return nil }
+func stopWithParent() *syscall.SysProcAttr { return nil }
 
-// readCommand reads the number of arguments, the program's path with its padding, and then the arguments themselves.
+// readCommand parses kern.procargs2. That holds the number of arguments in four bytes, the executable's path padded
+// with zero bytes, and then the arguments.
 func readCommand(pid int) (program string, args []string, _ error) {
 	raw, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(raw) < 4 {
@@ -28,8 +29,8 @@ func arguments(pid int) ([]string, error) {
 	return args, err
 }
 
-func programOf(pid int) string {
-	program, _, _ := readCommand(pid) // without it, the process is known by its name
+func executablePath(pid int) string {
+	program, _, _ := readCommand(pid) // Without a path, the process is identified by its name.
 	return program
 }
 

@@ -7,17 +7,16 @@ import (
 	"syscall"
 )
 
-// dyingWithParent stops Helm even if hpafix is killed outright.
-func dyingWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }
+// stopWithParent returns attributes that stop Helm even if hpafix is killed outright.
+func stopWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }
 
-// arguments returns those of a process, with its program first.
+// arguments returns the command line of a process, with its program first.
 func arguments(pid int) ([]string, error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00"), err
 }
 
-// programOf returns a path of the file that a process runs.
-func programOf(pid int) string { return fmt.Sprintf("/proc/%d/exe", pid) }
+func executablePath(pid int) string { return fmt.Sprintf("/proc/%d/exe", pid) }
 
 // findProcess reads "PID (NAME) STATE PARENT ...", where the name may hold any character.
 func findProcess(pid int) (process, error) {

@@ -7,10 +7,10 @@ import (
 	"syscall"
 )
 
-func dyingWithParent() *syscall.SysProcAttr { return nil }
+func stopWithParent() *syscall.SysProcAttr { return nil }
 
 func arguments(int) ([]string, error) { return nil, errors.ErrUnsupported }
 
-func programOf(int) string { return "" }
+func executablePath(int) string { return "" }
 
 func findProcess(int) (process, error) { return process{}, errors.ErrUnsupported }

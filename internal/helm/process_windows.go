@@ -8,13 +8,13 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func dyingWithParent() *syscall.SysProcAttr { return nil }
+func stopWithParent() *syscall.SysProcAttr { return nil }
 
 func arguments(int) ([]string, error) { return nil, errors.ErrUnsupported }
 
-func programOf(int) string { return "" }
+func executablePath(int) string { return "" }
 
-// findProcess searches a snapshot of all processes, which is how Windows tells a parent.
+// findProcess searches a snapshot of all processes, because that is where Windows lists each one's parent.
 func findProcess(pid int) (process, error) {
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
 	if err != nil {

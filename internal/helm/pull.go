@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A RemoteChart is a chart in an HTTP repository, or without one an OCI reference.
+// A RemoteChart is a chart in an HTTP repository. If Repository is empty, Name is an OCI reference.
 type RemoteChart struct {
 	Repository, Name, Version string
 	PlainHTTP, NeedsLogin     bool
@@ -18,11 +18,12 @@ type RemoteChart struct {
 
 // Pull fetches a chart into a new folder under dir, and returns its archive.
 func (h *Helm) Pull(ctx context.Context, chart RemoteChart, dir string) (string, error) {
-	args, name := []string{"--version=" + chart.Version}, chart.Name
+	name := chart.Name
+	args := []string{"--version=" + chart.Version}
 	if chart.PlainHTTP {
 		args = append(args, "--plain-http")
 	}
-	if alias := h.loggedIn(ctx, chart); alias != "" {
+	if alias := h.privateRepositoryAlias(ctx, chart); alias != "" {
 		name = alias + "/" + name
 	} else if chart.Repository != "" {
 		args = append(args, "--repo="+chart.Repository)
@@ -40,20 +41,21 @@ func (h *Helm) pull(ctx context.Context, name string, flags []string, dir string
 		return "", fmt.Errorf("cannot fetch %s: %w", name, err)
 	}
 	files, err := os.ReadDir(dir)
-	if err != nil || len(files) == 0 { // the archive sorts before its signature
+	if err != nil || len(files) == 0 {
 		return "", fmt.Errorf("helm pull left no archive of %s", name)
 	}
+	// The archive sorts before its provenance file.
 	return filepath.Join(dir, files[0].Name()), nil
 }
 
-// loggedIn returns the user's name for a private repository, with its index
-// brought up to date, or "". With --repo, Helm would not use their login.
-func (h *Helm) loggedIn(ctx context.Context, chart RemoteChart) string {
+// privateRepositoryAlias returns the name that `helm repo add` gave the chart's private repository, or "". It also
+// updates that repository's index. Helm uses the stored login only under this name, and not with --repo.
+func (h *Helm) privateRepositoryAlias(ctx context.Context, chart RemoteChart) string {
 	if !chart.NeedsLogin {
 		return ""
 	}
 	var repositories []struct{ Name, URL string }
-	list, _ := h.Output(ctx, Call{Args: []string{"repo", "list", "--output=json"}}) // it fails if there are none
+	list, _ := h.Output(ctx, Call{Args: []string{"repo", "list", "--output=json"}}) // This fails if there are none.
 	_ = json.Unmarshal(list, &repositories)
 	for _, r := range repositories {
 		if strings.TrimSuffix(r.URL, "/") != chart.Repository {

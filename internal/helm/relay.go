@@ -2,7 +2,6 @@ package helm
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -10,18 +9,19 @@ import (
 	"path/filepath"
 )
 
-// RelayFlag makes hpafix, as the post-renderer of a Helm that another hpafix
-// runs, hand the manifests to that one. All that it knows stays in its memory.
+// RelayFlag names the socket of an outer hpafix, which runs Helm. Helm starts a second hpafix as its post-renderer, and
+// that one only relays the manifests. So the options and the plan never leave the memory of the outer process.
 const RelayFlag = "--relay-to="
 
-// done ends a complete answer. Helm 3 would take a part for the whole release.
-const done = 0
+// endOfReply is the last byte of a complete reply. Helm 3 would take a truncated reply for the whole release.
+const endOfReply = 0
 
 // A relay serves a Filter on a socket that only the user can reach.
 type relay struct {
 	dir      string
 	listener net.Listener
-	result   chan error
+	// firstErr receives the first error of any connection, or nil, once the listener is closed.
+	firstErr chan error
 }
 
 func listen(filter Filter) (*relay, error) {
@@ -38,20 +38,24 @@ func listen(filter Filter) (*relay, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	r := &relay{dir, listener, make(chan error, 1)}
-	go func() {
-		var first error
-		for {
-			connection, err := listener.Accept()
-			if err != nil {
-				r.result <- first
-				return
-			}
-			first = cmp.Or(first, answer(connection, filter))
-			_ = connection.Close()
-		}
-	}()
+	r := &relay{dir: dir, listener: listener, firstErr: make(chan error, 1)}
+	go func() { r.firstErr <- r.serve(filter) }()
 	return r, nil
+}
+
+// serve answers connections until the listener is closed.
+func (r *relay) serve(filter Filter) (firstErr error) {
+	for {
+		connection, err := r.listener.Accept()
+		if err != nil {
+			return firstErr
+		}
+		err = answer(connection, filter)
+		if firstErr == nil {
+			firstErr = err
+		}
+		_ = connection.Close()
+	}
 }
 
 func answer(connection net.Conn, filter Filter) error {
@@ -66,7 +70,8 @@ func answer(connection net.Conn, filter Filter) error {
 	if len(bytes.TrimSpace(filtered)) == 0 {
 		filtered = []byte(NoManifests)
 	}
-	_, err = (&net.Buffers{filtered, {done}}).WriteTo(connection)
+	reply := net.Buffers{filtered, {endOfReply}}
+	_, err = reply.WriteTo(connection)
 	return err
 }
 
@@ -79,13 +84,18 @@ func (r *relay) flags(major int) []string {
 	return []string{"--post-renderer=" + program, "--post-renderer-args=" + RelayFlag + r.listener.Addr().String()}
 }
 
-// close returns the post-renderer's first error.
+// close stops serving, removes the socket, and returns the post-renderer's first error.
 func (r *relay) close() error {
 	_ = r.listener.Close()
-	return cmp.Or(<-r.result, os.RemoveAll(r.dir))
+	filterErr := <-r.firstErr
+	removeErr := os.RemoveAll(r.dir)
+	if filterErr != nil {
+		return filterErr
+	}
+	return removeErr
 }
 
-// Relay is the post-renderer's side.
+// Relay sends the manifests to the outer hpafix, and returns its reply. It runs in the process that Helm started.
 func Relay(socket string, rendered io.Reader) ([]byte, error) {
 	connection, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
 	if err != nil {
@@ -99,7 +109,7 @@ func Relay(socket string, rendered io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	reply, err := io.ReadAll(connection)
-	filtered, complete := bytes.CutSuffix(reply, []byte{done})
+	filtered, complete := bytes.CutSuffix(reply, []byte{endOfReply})
 	if err == nil && !complete {
 		err = errors.New("stopped")
 	}
