@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 const apiVersion = "hpafix/v1"
 
+// keys are the top-level keys of a config.
 var keys = []string{
 	"apiVersion", "kind", "metadata", "requests", "requestsFrom", "overlays", "chart", "values", "set",
 	"with", "add", "container", "namespace", "kubeVersion", "dropReplicas", "skip", "only", "report", "autoscalers",
@@ -24,7 +24,7 @@ type Config struct {
 	Options
 	// Report names the file that findings are also written to.
 	Report string
-	// AddsNothing is set if add is stated, and empty.
+	// AddsNothing is set if the config says `add: []`.
 	AddsNothing bool
 }
 
@@ -63,7 +63,8 @@ type reader struct {
 // FromValue reads a config whose paths are relative to dir.
 func FromValue(root manifest.Value, dir string) (Config, error) {
 	r := &reader{dir: dir}
-	r.err = cmp.Or(overlayInstead(root), root.ExpectFields(keys...))
+	r.fail(checkNoAutoscalerFields(root))
+	r.fail(root.ExpectFields(keys...))
 	r.oneOf(root.Get("apiVersion"), apiVersion)
 	r.oneOf(root.Get("kind"), "Config")
 	c := Config{Report: r.path(root.Get("report")), Options: Options{
@@ -87,42 +88,58 @@ func FromValue(root manifest.Value, dir string) (Config, error) {
 	r.failAt(root.Get("kubeVersion"), err)
 	r.fail(root.Get("autoscalers").Expect(manifest.List))
 	for _, v := range root.Get("autoscalers").Items() {
-		r.fail(overlayInstead(v))
-		r.fail(v.ExpectFields("name", "container", "target", "targetType", "dropReplicas", "skip"))
-		r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
-		a := fixes.Override{
-			Name: r.text(v.Get("name")), Container: r.text(v.Get("container")), Target: r.text(v.Get("target")),
-			TargetType: r.text(v.Get("targetType")), DropReplicas: r.dropPolicy(v.Get("dropReplicas")),
-			Skip: r.rules(v.Get("skip")),
-		}
-		r.failAt(v, a.Check())
-		c.Autoscalers = append(c.Autoscalers, a)
+		c.Autoscalers = append(c.Autoscalers, r.autoscaler(v))
 	}
 	return c, r.err
 }
 
-// overlayInstead returns an error, with the overlay to write, if a map of the config has a field of an autoscaler.
-func overlayInstead(v manifest.Value) error {
+// autoscaler reads one entry of autoscalers.
+func (r *reader) autoscaler(v manifest.Value) fixes.Override {
+	r.fail(checkNoAutoscalerFields(v))
+	r.fail(v.ExpectFields("name", "container", "target", "targetType", "dropReplicas", "skip"))
+	r.oneOf(v.Get("targetType"), "utilization", "averageValue", "Utilization", "AverageValue")
+	override := fixes.Override{
+		Name:         r.text(v.Get("name")),
+		Container:    r.text(v.Get("container")),
+		Target:       r.text(v.Get("target")),
+		TargetType:   r.text(v.Get("targetType")),
+		DropReplicas: r.dropPolicy(v.Get("dropReplicas")),
+		Skip:         r.rules(v.Get("skip")),
+	}
+	r.failAt(v, override.Check())
+	return override
+}
+
+// checkNoAutoscalerFields refuses a field of an autoscaler's spec, such as maxReplicas, in a map of the config. The
+// error shows the overlay to write instead.
+func checkNoAutoscalerFields(v manifest.Value) error {
 	for _, name := range sizing.AutoscalerFields {
-		if field := v.Get(name); field.Exists() {
-			overlay := map[string]any{"kind": "HorizontalPodAutoscaler", "spec": map[string]any{name: field.Any()}}
-			if strings.HasSuffix(name, "Count") || name == "triggers" {
-				overlay["kind"] = "ScaledObject"
-			}
-			if name == "triggers" { // which may hold credentials
-				overlay["spec"] = map[string]any{name: []any{"..."}}
-			}
-			if v.Get("name").IsSet() {
-				overlay["metadata"] = map[string]any{"name": v.Get("name").Text()}
-			}
-			return field.Errorf("belongs in an overlay; write `%s` in a file, and list that under overlays",
-				manifest.Inline(overlay))
+		field := v.Get(name)
+		if !field.Exists() {
+			continue
 		}
+		overlay := map[string]any{"kind": "HorizontalPodAutoscaler", "spec": map[string]any{name: field.Any()}}
+		if strings.HasSuffix(name, "Count") || name == "triggers" {
+			overlay["kind"] = "ScaledObject"
+		}
+		if name == "triggers" { // Triggers may hold credentials, so they are not shown.
+			overlay["spec"] = map[string]any{name: []any{"..."}}
+		}
+		if v.Get("name").IsSet() {
+			overlay["metadata"] = map[string]any{"name": v.Get("name").Text()}
+		}
+		return field.Errorf("belongs in an overlay; write `%s` in a file, and list that under overlays",
+			manifest.Inline(overlay))
 	}
 	return nil
 }
 
-func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
+// fail keeps err if it is the first error. err may be nil.
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
 
 func (r *reader) failAt(v manifest.Value, err error) {
 	if err != nil {
@@ -130,7 +147,7 @@ func (r *reader) failAt(v manifest.Value, err error) {
 	}
 }
 
-// text keeps the spelling, so that kubeVersion: 1.30 is not 1.3.
+// text returns a scalar as it is written, so that kubeVersion: 1.30 does not become 1.3.
 func (r *reader) text(v manifest.Value) string {
 	if v.Kind() == manifest.Map || v.Kind() == manifest.List {
 		r.fail(v.Expect(manifest.String))

@@ -8,8 +8,9 @@ import (
 	"strings"
 )
 
-// Layer lets top win. Lists add up, with top's entries last, where they take
-// precedence: to skip one more rule must not switch another back on.
+// Layer merges two configs, and top takes precedence. Lists are joined with top's entries last, so that skipping one
+// more rule does not switch another back on. The exception is Only: top's replaces base's, and the rules that it names
+// are taken out of base's Skip.
 func Layer(base, top Config) Config {
 	requests := map[string]string{}
 	maps.Copy(requests, base.Requests)

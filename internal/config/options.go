@@ -8,8 +8,7 @@ import (
 	"github.com/hpafix/hpafix/fixes"
 )
 
-// Options are what the user asks for, before any file is read. Package
-// postrender documents each.
+// Options are what the user asks for, before any file is read. Package postrender documents each field.
 type Options struct {
 	Requests                          map[string]string
 	RequestsFrom, Overlays, With, Add []string
@@ -27,15 +26,15 @@ func (o Options) Paths() []string {
 	return slices.Concat(o.RequestsFrom, o.Overlays, o.With, o.Add, o.Values, []string{o.Chart})
 }
 
-// Chosen are options, with how the user chose them. What is chosen takes the place of what a release remembers,
-// except that overlays add up.
+// Chosen are the options of one run, and how the user gave them. They replace the options that a release remembers,
+// except that new overlays are added to the remembered ones.
 type Chosen struct {
 	Options
-	// Flags names those on the command line.
+	// Flags names the flags that were given on the command line, such as --overlay.
 	Flags []string
 	// HasFile is set if a config file is among the sources.
 	HasFile bool
-	// Emptied names the flags that were given with no value, and --add for add: [] in the config.
+	// Emptied names the flags that were given an empty value. `add: []` in the config counts as an empty --add.
 	Emptied []string
 }
 
