@@ -1,5 +1,5 @@
-// Package krm lets hpafix serve as a KRM function, which kustomize and kpt hand
-// a ResourceList and expect one from.
+// Package krm lets hpafix serve as a KRM function for kustomize and kpt. Such a function reads a ResourceList, and
+// writes one back.
 package krm
 
 import (
@@ -17,13 +17,13 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A ResourceList is a function's input, and once answered its output.
+// A ResourceList is a function's input, which is edited in place to become its output.
 type ResourceList struct {
 	list   *manifest.Object
 	stream *manifest.Stream
 }
 
-// Find returns the input's ResourceList, if that is what it is, or nil.
+// Find returns the input as a ResourceList, or nil if it is anything else.
 func Find(in *engine.Input) *ResourceList {
 	if len(in.Streams) != 1 || len(in.Streams[0].Lists) == 0 {
 		return nil
@@ -66,16 +66,16 @@ func (l *ResourceList) Answer(run report.Run) ([]byte, error) {
 	return l.stream.Bytes()
 }
 
-// Refuse is Answer for a run that fails: its items are as they came, since
-// repairs land all or not at all.
+// Refuse is Answer for a run that fails. It returns the items unchanged, because a run makes all of its repairs or
+// none.
 func (l *ResourceList) Refuse(run report.Run) ([]byte, error) {
 	l.stream.Revert()
 	run.Checking = true
 	return l.Answer(run)
 }
 
-// A result is kyaml's framework.Result, against which it is tested. To import
-// that package would add a fifth to the start-up of every run.
+// A result mirrors kyaml's framework.Result, and a test compares the two. Importing that package would add a fifth to
+// the start-up time of every run.
 type result struct {
 	Message     string                   `yaml:"message"`
 	Severity    finding.Severity         `yaml:"severity"`
@@ -91,17 +91,20 @@ type place struct {
 	Index int    `yaml:"index,omitempty"`
 }
 
-// newResult gives no field's value, which may be a trigger's credentials.
+// newResult converts a finding. It leaves out the value of the field, which may be a trigger's credentials.
 func newResult(run report.Run, f *finding.Finding) result {
 	r := result{
-		Message: run.Annotation(f), Severity: run.Severity(f), Tags: map[string]string{"rule": f.Rule},
-		Field: place{Path: f.At.Path().String()}, File: place{Path: f.At.Object().File()},
+		Message:  run.Annotation(f),
+		Severity: run.Severity(f),
+		Field:    place{Path: f.At.Path().String()},
+		File:     place{Path: f.At.Object().File()},
+		Tags:     map[string]string{"rule": f.Rule},
 	}
 	if f.Object != nil && !f.Object.Outside {
 		r.File = origin(f.Object)
 	}
 	if o := f.Object; o != nil {
-		// As the item stands in the answer, so that the caller can find it there.
+		// Identify the item as it is written in the output, so that the caller can find it there.
 		r.ResourceRef = &yaml.ResourceIdentifier{
 			TypeMeta: yaml.TypeMeta{APIVersion: o.APIVersion(), Kind: o.Object.Kind()},
 			NameMeta: yaml.NameMeta{
@@ -112,15 +115,17 @@ func newResult(run report.Run, f *finding.Finding) result {
 	return r
 }
 
-// origin returns the file that the caller read an item from, if it says.
+// origin returns the file that the caller read an item from, if the item's annotations name it.
 func origin(o *scaling.Object) place {
 	//nolint:staticcheck // older callers set only the legacy annotations
-	for _, keys := range [][2]string{{kioutil.PathAnnotation, kioutil.IndexAnnotation}, {
-		kioutil.LegacyPathAnnotation, kioutil.LegacyIndexAnnotation,
-	}} {
-		if path := o.Annotation(keys[0]).Str(); path != "" {
-			index, _ := strconv.Atoi(o.Annotation(keys[1]).Text())
-			return place{path, index}
+	annotations := []struct{ path, index string }{
+		{kioutil.PathAnnotation, kioutil.IndexAnnotation},
+		{kioutil.LegacyPathAnnotation, kioutil.LegacyIndexAnnotation},
+	}
+	for _, keys := range annotations {
+		if path := o.Annotation(keys.path).Str(); path != "" {
+			index, _ := strconv.Atoi(o.Annotation(keys.index).Text())
+			return place{Path: path, Index: index}
 		}
 	}
 	return place{}
