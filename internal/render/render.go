@@ -16,7 +16,7 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-// A Chart is one of Helm's commands, on a chart that is on disk.
+// A Chart is a chart on disk, with the Helm command that renders it.
 type Chart struct {
 	Helm    *helm.Helm
 	Command helm.CommandLine
@@ -27,7 +27,8 @@ type Release struct {
 	engine.File
 	// Preview is set for an install or upgrade.
 	Preview *helm.Preview
-	// withRequests returns the render with helm-toolkit's requests, or nothing. It is nil if the chart is not at hand.
+	// withRequests renders the chart again with helm-toolkit's requests switched on. It returns nothing if the chart
+	// has no such switch. The function is nil if only the manifests are known, and not the chart.
 	withRequests func() ([]byte, error)
 }
 
@@ -37,20 +38,25 @@ func (c Chart) Render(ctx context.Context) (Release, error) {
 	return c.Rendered(ctx, content, preview), err
 }
 
-func (c Chart) run(ctx context.Context) (content []byte, preview *helm.Preview, err error) {
+func (c Chart) run(ctx context.Context) ([]byte, *helm.Preview, error) {
 	if c.Command.Verb == "template" {
-		content, err = c.Helm.Output(ctx, c.Command.Without("show-only", "output-dir", "validate").Call())
-	} else if preview, err = c.Helm.Preview(ctx, c.Command); err == nil {
-		content = preview.Rendered
+		content, err := c.Helm.Output(ctx, c.Command.Without("show-only", "output-dir", "validate").Call())
+		return content, nil, err
 	}
-	return content, preview, err
+	preview, err := c.Helm.Preview(ctx, c.Command)
+	if err != nil {
+		return nil, nil, err
+	}
+	return preview.Rendered, preview, nil
 }
 
-// Rendered is Render for manifests that Helm has already made from the chart. preview may be nil.
+// Rendered returns the Release for manifests that Helm has already rendered from the chart. preview may be nil.
 func (c Chart) Rendered(ctx context.Context, content []byte, preview *helm.Preview) Release {
-	return Release{engine.File{Name: report.Stdin, Content: content}, preview, sync.OnceValues(func() ([]byte, error) {
-		return c.withRequests(ctx, preview)
-	})}
+	return Release{
+		File:         engine.File{Name: report.Stdin, Content: content},
+		Preview:      preview,
+		withRequests: sync.OnceValues(func() ([]byte, error) { return c.renderWithRequests(ctx, preview) }),
+	}
 }
 
 // Through returns the release as a post-renderer leaves it. filter may be nil.
@@ -73,23 +79,34 @@ func (r Release) Through(filter helm.Filter) (_ Release, err error) {
 
 // Repair runs the rules. If a request is missing, it first looks for one that helm-toolkit drops.
 func (r Release) Repair(e *engine.Engine, info engine.ClusterInfo) (*engine.Outcome, error) {
-	source := &toolkit{render: r.withRequests, namespace: cmp.Or(info.Namespace, e.Namespace())}
+	source := &toolkitSource{render: r.withRequests, namespace: cmp.Or(info.Namespace, e.Namespace())}
 	info.ChartRequests = source
 	outcome, err := e.Repair(info, r.File)
-	return outcome, cmp.Or(source.err, err)
-}
-
-// WriteChart writes a chart's files into a new folder under scratch. Of two with one name, the later stays.
-func WriteChart(scratch string, files []*chart.File) (dir string, err error) {
-	dir, err = os.MkdirTemp(scratch, "")
-	for i := 0; i < len(files) && err == nil; i++ {
-		name := filepath.Join(dir, filepath.Clean("/"+files[i].Name))
-		err = cmp.Or(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, files[i].Data, 0o600))
+	if source.err != nil {
+		return outcome, source.err
 	}
-	return dir, err
+	return outcome, err
 }
 
-// CRDs returns the text of those that an install creates before all else.
+// WriteChart writes a chart's files into a new folder under scratch. If two files have one name, the later one wins.
+func WriteChart(scratch string, files []*chart.File) (string, error) {
+	dir, err := os.MkdirTemp(scratch, "")
+	if err != nil {
+		return "", err
+	}
+	for _, file := range files {
+		name := filepath.Join(dir, filepath.Clean("/"+file.Name))
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return dir, err
+		}
+		if err := os.WriteFile(name, file.Data, 0o600); err != nil {
+			return dir, err
+		}
+	}
+	return dir, nil
+}
+
+// CRDs returns the text of the files in the chart's crds folders, which an install applies first.
 func (c Chart) CRDs() (text []byte) {
 	if loaded, err := loader.Load(c.Command.Chart()); err == nil {
 		for _, crd := range loaded.CRDObjects() {

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,33 +23,50 @@ import (
 // toolkitSwitch is the value under which helm-toolkit renders requests, and limits with them.
 const toolkitSwitch = "pod.resources.enabled"
 
-// A toolkit is the Source of the requests that a chart renders with that switch on. It renders when first asked.
-type toolkit struct {
+// A toolkitSource is the sizing.Source of the requests that a chart renders with toolkitSwitch on. It renders the chart
+// when it is first asked for a request.
+type toolkitSource struct {
+	// render is nil once it has been called, or if there is no chart to render.
 	render    func() ([]byte, error)
 	namespace string
 	requests  sizing.Sources
-	err       error
+	// err is kept for Repair to return, because a Source cannot fail.
+	err error
 }
 
-func (t *toolkit) Request(w *scaling.Workload, c scaling.Container, resource string) sizing.Answer {
+func (t *toolkitSource) Request(w *scaling.Workload, c scaling.Container, resource string) sizing.Answer {
 	if t.render != nil {
-		content, err := t.render()
-		release, unreadable := engine.ReadRelease(engine.File{Name: "the render", Content: content}, t.namespace)
-		t.render, t.err = nil, cmp.Or(err, unreadable)
-		t.requests = sizing.Sources{
-			sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch)),
-		}
+		t.err = t.load()
+		t.render = nil
 	}
 	return t.requests.Request(w, c, resource)
 }
 
-// withRequests renders the chart with every such switch on. If it has none, it returns nothing.
-func (c Chart) withRequests(ctx context.Context, preview *helm.Preview) ([]byte, error) {
-	loaded, err := loader.Load(c.Command.Chart())
-	if err != nil || len(switches(loaded, "")) == 0 {
-		return nil, nil //nolint:nilerr // a chart for a later Helm alone is none of helm-toolkit's
+// load renders the chart, and keeps the requests of that render.
+func (t *toolkitSource) load() error {
+	content, renderErr := t.render()
+	release, readErr := engine.ReadRelease(engine.File{Name: "the render", Content: content}, t.namespace)
+	t.requests = sizing.Sources{
+		sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch)),
 	}
-	// Any value on the command line makes an upgrade forget those of the last one, so they are stated again.
+	if renderErr != nil {
+		return renderErr
+	}
+	return readErr
+}
+
+// renderWithRequests renders the chart with toolkitSwitch on, in the chart and its subcharts. It returns nothing if
+// none of them has that switch.
+func (c Chart) renderWithRequests(ctx context.Context, preview *helm.Preview) ([]byte, error) {
+	loaded, err := loader.Load(c.Command.Chart())
+	if err != nil {
+		return nil, nil //nolint:nilerr // a chart that only a later Helm can load does not use helm-toolkit
+	}
+	settings := toolkitSettings(loaded, "")
+	if len(settings) == 0 {
+		return nil, nil
+	}
+	// Any value on the command line makes an upgrade drop the previous revision's values, so they are passed again.
 	if preview != nil {
 		values, err := json.Marshal(preview.Config)
 		if err != nil {
@@ -58,7 +74,7 @@ func (c Chart) withRequests(ctx context.Context, preview *helm.Preview) ([]byte,
 		}
 		c.Command = c.Command.WithValues(values)
 	}
-	c.Command = c.Command.Adding("set", switches(loaded, "")...)
+	c.Command = c.Command.Adding("set", settings...)
 	content, _, err := c.run(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot render the chart with %s, to take its requests", toolkitSwitch)
@@ -66,20 +82,26 @@ func (c Chart) withRequests(ctx context.Context, preview *helm.Preview) ([]byte,
 	return content, nil
 }
 
-// switches returns a --set for each chart and subchart that has the switch in its values, or reads it.
-func switches(c *chart.Chart, prefix string) (settings []string) {
-	templates, subcharts := c.Templates, sizing.Subcharts(c)
+// toolkitSettings returns a value of --set for each chart and subchart whose values or templates have toolkitSwitch.
+// prefix is the path of c's values within those of the top chart.
+func toolkitSettings(c *chart.Chart, prefix string) (settings []string) {
+	templates := c.Templates
+	subcharts := sizing.Subcharts(c)
 	for _, key := range slices.Sorted(maps.Keys(subcharts)) {
-		if sub := subcharts[key]; sub.Metadata.Type == "library" { // whose templates run on their caller's values
+		sub := subcharts[key]
+		if sub.Metadata.Type == "library" {
+			// The templates of a library chart read the values of the chart that includes them.
 			templates = slices.Concat(templates, sub.Templates)
-		} else {
-			settings = append(settings, switches(sub, prefix+strings.ReplaceAll(key, ".", `\.`)+".")...)
+			continue
 		}
+		subPrefix := prefix + strings.ReplaceAll(key, ".", `\.`) + "."
+		settings = append(settings, toolkitSettings(sub, subPrefix)...)
 	}
-	isRead := slices.ContainsFunc(templates, func(f *chart.File) bool {
+	isInTemplates := slices.ContainsFunc(templates, func(f *chart.File) bool {
 		return bytes.Contains(f.Data, []byte(".Values."+toolkitSwitch))
 	})
-	if isRead || manifest.Path(strings.Split(toolkitSwitch, ".")).In(c.Values) != nil {
+	isInValues := manifest.Path(strings.Split(toolkitSwitch, ".")).In(c.Values) != nil
+	if isInTemplates || isInValues {
 		settings = append(settings, prefix+toolkitSwitch+"=true")
 	}
 	return settings
