@@ -1,4 +1,4 @@
-// Package compare tells how two revisions of a release differ, whatever their spelling.
+// Package compare finds how two revisions of a release differ. It ignores how their YAML is formatted.
 package compare
 
 import (
@@ -14,21 +14,22 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Revision holds a release's objects, each under the key by which another revision has it.
+// A Revision holds a release's objects by their Key.
 type Revision map[string]*manifest.Object
 
-// A Key says which object of another revision is the same one. Objects that share a key go by their order.
+// A Key identifies an object across revisions. Objects that share a key are paired in their order.
 type Key func(*manifest.Object) string
 
-// ByName identifies an object as a cluster does. namespace is that of the objects that state none.
+// ByName identifies an object as a cluster does. namespace is the default for objects that state none.
 func ByName(namespace string) Key {
 	return func(o *manifest.Object) string {
-		kind, metadata := strings.TrimSuffix(o.Kind()+"."+scaling.Group(o.APIVersion()), "."), o.Get("metadata")
+		kind := strings.TrimSuffix(o.Kind()+"."+scaling.Group(o.APIVersion()), ".")
+		metadata := o.Get("metadata")
 		return kind + " " + cmp.Or(metadata.Get("namespace").Text(), namespace) + "/" + metadata.Get("name").Text()
 	}
 }
 
-// ByTemplate identifies an object whose name may be random.
+// ByTemplate identifies an object by its template and kind, for charts that generate random names.
 func ByTemplate(o *manifest.Object) string { return o.Source() + " " + o.Kind() }
 
 // Of makes a revision of some objects.
@@ -43,11 +44,14 @@ func Read(render []byte, key Key) (Revision, error) {
 	return Of(stream.Objects, key), nil
 }
 
+// keyed indexes items by a key. A repeated key gets a number, as in "web #2".
 func keyed[T any](items []T, key func(T) string) map[string]T {
-	all, seen := map[string]T{}, map[string]int{}
+	all := map[string]T{}
+	seen := map[string]int{}
 	for _, item := range items {
 		name := key(item)
-		if seen[name]++; seen[name] > 1 {
+		seen[name]++
+		if seen[name] > 1 {
 			name += fmt.Sprint(" #", seen[name])
 		}
 		all[name] = item
@@ -57,10 +61,13 @@ func keyed[T any](items []T, key func(T) string) map[string]T {
 
 // KeysOfBoth returns the keys of two maps, sorted.
 func KeysOfBoth[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+	keys := slices.Collect(maps.Keys(a))
+	keys = slices.AppendSeq(keys, maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
-// Content returns an object as the cluster gets it, or nil for none.
+// Content returns the fields of an object as the cluster receives them, or nil if o is nil.
 func Content(o *manifest.Object) map[string]any {
 	if o == nil {
 		return nil
@@ -68,7 +75,7 @@ func Content(o *manifest.Object) map[string]any {
 	fields, _ := o.Root().Any().(map[string]any)
 	metadata, _ := fields["metadata"].(map[string]any)
 	annotations, _ := metadata["annotations"].(map[string]any)
-	// Helm 4 adds the one for a post-renderer, and drops the field if it is empty.
+	// Helm 4 adds this annotation only for the post-renderer. Afterwards it removes it, and drops an empty map too.
 	delete(annotations, manifest.HelmSourceAnnotation)
 	if len(annotations) == 0 {
 		delete(metadata, "annotations")
@@ -93,7 +100,8 @@ func Fields(a, b Revision) (fields []Field) {
 		if a.Text() != b.Text() || isScalar(a) != isScalar(b) {
 			fields = append(fields, at)
 		}
-		inA, inB := Children(a), Children(b)
+		inA := Children(a)
+		inB := Children(b)
 		for _, step := range KeysOfBoth(inA, inB) {
 			walk(at.Child(step), inA[step], inB[step])
 		}
@@ -106,19 +114,20 @@ func Fields(a, b Revision) (fields []Field) {
 }
 
 func isScalar(v manifest.Value) bool {
-	return v.IsSet() && v.Kind() != manifest.Map && v.Kind() != manifest.List
+	isCollection := v.Kind() == manifest.Map || v.Kind() == manifest.List
+	return v.IsSet() && !isCollection
 }
 
-// Children returns what a map or a list holds. It knows an item by its name, and a metric by what it measures,
-// since either may move.
+// Children returns the fields of a map, or the items of a list. Items may be reordered, so an item's key is its name,
+// or for a metric what it measures. Only an item with neither is keyed by its index.
 func Children(v manifest.Value) map[string]manifest.Value {
 	if v.Kind() != manifest.List {
 		return maps.Collect(v.Fields())
 	}
-	place := -1
+	index := -1
 	return keyed(v.Items(), func(item manifest.Value) string {
-		place++
-		return cmp.Or(item.Get("name").Text(), metricName(item), strconv.Itoa(place))
+		index++
+		return cmp.Or(item.Get("name").Text(), metricName(item), strconv.Itoa(index))
 	})
 }
 

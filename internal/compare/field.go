@@ -1,18 +1,17 @@
 package compare
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A Field is a place in a revision.
+// A Field identifies one value in one object of a revision.
 type Field struct {
 	// Object is a key of the revision.
 	Object string
-	// path has a line break before each step.
+	// path is the steps, each after a line break. It is a string so that a Field can be a map's key.
 	path string
 }
 
@@ -21,7 +20,10 @@ func (f Field) Steps() manifest.Path { return strings.Split(f.path, "\n")[1:] }
 
 // Child returns a field below this one.
 func (f Field) Child(steps ...string) Field {
-	return Field{f.Object, strings.Join(slices.Insert(slices.Clone(steps), 0, f.path), "\n")}
+	for _, step := range steps {
+		f.path += "\n" + step
+	}
+	return f
 }
 
 // Parent returns the field that holds this one.
@@ -32,7 +34,7 @@ func (f Field) Within(outer Field) bool {
 	return f.Object == outer.Object && strings.HasPrefix(f.path+"\n", outer.path+"\n")
 }
 
-// In returns the field's value in an object, which may be nil.
+// In returns the field's value in an object. If the object is nil, the value is unset.
 func (f Field) In(o *manifest.Object) (v manifest.Value) {
 	if o == nil {
 		return v
@@ -52,10 +54,10 @@ var amountPath = lazy.Regexp(`\n(?:initC|c)ontainers\n[^\n]*\nresources\n(reques
 // IsAmount reports whether the field is a container's request or limit.
 func (f Field) IsAmount() bool { return amountPath().MatchString(f.path) }
 
-// Amount returns the last steps of such a field, as requests and cpu.
+// Amount returns the last two steps of a request or limit, such as "requests" and "cpu".
 func (f Field) Amount() manifest.Path { return f.Steps()[len(f.Steps())-2:] }
 
-// Container returns the container of such a field.
+// Container returns the container that a request or limit belongs to.
 func (f Field) Container() Field { return f.Parent().Parent().Parent() }
 
 // Name returns the field's last step.
