@@ -10,21 +10,30 @@ import (
 // A Set holds patterns in the syntax of path.Match. Each is filed under its
 // longest literal part, which any name that it matches must contain.
 type Set struct {
-	patterns  []string
+	patterns []string
+	// byLiteral maps a literal part to indexes of patterns.
 	byLiteral map[string][]int
-	lengths   []int // of those parts
+	// lengths are the distinct lengths of the keys of byLiteral.
+	lengths []int
 }
 
-// Add appends a pattern.
-func (s *Set) Add(pattern string) {
-	// What follows a class or an escape is not worth parsing.
-	plain := pattern[:strings.IndexAny(pattern+"[", `[\`)]
-	literal := ""
-	for part := range strings.FieldsFuncSeq(plain, func(r rune) bool { return r == '*' || r == '?' }) {
+// longestLiteral returns the longest part of a pattern that has no wildcard.
+func longestLiteral(pattern string) (literal string) {
+	// What follows a character class or an escape is not worth parsing.
+	if i := strings.IndexAny(pattern, `[\`); i >= 0 {
+		pattern = pattern[:i]
+	}
+	for part := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return r == '*' || r == '?' }) {
 		if len(part) > len(literal) {
 			literal = part
 		}
 	}
+	return literal
+}
+
+// Add appends a pattern.
+func (s *Set) Add(pattern string) {
+	literal := longestLiteral(pattern)
 	if s.byLiteral == nil {
 		s.byLiteral = map[string][]int{}
 	}
