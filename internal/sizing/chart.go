@@ -18,7 +18,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// loadChart reads a folder or an archive. Helm bounds its size, with that of its subcharts.
+// loadChart reads a chart's folder or archive. Helm's loader limits the total size of the chart and its subcharts.
 func loadChart(reader *manifest.Reader, name string) (*chart.Chart, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
 		return loader.LoadDir(name)
@@ -64,14 +64,15 @@ func PackValues(reader *manifest.Reader, name string) ([]byte, error) {
 	return archive.Bytes(), err
 }
 
-// Subcharts returns each by the key of its values, which is its alias if it has one.
+// Subcharts returns a chart's subcharts by the key of their values, which is the alias if there is one.
 func Subcharts(c *chart.Chart) map[string]*chart.Chart {
 	named := map[string]*chart.Chart{}
 	for _, sub := range c.Dependencies() {
 		isListed := false
 		for _, d := range c.Metadata.Dependencies {
 			if d.Name == sub.Name() {
-				named[cmp.Or(d.Alias, d.Name)], isListed = sub, true
+				named[cmp.Or(d.Alias, d.Name)] = sub
+				isListed = true
 			}
 		}
 		if !isListed {

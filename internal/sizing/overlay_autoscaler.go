@@ -1,8 +1,6 @@
 package sizing
 
 import (
-	"cmp"
-
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 	"github.com/hpafix/hpafix/internal/schema"
@@ -12,7 +10,7 @@ var autoscalerSchemas = map[string]func() *schema.Field{
 	"HorizontalPodAutoscaler": schema.HPA, "ScaledObject": schema.ScaledObject,
 }
 
-// AutoscalerFields are those that users most often want to change.
+// AutoscalerFields are the fields of an autoscaler's spec that users most often want to change.
 var AutoscalerFields = []string{
 	"minReplicas", "maxReplicas", "behavior", "metrics", "minReplicaCount", "maxReplicaCount", "triggers",
 }
@@ -20,17 +18,21 @@ var AutoscalerFields = []string{
 // IsAutoscaler reports whether the overlay is a partial autoscaler, whose spec and annotations are a merge patch.
 func (o *Overlay) IsAutoscaler() bool { return autoscalerSchemas[o.Kind] != nil }
 
-// Patches returns those two parts.
+// Patches returns the spec and the annotations of an autoscaler's overlay.
 func (o *Overlay) Patches() []manifest.Value {
 	return []manifest.Value{o.Object.Get("spec"), o.Object.Get("metadata", "annotations")}
 }
 
 func (o *Overlay) checkAutoscaler() error {
-	spec, annotations := o.Patches()[0], o.Patches()[1]
+	spec := o.Object.Get("spec")
+	annotations := o.Object.Get("metadata", "annotations")
 	if version := o.Object.Get("apiVersion"); version.Str() == scaling.V1 || version.Str() == scaling.V2beta1 {
 		return version.Errorf("write the overlay in %s, whatever version the chart renders", scaling.V2)
 	}
-	if err := cmp.Or(spec.Expect(manifest.Map), annotations.Expect(manifest.Map)); err != nil {
+	if err := spec.Expect(manifest.Map); err != nil {
+		return err
+	}
+	if err := annotations.Expect(manifest.Map); err != nil {
 		return err
 	}
 	if len(spec.Children())+len(annotations.Children()) == 0 {
@@ -39,22 +41,38 @@ func (o *Overlay) checkAutoscaler() error {
 	return checkFieldNames(spec, autoscalerSchemas[o.Kind]().Get("spec"))
 }
 
-// checkFieldNames leaves the values to the rules, which see them in the merged object.
-func checkFieldNames(v manifest.Value, field *schema.Field) (err error) {
+// checkFieldNames returns an error for a field that the schema lacks. It does not check values, since the rules check
+// them in the merged object.
+func checkFieldNames(v manifest.Value, field *schema.Field) error {
 	switch {
 	case field.Kind == schema.List:
 		for _, item := range v.Items() {
-			err = cmp.Or(err, checkFieldNames(item, field.Item))
-		}
-	case field.Kind == schema.Object && v.Kind() == manifest.Map:
-		var known []string
-		for _, inner := range field.Fields {
-			if !inner.Legacy {
-				known = append(known, inner.Name)
-				err = cmp.Or(err, checkFieldNames(v.Get(inner.Name), inner))
+			if err := checkFieldNames(item, field.Item); err != nil {
+				return err
 			}
 		}
-		return cmp.Or(v.ExpectFields(known...), err)
+	case field.Kind == schema.Object && v.Kind() == manifest.Map:
+		return checkFieldNamesOfMap(v, field)
 	}
-	return err
+	return nil
+}
+
+func checkFieldNamesOfMap(v manifest.Value, field *schema.Field) error {
+	var current []*schema.Field
+	var names []string
+	for _, inner := range field.Fields {
+		if !inner.Legacy {
+			current = append(current, inner)
+			names = append(names, inner.Name)
+		}
+	}
+	if err := v.ExpectFields(names...); err != nil {
+		return err
+	}
+	for _, inner := range current {
+		if err := checkFieldNames(v.Get(inner.Name), inner); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/hpafix/hpafix/internal/schema"
 )
 
-// A Lifecycle is what an overlay states under that key of a container.
+// A Lifecycle is the lifecycle field of one container in an overlay.
 type Lifecycle struct {
 	// Container is "" for a default, which adds only the handlers that a container lacks.
 	Container string
@@ -75,7 +75,8 @@ func (o *Overlay) readStrategy(strategy manifest.Value) error {
 	return checkValue(o.RollingUpdate, schema.RollingUpdate())
 }
 
-// statesSomething is true of a null too, which removes the chart's value.
+// statesSomething reports whether a value is present and is not an empty map. A null counts, since it removes the
+// chart's value.
 func statesSomething(v manifest.Value) bool {
 	if v.Kind() == manifest.Map {
 		return len(v.Children()) > 0

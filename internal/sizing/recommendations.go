@@ -17,8 +17,8 @@ const krrUnknown = "?"
 // Recommendations are the requests that other manifests, VerticalPodAutoscalers
 // and KRR reports state for particular containers.
 type Recommendations struct {
-	// amounts are filed weakest first: a later file wins, and within a file a
-	// measurement wins over a manifest.
+	// amounts are added in rising order of precedence: a later file wins, and within a file a measurement wins
+	// over a manifest.
 	amounts scaling.Lookup[recommendation]
 	files   []manifest.Value
 }
@@ -37,7 +37,7 @@ func (r *Recommendations) find(w *scaling.Workload, c scaling.Container, name st
 	return r.amounts.Best(w.Namespace, recommendationKey(w.Kind, w.Name, c.Name, name))
 }
 
-// Unmatched returns the top of each file that knows no container of these workloads.
+// Unmatched returns the start of each file that has no recommendation for any container of these workloads.
 func (r *Recommendations) Unmatched(workloads []*scaling.Workload) (files []manifest.Value) {
 	if r == nil || len(r.files) == 0 {
 		return nil
@@ -64,16 +64,16 @@ func recommendationKey(kind, workload, container, name string) string {
 
 // Request implements Source.
 func (r *Recommendations) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
-	var withheld Answer
+	var withoutAmount Answer
 	for _, owner := range []*scaling.Workload{w, w.Template} {
 		for _, found := range slices.Backward(r.find(owner, c, name)) {
 			if found.Found() {
 				return found.Answer
 			}
-			withheld = found.Answer
+			withoutAmount = found.Answer
 		}
 	}
-	return withheld
+	return withoutAmount
 }
 
 // ReadRecommendations reads the files of --requests-from. namespace is the
@@ -101,35 +101,42 @@ func ReadRecommendations(reader *manifest.Reader, files []string, namespace stri
 	return r, nil
 }
 
+// readManifests reads the requests of workloads, and then the recommendations of VerticalPodAutoscalers.
 func (r *Recommendations) readManifests(release *scaling.Release) error {
-	add := func(o *scaling.Object, kind, workload, container string, requests manifest.Value) error {
-		for _, name := range measured {
-			if value := requests.Get(name); value.IsSet() {
-				amount, err := readAmount(value, finding.Textf("%s in %s", o, o.File()))
-				if err != nil {
-					return err
-				}
-				r.add(o.Namespace, recommendationKey(kind, workload, container, name),
-					Answer{Amount: amount, IsUse: o.Kind == "VerticalPodAutoscaler"})
-			}
-		}
-		return nil
-	}
 	for _, w := range release.Workloads {
 		for _, c := range w.Counted("") {
-			if err := add(w.Object, w.Kind, w.Name, c.Name, c.Get("resources", "requests")); err != nil {
+			if err := r.addRequests(w.Object, w.Kind, w.Name, c.Name, c.Get("resources", "requests")); err != nil {
 				return err
 			}
 		}
 	}
 	for _, vpa := range release.OfKind("VerticalPodAutoscaler") {
-		target := vpa.Get("spec", "targetRef")
+		kind := vpa.Get("spec", "targetRef", "kind").Text()
+		workload := vpa.Get("spec", "targetRef", "name").Text()
 		for _, c := range vpa.Get("status", "recommendation", "containerRecommendations").Items() {
-			if err := add(vpa, target.Get("kind").Text(), target.Get("name").Text(), c.Get("containerName").Text(),
-				c.Get("target")); err != nil {
+			if err := r.addRequests(vpa, kind, workload, c.Get("containerName").Text(), c.Get("target")); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// addRequests adds the requests that the object o states for one container of a workload.
+func (r *Recommendations) addRequests(
+	o *scaling.Object, kind, workload, container string, requests manifest.Value,
+) error {
+	for _, name := range measuredResources {
+		value := requests.Get(name)
+		if !value.IsSet() {
+			continue
+		}
+		amount, err := readAmount(value, finding.Textf("%s in %s", o, o.File()))
+		if err != nil {
+			return err
+		}
+		answer := Answer{Amount: amount, IsUse: o.Kind == "VerticalPodAutoscaler"}
+		r.add(o.Namespace, recommendationKey(kind, workload, container, name), answer)
 	}
 	return nil
 }
@@ -141,7 +148,7 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 	origin := finding.Textf("KRR's %s", scans.Object().File())
 	for _, scan := range scans.Items() {
 		object := scan.Get("object")
-		for _, name := range measured {
+		for _, name := range measuredResources {
 			value := scan.Get("recommended", "requests", name, "value")
 			if !value.IsSet() {
 				continue

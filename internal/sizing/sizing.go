@@ -3,6 +3,7 @@
 package sizing
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -17,8 +18,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// measured lists the resources that can be missing from a metric.
-var measured = []string{scaling.CPU, scaling.Memory}
+// measuredResources lists the resources whose requests a utilization metric can need.
+var measuredResources = []string{scaling.CPU, scaling.Memory}
 
 // An Amount is a request or limit, and where it was stated.
 type Amount struct {
@@ -60,10 +61,10 @@ type Source interface {
 	Request(w *scaling.Workload, c scaling.Container, resource string) Answer
 }
 
-// An Answer is a source's word on one request. The zero value is "I do not know".
+// An Answer is what a source knows about one request. The zero value means that it knows nothing.
 type Answer struct {
 	Amount
-	// IsUse marks a measurement of what a container uses, as against a request that someone chose.
+	// IsUse marks a measurement of what a container uses, rather than a request that someone chose.
 	IsUse bool
 	// Doubt says why the amount may be a mistake, in a sentence.
 	Doubt finding.Text
@@ -71,7 +72,7 @@ type Answer struct {
 	Hint finding.Text
 }
 
-// Found reports whether the answer has an amount that a request can be.
+// Found reports whether the answer has an amount above zero.
 func (a Answer) Found() bool { return a.Quantity.Sign() > 0 }
 
 // Sources is a Source that asks others in turn.
@@ -98,44 +99,55 @@ type LastResort map[string]Amount
 // Request implements Source.
 func (l LastResort) Request(_ *scaling.Workload, _ scaling.Container, resource string) Answer {
 	answer := Answer{Amount: l[resource]}
-	// No one gives every container that lacks a request ten cores.
-	if cores, err := strconv.Atoi(answer.Text); err == nil && resource == scaling.CPU && cores >= 10 {
+	if resource != scaling.CPU {
+		return answer
+	}
+	// Ten or more whole cores for every container that lacks a request is most likely meant as millicores.
+	if cores, err := strconv.Atoi(answer.Text); err == nil && cores >= 10 {
 		answer.Doubt = finding.Textf("%s means %d whole cores; for millicores write %dm.",
 			finding.Requests.As("cpu="+answer.Text), cores, cores)
 	}
 	return answer
 }
 
-// ParseLastResort reads amounts by resource.
+// ParseLastResort parses the amounts of --requests, which are keyed by resource.
 func ParseLastResort(requests map[string]string) (LastResort, error) {
 	amounts := LastResort{}
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
-		if !slices.Contains(measured, name) {
-			return nil, manifest.Unknown("resource", name, measured)
+		if !slices.Contains(measuredResources, name) {
+			return nil, manifest.Unknown("resource", name, measuredResources)
 		}
-		amount, err := parseAmount(requests[name], finding.Textf("%s", finding.Requests))
-		if err == nil {
-			err = amount.checkUnit(name)
-		}
-		switch {
-		case err != nil:
+		amount, err := parseLastResortAmount(name, requests[name])
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
-		case amount.Quantity.IsZero():
-			return nil, fmt.Errorf("%s: no utilization can be computed from a request of 0", name)
-		case name == scaling.Memory && amount.Quantity.CmpInt64(scaling.Mebibyte) < 0:
-			return nil, fmt.Errorf("%s: %s is less than 1Mi; write its unit, as in 128Mi", name, amount.Text)
 		}
 		amounts[name] = amount
 	}
 	return amounts, nil
 }
 
-// ForTarget returns the request of which this use is a percentage, in whole mebibytes.
+func parseLastResortAmount(name, text string) (Amount, error) {
+	amount, err := parseAmount(text, finding.Textf("%s", finding.Requests))
+	if err != nil {
+		return Amount{}, err
+	}
+	if err := amount.checkUnit(name); err != nil {
+		return Amount{}, err
+	}
+	if amount.Quantity.IsZero() {
+		return Amount{}, errors.New("no utilization can be computed from a request of 0")
+	}
+	if name == scaling.Memory && amount.Quantity.CmpInt64(scaling.Mebibyte) < 0 {
+		return Amount{}, fmt.Errorf("%s is less than 1Mi; write its unit, as in 128Mi", amount.Text)
+	}
+	return amount, nil
+}
+
+// ForTarget returns the memory request at which this measured use is the target utilization. It rounds up to whole
+// mebibytes.
 func (a Amount) ForTarget(percent int64) Amount {
 	mebibytes := int64(math.Ceil(a.Quantity.AsApproximateFloat64() * 100 / float64(percent) / scaling.Mebibyte))
 	request := resource.NewQuantity(mebibytes*scaling.Mebibyte, resource.BinarySI)
-	return Amount{
-		*request, request.String(),
-		finding.Textf("%s: its %s is a use, so it is divided by the target of %d%%", a.Origin, a.Text, percent),
-	}
+	origin := finding.Textf("%s: its %s is a use, so it is divided by the target of %d%%", a.Origin, a.Text, percent)
+	return Amount{Quantity: *request, Text: request.String(), Origin: origin}
 }

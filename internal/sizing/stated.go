@@ -14,11 +14,11 @@ type stated struct {
 }
 
 func (s stated) Request(w *scaling.Workload, c scaling.Container, name string) Answer {
-	twin := s.release.Workload(w.Template.ID())
-	if twin == nil {
+	sameWorkload := s.release.Workload(w.Template.ID())
+	if sameWorkload == nil {
 		return Answer{}
 	}
-	for _, c := range twin.Counted(c.Name) {
+	for _, c := range sameWorkload.Counted(c.Name) {
 		if amount, err := readAmount(c.Stated(scaling.Requests, name), s.origin); err == nil {
 			return Answer{Amount: amount}
 		}

@@ -19,10 +19,10 @@ type Toolkit struct {
 	charts map[string]blocks
 }
 
-// blocks maps a key, with "-" for "_" and for nesting, to its requests.
+// blocks maps each key under pod.resources to its requests. Nested keys are joined with "-", and "_" becomes "-".
 type blocks map[string]map[string]Amount
 
-// ReadToolkit layers values as Helm does and finds helm-toolkit's among them.
+// ReadToolkit merges values as Helm does, and finds helm-toolkit's pod.resources among them.
 func ReadToolkit(reader *manifest.Reader, chart string, files, sets []string) (*Toolkit, error) {
 	v, err := readValues(reader, chart, files, sets)
 	if err != nil {
@@ -32,6 +32,7 @@ func ReadToolkit(reader *manifest.Reader, chart string, files, sets []string) (*
 	return t, t.search(v, v.merged, nil)
 }
 
+// search looks for a disabled pod.resources in scope, and in each map below it, since any may be a subchart's values.
 func (t *Toolkit) search(v values, scope map[string]any, subchart []string) error {
 	pod, _ := scope["pod"].(map[string]any)
 	if resources, ok := pod["resources"].(map[string]any); ok && !isTrue(resources["enabled"]) {
@@ -51,11 +52,12 @@ func (t *Toolkit) search(v values, scope map[string]any, subchart []string) erro
 	return nil
 }
 
-// isTrue is a template's idea of truth.
+// isTrue reports whether a template's if would take a scalar value as true.
 func isTrue(value any) bool {
 	return !slices.Contains([]string{"<nil>", "false", "0", ""}, fmt.Sprint(value))
 }
 
+// read adds the blocks in resources, which is the map at key below the path base.
 func (b blocks) read(v values, resources map[string]any, base, key []string) error {
 	for _, name := range slices.Sorted(maps.Keys(resources)) {
 		block, ok := resources[name].(map[string]any)
@@ -64,7 +66,8 @@ func (b blocks) read(v values, resources map[string]any, base, key []string) err
 		}
 		key := slices.Concat(key, []string{name})
 		_, hasRequests := block["requests"]
-		if _, hasLimits := block["limits"]; !hasRequests && !hasLimits {
+		_, hasLimits := block["limits"]
+		if !hasRequests && !hasLimits {
 			if err := b.read(v, block, base, key); err != nil {
 				return err
 			}
@@ -74,22 +77,22 @@ func (b blocks) read(v values, resources map[string]any, base, key []string) err
 		if err != nil {
 			return err
 		}
-		b[spell(key)] = amounts
+		b[joinKey(key)] = amounts
 		// agent.dhcp serves a workload named dhcp-agent.
 		slices.Reverse(key)
-		if _, taken := b[spell(key)]; !taken {
-			b[spell(key)] = amounts
+		if _, taken := b[joinKey(key)]; !taken {
+			b[joinKey(key)] = amounts
 		}
 	}
 	return nil
 }
 
-func spell(key []string) string { return strings.ReplaceAll(strings.Join(key, "-"), "_", "-") }
+func joinKey(key []string) string { return strings.ReplaceAll(strings.Join(key, "-"), "_", "-") }
 
 func readBlock(v values, block map[string]any, at manifest.Path) (map[string]Amount, error) {
 	amounts := map[string]Amount{}
 	requests, _ := block["requests"].(map[string]any)
-	for _, name := range measured {
+	for _, name := range measuredResources {
 		if requests[name] == nil {
 			continue
 		}
@@ -114,8 +117,8 @@ func (t *Toolkit) Request(w *scaling.Workload, c scaling.Container, name string)
 	return Answer{}
 }
 
-// subchartOf returns the keys of the values of the chart that a workload came
-// from: a and b for top/charts/a/charts/b/templates/x.yaml, and none for the top chart.
+// subchartOf returns the path of the values of the subchart that rendered a workload. That is a and b for
+// top/charts/a/charts/b/templates/x.yaml, and is empty for the top chart.
 func subchartOf(w *scaling.Workload) (names []string) {
 	steps := strings.Split(w.Source(), "/")
 	for i := 1; i+1 < len(steps) && steps[i] == "charts"; i += 2 {
@@ -127,14 +130,15 @@ func subchartOf(w *scaling.Workload) (names []string) {
 // candidateKeys lists the keys that a chart may use for a container, likeliest first.
 func candidateKeys(w *scaling.Workload, c scaling.Container) []string {
 	prefix, unprefixed, _ := strings.Cut(w.Name, "-")
-	own := []string{c.Name, strings.TrimPrefix(c.Name, prefix+"-")}
-	if c.Index != application(w).Index {
-		return own
+	containerKeys := []string{c.Name, strings.TrimPrefix(c.Name, prefix+"-")}
+	if c.Index != mainContainer(w).Index {
+		return containerKeys
 	}
-	// A chart may reuse its application's container name in several workloads, each with its own key.
-	keys := append([]string{w.Name, unprefixed}, own...)
+	// A chart may reuse its main container's name in several workloads, each with its own key.
+	workloadKeys := []string{w.Name, unprefixed}
+	keys := slices.Concat(workloadKeys, containerKeys)
 	if !sharesAWord(w, c) {
-		keys = append(own, keys[:2]...)
+		keys = slices.Concat(containerKeys, workloadKeys)
 	}
 	for i := strings.LastIndex(unprefixed, "-"); i > 0; i = strings.LastIndex(unprefixed, "-") {
 		unprefixed = unprefixed[:i]
@@ -148,9 +152,9 @@ func candidateKeys(w *scaling.Workload, c scaling.Container) []string {
 	return keys
 }
 
-// application returns the container that the workload is named after. That is
+// mainContainer returns the container that the workload is named after. That is
 // not always the first: a proxy may be listed before it.
-func application(w *scaling.Workload) scaling.Container {
+func mainContainer(w *scaling.Workload) scaling.Container {
 	for _, c := range w.Containers() {
 		if !c.Init && sharesAWord(w, c) {
 			return c

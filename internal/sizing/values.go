@@ -16,8 +16,9 @@ import (
 // that would more than double the program's size and start-up time.
 type values struct {
 	merged map[string]any
-	files  []*manifest.Object // to give the line of a bad value
-	chart  string
+	// files are kept so that an error can give the line of a bad value.
+	files []*manifest.Object
+	chart string
 }
 
 func readValues(reader *manifest.Reader, chartPath string, files, sets []string) (values, error) {
@@ -32,7 +33,8 @@ func readValues(reader *manifest.Reader, chartPath string, files, sets []string)
 			if !ok {
 				return v, document.Root().Errorf("values are %s, not a map", document.Root().Kind())
 			}
-			v.merged, v.files = MergeValues(v.merged, layer), append(v.files, document)
+			v.merged = MergeValues(v.merged, layer)
+			v.files = append(v.files, document)
 		}
 	}
 	for _, set := range sets {
@@ -75,10 +77,12 @@ func MergeValues(base, top map[string]any) map[string]any {
 	return merged
 }
 
-// errorAt places err in the layer that most likely gave text at path.
+// errorAt adds to err the values file and line that most likely set text at path.
 func (v values) errorAt(path manifest.Path, text string, err error) error {
 	for _, file := range slices.Backward(v.files) {
-		if value := file.Get(path...); value.IsSet() && (value.Text() == text || value.Text() == "") {
+		value := file.Get(path...)
+		mayMatch := value.Text() == text || value.Text() == ""
+		if value.IsSet() && mayMatch {
 			return value.Errorf("%w", err)
 		}
 	}
