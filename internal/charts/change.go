@@ -8,7 +8,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A change is some values that belong together.
+// A change is a group of Helm values that are set together.
 type change []setting
 
 // A setting is one key of a values file. A list is one value, since Helm replaces it whole.
@@ -31,7 +31,7 @@ func (c change) sets(path manifest.Path) bool {
 	return slices.ContainsFunc(c, func(s setting) bool { return slices.Equal(s.path, path) })
 }
 
-// with returns a copy in which more settings replace those at, above or below their keys.
+// with returns a copy with more settings. Each replaces the settings at, above or below its key.
 func (c change) with(more ...setting) change {
 	c = slices.Clone(c)
 	for _, s := range more {
@@ -49,12 +49,12 @@ func (c change) switches() change {
 	})
 }
 
-// switchesFor returns the switches that can be set beside a value, since they are not on its path.
+// switchesFor returns the switches that can be set together with a value, because they are not at or above its path.
 func (c change) switchesFor(path manifest.Path) change {
 	return slices.DeleteFunc(c.switches(), func(s setting) bool { return path.Within(s.path) })
 }
 
-// keys names the keys, and none of their values.
+// keys lists the keys for a message, without their values.
 func (c change) keys() string {
 	var paths []manifest.Path
 	for _, s := range c {
@@ -67,8 +67,8 @@ func (c change) keys() string {
 	return strings.Join(names, ", ")
 }
 
-// patch returns the settings that turn one value at a path into another. Helm merges maps, so a key that is to go
-// takes a null.
+// patch returns the settings that turn one value at a path into another. Helm merges maps, so a key is removed by
+// setting it to null.
 func patch(path manifest.Path, from, to any) (c change) {
 	if manifest.Inline(from) == manifest.Inline(to) {
 		return nil

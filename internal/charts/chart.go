@@ -1,5 +1,5 @@
-// Package charts fixes faults at their source. It finds the values that make a chart render the
-// repairs by itself, and the values that show a chart's faults, both by rendering it with the user's Helm.
+// Package charts fixes faults at their source. FindValues finds the values that make a chart render the repairs by
+// itself, and Lint finds the values that expose a chart's faults. Both render the chart with the user's Helm.
 package charts
 
 import (
@@ -21,45 +21,51 @@ import (
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-// A Chart is one on disk, with the `helm template` that the user would run on it.
+// A Chart is a Helm chart on disk, with the `helm template` command that the user would run on it.
 type Chart struct {
 	render.Chart
 	engine *engine.Engine
 	info   engine.ClusterInfo
-	// path is a folder or an archive. scratch takes copies of the chart, and never values.
-	path, scratch string
-	loaded        *chart.Chart
+	// path is the chart's folder or archive.
+	path string
+	// scratch is the folder for copies of the chart. The user's values are never written there.
+	scratch string
+	loaded  *chart.Chart
 }
 
-// Open loads the chart that a command names. scratch is an empty folder.
-func Open(on render.Chart, e *engine.Engine, info engine.ClusterInfo, scratch string) (c *Chart, err error) {
-	c = &Chart{Chart: on, engine: e, info: info, path: on.Command.Chart(), scratch: scratch}
-	if c.path == "" {
+// Open loads the chart that the Helm command names. scratch is an empty folder.
+func Open(base render.Chart, e *engine.Engine, info engine.ClusterInfo, scratch string) (*Chart, error) {
+	path := base.Command.Chart()
+	if path == "" {
 		return nil, errors.New("name a chart")
 	}
-	if c.loaded, err = loader.Load(c.path); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.path, err)
+	loaded, err := loader.Load(path)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", path, err)
 	}
-	return c, nil
+	return &Chart{Chart: base, engine: e, info: info, path: path, scratch: scratch, loaded: loaded}, nil
 }
 
-// render runs Helm on the chart or a copy, with extra values files. It skips one that is nil.
+// render runs Helm on the chart or on a copy of it, with extra values files. It skips a file that is nil.
 func (c *Chart) render(ctx context.Context, path string, files ...[]byte) (render.Release, error) {
-	on := render.Chart{Helm: c.Helm, Command: c.Command.OnChart(path)}
+	command := c.Command.OnChart(path)
 	for _, file := range files {
 		if file != nil {
-			on.Command = on.Command.WithValues(file)
+			command = command.WithValues(file)
 		}
 	}
-	return on.Render(ctx)
+	target := render.Chart{Helm: c.Helm, Command: command}
+	return target.Render(ctx)
 }
 
 func isSchemaError(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "specifications of the schema")
 }
 
-// objectsOf is render, and also reads the objects.
-func (c *Chart) objectsOf(ctx context.Context, path string, files ...[]byte) (render.Release, compare.Revision, error) {
+// renderObjects is like render, and also parses the rendered objects.
+func (c *Chart) renderObjects(
+	ctx context.Context, path string, files ...[]byte,
+) (render.Release, compare.Revision, error) {
 	release, err := c.render(ctx, path, files...)
 	if err != nil {
 		return release, nil, err
@@ -71,9 +77,9 @@ func (c *Chart) objectsOf(ctx context.Context, path string, files ...[]byte) (re
 	return release, objects, nil
 }
 
-// copy writes the chart without its schemas, which would refuse a guessed key. edit is given
-// every file, since `tpl` can make a template of any file or value.
-func (c *Chart) copy(edit func([]byte) []byte) (dir string, err error) {
+// writeCopy writes a copy of the chart without its schemas, which would refuse a guessed key. It calls edit on every
+// file, since `tpl` can make a template of any file or value.
+func (c *Chart) writeCopy(edit func([]byte) []byte) (dir string, err error) {
 	var files []*chart.File
 	for _, f := range sizing.ChartFiles(c.loaded) {
 		if filepath.Base(f.Name) != "values.schema.json" {
@@ -85,7 +91,7 @@ func (c *Chart) copy(edit func([]byte) []byte) (dir string, err error) {
 
 var valuesPath = lazy.Regexp(`\.Values((?:\)?\.\w+)+)`)
 
-// pathsIn returns the values that some text names.
+// pathsIn returns the path of each .Values reference in a template's text.
 func pathsIn(text []byte) (paths []manifest.Path) {
 	for _, found := range valuesPath().FindAllSubmatch(text, -1) {
 		paths = append(paths, strings.Split(strings.ReplaceAll(string(found[1]), ")", ""), ".")[1:])
@@ -93,8 +99,8 @@ func pathsIn(text []byte) (paths []manifest.Path) {
 	return paths
 }
 
-// mentioned returns the values that the templates name, which values.yaml may leave out.
-func mentioned(c *chart.Chart, prefix manifest.Path) (paths []manifest.Path) {
+// valuesInTemplates returns the values that the templates name, which values.yaml may leave out.
+func valuesInTemplates(c *chart.Chart, prefix manifest.Path) (paths []manifest.Path) {
 	for _, template := range c.Templates {
 		for _, path := range pathsIn(template.Data) {
 			if path[0] != "global" {
@@ -105,10 +111,10 @@ func mentioned(c *chart.Chart, prefix manifest.Path) (paths []manifest.Path) {
 	}
 	for key, sub := range sizing.Subcharts(c) {
 		below := slices.Concat(prefix, manifest.Path{key})
-		if sub.Metadata.Type == "library" { // whose templates run on their caller's values
+		if sub.Metadata.Type == "library" { // A library's templates run on the values of their caller.
 			below = prefix
 		}
-		paths = append(paths, mentioned(sub, below)...)
+		paths = append(paths, valuesInTemplates(sub, below)...)
 	}
 	return paths
 }

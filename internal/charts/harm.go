@@ -10,7 +10,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// harmOf says what rules a file out, as the end of a sentence about it. It returns "" if nothing does.
+// harmOf returns why a trial's values file is unsafe, as in "would drop ...". It returns "" if the file is safe.
 func (s *search) harmOf(t *trial) string {
 	for _, f := range slices.Concat(t.sideEffects, t.dropped) {
 		if harm := s.harmOfChanging(t, f); harm != "" {
@@ -24,25 +24,27 @@ func (s *search) harmOf(t *trial) string {
 		return "would drop " + describe(s.before, t.dropped[0])
 	}
 	for _, f := range t.fixed {
-		missing := without(s.belongWith(f), t.fixed)
-		switch {
-		case len(missing) == 0:
-		case s.repaired.At(s.wholeOf(f)).IsSet():
-			return "would not set all of " + describe(s.repaired, s.wholeOf(missing[0]))
-		default:
-			return "would remove " + describe(s.before, s.wholeOf(f)) + ", and no key sets what takes its place"
+		missing := without(s.repairsNeededWith(f), t.fixed)
+		if len(missing) == 0 {
+			continue
 		}
+		whole := s.metricOrPolicyOf(f)
+		if s.repaired.At(whole).IsSet() {
+			return "would not set all of " + describe(s.repaired, s.metricOrPolicyOf(missing[0]))
+		}
+		return "would remove " + describe(s.before, whole) + ", and no key sets what takes its place"
 	}
-	return s.judge.harmOf(t.release.File)
+	return s.checker.harmOf(t.release.File)
 }
 
-var identifies = lazy.Regexp(`^(name|namespace|labels|selector)$|[a-z](Name|Labels|Selector)$`)
+var identityKey = lazy.Regexp(`^(name|namespace|labels|selector)$|[a-z](Name|Labels|Selector)$`)
 
 // harmOfChanging is harmOf for one field that changes in a way that no repair asks for.
 func (s *search) harmOfChanging(t *trial, f compare.Field) string {
 	old := s.before[f.Object]
 	if old == nil {
-		// A new object, such as a disruption budget, is listed in the header. No repair needs new pods.
+		// No repair needs a new workload or autoscaler. Any other new object, such as a PodDisruptionBudget, is
+		// allowed, and the file's header lists it.
 		if added := t.objects[f.Object]; isScaler(added) || workloadKind().MatchString(added.Kind()) {
 			return "would add " + nameOf(added)
 		}
@@ -52,21 +54,21 @@ func (s *search) harmOfChanging(t *trial, f compare.Field) string {
 		return "would set " + describe(t.objects, f) + ", and you gave " + s.wanted[f].Text()
 	}
 	togglesReplicas := isReplicas(f) && s.before.At(f).IsSet() != t.objects.At(f).IsSet()
-	isIdentity := slices.ContainsFunc(f.Steps(), identifies().MatchString)
-	isUnaskedSetting := s.isSetting(f) && !s.isDefaultOfBehavior(f)
+	isIdentity := slices.ContainsFunc(f.Steps(), identityKey().MatchString)
+	isUnaskedScalerField := s.isInScalerSpec(f) && !s.isDefaultOfBehavior(f)
 	switch {
-	case togglesReplicas, isIdentity, isUnaskedSetting:
-		return "would change " + describe(s.before, s.wholeOf(f))
+	case togglesReplicas, isIdentity, isUnaskedScalerField:
+		return "would change " + describe(s.before, s.metricOrPolicyOf(f))
 	}
 	return ""
 }
 
-// isSetting reports whether a field is in an autoscaler's spec.
-func (s *search) isSetting(f compare.Field) bool {
+// isInScalerSpec reports whether a field is in an autoscaler's spec.
+func (s *search) isInScalerSpec(f compare.Field) bool {
 	return isScaler(s.before[f.Object]) && f.Steps()[0] == "spec"
 }
 
-// immutableFields has, by kind, the fields that the API server lets no upgrade change. Selectors and names are left
+// immutableFields lists, by kind, the fields that the API server lets no upgrade change. Selectors and names are left
 // out, since no file may change those anyway.
 var immutableFields = map[string][]string{
 	"Job":                   {"spec.template", "spec.completions", "spec.completionMode", "spec.podFailurePolicy"},
@@ -84,7 +86,7 @@ var immutableFields = map[string][]string{
 // isImmutable reports whether the API server refuses an upgrade that changes a field.
 func (s *search) isImmutable(f compare.Field) bool {
 	o := s.before[f.Object]
-	if o == nil || s.isMadeAfresh(f.Object) {
+	if o == nil || s.isRecreated(f.Object) {
 		return false
 	}
 	for _, path := range immutableFields[o.Kind()] {
@@ -95,8 +97,8 @@ func (s *search) isImmutable(f compare.Field) bool {
 	return o.Get("immutable").Any() == true && f.Steps()[0] != "metadata"
 }
 
-// isMadeAfresh reports whether each upgrade creates an object anew: it is a hook, or its name is random.
-func (s *search) isMadeAfresh(key string) bool {
+// isRecreated reports whether each upgrade creates an object anew: it is a hook, or its name is random.
+func (s *search) isRecreated(key string) bool {
 	return scaling.IsHook(s.before[key]) || s.isRandom[compare.Field{Object: key}.Child("metadata", "name")]
 }
 
@@ -107,23 +109,23 @@ func (s *search) isDefaultOfBehavior(f compare.Field) bool {
 		return false
 	}
 	// A default must not join a list of policies that the user gave.
-	if item, isInList := s.itemOf(f); isInList && s.repaired.At(item.Parent()).IsSet() {
+	if item, isInList := s.outermostItem(f); isInList && s.repaired.At(item.Parent()).IsSet() {
 		return false
 	}
-	direction := lineage(f)[min(depth+1, len(f.Steps())-1)]
+	direction := fieldsDownTo(f)[min(depth+1, len(f.Steps())-1)]
 	return !s.before.At(f).IsSet() && len(s.wantedWithin(direction)) > 0
 }
 
-// belongWith returns the repairs that must be made together with that of f: the rest of its metric, policy or
-// lifecycle handler, and, if f is removed, its replacement.
-func (s *search) belongWith(f compare.Field) (fields []compare.Field) {
-	for _, part := range lineage(f) {
+// repairsNeededWith returns the repairs that must be made together with the repair of f: the rest of its metric,
+// policy or lifecycle handler, and, if f is removed, its replacement.
+func (s *search) repairsNeededWith(f compare.Field) (fields []compare.Field) {
+	for _, part := range fieldsDownTo(f) {
 		if slices.Contains(scaling.Handlers, part.Name()) {
 			return s.wantedWithin(part)
 		}
 	}
 	around := compare.Field{Object: f.Object}
-	if item, isInList := s.itemOf(f); isInList {
+	if item, isInList := s.outermostItem(f); isInList {
 		around = item.Parent()
 		if isScaler(s.before[f.Object]) {
 			fields = s.wantedWithin(item)
@@ -140,9 +142,9 @@ func (s *search) belongWith(f compare.Field) (fields []compare.Field) {
 	return fields
 }
 
-// itemOf returns the outermost item of a list that holds a field.
-func (s *search) itemOf(f compare.Field) (item compare.Field, isInList bool) {
-	for _, at := range lineage(f) {
+// outermostItem returns the outermost list item that contains a field.
+func (s *search) outermostItem(f compare.Field) (item compare.Field, isInList bool) {
+	for _, at := range fieldsDownTo(f) {
 		if s.before.At(at.Parent()).Kind() == manifest.List || s.repaired.At(at.Parent()).Kind() == manifest.List {
 			return at, true
 		}
@@ -150,16 +152,16 @@ func (s *search) itemOf(f compare.Field) (item compare.Field, isInList bool) {
 	return item, false
 }
 
-// wholeOf returns the metric or the policy that a field is a part of, or else the field.
-func (s *search) wholeOf(f compare.Field) compare.Field {
-	if item, isInList := s.itemOf(f); isInList && isScaler(s.before[f.Object]) {
+// metricOrPolicyOf returns the metric or the policy that a field is a part of, or else the field.
+func (s *search) metricOrPolicyOf(f compare.Field) compare.Field {
+	if item, isInList := s.outermostItem(f); isInList && isScaler(s.before[f.Object]) {
 		return item
 	}
 	return f
 }
 
-// lineage returns the fields on the way to one, from the top of its object down to itself.
-func lineage(f compare.Field) (fields []compare.Field) {
+// fieldsDownTo returns the ancestors of a field, outermost first, and then the field itself.
+func fieldsDownTo(f compare.Field) (fields []compare.Field) {
 	at := compare.Field{Object: f.Object}
 	for _, step := range f.Steps() {
 		at = at.Child(step)
@@ -168,6 +170,7 @@ func lineage(f compare.Field) (fields []compare.Field) {
 	return fields
 }
 
+// wantedWithin returns the fields at or below outer that the repairs change.
 func (s *search) wantedWithin(outer compare.Field) []compare.Field {
 	inside := map[compare.Field]bool{}
 	for f := range s.wanted {

@@ -11,42 +11,47 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// An amountKey is a value that may hold one amount.
+// An amountKey is a Helm value that may set one request or limit.
 type amountKey struct {
 	path manifest.Path
-	// block is the part of the path that stands for a container's resources, or nil for a key on its own.
+	// block is the start of the path that stands for a container's resources. It is nil for a standalone key, such
+	// as cpuRequest.
 	block manifest.Path
-	// behind has the switches that the template's conditions ask for.
-	behind []manifest.Path
-	// resource is set for a key on its own, if the template says which it is.
+	// neededSwitches are the values that must be true for the template to read the key.
+	neededSwitches []manifest.Path
+	// resource is cpu or memory if the template writes a standalone key after that name.
 	resource string
 }
 
-// writtenKeys returns the keys that some templates write under resources, whatever they are called.
-func writtenKeys(merged values, uses []guarded[use], amounts []manifest.Path) (keys []amountKey) {
+// writtenKeys returns the keys whose values some templates write under resources, whatever the keys are called.
+func writtenKeys(merged values, uses []use, amounts []manifest.Path) (keys []amountKey) {
 	for _, u := range uses {
-		var own []amountKey
-		switch name, path := u.it.key, u.it.path; name {
-		case "resources":
-			own = keysIn(merged, []manifest.Path{path}, amounts)
-		case string(scaling.Requests), string(scaling.Limits):
-			for _, amount := range amounts {
-				if amount[0] == name && merged.takesMap(path) {
-					own = append(own, amountKey{path: child(path, amount[1])})
-				}
-			}
-		case scaling.CPU, scaling.Memory:
-			if _, isMap := merged.at(path).(map[string]any); !isMap && merged.takesMap(path[:len(path)-1]) {
-				own = []amountKey{{path: path, resource: name}}
-			}
-		}
-		for _, k := range own {
+		for _, k := range keysOfUse(merged, u, amounts) {
 			for _, s := range u.needs.switchesFor(k.path) {
 				if s.value == true {
-					k.behind = append(k.behind, s.path)
+					k.neededSwitches = append(k.neededSwitches, s.path)
 				}
 			}
 			keys = append(keys, k)
+		}
+	}
+	return keys
+}
+
+// keysOfUse returns the keys at or below one value, going by the YAML key after which the template writes it.
+func keysOfUse(merged values, u use, amounts []manifest.Path) (keys []amountKey) {
+	switch u.key {
+	case "resources":
+		return keysIn(merged, []manifest.Path{u.path}, amounts)
+	case string(scaling.Requests), string(scaling.Limits):
+		for _, amount := range amounts {
+			if amount[0] == u.key && merged.canHoldMap(u.path) {
+				keys = append(keys, amountKey{path: child(u.path, amount[1])})
+			}
+		}
+	case scaling.CPU, scaling.Memory:
+		if !merged.isMap(u.path) && merged.canHoldMap(parent(u.path)) {
+			return []amountKey{{path: u.path, resource: u.key}}
 		}
 	}
 	return keys
@@ -59,44 +64,51 @@ func likelyKeys(merged values, mentioned []manifest.Path, amounts []manifest.Pat
 		for i, step := range path {
 			if strings.HasSuffix(strings.ToLower(step), "resources") {
 				blocks = append(blocks, path[:i+1])
-			} else if i > 0 && (step == string(scaling.Requests) || step == string(scaling.Limits)) {
+			} else if i > 0 && isRequestsOrLimits(step) {
 				blocks = append(blocks, path[:i])
 			}
 		}
-		if isLoneAmount(merged, path) {
+		if isStandaloneAmount(merged, path) {
 			keys = append(keys, amountKey{path: path})
 		}
 	}
 	return append(keys, keysIn(merged, blocks, amounts)...)
 }
 
-var namesAmount = lazy.Regexp(`(?i)(cpu|mem).*(request|limit)|(request|limit).*(cpu|mem)`)
+var amountName = lazy.Regexp(`(?i)(cpu|mem).*(request|limit)|(request|limit).*(cpu|mem)`)
 
-// isLoneAmount is true of such as cpuRequest, and requests.cpu at the top.
-func isLoneAmount(merged values, path manifest.Path) bool {
-	_, isText := merged.at(path).(string)
-	return namesAmount().MatchString(path.String()) && (isText || merged.at(path) == nil) &&
-		merged.takesMap(path[:len(path)-1]) &&
-		(len(path) < 3 || path[len(path)-2] != string(scaling.Requests) && path[len(path)-2] != string(scaling.Limits))
+// isStandaloneAmount reports whether a value looks like an amount outside a resources block, such as cpuRequest or a
+// top-level requests.cpu.
+func isStandaloneAmount(merged values, path manifest.Path) bool {
+	if !amountName().MatchString(path.String()) || !merged.canHoldMap(parent(path)) {
+		return false
+	}
+	if len(path) > 2 && isRequestsOrLimits(last(parent(path))) {
+		return false
+	}
+	value := merged.at(path)
+	_, isText := value.(string)
+	return isText || value == nil
 }
 
-// guessedKeys returns the keys that a template may reach through a variable: resources under
-// every map that describes a component, or that bears the name of one of some containers.
+func isRequestsOrLimits(key string) bool {
+	return key == string(scaling.Requests) || key == string(scaling.Limits)
+}
+
+// guessedKeys returns the keys that a template may reach through a variable. It guesses a resources block under each
+// map that describes a component or is named after a container, and a block for each container under resources.
 func guessedKeys(merged values, containers []string, amounts []manifest.Path) []amountKey {
 	blocks := []manifest.Path{{"resources"}}
 	for _, path := range merged.paths() {
 		inner, isMap := merged.at(path).(map[string]any)
-		has := func(name string) bool { return inner[name] != nil }
-		isNamed := slices.ContainsFunc(containers, func(name string) bool {
-			return strings.Contains(strings.ReplaceAll(name, "-", ""),
-				strings.ToLower(strings.ReplaceAll(last(path), "-", "")))
-		})
-		if isMap && (isNamed ||
-			slices.ContainsFunc([]string{"image", "replicas", "replicaCount", "autoscaling", "hpa"}, has)) {
+		if !isMap {
+			continue
+		}
+		if isNamedAfterContainer(path, containers) || describesComponent(inner) {
 			blocks = append(blocks, child(path, "resources"))
 		}
-		for _, name := range containers {
-			if isMap && last(path) == "resources" {
+		if last(path) == "resources" {
+			for _, name := range containers {
 				blocks = append(blocks, child(path, name))
 			}
 		}
@@ -104,10 +116,23 @@ func guessedKeys(merged values, containers []string, amounts []manifest.Path) []
 	return keysIn(merged, blocks, amounts)
 }
 
+func isNamedAfterContainer(path manifest.Path, containers []string) bool {
+	key := strings.ToLower(strings.ReplaceAll(last(path), "-", ""))
+	return slices.ContainsFunc(containers, func(name string) bool {
+		return strings.Contains(strings.ReplaceAll(name, "-", ""), key)
+	})
+}
+
+func describesComponent(v values) bool {
+	usualKeys := []string{"image", "replicas", "replicaCount", "autoscaling", "hpa"}
+	return slices.ContainsFunc(usualKeys, func(key string) bool { return v[key] != nil })
+}
+
+// keysIn returns the key of each amount in each resources block.
 func keysIn(merged values, blocks, amounts []manifest.Path) (keys []amountKey) {
 	for _, block := range sortedPaths(blocks) {
 		for _, amount := range amounts {
-			if merged.takesMap(child(block, amount[0])) {
+			if merged.canHoldMap(child(block, amount[0])) {
 				keys = append(keys, amountKey{path: child(block, amount...), block: block})
 			}
 		}
@@ -115,7 +140,7 @@ func keysIn(merged values, blocks, amounts []manifest.Path) (keys []amountKey) {
 	return keys
 }
 
-// valueToSet returns the value that a user would set: the block, or a key on its own.
+// valueToSet returns the value that a user would set: the block, or the standalone key.
 func (k amountKey) valueToSet() manifest.Path {
 	if k.block == nil {
 		return k.path
@@ -123,19 +148,22 @@ func (k amountKey) valueToSet() manifest.Path {
 	return k.block
 }
 
-// marker is an amount that no chart has, and that tells one key from the others.
+// marker returns an amount that no chart uses and that differs for each number, so that a render shows where the key's
+// value ends up.
 func (k amountKey) marker(number int) string {
 	const first = 70_001
-	name := cmp.Or(k.resource, k.path.String()[max(len(k.path.String())-20, 0):])
+	path := k.path.String()
+	endOfPath := path[max(len(path)-20, 0):]
+	name := cmp.Or(k.resource, endOfPath)
 	if strings.Contains(strings.ToLower(name), scaling.CPU) {
 		return fmt.Sprint(first+number, "m")
 	}
 	return fmt.Sprint(first+number, "Mi")
 }
 
-// switches returns the values that are off, and may have to be on for the key to count.
+// switches returns the values that are off, and that may have to be on for the key to take effect.
 func (k amountKey) switches(merged values) (off []manifest.Path) {
-	off = slices.Clone(k.behind)
+	off = slices.Clone(k.neededSwitches)
 	for i, step := range k.block {
 		if !strings.HasSuffix(strings.ToLower(step), "resources") {
 			continue

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -23,35 +22,42 @@ import (
 // A linter checks the variants of one chart.
 type linter struct {
 	*Chart
-	defaults values
-	readings []reading
-	// demanded has the values that are empty by default, and that a guard tests.
-	demanded []manifest.Path
-	// These are copies of the chart, without its schema. The last two differ in what stands in for a required value.
-	withGuards, withoutRequired, withoutGuards, withOtherStandIn string
-	// resourcesValues remembers the value that gives each container its requests, or nil.
+	defaults  values
+	summaries []templateSummary
+	// requiredValues are the values that are empty by default and that a guard tests.
+	requiredValues []manifest.Path
+
+	// These are the folders of four copies of the chart, all without its schema.
+	withGuards           string // The templates are unchanged.
+	withoutRequired      string // A call of required yields placeholder.
+	withoutGuards        string // A call of fail is disabled too.
+	withOtherPlaceholder string // This is like withoutGuards, but with otherPlaceholder.
+
+	// resourcesValues caches the value that sets each request, which is nil if no value does.
 	resourcesValues map[requestID]manifest.Path
 }
 
-// A variantResult is what lint has learned of one variant.
+// A variantResult is the result of rendering and checking one variant.
 type variantResult struct {
 	variant
 	// outcome is nil if err is set.
 	outcome *engine.Outcome
 	err     error
-	// dir is the copy that was rendered.
+	// dir is the folder of the copy that was rendered.
 	dir string
-	// refusals has what the chart's own guards say against the variant. If there is one, a copy without guards
-	// was rendered.
+	// refusals are the errors of the chart's own guards. If there are any, the copy without guards was rendered.
 	refusals []refusal
-	// byStandIn has the findings that come from what lint has put in the place of a required value.
-	byStandIn []*finding.Finding
-	// mayLackWorkload is set if an autoscaler's target is missing, and so is a workload that lint could not turn on.
+	// placeholderFindings are the findings that lint's placeholder for a required value has caused.
+	placeholderFindings []*finding.Finding
+	// mayLackWorkload is set if a missing scale target may be a workload that lint could not turn on.
 	mayLackWorkload bool
 }
 
-// Lint checks each variant of the chart, and tells each finding once. It tells progress how much of the work is over,
-// from several goroutines.
+// isChecked reports whether the variant has rendered, and all of its findings count.
+func (vr variantResult) isChecked() bool { return vr.err == nil && !vr.onlyChecksReplicas }
+
+// Lint checks each variant of the chart, and reports each finding once. It calls progress, from several goroutines,
+// with the fraction of the work that is done.
 func (c *Chart) Lint(ctx context.Context, progress func(fraction float64)) (engine.Report, error) {
 	l, err := c.newLinter()
 	if err != nil {
@@ -61,13 +67,13 @@ func (c *Chart) Lint(ctx context.Context, progress func(fraction float64)) (engi
 	if err != nil {
 		return engine.Report{}, err
 	}
-	checks := make([]variantResult, len(variants))
+	results := make([]variantResult, len(variants))
 	var finished atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(min(runtime.NumCPU(), 4))
 	for i, v := range variants {
 		group.Go(func() error {
-			checks[i] = l.checkVariant(ctx, v)
+			results[i] = l.checkVariant(ctx, v)
 			// The report may render too, so it counts as one more variant.
 			progress(float64(finished.Add(1)) / float64(len(variants)+1))
 			return ctx.Err()
@@ -76,79 +82,89 @@ func (c *Chart) Lint(ctx context.Context, progress func(fraction float64)) (engi
 	if err := group.Wait(); err != nil {
 		return engine.Report{}, err
 	}
-	if slices.ContainsFunc(checks, func(c variantResult) bool { return c.err == nil && !c.onlyChecksReplicas }) {
-		return l.report(ctx, checks), ctx.Err()
+	if slices.ContainsFunc(results, variantResult.isChecked) {
+		return l.report(ctx, results), ctx.Err()
 	}
-	if refusals := checks[0].refusals; len(refusals) > 0 {
+	if refusals := results[0].refusals; len(refusals) > 0 {
 		return engine.Report{}, fmt.Errorf("chart %s needs values; give them with -f or in a ci/*-values.yaml: %s",
 			c.path, refusals[0].message)
 	}
-	return engine.Report{}, fmt.Errorf("chart %s does not render: %w", c.path, checks[0].err)
+	return engine.Report{}, fmt.Errorf("chart %s does not render: %w", c.path, results[0].err)
 }
 
-func (c *Chart) newLinter() (l *linter, err error) {
-	l = &linter{Chart: c, defaults: sizing.DefaultValues(c.loaded), resourcesValues: map[requestID]manifest.Path{}}
-	l.readings = readTemplates(c.loaded, l.defaults)
-	l.demanded = demandedValues(l.readings, l.defaults)
-	for dir, edit := range map[*string]func([]byte) []byte{
-		&l.withGuards:       bytes.Clone,
-		&l.withoutRequired:  func(text []byte) []byte { return withoutRequired(text, standIn) },
-		&l.withoutGuards:    func(text []byte) []byte { return disarm(text, standIn) },
-		&l.withOtherStandIn: func(text []byte) []byte { return disarm(text, otherStandIn) },
-	} {
-		if *dir, err = c.copy(edit); err != nil {
-			return nil, err
-		}
+func (c *Chart) newLinter() (*linter, error) {
+	l := &linter{Chart: c, defaults: sizing.DefaultValues(c.loaded), resourcesValues: map[requestID]manifest.Path{}}
+	l.summaries = readTemplates(c.loaded, l.defaults)
+	l.requiredValues = findRequiredValues(l.summaries, l.defaults)
+	if err := l.writeCopies(); err != nil {
+		return nil, err
 	}
-	c.Command = c.Command.Adding("api-versions",
-		append(helm.BuiltInKinds(), "keda.sh/v1alpha1", "keda.sh/v1alpha1/ScaledObject")...)
+	apiVersions := append(helm.BuiltInKinds(), "keda.sh/v1alpha1", "keda.sh/v1alpha1/ScaledObject")
+	c.Command = c.Command.Adding("api-versions", apiVersions...)
 	return l, nil
 }
 
-// checkVariant also learns which of the findings are the doing of lint's copy.
+func (l *linter) writeCopies() (err error) {
+	l.withGuards, err = l.writeCopy(bytes.Clone)
+	if err != nil {
+		return err
+	}
+	l.withoutRequired, err = l.writeCopy(func(text []byte) []byte { return withoutRequired(text, placeholder) })
+	if err != nil {
+		return err
+	}
+	l.withoutGuards, err = l.writeCopy(func(text []byte) []byte { return withoutGuards(text, placeholder) })
+	if err != nil {
+		return err
+	}
+	l.withOtherPlaceholder, err = l.writeCopy(func(text []byte) []byte { return withoutGuards(text, otherPlaceholder) })
+	return err
+}
+
+// checkVariant renders and checks a variant. It also finds out which findings are caused by lint's placeholders.
 func (l *linter) checkVariant(ctx context.Context, v variant) variantResult {
-	c := l.renderVariant(ctx, v)
+	result := l.renderVariant(ctx, v)
 	if v.onlyChecksReplicas {
-		return c
+		return result
 	}
-	if c.err == nil && v.isMadeUp() {
-		c = l.withWorkloads(ctx, c)
+	if result.err == nil && v.isMadeUp() {
+		result = l.turnOnWorkloads(ctx, result)
 	}
-	if len(c.refusals) == 0 {
-		return c
+	if len(result.refusals) == 0 {
+		return result
 	}
 	// Helm stops at the first guard, so a required password may have hidden a fail.
-	if _, err := l.render(ctx, l.withoutRequired, c.file); err != nil {
-		if r, isRefusal := l.refusalIn(err, c.variant); isRefusal && r.message != c.refusals[0].message {
-			c.refusals = append(c.refusals, r)
+	if _, err := l.render(ctx, l.withoutRequired, result.file); err != nil {
+		if r, isRefusal := l.refusalIn(err, result.variant); isRefusal && r.message != result.refusals[0].message {
+			result.refusals = append(result.refusals, r)
 		}
 	}
-	if c.err == nil && len(c.outcome.Findings) > 0 {
-		c.byStandIn = l.findingsByStandIn(ctx, c)
+	if result.err == nil && len(result.outcome.Findings) > 0 {
+		result.placeholderFindings = l.findingsFromPlaceholders(ctx, result)
 	}
-	return c
+	return result
 }
 
 // renderVariant renders the chart as it is, and takes its guards out only if one of them stops that.
 func (l *linter) renderVariant(ctx context.Context, v variant) variantResult {
-	c := variantResult{variant: v, dir: l.withGuards}
-	release, err := l.render(ctx, c.dir, v.file)
+	result := variantResult{variant: v, dir: l.withGuards}
+	release, err := l.render(ctx, result.dir, v.file)
 	if err != nil {
 		r, isRefusal := l.refusalIn(err, v)
 		if !isRefusal {
-			c.err = err
-			return c
+			result.err = err
+			return result
 		}
-		c.refusals = []refusal{r}
-		c.dir = l.withoutGuards
-		release, err = l.render(ctx, c.dir, v.file)
+		result.refusals = []refusal{r}
+		result.dir = l.withoutGuards
+		release, err = l.render(ctx, result.dir, v.file)
 	}
 	if err != nil {
-		c.err = err
-		return c
+		result.err = err
+		return result
 	}
-	c.outcome, c.err = l.repair(release)
-	return c
+	result.outcome, result.err = l.repair(release)
+	return result
 }
 
 func (l *linter) repair(release render.Release) (*engine.Outcome, error) {
@@ -156,9 +172,9 @@ func (l *linter) repair(release render.Release) (*engine.Outcome, error) {
 	return release.Repair(l.engine, l.info)
 }
 
-// findingsByStandIn returns the findings that change when required values get a different stand-in.
-func (l *linter) findingsByStandIn(ctx context.Context, c variantResult) []*finding.Finding {
-	release, err := l.render(ctx, l.withOtherStandIn, c.file)
+// findingsFromPlaceholders returns the findings that change when required values get a different placeholder.
+func (l *linter) findingsFromPlaceholders(ctx context.Context, result variantResult) []*finding.Finding {
+	release, err := l.render(ctx, l.withOtherPlaceholder, result.file)
 	if err != nil {
 		return nil
 	}
@@ -166,128 +182,76 @@ func (l *linter) findingsByStandIn(ctx context.Context, c variantResult) []*find
 	if err != nil {
 		return nil
 	}
-	onlyInOther := faultsNotIn(other.Findings, c.outcome.Findings)
-	return slices.DeleteFunc(faultsNotIn(c.outcome.Findings, other.Findings), func(f *finding.Finding) bool {
+	onlyInOther := faultsNotIn(other.Findings, result.outcome.Findings)
+	return slices.DeleteFunc(faultsNotIn(result.outcome.Findings, other.Findings), func(f *finding.Finding) bool {
 		// A replicas finding holds whatever the number is. So does a fault that only moves to the field beside it.
-		return f.Kind == finding.StatedReplicas || slices.ContainsFunc(onlyInOther, func(moved *finding.Finding) bool {
-			return placeOf(moved, moved.At.Parent()) == placeOf(f, f.At.Parent()) && moved.At.Key() != f.At.Key()
-		})
+		isAtSibling := func(moved *finding.Finding) bool {
+			hasSameParent := locationKey(moved, moved.At.Parent()) == locationKey(f, f.At.Parent())
+			return hasSameParent && moved.At.Key() != f.At.Key()
+		}
+		return f.Kind == finding.StatedReplicas || slices.ContainsFunc(onlyInOther, isAtSibling)
 	})
 }
 
-func placeOf(f *finding.Finding, at manifest.Value) string {
+func locationKey(f *finding.Finding, at manifest.Value) string {
 	return f.Rule + " " + f.At.Object().Source() + " " + at.Path().String()
 }
 
-// faultsNotIn returns the findings that another render lacks. It leaves the names of objects out of account, since
-// those may be made up while the fault is real.
+// faultsNotIn returns the findings that another render lacks. It ignores the names of objects, since a name may come
+// from a placeholder while the fault is real.
 func faultsNotIn(findings, others []*finding.Finding) []*finding.Finding {
 	fault := func(f *finding.Finding) string {
-		return placeOf(f, f.At) + f.At.Text() + f.ProblemApartFromNames(finding.Shell)
+		return locationKey(f, f.At) + f.At.Text() + f.ProblemApartFromNames(finding.Shell)
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f *finding.Finding) bool {
 		return slices.ContainsFunc(others, func(other *finding.Finding) bool { return fault(other) == fault(f) })
 	})
 }
 
-// withWorkloads turns on the components that a variant's autoscalers are for.
-func (l *linter) withWorkloads(ctx context.Context, c variantResult) variantResult {
-	const mostTries = 8
-	var off []reading
-	for _, r := range l.readings {
-		if len(r.writes(workloadKind())) > 0 && !c.renders(r.source) {
-			off = append(off, r)
+// turnOnWorkloads turns on the workloads that a variant's autoscalers target, if they are not rendered yet.
+func (l *linter) turnOnWorkloads(ctx context.Context, result variantResult) variantResult {
+	const maxTries = 8
+	var off []templateSummary
+	for _, summary := range l.summaries {
+		if len(summary.placesWriting(workloadKind())) > 0 && !result.renders(summary.source) {
+			off = append(off, summary)
 		}
 	}
-	slices.SortStableFunc(off, func(a, b reading) int { return c.kinship(b) - c.kinship(a) })
-	mayLack := len(off) > mostTries
-	for _, r := range off[:min(len(off), mostTries)] {
-		if c.dangling() == 0 {
+	slices.SortStableFunc(off, func(a, b templateSummary) int { return result.nameMatches(b) - result.nameMatches(a) })
+	mayLack := len(off) > maxTries
+	for _, summary := range off[:min(len(off), maxTries)] {
+		if result.missingTargets() == 0 {
 			break
 		}
-		more := l.renderVariant(ctx, madeUp(slices.Concat(c.madeUp, r.writes(workloadKind())[0].needs)))
+		needs := summary.placesWriting(workloadKind())[0].needs
+		more := l.renderVariant(ctx, madeUpVariant(slices.Concat(result.madeUp, needs)))
 		switch {
-		case more.err != nil || !more.renders(r.source):
+		case more.err != nil || !more.renders(summary.source):
 			mayLack = true
-		case more.dangling() < c.dangling():
-			c = more
+		case more.missingTargets() < result.missingTargets():
+			result = more
 		}
 	}
-	c.mayLackWorkload = mayLack
-	return c
+	result.mayLackWorkload = mayLack
+	return result
 }
 
-// kinship counts the steps of the variant's values that a template has in its name.
-func (c variantResult) kinship(r reading) (count int) {
-	for _, s := range c.madeUp {
-		count += kinship(s.path, r.source)
+// nameMatches counts how often the keys of the variant's values occur in a template's name.
+func (vr variantResult) nameMatches(summary templateSummary) (count int) {
+	for _, s := range vr.madeUp {
+		count += nameMatches(s.path, summary.source)
 	}
 	return count
 }
 
-func (c variantResult) dangling() int {
-	return len(slices.DeleteFunc(slices.Clone(c.outcome.Release.Autoscalers), func(a *scaling.Autoscaler) bool {
+// missingTargets counts the autoscalers whose workload is not in the render.
+func (vr variantResult) missingTargets() int {
+	return len(slices.DeleteFunc(slices.Clone(vr.outcome.Release.Autoscalers), func(a *scaling.Autoscaler) bool {
 		return a.Target().Intended() != nil
 	}))
 }
 
-func (c variantResult) renders(source string) bool {
-	return c.err == nil && bytes.Contains(c.outcome.Files[0].Text, []byte("# Source: "+source+"\n"))
-}
-
-// oneLine returns Helm's error without its advice.
-func oneLine(err error) string {
-	text, _, _ := strings.Cut(err.Error(), "Use --debug flag")
-	return strings.TrimPrefix(strings.Join(strings.Fields(text), " "), "Error: ")
-}
-
-// cause is the start of Helm's error.
-func cause(err error) string { return fmt.Sprintf("%.300s", oneLine(err)) }
-
-func (l *linter) report(ctx context.Context, checks []variantResult) engine.Report {
-	defaults := checks[0]
-	var reports []engine.Report
-	var notices []string
-	var own []*finding.Finding
-	var counts engine.LintCounts
-	brokenSwitches := map[string]bool{}
-	for _, c := range checks {
-		onSwitch := slices.Concat(l.deadSwitches(c, defaults), l.brokenRender(ctx, c, defaults))
-		own = append(own, onSwitch...)
-		isBroken := len(onSwitch) > 0 && onSwitch[0].Severity == finding.Error
-		if isBroken {
-			brokenSwitches[c.switchNames()] = true
-		}
-		switch {
-		case c.onlyChecksReplicas:
-		case c.err == nil:
-			var findings []*finding.Finding
-			for _, f := range c.outcome.Findings {
-				findings = append(findings, l.reword(ctx, f, c))
-			}
-			reports = append(reports, c.outcome.WithFindings(findings))
-		case len(onSwitch) == 0:
-			counts.UncheckedVariants++
-			notices = append(notices,
-				fmt.Sprintf("warning: with %s it does not render, and is not checked: %s", c.name, c.whyNot()))
-		case !isBroken:
-			counts.UncheckedVariants++
-		}
-	}
-	unrendered := l.unrendered(checks)
-	reports[0].Findings = slices.Concat(reports[0].Findings, own, l.tellUnrendered(unrendered, checks, own))
-	counts.BrokenSwitches = len(brokenSwitches)
-	counts.UncheckedTemplates = len(unrendered)
-	all := engine.Distinct(reports...).WithNotices(notices...)
-	all.Lint = counts
-	return all
-}
-
-// whyNot says why a variant does not render. It prefers the chart's last fail message: the first may be about a
-// password, and Helm's own error is about lint's copy.
-func (c variantResult) whyNot() string {
-	if len(c.refusals) > 0 {
-		return c.refusals[len(c.refusals)-1].message
-	}
-	return cause(c.err)
+// renders reports whether a template has produced any output.
+func (vr variantResult) renders(source string) bool {
+	return vr.err == nil && bytes.Contains(vr.outcome.Files[0].Text, []byte("# Source: "+source+"\n"))
 }

@@ -14,78 +14,82 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// reword makes a finding one for the chart's maintainer, who has no post-renderer and knows no user's amounts.
-func (l *linter) reword(ctx context.Context, original *finding.Finding, c variantResult) *finding.Finding {
+// forMaintainer returns a copy of a finding that is worded for the chart's maintainer, who runs no post-renderer and
+// does not know what requests the chart's users need.
+func (l *linter) forMaintainer(ctx context.Context, original *finding.Finding, result variantResult) *finding.Finding {
 	f := new(*original)
-	if f.Object == nil { // a fault in an overlay
+	if f.Object == nil { // The fault is in an overlay.
 		return f
 	}
 	t := l.template(f.At.Object().Source())
 	f.Fixed = false
 	f.Stops = false
 	f.Template = finding.Place{File: t.file, Line: t.lineOf(f.At)}
-	f.Problem = finding.Textf("%s Seen with %s.", f.Problem, c.name)
+	f.Problem = finding.Textf("%s Seen with %s.", f.Problem, result.name)
 	named := l.valuesOf(f, t)
-	var keyless []string
+	var containersWithoutKey []string
 	if f.Kind == finding.TemplateRequest {
-		named, keyless = l.valuesOfRequests(ctx, f, c)
+		named, containersWithoutKey = l.valuesOfRequests(ctx, f, result)
 	}
-	mustSet := l.advise(f, c, t, named, keyless)
-	related := l.bearingOn(f, named)
+	mustSet := l.advise(f, result, t, named, containersWithoutKey)
+	related := l.relatedValues(f, named)
 	switch {
-	case slices.Contains(c.byStandIn, original):
-		madeUp := slices.DeleteFunc(related, func(path manifest.Path) bool { return !l.isDemanded(path) })
-		excuse(f, cmp.Or(mustSet, nameValues(madeUp), "the values that the chart requires"))
+	case slices.Contains(result.placeholderFindings, original):
+		madeUp := slices.DeleteFunc(related, func(path manifest.Path) bool { return !l.isRequired(path) })
+		downgradeToInfo(f, cmp.Or(mustSet, describeValues(madeUp), "the values that the chart requires"))
 		f.Advise("lint has made up a value that the chart requires. To have it checked, give one in a " +
 			"ci/*-values.yaml.")
-	case l.refusesValues(c, related):
-		excuse(f, cmp.Or(mustSet, nameValues(related), "other values, since the chart refuses these"))
-	case mustSet != "" && c.isMadeUp():
-		// An autoscaler with a mere warning works as it is, so its row is judged and asks for nothing.
+	case l.refusesValues(result, related):
+		downgradeToInfo(f, cmp.Or(mustSet, describeValues(related), "other values, since the chart refuses these"))
+	case mustSet != "" && result.isMadeUp():
+		// An autoscaler with only a warning works as it is, so the report does not ask the user to set anything.
 		if f.Severity != finding.Error {
 			mustSet = ""
 		}
-		excuse(f, mustSet)
-	case c.isCausedByLint(f):
-		excuse(f, "")
+		downgradeToInfo(f, mustSet)
+	case result.isCausedByLint(f):
+		downgradeToInfo(f, "")
 	}
 	return f
 }
 
-// excuse makes a finding info, and notes what the chart's user must set to end it.
-func excuse(f *finding.Finding, mustSet string) {
+// downgradeToInfo lowers a finding's severity, and records what the chart's user must set to resolve it.
+func downgradeToInfo(f *finding.Finding, mustSet string) {
 	if f.Severity != finding.Info {
 		f.LeftToUser = mustSet
 	}
 	f.Severity = finding.Info
 }
 
-// advise gives a finding the advice for a template. It returns what a user could set to end the fault, or "".
-// named has the values at fault, and keyless the containers whose requests no value sets.
+// advise sets the advice on how to change the template. It returns what a user could set to resolve the fault, or "".
+// named holds the values at fault, and containersWithoutKey the containers whose requests no value sets.
 func (l *linter) advise(
-	f *finding.Finding, c variantResult, t template, named []manifest.Path, keyless []string,
+	f *finding.Finding, result variantResult, t template, named []manifest.Path, containersWithoutKey []string,
 ) (mustSet string) {
 	switch {
-	case f.Kind == finding.StatedReplicas && l.looksUpCount(t, f.Template.Line):
+	case f.Kind == finding.StatedReplicas && l.looksUpReplicas(t, f.Template.Line):
 		f.Severity = finding.Info
 		f.Advise("It looks the count up, which works under helm upgrade, and not under Argo CD or helm template.")
 	case f.Kind == finding.StatedReplicas && f.Severity != finding.Info:
-		f.Severity = finding.Warning // the post-renderer stops for another fault, which is told too
+		// If the post-renderer stops here, the cause is another fault, which is reported too.
+		f.Severity = finding.Warning
 		f.Advise("Leave replicas out while %s. If a condition is there already, it misses that case.",
-			l.conditionFor(f, c.variant, t))
+			l.conditionFor(f, result.variant, t))
 	case f.Kind == finding.TemplateRequest && f.Object.IsHook():
 		f.Advise("Give its containers requests, or labels that the workload's selector does not match.")
-	case len(keyless) > 0:
-		advice := "lint found no value for the requests of " + enumerate(keyless) + ". Add one, with a default."
+	case len(containersWithoutKey) > 0:
+		containers := enumerate(containersWithoutKey)
+		advice := "lint found no value for the requests of " + containers + ". Add one, with a default."
 		if len(named) > 0 {
-			advice += " Give " + nameValues(named) + " a default request too."
+			advice += " Give " + describeValues(named) + " a default request too."
 		}
 		f.Advise("%s", advice)
 	case f.Kind == finding.TemplateRequest:
-		place := cmp.Or(nameValues(named), "the container")
+		place := cmp.Or(describeValues(named), "the container")
 		f.Advise("Give %s a default request, or have the template fail without one while it autoscales.", place)
 		return "requests in " + place
 	case f.Kind == finding.WrongTarget || f.Kind == finding.RivalAutoscaler:
+		// The rule's own advice suits a template too.
 	case len(named) > 0 && l.lacksDefault(f, named[0]):
 		f.Advise("Give %s a default in values.yaml.", named[0])
 		return "the value " + named[0].String()
@@ -95,7 +99,7 @@ func (l *linter) advise(
 	return ""
 }
 
-// valuesOf returns the values that a finding's field comes from, as far as the template's text tells.
+// valuesOf returns the values that a finding's field comes from, as far as the template's text shows.
 func (l *linter) valuesOf(f *finding.Finding, t template) (paths []manifest.Path) {
 	for _, path := range t.valuesAt(f.Template.Line) {
 		if path[0] != "global" {
@@ -115,16 +119,16 @@ func (l *linter) valuesOf(f *finding.Finding, t template) (paths []manifest.Path
 
 // writtenAfter returns the values that a finding's template writes after one of some YAML keys.
 func (l *linter) writtenAfter(f *finding.Finding, keys ...string) (paths []manifest.Path) {
-	for _, u := range usesIn(l.readings, f.At.Object().Source()) {
-		if slices.Contains(keys, u.it.key) {
-			paths = append(paths, u.it.path)
+	for _, u := range usesIn(l.summaries, f.At.Object().Source()) {
+		if slices.Contains(keys, u.key) {
+			paths = append(paths, u.path)
 		}
 	}
 	return sortedPaths(paths)
 }
 
-// bearingOn returns the values whose change may end a fault: those of its field, and of the fields that go with it.
-func (l *linter) bearingOn(f *finding.Finding, named []manifest.Path) []manifest.Path {
+// relatedValues returns the values that may resolve a fault: the values of its field and of related fields.
+func (l *linter) relatedValues(f *finding.Finding, named []manifest.Path) []manifest.Path {
 	switch f.Kind {
 	case finding.WrongBounds:
 		least, most := f.Autoscaler.Bounds()
@@ -141,8 +145,8 @@ func (l *linter) bearingOn(f *finding.Finding, named []manifest.Path) []manifest
 	return sortedPaths(slices.Concat(named, l.writtenAfter(f, keys...)))
 }
 
-// nameValues returns "the values a and b", or "" for none.
-func nameValues(paths []manifest.Path) string {
+// describeValues returns "the values a and b", or "" for none.
+func describeValues(paths []manifest.Path) string {
 	var names []string
 	for _, path := range paths {
 		names = append(names, path.String())
@@ -184,31 +188,31 @@ func isLeftEmpty(f *finding.Finding) bool {
 }
 
 // isCausedByLint reports whether a finding comes from switches that lint has turned on, and that no user would.
-func (c variantResult) isCausedByLint(f *finding.Finding) bool {
+func (vr variantResult) isCausedByLint(f *finding.Finding) bool {
 	if f.Kind == finding.RivalAutoscaler {
-		return len(c.switches) > 1
+		return len(vr.switches) > 1
 	}
 	if f.Kind != finding.WrongTarget {
 		return false
 	}
-	if len(c.outcome.Release.Workloads) == 0 && f.Severity == finding.Warning {
+	if len(vr.outcome.Release.Workloads) == 0 && f.Severity == finding.Warning {
 		return true // the chart is for workloads that live elsewhere
 	}
-	if !c.isMadeUp() || len(f.Fix.Edits) > 0 {
+	if !vr.isMadeUp() || len(f.Fix.Edits) > 0 {
 		return false
 	}
-	return c.mayLackWorkload || isNeverScaled(f.Autoscaler.Target().Kind)
+	return vr.mayLackWorkload || isNeverScaled(f.Autoscaler.Target().Kind)
 }
 
-// isNeverScaled is true of the kinds that a chart's user would not turn autoscaling on for.
+// isNeverScaled reports whether no user of a chart would turn autoscaling on for a kind.
 func isNeverScaled(kind string) bool {
 	return slices.Contains([]string{"Job", "CronJob", "DaemonSet"}, kind)
 }
 
 var looksUpWorkload = lazy.Regexp(`lookup\s+"apps/`)
 
-// looksUpCount reports whether the replicas on a line may come from the running workload.
-func (l *linter) looksUpCount(t template, line int) bool {
+// looksUpReplicas reports whether the replicas on a line may come from the running workload.
+func (l *linter) looksUpReplicas(t template, line int) bool {
 	text := strings.Split(string(t.text), "\n")[max(line-1, 0)]
 	if !strings.Contains(text, "include") && !strings.Contains(text, "template") {
 		return looksUpWorkload().Match(t.text)
@@ -216,10 +220,10 @@ func (l *linter) looksUpCount(t template, line int) bool {
 	return slices.ContainsFunc(l.loaded.Templates, func(f *chart.File) bool { return looksUpWorkload().Match(f.Data) })
 }
 
-// conditionFor words the condition under which the finding's autoscaler is rendered.
+// conditionFor describes the condition under which the finding's autoscaler is rendered.
 func (c *Chart) conditionFor(f *finding.Finding, v variant, workload template) string {
 	switches := slices.DeleteFunc(pathsIn(c.template(f.Autoscaler.Source()).text), func(path manifest.Path) bool {
-		return !isSwitch(path) || !isEnabler(path)
+		return !isSwitch(path) || !isEnableKey(path)
 	})
 	if len(v.switches) == 1 && v.switches[0].Within(workload.prefix) {
 		switches = []manifest.Path{v.switches[0][len(workload.prefix):]}

@@ -10,7 +10,7 @@ import (
 	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-// A requestID is the same in each variant that renders the container under one name.
+// A requestID identifies a request across the variants that render its workload and container under the same names.
 type requestID struct{ workload, container, resource string }
 
 func (g gap) id() requestID {
@@ -18,64 +18,69 @@ func (g gap) id() requestID {
 	return requestID{o.Source() + " " + nameOf(o), g.container.Name, g.resource}
 }
 
-// valuesOfRequests returns the values that set the requests which a finding misses, and the containers that have none.
-func (l *linter) valuesOfRequests(ctx context.Context, f *finding.Finding, c variantResult) (
-	paths []manifest.Path, keyless []string,
+// valuesOfRequests returns the values that set the missing requests of a finding, and the containers for which there
+// is no such value.
+func (l *linter) valuesOfRequests(ctx context.Context, f *finding.Finding, result variantResult) (
+	paths []manifest.Path, containersWithoutKey []string,
 ) {
-	for _, g := range gapsOf(f, c) {
+	for _, g := range gapsOf(f, result) {
 		if _, isKnown := l.resourcesValues[g.id()]; !isKnown {
-			l.findResourcesValues(ctx, c)
+			l.findResourcesValues(ctx, result)
 		}
 		switch path := l.resourcesValues[g.id()]; {
 		case path == nil:
-			keyless = append(keyless, "container "+g.container.Name)
+			containersWithoutKey = append(containersWithoutKey, "container "+g.container.Name)
 		case !slices.ContainsFunc(paths, path.Within):
 			paths = append(paths, path)
 		}
 	}
-	return paths, slices.Compact(keyless)
+	return paths, slices.Compact(containersWithoutKey)
 }
 
-// gapsOf returns the requests that a finding misses, or finds to be 0 or out of place.
-func gapsOf(f *finding.Finding, c variantResult) (gaps []gap) {
+// gapsOf returns the requests that a finding reports as missing, 0 or misplaced.
+func gapsOf(f *finding.Finding, result variantResult) (gaps []gap) {
 	for _, container := range f.Gaps {
 		gaps = append(gaps, gap{container, string(f.Resource)})
 	}
 	if len(gaps) > 0 {
 		return gaps
 	}
-	return slices.DeleteFunc(gapsIn(c.outcome.Release), func(g gap) bool {
+	return slices.DeleteFunc(gapsIn(result.outcome.Release), func(g gap) bool {
 		return g.container.Object() != f.At.Object() || !f.At.Path().Within(g.container.Path())
 	})
 }
 
-// findResourcesValues looks for the keys of all requests that a variant lacks, as values does.
-func (l *linter) findResourcesValues(ctx context.Context, c variantResult) {
+// findResourcesValues looks for the keys of all requests that a variant lacks, in the same way as FindValues.
+func (l *linter) findResourcesValues(ctx context.Context, result variantResult) {
 	var gaps []gap
-	for _, f := range c.outcome.Findings {
+	for _, f := range result.outcome.Findings {
 		if f.Kind == finding.TemplateRequest {
-			gaps = append(gaps, gapsOf(f, c)...)
+			gaps = append(gaps, gapsOf(f, result)...)
 		}
 	}
 	gaps = slices.DeleteFunc(gaps, func(g gap) bool { return l.resourcesValues[g.id()] != nil })
-	before, err := compare.Read(c.outcome.Files[0].Text, compare.ByTemplate)
+	before, err := compare.Read(result.outcome.Files[0].Text, compare.ByTemplate)
 	if err != nil {
 		return
 	}
 	finder := &keyFinder{
-		Chart: l.Chart, dir: c.dir, file: c.file, before: before, merged: l.valuesOfVariant(c.variant),
-		readings: l.readings,
+		Chart:     l.Chart,
+		dir:       result.dir,
+		file:      result.file,
+		before:    before,
+		merged:    l.valuesOfVariant(result.variant),
+		summaries: l.summaries,
 	}
 	for i, f := range finder.findForGaps(ctx, gaps) {
 		value := finder.keyOf[f].valueToSet()
-		if value == nil { // no marker gets past the user's --set
-			_, value = finder.flagOver(f)
+		if value == nil { // The user's --set may have overridden the marker.
+			_, value = finder.overridingFlag(f)
 		}
 		l.resourcesValues[gaps[i].id()] = value
 	}
 }
 
-// valuesOfVariant returns its values over the defaults.
+// valuesOfVariant returns the variant's values, merged over the chart's defaults.
 func (l *linter) valuesOfVariant(v variant) values {
 	stream, err := manifest.Read(v.name, v.file, manifest.AnyKind)
 	if err != nil || len(stream.Objects) == 0 {

@@ -8,18 +8,20 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A keyFinder learns which key gives a container an amount. It sets each candidate key to a unique amount, and sees
-// which container gets it.
+// A keyFinder finds the key that sets a container's request or limit. It sets each candidate key to a unique amount,
+// called a marker, and sees which container gets it.
 type keyFinder struct {
 	*Chart
-	// dir is a copy of the chart that takes any key. With the values in file, it renders before.
-	dir      string
-	file     []byte
-	before   compare.Revision
-	merged   values
-	readings []reading
+	// dir is a copy of the chart without a schema, so it accepts any key.
+	dir string
+	// file is an extra values file for every render, or nil.
+	file []byte
+	// before is the render without markers.
+	before    compare.Revision
+	merged    values
+	summaries []templateSummary
 
-	// keyOf says from which key each field takes its amount.
+	// keyOf maps each field to the key that sets its amount.
 	keyOf    map[compare.Field]amountKey
 	searched []compare.Field
 }
@@ -33,7 +35,8 @@ func (k *keyFinder) findForGaps(ctx context.Context, gaps []gap) (fields []compa
 	return fields
 }
 
-// find tries the likely keys for some amounts. It guesses keys only for the amounts that those do not reach.
+// find looks for the keys of some fields. It tries the keys with likely names first, then the keys that the templates
+// write under resources, and guesses only for the fields that are left.
 func (k *keyFinder) find(ctx context.Context, fields []compare.Field) {
 	fields = without(fields, k.searched)
 	if len(fields) == 0 {
@@ -48,20 +51,20 @@ func (k *keyFinder) find(ctx context.Context, fields []compare.Field) {
 		amounts = append(amounts, f.Amount())
 	}
 	amounts = sortedPaths(amounts)
-	likely := likelyKeys(k.merged, mentioned(k.loaded, nil), amounts)
-	k.markByHalves(ctx, likely, fields)
+	likely := likelyKeys(k.merged, valuesInTemplates(k.loaded, nil), amounts)
+	k.markBisecting(ctx, likely, fields)
 
 	var sources []string
 	for _, f := range k.withoutKey(fields) {
 		sources = append(sources, k.before[f.Object].Source())
 	}
-	k.markByHalves(ctx, writtenKeys(k.merged, usesIn(k.readings, sources...), amounts), fields)
+	k.markBisecting(ctx, writtenKeys(k.merged, usesIn(k.summaries, sources...), amounts), fields)
 
 	var containers []string
 	for _, f := range k.withoutKey(fields) {
 		containers = append(containers, f.Container().Name())
 	}
-	k.markByHalves(ctx, guessedKeys(k.merged, containers, amounts), fields)
+	k.markBisecting(ctx, guessedKeys(k.merged, containers, amounts), fields)
 }
 
 // withoutKey returns the fields that have no key so far.
@@ -72,19 +75,21 @@ func (k *keyFinder) withoutKey(fields []compare.Field) []compare.Field {
 	})
 }
 
-// markByHalves goes on past the keys that break the render, until each of some fields has its key.
-func (k *keyFinder) markByHalves(ctx context.Context, keys []amountKey, fields []compare.Field) {
+// markBisecting marks keys until every field has its key. If the render fails, it tries each half of the keys, so that
+// a key that breaks the chart does not hide the others.
+func (k *keyFinder) markBisecting(ctx context.Context, keys []amountKey, fields []compare.Field) {
 	if len(keys) == 0 || len(k.withoutKey(fields)) == 0 {
 		return
 	}
 	if k.mark(ctx, keys) || len(keys) == 1 {
 		return
 	}
-	k.markByHalves(ctx, keys[:len(keys)/2], fields)
-	k.markByHalves(ctx, keys[len(keys)/2:], fields)
+	k.markBisecting(ctx, keys[:len(keys)/2], fields)
+	k.markBisecting(ctx, keys[len(keys)/2:], fields)
 }
 
-// mark reports whether the chart renders with the markers.
+// mark renders the chart with a marker in each key, and records which fields get them. It returns false if the render
+// fails.
 func (k *keyFinder) mark(ctx context.Context, keys []amountKey) bool {
 	marked := values{}
 	byMarker := map[string]amountKey{}
@@ -95,7 +100,7 @@ func (k *keyFinder) mark(ctx context.Context, keys []amountKey) bool {
 			marked.set(path, true)
 		}
 	}
-	_, got, err := k.objectsOf(ctx, k.dir, k.file, marked.file())
+	_, got, err := k.renderObjects(ctx, k.dir, k.file, marked.file())
 	if err != nil {
 		return false
 	}

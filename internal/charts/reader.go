@@ -3,129 +3,46 @@ package charts
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"text/template/parse"
 
-	"helm.sh/helm/v3/pkg/chart"
-
 	"github.com/hpafix/hpafix/internal/lazy"
-	"github.com/hpafix/hpafix/internal/manifest"
-	"github.com/hpafix/hpafix/internal/sizing"
 )
 
-// A reading is what a template's text tells, without a render. It only proposes values, which a render then tests.
-type reading struct {
-	// source is Helm's name for the template.
-	source string
-	// kinds has each that it writes, with the values that lead there.
-	kinds []guarded[string]
-	uses  []guarded[use]
-	// guards has its calls of fail and required.
-	guards []guard
-	// isTruncated is set if it calls too many helpers to be read to the end.
-	isTruncated bool
-}
-
-// A use is a value that a template reads.
-type use struct {
-	// key is the one after which the value is written, such as resources, or "".
-	key  string
-	path manifest.Path
-	// isWritten is false if the value is only tested, or kept in a variable.
-	isWritten bool
-	// line is the name of the file that reads it, without its folders, and the line's number: "_helpers.tpl:7".
-	line string
-}
-
-// usesIn returns the uses in some templates.
-func usesIn(readings []reading, sources ...string) (uses []guarded[use]) {
-	for _, r := range readings {
-		if slices.Contains(sources, r.source) {
-			uses = append(uses, r.uses...)
-		}
-	}
-	return uses
-}
-
-type guarded[T any] struct {
-	it    T
-	needs change
-	// skips has, for each condition on the way, the values under which it is left out.
-	skips []change
-	// isInEmptyLoop is set within a range over a value that has no items by default.
-	isInEmptyLoop bool
-}
-
-// A reader follows the actions of templates, with terms in the place of values.
+// A reader walks the parse trees of templates. It evaluates their actions to terms instead of real values.
 type reader struct {
 	values  values
 	defined map[string]*parse.Tree
-	// files has those outside of templates, by Helm's name. tpl can make a template of each.
+	// files holds the files outside the templates folder, by Helm's names. tpl can make a template of any of them.
 	files map[string][]byte
 
-	reading *reading
-	// key is the last one that the text has opened.
+	// summary is the result so far for the current template.
+	summary *templateSummary
+	// key is the YAML key whose value the template is about to write, or "".
 	key string
-	// visits bounds the work, since helpers call each other many times over.
+	// visits counts the nodes walked. It is capped, since helpers call each other many times over.
 	visits int
 }
 
-// A scope is a place in a template.
+// A scope is what the reader knows at one place in a template.
 type scope struct {
 	dot       term
 	variables map[string]term
-	needs     change
-	skips     []change
-	// conditions has those on the way there.
+	// needs and skips mean the same as in a use.
+	needs change
+	skips []change
+	// conditions holds the condition of each enclosing if, with and range.
 	conditions []term
-	// calls has the helpers on the way there, and file is the one that holds the place.
-	calls         []string
+	// calls is the stack of helpers that leads to this place.
+	calls []string
+	// file is the name of the file that contains this place.
 	file          string
 	isInEmptyLoop bool
 }
 
-// readTemplates reads those of a chart and its subcharts, under some values.
-func readTemplates(top *chart.Chart, v values) (readings []reading) {
-	r := &reader{values: v, defined: map[string]*parse.Tree{}, files: map[string][]byte{}}
-	type file struct {
-		source string
-		start  scope
-	}
-	var files []file
-	var add func(c *chart.Chart, name string, prefix manifest.Path, needs change)
-	add = func(c *chart.Chart, name string, prefix manifest.Path, needs change) {
-		subcharts := sizing.Subcharts(c)
-		for _, key := range slices.Sorted(maps.Keys(subcharts)) {
-			add(subcharts[key], name+"/charts/"+key, child(prefix, key),
-				slices.Concat(needs, r.conditionOf(c, key, prefix)))
-		}
-		for _, f := range c.Files {
-			r.files[name+"/"+f.Name] = f.Data
-		}
-		for _, t := range c.Templates {
-			source := name + "/" + t.Name
-			r.define(source, t.Data)
-			if isRendered(t.Name) && c.Metadata.Type != "library" {
-				root := term{fields: map[string]term{"Values": {path: prefix, isValue: true, isTop: true}}}
-				files = append(files, file{source, scope{dot: root, needs: needs}})
-			}
-		}
-	}
-	add(top, top.Name(), nil, nil)
-	for _, f := range files {
-		r.reading = &reading{source: f.source}
-		r.key = ""
-		r.visits = 0
-		r.call(f.source, f.start.dot, f.start)
-		readings = append(readings, *r.reading)
-	}
-	return readings
-}
-
-// define parses a file. It passes over one that does not parse, which the render reports.
+// define parses a template file. It ignores a syntax error, which the render reports.
 func (r *reader) define(name string, text []byte) {
 	tree := parse.New(name)
 	tree.Mode = parse.SkipFuncCheck
@@ -137,57 +54,35 @@ func (r *reader) define(name string, text []byte) {
 
 // includeFile returns the term for `.Files.Get NAME`, which is read as if it were a helper.
 func (r *reader) includeFile(name string, s scope) term {
-	folder := r.reading.source[:strings.LastIndex(r.reading.source, "/templates/")]
-	if name = folder + "/" + name; r.defined[name] == nil {
+	folder := r.summary.source[:strings.LastIndex(r.summary.source, "/templates/")]
+	name = folder + "/" + name
+	if r.defined[name] == nil {
 		r.define(name, r.files[name])
 	}
 	return term{function: "include", arguments: []term{{literal: name}, s.dot}}
 }
 
-func isRendered(name string) bool {
-	return !strings.Contains(name, "/_") && !strings.HasSuffix(name, "NOTES.txt")
-}
-
-// conditionOf returns what turns a subchart on, by its parent's Chart.yaml.
-func (r *reader) conditionOf(parent *chart.Chart, key string, prefix manifest.Path) change {
-	for _, d := range parent.Metadata.Dependencies {
-		if key != d.Alias && (d.Alias != "" || key != d.Name) {
-			continue
-		}
-		var paths []manifest.Path
-		for condition := range strings.SplitSeq(d.Condition, ",") {
-			paths = append(paths, child(prefix, strings.Split(strings.TrimSpace(condition), ".")...))
-		}
-		for _, tag := range d.Tags {
-			paths = append(paths, manifest.Path{"tags", tag})
-		}
-		for _, path := range paths { // Helm goes by the first that is set
-			if isOn, isSet := r.values.at(path).(bool); isSet && isOn {
-				return nil
-			} else if isSet {
-				return change{{path, true}}
-			}
-		}
-	}
-	return nil
-}
-
 var (
-	// kindLine is an object's own kind, and not that of a reference.
+	// kindLine matches an object's own kind, and not the kind in a reference such as scaleTargetRef.
 	kindLine = lazy.Regexp(`(?m)(?:^ {0,1}|^\{apiVersion: [^,]*, |^apiVersion: .*\n +)kind: *["']?(\w+)`)
-	openKey  = lazy.Regexp(`(\w+)"?:[\s"']*$`)
+	// openKey matches a YAML key at the end of a text, whose value is still to come.
+	openKey = lazy.Regexp(`(\w+)"?:[\s"']*$`)
 )
 
 func (r *reader) walk(node parse.Node, s scope) {
-	const mostVisits = 200_000
-	if r.visits++; r.visits > mostVisits {
-		r.reading.isTruncated = true
+	const maxVisits = 200_000
+	r.visits++
+	if r.visits > maxVisits {
+		r.summary.isTruncated = true
 		return
 	}
 	switch n := node.(type) {
 	case *parse.ListNode:
-		for i := 0; n != nil && i < len(n.Nodes); i++ {
-			r.walk(n.Nodes[i], s)
+		if n == nil {
+			return
+		}
+		for _, inner := range n.Nodes {
+			r.walk(inner, s)
 		}
 	case *parse.TextNode:
 		r.readText(string(n.Text), s)
@@ -206,7 +101,8 @@ func (r *reader) walk(node parse.Node, s scope) {
 
 func (r *reader) readText(text string, s scope) {
 	for _, found := range kindLine().FindAllStringSubmatch(text, -1) {
-		r.reading.kinds = append(r.reading.kinds, guarded[string]{found[1], s.needs, s.skips, s.isInEmptyLoop})
+		place := writtenKind{kind: found[1], needs: s.needs, isInEmptyLoop: s.isInEmptyLoop}
+		r.summary.kinds = append(r.summary.kinds, place)
 	}
 	if found := openKey().FindStringSubmatch(text[max(len(text)-200, 0):]); found != nil {
 		r.key = found[1]
@@ -222,10 +118,10 @@ func (r *reader) readAction(pipe *parse.PipeNode, s scope) {
 	}
 	if len(pipe.Decl) > 0 {
 		s.variables[pipe.Decl[0].Ident[0]] = written
-		r.note(written, use{}, pipe, s)
+		r.recordUses(written, use{}, pipe, s)
 		return
 	}
-	r.note(written, use{key: r.key, isWritten: true}, pipe, s)
+	r.recordUses(written, use{key: r.key, isWritten: true}, pipe, s)
 	written.each(func(t term) {
 		if name, isText := t.argument(0).literal.(string); t.function == "include" && isText {
 			r.call(name, t.argument(1), s)
@@ -233,19 +129,21 @@ func (r *reader) readAction(pipe *parse.PipeNode, s scope) {
 	})
 }
 
-// note records the use of each value that a term is made of.
-func (r *reader) note(t term, u use, pipe *parse.PipeNode, s scope) {
+// recordUses records the use of each value that a term is made of.
+func (r *reader) recordUses(t term, u use, pipe *parse.PipeNode, s scope) {
 	u.line = filepath.Base(s.file) + ":" + strconv.Itoa(pipe.Line)
-	for _, path := range t.sources() {
+	u.needs = s.needs
+	u.skips = s.skips
+	for _, path := range t.valuePaths() {
 		u.path = path
-		r.reading.uses = append(r.reading.uses, guarded[use]{it: u, needs: s.needs, skips: s.skips})
+		r.summary.uses = append(r.summary.uses, u)
 	}
 }
 
 // mergesInto returns the variable that an action changes in place, as `mergeOverwrite $settings .Values.hpa` does.
 func mergesInto(pipe *parse.PipeNode) (name string, isMerged bool) {
 	words := pipe.Cmds[0].Args
-	if len(words) < 3 || !slices.Contains(mergers, words[0].String()) {
+	if len(words) < 3 || !slices.Contains(mergeFunctions, words[0].String()) {
 		return "", false
 	}
 	variable, isVariable := words[1].(*parse.VariableNode)
@@ -255,6 +153,7 @@ func mergesInto(pipe *parse.PipeNode) (name string, isMerged bool) {
 	return variable.Ident[0], len(pipe.Cmds) == 1
 }
 
+// call reads a named template with the given dot. It skips a recursive call.
 func (r *reader) call(name string, dot term, s scope) {
 	if tree := r.defined[name]; tree != nil && !slices.Contains(s.calls, name) {
 		s.dot = dot
@@ -265,17 +164,17 @@ func (r *reader) call(name string, dot term, s scope) {
 	}
 }
 
-// branch reads the body once for each dot, and then the else.
+// branch reads an if, a with or a range. It reads the body once for each term that dot may be, and then the else.
 func (r *reader) branch(n *parse.BranchNode, s scope, dots func(condition term) []term) {
 	condition := r.evaluate(n.Pipe, s)
 	key := r.key
 	tested := use{}
-	if n.NodeType == parse.NodeRange { // whose body writes the items
+	if n.NodeType == parse.NodeRange { // The body of a range writes the items.
 		tested = use{key: key, isWritten: true}
 	}
-	r.note(condition, tested, n.Pipe, s)
+	r.recordUses(condition, tested, n.Pipe, s)
 	for _, dot := range dots(condition) {
-		inner := r.under(s, condition, true)
+		inner := r.scopeWhere(s, condition, true)
 		inner.dot = dot
 		if n.NodeType == parse.NodeRange && condition.isValue {
 			inner.isInEmptyLoop = s.isInEmptyLoop || !isTrue(r.values.at(condition.path))
@@ -286,14 +185,14 @@ func (r *reader) branch(n *parse.BranchNode, s scope, dots func(condition term) 
 	}
 	if n.ElseList != nil {
 		r.key = key
-		inner := r.under(s, condition, false)
+		inner := r.scopeWhere(s, condition, false)
 		r.walk(n.ElseList, inner)
 		s.keepAssignments(inner, nil)
 	}
 }
 
-// under returns the scope in which a condition has some truth.
-func (r *reader) under(s scope, condition term, truth bool) scope {
+// scopeWhere returns the scope of the branch in which a condition is true, or false if truth is false.
+func (r *reader) scopeWhere(s scope, condition term, truth bool) scope {
 	s.variables = maps.Clone(s.variables)
 	s.conditions = append(slices.Clip(s.conditions), condition)
 	needs, _ := r.solve(condition, truth)
@@ -320,7 +219,7 @@ func declare(n *parse.BranchNode, body scope, condition term) {
 	}
 }
 
-// keepAssignments lets a variable stand for either value, if a branch may have given it another.
+// keepAssignments makes a variable that a branch has assigned stand for either its old value or its new one.
 func (s scope) keepAssignments(branch scope, declared []*parse.VariableNode) {
 	for name, outer := range s.variables {
 		isShadowed := slices.ContainsFunc(declared, func(v *parse.VariableNode) bool { return v.Ident[0] == name })
@@ -334,7 +233,8 @@ func (s scope) keepAssignments(branch scope, declared []*parse.VariableNode) {
 	}
 }
 
-// items returns those of a map in the values or of a list in the template, or else one that is unknown.
+// items returns what a range visits: the maps within a map of the values, or the items of a list that the template
+// builds. For anything else it returns one unknown term.
 func (r *reader) items(t term) (items []term) {
 	if t.function == "list" || t.function == "tuple" {
 		return t.arguments
@@ -349,9 +249,4 @@ func (r *reader) items(t term) (items []term) {
 		return []term{{}}
 	}
 	return items
-}
-
-// writes returns the places where the template writes one of some kinds.
-func (r reading) writes(kinds *regexp.Regexp) (places []guarded[string]) {
-	return slices.DeleteFunc(slices.Clone(r.kinds), func(k guarded[string]) bool { return !kinds.MatchString(k.it) })
 }

@@ -9,31 +9,31 @@ import (
 	"github.com/hpafix/hpafix/internal/compare"
 )
 
-// A countChange has the values that remove replicas from some workloads, and change nothing else.
-type countChange struct {
+// A replicasChange holds the values that remove replicas from some workloads, and that change nothing else.
+type replicasChange struct {
 	change
-	// workloads names each by its kind and name.
+	// workloads holds the kind and name of each of those workloads.
 	workloads []string
 }
 
-// findValuesThatRemoveReplicas tries, on top of the best file, each value that a template's replicas comes from
-// or that its conditions rest on.
-func (s *search) findValuesThatRemoveReplicas(ctx context.Context) (found countChange) {
-	counts := slices.DeleteFunc(compare.Fields(s.before, s.repaired), func(f compare.Field) bool {
+// findValuesThatRemoveReplicas tries, on top of the best file, each value that a template writes as replicas or tests
+// in a condition around replicas.
+func (s *search) findValuesThatRemoveReplicas(ctx context.Context) (found replicasChange) {
+	replicasFields := slices.DeleteFunc(compare.Fields(s.before, s.repaired), func(f compare.Field) bool {
 		return !isReplicas(f) || s.repaired.At(f).IsSet()
 	})
 	var removed []compare.Field
-	for _, p := range s.countProposals(counts) {
-		if len(without(p.aims, removed)) == 0 {
+	for _, p := range s.replicasProposals(replicasFields) {
+		if len(without(p.targetFields, removed)) == 0 {
 			continue
 		}
 		more := found.with(p.change...)
-		_, after, err := s.objectsOf(ctx, s.path, s.best.with(more...).file())
+		_, after, err := s.renderObjects(ctx, s.path, s.best.with(more...).file())
 		if err != nil {
 			continue
 		}
 		changed := s.changed(ctx, s.best.objects, after)
-		isOther := func(f compare.Field) bool { return !slices.Contains(counts, f) || after.At(f).Exists() }
+		isOther := func(f compare.Field) bool { return !slices.Contains(replicasFields, f) || after.At(f).Exists() }
 		removesOnlyMoreReplicas := len(changed) > len(removed) && !slices.ContainsFunc(changed, isOther)
 		if removesOnlyMoreReplicas {
 			found.change = more
@@ -46,27 +46,27 @@ func (s *search) findValuesThatRemoveReplicas(ctx context.Context) (found countC
 	return found
 }
 
-func (s *search) countProposals(counts []compare.Field) (proposals []proposal) {
-	for _, f := range counts {
+func (s *search) replicasProposals(replicasFields []compare.Field) (proposals []proposal) {
+	for _, f := range replicasFields {
 		o := s.before[f.Object]
-		uses := slices.DeleteFunc(usesIn(s.readings, o.Source()), func(u guarded[use]) bool {
-			return u.it.key != "replicas"
+		uses := slices.DeleteFunc(usesIn(s.summaries, o.Source()), func(u use) bool {
+			return u.key != "replicas"
 		})
-		sortByKinship(uses, o)
-		aims := []compare.Field{f}
+		sortByNameMatches(uses, o)
+		targetFields := []compare.Field{f}
 		for _, u := range uses {
 			if len(u.skips) > 0 {
-				proposals = append(proposals, proposal{change: u.skips[len(u.skips)-1], aims: aims})
+				proposals = append(proposals, proposal{change: u.skips[len(u.skips)-1], targetFields: targetFields})
 			}
-			for _, c := range emptying(u.it.path, s.merged.at(u.it.path)) {
-				proposals = append(proposals, proposal{change: c, aims: aims})
+			for _, c := range waysToUnset(u.path, s.merged.at(u.path)) {
+				proposals = append(proposals, proposal{change: c, targetFields: targetFields})
 			}
 		}
 	}
-	return distinct(proposals)
+	return distinctProposals(proposals)
 }
 
-// adoptArguments returns those of the command that readies some workloads for losing their replicas.
+// adoptArguments returns the arguments of the adopt command that lets some running workloads lose replicas safely.
 func (c *Chart) adoptArguments(workloads []string) []string {
 	release := "RELEASE"
 	if names := c.Command.Positional(); len(names) > 1 {

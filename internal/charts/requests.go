@@ -45,7 +45,7 @@ func containersLacking(w *scaling.Workload, m scaling.Metric) []scaling.Containe
 	return nil
 }
 
-// fieldIn returns the request's place in a revision of the same release.
+// fieldIn returns the request's field in another render of the same chart.
 func (g gap) fieldIn(r compare.Revision) compare.Field {
 	f := compare.Field{Object: keyIn(r, g.container.Object())}
 	list := g.container.Parent().Path()
@@ -91,8 +91,9 @@ func (s *search) fillZeroRequests(outcome *engine.Outcome) (compare.Revision, er
 	return compare.Read(repaired, compare.ByTemplate)
 }
 
-// requestForMetricsThatStay adds the requests for the metrics that an overlay removes and no value does.
-func (s *search) requestForMetricsThatStay(ctx context.Context) error {
+// addRequestsForKeptMetrics adds the requests for the metrics that an overlay removes but no value can remove. Plain
+// Helm still renders those metrics.
+func (s *search) addRequestsForKeptMetrics(ctx context.Context) error {
 	outcome, err := s.best.release.Repair(s.engine.WithoutTuning(), s.info)
 	if err != nil {
 		return err
@@ -125,21 +126,25 @@ func (s *search) proposeAmounts(ctx context.Context) {
 		if !hasKey {
 			continue
 		}
-		p := proposal{change: change{{k.path, s.wanted[f].Text()}}, aims: []compare.Field{f}, reportIfRefused: true}
+		p := proposal{
+			change:          change{{k.path, s.wanted[f].Text()}},
+			targetFields:    []compare.Field{f},
+			reportIfRefused: true,
+		}
 		for _, path := range k.switches(s.merged) {
 			p.change = p.with(setting{path, true})
 		}
 		alone = append(alone, p)
 		withOthers = append(withOthers, s.withOtherRequests(p, k))
 	}
-	s.consider(ctx, joined(alone))
-	s.propose(ctx, distinct(alone))
+	s.consider(ctx, joinProposals(alone))
+	s.propose(ctx, distinctProposals(alone))
 	for _, p := range withOthers {
 		s.consider(ctx, p)
 	}
 }
 
-// withOtherRequests adds the rest of --requests to a proposal, since a schema may take cpu only with memory.
+// withOtherRequests adds the rest of --requests to a proposal, since a schema may require memory along with cpu.
 func (s *search) withOtherRequests(p proposal, k amountKey) proposal {
 	for _, resource := range []string{scaling.CPU, scaling.Memory} {
 		path := child(k.block, string(scaling.Requests), resource)
@@ -153,10 +158,10 @@ func (s *search) withOtherRequests(p proposal, k amountKey) proposal {
 	return p
 }
 
-func joined(proposals []proposal) (all proposal) {
+func joinProposals(proposals []proposal) (all proposal) {
 	for _, p := range proposals {
 		all.change = all.with(p.change...)
-		all.aims = append(all.aims, p.aims...)
+		all.targetFields = append(all.targetFields, p.targetFields...)
 	}
 	return all
 }

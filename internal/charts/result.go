@@ -15,25 +15,29 @@ import (
 
 // Values is a values file that was checked by rendering the chart with it.
 type Values struct {
-	// Report is the post-renderer's on that render, so its repairs are those that no value makes.
+	// Report is the post-renderer's report on that render, so it lists the repairs that no value makes.
 	engine.Report
 
 	file change
-	// purposes says what each key is for, and sideEffects what else the file changes.
-	purposes, sideEffects []string
+	// purposes says what each key is for.
+	purposes []string
+	// sideEffects says what else the file changes.
+	sideEffects []string
 	// random names the fields that differ between any two renders, so that the file's effect on them is unknown.
 	random []string
-	// unsized names the key of each request that no source has an amount for. A workload is in hasKeys if each
-	// of its missing requests is named there.
-	unsized []string
+	// unsizedRequests names the key of each request that no source has an amount for.
+	unsizedRequests []string
+	// hasKeys holds the workloads whose missing requests are all named in unsizedRequests.
 	hasKeys map[string]bool
 	// added names the objects that only the post-renderer adds.
 	added []string
-	// rejected says why some keys are not in the file, and truncated names the templates that may hold more keys.
-	rejected, truncated []string
-	// count is not set by the file, since plain Helm would reset a running workload to one pod.
-	count countChange
-	// adopt has the arguments of the command that prevents that.
+	// rejected says why some keys are not in the file.
+	rejected []string
+	// truncated names the templates that were not read to the end, and so may have more keys.
+	truncated []string
+	// replicas is only suggested, not set by the file, since plain Helm would reset a running workload to one pod.
+	replicas replicasChange
+	// adopt holds the arguments of the adopt command that prevents that reset.
 	adopt []string
 }
 
@@ -48,27 +52,27 @@ func (s *search) result(ctx context.Context, purposes []purpose) (*Values, error
 	if err != nil {
 		return nil, err
 	}
-	v := &Values{Report: withRequestsOf(untuned.Report, outcome.Report), file: s.best.change}
+	v := &Values{Report: withMissingRequests(outcome.Report, untuned.Report), file: s.best.change}
 	if v.added, err = addedObjects(s.best.release.Content, outcome.Manifests()); err != nil {
 		return nil, err
 	}
 	v.purposes = s.describePurposes(purposes)
 	v.sideEffects = s.describeSideEffects()
 	v.random = s.describeRandom()
-	v.unsized, v.hasKeys = s.keysOfGaps(ctx, slices.Concat(gapsIn(outcome.Release), gapsIn(untuned.Release)))
-	v.count = s.findValuesThatRemoveReplicas(ctx)
-	v.adopt = s.adoptArguments(v.count.workloads)
+	v.unsizedRequests, v.hasKeys = s.keysOfGaps(ctx, slices.Concat(gapsIn(outcome.Release), gapsIn(untuned.Release)))
+	v.replicas = s.findValuesThatRemoveReplicas(ctx)
+	v.adopt = s.adoptArguments(v.replicas.workloads)
 	v.rejected = s.describeRejections()
 	v.truncated = s.truncatedTemplates()
 	return v, nil
 }
 
-// withRequestsOf adds to a report the missing requests that only another has.
-func withRequestsOf(other, r engine.Report) engine.Report {
+// withMissingRequests returns r with the findings on missing requests that only the other report has.
+func withMissingRequests(r, other engine.Report) engine.Report {
 	findings := slices.Clone(r.Findings)
 	for _, f := range other.Findings {
-		isTold := func(told *finding.Finding) bool { return told.Fault(finding.Shell) == f.Fault(finding.Shell) }
-		if f.Kind == finding.TemplateRequest && !slices.ContainsFunc(findings, isTold) {
+		isSameFault := func(known *finding.Finding) bool { return known.Fault(finding.Shell) == f.Fault(finding.Shell) }
+		if f.Kind == finding.TemplateRequest && !slices.ContainsFunc(findings, isSameFault) {
 			findings = append(findings, f)
 		}
 	}
@@ -120,7 +124,7 @@ func (s *search) describePurposes(purposes []purpose) (lines []string) {
 
 func (s *search) describeRepairs(fields []compare.Field) (lines []string) {
 	for _, f := range fields {
-		f = s.wholeOf(f)
+		f = s.metricOrPolicyOf(f)
 		if s.best.objects.At(f).IsSet() {
 			lines = append(lines, "  sets "+describe(s.best.objects, f))
 		} else {
@@ -135,7 +139,7 @@ func (s *search) describeSideEffects() (lines []string) {
 		switch {
 		case s.before[f.Object] == nil:
 			lines = append(lines, nameOf(s.best.objects[f.Object])+" is new")
-		case s.isSetting(f): // a default of behavior, which is no secret
+		case s.isInScalerSpec(f): // This is a default of behavior, so its value is safe to show.
 			lines = append(lines, describe(s.best.objects, f)+" "+s.best.objects.At(f).Text())
 		default:
 			lines = append(lines, describe(s.best.objects, f))
@@ -162,10 +166,12 @@ func (s *search) describeRandom() (lines []string) {
 // describeRejections says why each key is left out, unless another value has made its repair.
 func (s *search) describeRejections() (lines []string) {
 	// Do not report a key that would only remove part of a metric.
-	isRepair := func(f compare.Field) bool { return s.wanted[f].IsSet() || !s.repaired.At(s.wholeOf(f)).Exists() }
+	isRepair := func(f compare.Field) bool {
+		return s.wanted[f].IsSet() || !s.repaired.At(s.metricOrPolicyOf(f)).Exists()
+	}
 	for _, r := range s.rejected {
 		isInUse := s.best.sets(r.change[0].path)
-		if isInUse || !slices.ContainsFunc(without(r.aims, s.best.fixed), isRepair) {
+		if isInUse || !slices.ContainsFunc(without(r.targetFields, s.best.fixed), isRepair) {
 			continue
 		}
 		if line := r.keys() + " " + r.harm + "."; !slices.Contains(lines, line) {
@@ -173,7 +179,7 @@ func (s *search) describeRejections() (lines []string) {
 		}
 	}
 	for _, f := range without(sortedFields(s.wanted), s.best.fixed) {
-		flag, _ := s.keys.flagOver(f)
+		flag, _ := s.keys.overridingFlag(f)
 		line := flag.String() + " is given with --set, which wins over any values file."
 		if flag != nil && !slices.Contains(lines, line) {
 			lines = append(lines, line)
@@ -182,9 +188,10 @@ func (s *search) describeRejections() (lines []string) {
 	return lines
 }
 
-// keysOfGaps says where each missing request comes from.
+// keysOfGaps returns a line that names the key of each missing request, and the workloads that have a key for all of
+// their missing requests.
 func (s *search) keysOfGaps(ctx context.Context, gaps []gap) (lines []string, hasKeys map[string]bool) {
-	// The post-renderer leaves a 0 even if a source has an amount.
+	// Skip the requests that have an amount. They can still be gaps, since the post-renderer keeps an explicit 0.
 	fields := s.keys.findForGaps(ctx, slices.DeleteFunc(gaps, func(g gap) bool {
 		f := g.fieldIn(s.before)
 		return s.before[f.Object] == nil || s.wanted[f].IsSet()
@@ -202,7 +209,7 @@ func (s *search) keysOfGaps(ctx context.Context, gaps []gap) (lines []string, ha
 	return slices.Compact(slices.Sorted(slices.Values(lines))), hasKeys
 }
 
-// truncatedTemplates names the templates with a repair left whose text was not read to the end.
+// truncatedTemplates names the templates that were not read to the end and that still need a repair.
 func (s *search) truncatedTemplates() (sources []string) {
 	hasRepairLeft := map[string]bool{}
 	for _, f := range without(compare.Fields(s.before, s.repaired), s.best.fixed) {
@@ -210,15 +217,15 @@ func (s *search) truncatedTemplates() (sources []string) {
 			hasRepairLeft[o.Source()] = true
 		}
 	}
-	for _, r := range s.readings {
-		if r.isTruncated && hasRepairLeft[r.source] {
-			sources = append(sources, r.source)
+	for _, summary := range s.summaries {
+		if summary.isTruncated && hasRepairLeft[summary.source] {
+			sources = append(sources, summary.source)
 		}
 	}
 	return sources
 }
 
-// describe names a field. It gives no value but an amount, since any other may be the user's own.
+// describe names a field. It shows the value only for a request or limit, since any other may be the user's secret.
 func describe(r compare.Revision, f compare.Field) string {
 	name := nameOf(r[f.Object])
 	switch {

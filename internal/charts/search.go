@@ -18,28 +18,28 @@ import (
 	"github.com/hpafix/hpafix/internal/render"
 )
 
-// A search finds the values that give one render its repairs. The templates' text proposes keys, and only a
-// render accepts one.
+// A search finds the values file that makes a chart render the post-renderer's repairs. The text of the templates
+// suggests keys, and a key is accepted only after a render with it.
 type search struct {
 	*Chart
-	// merged holds all values in force, the user's too. None of them may be shown.
-	merged   values
-	readings []reading
-	// before is the render without a file, and repaired is what the post-renderer makes of it.
+	// merged holds all values in force, including the user's. They may be secret, so none may be shown.
+	merged    values
+	summaries []templateSummary
+	// before is the render without the values file, and repaired is the post-renderer's output for it.
 	before, repaired compare.Revision
-	// wanted has the value that the repairs give each field that they change, which is unset if they remove it.
-	// It leaves out replicas, which no file may remove.
-	wanted map[compare.Field]manifest.Value
-	keys   *keyFinder
-	judge  *judge
-	// isRandom says of each field that was asked about whether it differs between two renders without a file.
+	// wanted maps each field that the repairs change to its new value, which is unset if they remove the field.
+	// It leaves out replicas, which the values file must not remove.
+	wanted  map[compare.Field]manifest.Value
+	keys    *keyFinder
+	checker *faultChecker
+	// isRandom records, for each field checked so far, whether it differs between two renders without the file.
 	isRandom map[compare.Field]bool
 	// best is the trial with the most repairs and no harm so far.
 	best     *trial
 	rejected []rejection
 }
 
-// FindValues returns the values that make the chart render as many of the repairs as it can, and their proof.
+// FindValues returns the values that make the chart render as many of the repairs as it can, and what each is for.
 func (c *Chart) FindValues(ctx context.Context) (*Values, error) {
 	s, err := c.newSearch(ctx)
 	if err != nil {
@@ -47,7 +47,7 @@ func (c *Chart) FindValues(ctx context.Context) (*Values, error) {
 	}
 	s.proposeAmounts(ctx)
 	s.propose(ctx, s.settingProposals())
-	if err := s.requestForMetricsThatStay(ctx); err != nil {
+	if err := s.addRequestsForKeptMetrics(ctx); err != nil {
 		return nil, err
 	}
 	purposes := s.dropNeedlessKeys(ctx)
@@ -59,30 +59,33 @@ func (c *Chart) FindValues(ctx context.Context) (*Values, error) {
 }
 
 func (c *Chart) newSearch(ctx context.Context) (*search, error) {
-	release, before, err := c.objectsOf(ctx, c.path)
+	release, before, err := c.renderObjects(ctx, c.path)
 	if err != nil {
 		return nil, err
 	}
 	s := &search{
-		Chart: c, before: before, wanted: map[compare.Field]manifest.Value{}, isRandom: map[compare.Field]bool{},
+		Chart:    c,
+		before:   before,
+		wanted:   map[compare.Field]manifest.Value{},
+		isRandom: map[compare.Field]bool{},
 	}
 	s.best = &trial{release: release, objects: s.before}
 	if err := s.readRepairs(release); err != nil {
 		return nil, err
 	}
-	open, err := c.copy(bytes.Clone)
+	withoutSchema, err := c.writeCopy(bytes.Clone)
 	if err != nil {
 		return nil, err
 	}
-	if s.merged, err = c.valuesInForce(ctx, open); err != nil {
+	if s.merged, err = c.valuesInForce(ctx, withoutSchema); err != nil {
 		return nil, err
 	}
-	s.readings = readTemplates(c.loaded, s.merged)
-	s.keys = &keyFinder{Chart: c, dir: open, merged: s.merged, readings: s.readings, before: s.before}
+	s.summaries = readTemplates(c.loaded, s.merged)
+	s.keys = &keyFinder{Chart: c, dir: withoutSchema, merged: s.merged, summaries: s.summaries, before: s.before}
 	return s, nil
 }
 
-// readRepairs runs the post-renderer, to learn what the file is to do.
+// readRepairs runs the post-renderer, to learn which fields the values file should change.
 func (s *search) readRepairs(release render.Release) error {
 	outcome, err := release.Repair(s.engine, s.info)
 	if err != nil {
@@ -96,7 +99,8 @@ func (s *search) readRepairs(release render.Release) error {
 			s.wanted[f] = s.repaired.At(f)
 		}
 	}
-	s.judge, err = s.newJudge(s.before, release.File, engine.File{Name: release.Name, Content: outcome.Manifests()})
+	output := engine.File{Name: release.Name, Content: outcome.Manifests()}
+	s.checker, err = s.newFaultChecker(s.before, release.File, output)
 	return err
 }
 
@@ -110,25 +114,25 @@ func sortedFields[V any](set map[compare.Field]V) (fields []compare.Field) {
 	return fields
 }
 
-// probe has Helm tell the values in force, however they were given.
-const probe = "hpafixValues: {{ toJson .Values | b64enc }}\n"
+// valuesTemplate makes Helm print the values in force, however they were given.
+const valuesTemplate = "hpafixValues: {{ toJson .Values | b64enc }}\n"
 
-var probed = lazy.Regexp(`(?m)^hpafixValues: (\S*)$`)
+var valuesLine = lazy.Regexp(`(?m)^hpafixValues: (\S*)$`)
 
-// valuesInForce renders a copy of the chart with one more template, which prints them.
+// valuesInForce returns the merged values. It renders the copy of the chart in dir with valuesTemplate added.
 func (c *Chart) valuesInForce(ctx context.Context, dir string) (merged values, err error) {
 	file := filepath.Join(dir, "templates", "hpafix-values.yaml")
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(file, []byte(probe), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(valuesTemplate), 0o600); err != nil {
 		return nil, err
 	}
 	release, err := c.render(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	found := probed().FindSubmatch(release.Content)
+	found := valuesLine().FindSubmatch(release.Content)
 	if found == nil {
 		return nil, errors.New("the render does not hold the chart's templates")
 	}

@@ -29,10 +29,10 @@ func (s *search) settingProposals() []proposal {
 			for _, u := range s.keysFor(f) {
 				own := s.proposalsFor(f, u)
 				proposals = append(proposals, own...)
-				group := fmt.Sprint(s.wholeOf(f), u.it.path[:len(u.it.path)-1])
-				isWrittenThere := len(own) > 0 && u.it.key == f.Name()
-				if isWrittenThere && len(without(own[0].aims, together[group].aims)) > 0 {
-					together[group] = joined([]proposal{together[group], own[0]})
+				group := fmt.Sprint(s.metricOrPolicyOf(f), parent(u.path))
+				isWrittenThere := len(own) > 0 && u.key == f.Name()
+				if isWrittenThere && len(without(own[0].targetFields, together[group].targetFields)) > 0 {
+					together[group] = joinProposals([]proposal{together[group], own[0]})
 				}
 			}
 		}
@@ -40,21 +40,21 @@ func (s *search) settingProposals() []proposal {
 	for _, group := range slices.Sorted(maps.Keys(together)) {
 		proposals = append(proposals, together[group])
 	}
-	return distinct(proposals)
+	return distinctProposals(proposals)
 }
 
 // lifecycleSettings are the fields of a workload that an overlay sets, and that charts expose whole or in parts.
 var lifecycleSettings = []string{"lifecycle", "terminationGracePeriodSeconds", "strategy"}
 
-// partsToSet returns the fields whose value, set whole, would repair one. Of a workload it takes only those settings
-// or the nearest map, since a list such as the containers may hold the user's secrets.
+// partsToSet returns the fields at or above f that a value could set whole to repair f. In a workload it returns only
+// the lifecycleSettings or the nearest map, since a list such as the containers may hold the user's secrets.
 func (s *search) partsToSet(f compare.Field) []compare.Field {
 	if isScaler(s.before[f.Object]) {
-		return lineage(f)
+		return fieldsDownTo(f)
 	}
 	isLifecycleSetting := func(part compare.Field) bool { return slices.Contains(lifecycleSettings, part.Name()) }
-	if i := slices.IndexFunc(lineage(f), isLifecycleSetting); i >= 0 {
-		return lineage(f)[i:]
+	if i := slices.IndexFunc(fieldsDownTo(f), isLifecycleSetting); i >= 0 {
+		return fieldsDownTo(f)[i:]
 	}
 	if len(f.Steps()) > 2 && s.repaired.At(f.Parent()).Kind() == manifest.Map {
 		return []compare.Field{f.Parent()}
@@ -63,20 +63,21 @@ func (s *search) partsToSet(f compare.Field) []compare.Field {
 }
 
 // proposalsFor returns the ways in which one value may give a field its repair.
-func (s *search) proposalsFor(f compare.Field, u guarded[use]) (proposals []proposal) {
-	path := u.it.path
+func (s *search) proposalsFor(f compare.Field, u use) (proposals []proposal) {
+	path := u.path
 	for _, c := range s.changesAt(path, f) {
 		if len(c) == 0 {
 			continue
 		}
 		c = c.with(u.needs.switchesFor(path)...)
 		// Report a failure only for a direct field of spec. Keys such as name match too many places.
-		isKnown := isSpecField(f) && u.it.key == f.Name()
-		proposals = append(proposals, proposal{change: c, aims: s.wantedWithin(f), reportIfRefused: isKnown})
+		isKnown := isSpecField(f) && u.key == f.Name()
+		proposals = append(proposals, proposal{change: c, targetFields: s.wantedWithin(f), reportIfRefused: isKnown})
 	}
 	return proposals
 }
 
+// changesAt returns the changes to the value at a path that may repair a field.
 func (s *search) changesAt(path manifest.Path, f compare.Field) (changes []change) {
 	now := s.merged.at(path)
 	before := s.before.At(f).Any()
@@ -91,7 +92,7 @@ func (s *search) changesAt(path manifest.Path, f compare.Field) (changes []chang
 	case []any:
 		changes = append(changes, patch(path, now, goal), patch(path, now, s.extraItems(f, now)))
 	case nil:
-		return emptying(path, now)
+		return waysToUnset(path, now)
 	default:
 		if maySupply(now, before) {
 			return []change{patch(path, now, goal)}
@@ -101,7 +102,7 @@ func (s *search) changesAt(path manifest.Path, f compare.Field) (changes []chang
 	return changes
 }
 
-// maySupply reports whether a value is empty, or equals the rendered field.
+// maySupply reports whether a rendered field may come from a scalar value: one of the two is empty, or they are equal.
 func maySupply(value, rendered any) bool {
 	switch value.(type) {
 	case map[string]any, []any:
@@ -119,24 +120,24 @@ func (s *search) extraItems(f compare.Field, value any) []any {
 	if items, isList := value.([]any); isList {
 		given = compare.Children(manifest.FromValues("", map[string]any{"items": items}).Objects[0].Get("items"))
 	}
-	own := compare.Children(s.before.At(f))
+	rendered := compare.Children(s.before.At(f))
 	repaired := s.repaired.At(f)
-	isOwn := map[string]bool{}
+	isHardCoded := map[string]bool{}
 	for name, item := range compare.Children(repaired) {
-		isOwn[item.Key()] = own[name].Exists() && !given[name].Exists()
+		isHardCoded[item.Key()] = rendered[name].Exists() && !given[name].Exists()
 	}
 	extra := []any{}
 	for _, item := range repaired.Items() {
-		if !isOwn[item.Key()] {
+		if !isHardCoded[item.Key()] {
 			extra = append(extra, item.Any())
 		}
 	}
 	return extra
 }
 
-// emptying returns the ways to turn a value off. Helm 3 may keep a subchart's default in spite of a null, and a
-// schema may refuse one.
-func emptying(path manifest.Path, now any) []change {
+// waysToUnset returns the changes that may turn a value off. It offers "" as well as null, since Helm 3 may keep a
+// subchart's default in spite of a null, and a schema may refuse a null.
+func waysToUnset(path manifest.Path, now any) []change {
 	switch {
 	case now == true:
 		return []change{{{path, false}}}
@@ -146,13 +147,14 @@ func emptying(path manifest.Path, now any) []change {
 	return nil
 }
 
-// distinct keeps the first of the proposals with the same values, and gives it the aims of all.
-func distinct(proposals []proposal) (kept []proposal) {
+// distinctProposals keeps the first of the proposals with the same values, and gives it the target fields of all.
+func distinctProposals(proposals []proposal) (kept []proposal) {
 	places := map[string]int{}
 	for _, p := range proposals {
 		file := string(p.file())
 		if i, isKnown := places[file]; isKnown {
-			kept[i].aims = slices.Concat(kept[i].aims, without(p.aims, kept[i].aims))
+			more := without(p.targetFields, kept[i].targetFields)
+			kept[i].targetFields = slices.Concat(kept[i].targetFields, more)
 			continue
 		}
 		places[file] = len(kept)

@@ -10,11 +10,11 @@ import (
 )
 
 // keysFor returns the values that may hold a field, the likeliest first.
-func (s *search) keysFor(f compare.Field) []guarded[use] {
+func (s *search) keysFor(f compare.Field) []use {
 	o := s.before[f.Object]
-	var written, named, lists []guarded[use]
-	for _, u := range usesIn(s.readings, o.Source()) {
-		if u.it.key == f.Name() {
+	var written, named, lists []use
+	for _, u := range usesIn(s.summaries, o.Source()) {
+		if u.key == f.Name() {
 			written = append(written, u)
 			continue
 		}
@@ -22,21 +22,21 @@ func (s *search) keysFor(f compare.Field) []guarded[use] {
 		if !isScaler(o) {
 			continue
 		}
-		if isNamedAfter(u.it.path, f) {
+		if isNamedAfter(u.path, f) {
 			named = append(named, u)
-		} else if isMetricList(f) && mayHoldMetrics(u.it.path, s.merged.at(u.it.path)) {
+		} else if isMetricList(f) && mayHoldMetrics(u.path, s.merged.at(u.path)) {
 			lists = append(lists, u)
 		}
 	}
-	groups := [][]guarded[use]{written, named, s.indirectKeysFor(f), lists}
+	groups := [][]use{written, named, s.indirectKeysFor(f), lists}
 	for _, uses := range groups {
-		sortByKinship(uses, o)
+		sortByNameMatches(uses, o)
 	}
 	return slices.Concat(groups...)
 }
 
 // indirectKeysFor finds the maps that equal a field, which a template may reach in a way that its text does not show.
-func (s *search) indirectKeysFor(f compare.Field) (uses []guarded[use]) {
+func (s *search) indirectKeysFor(f compare.Field) (uses []use) {
 	rendered, _ := s.before.At(f).Any().(map[string]any)
 	if len(rendered) == 0 {
 		return nil
@@ -44,12 +44,13 @@ func (s *search) indirectKeysFor(f compare.Field) (uses []guarded[use]) {
 	for _, path := range s.merged.paths() {
 		value, _ := s.merged.at(path).(map[string]any)
 		if len(value) == len(rendered) && manifest.Inline(value) == manifest.Inline(rendered) {
-			uses = append(uses, guarded[use]{it: use{path: path}})
+			uses = append(uses, use{path: path})
 		}
 	}
 	return uses
 }
 
+// isNamedAfter reports whether a value has the name of a field. It accepts behaviour for behavior.
 func isNamedAfter(path manifest.Path, f compare.Field) bool {
 	return strings.EqualFold(strings.Replace(last(path), "iour", "ior", 1), f.Name())
 }
@@ -62,7 +63,7 @@ func isMetricList(f compare.Field) bool {
 
 var aboutMetrics = lazy.Regexp(`(?i)scal|metric|trigger`)
 
-// mayHoldMetrics is true of a list, or of a value that is left empty, among those for autoscaling.
+// mayHoldMetrics reports whether a value's name is about autoscaling or metrics, and the value is a list or is empty.
 func mayHoldMetrics(path manifest.Path, value any) bool {
 	if !isAboutScaling(path) && !aboutMetrics().MatchString(path.String()) {
 		return false
@@ -76,17 +77,17 @@ func mayHoldMetrics(path manifest.Path, value any) bool {
 	return false
 }
 
-// sortByKinship puts first the values whose steps an object has in its name, since a template in a loop reads the
-// values of all its workloads.
-func sortByKinship(uses []guarded[use], o *manifest.Object) {
+// sortByNameMatches puts first the values whose keys occur in the name of an object or of its template. A template
+// with a range reads the values of all its workloads, and the names show which belong to this one.
+func sortByNameMatches(uses []use, o *manifest.Object) {
 	name := o.Source() + " " + o.Get("metadata", "name").Text()
-	slices.SortStableFunc(uses, func(a, b guarded[use]) int {
-		return kinship(b.it.path, name) - kinship(a.it.path, name)
+	slices.SortStableFunc(uses, func(a, b use) int {
+		return nameMatches(b.path, name) - nameMatches(a.path, name)
 	})
 }
 
-// kinship counts the steps of a path that a name holds.
-func kinship(path manifest.Path, name string) (count int) {
+// nameMatches counts how often the keys of a path occur in a name, ignoring case and hyphens.
+func nameMatches(path manifest.Path, name string) (count int) {
 	plain := func(text string) string { return strings.ToLower(strings.ReplaceAll(text, "-", "")) }
 	for _, step := range path {
 		count += strings.Count(plain(name), plain(step))

@@ -14,22 +14,26 @@ import (
 
 // A template is the file that an object was rendered from.
 type template struct {
-	// file is its path on disk, or Helm's name for it where it is packed.
+	// file is the template's path on disk, or Helm's name for it if it is in an archive.
 	file string
 	text []byte
-	// prefix is where the values of its subchart are.
+	// prefix is the path of its subchart's values. It is empty for the top chart.
 	prefix manifest.Path
 }
 
+// template returns the template that Helm names in a "# Source:" comment.
 func (c *Chart) template(source string) template {
-	t, owner, dir := template{file: source}, c.loaded, c.path
+	t := template{file: source}
+	owner := c.loaded
+	dir := c.path
 	steps := strings.Split(source, "/")[1:]
 	for ; len(steps) > 2 && steps[0] == "charts"; steps = steps[2:] {
 		owner = sizing.Subcharts(owner)[steps[1]]
 		if owner == nil {
 			return t
 		}
-		t.prefix, dir = append(t.prefix, steps[1]), filepath.Join(dir, "charts", owner.Name())
+		t.prefix = append(t.prefix, steps[1])
+		dir = filepath.Join(dir, "charts", owner.Name())
 	}
 	name := strings.Join(steps, "/")
 	for _, f := range owner.Templates {
@@ -43,52 +47,52 @@ func (c *Chart) template(source string) template {
 	return t
 }
 
-// lineOf follows a field's keys down the text, from its object's kind. It returns 0 if they are not there.
+// lineOf returns the number of the line that writes a field, or 0 if there is none. It starts at the YAML document with
+// the object's kind, and looks for each key of the field's path in turn.
 func (t template) lineOf(at manifest.Value) int {
 	lines := strings.Split(string(t.text), "\n")
-	find := func(from int, pattern string) int {
-		if i := slices.IndexFunc(lines[from:], regexp.MustCompile(pattern).MatchString); i >= 0 {
-			return from + i
-		}
-		return -1
-	}
-	line := max(find(0, `^\s*kind:\s*"?`+regexp.QuoteMeta(at.Object().Kind())+`\b`), 0)
+	line := max(findLine(lines, 0, `^\s*kind:\s*"?`+regexp.QuoteMeta(at.Object().Kind())+`\b`), 0)
 	for line > 0 && !strings.HasPrefix(lines[line], "---") {
 		line--
 	}
 	found := -1
-	for i, step := range at.Path() {
-		if strings.Trim(step, "0123456789") == "" {
-			if found >= 0 && strings.HasSuffix(at.Path()[i-1], "ontainers") {
-				var end int
-				line, end = containerAt(lines, found, at.Object().Get(at.Path()[:i+1]...).Get("name").Text())
-				lines = lines[:end]
-			}
+	path := at.Path()
+	for i, step := range path {
+		isIndex := strings.Trim(step, "0123456789") == ""
+		if !isIndex {
+			found = findLine(lines, line, `^(?:[\s-]|\{\{.*?\}\})*`+regexp.QuoteMeta(step)+`:`)
+			line = max(line, found)
 			continue
 		}
-		found = find(line, `^(?:[\s-]|\{\{.*?\}\})*`+regexp.QuoteMeta(step)+`:`)
-		line = max(line, found)
+		// The suffix matches both containers and initContainers.
+		if found >= 0 && strings.HasSuffix(path[i-1], "ontainers") {
+			name := at.Object().Get(path[:i+1]...).Get("name").Text()
+			start, end := containerAt(lines, found, name)
+			line = start
+			lines = lines[:end]
+		}
 	}
 	return found + 1
 }
 
-// containerAt returns the lines of a container in the list that starts at a line. One whose name is written out
-// fits only that name, and one whose name comes from an action fits any.
-func containerAt(lines []string, list int, name string) (start, end int) {
-	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
-	var starts []int
-	end = len(lines)
-	for i := list + 1; i < end; i++ {
-		switch text := strings.TrimSpace(lines[i]); {
-		case strings.HasPrefix(text, "- ") && (starts == nil || indentOf(lines[i]) == indentOf(lines[starts[0]])):
-			starts = append(starts, i)
-		case indentOf(lines[i]) <= indentOf(lines[list]) && openKey().MatchString(text) && text[0] != '{':
-			end = i
-		}
+// findLine returns the index of the first line at or after from that matches a pattern, or -1.
+func findLine(lines []string, from int, pattern string) int {
+	if i := slices.IndexFunc(lines[from:], regexp.MustCompile(pattern).MatchString); i >= 0 {
+		return from + i
 	}
+	return -1
+}
+
+// containerAt returns the range of lines of a container in the list that starts at the line list. It prefers an item
+// with that literal name, then an item whose name comes from an action, and falls back to the whole list.
+func containerAt(lines []string, list int, name string) (start, end int) {
+	starts, end := listItems(lines, list)
 	for _, pattern := range []string{`["']?` + regexp.QuoteMeta(name) + `["']?\s*(,|$)`, `.*\{\{`} {
 		for i, start := range starts {
-			next := append(starts, end)[i+1]
+			next := end
+			if i+1 < len(starts) {
+				next = starts[i+1]
+			}
 			named := regexp.MustCompile(fmt.Sprintf(`^ {%d}(- \{?|  )name: *%s`, indentOf(lines[start]), pattern))
 			if slices.ContainsFunc(lines[start:next], named.MatchString) {
 				return start, next
@@ -98,7 +102,26 @@ func containerAt(lines []string, list int, name string) (start, end int) {
 	return list, end
 }
 
-// valuesAt returns the values that a line names, or else the line after it.
+// listItems returns the first line of each item in the list that starts at the line list, and the end of the list.
+func listItems(lines []string, list int) (starts []int, end int) {
+	for i := list + 1; i < len(lines); i++ {
+		text := strings.TrimSpace(lines[i])
+		isAlignedWithItems := starts == nil || indentOf(lines[i]) == indentOf(lines[starts[0]])
+		if strings.HasPrefix(text, "- ") && isAlignedWithItems {
+			starts = append(starts, i)
+			continue
+		}
+		isKey := openKey().MatchString(text) && text[0] != '{'
+		if isKey && indentOf(lines[i]) <= indentOf(lines[list]) {
+			return starts, i
+		}
+	}
+	return starts, len(lines)
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+// valuesAt returns the values that a line reads. If it reads none, it looks at the next line, unless that has a key.
 func (t template) valuesAt(line int) []manifest.Path {
 	lines := strings.Split(string(t.text)+"\n", "\n")
 	if line == 0 {

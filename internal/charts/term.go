@@ -4,23 +4,28 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	gotemplate "text/template"
 	"text/template/parse"
 
-	"github.com/hpafix/hpafix/internal/lazy"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// A term is an expression of a template: a value, a literal, a dict or a call. The zero value is unknown.
+// A term is an expression of a template: a value, a literal, a dict or a call. The zero term is an unknown expression.
 type term struct {
-	path manifest.Path
-	// isTop is set for a chart's .Values itself.
+	// isValue is set for a Helm value, which is at path. isTop is also set if that is a chart's .Values itself.
 	isValue, isTop bool
-	literal        any
-	fields         map[string]term
-	function       string
-	arguments      []term
+	path           manifest.Path
+
+	literal any
+	// fields holds the entries of a dict.
+	fields map[string]term
+
+	// function and arguments describe a call. A call of default also stands for a choice among its arguments.
+	function  string
+	arguments []term
 }
+
+// isBelowTop reports whether the term is a Helm value other than .Values itself.
+func (t term) isBelowTop() bool { return t.isValue && !t.isTop }
 
 func (t term) argument(i int) term {
 	if i < 0 || i >= len(t.arguments) {
@@ -36,7 +41,7 @@ func (t term) field(names ...string) term {
 			t = term{path: manifest.Path{name}, isValue: true}
 		case t.isValue:
 			t = term{path: child(t.path, name), isValue: true}
-		case t.function == "default": // any may be the one in force
+		case t.function == "default": // Any of the arguments may be the result.
 			var inner []term
 			for _, argument := range t.arguments {
 				inner = append(inner, argument.field(name))
@@ -49,7 +54,7 @@ func (t term) field(names ...string) term {
 	return t
 }
 
-// alternatives returns the values that a term may stand for as they are.
+// alternatives returns the Helm values that a term may evaluate to unchanged.
 func (t term) alternatives() (all []term) {
 	if t.isValue {
 		return []term{t}
@@ -92,35 +97,21 @@ func (t term) each(visit func(term)) {
 	}
 }
 
-// sources returns the values that a term is made of.
-func (t term) sources() (paths []manifest.Path) {
+// valuePaths returns the values that a term is made of.
+func (t term) valuePaths() (paths []manifest.Path) {
 	t.each(func(inner term) {
-		if inner.isValue && !inner.isTop {
+		if inner.isBelowTop() {
 			paths = append(paths, inner.path)
 		}
 	})
 	return paths
 }
 
-func (r *reader) evaluate(node parse.Node, s scope) (t term) {
+// evaluate returns the term for a node of a template, and records the guards in it.
+func (r *reader) evaluate(node parse.Node, s scope) term {
 	switch n := node.(type) {
 	case *parse.PipeNode:
-		for i := 0; n != nil && i < len(n.Cmds); i++ {
-			name, isCall := n.Cmds[i].Args[0].(*parse.IdentifierNode)
-			if !isCall {
-				t = r.operand(n.Cmds[i].Args, s)
-				continue
-			}
-			var arguments []term
-			for _, argument := range n.Cmds[i].Args[1:] {
-				arguments = append(arguments, r.evaluate(argument, s))
-			}
-			if i > 0 {
-				arguments = append(arguments, t)
-			}
-			r.noteGuard(name.Ident, arguments, s)
-			t = apply(term{function: name.Ident, arguments: arguments})
-		}
+		return r.evaluatePipeline(n, s)
 	case *parse.DotNode:
 		return s.dot
 	case *parse.FieldNode:
@@ -130,16 +121,39 @@ func (r *reader) evaluate(node parse.Node, s scope) (t term) {
 	case *parse.ChainNode:
 		return r.evaluate(n.Node, s).field(n.Field...)
 	case *parse.StringNode:
-		t.literal = n.Text
+		return term{literal: n.Text}
 	case *parse.BoolNode:
-		t.literal = n.True
+		return term{literal: n.True}
 	case *parse.NumberNode:
-		t.literal = n.Float64
+		return term{literal: n.Float64}
 	}
-	return t
+	return term{}
 }
 
-// operand evaluates a command that is no function's call.
+func (r *reader) evaluatePipeline(pipe *parse.PipeNode, s scope) (result term) {
+	if pipe == nil {
+		return term{}
+	}
+	for i, command := range pipe.Cmds {
+		name, isCall := command.Args[0].(*parse.IdentifierNode)
+		if !isCall {
+			result = r.operand(command.Args, s)
+			continue
+		}
+		var arguments []term
+		for _, argument := range command.Args[1:] {
+			arguments = append(arguments, r.evaluate(argument, s))
+		}
+		if i > 0 {
+			arguments = append(arguments, result)
+		}
+		r.recordGuard(name.Ident, arguments, s)
+		result = apply(term{function: name.Ident, arguments: arguments})
+	}
+	return result
+}
+
+// operand evaluates a command that does not call a function.
 func (r *reader) operand(words []parse.Node, s scope) term {
 	name, isText := words[len(words)-1].(*parse.StringNode)
 	if isText && strings.HasSuffix(words[0].String(), ".Files.Get") {
@@ -148,7 +162,7 @@ func (r *reader) operand(words []parse.Node, s scope) term {
 	return r.evaluate(words[0], s)
 }
 
-var mergers = []string{"merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"}
+var mergeFunctions = []string{"merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"}
 
 // apply resolves the functions that only pick or pass on a value.
 func apply(call term) term {
@@ -163,8 +177,8 @@ func apply(call term) term {
 		}
 		return from
 	}
-	if slices.Contains(mergers, call.function) {
-		return merged(call.arguments)
+	if slices.Contains(mergeFunctions, call.function) {
+		return mergeTerms(call.arguments)
 	}
 	switch call.function {
 	case "index", "get":
@@ -188,8 +202,8 @@ func apply(call term) term {
 	return call
 }
 
-// merged joins dicts. If there is none, the result may stand for any of the values.
-func merged(terms []term) term {
+// mergeTerms merges the dicts among some terms. If there are none, the result may stand for any of the values.
+func mergeTerms(terms []term) term {
 	fields := map[string]term{}
 	for _, t := range terms {
 		maps.Copy(fields, t.fields)
@@ -198,99 +212,4 @@ func merged(terms []term) term {
 		return term{fields: fields}
 	}
 	return either(terms...)
-}
-
-// solve returns the values that give a condition some truth. They are none if it has that truth already.
-func (r *reader) solve(t term, truth bool) (needs change, ok bool) {
-	switch t.function {
-	case "not", "empty":
-		return r.solve(t.argument(0), !truth)
-	case "and", "or", "default":
-		if (t.function == "and") != truth {
-			return r.solveAny(t.arguments, truth)
-		}
-		ok = true
-		for _, argument := range t.arguments {
-			own, isSolved := r.solve(argument, truth)
-			needs, ok = append(needs, own...), ok && isSolved
-		}
-		return needs, ok
-	case "eq", "ne":
-		return r.solveEqual(t.argument(0), t.argument(1), (t.function == "eq") == truth)
-	}
-	if !t.isValue || t.isTop {
-		return nil, false
-	}
-	switch now := r.values.at(t.path); {
-	case isTrue(now) == truth:
-		return nil, true
-	case now == true, now == false:
-		return change{{t.path, truth}}, true
-	case !truth:
-		return change{{t.path, nil}}, true
-	case last(t.path) == "resources" && r.values.takesMap(t.path):
-		return change{{child(t.path, "requests", "cpu"), "100m"}, {child(t.path, "requests", "memory"), "128Mi"}}, true
-	case last(t.path) == "metrics" && isAboutScaling(t.path):
-		target := map[string]any{"type": "Utilization", "averageUtilization": 80}
-		metric := map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", "target": target}}
-		return change{{t.path, []any{metric}}}, true
-	case now == nil && r.values.takesMap(t.path[:len(t.path)-1]):
-		return guessTrue(t.path)
-	}
-	return nil, false
-}
-
-// solveAny prefers what needs no change, and then a value that is named like a switch for autoscaling.
-func (r *reader) solveAny(terms []term, truth bool) (best change, ok bool) {
-	for _, t := range terms {
-		needs, isSolved := r.solve(t, truth)
-		switch {
-		case isSolved && len(needs) == 0:
-			return nil, true
-		case isSolved && (!ok || !isSwitch(best[0].path) && isSwitch(needs[0].path)):
-			best, ok = needs, true
-		}
-	}
-	return best, ok
-}
-
-func (r *reader) solveEqual(a, b term, truth bool) (change, bool) {
-	if a.literal != nil {
-		a, b = b, a
-	}
-	if text, isText := b.literal.(string); isText && (text == "true" || text == "false") && a.isValue {
-		if _, isText := r.values.at(a.path).(string); !isText {
-			b.literal = text == "true"
-		}
-	}
-	if literal, isBool := b.literal.(bool); isBool {
-		return r.solve(a, literal == truth)
-	}
-	switch {
-	case !a.isValue || a.isTop || b.literal == nil:
-		return nil, false
-	case (r.values.at(a.path) == b.literal) == truth:
-		return nil, true
-	case truth:
-		return change{{a.path, b.literal}}, true
-	}
-	return nil, false
-}
-
-func isTrue(value any) bool {
-	truth, _ := gotemplate.IsTrue(value)
-	return truth
-}
-
-var namesNumber = lazy.Regexp(`(?i)(max|min)_?replica|utilization|percent`)
-
-// guessTrue gives a value that values.yaml leaves out a type by its name, or gives up.
-func guessTrue(path manifest.Path) (change, bool) {
-	switch {
-	case namesNumber().MatchString(last(path)):
-		return change{{path, 10}}, true
-	case isEnabler(path) || strings.HasSuffix(last(path), "nabled"):
-		return change{{path, true}}, true
-	}
-	return nil, false
 }

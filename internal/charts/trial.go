@@ -9,26 +9,28 @@ import (
 	"github.com/hpafix/hpafix/internal/render"
 )
 
-// A proposal is some values that may give some fields their repairs.
+// A proposal is a change of values that may repair some fields.
 type proposal struct {
 	change
-	aims []compare.Field
-	// reportIfRefused is set if the chart is known to read these keys for those fields, so that the header is to
-	// say why a render with them fails.
+	targetFields []compare.Field
+	// reportIfRefused is set if the chart is known to read these keys for those fields. If the render fails with
+	// them, the file's header then says why.
 	reportIfRefused bool
 }
 
-// A trial is one render of the chart itself, with its schema and a values file.
+// A trial is one render of the original chart, schema included, with a candidate values file.
 type trial struct {
 	change
 	release render.Release
 	// objects is nil if the chart does not render.
 	objects compare.Revision
-	// fixed has the fields that are as the repairs want them.
+	// fixed lists the fields that now have their repaired values.
 	fixed []compare.Field
-	// sideEffects has the other fields that the file changes or adds, and dropped those that it removes.
-	sideEffects, dropped []compare.Field
-	// harm says what rules the file out, as the end of a sentence about it, or is "".
+	// sideEffects lists the other fields that the file changes or adds.
+	sideEffects []compare.Field
+	// dropped lists the other fields that the file removes.
+	dropped []compare.Field
+	// harm says why the file is unsafe, as in "would drop ...". It is "" if the file is safe.
 	harm string
 }
 
@@ -52,7 +54,7 @@ func (s *search) propose(ctx context.Context, proposals []proposal) {
 			s.rejected = append(s.rejected, rejected...)
 			return
 		}
-		// One key can make another safe, as a higher maximum does a higher minimum.
+		// One key can make another safe, as when a higher maxReplicas allows a higher minReplicas.
 		proposals = nil
 		for _, r := range rejected {
 			proposals = append(proposals, r.proposal)
@@ -60,14 +62,15 @@ func (s *search) propose(ctx context.Context, proposals []proposal) {
 	}
 }
 
-// consider adds a proposal to the best file if it helps. It returns a rejection if the header is to say why not.
+// consider adds a proposal to the best file if it helps. It returns a rejection if the file's header should say why
+// the proposal was left out.
 func (s *search) consider(ctx context.Context, p proposal) *rejection {
-	if len(without(p.aims, s.best.fixed)) == 0 {
+	if len(without(p.targetFields, s.best.fixed)) == 0 {
 		return nil
 	}
 	t := s.try(ctx, s.best.with(p.change...))
-	if restated := s.restate(t); len(restated) > 0 {
-		t = s.try(ctx, t.with(restated...))
+	if presetAmounts := s.droppedPresetAmounts(t); len(presetAmounts) > 0 {
+		t = s.try(ctx, t.with(presetAmounts...))
 	}
 	if t.objects == nil && p.reportIfRefused {
 		return &rejection{p, t.harm}
@@ -80,19 +83,19 @@ func (s *search) consider(ctx context.Context, p proposal) *rejection {
 		t.harm = "would undo " + describe(s.best.objects, lost[0])
 	}
 	if t.harm != "" {
-		p.aims = gained
+		p.targetFields = gained
 		return &rejection{p, t.harm}
 	}
 	s.best = t
 	return nil
 }
 
-// try renders the chart with a file, and sorts what that changes.
+// try renders the chart with a values file, and classifies the fields that change.
 func (s *search) try(ctx context.Context, file change) *trial {
 	t := &trial{change: file}
 	var err error
-	if t.release, t.objects, err = s.objectsOf(ctx, s.path, file.file()); err != nil {
-		// Helm's message may quote the user's own values.
+	if t.release, t.objects, err = s.renderObjects(ctx, s.path, file.file()); err != nil {
+		// Leave out Helm's message, which may quote the user's own values.
 		t.harm = "would make the chart's templates fail"
 		if isSchemaError(err) {
 			t.harm = "would be refused by the chart's schema"
@@ -117,7 +120,7 @@ func (s *search) try(ctx context.Context, file change) *trial {
 
 func isSame(a, b manifest.Value) bool { return a.IsSet() == b.IsSet() && a.Text() == b.Text() }
 
-// changed returns the fields in which two renders differ, but for those that differ between any two.
+// changed returns the fields in which two renders differ, except for the random ones that differ in every render.
 func (s *search) changed(ctx context.Context, a, b compare.Revision) []compare.Field {
 	fields := compare.Fields(a, b)
 	isNew := func(f compare.Field) bool {
@@ -132,7 +135,7 @@ func (s *search) changed(ctx context.Context, a, b compare.Revision) []compare.F
 				s.isRandom[f] = false
 			}
 		}
-		if _, again, err := s.objectsOf(ctx, s.path); err == nil {
+		if _, again, err := s.renderObjects(ctx, s.path); err == nil {
 			for _, f := range compare.Fields(s.before, again) {
 				s.isRandom[f] = true
 			}
@@ -141,8 +144,9 @@ func (s *search) changed(ctx context.Context, a, b compare.Revision) []compare.F
 	return slices.DeleteFunc(fields, func(f compare.Field) bool { return s.isRandom[f] })
 }
 
-// restate returns the amounts that a file drops when one of its keys takes the place of a preset.
-func (s *search) restate(t *trial) (amounts change) {
+// droppedPresetAmounts returns the settings that restore the amounts that a trial has dropped. A chart drops its whole
+// preset of resources once one key of the resources block is set.
+func (s *search) droppedPresetAmounts(t *trial) (amounts change) {
 	for _, f := range t.dropped {
 		if !f.IsAmount() {
 			continue
@@ -158,16 +162,19 @@ func (s *search) restate(t *trial) (amounts change) {
 	return amounts
 }
 
-// A purpose is what a render loses without one key of the file.
+// A purpose says why the file needs one of its keys.
 type purpose struct {
 	key manifest.Path
-	// sets has the repairs that are lost without the key, and keeps the other fields that change without it.
-	sets, keeps []compare.Field
-	// harm says what would rule the file out without the key, or is "".
+	// sets lists the repairs that are lost without the key.
+	sets []compare.Field
+	// keeps lists the other fields that change without the key.
+	keeps []compare.Field
+	// harm says why the file would be unsafe without the key, or is "".
 	harm string
 }
 
-// dropNeedlessKeys renders the best file without each of its keys, and returns what the remaining ones are for.
+// dropNeedlessKeys renders the best file without each of its keys, and removes the keys that make no difference. It
+// returns the purposes of the remaining keys.
 func (s *search) dropNeedlessKeys(ctx context.Context) []purpose {
 	for {
 		start := s.best
@@ -188,7 +195,7 @@ func (s *search) dropNeedlessKeys(ctx context.Context) []purpose {
 				purposes = append(purposes, p)
 			}
 		}
-		// A key may have been needed only for one that has gone since.
+		// A key may have been needed only because of another key that this pass has removed.
 		if s.best == start {
 			return purposes
 		}

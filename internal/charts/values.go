@@ -7,14 +7,19 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// values are a chart's, as YAML gives them.
+// values are a chart's Helm values, as decoded from YAML.
 type values map[string]any
 
 func (v values) at(path manifest.Path) any { return path.In(map[string]any(v)) }
 
-// set makes the maps on the way.
+func (v values) isMap(path manifest.Path) bool {
+	_, isMap := v.at(path).(map[string]any)
+	return isMap
+}
+
+// set stores a value at a path, and creates the maps above it.
 func (v values) set(path manifest.Path, value any) {
-	for _, step := range path[:len(path)-1] {
+	for _, step := range parent(path) {
 		inner, isMap := v[step].(map[string]any)
 		if !isMap {
 			inner = map[string]any{}
@@ -22,11 +27,11 @@ func (v values) set(path manifest.Path, value any) {
 		}
 		v = inner
 	}
-	v[path[len(path)-1]] = value
+	v[last(path)] = value
 }
 
-// takesMap reports whether a map can be set at a path without replacing a value of another type.
-func (v values) takesMap(path manifest.Path) bool {
+// canHoldMap reports whether a map can be set at a path without replacing a value of another type.
+func (v values) canHoldMap(path manifest.Path) bool {
 	for i := range path {
 		switch v.at(path[:i+1]).(type) {
 		case nil, map[string]any:
@@ -37,7 +42,7 @@ func (v values) takesMap(path manifest.Path) bool {
 	return true
 }
 
-// paths returns that of every value outside of lists, maps too, in order.
+// paths returns the sorted paths of all values, including maps. It does not look inside lists.
 func (v values) paths() (paths []manifest.Path) {
 	for _, key := range slices.Sorted(maps.Keys(v)) {
 		paths = append(paths, manifest.Path{key})
@@ -54,10 +59,12 @@ func sortedPaths(paths []manifest.Path) []manifest.Path {
 	return slices.CompactFunc(paths, slices.Equal)
 }
 
+func parent(path manifest.Path) manifest.Path { return path[:len(path)-1] }
+
 func last(path manifest.Path) string { return path[len(path)-1] }
 
-// ending returns the last steps of a path, as text.
-func ending(path manifest.Path, steps int) string { return path[max(len(path)-steps, 0):].String() }
+// lastSteps returns the last steps of a path, as text.
+func lastSteps(path manifest.Path, steps int) string { return path[max(len(path)-steps, 0):].String() }
 
 func child(path manifest.Path, steps ...string) manifest.Path { return slices.Concat(path, steps) }
 

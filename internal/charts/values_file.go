@@ -10,9 +10,9 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-// File returns the values, under comments on what they do and do not do.
+// File returns the values file, with a header of comments on what it repairs and what it does not.
 func (v *Values) File(host finding.Host) []byte {
-	left := v.leftOver(host)
+	left := v.findLeftovers(host)
 	var b bytes.Buffer
 	for _, section := range []struct {
 		heading string
@@ -21,8 +21,9 @@ func (v *Values) File(host finding.Host) []byte {
 		{"Give this file to Helm after your own -f. It was rendered with and without each of its keys:", v.purposes},
 		{"The file cannot help changing these too:", v.sideEffects},
 		{"These differ between any two renders, so the file may change them unseen:", v.random},
-		{"These requests are missing, and you gave no amount. Set the key yourself, or pass --requests:", v.unsized},
-		{"A value removes replicas from " + enumerate(v.count.workloads) + ".", v.countAdvice(host)},
+		{"These requests are missing, and you gave no amount. Set the key yourself, or pass --requests:",
+			v.unsizedRequests},
+		{"A value removes replicas from " + enumerate(v.replicas.workloads) + ".", v.replicasAdvice(host)},
 		{"These still need hpafix, unless the chart has a safe key that was not found:", left.needed},
 		{"These keys are left out:", v.rejected},
 		{"These templates call too many helpers to be read to the end, so they may have more keys:", v.truncated},
@@ -45,30 +46,32 @@ func (v *Values) File(host finding.Host) []byte {
 	return append(b.Bytes(), v.file.file()...)
 }
 
-func (v *Values) countAdvice(host finding.Host) []string {
-	if len(v.count.workloads) == 0 {
+func (v *Values) replicasAdvice(host finding.Host) []string {
+	if len(v.replicas.workloads) == 0 {
 		return nil
 	}
 	return append([]string{
 		"That would reset a running workload to one pod, so first run `" + host.Hpafix(v.adopt...) + "`.",
 		"Then add this to your values:",
-	}, strings.Split(strings.TrimSpace(string(v.count.file())), "\n")...)
+	}, strings.Split(strings.TrimSpace(string(v.replicas.file())), "\n")...)
 }
 
 // leftovers are the repairs that only hpafix makes, and the faults that nothing repairs.
 type leftovers struct{ needed, optional, unrepaired []string }
 
-func (v *Values) leftOver(host finding.Host) (left leftovers) {
+func (v *Values) findLeftovers(host finding.Host) (left leftovers) {
 	for _, name := range v.added {
 		left.needed = append(left.needed, "[add] "+name+" is not in the chart, so plain Helm would delete it.")
 	}
 	for _, f := range v.Findings {
+		if v.hasAdviceOn(f) {
+			continue
+		}
 		line := fmt.Sprintf("[%s] %s", f.Rule, f.Fault(host))
 		if f.Kind == finding.Overlaid && f.Fixed {
-			line += " " + f.Fix.Advice.For(host) // which names the fields
+			line += " " + f.Fix.Advice.For(host) // The advice names the fields.
 		}
 		switch {
-		case v.hasAdviceOn(f):
 		case f.Kind == finding.UnsortedMetrics && f.Severity == finding.Info:
 			left.optional = append(left.optional, line)
 		case f.Fixed:
@@ -80,11 +83,11 @@ func (v *Values) leftOver(host finding.Host) (left leftovers) {
 	return left
 }
 
-// hasAdviceOn reports whether the header names the values that end a finding.
+// hasAdviceOn reports whether the header names the values that resolve a finding.
 func (v *Values) hasAdviceOn(f *finding.Finding) bool {
 	switch {
 	case f.Kind == finding.StatedReplicas:
-		return slices.Contains(v.count.workloads, f.Object.String())
+		return slices.Contains(v.replicas.workloads, f.Object.String())
 	case len(f.Gaps) > 0 && !f.Fixed:
 		return v.hasKeys[f.Object.String()]
 	}
