@@ -93,8 +93,11 @@ func (r Timelines) viewOf(t *timeline.Timeline) autoscalerView {
 	for _, e := range entriesOf(t) {
 		view.Entries = append(view.Entries, entryView{e, r.clock(e.At)})
 	}
+	if t.Replay == nil {
+		return view
+	}
 	// Among several, only those that the overlay changes show their replay.
-	if t.Replay != nil && (t.Replay.IsChanged || len(r.All) == 1) {
+	if t.Replay.IsChanged || len(r.All) == 1 {
 		view.Replay = r.replayViewOf(t)
 	}
 	return view

@@ -52,7 +52,7 @@ func (t *Toolkit) search(v values, scope map[string]any, subchart []string) erro
 	return nil
 }
 
-// isTrue reports whether a template's if would take a scalar value as true.
+// isTrue reports whether a switch is on. Unlike a template, it also takes the strings "false" and "0" for off.
 func isTrue(value any) bool {
 	return !slices.Contains([]string{"<nil>", "false", "0", ""}, fmt.Sprint(value))
 }

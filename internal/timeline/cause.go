@@ -93,7 +93,8 @@ func (s step) endsAtScrapedCount() bool { return s.to == s.after.count }
 // isMissingFromStatus reports whether the HPA's status does not have the new count yet, as it would if the HPA had set it.
 func (s step) isMissingFromStatus() bool {
 	isWorking := s.after.hasStatusOfItsTime() && !s.after.isInactive
-	return isWorking && s.endsAtScrapedCount() && s.after.desired != s.to
+	differs := s.endsAtScrapedCount() && s.after.desired != s.to
+	return isWorking && differs
 }
 
 // isProvenByStatus reports whether the controller's last sync found one count and left the new one. A sync later, the
