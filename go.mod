@@ -1,6 +1,7 @@
 module github.com/hpafix/hpafix
 
-go 1.26.0
+// Earlier patches let a path escape from os.Root (CVE-2026-39822), which confines an Argo CD application.
+go 1.26.5
 
 require (
 	github.com/agnivade/levenshtein v1.2.1

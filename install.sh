@@ -19,6 +19,16 @@ binary_came_with_package() {
   [ "$event" != update ] || git -C "$source" ls-files --error-unmatch bin/hpafix >/dev/null 2>&1
 }
 
+# go_can_build: Go itself compares its version with go.mod, and switches to a newer toolchain if GOTOOLCHAIN lets it.
+# If it cannot build, $go_problem and $go_needed say why.
+go_can_build() {
+  go_needed="building needs Go $(sed -n 's/^go //p' "$source/go.mod") or later on PATH"
+  go_problem='Go is not installed'
+  command -v go >/dev/null 2>&1 || return 1
+  go_problem='The installed Go cannot build hpafix'
+  (cd "$source" && GOWORK=off go list -m >/dev/null)
+}
+
 # download FILE: takes the program from the release of the repository that this is a clone of.
 download() {
   # The address of a clone over SSH becomes that of its web page.
@@ -28,10 +38,10 @@ download() {
   archive=hpafix-$version-$platform.tgz
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"' EXIT
-  echo "Go is not installed, so downloading $archive..."
+  echo "$go_problem, so downloading $archive..."
   for file in "$archive" checksums.txt; do
     curl -fsSL -o "$folder/$file" "$address/releases/download/v$version/$file" ||
-      fail "cannot download $file of release v$version with curl, and building needs Go 1.26 or later on PATH. $retry"
+      fail "cannot download $file of release v$version with curl, and $go_needed. $retry"
   done
   sum=$(cd "$folder" && { sha256sum "$archive" 2>/dev/null || shasum -a 256 "$archive"; })
   grep -qxF "$sum" "$folder/checksums.txt" || fail "$archive does not match its checksum, so it is not installed. $retry"
@@ -46,13 +56,13 @@ put_program() {
     cp "$source/bin/hpafix" "$new"
   elif [ ! -f "$source/go.mod" ]; then
     fail "this package has no program that runs on $(uname -sm). Install the package for this platform, or install from source with Go."
-  elif command -v go >/dev/null 2>&1; then
+  elif go_can_build; then
     echo 'Building hpafix with Go...'
     (cd "$source" && CGO_ENABLED=0 GOWORK=off go build -trimpath -buildvcs=false -ldflags='-s -w' -o "$new" .)
   elif origin=$(git -C "$source" remote get-url origin 2>/dev/null); then
     download "$new"
   else
-    fail "building needs Go 1.26 or later on PATH. Install Go, or use a release package, which holds the program. $retry"
+    fail "$go_needed. Install that, or use a release package, which holds the program. $retry"
   fi
   chmod 755 "$new"
   mv -f "$new" "$1/hpafix"
@@ -177,6 +187,9 @@ install_plugin() {
 install_program() {
   put_program "$1"
   ln -sf hpafix "$1/kubectl-hpafix"
+  # kubectl asks a program of this name for what may follow `kubectl hpafix`.
+  printf '#!/bin/sh\nexec kubectl-hpafix __complete "$@" 2>/dev/null\n' >"$1/kubectl_complete-hpafix"
+  chmod 755 "$1/kubectl_complete-hpafix"
   printf 'Installed %s, which also runs as kubectl hpafix\n' "$1/hpafix"
   case :$PATH: in
     *:"$1":*) ;;

@@ -14,6 +14,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          # The newest patch. go.mod names the oldest that is allowed, and the runner's own copy may lag behind.
+          go-version: 1.26.x
+          check-latest: true
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

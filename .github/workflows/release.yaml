@@ -16,7 +16,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          # The newest patch. go.mod names the oldest that is allowed, and the runner's own copy may lag behind.
+          go-version: 1.26.x
+          check-latest: true
       - run: .ci/release "$GITHUB_REF_NAME"
         env:
           GH_TOKEN: ${{ github.token }}

@@ -87,6 +87,9 @@ func TestInstallByHand(t *testing.T) {
 	requireContains(t, shell{}.with("PREFIX="+prefix).run(t, "sh", script), "export PATH=")
 	requireRepaired(t, shell{}.run(t, filepath.Join(prefix, "bin", "hpafix"), exampleRequests,
 		filepath.Join(Root(), "testdata", "example.yaml")))
+
+	s := shell{}.with("PATH=" + filepath.Join(prefix, "bin"))
+	requireContains(t, s.run(t, tool("current", "kubectl"), "__complete", "hpafix", "doctor", "--cl"), "--cluster")
 }
 
 func TestPackagesWorkWithoutGo(t *testing.T) {

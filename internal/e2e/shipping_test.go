@@ -4,8 +4,8 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
+	goversion "go/version"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,37 +19,94 @@ import (
 	. "github.com/hpafix/hpafix/internal/testkit"
 )
 
+// A releaseSite serves a repository and its release on loopback, as GitHub does.
+type releaseSite struct {
+	url, version string
+	// checksums is the path of checksums.txt.
+	checksums string
+}
+
+func newReleaseSite(t *testing.T, repository string) releaseSite {
+	site := shell{dir: t.TempDir()}
+	version := strings.Fields(site.run(t, hpafix, "version"))[1]
+	folder := "hpafix/releases/download/v" + version
+	archive := fmt.Sprintf("hpafix-%s-linux-%s.tgz", version, runtime.GOARCH)
+	site.run(t, "sh", "-ec", `git clone -q --bare "$0" hpafix.git; git -C hpafix.git update-server-info
+		mkdir -p "$2" stage/hpafix/bin; cp "$1" stage/hpafix/bin/hpafix; tar -C stage -c hpafix | gzip -1 >"$2/$3"
+		cd "$2"; sha256sum "$3" >checksums.txt`,
+		repository, hpafix, folder, archive)
+	server := httptest.NewServer(http.FileServer(http.Dir(site.dir)))
+	t.Cleanup(server.Close)
+	return releaseSite{server.URL + "/hpafix.git", version, filepath.Join(site.dir, folder, "checksums.txt")}
+}
+
 func TestAnInstallWithoutGoTakesTheRelease(t *testing.T) {
 	t.Parallel()
-	site, path := shell{dir: t.TempDir()}, withoutGo(t)
+	path := withoutGo(t)
 	for name := range strings.FieldsSeq("curl git grep gzip mktemp sha256sum tar tr") {
 		program, err := exec.LookPath(name)
 		Must(t, err)
 		Must(t, os.Symlink(program, filepath.Join(path, name)))
 	}
-	version := strings.Fields(site.run(t, hpafix, "version"))[1]
-	folder, archive := "hpafix/releases/download/v"+version,
-		fmt.Sprintf("hpafix-%s-linux-%s.tgz", version, runtime.GOARCH)
-	site.run(t, "sh", "-ec", `git clone -q --bare "$0" hpafix.git; git -C hpafix.git update-server-info
-		mkdir -p "$2" stage/hpafix/bin; cp "$1" stage/hpafix/bin/hpafix; tar -C stage -c hpafix | gzip -1 >"$2/$3"`,
-		checkout(t), hpafix, folder, archive)
-	server := httptest.NewServer(http.FileServer(http.Dir(site.dir)))
-	defer server.Close()
+	site := newReleaseSite(t, checkout(t))
+	install := func(major string) (helm, error) {
+		h := newHelm(major, t.TempDir())
+		h.shell = h.with("PATH=" + path)
+		_, err := h.installPlugin(site.url)
+		return h, err
+	}
+	for _, major := range majors {
+		h, err := install(major)
+		Must(t, err)
+		requireContains(t, h.do(t, "hpafix", "version"), site.version)
+	}
 
-	sum := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(Read(t, filepath.Join(site.dir, folder, archive))), archive)
-	for _, major := range []string{"3", "4"} {
-		for isSound, sums := range map[bool][]byte{true: sum,
-			false: slices.Concat(bytes.Repeat([]byte("0"), 64), sum[64:])} {
-			Write(t, site.dir, folder+"/checksums.txt", sums)
-			h := newHelm(major, t.TempDir())
-			h.shell = h.with("PATH=" + path)
-			if _, err := h.installPlugin(server.URL + "/hpafix.git"); !isSound {
-				requireContains(t, err, "does not match its checksum")
-			} else {
-				Must(t, err)
-				requireContains(t, h.do(t, "hpafix", "version"), version)
-			}
-		}
+	wrong := slices.Concat(bytes.Repeat([]byte("0"), 64), Read(t, site.checksums)[64:])
+	Must(t, os.WriteFile(site.checksums, wrong, 0o600))
+	for _, major := range majors {
+		_, err := install(major)
+		requireContains(t, err, "does not match its checksum")
+	}
+}
+
+func TestAnInstallWithTooOldAGoTakesTheRelease(t *testing.T) {
+	t.Parallel()
+	// The repository asks for a later patch of the Go that runs this test.
+	repository := checkout(t)
+	later := strings.TrimPrefix(goversion.Lang(runtime.Version()), "go") + ".999"
+	shell{dir: repository}.run(t, "go", "mod", "edit", "-go="+later)
+	commit(t, repository)
+	site := newReleaseSite(t, repository)
+	clone := filepath.Join(t.TempDir(), "hpafix")
+	shell{}.run(t, "git", "clone", "--quiet", site.url, clone)
+
+	// With auto, Go tries to fetch that patch, and GOPROXY stops it.
+	for _, toolchain := range []string{"local", "auto"} {
+		prefix := t.TempDir()
+		s := shell{}.with("PREFIX="+prefix, "GOTOOLCHAIN="+toolchain, "GOPROXY=off")
+		requireContains(t, s.run(t, "sh", filepath.Join(clone, "install.sh")), "cannot build hpafix, so downloading")
+		requireContains(t, s.run(t, filepath.Join(prefix, "bin", "hpafix"), "version"), site.version)
+
+		_, err := s.try("sh", filepath.Join(repository, "install.sh")) // It has no origin to download from.
+		requireContains(t, err, "needs Go "+later+" or later")
+	}
+}
+
+func TestNoProgramIsBuiltWithAGoWhoseRootCanBeEscaped(t *testing.T) {
+	oldest := "go" + strings.TrimSpace(shell{dir: Root()}.run(t, "go", "list", "-m", "-f", "{{.GoVersion}}"))
+	if goversion.Compare(oldest, "go1.26.5") < 0 {
+		t.Errorf("go.mod allows %s", oldest)
+	}
+	workflows, err := filepath.Glob(filepath.Join(Root(), ".github", "workflows", "*"))
+	Must(t, err)
+	var got []string
+	for _, workflow := range workflows {
+		got = append(got, shell{}.run(t, tool("current", "yq"), "--output-format=json", "--indent=0",
+			`.jobs[].steps[] | select(.uses == "actions/setup-go@*") | .with`, workflow))
+	}
+	want := fmt.Sprintf(`{"go-version":"%s.x","check-latest":true}`+"\n", strings.TrimPrefix(goversion.Lang(oldest), "go"))
+	if !slices.Equal(slices.Compact(got), []string{want}) {
+		t.Errorf("setup-go is given %q, want %q", got, want)
 	}
 }
 
