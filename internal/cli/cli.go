@@ -38,8 +38,10 @@ type invocation struct {
 	line, args []string
 	// helmLine has the arguments of a command that runs Helm.
 	helmLine helm.CommandLine
-	root     *cobra.Command
-	version  string
+	// kubectl has the connection flags that such a command was given under kubectl's names.
+	kubectl cluster.Connection
+	root    *cobra.Command
+	version string
 	// caller is the program whose post-renderer this process may be.
 	caller helm.Caller
 	// hasWritten is set once anything has gone to standard output.

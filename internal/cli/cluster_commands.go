@@ -73,7 +73,7 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 			}
 		}
 		connection.Namespace = layers.flags.Namespace
-		a.Options, a.Connection = rules.chosen(layers), in.reach(*connection, layers.file.Namespace)
+		a.Options, a.Connection = rules.chosen(layers), in.resolveConnection(*connection, layers.file.Namespace)
 		return in.run(a)
 	}
 }
@@ -112,7 +112,7 @@ func declareScope(rules *ruleFlags, s *action.Scope) func() (config.Options, err
 			return config.Options{}, errors.New("-n and -A exclude each other")
 		}
 		layers, err := rules.read()
-		s.Names, s.Connection = in.args, in.reach(*connection, layers.file.Namespace)
+		s.Names, s.Connection = in.args, in.resolveConnection(*connection, layers.file.Namespace)
 		return layers.merged().Options, err
 	}
 }

@@ -144,13 +144,6 @@ func commands() []command {
 	}
 }
 
-func takeKubectlsContext(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	if name == "context" {
-		return "kube-context"
-	}
-	return pflag.NormalizedName(name)
-}
-
 func newFlagSet() *pflag.FlagSet {
 	f := pflag.NewFlagSet("hpafix", pflag.ContinueOnError)
 	f.SortFlags = false
@@ -160,8 +153,17 @@ func newFlagSet() *pflag.FlagSet {
 // flags returns the command's flags, bound to nothing.
 func (c command) flags() *pflag.FlagSet {
 	f := newFlagSet()
-	c.declare(&invocation{}, f)
+	c.declareAll(&invocation{}, f)
 	return f
+}
+
+// declareAll is declare, with kubectl's connection flags for a command that runs Helm.
+func (c command) declareAll(in *invocation, f *pflag.FlagSet) func() error {
+	run := c.declare(in, f)
+	if c.verb != "" {
+		declareKubectlFlagsForHelm(f, c.verb, &in.kubectl)
+	}
+	return run
 }
 
 func (c command) title() string { return strings.TrimSpace("hpafix " + c.name) }
@@ -183,10 +185,7 @@ func (in *invocation) tree() *cobra.Command {
 
 func (in *invocation) bind(c command, name string) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: c.summary, Args: cobra.ArbitraryArgs, DisableFlagParsing: c.verb != ""}
-	run := c.declare(in, cmd.Flags())
-	if cmd.Flags().Lookup("kube-context") != nil {
-		cmd.Flags().SetNormalizeFunc(takeKubectlsContext)
-	}
+	run := c.declareAll(in, cmd.Flags())
 	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = in.help(c) }) // there is nowhere left to report a failure
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return c.explainFlagError(cmd.Flags(), err) })
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {

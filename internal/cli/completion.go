@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpafix/hpafix/fixes"
 	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/helm"
 	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/report"
@@ -74,11 +75,22 @@ func offer(words []string) ([]string, cobra.ShellCompDirective) {
 	return words, cobra.ShellCompDirectiveNoFileComp
 }
 
+// completeFlag offers the values of one of the command's own flags.
+func completeFlag(c command, flag *pflag.Flag, kubeconfig string) ([]string, cobra.ShellCompDirective) {
+	switch name := kubectlName(flag); name {
+	case "context", "cluster", "user":
+		return cluster.Connection{Kubeconfig: kubeconfig}.Names(name), cobra.ShellCompDirectiveNoFileComp
+	}
+	return offer(choices(c, flag.Name))
+}
+
 func (in *invocation) addCompletions(c command, cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if words := choices(c, flag.Name); words != nil { // it fails only for a flag that is missing or registered
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(offer(words)))
+		complete := func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			kubeconfig, _ := cmd.Flags().GetString("kubeconfig")
+			return completeFlag(c, flag, kubeconfig)
 		}
+		_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // It fails only if the flag is missing or has one.
 	})
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		switch {
@@ -97,14 +109,15 @@ func (in *invocation) addCompletions(c command, cmd *cobra.Command) {
 func (in *invocation) completeForHelm(
 	c command, cmd *cobra.Command, args []string, typed string,
 ) ([]string, cobra.ShellCompDirective) {
+	line, err := helm.Parse(c.verb, args, cmd.Flags())
 	if len(args) > 0 {
 		name, isFlag := strings.CutPrefix(args[len(args)-1], "--")
-		if flag := cmd.Flags().Lookup(name); isFlag && flag != nil && flag.NoOptDefVal == "" {
-			return offer(choices(c, name))
+		flag := cmd.Flags().Lookup(name)
+		if isFlag && takesValue(flag) {
+			return completeFlag(c, flag, line.Value("kubeconfig"))
 		}
 	}
-	line, err := helm.Parse(c.verb, args, cmd.Flags())
-	words := line.Args()
+	words := withHelmNames(line, cmd.Flags()).Args()
 	if err != nil && len(args) > 0 { // the last flag's value is what is being typed
 		words = append(words, args[len(args)-1])
 	}

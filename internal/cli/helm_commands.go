@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/cluster"
+	"github.com/hpafix/hpafix/internal/helm"
 )
 
 // A helmAction picks the action of a command that takes Helm's arguments. Each takes the flags of upgrade, so
@@ -50,10 +52,14 @@ func (choose helmAction) declare(in *invocation, f *pflag.FlagSet) func() error 
 		}
 		a.Options, a.FailOn = rules.chosen(layers), action.FailOn(rules.failOn)
 		a.Options.KubeVersion = cmp.Or(a.Line.Value("kube-version"), a.Options.KubeVersion)
-		if a.Connection = in.reach(helmsConnection(a.Line), ""); a.Connection.Namespace != "" {
-			a.Line = a.Line.With("namespace", a.Connection.Namespace)
-		}
-		return in.run(choose(a))
+		return in.runConnected(a.Line, f, func(line helm.CommandLine, connection cluster.Connection) error {
+			if connection.Namespace != "" {
+				line = line.With("namespace", connection.Namespace)
+			}
+			a.Line = line
+			a.Connection = connection
+			return in.run(choose(a))
+		})
 	}
 }
 
@@ -80,7 +86,10 @@ func rollbackCommand(in *invocation, f *pflag.FlagSet) func() error {
 	declareAdoption(f, &a.Adoption)
 	f.BoolVarP(&in.env.Quiet, "quiet", "q", false, "print no notices")
 	return func() error {
-		a.Line, a.Connection = in.helmLine, in.reach(helmsConnection(in.helmLine), "")
-		return in.run(a)
+		return in.runConnected(in.helmLine, f, func(line helm.CommandLine, connection cluster.Connection) error {
+			a.Line = line
+			a.Connection = connection
+			return in.run(a)
+		})
 	}
 }

@@ -29,13 +29,12 @@ func (in *invocation) help(c command) error {
 		}
 	}
 	flags := c.flags()
-	if c.verb == "template" { // it takes the flags of upgrade, so that one set serves both, but adopts nothing
-		flags.Lookup("yes").Hidden, flags.Lookup("backup").Hidden = true, true
+	if c.verb == "template" {
+		// These commands take the flags of upgrade, so that one command line serves for all, but they adopt nothing.
+		flags.Lookup("yes").Hidden = true
+		flags.Lookup("backup").Hidden = true
 	}
-	if flags.HasFlags() {
-		b.WriteString("\nFlags:\n" +
-			strings.ReplaceAll(flags.FlagUsagesWrapped(width), "[=true|false]", "             "))
-	}
+	b.WriteString(describeFlags(flags, width))
 	if c.verb != "" {
 		b.WriteString("\nAll other flags go to `helm " + c.verb + "`.\n")
 	}
@@ -43,4 +42,36 @@ func (in *invocation) help(c command) error {
 		b.WriteString("\nExit status: 0 done, 1 findings at or above --fail-on, 2 any other failure.\n")
 	}
 	return in.write([]byte(b.String()))
+}
+
+// describeFlags lists a command's flags. The connection flags have a section of their own, under kubectl's names.
+func describeFlags(flags *pflag.FlagSet, width int) string {
+	own := newFlagSet()
+	connection := newFlagSet()
+	var helmNames []string
+	flags.VisitAll(func(flag *pflag.Flag) {
+		switch kubectlName(flag) {
+		case "":
+			own.AddFlag(flag)
+		case flag.Name:
+			connection.AddFlag(flag)
+		default:
+			helmNames = append(helmNames, "--"+flag.Name)
+		}
+	})
+	text := flagSection("Flags", own, width) + flagSection("Connection flags, as in kubectl", connection, width)
+	if len(helmNames) > 0 {
+		text += "\n" + report.Paragraph("", "Helm's names work too: "+strings.Join(helmNames, ", ")+".", width)
+	}
+	return text
+}
+
+func flagSection(title string, flags *pflag.FlagSet, width int) string {
+	if !flags.HasFlags() {
+		return ""
+	}
+	// Blanks take the place of pflag's hint for a boolean, so that the columns stay aligned.
+	const hint = "[=true|false]"
+	usages := strings.ReplaceAll(flags.FlagUsagesWrapped(width), hint, strings.Repeat(" ", len(hint)))
+	return "\n" + title + ":\n" + usages
 }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"github.com/hpafix/hpafix/internal/action"
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/helm"
 )
@@ -92,9 +93,8 @@ func (in *invocation) readCaller() *action.Caller {
 	if err != nil {
 		return &action.Caller{Err: err}
 	}
-	return &action.Caller{
-		Line: line, Intent: intent, Connection: in.reach(helmsConnection(line), ""), IsInScript: !in.caller.IsParent,
-	}
+	connection := in.resolveConnection(withHelmSettings(cluster.Connection{}, line), "")
+	return &action.Caller{Line: line, Intent: intent, Connection: connection, IsInScript: !in.caller.IsParent}
 }
 
 // helmMajor goes by the variables only if Helm's file does not tell, since a plugin of Helm 3 sets them too.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpafix/hpafix/internal/action"
-	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/finding"
 	"github.com/hpafix/hpafix/internal/krm"
 )
@@ -141,17 +140,21 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 	f.StringVar(&a.Name, "name", "", "the HelmRelease's `NAME`, if the file holds several")
 	f.BoolVar(&a.CheckOnly, "check", false,
 		"with --path, --transformer or --helmrelease: write nothing, and exit 1 with a diff if the patches are stale")
-	contexts := f.StringArray("kube-context", nil,
-		"adopt the releases that run in this `CONTEXT`, so that replicas can go; give one for each --path, in order")
+	connection, contexts := declareFluxConnection(f)
 	f.BoolVar(&a.Adopted, "adopted", false,
 		"for one run without a context: you vouch that the releases are new or adopted, so that replicas can go")
 	f.BoolVarP(&a.Adoption.Yes, "yes", "y", false, "with --kube-context: do not ask")
 	f.BoolVar(&a.Adoption.DryRun, "dry-run", false, "with --kube-context: show the plan and write nothing")
 	return func() (err error) {
-		for _, context := range *contexts {
-			a.Clusters = append(a.Clusters, in.reach(cluster.Connection{Context: context}, ""))
+		if name := firstConnectionFlag(f); name != "" && len(*contexts) == 0 {
+			return fmt.Errorf("--%s needs --kube-context, since flux reaches no cluster without it", name)
 		}
-		a.Command = in.env.Host.InContext("").Hpafix(in.line...) // which names its contexts itself
+		for _, context := range *contexts {
+			connection.Context = context
+			a.Clusters = append(a.Clusters, in.resolveConnection(*connection, ""))
+		}
+		// The arguments name the contexts, so the host must not add one.
+		a.Command = in.env.Host.InContext("").Hpafix(withoutConnectionFlags(f, in.line)...)
 		a.Adoption.Backup = in.backupName("flux")
 		switch checksNoFile := a.CheckOnly && a.Transformer == ""; {
 		case len(*contexts) > 0 && len(*contexts) != len(a.Source.Paths):

@@ -31,7 +31,7 @@ func getCommand(in *invocation, f *pflag.FlagSet) func() error {
 			return errors.New("-o json and --output-dir exclude each other")
 		}
 		a.Release = in.args[0]
-		a.Connection = in.reach(*connection, "")
+		a.Connection = in.resolveConnection(*connection, "")
 		return in.run(a)
 	}
 }
@@ -53,7 +53,7 @@ func listCommand(in *invocation, f *pflag.FlagSet) func() error {
 			return err
 		}
 		a.JSON = *format == "json"
-		a.Connection = in.reach(*connection, "")
+		a.Connection = in.resolveConnection(*connection, "")
 		return in.run(a)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hpafix/hpafix/internal/cluster"
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
@@ -52,7 +53,8 @@ func (in *invocation) arrange(args []string) ([]string, error) {
 // skim reads the arguments with the flags of all commands, and goes on past an unknown one, so that --report and
 // --quiet apply to that error too. It returns the words that may name a command, and the place of the first.
 func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.FlagSet) {
-	flags = newFlagSet()
+	// These come first, since the first command that declares --server has no -s.
+	flags = kubectlFlags(&cluster.Connection{})
 	for _, c := range commands() {
 		flags.AddFlagSet(c.flags())
 	}
@@ -121,7 +123,8 @@ func (c command) explainFlagError(own *pflag.FlagSet, err error) error {
 	}
 	name := "--" + unknown.GetSpecifiedName()
 	if unknown.GetSpecifiedShortnames() != "" {
-		name = "-" + unknown.GetSpecifiedShortnames()
+		// What follows an equals sign may be a token, as in -token=VALUE.
+		name, _, _ = strings.Cut("-"+unknown.GetSpecifiedShortnames(), "=")
 	}
 	// Helm hands each --post-renderer-args on as one argument.
 	if flag, _, hasSpace := strings.Cut(name, " "); hasSpace {

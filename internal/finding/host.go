@@ -14,10 +14,68 @@ type Host struct {
 	name string
 	// isPlugin is set if the user runs hpafix through Helm, and may not have it on PATH.
 	isPlugin bool
-	// program is how the user runs hpafix otherwise, if not by that name.
+	// program is the path of hpafix, if it is neither a plugin nor on PATH.
 	program string
-	// kubeconfig, context and server are those that the user chose, which a printed command must repeat.
-	kubeconfig, context, server string
+	// access is what a printed command must repeat, to reach the same cluster as the same user. It may be nil.
+	// It is a pointer so that a Host can be a map's key.
+	access *Access
+}
+
+// Access holds the connection flags that the user gave, except for those that are secret. Any may be empty.
+type Access struct {
+	Kubeconfig, Context, Cluster, User string
+	Server, CAFile, TLSServerName      string
+	Insecure                           bool
+	CertFile, KeyFile                  string
+	AsUser, AsUID                      string
+	AsGroups                           []string
+}
+
+// HelmFlags gives Helm's name for each of kubectl's connection flags that Helm has too.
+var HelmFlags = map[string]string{
+	"kubeconfig":               "kubeconfig",
+	"context":                  "kube-context",
+	"server":                   "kube-apiserver",
+	"token":                    "kube-token",
+	"certificate-authority":    "kube-ca-file",
+	"tls-server-name":          "kube-tls-server-name",
+	"insecure-skip-tls-verify": "kube-insecure-skip-tls-verify",
+	"as":                       "kube-as-user",
+	"as-group":                 "kube-as-group",
+}
+
+// flags returns the flags as a program spells them. hpafix takes Helm's names, and kubectl's where Helm has none.
+func (a Access) flags(program string) (words []string) {
+	spell := func(name string) string {
+		if program == "kubectl" || program == "flux" {
+			return "--" + name
+		}
+		return "--" + cmp.Or(HelmFlags[name], name)
+	}
+	add := func(name, value string) {
+		if value != "" {
+			words = append(words, spell(name), value)
+		}
+	}
+	add("kubeconfig", a.Kubeconfig)
+	add("context", a.Context)
+	add("cluster", a.Cluster)
+	add("user", a.User)
+	add("server", a.Server)
+	add("certificate-authority", a.CAFile)
+	add("tls-server-name", a.TLSServerName)
+	add("client-certificate", a.CertFile)
+	add("client-key", a.KeyFile)
+	add("as", a.AsUser)
+	add("as-uid", a.AsUID)
+	for _, group := range a.AsGroups {
+		add("as-group", group)
+	}
+	if a.Insecure {
+		// Before it starts a plugin, Helm would take the next argument for the value of a bare flag.
+		words = append(words, spell("insecure-skip-tls-verify")+"=true")
+	}
+	return words
 }
 
 // The hosts.
@@ -41,33 +99,40 @@ var (
 // Is reports whether two hosts are the same, whichever cluster they reach.
 func (h Host) Is(other Host) bool { return h.name == other.name }
 
-// Reaching returns the host with the cluster that the user chose. Each may be "".
-func (h Host) Reaching(kubeconfig, context, server string) Host {
-	h.kubeconfig, h.context, h.server = kubeconfig, context, server
+// Reaching returns the host with the connection flags that the user gave.
+func (h Host) Reaching(access Access) Host {
+	h.access = &access
 	return h
 }
 
-// InContext is Reaching for the context alone.
-func (h Host) InContext(context string) Host { return h.Reaching(h.kubeconfig, context, h.server) }
+// InContext returns the host with another context, or for "" with none.
+func (h Host) InContext(context string) Host {
+	access := h.copyOfAccess()
+	access.Context = context
+	return h.Reaching(access)
+}
+
+func (h Host) copyOfAccess() Access {
+	if h.access == nil {
+		return Access{}
+	}
+	return *h.access
+}
 
 // WithoutPlugin returns the host for a user who runs hpafix as a program.
 func (h Host) WithoutPlugin(program string) Host {
-	h.isPlugin, h.program = false, program
+	h.isPlugin = false
+	h.program = program
 	return h
 }
 
 // Line returns a command of helm, hpafix, kubectl or flux that reaches the host's cluster, quoted for the shell.
 func (h Host) Line(words ...string) string {
-	flags := []string{"--kubeconfig", "--kube-context", "--kube-apiserver"}
-	if words[0] == "kubectl" || words[0] == "flux" {
-		flags = []string{"--kubeconfig", "--context", "--server"}
+	access := h.copyOfAccess()
+	if slices.Contains(words, "--kube-context") {
+		access.Context = "" // `hpafix flux` would take a second context for a second cluster.
 	}
-	for i, value := range []string{h.kubeconfig, h.context, h.server} {
-		if value != "" {
-			words = slices.Concat(words, []string{flags[i], value})
-		}
-	}
-	return Quote(words...)
+	return Quote(slices.Concat(words, access.flags(words[0]))...)
 }
 
 // Hpafix is Line for one of hpafix's own commands.
@@ -94,5 +159,5 @@ func Quote(words ...string) string {
 // A Line is a command on a cluster, as an argument of Textf.
 type Line []string
 
-// For words the command whole.
+// For returns the command in backquotes, with the host's connection flags.
 func (l Line) For(host Host) string { return "`" + host.Line(l...) + "`" }
