@@ -136,7 +136,7 @@ func (c Connection) WriteKubeconfigForHelm(file string) (string, error) {
 	name := cmp.Or(c.Context, own.CurrentContext)
 	context := own.Contexts[name]
 	if name == "" {
-		name = filepath.Base(file)
+		name = "hpafix"
 		context = clientcmdapi.NewContext()
 	}
 	if context == nil {
