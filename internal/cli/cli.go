@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
@@ -25,7 +24,7 @@ const (
 	exitDone     = 0
 	exitFindings = 1
 	exitFailure  = 2
-	// Under --detailed-exitcode, as in helm-diff.
+	// These two replace the failures under --detailed-exitcode, as in helm-diff.
 	exitDiffFailure = 1
 	exitChanges     = 2
 )
@@ -34,52 +33,56 @@ const (
 type invocation struct {
 	env     action.Env
 	command command
-	// line has all arguments, and args those that are no flag.
-	line, args []string
+	// allArgs has the arguments as the user gave them.
+	allArgs []string
+	// args has the positional arguments.
+	args []string
 	// helmLine has the arguments of a command that runs Helm.
 	helmLine helm.CommandLine
 	// kubectl has the connection flags that such a command was given under kubectl's names.
 	kubectl cluster.Connection
 	root    *cobra.Command
 	version string
-	// caller is the program whose post-renderer this process may be.
+	// caller is the program that may be running hpafix as its post-renderer.
 	caller helm.Caller
 	// hasWritten is set once anything has gone to standard output.
 	hasWritten bool
-	// terminal is nil unless Helm hides standard error.
+	// terminal is the user's terminal, if Helm hides standard error. Otherwise it is nil.
 	terminal *os.File
-	// hasDetailedExit gives the exit statuses of helm-diff.
+	// hasDetailedExit is set by --detailed-exitcode.
 	hasDetailedExit bool
 	// format and verbose say how a check shows its result.
 	format  string
 	verbose bool
 
-	// reportFile is known here because a fatal error goes there too.
+	// reportFile is the file of --report. It is kept here because a fatal error is written there too.
 	reportFile string
-	// named holds every word that may be the name of an input.
-	named []string
-	// settingsFiles are where the user would change a chart that is not theirs, likeliest first.
+	// possibleInputs holds every word that may name an input, so that the report overwrites none of them.
+	possibleInputs []string
+	// settingsFiles are the user's values and config files, likeliest first. An annotation points at one of them
+	// if the chart is not in the repository.
 	settingsFiles []string
 }
 
 // Process returns the environment of this process.
 func Process() action.Env {
 	return action.Env{
-		In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, CanAsk: isTerminal(os.Stdin),
-		Width: terminalWidth(os.Stderr),
-		Helm:  helm.Program(os.Getenv("HELM_BIN")), Connect: cluster.Connect,
+		In:      os.Stdin,
+		Out:     os.Stdout,
+		Err:     os.Stderr,
+		Getenv:  os.Getenv,
+		CanAsk:  isTerminal(os.Stdin),
+		Width:   terminalWidth(os.Stderr),
+		Helm:    helm.Program(os.Getenv("HELM_BIN")),
+		Connect: cluster.Connect,
 	}
 }
 
 // Main runs hpafix and returns its exit status.
 func Main(version string, args []string, env action.Env) int {
-	in := &invocation{version: version, env: env, line: args}
+	in := &invocation{version: version, env: env, allArgs: args}
 	if socket, ok := strings.CutPrefix(strings.Join(args, " "), helm.RelayFlag); ok {
-		// The hpafix at the other end explains any failure.
-		if repaired, err := helm.Relay(socket, env.In); err != nil || in.write(repaired) != nil {
-			return exitFailure
-		}
-		return exitDone
+		return in.relay(socket)
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -88,7 +91,7 @@ func Main(version string, args []string, env action.Env) int {
 		}
 	}()
 	root := in.tree()
-	args, err := in.arrange(args)
+	args, err := in.findCommand(args)
 	tuneRuntime(in.command.name)
 	if in.command.name == "" {
 		in.caller = helm.FindCaller(in.isHelmCommand())
@@ -96,11 +99,12 @@ func Main(version string, args []string, env action.Env) int {
 	if in.caller.RunsScript() {
 		in.refuseReleaseAtSignal()
 	}
-	if in.env.Host = in.findHost(); in.env.Host.Is(finding.PostRenderer) {
+	in.env.Host = in.findHost()
+	if in.env.Host.Is(finding.PostRenderer) {
 		in.openTerminal()
 	}
 	if err == nil {
-		root.SetArgs(append([]string{}, args...)) // with nil, it would read os.Args
+		root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 		err = root.Execute()
 	}
 	if errors.Is(err, errNoInput) {
@@ -112,27 +116,42 @@ func Main(version string, args []string, env action.Env) int {
 	if err != nil {
 		in.refuseRelease(err)
 	}
-	if status := in.exit(err); !in.hasDetailedExit || status == exitDone {
-		return status
+	status := in.exit(err)
+	if in.hasDetailedExit && status != exitDone {
+		return exitDiffFailure
 	}
-	return exitDiffFailure
+	return status
 }
 
-// refuseRelease follows a failure. Under a script that Helm runs as its post-renderer, it writes an object that Helm
+// relay passes Helm's render to the hpafix that started Helm, and prints the repaired render that comes back.
+// That hpafix explains any failure.
+func (in *invocation) relay(socket string) int {
+	repaired, err := helm.Relay(socket, in.env.In)
+	if err != nil {
+		return exitFailure
+	}
+	if err := in.write(repaired); err != nil {
+		return exitFailure
+	}
+	return exitDone
+}
+
+// refuseRelease makes Helm fail too, if its post-renderer is a script that runs hpafix. It writes an object that Helm
 // refuses, because the script may hide the exit status, and Helm would take empty output for the release.
 func (in *invocation) refuseRelease(cause error) {
 	if in.caller.RunsScript() && !in.hasWritten {
-		_ = in.write(helm.Refusal(report.Printable(cause.Error()))) // the cause itself is reported next
+		_ = in.write(helm.Refusal(report.Printable(cause.Error()))) // The cause is reported next.
 	}
 }
 
+// exit reports an error, if there is one, and returns the exit status.
 func (in *invocation) exit(err error) int {
 	if err == nil {
 		return exitDone
 	}
 	if exit, ok := errors.AsType[*helm.ExitError](err); ok {
 		_, _ = io.WriteString(in.env.Err, exit.Stderr)
-		// Helm's own words may quote a Secret, so they stay out of the file.
+		// Helm's message may quote a Secret, so it stays out of the report file.
 		in.reportFailure(fmt.Errorf("the run of Helm failed with exit status %d; see its standard error", exit.Status))
 		return exit.Status
 	}
@@ -144,7 +163,7 @@ func (in *invocation) exit(err error) int {
 	return exitFailure
 }
 
-// reportFailure serves --report, so that no earlier report stands for this run.
+// reportFailure writes an error to the file of --report, so that an earlier report is not taken for this run's.
 func (in *invocation) reportFailure(err error) {
 	reportErr := in.writeReport(report.Run{Err: err, Version: in.version})
 	if reportErr != nil && !errors.Is(err, errReport) {
@@ -152,11 +171,10 @@ func (in *invocation) reportFailure(err error) {
 	}
 }
 
-// run runs both halves of an action, and shows its report between them.
+// run calls an action's Run, shows the report, and then makes the action's changes, if it has any.
 func (in *invocation) run(a action.Action) error {
 	ctx := context.Background()
-	if slices.Contains([]string{"check", "flux", "argocd"}, in.command.name) ||
-		in.command.verb != "" { // which may start Helm
+	if in.command.mayStartHelm() {
 		var stop context.CancelFunc
 		ctx, stop = in.untilInterrupted()
 		defer stop()
@@ -167,7 +185,8 @@ func (in *invocation) run(a action.Action) error {
 		scratch, err = os.MkdirTemp("", "hpafix-")
 		return scratch, err
 	})
-	defer func() { _ = os.RemoveAll(scratch) }() // which holds charts, and no values
+	// A folder that cannot be removed exposes nothing, since it holds charts and no values.
+	defer func() { _ = os.RemoveAll(scratch) }()
 
 	r, err := runWithProgress(ctx, a, env)
 	if showErr := in.show(r); showErr != nil {

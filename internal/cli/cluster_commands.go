@@ -29,53 +29,80 @@ func adoptCommand(in *invocation, f *pflag.FlagSet) func() error {
 	f.BoolVar(&a.IfExists, "if-exists", false, "succeed if the release is not installed yet")
 	connection := declareConnection(f)
 	return func() error {
-		if len(in.args) > 0 && !strings.Contains(in.args[0], "/") {
-			a.Release, in.args = in.args[0], in.args[1:]
+		args := in.args
+		if len(args) > 0 && !strings.Contains(args[0], "/") {
+			a.Release = args[0]
+			args = args[1:]
 		}
-		switch {
-		case a.Release == "" && len(in.args) == 0:
+		if a.Release == "" && len(args) == 0 {
 			return errors.New("adopt needs a Helm release's name, or workloads such as deployment/shop")
-		case a.Release == "": // which has no records to save
-		case *noBackup && a.Backup != "":
-			return errors.New("--backup and --no-backup exclude each other")
-		case !*noBackup && a.Backup == "":
-			if a.Backup = in.backupName(a.Release); a.Backup == "" {
-				return errors.New("there is no home folder for the backup; pass --backup FILE or --no-backup")
-			}
+		}
+		if err := in.chooseBackup(&a, *noBackup); err != nil {
+			return err
 		}
 		layers, err := rules.read()
 		if err != nil {
 			return err
 		}
-		var files []string
-		for _, arg := range in.args {
-			name, count, hasCount := strings.Cut(arg, "=")
-			if id, isWorkload := scaling.ParseWorkload(name); isWorkload && !isFile(arg) {
-				named := adopt.Named{ID: id}
-				if hasCount {
-					if named.Replicas, err = parseCount(count); err != nil {
-						return fmt.Errorf("%s: %w", arg, err)
-					}
-				}
-				a.Workloads = append(a.Workloads, named)
-			} else if a.Release == "" {
-				return fmt.Errorf("%s is no workload; write KIND/NAME, such as deployment/shop or statefulset/db", arg)
-			} else {
-				files = append(files, arg)
-			}
-		}
-		if len(files) > 0 {
-			if a.Coming, err = in.readInputs(files); err != nil {
-				return err
-			}
-			if a.Coming.IsBlank() {
-				return errors.New("the coming render is empty")
-			}
+		if err := in.readAdoptArguments(&a, args); err != nil {
+			return err
 		}
 		connection.Namespace = layers.flags.Namespace
-		a.Options, a.Connection = rules.chosen(layers), in.resolveConnection(*connection, layers.file.Namespace)
+		a.Options = rules.chosen(layers)
+		a.Connection = in.resolveConnection(*connection, layers.file.Namespace)
 		return in.run(a)
 	}
+}
+
+// chooseBackup checks the flags for the backup, and gives it a file if the user has named none.
+func (in *invocation) chooseBackup(a *action.Adopt, noBackup bool) error {
+	if a.Release == "" {
+		return nil // Without a release, there are no records to save.
+	}
+	if noBackup && a.Backup != "" {
+		return errors.New("--backup and --no-backup exclude each other")
+	}
+	if noBackup || a.Backup != "" {
+		return nil
+	}
+	a.Backup = in.backupName(a.Release)
+	if a.Backup == "" {
+		return errors.New("there is no home folder for the backup; pass --backup FILE or --no-backup")
+	}
+	return nil
+}
+
+// readAdoptArguments reads the arguments after the release's name. Each is a workload, or a file of the coming render.
+func (in *invocation) readAdoptArguments(a *action.Adopt, args []string) (err error) {
+	var files []string
+	for _, arg := range args {
+		name, count, hasCount := strings.Cut(arg, "=")
+		id, isWorkload := scaling.ParseWorkload(name)
+		if !isWorkload || isFile(arg) {
+			if a.Release == "" {
+				return fmt.Errorf("%s is no workload; write KIND/NAME, such as deployment/shop or statefulset/db", arg)
+			}
+			files = append(files, arg)
+			continue
+		}
+		named := adopt.Named{ID: id}
+		if hasCount {
+			if named.Replicas, err = parseCount(count); err != nil {
+				return fmt.Errorf("%s: %w", arg, err)
+			}
+		}
+		a.Workloads = append(a.Workloads, named)
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	if a.Coming, err = in.readInputs(files); err != nil {
+		return err
+	}
+	if a.Coming.IsBlank() {
+		return errors.New("the coming render is empty")
+	}
+	return nil
 }
 
 func parseCount(text string) (apply.Replicas, error) {
@@ -86,7 +113,7 @@ func parseCount(text string) (apply.Replicas, error) {
 	return apply.Stated(int64(count)), nil
 }
 
-// backupName returns a file in the user's folder for what hpafix keeps, or "" if there is no such folder.
+// backupName returns a file name in the user's state folder, or "" if there is no such folder.
 func (in *invocation) backupName(release string) string {
 	getenv := in.env.Getenv
 	name := fmt.Sprintf("hpafix-adopt-%s-%s.json", release, time.Now().UTC().Format("20060102T150405.000"))
@@ -99,9 +126,10 @@ func (in *invocation) backupName(release string) string {
 	return filepath.Join(getenv("HOME"), ".local", "state", "hpafix", name)
 }
 
-// declareScope declares the flags of doctor, suggest and timeline, and returns what reads them.
+// declareScope declares the flags of doctor, suggest and timeline, and returns the function that reads them.
 func declareScope(rules *ruleFlags, s *action.Scope) func() (config.Options, error) {
-	in, f := rules.in, rules.flags
+	in := rules.in
+	f := rules.flags
 	connection := declareConnection(f)
 	f.StringVarP(&connection.Namespace, "namespace", "n", "", "the `NAMESPACE` to read")
 	f.BoolVarP(&s.AllNamespaces, "all-namespaces", "A", false, "read every namespace")
@@ -112,7 +140,8 @@ func declareScope(rules *ruleFlags, s *action.Scope) func() (config.Options, err
 			return config.Options{}, errors.New("-n and -A exclude each other")
 		}
 		layers, err := rules.read()
-		s.Names, s.Connection = in.args, in.resolveConnection(*connection, layers.file.Namespace)
+		s.Names = in.args
+		s.Connection = in.resolveConnection(*connection, layers.file.Namespace)
 		return layers.merged().Options, err
 	}
 }

@@ -12,10 +12,12 @@ import (
 
 // A command is what the first arguments select. The post-renderer has no name.
 type command struct {
-	job, name, arguments, summary, example string
-	// declare declares the command's flags, and returns what runs once they are parsed.
+	name string
+	// job, arguments, summary and example are for the help.
+	job, arguments, summary, example string
+	// declare declares the command's flags, and returns the function to run once they are parsed.
 	declare func(*invocation, *pflag.FlagSet) func() error
-	// verb is set if every argument that the command does not declare goes to this command of Helm's.
+	// verb is the Helm command, such as upgrade, that gets every argument which hpafix does not declare. It may be "".
 	verb string
 }
 
@@ -150,7 +152,7 @@ func newFlagSet() *pflag.FlagSet {
 	return f
 }
 
-// flags returns the command's flags, bound to nothing.
+// flags returns the command's flags, for looking at. Setting one has no effect on the run.
 func (c command) flags() *pflag.FlagSet {
 	f := newFlagSet()
 	c.declareAll(&invocation{}, f)
@@ -168,6 +170,10 @@ func (c command) declareAll(in *invocation, f *pflag.FlagSet) func() error {
 
 func (c command) title() string { return strings.TrimSpace("hpafix " + c.name) }
 
+func (c command) mayStartHelm() bool {
+	return c.verb != "" || slices.Contains([]string{"check", "flux", "argocd"}, c.name)
+}
+
 // tree returns all commands, bound to this invocation.
 func (in *invocation) tree() *cobra.Command {
 	byTitle := map[string]*cobra.Command{}
@@ -179,14 +185,15 @@ func (in *invocation) tree() *cobra.Command {
 		}
 	}
 	in.root = byTitle["hpafix"]
-	in.root.SilenceErrors, in.root.SilenceUsage = true, true
+	in.root.SilenceErrors = true
+	in.root.SilenceUsage = true
 	return in.root
 }
 
 func (in *invocation) bind(c command, name string) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: c.summary, Args: cobra.ArbitraryArgs, DisableFlagParsing: c.verb != ""}
 	run := c.declareAll(in, cmd.Flags())
-	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = in.help(c) }) // there is nowhere left to report a failure
+	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = in.help(c) }) // A failure could not be reported.
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return c.explainFlagError(cmd.Flags(), err) })
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		in.args = args
@@ -195,7 +202,7 @@ func (in *invocation) bind(c command, name string) *cobra.Command {
 		}
 		in.helmLine, err = helm.Parse(c.verb, args, cmd.Flags())
 		// Any of Helm's arguments may name a file of values.
-		in.named = slices.Concat(withoutReportFile(args), in.helmLine.Files())
+		in.possibleInputs = slices.Concat(withoutReportFile(args), in.helmLine.Files())
 		if help, _ := cmd.Flags().GetBool("help"); help {
 			return in.help(c)
 		}

@@ -68,6 +68,7 @@ func choices(c command, flag string) []string {
 	return nil
 }
 
+// offer completes with some words, or with file names if words is nil.
 func offer(words []string) ([]string, cobra.ShellCompDirective) {
 	if words == nil {
 		return nil, cobra.ShellCompDirectiveDefault
@@ -105,7 +106,7 @@ func (in *invocation) addCompletions(c command, cmd *cobra.Command) {
 	}
 }
 
-// completeForHelm leaves all but the values of hpafix's own flags to Helm, which knows the releases and charts.
+// completeForHelm completes the values of hpafix's own flags. It asks Helm for the rest, such as releases and charts.
 func (in *invocation) completeForHelm(
 	c command, cmd *cobra.Command, args []string, typed string,
 ) ([]string, cobra.ShellCompDirective) {
@@ -118,12 +119,13 @@ func (in *invocation) completeForHelm(
 		}
 	}
 	words := withHelmNames(line, cmd.Flags()).Args()
-	if err != nil && len(args) > 0 { // the last flag's value is what is being typed
+	if err != nil && len(args) > 0 { // The user is typing the value of the last flag.
 		words = append(words, args[len(args)-1])
 	}
 	h := helm.Helm{Runner: in.env.Helm}
 	answer, _ := h.Output(cmd.Context(),
 		helm.Call{Args: slices.Concat([]string{cobra.ShellCompRequestCmd}, words, []string{typed})})
+	// The last line of the answer is a colon and the directive.
 	offers := strings.Split(strings.TrimSpace(string(answer)), "\n")
 	directive, _ := strconv.Atoi(strings.TrimPrefix(offers[len(offers)-1], ":"))
 	return offers[:len(offers)-1], cobra.ShellCompDirective(directive)

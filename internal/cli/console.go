@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -16,15 +17,15 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-// pipeSize is what a pipe takes in one write.
+// pipeSize is the number of bytes that a pipe takes in one write.
 const pipeSize = 64 << 10
 
-// write is how anything reaches standard output: once, and whole.
+// write is the only way to standard output. It takes the whole output at once, so that a failure prints no part of it.
 func (in *invocation) write(pieces ...[]byte) error {
 	out := bufio.NewWriterSize(in.env.Out, pipeSize)
 	for _, piece := range pieces {
 		in.hasWritten = in.hasWritten || len(piece) > 0
-		_, _ = out.Write(piece) // Flush returns the first error
+		_, _ = out.Write(piece) // Flush returns the first error.
 	}
 	if err := out.Flush(); err != nil {
 		return fmt.Errorf("the output is incomplete: %w", err)
@@ -32,7 +33,7 @@ func (in *invocation) write(pieces ...[]byte) error {
 	return nil
 }
 
-// show prints a report, and serves --report.
+// show prints a report, and writes the file of --report.
 func (in *invocation) show(r action.Report) error {
 	if r.Result == nil {
 		return in.write(r.Output...)
@@ -42,8 +43,12 @@ func (in *invocation) show(r action.Report) error {
 		in.sayOnTerminal(notice)
 	}
 	run := report.Run{
-		Report: *r.Result, Host: in.env.Host, Checking: r.Checking, Live: in.command.name == "doctor",
-		Version: in.version, Locate: locator(in.settingsFiles...),
+		Report:   *r.Result,
+		Host:     in.env.Host,
+		Checking: r.Checking,
+		Live:     in.command.name == "doctor",
+		Version:  in.version,
+		Locate:   locator(in.settingsFiles...),
 	}
 	if err := in.writeReport(run); err != nil {
 		return err
@@ -53,9 +58,10 @@ func (in *invocation) show(r action.Report) error {
 		for _, f := range report.Together(r.Log, run.Host) {
 			_, _ = log.WriteString(in.env.Line(report.Line(f, run.Host)))
 		}
-		_ = log.Flush() // there is nowhere left to report a failure
+		_ = log.Flush() // A failure could not be reported.
 	}
-	if isHidden := in.env.Quiet && in.format == "text"; r.Checking && !isHidden {
+	isHidden := in.env.Quiet && in.format == "text"
+	if r.Checking && !isHidden {
 		result, err := run.Render(in.format, in.style())
 		if err != nil {
 			return err
@@ -72,25 +78,29 @@ func (in *invocation) show(r action.Report) error {
 	return nil
 }
 
-// openTerminal gives a post-renderer a way to the user. Helm 3 shows its standard error only on failure,
-// and Helm 4 never.
+// openTerminal lets a post-renderer write to the user's terminal. Helm 3 shows a post-renderer's standard error only
+// on failure, and Helm 4 never does.
 func (in *invocation) openTerminal() {
 	device := "/dev/tty"
 	if runtime.GOOS == "windows" {
 		device = "CONOUT$"
 	}
 	if !in.env.Quiet && in.stderrIsCaptured() {
-		in.terminal, _ = os.OpenFile(device, os.O_WRONLY, 0) // CI has none
+		in.terminal, _ = os.OpenFile(device, os.O_WRONLY, 0) // It stays nil where there is none, as in CI.
 	}
 }
 
-// sayOnTerminal wraps at words, so that a flag can be read and copied whole.
+// sayOnTerminal writes to the terminal, if one is open. It wraps between words, so that a flag can be copied whole.
 func (in *invocation) sayOnTerminal(lines ...string) {
-	for i := 0; i < len(lines) && in.terminal != nil; i++ {
-		_, _ = in.terminal.WriteString(report.Paragraph("hpafix: ", lines[i], terminalWidth(in.terminal)))
+	if in.terminal == nil {
+		return
+	}
+	for _, line := range lines {
+		_, _ = in.terminal.WriteString(report.Paragraph("hpafix: ", line, terminalWidth(in.terminal)))
 	}
 }
 
+// fail prints an error where the user will see it.
 func (in *invocation) fail(err error) {
 	if err.Error() == "" {
 		return
@@ -98,8 +108,9 @@ func (in *invocation) fail(err error) {
 	in.env.Warn(err.Error())
 	if in.underHelm4() {
 		stopped, _ := errors.AsType[action.FindingsError](err)
-		in.sayOnTerminal(append(stopped.Lines, err.Error())...)
-		in.sayThroughHelm(append(stopped.Lines, err.Error())...)
+		lines := slices.Concat(stopped.Lines, []string{err.Error()})
+		in.sayOnTerminal(lines...)
+		in.sayThroughHelm(lines...)
 	}
 }
 
@@ -116,7 +127,8 @@ func (in *invocation) sayThroughHelm(lines ...string) {
 	if in.terminal != nil && isTerminal(stderr) {
 		return
 	}
-	// After `> log 2>&1`, Helm goes on writing at its own place in the file. This leaves it room.
+	// After `> log 2>&1`, Helm writes at its own offset in the file. Its message then overwrites these blanks,
+	// and not the lines.
 	if info := stat(stderr); info != nil && info.Mode().IsRegular() {
 		_, _ = stderr.WriteString(strings.Repeat(" ", 500) + "\n")
 	}
@@ -130,7 +142,7 @@ func isTerminal[T any](stream T) bool {
 	return isFile && term.IsTerminal(int(f.Fd()))
 }
 
-// terminalWidth returns 0 for anything else than a terminal.
+// terminalWidth returns 0 for a stream that is not a terminal.
 func terminalWidth(stream io.Writer) (width int) {
 	if f, isFile := stream.(*os.File); isFile {
 		width, _, _ = term.GetSize(int(f.Fd()))
@@ -138,12 +150,13 @@ func terminalWidth(stream io.Writer) (width int) {
 	return max(width, 0)
 }
 
-// style is that of standard output.
+// style returns the colour and width that suit standard output.
 func (in *invocation) style() report.Style {
 	const widest = 120
 	allowsColour := in.env.Getenv("NO_COLOR") == "" && in.env.Getenv("TERM") != "dumb"
 	return report.Style{
-		Colour: allowsColour &&
-			isTerminal(in.env.Out), Width: min(terminalWidth(in.env.Out), widest), Verbose: in.verbose,
+		Colour:  allowsColour && isTerminal(in.env.Out),
+		Width:   min(terminalWidth(in.env.Out), widest),
+		Verbose: in.verbose,
 	}
 }

@@ -23,8 +23,8 @@ func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 			for _, rule := range rules {
 				pages = append(pages, report.Explain(rule, in.style()))
 			}
-			return in.write(bytes.Join(append(pages,
-				[]byte("`hpafix doctor` says which cause it is in your cluster.\n")), []byte("\n")))
+			pages = append(pages, []byte("`hpafix doctor` says which cause it is in your cluster.\n"))
+			return in.write(bytes.Join(pages, []byte("\n")))
 		}
 		for _, name := range in.args {
 			i := slices.Index(names, name)

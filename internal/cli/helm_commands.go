@@ -13,8 +13,8 @@ import (
 	"github.com/hpafix/hpafix/internal/helm"
 )
 
-// A helmAction picks the action of a command that takes Helm's arguments. Each takes the flags of upgrade, so
-// that one line serves for all.
+// A helmAction picks the action of a command that takes Helm's arguments. Each such command takes the flags of
+// upgrade, so that the user can run any of them with the same arguments.
 type helmAction func(action.Upgrade) action.Action
 
 func asUpgrade(a action.Upgrade) action.Action  { return a }
@@ -40,8 +40,9 @@ func (choose helmAction) declare(in *invocation, f *pflag.FlagSet) func() error 
 	declareAdoption(f, &a.Adoption)
 	return func() error {
 		a.Line = in.helmLine
-		if strings.TrimSuffix(filepath.Base(a.Line.Value("post-renderer")), ".exe") == "hpafix" {
-			if err := in.takeOwnArguments(f, a.Line.Values("post-renderer-args")); err != nil {
+		postRenderer := strings.TrimSuffix(filepath.Base(a.Line.Value("post-renderer")), ".exe")
+		if postRenderer == "hpafix" {
+			if err := in.takePostRendererArgs(f, a.Line.Values("post-renderer-args")); err != nil {
 				return err
 			}
 			a.Line = a.Line.Without("post-renderer", "post-renderer-args")
@@ -50,7 +51,8 @@ func (choose helmAction) declare(in *invocation, f *pflag.FlagSet) func() error 
 		if err != nil {
 			return err
 		}
-		a.Options, a.FailOn = rules.chosen(layers), action.FailOn(rules.failOn)
+		a.Options = rules.chosen(layers)
+		a.FailOn = action.FailOn(rules.failOn)
 		a.Options.KubeVersion = cmp.Or(a.Line.Value("kube-version"), a.Options.KubeVersion)
 		return in.runConnected(a.Line, f, func(line helm.CommandLine, connection cluster.Connection) error {
 			if connection.Namespace != "" {
@@ -63,14 +65,18 @@ func (choose helmAction) declare(in *invocation, f *pflag.FlagSet) func() error 
 	}
 }
 
-// takeOwnArguments reads the arguments of a post-renderer that is hpafix itself as this command's.
-func (in *invocation) takeOwnArguments(own *pflag.FlagSet, args []string) error {
-	// The post-renderer's flags that are Helm's here are read and dropped: the command finds out what they say.
+// takePostRendererArgs reads the arguments of `--post-renderer hpafix` as if they were this command's own flags.
+func (in *invocation) takePostRendererArgs(own *pflag.FlagSet, args []string) error {
+	// Flags that only the post-renderer has, such as --namespace, are accepted and ignored. This command learns
+	// the same things from Helm's arguments.
 	f := newFlagSet()
 	f.AddFlagSet(own)
 	f.AddFlagSet(commands()[0].flags())
-	if err := in.command.explainFlagError(f, f.Parse(args)); err != nil || f.NArg() == 0 {
-		return err
+	if err := f.Parse(args); err != nil {
+		return in.command.explainFlagError(f, err)
+	}
+	if f.NArg() == 0 {
+		return nil
 	}
 	return fmt.Errorf("--post-renderer-args %[1]s: write --add=%[1]s to add its objects to the release", f.Arg(0))
 }

@@ -42,7 +42,7 @@ func suggestCommand(in *invocation, f *pflag.FlagSet) func() error {
 	}
 }
 
-// suggestPeriod returns how much to measure.
+// suggestPeriod returns the length of time to measure: --since with Prometheus, and --sample without it.
 func suggestPeriod(f *pflag.FlagSet, prometheus cluster.PrometheusOptions) (time.Duration, error) {
 	if prometheus.Address != "" {
 		if f.Changed("sample") {
@@ -104,7 +104,7 @@ func checkPrometheusFlags(f *pflag.FlagSet, o cluster.PrometheusOptions) error {
 	return nil
 }
 
-// duration reads a flag. Days and weeks are units too, as in Prometheus.
+// duration parses a flag's value. Days and weeks are units too, as in Prometheus.
 func duration(f *pflag.FlagSet, flag string) (time.Duration, error) {
 	text := f.Lookup(flag).Value.String()
 	period, _ := time.ParseDuration(text)

@@ -15,7 +15,8 @@ import (
 	"github.com/hpafix/hpafix/internal/helm"
 )
 
-// findHost tells what runs hpafix. Helm says so nowhere, so it is told from the traces.
+// findHost works out what runs hpafix. Helm does not tell a post-renderer, so this goes by the environment variables,
+// the parent processes and the standard streams.
 func (in *invocation) findHost() finding.Host {
 	switch {
 	case in.isHelmCommand():
@@ -23,7 +24,10 @@ func (in *invocation) findHost() finding.Host {
 	case in.command.name == "argocd":
 		return finding.ArgoCD
 	case in.command.name != "":
-	case in.underHelm4(), in.caller.Kind == helm.ByHelm && in.isInPipeline():
+		return finding.Shell
+	case in.underHelm4():
+		return finding.PostRenderer
+	case in.caller.Kind == helm.ByHelm && in.isInPipeline():
 		return finding.PostRenderer
 	case in.env.Getenv("ARGOCD_APP_NAME") != "":
 		return finding.ArgoCD
@@ -33,8 +37,8 @@ func (in *invocation) findHost() finding.Host {
 	return finding.Shell
 }
 
-// isHelmCommand knows `helm hpafix`: on Helm 4 a plugin of its own, and on Helm 3
-// the only way in which a plugin with our legacy manifest is run.
+// isHelmCommand reports whether the user ran `helm hpafix`. On Helm 4 that is the plugin hpafix-cli. On Helm 3 it is
+// the plugin hpafix, whose manifest then still has the legacy format.
 func (in *invocation) isHelmCommand() bool {
 	switch in.env.Getenv("HELM_PLUGIN_NAME") {
 	case "hpafix-cli":
@@ -46,10 +50,10 @@ func (in *invocation) isHelmCommand() bool {
 	return false
 }
 
-// underHelm4 relies on Helm 4 running post-renderers as plugins.
+// underHelm4 reports whether hpafix runs as a plugin, which is how Helm 4 runs a post-renderer.
 func (in *invocation) underHelm4() bool { return in.env.Getenv("HELM_PLUGIN_DIR") != "" }
 
-// stat returns nil for a stream that is no file.
+// stat returns nil for a stream that is not a file.
 func stat[T any](stream T) (info fs.FileInfo) {
 	if f, isFile := any(stream).(*os.File); isFile {
 		info, _ = f.Stat()
@@ -59,17 +63,23 @@ func stat[T any](stream T) (info fs.FileInfo) {
 
 func isPipe(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeNamedPipe != 0 }
 
+// isInPipeline reports whether all three standard streams are pipes, as those of a post-renderer are.
 func (in *invocation) isInPipeline() bool {
-	return isPipe(stat(in.env.In)) && isPipe(stat(in.env.Out)) && in.stderrIsCaptured()
+	isFilter := isPipe(stat(in.env.In)) && isPipe(stat(in.env.Out))
+	return isFilter && in.stderrIsCaptured()
 }
 
-// stderrIsCaptured rules out a terminal, a file, and 2>&1.
+// stderrIsCaptured reports whether standard error is a pipe of its own, and so not a terminal, a file or 2>&1.
 func (in *invocation) stderrIsCaptured() bool {
 	stderr := stat(in.env.Err)
-	return isPipe(stderr) && (runtime.GOOS == "windows" || !os.SameFile(stat(in.env.Out), stderr))
+	if !isPipe(stderr) {
+		return false
+	}
+	// Windows cannot tell two pipes apart.
+	return runtime.GOOS == "windows" || !os.SameFile(stat(in.env.Out), stderr)
 }
 
-// readCaller returns the Helm whose post-renderer this process is, or nil.
+// readCaller returns the Helm command that runs hpafix as its post-renderer, or nil if there is none.
 func (in *invocation) readCaller() *action.Caller {
 	if in.caller.Kind != helm.ByHelm {
 		if in.env.Host.Is(finding.PostRenderer) && in.caller.Kind != helm.ByHpafix {
@@ -83,10 +93,11 @@ func (in *invocation) readCaller() *action.Caller {
 	major := in.helmMajor()
 	switch {
 	case in.isHelmCommand():
-		// The Helm that has started this plugin has set its variables anew, without knowing the caller's flags.
+		// The post-renderer is a script that runs `helm hpafix`. That second Helm has reset the HELM_ variables
+		// without the first one's flags, so read the first one's environment.
 		in.env.Getenv = in.caller.Getenv
 	case major == 3:
-		in.nameProgram()
+		in.printAsProgram()
 	}
 	line := in.caller.Line
 	_, intent, err := line.ReadIntent(major)
@@ -97,7 +108,8 @@ func (in *invocation) readCaller() *action.Caller {
 	return &action.Caller{Line: line, Intent: intent, Connection: connection, IsInScript: !in.caller.IsParent}
 }
 
-// helmMajor goes by the variables only if Helm's file does not tell, since a plugin of Helm 3 sets them too.
+// helmMajor returns the major version of the calling Helm, from its executable if possible. The plugin variables are
+// only a fallback, since they are also set when a plugin of Helm 3 runs Helm.
 func (in *invocation) helmMajor() int {
 	switch {
 	case in.caller.Major != 0:
@@ -108,8 +120,9 @@ func (in *invocation) helmMajor() int {
 	return 3
 }
 
-// nameProgram makes printed commands run hpafix as Helm 3 has: as a program, since the plugin may be missing.
-func (in *invocation) nameProgram() {
+// printAsProgram makes printed commands start with the program, and not with `helm hpafix`. Helm 3 runs a
+// post-renderer as a program, so the plugin may not be installed.
+func (in *invocation) printAsProgram() {
 	if _, err := exec.LookPath("hpafix"); err == nil {
 		in.env.Host = in.env.Host.WithoutPlugin("")
 	} else if self, err := os.Executable(); err == nil {

@@ -17,7 +17,7 @@ import (
 
 const (
 	stdinArg = "-"
-	// largeRelease is more than the largest public charts render.
+	// largeRelease is more bytes than the largest public charts render.
 	largeRelease = 8 << 20
 )
 
@@ -34,19 +34,23 @@ func (in *invocation) readInputs(args []string) (*engine.Input, error) {
 
 type inputReader struct {
 	input *engine.Input
-	seen  map[string]bool // by real path, which also ends a loop of links
-	env   action.Env
+	// seen holds the real path of each file and folder that was read, which also ends a loop of links.
+	seen map[string]bool
+	env  action.Env
 }
 
 func (r inputReader) readArg(arg string) error {
+	if arg == stdinArg {
+		return r.readFile(arg, r.input.Add)
+	}
 	info, err := os.Stat(arg)
 	switch {
-	case arg == stdinArg, err == nil && !info.IsDir():
-		return r.readFile(arg, r.input.Add)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s: no such file or folder", arg)
 	case err != nil:
 		return err
+	case !info.IsDir():
+		return r.readFile(arg, r.input.Add)
 	case isChart(arg):
 		return fmt.Errorf("%s is a chart; render it first: helm template RELEASE CHART | hpafix. To check the chart "+
 			"itself, run `hpafix lint` on it", arg)
@@ -78,7 +82,7 @@ func (r inputReader) readFile(name string, add func(engine.File) error) error {
 	return add(file)
 }
 
-// readFolder follows links, and passes over hidden files and unrendered charts.
+// readFolder reads the manifests in a folder and below it, and reports whether it found any.
 func (r inputReader) readFolder(dir string) (found bool, err error) {
 	resolved := realPath(dir)
 	if r.seen[resolved] {
@@ -86,25 +90,39 @@ func (r inputReader) readFolder(dir string) (found bool, err error) {
 	}
 	r.seen[resolved] = true
 	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		info, statErr := os.Stat(path)
-		switch isFolder := statErr == nil && info.IsDir(); {
-		case err != nil:
-			return false, err
-		case strings.HasPrefix(entry.Name(), "."):
-		case isFolder && isChart(path):
-			r.env.Notice(path + " is a chart, and is left out; render it with `helm template` to have it checked.")
-		case isFolder:
-			var below bool
-			below, err = r.readFolder(path)
-			found = found || below
-		case statErr == nil && !info.Mode().IsRegular(): // a FIFO would never end
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			found, err = true, r.readFile(path, r.input.AddIfManifest)
-		}
+	if err != nil {
+		return false, err
 	}
-	return found, err
+	for _, entry := range entries {
+		foundHere, err := r.readEntry(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return false, err
+		}
+		found = found || foundHere
+	}
+	return found, nil
+}
+
+// readEntry reads one entry of a folder. It follows links, and skips hidden files and unrendered charts.
+func (r inputReader) readEntry(path string) (found bool, err error) {
+	if strings.HasPrefix(filepath.Base(path), ".") {
+		return false, nil
+	}
+	info, err := os.Stat(path)
+	exists := err == nil // A broken link with a manifest's name is reported when it is read.
+	isFolder := exists && info.IsDir()
+	switch {
+	case isFolder && isChart(path):
+		r.env.Notice(path + " is a chart, and is left out; render it with `helm template` to have it checked.")
+		return false, nil
+	case isFolder:
+		return r.readFolder(path)
+	case exists && !info.Mode().IsRegular():
+		return false, nil // Reading a FIFO might never end.
+	case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		return true, r.readFile(path, r.input.AddIfManifest)
+	}
+	return false, nil
 }
 
 func isChart(dir string) bool {

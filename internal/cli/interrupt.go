@@ -13,8 +13,8 @@ import (
 
 var interrupts = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 
-// atInterrupt calls tidy if the command is interrupted before release is called. A command whose context never ends
-// then dies of the signal, as it would have without this.
+// atInterrupt calls tidy if the command is interrupted before release is called. If ctx cannot be cancelled, nothing
+// else handles the signal, so the process then sends it to itself again and dies of it.
 func atInterrupt(ctx context.Context, tidy func()) (release func()) {
 	if ctx.Done() != nil {
 		stop := context.AfterFunc(ctx, tidy)
@@ -30,7 +30,7 @@ func atInterrupt(ctx context.Context, tidy func()) (release func()) {
 		tidy()
 		signal.Stop(signals)
 		self, err := os.FindProcess(os.Getpid())
-		if err != nil || self.Signal(received) != nil { // Windows cannot send these signals
+		if err != nil || self.Signal(received) != nil { // Windows cannot send these signals.
 			os.Exit(exitFailure)
 		}
 	}()
@@ -40,25 +40,26 @@ func atInterrupt(ctx context.Context, tidy func()) (release func()) {
 	}
 }
 
-// refuseReleaseAtSignal is refuseRelease for a post-renderer that is told to end, as by timeout.
+// refuseReleaseAtSignal is refuseRelease for a post-renderer that gets a signal, such as from the timeout command.
 func (in *invocation) refuseReleaseAtSignal() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, interrupts...)
 	go func() {
 		cause := fmt.Sprintf("hpafix got the signal %v", <-signals)
-		_, _ = in.env.Out.Write(helm.Refusal(cause)) // there is nowhere left to report a failure
+		_, _ = in.env.Out.Write(helm.Refusal(cause)) // A failure could not be reported.
 		os.Exit(exitFailure)
 	}()
 }
 
-// untilInterrupted returns a context that ends at a signal, or when the Helm
-// that called hpafix dies: a signal to that process alone reaches no plugin.
+// untilInterrupted returns a context that ends at a signal. Under `helm hpafix` it also ends when Helm dies,
+// because Helm does not pass a signal on to its plugin.
 func (in *invocation) untilInterrupted() (context.Context, context.CancelFunc) {
-	// With a reader gone, a message would otherwise kill hpafix before it has tidied up.
+	// Without this, a write to a closed pipe would kill hpafix before it has tidied up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	ctx, cancel := context.WithCancel(ctx)
-	if parent := os.Getppid(); in.isHelmCommand() {
+	if in.isHelmCommand() {
+		parent := os.Getppid()
 		go func() {
 			for ctx.Err() == nil && os.Getppid() == parent {
 				time.Sleep(100 * time.Millisecond)

@@ -13,18 +13,20 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-// locator finds the file that an annotation can point at. Helm names a template
+// locator returns a function that finds the file for an annotation. Helm names a template
 // by its chart's name, which is rarely the chart's folder. fallbacks are the
 // user's own files, for a chart that is not in the repository.
 func locator(fallbacks ...string) func(*manifest.Object) string {
 	charts := sync.OnceValue(findCharts)
 	return func(o *manifest.Object) string {
-		if o.File() != report.Stdin && o.HasText() && isFile(o.File()) {
+		wasReadFromFile := o.File() != report.Stdin && o.HasText()
+		if wasReadFromFile && isFile(o.File()) {
 			return o.File()
 		}
 		var candidates []string
 		if chart, template, found := strings.Cut(o.Source(), "/"); found && filepath.IsLocal(template) {
-			for _, name := range []string{template, "values.yaml"} { // which stands for a packed subchart
+			// The template of a packed subchart has no file, so the parent's values.yaml stands in for it.
+			for _, name := range []string{template, "values.yaml"} {
 				for _, dir := range charts()[chart] {
 					candidates = append(candidates, filepath.Join(dir, name))
 				}
@@ -48,23 +50,34 @@ var notSearched = lazy.Regexp(`^(\..+|node_modules)$`)
 
 // findCharts returns the folders of the charts below the working directory, by their names.
 func findCharts() map[string][]string {
-	// It may be run from a home folder as well as from a repository.
+	// The search has a limit, since hpafix may be run from a home folder.
 	const mostEntries = 200_000
-	charts, entries := map[string][]string{}, 0
+	charts := map[string][]string{}
+	entries := 0
 	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		entries++
-		switch name := filepath.Base(path); {
+		switch {
 		case entries > mostEntries:
 			return fs.SkipAll
-		case err == nil && entry.IsDir() && notSearched().MatchString(name):
+		case err != nil:
+			return nil //nolint:nilerr // A folder that cannot be read only costs an annotation its file.
+		case entry.IsDir() && notSearched().MatchString(entry.Name()):
 			return fs.SkipDir
-		case err == nil && name == "Chart.yaml":
-			if stream, err := new(manifest.Reader).Open(path, manifest.AnyKind); err == nil && len(stream.Objects) > 0 {
-				name := stream.Objects[0].Get("name").Text()
+		case entry.Name() == "Chart.yaml":
+			if name, ok := chartName(path); ok {
 				charts[name] = append(charts[name], filepath.Dir(path))
 			}
 		}
 		return nil
 	})
 	return charts
+}
+
+// chartName reads the name in a Chart.yaml.
+func chartName(file string) (name string, ok bool) {
+	stream, err := new(manifest.Reader).Open(file, manifest.AnyKind)
+	if err != nil || len(stream.Objects) == 0 {
+		return "", false
+	}
+	return stream.Objects[0].Get("name").Text(), true
 }

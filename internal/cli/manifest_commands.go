@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,7 +15,7 @@ import (
 	"github.com/hpafix/hpafix/internal/krm"
 )
 
-// errNoInput stands for a person who typed the command alone, and is shown the help.
+// errNoInput means that a person typed the command with no input. Main then shows the help.
 var errNoInput = errors.New("no input")
 
 // readManifests reads the options and the input. A KRM function's ResourceList brings options of its own.
@@ -26,7 +27,7 @@ func (r *ruleFlags) readManifests() (m action.Manifests, list *krm.ResourceList,
 		}
 		in.args = []string{stdinArg}
 	}
-	// The options come first, so that an error in the input reaches the config file's report.
+	// The options are read first, so that an error in the input reaches a report file that the config names.
 	layers, err := r.read()
 	if err != nil {
 		return m, nil, err
@@ -41,7 +42,8 @@ func (r *ruleFlags) readManifests() (m action.Manifests, list *krm.ResourceList,
 		}
 		in.noteFiles(layers)
 	}
-	m.Options, m.FailOn = r.chosen(layers), action.FailOn(r.failOn)
+	m.Options = r.chosen(layers)
+	m.FailOn = action.FailOn(r.failOn)
 	if len(m.Options.Add) > 0 && list != nil {
 		return m, nil,
 			errors.New("a KRM function cannot take `add`; list that file under the kustomization's resources")
@@ -53,9 +55,10 @@ func repairCommand(in *invocation, f *pflag.FlagSet) func() error {
 	rules := declareRuleFlags(in, f).withFailOn()
 	offline := f.Bool("offline", false, "as a post-renderer, do not check the running release")
 	return func() error {
-		// Helm would take those files for the whole release, and delete all else.
+		// If a post-renderer printed only some files, Helm would take them for the release and delete the rest.
 		isPostRenderer := in.env.Host.Is(finding.PostRenderer) || in.env.Host.Is(finding.Terraform)
-		if isPostRenderer && len(in.args) > 0 && !slices.Contains(in.args, stdinArg) {
+		readsOnlyFiles := len(in.args) > 0 && !slices.Contains(in.args, stdinArg)
+		if isPostRenderer && readsOnlyFiles {
 			return fmt.Errorf("as Helm's post-renderer, hpafix would replace the release with %[1]s; "+
 				"write --with=%[1]s to read it beside the release, or add the argument - to join the two", in.args[0])
 		}
@@ -85,7 +88,7 @@ func diffCommand(in *invocation, f *pflag.FlagSet) func() error {
 	}
 }
 
-// declareFluxSource declares the flags of check and flux, and returns what reads their input.
+// declareFluxSource declares the flags of check and flux, and returns the function that reads their input.
 func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) func() (action.Manifests, error) {
 	rules := declareRuleFlags(in, f).withFailOn()
 	f.StringArrayVar(&s.Paths, "path", nil,
@@ -96,10 +99,12 @@ func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) f
 	f.StringSliceVar(&s.APIVersions, "api-versions", nil,
 		"with --path or --render: more `APIS` that the cluster serves, such as keda.sh/v1alpha1")
 	return func() (m action.Manifests, err error) {
+		hasRenderFlags := len(*sources) > 0 || len(s.APIVersions) > 0
+		hasOtherInput := s.FromInput || len(in.args) > 0
 		switch {
-		case !s.IsOn() && len(*sources)+len(s.APIVersions) > 0:
+		case !s.IsOn() && hasRenderFlags:
 			return m, errors.New("--source and --api-versions need --render or --path")
-		case len(s.Paths) > 0 && (s.FromInput || len(in.args) > 0):
+		case len(s.Paths) > 0 && hasOtherInput:
 			return m, errors.New(
 				"--path reads the repository, so it takes neither --render nor files; repeat it for each cluster")
 		}
@@ -111,11 +116,14 @@ func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) f
 			}
 			s.Sources[name] = dir
 		}
-		// Input without an object most likely means that `helm template` failed, earlier in the pipe.
-		if m, _, err = rules.readManifests(); err == nil && len(s.Paths) == 0 {
-			err = m.Input.ExpectObject()
+		if m, _, err = rules.readManifests(); err != nil {
+			return m, err
 		}
-		return m, err
+		if len(s.Paths) > 0 {
+			return m, nil
+		}
+		// Input without an object most likely means that `helm template` failed, earlier in the pipe.
+		return m, m.Input.ExpectObject()
 	}
 }
 
@@ -154,29 +162,43 @@ func fluxCommand(in *invocation, f *pflag.FlagSet) func() error {
 			a.Clusters = append(a.Clusters, in.resolveConnection(*connection, ""))
 		}
 		// The arguments name the contexts, so the host must not add one.
-		a.Command = in.env.Host.InContext("").Hpafix(withoutConnectionFlags(f, in.line)...)
+		a.Command = in.env.Host.InContext("").Hpafix(withoutConnectionFlags(f, in.allArgs)...)
 		a.Adoption.Backup = in.backupName("flux")
-		switch checksNoFile := a.CheckOnly && a.Transformer == ""; {
-		case len(*contexts) > 0 && len(*contexts) != len(a.Source.Paths):
-			return errors.New("give one --kube-context for each --path, in order")
-		case len(*contexts) == 0 && a.Adoption.DryRun:
-			return errors.New("--dry-run needs --kube-context; to see how the patches would change, pass --check")
-		case len(a.Source.Paths) > 0 && a.HelmRelease+a.Transformer+a.Name != "":
-			return errors.New("--path chooses its own files, so it takes no --transformer, --helmrelease or --name")
-		case len(a.Source.Paths) > 0:
-		case a.Source.FromInput && a.HelmRelease != "":
-			return errors.New("--render writes to --transformer FILE, and --helmrelease takes a render of your own")
-		case !a.Source.FromInput && a.Transformer != "":
-			return errors.New("--transformer needs --render")
-		case a.HelmRelease == "" && (a.Name != "" || checksNoFile):
-			return errors.New(
-				"--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
+		if err := checkFluxFlags(a); err != nil {
+			return err
 		}
 		if a.Manifests, err = read(); err != nil {
 			return err
 		}
 		return in.run(a)
 	}
+}
+
+// checkFluxFlags refuses flags that do not go together.
+func checkFluxFlags(a action.Flux) error {
+	switch {
+	case len(a.Clusters) > 0 && len(a.Clusters) != len(a.Source.Paths):
+		return errors.New("give one --kube-context for each --path, in order")
+	case len(a.Clusters) == 0 && a.Adoption.DryRun:
+		return errors.New("--dry-run needs --kube-context; to see how the patches would change, pass --check")
+	}
+	if len(a.Source.Paths) > 0 {
+		if cmp.Or(a.HelmRelease, a.Transformer, a.Name) != "" {
+			return errors.New("--path chooses its own files, so it takes no --transformer, --helmrelease or --name")
+		}
+		return nil
+	}
+	checksWithoutTransformer := a.CheckOnly && a.Transformer == ""
+	needsHelmRelease := a.Name != "" || checksWithoutTransformer
+	switch {
+	case a.Source.FromInput && a.HelmRelease != "":
+		return errors.New("--render writes to --transformer FILE, and --helmrelease takes a render of your own")
+	case !a.Source.FromInput && a.Transformer != "":
+		return errors.New("--transformer needs --render")
+	case needsHelmRelease && a.HelmRelease == "":
+		return errors.New("--check and --name need --helmrelease FILE; with --render, --check needs --transformer FILE")
+	}
+	return nil
 }
 
 func argoCDCommand(in *invocation, _ *pflag.FlagSet) func() error {

@@ -8,7 +8,7 @@ import (
 	"github.com/hpafix/hpafix/internal/action"
 )
 
-// optionFormats are those of get and list.
+// optionFormats are the output formats of get and list.
 var optionFormats = []string{"text", "json"}
 
 func getCommand(in *invocation, f *pflag.FlagSet) func() error {

@@ -14,17 +14,14 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// arrange finds the command, whose name may stand among the flags, and returns the arguments with that name first.
-func (in *invocation) arrange(args []string) ([]string, error) {
+// findCommand sets the command, whose name may stand among the flags. It returns the arguments with that name first.
+func (in *invocation) findCommand(args []string) ([]string, error) {
 	in.command = commands()[0]
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		return args, nil
 	}
 	// Helm leaves some of its own flags before a plugin's arguments, such as -nNAME.
-	start := slices.IndexFunc(args, func(arg string) bool {
-		return !strings.HasPrefix(arg, "-") ||
-			!strings.Contains(arg, "=") && (!strings.HasPrefix(arg, "-n") || arg == "-n")
-	})
+	start := slices.IndexFunc(args, func(arg string) bool { return !isFlagWithValue(arg) })
 	if c := commandAt(args[max(start, 0):]); c.verb != "" {
 		in.command = c
 		return moveToFront(args, start, len(strings.Fields(c.name))), nil
@@ -36,6 +33,7 @@ func (in *invocation) arrange(args []string) ([]string, error) {
 	case flags.Changed("version"):
 		return []string{"version"}, nil
 	case len(words) == 0:
+		return args, nil
 	case words[0] == "help":
 		return words, nil
 	case in.command.verb != "":
@@ -50,6 +48,13 @@ func (in *invocation) arrange(args []string) ([]string, error) {
 	return args, nil
 }
 
+// isFlagWithValue reports whether one argument holds both a flag and its value, as --set=a=b and -nNAME do.
+func isFlagWithValue(arg string) bool {
+	isNamespace := strings.HasPrefix(arg, "-n") && arg != "-n"
+	hasValue := isNamespace || strings.Contains(arg, "=")
+	return strings.HasPrefix(arg, "-") && hasValue
+}
+
 // skim reads the arguments with the flags of all commands, and goes on past an unknown one, so that --report and
 // --quiet apply to that error too. It returns the words that may name a command, and the place of the first.
 func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.FlagSet) {
@@ -62,19 +67,20 @@ func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.
 	flags.BoolP("help", "h", false, "")
 	flags.Bool("version", false, "")
 	flags.SetInterspersed(false)
-	_ = flags.Parse(args) // the command's own reading says what is wrong
-	at, hasDash := len(args)-flags.NArg(), flags.ArgsLenAtDash() == 0
-	if !hasDash {
+	_ = flags.Parse(args) // The command parses its flags again, and reports any error.
+	at = len(args) - flags.NArg()
+	followsDoubleDash := flags.ArgsLenAtDash() == 0
+	if !followsDoubleDash {
 		flags.SetInterspersed(true)
 		_ = flags.Parse(slices.Clone(args[at:]))
 		words = flags.Args()
 	}
-	in.named = slices.Clone(flags.Args())
+	in.possibleInputs = slices.Clone(flags.Args())
 	flags.Visit(func(f *pflag.Flag) {
 		if list, ok := f.Value.(pflag.SliceValue); ok {
-			in.named = append(in.named, list.GetSlice()...)
+			in.possibleInputs = append(in.possibleInputs, list.GetSlice()...)
 		} else if f.Name != "report" {
-			in.named = append(in.named, f.Value.String())
+			in.possibleInputs = append(in.possibleInputs, f.Value.String())
 		}
 	})
 	in.reportFile, _ = flags.GetString("report")
@@ -82,7 +88,7 @@ func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.
 	return words, at, flags
 }
 
-// commandAt returns the command with the longest name that some words start with.
+// commandAt returns the command with the longest name that the words start with.
 func commandAt(words []string) (found command) {
 	for _, c := range commands() {
 		if name := strings.Fields(c.name); len(words) >= len(name) && slices.Equal(words[:len(name)], name) {
@@ -102,12 +108,12 @@ func notFound(word string) error {
 	for _, c := range commands()[1:] {
 		names = append(names, c.name)
 	}
-	helms := strings.Fields(
-		"uninstall delete ls status history test show repo pull search dependency package")
-	switch nearest := manifest.Nearest(word, names); {
+	helmCommands := strings.Fields("uninstall delete ls status history test show repo pull search dependency package")
+	nearest := manifest.Nearest(word, names)
+	switch {
 	case strings.ContainsAny(word, `./\`) || nearest == word:
 		return fmt.Errorf("%s: no such file or folder", word)
-	case slices.Contains(helms, word):
+	case slices.Contains(helmCommands, word):
 		return fmt.Errorf("%s: no such file, folder or command; it renders nothing, so run `helm %[1]s` without hpafix",
 			word)
 	case nearest != "":
@@ -116,6 +122,7 @@ func notFound(word string) error {
 	return fmt.Errorf("%s: no such file, folder or command; see `hpafix --help`", word)
 }
 
+// explainFlagError adds a hint to pflag's error for an unknown flag.
 func (c command) explainFlagError(own *pflag.FlagSet, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
@@ -138,7 +145,7 @@ func (c command) explainFlagError(own *pflag.FlagSet, err error) error {
 	return fmt.Errorf("unknown flag %s; see `%s --help`", name, c.title())
 }
 
-// checkChoice returns an error unless a flag is unset or has one of some values.
+// checkChoice returns an error unless a flag is unset or has one of the choices. what names such a value.
 func checkChoice(flag, what, value string, choices []string) error {
 	if value != "" && !slices.Contains(choices, value) {
 		return fmt.Errorf("%s: %w", flag, manifest.Unknown(what, value, choices))

@@ -19,7 +19,7 @@ const (
 	eraseLine      = "\r\x1b[K"
 )
 
-// A progress is one line on a terminal, which tells of the newest step that has not ended.
+// A progress is one line on a terminal, which shows the newest step that has not ended.
 type progress struct {
 	terminal io.Writer
 	width    func() int
@@ -78,7 +78,8 @@ func (p *progress) begin(doing string) (update func(fraction float64), done func
 	return update, done
 }
 
-// stop is final, because an interrupted action may leave work running that never ends its steps.
+// stop erases the line, and draws no more. That is needed because
+// an interrupted action may leave work running that never ends its steps.
 func (p *progress) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -101,14 +102,15 @@ func (p *progress) redraw() {
 // show replaces the line on the screen. The caller holds mu.
 func (p *progress) show(line string) {
 	if line != p.shown {
-		_, _ = io.WriteString(p.terminal, eraseLine+line) // there is nowhere to report a failure
+		_, _ = io.WriteString(p.terminal, eraseLine+line) // A failure could not be reported.
 		p.shown = line
 	}
 }
 
-// line must not wrap, even when the terminal echoes ^C after it, since only its last row could be erased.
+// line returns the step's text. It must not wrap, even when the terminal echoes ^C after it, since only its last row
+// could be erased.
 func (s *step) line(elapsed time.Duration, width int) string {
-	if width == 0 { // the terminal does not tell
+	if width == 0 { // The terminal's width is unknown.
 		width = 80
 	}
 	room := width - len("^C") - 1
@@ -116,7 +118,7 @@ func (s *step) line(elapsed time.Duration, width int) string {
 	return cutToFit(cutToFit("hpafix: "+s.doing, room-len(figures))+figures, room)
 }
 
-// cutToFit allows two columns for each character outside ASCII, which is the most that one takes.
+// cutToFit shortens text to some columns. It allows two for each character outside ASCII, the most that one takes.
 func cutToFit(text string, columns int) string {
 	for i, r := range text {
 		columns--

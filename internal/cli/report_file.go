@@ -20,8 +20,8 @@ func (in *invocation) writeReport(run report.Run) error {
 	if in.reportFile == "" {
 		return nil
 	}
-	format := strings.TrimPrefix(filepath.Ext(strings.Replace(strings.ToLower(in.reportFile), ".sarif.json", ".sarif",
-		1)), ".")
+	name := strings.Replace(strings.ToLower(in.reportFile), ".sarif.json", ".sarif", 1)
+	format := strings.TrimPrefix(filepath.Ext(name), ".")
 	if err := in.checkReportFile(format); err != nil {
 		return fmt.Errorf("%w to %s: %w", errReport, in.reportFile, err)
 	}
@@ -35,7 +35,8 @@ func (in *invocation) writeReport(run report.Run) error {
 	return nil
 }
 
-// withoutReportFile leaves out the value of --report, which is no input. It may be an argument of the post-renderer.
+// withoutReportFile returns the arguments without the value of --report, which is not an input.
+// That flag and its value may each come after --post-renderer-args.
 func withoutReportFile(args []string) (others []string) {
 	previous := ""
 	for _, arg := range args {
@@ -50,43 +51,45 @@ func withoutReportFile(args []string) (others []string) {
 	return others
 }
 
-// checkReportFile catches a manifest that was taken for the flag's value.
+// checkReportFile refuses to overwrite an input or a manifest, as `--report deployment.yaml` would by mistake.
 func (in *invocation) checkReportFile(format string) error {
 	if format == "yaml" || format == "yml" {
 		return errors.New("it is .json, .sarif or text, never YAML")
 	}
 	target, err := os.Stat(in.reportFile)
 	if err != nil || !target.Mode().IsRegular() {
-		return nil //nolint:nilerr // there is nothing to lose
+		return nil //nolint:nilerr // There is no file to overwrite.
 	}
 	isTarget := func(name string) bool {
 		info, _ := os.Stat(name)
 		return os.SameFile(info, target)
 	}
-	if os.SameFile(stat(in.env.In), target) || slices.ContainsFunc(in.named, isTarget) {
+	if os.SameFile(stat(in.env.In), target) || slices.ContainsFunc(in.possibleInputs, isTarget) {
 		return errors.New("it is one of the inputs")
 	}
-	if slices.ContainsFunc(in.named, func(dir string) bool { return isPartOfChart(in.reportFile, dir) }) {
+	if slices.ContainsFunc(in.possibleInputs, func(dir string) bool { return isPartOfChart(in.reportFile, dir) }) {
 		return errors.New("it is one of the inputs, as part of the chart")
 	}
 	content, err := new(manifest.Reader).ReadFile(in.reportFile)
 	if err != nil {
 		return err
 	}
-	// A manifest that does not parse is known by its top lines.
 	stream, err := manifest.Read(in.reportFile, content, scaling.Matters)
-	if err == nil && stream.HasObject() || regexp.MustCompile(`(?m)^\s*"?apiVersion"?\s*:`).Match(content) {
+	hasObject := err == nil && stream.HasObject()
+	// A manifest that does not parse still has a line with apiVersion.
+	hasAPIVersion := regexp.MustCompile(`(?m)^\s*"?apiVersion"?\s*:`).Match(content)
+	if hasObject || hasAPIVersion {
 		return errors.New("it holds Kubernetes objects")
 	}
 	return nil
 }
 
-// isPartOfChart reports whether a file has one of Helm's own places in a chart's folder. A report may lie beside those.
+// isPartOfChart reports whether Helm would read a file as part of the chart in dir. A report may go elsewhere in dir.
 func isPartOfChart(file, dir string) bool {
-	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err != nil {
+	if !isChart(dir) {
 		return false
 	}
-	file, _ = filepath.Abs(file) // without a working directory, the names stay empty and match nothing
+	file, _ = filepath.Abs(file) // Without a working directory, the names are empty and match nothing.
 	dir, _ = filepath.Abs(dir)
 	relative, _ := filepath.Rel(dir, file)
 	top, _, _ := strings.Cut(filepath.ToSlash(relative), "/")

@@ -13,14 +13,15 @@ import (
 	"github.com/hpafix/hpafix/internal/report"
 )
 
-// ruleFlags are those of every command that runs the rules.
+// ruleFlags are the flags of every command that runs the rules.
 type ruleFlags struct {
 	in         *invocation
 	options    config.Options
 	requests   []string
 	configFile string
-	emptied    []string
-	failOn     string
+	// emptied has the flags that were given an empty value, which forgets what a release remembers.
+	emptied []string
+	failOn  string
 	// flags has these and the command's other flags.
 	flags *pflag.FlagSet
 }
@@ -35,7 +36,7 @@ func declareRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	return r
 }
 
-// declareOwnRuleFlags declares those that Helm does not have too.
+// declareOwnRuleFlags declares the rule flags that Helm does not have itself.
 func declareOwnRuleFlags(in *invocation, f *pflag.FlagSet) *ruleFlags {
 	r := &ruleFlags{in: in, flags: f}
 	o := &r.options
@@ -73,6 +74,7 @@ func (in *invocation) declareFormat(f *pflag.FlagSet) {
 
 // layers are the sources of options, weakest first.
 type layers struct {
+	// function is the config of a KRM function.
 	file, function, flags config.Config
 	hasFile               bool
 }
@@ -81,11 +83,13 @@ func (l layers) merged() config.Config {
 	return config.Layer(config.Layer(l.file, l.function), l.flags)
 }
 
-// read reads the flags and the config file. That is never found implicitly: an
+// read reads the flags and the config file. hpafix never looks for that file by itself, because an
 // upgrade must not depend on the working directory.
 func (r *ruleFlags) read() (l layers, err error) {
-	if err := cmp.Or(checkChoice("--fail-on", "level", r.failOn, action.FailLevels),
-		checkChoice("--output", "format", r.in.format, report.Formats)); err != nil {
+	if err := checkChoice("--fail-on", "level", r.failOn, action.FailLevels); err != nil {
+		return l, err
+	}
+	if err := checkChoice("--output", "format", r.in.format, report.Formats); err != nil {
 		return l, err
 	}
 	// An empty value forgets what a release remembers, and names no file.
@@ -98,14 +102,16 @@ func (r *ruleFlags) read() (l layers, err error) {
 		*files = slices.DeleteFunc(*files, func(name string) bool { return name == "" })
 	}
 	if name := cmp.Or(r.configFile, r.in.env.Getenv("HPAFIX_CONFIG")); name != "" {
-		r.in.named, r.in.settingsFiles = append(r.in.named, name), []string{name}
+		r.in.possibleInputs = append(r.in.possibleInputs, name)
+		r.in.settingsFiles = []string{name}
 		l.hasFile = true
 		if l.file, err = config.ReadFile(name); err != nil {
 			return l, err
 		}
 	}
 	l.flags = config.Config{Options: r.options, Report: r.in.reportFile}
-	l.flags.Skip, l.flags.Only = config.SplitCommas(r.options.Skip), config.SplitCommas(r.options.Only)
+	l.flags.Skip = config.SplitCommas(r.options.Skip)
+	l.flags.Only = config.SplitCommas(r.options.Only)
 	r.in.noteFiles(l)
 	if l.flags.Requests, err = config.ParseRequests(r.requests); err != nil {
 		return l, fmt.Errorf("--requests: %w", err)
@@ -115,9 +121,7 @@ func (r *ruleFlags) read() (l layers, err error) {
 
 // chosen returns the options of all layers. It reads their files once, since a file may be a pipe.
 func (r *ruleFlags) chosen(l layers) config.Chosen {
-	o := config.Chosen{
-		Options: l.merged().Options, HasFile: l.hasFile, Emptied: r.emptied,
-	}
+	o := config.Chosen{Options: l.merged().Options, HasFile: l.hasFile, Emptied: r.emptied}
 	if l.file.AddsNothing {
 		o.Emptied = append(o.Emptied, "--add")
 	}
@@ -139,6 +143,7 @@ func (r *ruleFlags) chosen(l layers) config.Chosen {
 // noteFiles notes where the report goes, and the files that it must not overwrite.
 func (in *invocation) noteFiles(l layers) {
 	merged := l.merged()
-	in.reportFile, in.named = merged.Report, append(in.named, merged.Paths()...)
+	in.reportFile = merged.Report
+	in.possibleInputs = append(in.possibleInputs, merged.Paths()...)
 	in.settingsFiles = slices.Concat(merged.Values, in.settingsFiles)
 }
