@@ -85,7 +85,8 @@ func (in *invocation) runConnected(
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	kubeconfigs, err := connection.WriteKubeconfigForHelm(filepath.Join(dir, "kubeconfig"))
+	context := filepath.Base(dir)
+	kubeconfigs, err := connection.WriteKubeconfigForHelm(filepath.Join(dir, "kubeconfig"), context)
 	if err != nil {
 		return err
 	}
@@ -95,9 +96,10 @@ func (in *invocation) runConnected(
 	}
 	// From here on hpafix reads these settings where Helm does, so that the two cannot differ.
 	connection.Kubeconfig = ""
+	connection.Context = context
 	connection.Cluster = ""
 	connection.User = ""
 	connection.CertFile = ""
 	connection.KeyFile = ""
-	return run(line.Without("kubeconfig"), connection)
+	return run(line.Without("kubeconfig").With("kube-context", context), connection)
 }

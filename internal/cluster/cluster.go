@@ -125,9 +125,10 @@ func (c Connection) NeedsKubeconfigForHelm() bool {
 	return cmp.Or(c.Cluster, c.User, c.CertFile, c.KeyFile) != ""
 }
 
-// WriteKubeconfigForHelm writes a file that redefines the context with those settings. It returns a value for
-// KUBECONFIG in which that file comes before the user's own, and so wins. The file holds names and paths alone.
-func (c Connection) WriteKubeconfigForHelm(file string) (string, error) {
+// WriteKubeconfigForHelm writes a file with a copy of the context that has those settings. The file holds names and
+// paths alone. It returns a value for KUBECONFIG that lists this file and the user's own.
+// The copy needs a new name, because Helms differ in which file wins if two define the same context.
+func (c Connection) WriteKubeconfigForHelm(file, newName string) (string, error) {
 	rules := c.loadingRules()
 	own, err := rules.Load()
 	if err != nil {
@@ -136,7 +137,6 @@ func (c Connection) WriteKubeconfigForHelm(file string) (string, error) {
 	name := cmp.Or(c.Context, own.CurrentContext)
 	context := own.Contexts[name]
 	if name == "" {
-		name = "hpafix"
 		context = clientcmdapi.NewContext()
 	}
 	if context == nil {
@@ -153,14 +153,13 @@ func (c Connection) WriteKubeconfigForHelm(file string) (string, error) {
 	context.AuthInfo = cmp.Or(c.User, context.AuthInfo)
 
 	config := clientcmdapi.NewConfig()
-	config.CurrentContext = name
-	config.Contexts[name] = context
+	config.Contexts[newName] = context
 	if c.CertFile != "" || c.KeyFile != "" {
 		user, err := c.userWithCertificate(own.AuthInfos[context.AuthInfo])
 		if err != nil {
 			return "", err
 		}
-		context.AuthInfo = "hpafix-client-certificate"
+		context.AuthInfo = newName
 		config.AuthInfos[context.AuthInfo] = user
 	}
 	if err := clientcmd.WriteToFile(*config, file); err != nil {

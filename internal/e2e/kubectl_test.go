@@ -71,30 +71,27 @@ users: [{name: admin, user: {token: %s}}, {name: nobody, user: {token: %s}}]
 		} {
 			flags = append(flags, "-n", c.newNamespace(t))
 			run := func(args ...string) string {
-				return s.run(t, "sh", slices.Concat([]string{"-c", `exec "$0" hpafix "$@" 2>&1`, kubectl}, args, flags)...)
+				script := []string{"-c", `exec "$0" hpafix "$@" 2>&1`, kubectl}
+				return s.run(t, "sh", slices.Concat(script, args, flags)...)
 			}
 			said := run("install", "shop", chart, exampleRequests)
-			said += run("upgrade", "shop", chart, "--yes")
 			said += run("rollback", "shop", "1", "--yes")
-			requireContains(t, run("list"), "shop")
-			requireContains(t, run("get", "shop"), "100m")
 			said += run("doctor", "--fail-on=never")
 
 			// An upgrade without hpafix loses the options, and list then prints how to get them back.
-			run("upgrade", "shop", chart, "--yes")
 			s.run(t, h.path, "upgrade", "shop", chart, "--kube-context=up", "-n", flags[len(flags)-1])
 			lost := run("list")
 			if strings.Contains(said+lost, adminToken) {
 				t.Errorf("it printed the token:\n%s%s", said, lost)
 			}
-			_, printed, _ := strings.Cut(lost, "hpafix get ")
-			printed, _, _ = strings.Cut(printed, "\n")
+			_, printed, _ := strings.Cut(lost, "`")
+			printed, _, _ = strings.Cut(printed, "`")
+			requireContains(t, printed, "hpafix get shop", "hpafix upgrade shop")
 			if slices.Contains(flags, "--token") {
-				printed = strings.Replace(printed, "shop", "shop --token "+adminToken, 1)
+				printed = strings.ReplaceAll(printed, " shop ", " shop --token "+adminToken+" ")
 			}
-			script := "hpafix get " + strings.Replace(printed, "CHART", chart, 1)
-			s.in(t.TempDir()).run(t, "sh", "-ec", script)
-			t.Log(script)
+			s.run(t, "sh", "-ec", strings.Replace(printed, "CHART", chart, 1)+" --yes")
+			requireContains(t, run("get", "shop"), "100m")
 		}
 		_, err = s.try(kubectl, "hpafix", "doctor", "--context", "up", "--as", "eve", "--as-uid", "7")
 		requireContains(t, err, `User "eve" cannot`)
