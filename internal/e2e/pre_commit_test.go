@@ -73,8 +73,8 @@ func TestBothHooksUnderPreCommit(t *testing.T) {
 	Must(t, tryCommit())
 
 	// pre-commit matches no deleted file against a hook's pattern.
-	Must(t, os.Remove(filepath.Join(s.dir, "charts", "shop", "templates", "workload.yaml")))
-	requireContains(t, tryCommit(), "hook id: hpafix-lint\n- exit code: 1")
+	Must(t, os.Remove(filepath.Join(s.dir, "charts", "shop", "Chart.yaml")))
+	requireContains(t, tryCommit(), "hook id: hpafix-lint", "hook id: hpafix-flux")
 }
 
 const soundWorkload = `apiVersion: apps/v1
