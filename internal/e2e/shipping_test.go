@@ -104,7 +104,8 @@ func TestNoProgramIsBuiltWithAGoWhoseRootCanBeEscaped(t *testing.T) {
 		got = append(got, shell{}.run(t, tool("current", "yq"), "--output-format=json", "--indent=0",
 			`.jobs[].steps[] | select(.uses == "actions/setup-go@*") | .with`, workflow))
 	}
-	want := fmt.Sprintf(`{"go-version":"%s.x","check-latest":true}`+"\n", strings.TrimPrefix(goversion.Lang(oldest), "go"))
+	minor := strings.TrimPrefix(goversion.Lang(oldest), "go")
+	want := fmt.Sprintf(`{"go-version":"%s.x","check-latest":true}`+"\n", minor)
 	if !slices.Equal(slices.Compact(got), []string{want}) {
 		t.Errorf("setup-go is given %q, want %q", got, want)
 	}
