@@ -32,7 +32,7 @@ func (r *Release) limitRanges(namespace, name string) []limitRange {
 	for _, o := range owners {
 		for _, entry := range o.Get("spec", "limits").Items() {
 			if per := entry.Get("type").Str(); per == "Container" || per == "Pod" {
-				ranges = append(ranges, limitRange{o, entry, name, per == "Pod"})
+				ranges = append(ranges, limitRange{owner: o, entry: entry, resource: name, perPod: per == "Pod"})
 			}
 		}
 	}
@@ -56,8 +56,8 @@ func (p PodResources) Default(requirement Requirement) (resource.Quantity, bool)
 	return resource.Quantity{}, false
 }
 
-// Objection returns why Kubernetes would refuse the pods with the proposed
-// amounts, or "" if it has no reason that it did not have before.
+// Objection returns why Kubernetes would refuse the pods with the proposed amounts, or "".
+// It leaves out the reasons that also apply without the proposal.
 func (p PodResources) Objection() string {
 	after := p.objections()
 	if len(after) == 0 {
@@ -97,25 +97,15 @@ type demand struct {
 	hasRequest, hasLimit bool
 }
 
+// objections returns every reason for which validation or a LimitRange refuses the pods.
 func (p PodResources) objections() []string {
 	var found []string
-	object := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
-	podLimit, hasPodLimit := p.PodLevel(Limits)
-
 	for _, c := range p.workload.Containers() {
 		d := demand{who: "container " + c.Name}
 		d.request, d.hasRequest = p.Request(c)
 		d.limit, d.hasLimit = p.Limit(c)
-		switch above := d.hasLimit && d.request.Cmp(d.limit) > 0; {
-		case above && d.limit.IsZero() && c.Stated(Limits, p.Resource).Kind() == manifest.Null:
-			object("%s would request %s %s under a null limit, which Helm submits as 0", d.who, &d.request, p.Resource)
-		case above:
-			object("%s would request %s %s, above its limit of %s", d.who, &d.request, p.Resource, &d.limit)
-		case d.hasRequest && !canOvercommit(p.Resource) && d.request.Cmp(d.limit) != 0:
-			object("%s would request %s %s without an equal limit", d.who, &d.request, p.Resource)
-		case hasPodLimit && d.limit.Cmp(podLimit) > 0:
-			object("%s would be limited to %s %s, above the pod's own limit of %s", d.who, &d.limit, p.Resource,
-				&podLimit)
+		if objection := p.containerObjection(c, d); objection != "" {
+			found = append(found, objection)
 		}
 		found = append(found, p.outOfRange(d, false)...)
 	}
@@ -124,22 +114,47 @@ func (p PodResources) objections() []string {
 	pod.request, _ = p.sum(Requests, "")
 	for _, requirement := range []Requirement{Requests, Limits} {
 		if own, ok := p.PodLevel(requirement); ok && pod.request.Cmp(own) > 0 {
-			object("the containers would request %s %s, above the pod's own %s of %s", &pod.request, p.Resource,
-				requirement, &own)
+			found = append(found, fmt.Sprintf("the containers would request %s %s, above the pod's own %s of %s",
+				&pod.request, p.Resource, requirement, &own))
 		}
 	}
 	if len(p.ranges) == 0 {
 		return found
 	}
-	pod.request, pod.limit = p.effective(Requests), p.effective(Limits)
-	pod.hasRequest, pod.hasLimit = !pod.request.IsZero(), !pod.limit.IsZero()
+	pod.request = p.effective(Requests)
+	pod.limit = p.effective(Limits)
+	pod.hasRequest = !pod.request.IsZero()
+	pod.hasLimit = !pod.limit.IsZero()
 	return append(found, p.outOfRange(pod, true)...)
 }
 
+// containerObjection returns why a container's request and limit fail validation, or "".
+func (p PodResources) containerObjection(c Container, d demand) string {
+	podLimit, hasPodLimit := p.PodLevel(Limits)
+	isAboveLimit := d.hasLimit && d.request.Cmp(d.limit) > 0
+	isLimitNull := d.limit.IsZero() && c.Stated(Limits, p.Resource).Kind() == manifest.Null
+	needsEqualLimit := d.hasRequest && !canOvercommit(p.Resource)
+	switch {
+	case isAboveLimit && isLimitNull:
+		return fmt.Sprintf("%s would request %s %s under a null limit, which Helm submits as 0",
+			d.who, &d.request, p.Resource)
+	case isAboveLimit:
+		return fmt.Sprintf("%s would request %s %s, above its limit of %s", d.who, &d.request, p.Resource, &d.limit)
+	case needsEqualLimit && d.request.Cmp(d.limit) != 0:
+		return fmt.Sprintf("%s would request %s %s without an equal limit", d.who, &d.request, p.Resource)
+	case hasPodLimit && d.limit.Cmp(podLimit) > 0:
+		return fmt.Sprintf("%s would be limited to %s %s, above the pod's own limit of %s",
+			d.who, &d.limit, p.Resource, &podLimit)
+	}
+	return ""
+}
+
+// canOvercommit is false for extended resources and huge pages, whose request must equal their limit.
 func canOvercommit(name string) bool {
 	return !strings.Contains(name, "/") && !strings.HasPrefix(name, "hugepages-")
 }
 
+// outOfRange checks a demand against the LimitRange entries for pods, or against those for containers.
 func (p PodResources) outOfRange(d demand, perPod bool) []string {
 	var found []string
 	for _, l := range p.ranges {

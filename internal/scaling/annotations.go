@@ -18,7 +18,8 @@ const (
 	BehaviorAnnotation = "autoscaling.alpha.kubernetes.io/behavior"
 )
 
-// HiddenSpec returns such an annotation, if there is one. Newer versions ignore it.
+// HiddenSpec returns the annotation with the metrics, or else the one with the behavior. Newer API versions
+// ignore both.
 func (a *Autoscaler) HiddenSpec() manifest.Value {
 	if metrics := a.Annotation(MetricsAnnotation); metrics.IsSet() && a.APIVersion() == V1 {
 		return metrics
@@ -27,7 +28,7 @@ func (a *Autoscaler) HiddenSpec() manifest.Value {
 }
 
 // AnnotatedMetrics returns the metrics in the annotation, as spec.metrics of an
-// object of their own, in the shape of v2beta1. The error says what the API server passes over.
+// object of their own, in the shape of v2beta1. The error says what the API server silently drops.
 func (a *Autoscaler) AnnotatedMetrics() (manifest.Value, error) {
 	if a.APIVersion() != V1 {
 		return manifest.Value{}, nil
@@ -50,7 +51,7 @@ func readAnnotated[T any](annotation manifest.Value, field string) (manifest.Val
 	if text == "" {
 		return manifest.Value{}, nil
 	}
-	// See ParseQuantity.
+	// A quantity with a huge exponent takes minutes to parse.
 	if regexp.MustCompile(`\d[eE][-+]?\d{4,}"?\s*[,}]`).MatchString(text) {
 		return manifest.Value{}, errors.New("a number is out of range")
 	}

@@ -22,7 +22,7 @@ const (
 type Autoscaler struct {
 	*Object
 	release *Release
-	made    *Autoscaler // by KEDA, from this one
+	made    *Autoscaler // the autoscaler that KEDA made from this one
 	target  memo[ScaleTarget]
 	metrics memo[[]Metric]
 	bounds  memo[[2]Bound]
@@ -116,7 +116,8 @@ func (a *Autoscaler) readMetrics() []Metric {
 			metrics = append(metrics, ReadMetric(entry))
 		}
 	}
-	if a.IsKEDA() || len(metrics) > 0 || list.Expect(manifest.List) != nil {
+	isEmptyList := len(metrics) == 0 && list.Expect(manifest.List) == nil
+	if a.IsKEDA() || !isEmptyList {
 		return metrics
 	}
 	annotated, _ := a.AnnotatedMetrics()
@@ -142,7 +143,8 @@ func (a *Autoscaler) DefaultMetric() Metric {
 // AddCPUMetric returns the edits that append a metric on cpu utilization, of
 // the named container or for "" of the whole pod.
 func (a *Autoscaler) AddCPUMetric(percent any, container string) []manifest.Edit {
-	list, metricType := a.MetricList(), Resource
+	list := a.MetricList()
+	metricType := Resource
 	if container != "" {
 		metricType = ContainerResource
 	}
@@ -197,7 +199,10 @@ func (a *Autoscaler) ScaleOn(container, apiVersion string) []manifest.Edit {
 // OwnsCount reports whether the target is part of the release and states no replicas.
 func (a *Autoscaler) OwnsCount() bool {
 	w := a.Target().Workload
-	return w != nil && !w.Outside && !w.Replicas().Exists()
+	if w == nil {
+		return false
+	}
+	return !w.Outside && !w.Replicas().Exists()
 }
 
 // TargetID names the workload that the autoscaler scales, or failing that what its reference states.

@@ -14,7 +14,7 @@ import (
 const ToleranceFrom = 35
 
 // Settings returns the autoscaler's bounds and behavior. It assumes the cluster's default tolerance and scale-down
-// window, which no object tells.
+// window, which are flags of the controller and appear in no object.
 func (a *Autoscaler) Settings() *controller.Settings {
 	least, most := a.Bounds()
 	settings := controller.Defaults(least.Count, most.Count)
@@ -76,7 +76,7 @@ func (m Metric) kind() controller.Kind {
 }
 
 // Startup returns how long the workload's new pods take. It is the median over the running pods, or half a minute
-// if none of them tells, or the workload is nil.
+// if no pod shows its start-up time or the workload is nil.
 func (w *Workload) Startup() controller.Startup {
 	const (
 		assumed = 30 * time.Second

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Deployed is what the running objects of one owner tell of it.
+// Deployed is the chart that an owner has deployed, according to the labels of its running objects.
 type Deployed struct {
-	// Chart and ChartVersion are "" unless the objects name exactly one chart. Those of a subchart name the subchart.
+	// Chart and ChartVersion are "" unless the objects name exactly one chart. A subchart counts as another chart.
 	Chart, ChartVersion string
 }
 
-// DeployedBy looks at all the objects that were read with a.
+// DeployedBy returns the chart of an owner, from all the objects that were read together with the autoscaler.
 func (a *Autoscaler) DeployedBy(owner Owner) Deployed {
 	r := a.release
 	if r.deployed == nil {
@@ -23,7 +23,7 @@ func (a *Autoscaler) DeployedBy(owner Owner) Deployed {
 
 func (r *Release) readDeployed() map[Owner]Deployed {
 	const several = " "
-	deployed, labels := map[Owner]Deployed{}, map[Owner]string{}
+	labels := map[Owner]string{}
 	for _, o := range r.objects {
 		label := cmp.Or(o.Get("metadata", "labels", "helm.sh/chart").Text(),
 			o.Get("metadata", "labels", "chart").Text())
@@ -35,7 +35,8 @@ func (r *Release) readDeployed() map[Owner]Deployed {
 			labels[owner] = several
 		}
 	}
-	// A label of 63 characters may be cut short, and one cannot hold a plus.
+	deployed := map[Owner]Deployed{}
+	// A label of 63 characters may have been cut short. A label cannot hold "+", so charts write "_" for it.
 	versioned := regexp.MustCompile(`^(.+?)-(v?\d+\.\d+\.\d+.*)$`)
 	for owner, label := range labels {
 		if parts := versioned.FindStringSubmatch(label); parts != nil && len(label) < 63 {

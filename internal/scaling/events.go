@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// RescaleReason is that of the event that the controller records for each change of a count.
+// RescaleReason is the reason of the event that the controller records for each change of a count.
 const RescaleReason = "SuccessfulRescale"
 
 // BelowMinimum is in the message of such an event if the controller found the count below its minimum.
@@ -25,7 +25,8 @@ func (r *Release) LastWarning(o *Object, reason string) (message string) {
 	for _, event := range r.events.Best(o.Namespace, o.Kind+"/"+o.Name) {
 		at := lastSeen(event)
 		if strings.HasPrefix(event.Get("reason").Str(), reason) && at >= latest {
-			message, latest = strings.TrimRight(event.Get("message").Str(), ". \n"), at
+			message = strings.TrimRight(event.Get("message").Str(), ". \n")
+			latest = at
 		}
 	}
 	return message
@@ -42,7 +43,7 @@ type Rescale struct {
 	// Message is the controller's, such as "New size: 6; reason: cpu resource utilization above target".
 	Message string
 	Times   int64
-	// First and Last are ages.
+	// First and Last say how long ago it was first and last made.
 	First, Last time.Duration
 }
 
@@ -55,7 +56,7 @@ func (r Rescale) IsIntoRange() bool { return strings.Contains(r.Message, outOfBo
 // IsUpToMinimum reports whether the controller found the count below its minimum.
 func (r Rescale) IsUpToMinimum() bool { return strings.Contains(r.Message, BelowMinimum) }
 
-// Rescales returns those that the cluster still has events of, which is about an hour's.
+// Rescales returns the changes of the count that still have events. A cluster keeps events for about an hour.
 func (a *Autoscaler) Rescales() (rescales []Rescale) {
 	hpa := a.HPA()
 	if hpa == nil {
@@ -66,8 +67,10 @@ func (a *Autoscaler) Rescales() (rescales []Rescale) {
 		// A combined event counts changes of all sizes, and shows only the last.
 		if event.Get("reason").Str() == RescaleReason && !strings.HasPrefix(message, "(combined") {
 			rescales = append(rescales, Rescale{
-				message, bound(event.Get("count"), 1).Count, Age(event.Get("firstTimestamp")),
-				Age(event.Get("lastTimestamp")),
+				Message: message,
+				Times:   bound(event.Get("count"), 1).Count,
+				First:   Age(event.Get("firstTimestamp")),
+				Last:    Age(event.Get("lastTimestamp")),
 			})
 		}
 	}

@@ -34,11 +34,12 @@ func (o *Object) DeletedOnSuccess() bool {
 	return o.IsHook() && slices.Contains(o.annotatedWords("helm.sh/hook-delete-policy"), "hook-succeeded")
 }
 
-// Lasts reports whether the object is there from the install on.
+// Lasts reports whether the object exists from the install on: it is no hook, or an install hook that Helm keeps.
 func (o *Object) Lasts() bool {
 	if !o.IsHook() {
 		return true
 	}
 	events := o.annotatedWords("helm.sh/hook")
-	return !o.DeletedOnSuccess() && (slices.Contains(events, "pre-install") || slices.Contains(events, "post-install"))
+	runsOnInstall := slices.Contains(events, "pre-install") || slices.Contains(events, "post-install")
+	return runsOnInstall && !o.DeletedOnSuccess()
 }

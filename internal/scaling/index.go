@@ -54,7 +54,10 @@ func (s *Index) AutoscalersMinimum(w *Workload) int64 {
 // IsRivalOf reports whether the two are different HPAs in the cluster. The same
 // object stated twice is one, and so is an HPA that a ScaledObject takes over.
 func (a *Autoscaler) IsRivalOf(other *Autoscaler) bool {
-	return (a.Kind != other.Kind || a.Name != other.Name) && !a.takesOver(other) && !other.takesOver(a)
+	if a.hasKindAndNameOf(other.Object) {
+		return false
+	}
+	return !a.takesOver(other) && !other.takesOver(a)
 }
 
 // Rivals returns a few other lasting autoscalers that measure some of a's pods.
@@ -67,7 +70,8 @@ func (s *Index) Rivals(a *Autoscaler) (rivals []*Autoscaler) {
 	if s.rivals == nil {
 		s.findRivals()
 	}
-	for _, other := range slices.Concat(s.scaledBy[w][:min(len(s.scaledBy[w]), few)], s.rivals[w.Selection()]) {
+	ofSameTarget := s.scaledBy[w][:min(len(s.scaledBy[w]), rivalsKept)]
+	for _, other := range slices.Concat(ofSameTarget, s.rivals[w.Selection()]) {
 		if a.IsRivalOf(other) {
 			rivals = append(rivals, other)
 		}
@@ -75,20 +79,25 @@ func (s *Index) Rivals(a *Autoscaler) (rivals []*Autoscaler) {
 	return rivals
 }
 
-// few autoscalers are enough that one is left beside the asker and the HPA that it takes over.
-const few = 4
+// rivalsKept bounds each list of possible rivals. It is enough to leave a real rival in the list, beside the
+// autoscaler in question and the HPA that it takes over.
+const rivalsKept = 4
+
+// appendRivals adds the autoscalers that are not yet known, up to rivalsKept in all.
+func appendRivals(known, more []*Autoscaler) []*Autoscaler {
+	for _, a := range more {
+		if len(known) >= rivalsKept {
+			break
+		}
+		if !slices.ContainsFunc(known, func(k *Autoscaler) bool { return k.hasKindAndNameOf(a.Object) }) {
+			known = append(known, a)
+		}
+	}
+	return known
+}
 
 // findRivals notes, for each selector, a few of the autoscalers that watch any of its pods.
 func (s *Index) findRivals() {
-	some := func(known, more []*Autoscaler) []*Autoscaler {
-		for _, a := range more {
-			if len(known) < few &&
-				!slices.ContainsFunc(known, func(k *Autoscaler) bool { return k.Kind == a.Kind && k.Name == a.Name }) {
-				known = append(known, a)
-			}
-		}
-		return known
-	}
 	var selections []*Selection
 	users := map[*Selection][]*Autoscaler{}
 	for _, w := range s.release.Workloads {
@@ -96,27 +105,27 @@ func (s *Index) findRivals() {
 			if users[w.Selection()] == nil {
 				selections = append(selections, w.Selection())
 			}
-			users[w.Selection()] = some(users[w.Selection()], s.scaledBy[w])
+			users[w.Selection()] = appendRivals(users[w.Selection()], s.scaledBy[w])
 		}
 	}
 	watchers := map[*Workload][]*Autoscaler{}
 	for _, selection := range selections {
 		for _, w := range selection.Workloads {
 			if w.keepsPods() {
-				watchers[w] = some(watchers[w], users[selection])
+				watchers[w] = appendRivals(watchers[w], users[selection])
 			}
 		}
 	}
 	s.rivals = map[*Selection][]*Autoscaler{}
 	for _, selection := range selections {
 		for _, w := range selection.Workloads {
-			s.rivals[selection] = some(s.rivals[selection], watchers[w])
+			s.rivals[selection] = appendRivals(s.rivals[selection], watchers[w])
 		}
 	}
 }
 
 // keepsPods reports whether the workload's pods are a lasting part of the
-// release. A Job's stay after it has finished, unless it has a time to live.
+// release. A Job's pods stay after it has finished, unless it sets ttlSecondsAfterFinished.
 func (w *Workload) keepsPods() bool {
 	if w.Suspended() {
 		return false
@@ -137,7 +146,8 @@ type Measurement struct {
 // metric divides by, or nil. Hook pods and injected sidecars are not considered.
 func (s *Index) Blocker(a *Autoscaler, m Metric) *Workload {
 	w := a.Target().Workload
-	if w == nil || w.Template == nil || !m.NeedsRequest() {
+	hasTemplate := w != nil && w.Template != nil
+	if !hasTemplate || !m.NeedsRequest() {
 		return nil
 	}
 	if w.LacksRequest(m) {

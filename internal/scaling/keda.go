@@ -10,7 +10,7 @@ import (
 const PausedAnnotation = "autoscaling.keda.sh/paused"
 
 // Pause returns the annotation that pauses a ScaledObject, if one does. KEDA
-// takes any word but a false one for true, and a count wins over that word.
+// treats every value of paused as true unless it parses as false, and paused-replicas takes precedence.
 func (a *Autoscaler) Pause() (annotation manifest.Value, paused bool) {
 	if count := a.Annotation(PausedAnnotation + "-replicas"); count.Exists() {
 		return count, a.IsKEDA()
@@ -24,8 +24,11 @@ func (a *Autoscaler) PauseOf(direction string) (annotation manifest.Value, pause
 }
 
 func (a *Autoscaler) pausedBy(annotation manifest.Value) (manifest.Value, bool) {
+	if !a.IsKEDA() || !annotation.Exists() {
+		return annotation, false
+	}
 	paused, err := strconv.ParseBool(annotation.Text())
-	return annotation, a.IsKEDA() && annotation.Exists() && (paused || err != nil)
+	return annotation, paused || err != nil
 }
 
 // HPAConfig returns what a ScaledObject says of the HPA that KEDA makes from it.
@@ -46,7 +49,10 @@ func (a *Autoscaler) HPAName() string {
 
 // canMake reports whether KEDA makes an autoscaler of other's kind from one of this kind.
 func (a *Autoscaler) canMake(other *Autoscaler) bool {
-	return a.IsKEDA() && !other.IsKEDA() || a.IsHTTP() && !other.IsHTTP()
+	if a.IsHTTP() {
+		return !other.IsHTTP()
+	}
+	return a.IsKEDA() && !other.IsKEDA()
 }
 
 // AsksForTransfer reports whether a ScaledObject is annotated to take an existing HPA over.
@@ -54,11 +60,15 @@ func (a *Autoscaler) AsksForTransfer() bool {
 	return a.Annotation("scaledobject.keda.sh/transfer-hpa-ownership").Text() == "true"
 }
 
-// takesOver reports whether KEDA makes an existing HPA this ScaledObject's own. A transfer must state its name.
+// takesOver reports whether KEDA makes an existing HPA this ScaledObject's own. A transfer works only if the
+// ScaledObject states the HPA's name.
 func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {
-	isAllowed := a.AsksForTransfer() && a.HPAConfig().Get("name").IsSet() ||
-		hpa.Annotation("validations.keda.sh/hpa-ownership").Text() == "false"
-	return a.canMake(hpa) && a.HPAName() == hpa.Name && isAllowed
+	if !a.canMake(hpa) || a.HPAName() != hpa.Name {
+		return false
+	}
+	isTransfer := a.AsksForTransfer() && a.HPAConfig().Get("name").IsSet()
+	skipsValidation := hpa.Annotation("validations.keda.sh/hpa-ownership").Text() == "false"
+	return isTransfer || skipsValidation
 }
 
 // leavesScalingToAnother reports whether an HTTPScaledObject only routes, beside a ScaledObject of the user's.

@@ -115,19 +115,32 @@ func Kinds(roles ...Role) []*KindInfo {
 	})
 }
 
+// shortNames are kubectl's abbreviations of the scalable kinds.
+var shortNames = map[string]string{"deploy": "deployment", "sts": "statefulset"}
+
 // ParseWorkload reads KIND/NAME or KIND/NAMESPACE/NAME, with a kind that can be scaled, as kubectl spells it.
 func ParseWorkload(text string) (id resid.ResId, ok bool) {
 	parts := strings.Split(text, "/")
-	name, group, hasGroup := strings.Cut(strings.ToLower(parts[0]), ".")
-	name = cmp.Or(map[string]string{"deploy": "deployment", "sts": "statefulset"}[name], strings.TrimSuffix(name, "s"))
-	kind := findKind(func(k *KindInfo) bool {
-		return k.Role == Scalable && strings.EqualFold(k.Kind, name) && (!hasGroup || k.Group() == group)
-	})
-	if kind == nil || len(parts) < 2 || len(parts) > 3 {
+	if len(parts) < 2 || len(parts) > 3 {
 		return id, false
 	}
-	return resid.NewResIdWithNamespace(resid.Gvk{Group: kind.Group(), Kind: kind.Kind}, parts[len(parts)-1],
-		strings.Join(parts[1:len(parts)-1], "")), true
+	name, group, hasGroup := strings.Cut(strings.ToLower(parts[0]), ".")
+	name = cmp.Or(shortNames[name], strings.TrimSuffix(name, "s"))
+	kind := findKind(func(k *KindInfo) bool {
+		if hasGroup && k.Group() != group {
+			return false
+		}
+		return k.Role == Scalable && strings.EqualFold(k.Kind, name)
+	})
+	if kind == nil {
+		return id, false
+	}
+	namespace := ""
+	if len(parts) == 3 {
+		namespace = parts[1]
+	}
+	gvk := resid.Gvk{Group: kind.Group(), Kind: kind.Kind}
+	return resid.NewResIdWithNamespace(gvk, parts[len(parts)-1], namespace), true
 }
 
 // KindOf returns the row for an object's ID, or nil.
@@ -155,13 +168,16 @@ func (k *KindInfo) IsCustom() bool { return isCustom(k.APIVersion) }
 
 // RunsPods reports whether the kind is a workload. It is false for nil.
 func (k *KindInfo) RunsPods() bool {
-	return k != nil && (k.Role == Scalable || k.Role == Daemon || k.Role == Finite)
+	return k != nil && slices.Contains([]Role{Scalable, Daemon, Finite}, k.Role)
 }
 
 // Matters reports whether objects of a kind must be parsed. The scalers that are only
 // named need not be, which spares every run the parsing of its Services.
 func Matters(kind string) bool {
-	return kind == "" || kindNamed(kind) != nil || manifest.IsList(kind) || correctedKind(kind) != ""
+	if kind == "" || manifest.IsList(kind) {
+		return true
+	}
+	return kindNamed(kind) != nil || correctedKind(kind) != ""
 }
 
 // TemplateKinds returns the names of the kinds that hold a pod template, sorted.
@@ -189,36 +205,46 @@ func isCustom(apiVersion string) bool { return strings.Contains(Group(apiVersion
 // Known reports whether m is of a kind in the table. Volcano's Job, for one, is not.
 func Known(m *manifest.Object) bool { return kindOf(m) != nil }
 
+// autoscalerKinds gives the kind that an autoscaler without one most likely has, by its API group.
+var autoscalerKinds = map[string]string{"autoscaling": kindHPA, "keda.sh": kindScaledObject}
+
 // kindOf returns the row of m, or nil. An autoscaler with a typo in its kind or group gets the row that was meant.
 func kindOf(m *manifest.Object) *KindInfo {
-	name, apiVersion := m.Kind(), m.APIVersion()
+	name := m.Kind()
+	apiVersion := m.APIVersion()
 	group := Group(apiVersion)
 	if name == "" && m.Get("spec", "scaleTargetRef").IsSet() {
-		name = map[string]string{"autoscaling": kindHPA, "keda.sh": kindScaledObject}[group]
+		name = autoscalerKinds[group]
 	}
 	name = cmp.Or(correctedKind(name), name)
 	if exact := findKind(func(k *KindInfo) bool { return k.Kind == name && k.Group() == group }); exact != nil {
 		return exact
 	}
-	switch kind := kindNamed(name); {
-	case kind == nil:
-	case kind.Role == Scales:
-		// Only a group with a dot can be someone else's, and none under k8s.io, such as a VPA's, has these kinds.
-		_, isTypo := manifest.Spell(group, []string{kind.Group(), "autoscaling.k8s.io"})
-		if isTypo || !isCustom(apiVersion) || strings.HasSuffix(group, ".k8s.io") {
-			return kind
-		}
-	case !isCustom(apiVersion) && !isCustom(kind.APIVersion):
+	if kind := kindNamed(name); kind != nil && kind.isMeantBy(apiVersion) {
 		return kind
 	}
 	return nil
 }
 
+// isMeantBy reports whether an object with this kind's name and another API group is of this kind all the same.
+// If not, it is another project's kind of the same name.
+func (k *KindInfo) isMeantBy(apiVersion string) bool {
+	if k.Role != Scales {
+		return !isCustom(apiVersion) && !k.IsCustom()
+	}
+	// Only a CRD can define another autoscaler of this name, and no group under k8s.io, such as the VPA's, does.
+	group := Group(apiVersion)
+	isThirdParty := isCustom(apiVersion) && !strings.HasSuffix(group, ".k8s.io")
+	_, isTypo := manifest.Spell(group, []string{k.Group(), "autoscaling.k8s.io"})
+	return isTypo || !isThirdParty
+}
+
 // correctedKind returns the autoscaler's kind that a name is a typo for, or "".
 func correctedKind(name string) string {
 	for _, kind := range []string{kindHPA, kindScaledObject} {
-		// The length spares most documents the comparison.
-		if longer := len(name) - len(kind); name != kind && longer >= -2 && longer <= 2 {
+		// Comparing the lengths first spares most documents the costly comparison of the spelling.
+		isSimilarLength := len(kind)-2 <= len(name) && len(name) <= len(kind)+2
+		if isSimilarLength && name != kind {
 			if _, certain := manifest.Spell(name, []string{kind}); certain {
 				return kind
 			}

@@ -16,7 +16,7 @@ import (
 // A Change is one that the controller made to the count.
 type Change struct {
 	At time.Time
-	// Size is the count that it set, and Reason is in the controller's words. Size is nil if no event tells.
+	// Size is the new count, or nil if the change has no event. Reason is in the controller's words.
 	Size    *int64
 	Reason  string
 	Repeats Repeats
@@ -34,7 +34,7 @@ var (
 	aboveTarget = lazy.Regexp(`^(?:(\S+) (?:container )?resource|\S+ metric ([^\s(]+)).* above target$`)
 )
 
-// Changes returns those that the cluster still has events of, oldest first. Each has a Size.
+// Changes returns the changes of the count that still have events, oldest first. Each has a Size.
 func (a *Autoscaler) Changes() (changes []Change) {
 	hpa := a.HPA()
 	if hpa == nil || !hpa.Live() {
@@ -77,7 +77,7 @@ func changesIn(event *Object) []Change {
 	return []Change{first, last}
 }
 
-// LastChange returns the controller's latest change of the count, if the events or the status tell of one.
+// LastChange returns the controller's latest change of the count, if the events or the status record one.
 func (a *Autoscaler) LastChange() (last Change, isKnown bool) {
 	hpa := a.HPA()
 	if hpa == nil || !hpa.Live() {
@@ -112,7 +112,7 @@ func (c Change) IsFall() bool {
 	return strings.Contains(c.Reason, belowTarget) || strings.Contains(c.Reason, aboveMaximum)
 }
 
-// Tell words one of the autoscaler's changes, in sentences.
+// Tell describes the autoscaler's last change, in sentences.
 func (a *Autoscaler) Tell(c Change) string {
 	when := c.At.UTC().Format("2006-01-02 15:04:05 UTC")
 	age := time.Since(c.At).Round(time.Second)
@@ -127,7 +127,7 @@ func (a *Autoscaler) Tell(c Change) string {
 	if w == nil {
 		return text
 	}
-	text += a.enoughToGrow(c.Metric(), w)
+	text += a.scaleUpSentence(c.Metric(), w)
 	// The workload may have been read just before a change that is this new.
 	count, isSet := w.Replicas().Int()
 	isSettled := isSet && age > controller.SyncPeriod
@@ -156,9 +156,9 @@ func (c Change) Cause() string {
 	return strconv.Quote(c.Reason)
 }
 
-// enoughToGrow gives the use at which a utilization adds pods, as a sentence to append. It is often less than
-// the user expects.
-func (a *Autoscaler) enoughToGrow(name string, w *Workload) string {
+// scaleUpSentence says above what use a Utilization metric adds pods, which is often less than the user expects.
+// It starts with a space, so that it can be appended.
+func (a *Autoscaler) scaleUpSentence(name string, w *Workload) string {
 	var sentences []string
 	for _, m := range a.HPA().Metrics() {
 		percent, isPercent := m.Percent()

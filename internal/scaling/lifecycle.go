@@ -9,7 +9,7 @@ import (
 
 const defaultGraceSeconds = 30
 
-// The first minor versions of Kubernetes that take a sleep action, and one of 0 seconds, without a feature gate.
+// The first minor versions of Kubernetes that accept a sleep action, and a sleep of 0 seconds, without a feature gate.
 const (
 	sleepFrom     = 30
 	zeroSleepFrom = 33

@@ -11,7 +11,10 @@ import (
 // Among those without an autoscaler, it is the one named like the autoscaler, or the only
 // one if its name is related, or the one with the nearest name.
 func (s *Index) LikelyTarget(a *Autoscaler) *Workload {
-	isFree := func(w *Workload) bool { return w.Scalable() && w.UsedBy == nil && len(s.scaledBy[w]) == 0 }
+	isFree := func(w *Workload) bool {
+		isTaken := w.UsedBy != nil || len(s.scaledBy[w]) > 0
+		return w.Scalable() && !isTaken
+	}
 	for _, name := range []string{a.Name, strings.TrimSuffix(a.Name, "-hpa")} {
 		if named := s.release.workloads.all(a.Namespace, name); len(named) == 1 && isFree(named[0]) {
 			return named[0]
@@ -23,16 +26,20 @@ func (s *Index) LikelyTarget(a *Autoscaler) *Workload {
 	if s.release.scalable.count(a.Namespace, "") > mostCandidates {
 		return nil
 	}
-	missing, all := a.Target().Name, s.release.scalable.all(a.Namespace, "")
+	missing := a.Target().Name
+	all := s.release.scalable.all(a.Namespace, "")
 	var candidates []*Workload
 	var names []string
 	for _, w := range all {
-		if isFree(w) && !playsAnotherPart(w, missing) {
-			candidates, names = append(candidates, w), append(names, w.Name)
+		if isFree(w) && !isOtherComponent(w, missing) {
+			candidates = append(candidates, w)
+			names = append(names, w.Name)
 		}
 	}
 	// Being the only workload is not enough: the one that is meant may be switched off.
-	if len(candidates) == 1 && len(all) == 1 && (missing == "" || sharesAWord(names[0], missing+"-"+a.Name)) {
+	isOnlyWorkload := len(candidates) == 1 && len(all) == 1
+	isRelated := func(name string) bool { return missing == "" || sharesAWord(name, missing+"-"+a.Name) }
+	if isOnlyWorkload && isRelated(names[0]) {
 		return candidates[0]
 	}
 	if i := slices.Index(names, manifest.Nearest(missing, names)); i >= 0 {
@@ -47,17 +54,21 @@ func sharesAWord(a, b string) bool {
 	})
 }
 
-// playsAnotherPart reports whether w's name sets it apart from a missing workload, as
+// isOtherComponent reports whether w's name sets it apart from a missing workload, as
 // cache-master from cache-replicas. A wrong hint could put a single writer under an
-// autoscaler, so for a workload with state any word of its own is enough.
-func playsAnotherPart(w *Workload, missing string) bool {
-	own, wanted := strings.Split(w.Name, "-"), strings.Split(missing, "-")
+// autoscaler, so for a StatefulSet any word that the missing name lacks is enough.
+func isOtherComponent(w *Workload, missing string) bool {
+	own := strings.Split(w.Name, "-")
+	wanted := strings.Split(missing, "-")
 	hasWordBeyond := func(words, others []string) bool {
 		return slices.ContainsFunc(words, func(word string) bool {
 			_, isNear := manifest.Spell(word, others)
 			return !isNear
 		})
 	}
+	if !hasWordBeyond(own, wanted) {
+		return false
+	}
 	isSibling := own[0] == wanted[0] && hasWordBeyond(wanted, own)
-	return hasWordBeyond(own, wanted) && (isSibling || w.Info.PodNaming == Ordinal)
+	return isSibling || w.Info.PodNaming == Ordinal
 }

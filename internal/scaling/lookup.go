@@ -6,13 +6,14 @@ import "slices"
 // release's namespace that nobody has told us, which may be any.
 type Lookup[V any] struct {
 	values     map[[2]string][]V
-	namespaces map[string][]string // that have each key, "" aside
+	namespaces map[string][]string // by key, the known namespaces that have it
 }
 
 // Add files a value.
 func (x *Lookup[V]) Add(namespace, key string, value V) {
 	if x.values == nil {
-		x.values, x.namespaces = map[[2]string][]V{}, map[string][]string{}
+		x.values = map[[2]string][]V{}
+		x.namespaces = map[string][]string{}
 	}
 	at := [2]string{namespace, key}
 	if namespace != "" && x.values[at] == nil {
@@ -35,7 +36,8 @@ func (x *Lookup[V]) all(namespace, key string) []V {
 	return slices.Concat(x.values[[2]string{namespace, key}], x.possible(namespace, key))
 }
 
-// possible lets the unknown namespace be another only if just one is in question.
+// possible returns the values that may be in the namespace. For a known namespace, those are the values in the
+// unknown one. The unknown namespace matches a known one only if no other has the key.
 func (x *Lookup[V]) possible(namespace, key string) []V {
 	switch others := x.namespaces[key]; {
 	case namespace != "":
@@ -46,7 +48,7 @@ func (x *Lookup[V]) possible(namespace, key string) []V {
 	return nil
 }
 
-// count returns no less than the length of all, without building it.
+// count returns how many values all would return, without building the slice.
 func (x *Lookup[V]) count(namespace, key string) int {
 	return len(x.values[[2]string{namespace, key}]) + len(x.possible(namespace, key))
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// bareUnits are what a target on a resource means if it has no suffix.
+var bareUnits = map[string]string{CPU: " cores", Memory: " bytes"}
+
 // Meaning says in absolute terms when a metric scales w, which may be nil.
 func (m Metric) Meaning(w *Workload) string {
 	label := cmp.Or(m.Name, "a metric")
@@ -25,15 +28,16 @@ func (m Metric) Meaning(w *Workload) string {
 		return fmt.Sprintf("%s: %d%% of a request that is missing", label, percent)
 	}
 	value, ok := Quantity(m.TargetValue)
+	isAbsolute := m.TargetType != "" && m.TargetType != Utilization
 	switch {
-	case !ok || m.TargetType == "" || m.TargetType == Utilization:
+	case !ok || !isAbsolute:
 		return label + ": no valid target"
 	case m.TargetType == Value:
 		return fmt.Sprintf("%s: scales above %s in all", label, &value)
 	}
 	unit := ""
 	if _, bare := m.TargetValue.Int(); bare && m.Measured() {
-		unit = map[string]string{CPU: " cores", Memory: " bytes"}[m.Name]
+		unit = bareUnits[m.Name]
 	}
 	return fmt.Sprintf("%s: scales above %s%s a pod", label, m.TargetValue.Text(), unit)
 }
@@ -42,8 +46,11 @@ func (m Metric) Meaning(w *Workload) string {
 // or "" if that cannot be computed.
 func (m Metric) Threshold(p PodResources) string {
 	percent, ok := m.Percent()
+	if !ok || !m.Measured() {
+		return ""
+	}
 	request, complete := p.Total(Requests, m.Container)
-	if !ok || !complete || request.IsZero() || !m.Measured() {
+	if !complete || request.IsZero() {
 		return ""
 	}
 	return fmt.Sprintf("%d%% of %s, so it scales above %s a pod", percent, Share(m.Name, request, 100),
@@ -57,27 +64,30 @@ func (m Metric) OfOnePod(w *Workload) (threshold float64, isKnown bool) {
 		return request.AsApproximateFloat64() * float64(percent) / 100, complete
 	}
 	amount, ok := Quantity(m.TargetValue)
-	return amount.AsApproximateFloat64(), ok && m.Measured() && m.TargetType == AverageValue
+	isUseOfPod := m.Measured() && m.TargetType == AverageValue
+	return amount.AsApproximateFloat64(), ok && isUseOfPod
 }
 
 // Brief is Meaning in a few words, for a table.
 func (m Metric) Brief(w *Workload) string {
 	percent, isPercent := m.Percent()
-	switch {
-	case isPercent && w != nil && m.Measured():
-		if request, complete := w.Resources(m.Name).Total(Requests, m.Container); complete && !request.IsZero() {
-			return fmt.Sprintf("%s %d%% of %s", m.Name, percent, Share(m.Name, request, 100))
-		}
-		return fmt.Sprintf("%s %d%% of ?", m.Name, percent)
-	case isPercent:
+	if !isPercent {
+		return strings.TrimSpace(m.Name + " " + m.TargetValue.Text())
+	}
+	if w == nil || !m.Measured() {
 		return fmt.Sprintf("%s %d%%", m.Name, percent)
 	}
-	return strings.TrimSpace(m.Name + " " + m.TargetValue.Text())
+	request, complete := w.Resources(m.Name).Total(Requests, m.Container)
+	if !complete || request.IsZero() {
+		return fmt.Sprintf("%s %d%% of ?", m.Name, percent)
+	}
+	return fmt.Sprintf("%s %d%% of %s", m.Name, percent, Share(m.Name, request, 100))
 }
 
 // Brief gives the reading beside the target, as kubectl does.
 func (r Reading) Brief() string {
-	current, unit := r.Current.Get(r.TargetType.Field()), ""
+	current := r.Current.Get(r.TargetType.Field())
+	unit := ""
 	text := cmp.Or(current.Text(), "?")
 	if r.TargetType == Utilization {
 		unit = "%"

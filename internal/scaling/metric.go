@@ -19,7 +19,7 @@ const defaultCPUPercent = 80
 // A MetricType says where a metric comes from.
 type MetricType string
 
-// The metric types. KEDA's triggers are External, but for cpu and memory.
+// The metric types. KEDA's triggers are External, except those on cpu and memory.
 const (
 	ContainerResource MetricType = "ContainerResource"
 	External          MetricType = "External"
@@ -46,11 +46,11 @@ func (t MetricType) OnResource() bool { return t == Resource || t == ContainerRe
 func (t MetricType) Takes() []TargetType {
 	switch {
 	case t.OnResource():
-		return TargetTypes[:2]
+		return []TargetType{Utilization, AverageValue}
 	case t == Pods:
-		return TargetTypes[1:2]
+		return []TargetType{AverageValue}
 	}
-	return TargetTypes[1:]
+	return []TargetType{AverageValue, Value}
 }
 
 // A TargetType says how a metric's target value is meant.
@@ -101,7 +101,7 @@ const (
 
 // A Metric is an entry of an HPA's metrics or of KEDA's triggers, read as the
 // controller does: by the fields that are set, whatever its types claim. What
-// cannot be told is left empty.
+// cannot be determined is left empty.
 type Metric struct {
 	Entry manifest.Value
 	Type  MetricType
@@ -148,7 +148,7 @@ func ReadMetric(entry manifest.Value) Metric {
 	} else {
 		m.Name = cmp.Or(source.Get("metric", "name").Text(), source.Get("metricName").Text())
 	}
-	// The controller passes over a value that the metric's type does not take.
+	// The controller ignores a value that the metric's type does not take.
 	values := m.readTarget(source, m.Type.Takes())
 	if values == 0 {
 		m.readTarget(source, TargetTypes)
@@ -156,18 +156,26 @@ func ReadMetric(entry manifest.Value) Metric {
 	return m
 }
 
-// readTarget returns how many values of some types are set, and notes one that stands alone.
+// readTarget returns how many target values of the given types are set. If there is exactly one, it becomes the target.
 func (m *Metric) readTarget(source manifest.Value, types []TargetType) (values int) {
 	target := source.Get("target")
 	for _, t := range types {
-		if value := target.Get(t.Field()); value.IsSet() {
-			m.TargetType, m.TargetValue, m.shape, values = t, value, shapeV2, values+1
-		} else if value := source.Get(t.LegacyField()); value.IsSet() {
-			m.TargetType, m.TargetValue, m.shape, values = t, value, shapeV2beta1, values+1
+		value := target.Get(t.Field())
+		written := shapeV2
+		if !value.IsSet() {
+			value = source.Get(t.LegacyField())
+			written = shapeV2beta1
+		}
+		if value.IsSet() {
+			m.TargetType = t
+			m.TargetValue = value
+			m.shape = written
+			values++
 		}
 	}
 	if values > 1 {
-		m.TargetType, m.TargetValue = "", manifest.Value{}
+		m.TargetType = ""
+		m.TargetValue = manifest.Value{}
 	}
 	return values
 }
@@ -177,7 +185,7 @@ func (m Metric) InAnnotation() bool { return m.shape == shapeAnnotation }
 
 func readTrigger(entry manifest.Value) Metric {
 	m := Metric{Entry: entry, Type: External, Name: entry.Get("type").Str(), shape: shapeTrigger}
-	if m.Name != CPU && m.Name != Memory {
+	if !isCPUOrMemory(m.Name) {
 		return m
 	}
 	m.Type = Resource
@@ -195,7 +203,8 @@ func readTrigger(entry manifest.Value) Metric {
 
 // triggerTargetType returns metricType, or the field it replaced if only that is set.
 func (m Metric) triggerTargetType() manifest.Value {
-	current, old := m.Entry.Get("metricType"), m.Entry.Get("metadata", "type")
+	current := m.Entry.Get("metricType")
+	old := m.Entry.Get("metadata", "type")
 	if !current.IsSet() && old.IsSet() {
 		return old
 	}
@@ -203,7 +212,9 @@ func (m Metric) triggerTargetType() manifest.Value {
 }
 
 // Measured reports whether the metric is on cpu or memory.
-func (m Metric) Measured() bool { return m.Type.OnResource() && (m.Name == CPU || m.Name == Memory) }
+func (m Metric) Measured() bool { return m.Type.OnResource() && isCPUOrMemory(m.Name) }
+
+func isCPUOrMemory(name string) bool { return name == CPU || name == Memory }
 
 // NeedsRequest reports whether the metric divides the use of cpu or memory by a request.
 func (m Metric) NeedsRequest() bool { return m.Measured() && m.TargetType == Utilization }
@@ -214,7 +225,8 @@ func (m Metric) Percent() (int64, bool) {
 		return defaultCPUPercent, true
 	}
 	percent, ok := m.TargetValue.Int()
-	return percent, ok && percent > 0 && m.TargetType == Utilization
+	isPositive := ok && percent > 0
+	return percent, isPositive && m.TargetType == Utilization
 }
 
 // AsUtilization returns the edits that make the target a percentage of the request.

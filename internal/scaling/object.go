@@ -12,7 +12,7 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// An Object is a Kubernetes object of a kind in the table.
+// An Object is a Kubernetes object of a kind that hpafix reads. The table in kinds.go lists those.
 type Object struct {
 	*manifest.Object
 	Info       *KindInfo
@@ -43,13 +43,18 @@ func (o *Object) readMetadata(namespace string) {
 	if o.Kind != "Namespace" {
 		o.Namespace = cmp.Or(metadata.Get("namespace").Text(), namespace)
 	}
-	// A chart's author may have pasted those fields into a template.
-	o.live = metadata.Get("uid").Text()+metadata.Get("resourceVersion").Text() != "" && o.Source() == ""
+	// The API server sets these fields, but a chart's author may have pasted them into a template.
+	hasServerFields := metadata.Get("uid").Text() != "" || metadata.Get("resourceVersion").Text() != ""
+	o.live = hasServerFields && o.Source() == ""
 	o.hook = IsHook(o.Object)
 }
 
 // String names the object for a message.
 func (o *Object) String() string { return strings.TrimSpace(o.Kind + " " + o.Name) }
+
+func (o *Object) hasKindAndNameOf(other *Object) bool {
+	return o.Kind == other.Kind && o.Name == other.Name
+}
 
 // ID names the object as a cluster does, in every API version and every revision of a release.
 func (o *Object) ID() resid.ResId {

@@ -8,15 +8,15 @@ import (
 )
 
 // OtherScalers returns a stream's objects that scale pods in a way that hpafix does not check.
-// It passes over a stream that cannot be parsed for them, since no repair depends on it.
+// It ignores those that cannot be parsed, since no repair depends on them.
 func OtherScalers(stream *manifest.Stream, namespace string) (scalers []*Object) {
-	others, objects := Kinds(ScalesOtherwise), stream.Objects
-	if slices.ContainsFunc(others,
-		func(k *KindInfo) bool { return bytes.Contains(stream.Text, []byte(k.Group()+"/")) }) {
+	others := Kinds(ScalesOtherwise)
+	objects := stream.Objects
+	isGroupMentioned := func(k *KindInfo) bool { return bytes.Contains(stream.Text, []byte(k.Group()+"/")) }
+	if slices.ContainsFunc(others, isGroupMentioned) {
 		read, err := manifest.Read(stream.Name, stream.Text, func(kind string) bool {
-			return manifest.IsList(kind) || slices.ContainsFunc(others, func(k *KindInfo) bool {
-				return k.Kind == kind
-			})
+			isOther := slices.ContainsFunc(others, func(k *KindInfo) bool { return k.Kind == kind })
+			return isOther || manifest.IsList(kind)
 		})
 		if err == nil {
 			objects = read.Objects

@@ -5,7 +5,7 @@ import "strings"
 // A Tool is what deploys an object.
 type Tool string
 
-// The tools, as a message names what they deploy.
+// The tools. Each value is what a message calls one deployment by that tool.
 const (
 	Helm   Tool = "Helm release"
 	Flux   Tool = "HelmRelease"
@@ -15,13 +15,14 @@ const (
 // A Replacement says when a tool replaces a workload whole, which resets a count that it does not state to one.
 type Replacement struct{ OnUpgrade, OnRollback bool }
 
-// An Owner is where a running object is changed for good. The zero value is none.
+// An Owner is the release or application that deploys a running object, and so the place for a lasting change.
+// The zero value is none.
 type Owner struct {
 	Tool            Tool
 	Namespace, Name string
 }
 
-// Owner goes by the marks that each tool leaves. The label managed-by alone proves nothing.
+// Owner reads the labels and annotations that each tool leaves. The label managed-by alone proves nothing.
 func (o *Object) Owner() Owner {
 	label := func(name string) string { return o.Get("metadata", "labels", name).Text() }
 	// Flux comes first, since its objects have Helm's marks too.

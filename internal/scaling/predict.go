@@ -13,12 +13,11 @@ import (
 
 // Surge returns how many pods a rollout runs beside a count. Only a Deployment's are known.
 func (w *Workload) Surge(count int64) int64 {
-	strategy := w.Get("spec", "strategy")
-	if w.Kind != kindDeployment || strategy.Get("type").Str() == "Recreate" {
+	if !w.Rolls() {
 		return 0
 	}
 	surge := intstr.FromString("25%")
-	if stated := strategy.Get("rollingUpdate", "maxSurge"); stated.IsSet() {
+	if stated := w.RollingUpdate().Get("maxSurge"); stated.IsSet() {
 		surge = intstr.Parse(stated.Text())
 	}
 	pods, _ := intstr.GetScaledValueFromIntOrPercent(&surge, int(count), true) // It is 0 for what cannot be read.

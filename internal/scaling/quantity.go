@@ -19,7 +19,8 @@ func ParseQuantity(text string) (resource.Quantity, error) {
 	text = strings.TrimSpace(text)
 	// Parsing or comparing 1e999999999 takes minutes, and "." passes for 0.
 	_, exponent, _ := strings.Cut(strings.ToLower(text), "e")
-	if len(text) <= 64 && len(exponent) <= 3 && strings.ContainsAny(text, "0123456789") {
+	isShort := len(text) <= 64 && len(exponent) <= 3
+	if isShort && strings.ContainsAny(text, "0123456789") {
 		if q, err := resource.ParseQuantity(text); err == nil {
 			return q, nil
 		}
@@ -56,6 +57,6 @@ func Share(name string, amount resource.Quantity, percent int64) string {
 // Format writes cores or bytes for people to read.
 func Format(name string, amount float64) string {
 	const mostMilli = math.MaxInt64 / 2
-	return Share(name, *resource.NewMilliQuantity(int64(math.Round(min(amount*1000, mostMilli))), resource.DecimalSI),
-		100)
+	milli := int64(math.Round(min(amount*1000, mostMilli)))
+	return Share(name, *resource.NewMilliQuantity(milli, resource.DecimalSI), 100)
 }

@@ -22,10 +22,10 @@ type quotaKey struct {
 	key   string
 }
 
-// HasQuotas reports whether any ResourceQuota is in sight.
+// HasQuotas reports whether any ResourceQuota was read.
 func (r *Release) HasQuotas() bool { return len(r.byKind[kindQuota]) > 0 }
 
-// Room goes by the quotas' limits alone. What a live quota says is used may or
+// Room returns how many of w's pods the quotas admit. It reads only spec.hard, since status.used may or
 // may not include this release's own pods.
 func (s *Index) Room(w *Workload) Room { return s.RoomAs(w, w) }
 
@@ -85,9 +85,11 @@ func (w *Workload) charge(key string) (each float64, lacking string) {
 	prefix, name, qualified := strings.Cut(key, ".")
 	requirement := Requirement(prefix)
 	if !qualified {
-		requirement, name = Requests, key
+		requirement = Requests
+		name = key
 	}
-	if name != CPU && name != Memory || requirement != Requests && requirement != Limits {
+	isRequestOrLimit := requirement == Requests || requirement == Limits
+	if !isRequestOrLimit || !isCPUOrMemory(name) {
 		return 0, ""
 	}
 	resources := w.Resources(name)
@@ -100,7 +102,8 @@ func (w *Workload) charge(key string) (each float64, lacking string) {
 	return amount.AsApproximateFloat64(), ""
 }
 
-// inScope is false for a scope that it does not know, since a false alarm costs more than a miss.
+// inScope reports whether a quota applies to w's pods. An unknown scope does not, since a false alarm costs
+// more than a miss.
 func (w *Workload) inScope(quota *Object) bool {
 	for _, scope := range quota.Get("spec", "scopes").Items() {
 		if !w.hasScope(scope.Str()) {
@@ -108,27 +111,42 @@ func (w *Workload) inScope(quota *Object) bool {
 		}
 	}
 	for _, term := range quota.Get("spec", "scopeSelector", "matchExpressions").Items() {
-		scope, class := term.Get("scopeName").Str(), w.priorityClass()
-		listed := slices.ContainsFunc(term.Get("values").Items(), func(v manifest.Value) bool {
-			return class != "" && v.Text() == class
-		})
-		matches := map[string]bool{
-			"Exists": w.hasScope(scope), "DoesNotExist": class == "", "In": listed, "NotIn": !listed,
-		}
-		if !matches[term.Get("operator").Str()] {
+		if !w.matchesScopeTerm(term) {
 			return false
 		}
 	}
 	return true
 }
 
+func (w *Workload) matchesScopeTerm(term manifest.Value) bool {
+	class := w.priorityClass()
+	isListed := slices.ContainsFunc(term.Get("values").Items(), func(v manifest.Value) bool {
+		return class != "" && v.Text() == class
+	})
+	switch term.Get("operator").Str() {
+	case "Exists":
+		return w.hasScope(term.Get("scopeName").Str())
+	case "DoesNotExist":
+		return class == ""
+	case "In":
+		return isListed
+	case "NotIn":
+		return !isListed
+	}
+	return false
+}
+
 func (w *Workload) hasScope(scope string) bool {
 	terminating := w.Pod().Get("spec", "activeDeadlineSeconds").IsSet()
 	switch scope {
-	case "BestEffort", "NotBestEffort":
-		return w.isBestEffort() == (scope == "BestEffort")
-	case "Terminating", "NotTerminating":
-		return terminating == (scope == "Terminating")
+	case "BestEffort":
+		return w.isBestEffort()
+	case "NotBestEffort":
+		return !w.isBestEffort()
+	case "Terminating":
+		return terminating
+	case "NotTerminating":
+		return !terminating
 	}
 	return scope == "PriorityClass" && w.priorityClass() != ""
 }
@@ -146,7 +164,8 @@ func (w *Workload) isBestEffort() bool {
 	return true
 }
 
-// NewShortage says which quota has less room for w than for the pods that it had before, and too little, or returns "".
+// NewShortage names a quota that admits fewer of w's pods than it did before the edits, and fewer than may be
+// running. It returns "" if there is none.
 func (s *Index) NewShortage(w, before *Workload) string {
 	if room := s.Room(w); room.Pods < min(s.RoomAs(w, before).Pods, s.mostPods(w, before)) {
 		return room.Reason
@@ -159,8 +178,8 @@ func (s *Index) mostPods(w, before *Workload) int64 {
 	count, _ := before.Replicas().Int()
 	for _, a := range s.Autoscalers(w) {
 		_, most := a.Bounds()
-		if count > most.Count ||
-			slices.ContainsFunc(a.Metrics(), func(m Metric) bool { return !before.LacksRequest(m) }) {
+		couldScale := slices.ContainsFunc(a.Metrics(), func(m Metric) bool { return !before.LacksRequest(m) })
+		if couldScale || count > most.Count {
 			count = most.Count
 		}
 	}

@@ -19,7 +19,7 @@ type Release struct {
 	Version Version
 
 	namespace   string
-	deployed    map[Owner]Deployed // once asked
+	deployed    map[Owner]Deployed // read on first use
 	objects     map[*manifest.Object]*Object
 	byKind      map[string][]*Object
 	inNamespace Lookup[*Object]          // by kind
@@ -27,9 +27,9 @@ type Release struct {
 	workloads   Lookup[*Workload]        // by name
 	scalable    Lookup[*Workload]        // all under ""
 	pods        Lookup[*Workload]        // by label=value, and all under ""
-	livePods    Lookup[*Workload]        // as pods
+	livePods    Lookup[*Workload]        // the Pods of a cluster, with the same keys as pods
 	events      Lookup[*Object]          // by the kind/name that they are about
-	labelsInUse map[string]bool          // by pods: label, and label=value
+	labelsInUse map[string]bool          // each label, and label=value, that some pod has
 	selections  map[[2]string]*Selection // by namespace and selector
 }
 
@@ -96,9 +96,12 @@ func (r *Release) Refresh() {
 		if w == nil {
 			continue
 		}
-		w.underKEDA = w.underKEDA || a.IsKEDA() && a.Lasts()
-		// A status tells of the pods that run now, and nothing of those that a render would bring.
-		if a.Outside && !w.Outside && !w.Live() {
+		if a.IsKEDA() && a.Lasts() {
+			w.underKEDA = true
+		}
+		// A status describes the pods that run now, and says nothing of those that a render would bring.
+		isTargetRendered := !w.Outside && !w.Live()
+		if a.Outside && isTargetRendered {
 			a.live = false
 		}
 	}
@@ -118,7 +121,9 @@ func (r *Release) addView(o *Object) {
 			r.indexPods(&r.livePods, w)
 			return
 		}
-		if owner, _ := o.controller(); owner != "" && (o.Kind == "Pod" || kindNamed(owner).RunsPods()) {
+		owner, _ := o.controller()
+		isOwnedPod := o.Kind == "Pod" && owner != ""
+		if isOwnedPod || kindNamed(owner).RunsPods() {
 			return
 		}
 		r.Workloads = append(r.Workloads, w)
@@ -162,7 +167,8 @@ func (r *Release) Workload(id resid.ResId) *Workload {
 		return nil
 	}
 	for _, w := range r.workloads.all(id.Namespace, id.Name) {
-		if w.Kind == id.Kind && w.Info.Group() == id.Group && !w.Outside {
+		isOfKind := w.Kind == id.Kind && w.Info.Group() == id.Group
+		if isOfKind && !w.Outside {
 			return w
 		}
 	}

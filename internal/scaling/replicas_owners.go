@@ -18,19 +18,26 @@ const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 // ReplicasOwners returns the field managers that own spec.replicas.
 func ReplicasOwners(managers []metav1.ManagedFieldsEntry) (owners []metav1.ManagedFieldsEntry) {
 	for _, m := range managers {
-		var fields map[string]map[string]json.RawMessage
-		if m.FieldsV1 != nil && json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) == nil &&
-			fields["f:spec"]["f:replicas"] != nil {
+		if fields, ok := ownedFields(m); ok && fields["f:spec"]["f:replicas"] != nil {
 			owners = append(owners, m)
 		}
 	}
 	return owners
 }
 
+// ownedFields decodes the top two levels of the fields that a manager owns.
+func ownedFields(m metav1.ManagedFieldsEntry) (fields map[string]map[string]json.RawMessage, ok bool) {
+	if m.FieldsV1 == nil {
+		return nil, false
+	}
+	err := json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields)
+	return fields, err == nil
+}
+
 // WithoutReplicas returns a field manager that no longer owns spec.replicas, and whether it still owns anything.
 func WithoutReplicas(m metav1.ManagedFieldsEntry) (_ metav1.ManagedFieldsEntry, ownsMore bool) {
-	var fields map[string]map[string]json.RawMessage
-	if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &fields) != nil {
+	fields, ok := ownedFields(m)
+	if !ok {
 		return m, true
 	}
 	spec := fields["f:spec"]
@@ -40,7 +47,7 @@ func WithoutReplicas(m metav1.ManagedFieldsEntry) (_ metav1.ManagedFieldsEntry, 
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(spec)), isField) {
 		delete(fields, "f:spec")
 	}
-	text, _ := json.Marshal(fields) // which has just been read from JSON
+	text, _ := json.Marshal(fields) // This cannot fail, since the fields came from JSON.
 	m.FieldsV1 = metav1.NewFieldsV1(string(text))
 	return m, len(fields) > 0
 }
@@ -54,14 +61,16 @@ func AppliedReplicas(text string) *int64 {
 	return applied.Spec.Replicas
 }
 
-// ReplicasSetBy names a client whose manifest states a running workload's count, where the object itself tells.
+// ReplicasSetBy names a client whose manifest states a running workload's count, as far as the object shows.
 func (w *Workload) ReplicasSetBy() string {
-	if AppliedReplicas(w.Annotation(LastApplied).Str()) != nil && w.Owner().Tool != Helm && w.Owner().Tool != Flux {
+	tool := w.Owner().Tool
+	isDeployedByHelm := tool == Helm || tool == Flux
+	if !isDeployedByHelm && AppliedReplicas(w.Annotation(LastApplied).Str()) != nil {
 		return "its last client-side apply"
 	}
 	var managers []metav1.ManagedFieldsEntry
-	if text, err := json.Marshal(w.Get("metadata", "managedFields").Any()); err != nil ||
-		json.Unmarshal(text, &managers) != nil {
+	text, err := json.Marshal(w.Get("metadata", "managedFields").Any())
+	if err != nil || json.Unmarshal(text, &managers) != nil {
 		return ""
 	}
 	owners := ReplicasOwners(managers)
@@ -71,9 +80,14 @@ func (w *Workload) ReplicasSetBy() string {
 	}
 	count, _ := w.Replicas().Int()
 	for _, m := range owners {
-		// Whoever makes an object without a count owns its default of 1. A person's edit is no manifest.
-		isHelm3 := (m.Manager == "helm" || m.Manager == "helm-controller") && count > 1
-		if m.Subresource == "" && (m.Operation == metav1.ManagedFieldsOperationApply || isHelm3) {
+		if m.Subresource != "" {
+			continue
+		}
+		// Helm 3 does not apply, so it is known by its name. Any other update may be a person's edit. A count of 1
+		// proves nothing, since whoever creates an object without replicas owns that default.
+		isHelm := m.Manager == "helm" || m.Manager == "helm-controller"
+		isStatedByHelm := isHelm && count > 1
+		if m.Operation == metav1.ManagedFieldsOperationApply || isStatedByHelm {
 			return "the field manager " + m.Manager
 		}
 	}

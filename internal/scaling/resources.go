@@ -41,13 +41,13 @@ type slot struct {
 // Resources returns what the workload's pods have of a resource.
 func (w *Workload) Resources(name string) PodResources {
 	resources := PodResources{Resource: name, workload: w, proposed: map[slot]resource.Quantity{}}
-	if w.Kind != "Pod" || !w.Live() { // which has been through admission
+	if w.Kind != "Pod" || !w.Live() { // A running pod has already been through admission.
 		resources.ranges = w.release.limitRanges(w.Namespace, name)
 	}
 	return resources
 }
 
-// Propose makes this value, and no other, read as if the container stated an amount.
+// Propose makes p behave as if the container stated an amount. The manifest does not change.
 func (p PodResources) Propose(c Container, requirement Requirement, amount resource.Quantity) {
 	p.proposed[slot{c.Index, requirement}] = amount
 }
@@ -58,7 +58,7 @@ func (p PodResources) Clone() PodResources {
 	return p
 }
 
-// own reads null as 0, as the API server does.
+// own returns the amount that is proposed for the container, or else stated. Like the API server, it reads null as 0.
 func (p PodResources) own(c Container, requirement Requirement) (resource.Quantity, bool) {
 	if amount, ok := p.proposed[slot{c.Index, requirement}]; ok {
 		return amount, true
@@ -113,7 +113,10 @@ func (w *Workload) podLevel() manifest.Value {
 
 // hasPodLevelBlock reports whether the pod states any cpu or memory of its own.
 func (w *Workload) hasPodLevelBlock() bool {
-	return w.podLevel().IsSet() && (w.Resources(CPU).HasPodLevel() || w.Resources(Memory).HasPodLevel())
+	if !w.podLevel().IsSet() {
+		return false
+	}
+	return w.Resources(CPU).HasPodLevel() || w.Resources(Memory).HasPodLevel()
 }
 
 // HasPodLevel reports whether the pod states a request or a limit of its own.
@@ -148,14 +151,19 @@ func (p PodResources) Total(requirement Requirement, container string) (total re
 		return amount, true
 	}
 	total, complete = p.sum(requirement, container)
-	if limit, ok := p.PodLevel(Limits); ok && container == "" && requirement == Requests {
-		if total.IsZero() {
+	if container != "" || requirement != Requests {
+		return total, complete
+	}
+	// Beside any pod-level value, the requests that exist make up the pod's. If there are none, its limit stands in.
+	if total.IsZero() {
+		if limit, ok := p.PodLevel(Limits); ok {
 			return limit, true
 		}
-		return total, true
+		return total, complete
 	}
-	return total, complete || container == "" && requirement == Requests && p.workload.hasPodLevelBlock() &&
-		!total.IsZero()
+	_, hasPodLimit := p.PodLevel(Limits)
+	isPartialSumEnough := hasPodLimit || p.workload.hasPodLevelBlock()
+	return total, complete || isPartialSumEnough
 }
 
 func (p PodResources) inForce(c Container, requirement Requirement) (resource.Quantity, bool) {
@@ -210,6 +218,9 @@ func (p PodResources) Gaps(container string) []Container {
 
 // lacksRequest reports whether there is no request to divide the pod's use by.
 func (p PodResources) lacksRequest(container string) bool {
+	if len(p.Gaps(container)) > 0 {
+		return true
+	}
 	total, _ := p.Total(Requests, container)
-	return len(p.Gaps(container)) > 0 || total.IsZero() && len(p.workload.Counted(container)) > 0
+	return total.IsZero() && len(p.workload.Counted(container)) > 0
 }

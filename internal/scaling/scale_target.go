@@ -24,7 +24,8 @@ func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
 		Ref: ref, APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Name: ref.Get("name").Text(),
 	}
 	if from.Kind == kindScaledObject || from.Kind == kindHTTP {
-		t.APIVersion, t.Kind = cmp.Or(t.APIVersion, "apps/v1"), cmp.Or(t.Kind, kindDeployment)
+		t.APIVersion = cmp.Or(t.APIVersion, "apps/v1")
+		t.Kind = cmp.Or(t.Kind, kindDeployment)
 	}
 	if t.Name == "" {
 		return t
@@ -57,7 +58,8 @@ func (t ScaleTarget) Means(kind *KindInfo) bool {
 	if group == "extensions" {
 		group = "apps"
 	}
-	return group == kind.Group() && (t.Kind == kind.Kind || t.Kind == strings.ToLower(kind.Kind))
+	namesKind := t.Kind == kind.Kind || t.Kind == strings.ToLower(kind.Kind)
+	return namesKind && group == kind.Group()
 }
 
 // Custom reports whether the reference is to a custom resource's API group.
@@ -67,7 +69,10 @@ func (t ScaleTarget) Custom() bool { return isCustom(t.APIVersion) }
 // its case and a group that is not a custom one, or nil.
 func (t ScaleTarget) KnownKind() *KindInfo {
 	return findKind(func(k *KindInfo) bool {
-		return k.RunsPods() && strings.EqualFold(k.Kind, t.Kind) && (!t.Custom() || t.Means(k))
+		if t.Custom() && !t.Means(k) {
+			return false
+		}
+		return k.RunsPods() && strings.EqualFold(k.Kind, t.Kind)
 	})
 }
 

@@ -23,7 +23,9 @@ func (r *Release) indexPods(lookup *Lookup[*Workload], w *Workload) {
 	w.podLabels = labels.Set{}
 	for name, value := range w.Pod().Get("metadata", "labels").Fields() {
 		label := name + "=" + value.Text()
-		w.podLabels[name], r.labelsInUse[name], r.labelsInUse[label] = value.Text(), true, true
+		w.podLabels[name] = value.Text()
+		r.labelsInUse[name] = true
+		r.labelsInUse[label] = true
 		lookup.Add(w.Namespace, label, w)
 	}
 }
@@ -73,13 +75,14 @@ func (r *Release) Select(namespace string, selector manifest.Value) *Selection {
 }
 
 func (r *Release) selection(namespace string, terms []labels.Requirement) *Selection {
-	// A term that excludes what no pod has does not make a selector another.
+	// Drop the terms that exclude no pod, so that selectors which differ only in those share a Selection.
 	terms = slices.DeleteFunc(terms, r.excludesNothing)
 	selector := labels.NewSelector().Add(terms...)
 	key := [2]string{namespace, selector.String()}
 	if r.selections[key] == nil {
 		r.selections[key] = &Selection{
-			selected(&r.pods, namespace, selector, terms), selected(&r.livePods, namespace, selector, terms),
+			Workloads: selected(&r.pods, namespace, selector, terms),
+			Pods:      selected(&r.livePods, namespace, selector, terms),
 		}
 	}
 	return r.selections[key]
@@ -97,22 +100,25 @@ func (r *Release) excludesNothing(term labels.Requirement) bool {
 	return false
 }
 
-// selected tests only the pods that meet the selector's rarest term.
+// selected returns the workloads that a selector matches. For speed, it tests only those that meet its rarest term.
 func selected(
 	lookup *Lookup[*Workload], namespace string, selector labels.Selector, terms []labels.Requirement,
 ) []*Workload {
-	rarest, fewest := []string{""}, lookup.count(namespace, "")
+	rarest := []string{""}
+	fewest := lookup.count(namespace, "")
 	for _, term := range terms {
 		if term.Operator() != selection.In {
 			continue
 		}
-		keys, count := term.Values().List(), 0
+		keys := term.Values().List()
+		count := 0
 		for i, value := range keys {
 			keys[i] = term.Key() + "=" + value
 			count += lookup.count(namespace, keys[i])
 		}
 		if count <= fewest {
-			rarest, fewest = keys, count
+			rarest = keys
+			fewest = count
 		}
 	}
 	var matches []*Workload
@@ -156,7 +162,7 @@ func readSelector(matchLabels, matchExpressions manifest.Value) (terms []labels.
 // RunsBeside reports whether w has pods that are not target's own. The same
 // object stated twice is one workload, and a parked one has no pods.
 func (w *Workload) RunsBeside(target *Workload) bool {
-	return (w.Kind != target.Kind || w.Name != target.Name) && !w.Parked()
+	return !w.hasKindAndNameOf(target.Object) && !w.Parked()
 }
 
 // SelectorFault returns why a metric's selector cannot be used, or "". The API server does not check it.
@@ -168,10 +174,10 @@ func SelectorFault(selector manifest.Value) string {
 	if text, err := json.Marshal(selector.Any()); err != nil || json.Unmarshal(text, &typed) != nil {
 		return "" // a wrong type, which is reported as such
 	}
-	if faults := validation.ValidateLabelSelector(&typed, validation.LabelSelectorValidationOptions{},
-		nil); len(faults) > 0 {
-		slices.SortFunc(faults, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
-		return fmt.Sprintf("%s has %q", faults[0].Field, fmt.Sprint(faults[0].BadValue))
+	faults := validation.ValidateLabelSelector(&typed, validation.LabelSelectorValidationOptions{}, nil)
+	if len(faults) == 0 {
+		return ""
 	}
-	return ""
+	slices.SortFunc(faults, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return fmt.Sprintf("%s has %q", faults[0].Field, fmt.Sprint(faults[0].BadValue))
 }

@@ -24,10 +24,10 @@ func Age(timestamp manifest.Value) time.Duration {
 // Age returns the time since the object was made.
 func (o *Object) Age() time.Duration { return Age(o.Get("metadata", "creationTimestamp")) }
 
-// A Standing is where the controller last left a running autoscaler whose metrics it computes.
+// A Standing is the state of a working autoscaler at the controller's last sync: its count, readings and pods.
 type Standing struct {
 	*controller.Settings
-	// Count is what the readings were taken at, and Desired is what the controller made of them.
+	// Count is status.currentReplicas, at which the readings were taken. Desired is status.desiredReplicas.
 	Count, Desired int64
 	Pods           controller.Pods
 	// Decider is the reading that asks for the most pods, and Others are the rest.
@@ -35,7 +35,7 @@ type Standing struct {
 	Others  []Reading
 	// Waits is set while a window or a policy may still hold the count back.
 	Waits bool
-	// HeldBy is what keeps the count from the one that the readings ask for, as the controller tells it, or "".
+	// HeldBy is what keeps the count from the one that the readings ask for, according to the conditions, or "".
 	HeldBy Hold
 }
 
@@ -50,11 +50,11 @@ const (
 	ScaleUpPolicy   Hold = "scale-up policy"
 )
 
-// Standing is false unless the controller says that it works.
+// Standing returns false unless the status shows that the autoscaler has pods and computes a metric.
 func (a *Autoscaler) Standing() (Standing, bool) {
 	readings := a.Readings()
-	if !slices.ContainsFunc(readings, func(r Reading) bool { return !r.Failed() }) ||
-		a.HPA().Condition("ScalingActive").Status == "False" {
+	computesAny := slices.ContainsFunc(readings, func(r Reading) bool { return !r.Failed() })
+	if !computesAny || a.HPA().Condition("ScalingActive").Status == "False" {
 		return Standing{}, false
 	}
 	status := a.HPA().Get("status")
@@ -65,7 +65,8 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 	slices.SortStableFunc(readings, func(a, b Reading) int {
 		return cmp.Or(cmp.Compare(s.Asked(b), s.Asked(a)), cmp.Compare(b.Ratio(), a.Ratio()))
 	})
-	s.Decider, s.Others = readings[0], readings[1:]
+	s.Decider = readings[0]
+	s.Others = readings[1:]
 	window := s.Down.Window
 	if s.Decider.Ratio() > 1 {
 		window = s.Up.Window
@@ -73,12 +74,14 @@ func (a *Autoscaler) Standing() (Standing, bool) {
 	// The controller says in these two conditions when it holds a count back on purpose.
 	isFree := a.HPA().Condition("AbleToScale").Reason == "ReadyForNewScale" &&
 		!strings.HasSuffix(a.HPA().Condition("ScalingLimited").Reason, "Limit")
-	s.Waits = !isFree || s.Desired != s.Count || a.SinceRescale() < window+Grace
+	isAtRest := s.Desired == s.Count && a.SinceRescale() >= window+Grace
+	s.Waits = !isFree || !isAtRest
 	s.HeldBy = s.hold(a.HPA())
 	return s, s.Count > 0
 }
 
-// hold goes by the readings too, since the controller also names a window where a bound keeps the count anyway.
+// hold returns what holds the count back. It checks the readings as well as the conditions, since the controller
+// also names a window where a bound keeps the count anyway.
 func (s Standing) hold(hpa *Autoscaler) Hold {
 	able := hpa.Condition("AbleToScale").Reason
 	limited := hpa.Condition("ScalingLimited").Reason
@@ -96,10 +99,10 @@ func (s Standing) hold(hpa *Autoscaler) Hold {
 	return ""
 }
 
-// Readings returns them all, with the decider first.
+// Readings returns all readings, with the decider first.
 func (s Standing) Readings() []Reading { return append([]Reading{s.Decider}, s.Others...) }
 
-// podsOf divides a count by the state of the workload's pods. They are all ready if the workload does not tell.
+// podsOf divides a count by the state of the workload's pods. They are all ready if the workload has no status.
 func podsOf(w *Workload, count int64) controller.Pods {
 	if w == nil || !w.Get("status", "replicas").IsSet() {
 		return controller.Pods{Ready: count}
@@ -180,18 +183,22 @@ func (m Metric) Reads(ratio float64) string {
 func (s Standing) String() string {
 	r := s.Decider
 	if s.HeldBy != "" {
-		length := map[Hold]string{
-			ScaleDownWindow: " of " + s.Down.Window.String(), ScaleUpWindow: " of " + s.Up.Window.String(),
-		}[s.HeldBy]
+		length := ""
+		switch s.HeldBy {
+		case ScaleDownWindow:
+			length = " of " + s.Down.Window.String()
+		case ScaleUpWindow:
+			length = " of " + s.Up.Window.String()
+		}
 		return fmt.Sprintf("The %s%s holds the count at %d. The readings now ask for %d, with %s.", s.HeldBy, length,
 			s.Desired, s.Expected(), r.Brief())
 	}
 	if s.IsStuck() {
 		return fmt.Sprintf("%s reads %s against a target of %s. That asks for a count of %d, yet it stays at %d.",
-			r.Name,
-			r.Reads(r.Ratio()), r.Reads(1), s.Expected(), s.Count)
+			r.Name, r.Reads(r.Ratio()), r.Reads(1), s.Expected(), s.Count)
 	}
-	grows, shrinks := "grows above "+r.Reads(s.GrowsAbove()), "shrinks at "+r.Reads(s.ShrinksAt(s.Count))+" or less"
+	grows := "grows above " + r.Reads(s.GrowsAbove())
+	shrinks := "shrinks at " + r.Reads(s.ShrinksAt(s.Count)) + " or less"
 	switch {
 	case s.Count >= s.Max:
 		grows = "is at its maximum"
@@ -206,47 +213,11 @@ func (s Standing) String() string {
 	case s.Down.Window > 0:
 		shrinks += fmt.Sprintf(", once that has lasted %s", s.Down.Window)
 	}
-	return fmt.Sprintf("%s decides the count of %d, and reads %s against a target of %s. It %s, and %s.", r.Name,
-		s.Count,
-		r.Reads(r.Ratio()), r.Reads(1), grows, shrinks)
-}
-
-// IsRollingOut reports whether a running workload is replacing its pods, and will be done by itself.
-func (w *Workload) IsRollingOut() bool {
-	strategy := w.Get("spec", "updateStrategy")
-	isHeld := strategy.Get("type").Str() == "OnDelete" || bound(strategy.Get("rollingUpdate", "partition"), 0).Count > 0
-	isPaused := w.Get("spec", "paused").Any() == true || w.Get("status", "pauseConditions").Len() > 0
-	if isHeld || isPaused || w.Condition("Progressing").Status == "False" {
-		return false
-	}
-	status := w.Get("status")
-	count := func(v manifest.Value) int64 { return bound(v, 0).Count }
-	made, updated := count(status.Get("replicas")), status.Get("updatedReplicas")
-	return updated.IsSet() && count(updated) < made || w.Replicas().IsSet() && made > count(w.Replicas()) ||
-		status.Get("observedGeneration").IsSet() &&
-			count(status.Get("observedGeneration")) < count(w.Get("metadata", "generation"))
-}
-
-// IsSettling reports whether a running workload rolls out, or has a pod that is too new to have a reading.
-func (w *Workload) IsSettling() bool {
-	return w.IsRollingOut() || slices.ContainsFunc(w.Pods(), func(pod *Workload) bool {
-		ready := pod.Condition("Ready")
-		return pod.Age() < 2*Grace || ready.Status == "True" && Age(ready.Get("lastTransitionTime")) < 2*Grace
-	})
+	return fmt.Sprintf("%s decides the count of %d, and reads %s against a target of %s. It %s, and %s.",
+		r.Name, s.Count, r.Reads(r.Ratio()), r.Reads(1), grows, shrinks)
 }
 
 // SinceRescale returns the time since the count last moved, or else since the autoscaler was made.
 func (a *Autoscaler) SinceRescale() time.Duration {
 	return min(a.Age(), Age(a.HPA().Get("status", "lastScaleTime")))
-}
-
-// Waiting returns why a container of a pod keeps failing to run, such as CrashLoopBackOff, or "".
-func (w *Workload) Waiting() string {
-	for _, c := range w.Get("status", "containerStatuses").Items() {
-		if reason := c.Get("state", "waiting", "reason").Str(); reason != "ContainerCreating" &&
-			reason != "PodInitializing" && reason != "" {
-			return reason
-		}
-	}
-	return ""
 }

@@ -18,7 +18,10 @@ func (o *Object) Condition(name string) Condition {
 	for _, c := range o.Get("status", "conditions").Items() {
 		if c.Get("type").Str() == name && o.Live() {
 			return Condition{
-				c, c.Get("status").Str(), c.Get("reason").Str(), strings.TrimRight(c.Get("message").Str(), ". \n"),
+				Value:   c,
+				Status:  c.Get("status").Str(),
+				Reason:  c.Get("reason").Str(),
+				Message: strings.TrimRight(c.Get("message").Str(), ". \n"),
 			}
 		}
 	}
@@ -36,7 +39,7 @@ func (a *Autoscaler) HPA() *Autoscaler {
 	return nil
 }
 
-// A Reading is what the controller last made of one metric.
+// A Reading is the value that the controller last computed for one metric.
 type Reading struct {
 	Metric
 	// Current is the status's own entry, with averageValue, averageUtilization or value. It is not set if the
@@ -44,34 +47,44 @@ type Reading struct {
 	Current manifest.Value
 }
 
+// freshReadingsFrom is the first minor version of Kubernetes that updates the readings when a metric fails.
 const freshReadingsFrom = 29
 
-// Readings returns nothing until the controller has tried the metrics as they now are.
+// Readings returns the readings in the status, or nothing until the controller has tried the metrics as they now are.
 func (a *Autoscaler) Readings() (readings []Reading) {
 	hpa := a.HPA()
-	if hpa == nil || !hpa.Live() || !a.Live() {
+	isRunning := hpa != nil && hpa.Live()
+	if !isRunning || !a.Live() {
 		return nil
 	}
-	// Conditions are not cleared when the controller gives up early, and nor are readings.
-	slots, active := hpa.Get("status", "currentMetrics").Items(), hpa.Condition("ScalingActive")
-	if hpa.Condition("AbleToScale").Status == "False" ||
-		active.Status == "False" && !strings.HasPrefix(active.Reason, "FailedGet") {
+	// When the controller gives up before it reads the metrics, it leaves the old conditions and readings in place.
+	active := hpa.Condition("ScalingActive")
+	isInactive := active.Status == "False"
+	gaveUpEarly := isInactive && !strings.HasPrefix(active.Reason, "FailedGet")
+	if gaveUpEarly || hpa.Condition("AbleToScale").Status == "False" {
 		return nil
 	}
+	slots := hpa.Get("status", "currentMetrics").Items()
 	if len(slots) != len(hpa.Metrics()) {
-		if active.Status != "False" {
+		if !isInactive {
 			return nil
 		}
 		slots = make([]manifest.Value, len(hpa.Metrics()))
 	}
 	// Before 1.29 a controller that fails keeps its last readings, and says only which type of metric failed first.
-	isStale := active.Status == "False" && (a.release.Version.Minor < freshReadingsFrom ||
-		!slices.ContainsFunc(slots, func(slot manifest.Value) bool { return slot.Get("type").Str() == "" }))
-	isAsleep := hpa.Condition("ScaledToZero").Status == "True"
+	hasEmptySlot := slices.ContainsFunc(slots, func(slot manifest.Value) bool { return slot.Get("type").Str() == "" })
+	showsFailure := a.release.Version.Minor >= freshReadingsFrom && hasEmptySlot
+	isStale := isInactive && !showsFailure
+	isAtZero := hpa.Condition("ScaledToZero").Status == "True"
 	for i, m := range hpa.Metrics() {
 		current := slots[hpa.storedIndex(i)].Get(m.Type.Field(), "current")
+		// At zero there is no pod to divide by, so all that counts is the failure of a metric that needs no pods.
+		needsNoPods := m.Type == External || m.Type == ObjectMetric
+		countsAtZero := needsNoPods && !current.IsSet()
+		if isAtZero && !countsAtZero {
+			continue
+		}
 		switch {
-		case isAsleep && (current.IsSet() || m.Type != External && m.Type != ObjectMetric): // with no pod to divide by
 		case isStale && active.Reason == "FailedGet"+string(m.Type)+"Metric":
 			readings = append(readings, Reading{Metric: m})
 		case !isStale && m.Type != "":
@@ -83,15 +96,23 @@ func (a *Autoscaler) Readings() (readings []Reading) {
 
 // storedIndex returns the place that a metric had before any repair sorted the list, which is that of its reading.
 func (a *Autoscaler) storedIndex(i int) int {
+	own := a.Metrics()[i]
 	isSame := func(entry manifest.Value) bool {
-		m, own := ReadMetric(entry), a.Metrics()[i]
-		return m.Type == own.Type && m.Name == own.Name && m.Container == own.Container
+		m := ReadMetric(entry)
+		return m.Type == own.Type && m.hasNameAndContainerOf(own)
 	}
 	stored := a.Unedited().Get("spec", "metrics").Items()
-	if len(stored) != len(a.Metrics()) || isSame(stored[i]) || !slices.ContainsFunc(stored, isSame) {
+	if len(stored) != len(a.Metrics()) || isSame(stored[i]) {
 		return i
 	}
-	return slices.IndexFunc(stored, isSame)
+	if moved := slices.IndexFunc(stored, isSame); moved >= 0 {
+		return moved
+	}
+	return i
+}
+
+func (m Metric) hasNameAndContainerOf(other Metric) bool {
+	return m.Name == other.Name && m.Container == other.Container
 }
 
 // Failed reports whether the controller could not compute the metric.
@@ -107,10 +128,11 @@ func (r Reading) Ratio() float64 {
 }
 
 // Computes reports whether the cluster says that a metric on cpu or memory works,
-// whatever the template suggests: a webhook may add what that lacks.
+// whatever the template suggests: a webhook may add a request that the template lacks.
 func (a *Autoscaler) Computes(m Metric) bool {
 	return slices.ContainsFunc(a.Readings(), func(r Reading) bool {
-		return r.Name == m.Name && r.Container == m.Container && r.TargetType == m.TargetType && !r.Failed()
+		isOfMetric := r.hasNameAndContainerOf(m) && r.TargetType == m.TargetType
+		return isOfMetric && !r.Failed()
 	})
 }
 
@@ -120,8 +142,13 @@ func (w *Workload) Pods() []*Workload { return w.Selection().Pods }
 // Made reports whether w's controller made the pod, through a ReplicaSet or directly.
 func (w *Workload) Made(pod *Workload) bool {
 	kind, name := pod.controller()
-	hash, isOwn := strings.CutPrefix(name, w.Name+"-")
-	return kind == w.Kind && name == w.Name || kind == "ReplicaSet" && isOwn && !strings.Contains(hash, "-")
+	if kind == w.Kind && name == w.Name {
+		return true
+	}
+	// A ReplicaSet is named after its owner, with the hash of the template appended.
+	hash, hasPrefix := strings.CutPrefix(name, w.Name+"-")
+	isNamedAfter := hasPrefix && !strings.Contains(hash, "-")
+	return kind == "ReplicaSet" && isNamedAfter
 }
 
 // OwnPod returns one of the pods that w's controller made, or nil. Unlike the template, it has the injected containers.
@@ -142,7 +169,7 @@ const (
 // MetricsAPIs lists those groups.
 var MetricsAPIs = []string{ResourceMetricsAPI, CustomMetricsAPI, ExternalMetricsAPI}
 
-// A MetricsAPI is what a cluster tells of one of them. The zero value tells nothing.
+// A MetricsAPI is the state of one of those groups in a cluster. The zero value means that nothing is known.
 type MetricsAPI struct {
 	// Fault says why it cannot be used, or is "".
 	Fault   string

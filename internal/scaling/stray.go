@@ -36,8 +36,8 @@ func straysBelow(v manifest.Value, name string, depth int) (strays []manifest.Va
 	for key, field := range v.Fields() {
 		strays = append(strays, straysBelow(field, name, depth)...)
 		if _, isAmount := Quantity(field); isAmount && strings.EqualFold(key, name) {
-			if path := field.Path()[depth:].String(); path != "resources.requests."+name &&
-				path != "resources.limits."+name {
+			path := field.Path()[depth:].String()
+			if path != "resources.requests."+name && path != "resources.limits."+name {
 				strays = append(strays, field)
 			}
 		}

@@ -39,7 +39,8 @@ func (w *Workload) followWorkloadRef() {
 // ScalesDownTemplate reports whether a Rollout empties the Deployment that it takes its template from.
 func (w *Workload) ScalesDownTemplate() bool {
 	when := w.Get("spec", "workloadRef", "scaleDown").Str()
-	return w.Kind == kindRollout && when != "" && when != "never"
+	scalesDown := when != "" && when != "never"
+	return w.Kind == kindRollout && scalesDown
 }
 
 // AsItCame returns a view of the workload without the edits that are being checked. It is no part of the release.
@@ -63,9 +64,14 @@ func (w *Workload) LacksRequest(m Metric) bool {
 }
 
 // IsUpgraded reports whether Helm changes the workload in place, and its pods are meant to stay.
-func (w *Workload) IsUpgraded() bool { return !w.Outside && !w.IsHook() && w.LongRunning() }
+func (w *Workload) IsUpgraded() bool {
+	if w.Outside || w.IsHook() {
+		return false
+	}
+	return w.LongRunning()
+}
 
-// SetsReplicas reports whether the workload has the field, and is not parked by it.
+// SetsReplicas reports whether the workload has spec.replicas, and is not parked at 0.
 func (w *Workload) SetsReplicas() bool { return w.Replicas().Exists() && !w.Parked() }
 
 // WhenScaled returns a StatefulSet's policy for the claims of the pods that it takes away.
@@ -90,8 +96,11 @@ func (w *Workload) Replicas() manifest.Value {
 // Parked reports whether a count of 0 keeps the workload without pods. That
 // switches an HPA off, but KEDA scales a workload up from it.
 func (w *Workload) Parked() bool {
+	if !w.Scalable() || w.underKEDA {
+		return false
+	}
 	count, ok := w.Replicas().Int()
-	return ok && count == 0 && w.Scalable() && !w.underKEDA
+	return ok && count == 0
 }
 
 // Suspended reports whether a Job or CronJob is told to start no pods.
@@ -171,6 +180,7 @@ func (w *Workload) readContainers() []Container {
 // measures, or for "" a metric on the whole pod. The slice is the caller's.
 func (w *Workload) Counted(name string) []Container {
 	return slices.DeleteFunc(slices.Clone(w.Containers()), func(c Container) bool {
-		return !c.Counted || name != "" && c.Name != name
+		isOther := name != "" && c.Name != name
+		return !c.Counted || isOther
 	})
 }
