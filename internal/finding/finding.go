@@ -23,7 +23,12 @@ const (
 )
 
 // Exceeds reports whether s is worse than other.
-func (s Severity) Exceeds(other Severity) bool { return s != other && (s == Error || other == Info) }
+func (s Severity) Exceeds(other Severity) bool {
+	if s == other {
+		return false
+	}
+	return s == Error || other == Info
+}
 
 // SwitchRule is the Rule of lint's findings about broken switches and unrendered templates.
 const SwitchRule = "switch"
@@ -44,9 +49,9 @@ type Finding struct {
 	// Object holds At. It is the object itself, since a release may hold two of
 	// one name. It is nil for a fault in a file of the user's, such as an overlay.
 	Object *scaling.Object
-	// Autoscaler is the one that suffers, or nil.
+	// Autoscaler is the one that the fault affects, or nil.
 	Autoscaler *scaling.Autoscaler
-	// Others suffer from the same cause, which is reported once.
+	// Others are further autoscalers with the same fault, which is reported once.
 	Others []*scaling.Autoscaler
 	// Problem gives the fault and its consequence.
 	Problem Text
@@ -63,7 +68,7 @@ type Finding struct {
 	Refusal Refusal
 	// Inactive is set if the autoscaler does nothing while it has this fault, even under the most lenient host.
 	Inactive bool
-	// Advisory is set if the fault rests on a table that may be out of date, so that no repair is to go by it.
+	// Advisory is set if the fault rests on a table that may be out of date, so no repair may depend on it.
 	Advisory bool
 	// Gaps has the containers that lack a request for Resource, if that is the fault.
 	Gaps []scaling.Container
@@ -119,14 +124,14 @@ type Fix struct {
 	Edits []manifest.Edit
 	// Flags are those with which `helm hpafix upgrade` carries the advice out on a running release.
 	Flags []string
-	// ByDeploying is set if to deploy a running release through hpafix carries it out, with no option.
+	// ByDeploying is set if deploying a running release through hpafix carries the advice out, with no option.
 	ByDeploying bool
-	// NeedsSizing is set if that takes a request from `suggest`.
+	// NeedsSizing is set if the fix needs a request from `suggest`.
 	NeedsSizing bool
 	// OutsideRelease is set if the fix is no change to the release, such as deleting a pod.
 	OutsideRelease bool
-	// Harms are asked, once all repairs are made, whether this one has left the
-	// release worse off. If one gives a reason, the run starts over without the edits.
+	// Harms check, once all repairs are made, whether this repair has left the release worse off.
+	// If any of them returns a reason, the run starts over without these edits.
 	Harms []Harm
 }
 
@@ -134,8 +139,8 @@ type Fix struct {
 type Harm func(repaired *scaling.Index) Text
 
 // Harm returns the reason of the first harm that has one, or nothing.
-func (r Fix) Harm(repaired *scaling.Index) Text {
-	for _, harm := range r.Harms {
+func (f Fix) Harm(repaired *scaling.Index) Text {
+	for _, harm := range f.Harms {
 		if reason := harm(repaired); !reason.IsZero() {
 			return reason
 		}
@@ -155,7 +160,7 @@ func (f *Finding) By(edits ...manifest.Edit) *Finding {
 	return f
 }
 
-// Unless makes the edits depend on their doing none of some harms. A nil one is none.
+// Unless adds checks for harm, any of which can cancel the edits. It ignores those that are nil.
 func (f *Finding) Unless(harms ...Harm) {
 	for _, harm := range harms {
 		if harm != nil {
@@ -185,7 +190,8 @@ func (f *Finding) Message(host Host) string {
 	return strings.TrimSpace(f.Fault(host) + " " + f.ToDo(host))
 }
 
-// ProblemApartFromNames words a fault so that it is equal for those that one message is true of.
+// ProblemApartFromNames returns the problem without the names of the autoscaler and its target, so that a report
+// can group the findings that differ only in those.
 func (f *Finding) ProblemApartFromNames(host Host) string {
 	problem := f.Problem.For(host)
 	if a := f.Autoscaler; a != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Kind says which fault a finding is, for the code that treats some faults apart. A rule's name is for users.
+// A Kind says which fault a finding is, for code that handles some faults specially. Rule names are for users.
 type Kind int
 
 // The kinds.
@@ -19,7 +19,7 @@ const (
 	PodRequest
 	// StatedReplicas is a count in the manifest of an autoscaled workload.
 	StatedReplicas
-	// Overlaid is a difference from an overlay, or a fault of one.
+	// Overlaid is a field that differs from an overlay, or a fault in an overlay.
 	Overlaid
 	UnsortedMetrics
 	WrongBounds

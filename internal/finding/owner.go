@@ -9,16 +9,21 @@ import (
 
 // Owner returns what deploys the faulty object, or else its autoscaler, if they are running.
 func (f *Finding) Owner() scaling.Owner {
-	if f.Object == nil || !f.Object.Live() || len(f.Others) > 0 {
+	isRunning := f.Object != nil && f.Object.Live()
+	if !isRunning || len(f.Others) > 0 {
 		return scaling.Owner{}
 	}
-	// A pod, and the HPA that KEDA makes, are changed through what made them.
-	isMade := f.Autoscaler != nil &&
-		(f.Object.Kind == "Pod" || f.Autoscaler.IsKEDA() && f.Object.Kind == "HorizontalPodAutoscaler")
-	if owner := f.Object.Owner(); f.Autoscaler == nil || owner.Tool != "" && !isMade {
+	owner := f.Object.Owner()
+	if f.Autoscaler == nil {
 		return owner
 	}
-	return f.Autoscaler.Owner()
+	// A pod, and the HPA that KEDA makes, are changed through what made them.
+	isHPAOfKEDA := f.Autoscaler.IsKEDA() && f.Object.Kind == "HorizontalPodAutoscaler"
+	isGenerated := f.Object.Kind == "Pod" || isHPAOfKEDA
+	if owner.Tool == "" || isGenerated {
+		return f.Autoscaler.Owner()
+	}
+	return owner
 }
 
 // ToDo gives the fix, and for a running object where to make it, since an edit in the cluster would be undone.
@@ -34,12 +39,16 @@ func (f *Finding) ToDoApartFromCommand(host Host) string {
 }
 
 func (f *Finding) toDo(host Host, command func() string) string {
-	parts, owner := []string{f.Fix.Advice.For(host)}, f.Owner()
-	if f.Fix.NeedsSizing && (owner.Tool != scaling.Helm || f.Fix.OutsideRelease) {
+	parts := []string{f.Fix.Advice.For(host)}
+	owner := f.Owner()
+	// A preview's command already runs suggest.
+	hasPreview := owner.Tool == scaling.Helm && !f.Fix.OutsideRelease
+	if f.Fix.NeedsSizing && !hasPreview {
 		parts = append(parts, fmt.Sprintf("`%s` sizes the request.",
 			host.Hpafix("suggest", f.Autoscaler.Name, "-n", f.Autoscaler.Namespace)))
 	}
-	if f.Object != nil && f.Object.IsMadeByKEDA() && !f.Fix.OutsideRelease {
+	isMadeByKEDA := f.Object != nil && f.Object.IsMadeByKEDA()
+	if isMadeByKEDA && !f.Fix.OutsideRelease {
 		parts = append(parts,
 			fmt.Sprintf("Make any such change in %s, since KEDA overwrites its HPA.", f.Object.Maker()))
 	}
@@ -48,14 +57,22 @@ func (f *Finding) toDo(host Host, command func() string) string {
 	case f.Fix.OutsideRelease:
 		parts = append(parts, fmt.Sprintf("It belongs to %s.", owner))
 	default:
-		parts = append(parts, fmt.Sprintf("It belongs to %s: %s.", owner, f.wayIn(owner, command)))
+		parts = append(parts, fmt.Sprintf("It belongs to %s: %s.", owner, f.howToDeploy(owner, command)))
 	}
 	return strings.TrimSpace(strings.Join(parts, " "))
 }
 
-func (f *Finding) wayIn(owner scaling.Owner, command func() string) string {
-	hasChanges := len(f.Fix.Edits)+len(f.Fix.Flags)+len(f.Fix.Advice.settings()) > 0
-	isCommand := hasChanges || f.Fix.NeedsSizing || f.Fix.ByDeploying
+// isMadeByCommand reports whether the command of a preview makes the fix with nothing added by the user.
+func (f Fix) isMadeByCommand() bool {
+	if f.NeedsSizing || f.ByDeploying {
+		return true
+	}
+	return len(f.Edits)+len(f.Flags)+len(f.Advice.settings()) > 0
+}
+
+// howToDeploy says, as a clause, how to make the fix with the tool that deploys the object.
+func (f *Finding) howToDeploy(owner scaling.Owner, command func() string) string {
+	isCommand := f.Fix.isMadeByCommand()
 	byHpafix := isCommand || f.Fix.Advice.namesOption()
 	switch {
 	case owner.Tool == scaling.Helm && isCommand:

@@ -62,7 +62,7 @@ func previewLines(findings []*Finding, host Host) (lines []string) {
 	var version string
 	var flags, problems []string
 	var settings []Setting
-	sized := map[string][]string{} // by namespace
+	sized := map[string][]string{} // the names of the autoscalers that need suggest, by namespace
 	for _, f := range findings {
 		if f.Autoscaler != nil {
 			version = f.Autoscaler.DeployedBy(owner).ChartVersion
@@ -97,8 +97,8 @@ func previewLines(findings []*Finding, host Host) (lines []string) {
 	}, flags)...))
 }
 
-// overlayName names a file after what it is for. A file replaces a remembered one of its name, so a fixed name would
-// take back the fix of an earlier report.
+// overlayName names a file after what it is for. A release remembers its overlays by file name, so with a fixed
+// name a new file would undo the fix of an earlier report.
 func overlayName(owner scaling.Owner, purpose []string) string {
 	sum := sha256.Sum256(fmt.Append(nil, purpose))
 	return fmt.Sprintf("%s-%x.yaml", owner.Name, sum[:3])

@@ -5,13 +5,14 @@ import (
 	"strings"
 )
 
-// irregular has the verbs that start a repair's advice, and whose past does not end in -ed.
+// irregular has the past tense of the irregular verbs with which a repair's advice may start.
 var irregular = map[string]string{"Make": "Made", "Put": "Put", "Set": "Set", "Take": "Took", "Write": "Wrote"}
 
 // AsDone returns a copy of a repaired finding whose advice reads as done, and any other finding as it is.
 func (f *Finding) AsDone() *Finding {
 	verb, rest, _ := strings.Cut(f.Fix.Advice.format, " ")
-	if !f.Fixed || verb == "" || strings.Contains(verb, "%") {
+	startsWithVerb := verb != "" && !strings.Contains(verb, "%")
+	if !f.Fixed || !startsWithVerb {
 		return f
 	}
 	done := *f

@@ -42,12 +42,13 @@ func (t Text) String() string { return t.For(Shell) }
 
 func (t Text) namesOption() bool {
 	return slices.ContainsFunc(t.args, func(arg any) bool {
-		inner, _ := arg.(Text)
-		switch arg.(type) {
+		switch arg := arg.(type) {
 		case Option, AmountOf:
 			return true
+		case Text:
+			return arg.namesOption()
 		}
-		return inner.namesOption()
+		return false
 	})
 }
 
@@ -56,7 +57,7 @@ func (t Text) IsZero() bool { return t.format == "" }
 
 // An Option is one of hpafix's settings, with or without a value.
 type Option struct {
-	flag  string // "" for one that exists only under autoscalers
+	flag  string // "" for an option that exists only under autoscalers in the config
 	key   string
 	value string
 	// placeholder stands for the value where a flag must be written with one.
@@ -103,6 +104,7 @@ func (o Option) For(host Host) string {
 		return name + separator + o.value
 	}
 	field := strings.ToUpper(o.key[:1]) + o.key[1:]
+	shownValue := cmp.Or(o.value, o.placeholder)
 	switch {
 	case host.Is(Library) && o.flag == "":
 		return valued("AutoscalerOptions."+field, " = ")
@@ -118,8 +120,8 @@ func (o Option) For(host Host) string {
 		return "--post-renderer-args --" + o.flag
 	case o.isEmptied:
 		return "--" + o.flag + "="
-	case host.Is(PostRenderer) && o.value+o.placeholder != "":
-		return "--post-renderer-args --" + o.flag + "=" + cmp.Or(o.value, o.placeholder)
+	case host.Is(PostRenderer) && shownValue != "":
+		return "--post-renderer-args --" + o.flag + "=" + shownValue
 	case o == Namespace && host.Is(Shell):
 		return "--namespace (-n)"
 	}
@@ -145,7 +147,7 @@ func (t Target) String() string { return t.For(Shell) }
 // A Command is one of hpafix's commands, with its arguments.
 type Command string
 
-// Adopt readies a running release for losing its counts.
+// Adopt prepares a running release, so that removing replicas from its manifests keeps the pods.
 const Adopt Command = "adopt"
 
 // For words the command as the user of a host would run it.
@@ -174,7 +176,7 @@ func (KeepVolumes) For(host Host) string {
 
 func (k KeepVolumes) String() string { return k.For(Shell) }
 
-// Pods words a number of them.
+// Pods writes a number of pods, such as "1 pod" or "3 pods".
 func Pods(count int64) string {
 	if count == 1 {
 		return "1 pod"
