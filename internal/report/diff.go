@@ -27,7 +27,7 @@ func Diff(files ...engine.OutputFile) ([]byte, error) {
 		if len(edits) == 0 {
 			continue
 		}
-		fmt.Fprintf(&out, "--- %s\n+++ %s\n", label("a", file.Name), label("b", file.Name))
+		fmt.Fprintf(&out, "--- %s\n+++ %s\n", diffPath("a", file.Name), diffPath("b", file.Name))
 		if err := newHunks(before, len(file.ByteOrderMark), file.Private()).write(&out, edits); err != nil {
 			return nil, fmt.Errorf("%s:%w", file.Name, err)
 		}
@@ -35,8 +35,9 @@ func Diff(files ...engine.OutputFile) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// lineEdits compares ever smaller pieces, as long as both sides have as many,
-// because the library stops seeking a short diff after about a hundred changes.
+// lineEdits returns the edits that turn before into after. The diff library stops seeking a short diff after about
+// a hundred changes. So each of the cuts in turn splits both sides, and if that gives the same number of pieces,
+// they are compared in pairs.
 func lineEdits(before, after []byte, cuts ...func([]byte) iter.Seq[[]byte]) []udiff.Edit {
 	if bytes.Equal(before, after) {
 		return nil
@@ -44,7 +45,8 @@ func lineEdits(before, after []byte, cuts ...func([]byte) iter.Seq[[]byte]) []ud
 	if len(cuts) == 0 {
 		return udiff.Lines(string(before), string(after))
 	}
-	olds, news := slices.Collect(cuts[0](before)), slices.Collect(cuts[0](after))
+	olds := slices.Collect(cuts[0](before))
+	news := slices.Collect(cuts[0](after))
 	if len(olds) != len(news) {
 		return lineEdits(before, after)
 	}
@@ -62,17 +64,19 @@ func lineEdits(before, after []byte, cuts ...func([]byte) iter.Seq[[]byte]) []ud
 // atMetadata cuts a List near each of its items, at a line that no repair touches.
 func atMetadata(document []byte) iter.Seq[[]byte] {
 	var pieces [][]byte
-	start, end := 0, 0
+	var start, end int
 	for line := range bytes.Lines(document) {
 		if bytes.HasPrefix(bytes.TrimLeft(line, ` "`), []byte("metadata")) {
-			pieces, start = append(pieces, document[start:end]), end
+			pieces = append(pieces, document[start:end])
+			start = end
 		}
 		end += len(line)
 	}
 	return slices.Values(append(pieces, document[start:]))
 }
 
-func label(side, name string) string {
+// diffPath writes a file's name for the header of a diff, quoted if it must be.
+func diffPath(side, name string) string {
 	name = side + "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Clean(name)), "/")
 	if name != Printable(name) || strings.ContainsAny(name, ` "\`) {
 		return strconv.Quote(name)

@@ -14,23 +14,26 @@ import (
 // and never their values.
 func DiffObjects(before, after compare.Revision) (diff []byte) {
 	for _, key := range compare.Objects(before, after) {
-		old, coming, name := compare.Content(before[key]), compare.Content(after[key]), Printable(key)
+		old := compare.Content(before[key])
+		coming := compare.Content(after[key])
+		name := Printable(key)
 		if cmp.Or(before[key], after[key]).Kind() == "Secret" {
 			hideSecret(old, coming)
 		}
-		diff = append(diff, udiff.Unified(name+" (deployed)", name+" (coming)", spelled(old), spelled(coming))...)
+		diff = append(diff, udiff.Unified(name+" (deployed)", name+" (coming)", asYAML(old), asYAML(coming))...)
 	}
 	return diff
 }
 
-func spelled(object map[string]any) string {
+func asYAML(object map[string]any) string {
 	if object == nil {
 		return ""
 	}
 	return string(manifest.Marshal(object))
 }
 
-// hideSecret leaves what names two Secrets, either of which may be nil. An annotation may hold a copy of the data.
+// hideSecret masks the contents of two versions of a Secret, either of which may be nil. It masks their
+// annotations too, since one may hold a copy of the data.
 func hideSecret(old, coming map[string]any) {
 	for _, key := range compare.KeysOfBoth(old, coming) {
 		switch key {
@@ -54,7 +57,8 @@ func hide(old, coming map[string]any, key string) {
 	if old[key] != nil && !reflect.DeepEqual(old[key], coming[key]) {
 		mask = "(hidden, changed)"
 	}
-	below, comingBelow := inner(old, key), inner(coming, key)
+	below := inner(old, key)
+	comingBelow := inner(coming, key)
 	for _, name := range compare.KeysOfBoth(below, comingBelow) {
 		hide(below, comingBelow, name)
 	}

@@ -15,7 +15,7 @@ import (
 // context, where ours must shrink beside private lines.
 type hunks struct {
 	lines   []string
-	starts  []int // of each line, and of the end
+	starts  []int // the offset of each line, and then the length of the text
 	private []bool
 }
 
@@ -25,7 +25,7 @@ type change struct {
 	added      []string
 }
 
-// newHunks takes spans that start shift bytes into text.
+// newHunks marks the lines of text that the private spans touch. Their offsets count from shift bytes into text.
 func newHunks(text []byte, shift int, private []manifest.Span) hunks {
 	h := hunks{lines: slices.Collect(strings.Lines(string(text))), starts: []int{0}}
 	for i, line := range h.lines {
@@ -52,9 +52,11 @@ func (h hunks) lineAt(offset int) int {
 func (h hunks) changes(edits []udiff.Edit) (changes []change) {
 	for i := 0; i < len(edits); {
 		c := change{first: h.lineAt(edits[i].Start)}
-		text, copied := "", h.starts[c.first]
+		text := ""
+		copied := h.starts[c.first]
 		for c.end = c.first; i < len(edits) && h.lineAt(edits[i].Start) <= c.end; i++ {
-			text, copied = text+h.between(copied, edits[i].Start)+edits[i].New, edits[i].End
+			text += h.between(copied, edits[i].Start) + edits[i].New
+			copied = edits[i].End
 			c.end, _ = slices.BinarySearch(h.starts, copied)
 		}
 		c.added = slices.Collect(strings.Lines(text + h.between(copied, h.starts[c.end])))
@@ -64,21 +66,21 @@ func (h hunks) changes(edits []udiff.Edit) (changes []change) {
 }
 
 func (h hunks) between(from, to int) string {
-	first, end := h.lineAt(from), min(h.lineAt(to)+1, len(h.lines))
+	first := h.lineAt(from)
+	end := min(h.lineAt(to)+1, len(h.lines))
 	return strings.Join(h.lines[first:end], "")[from-h.starts[first] : to-h.starts[first]]
 }
 
 func (h hunks) write(out *bytes.Buffer, edits []udiff.Edit) error {
-	changes, growth := h.changes(edits), 0
+	changes := h.changes(edits)
+	growth := 0
 	for len(changes) > 0 {
 		count := 1
-		for ; count < len(changes); count++ {
-			if gap := h.private[changes[count-1].end:changes[count].first]; len(gap) > 2*udiff.DefaultContextLines ||
-				slices.Contains(gap, true) {
-				break
-			}
+		for count < len(changes) && h.shareHunk(changes[count-1], changes[count]) {
+			count++
 		}
-		first, end := changes[0].first, changes[count-1].end
+		first := changes[0].first
+		end := changes[count-1].end
 		if i := slices.Index(h.private[first:end], true); i >= 0 {
 			return fmt.Errorf("%d: a repair shares this line with a Secret or another object, so no diff is shown; "+
 				"give each object lines of its own", first+i+1)
@@ -89,15 +91,25 @@ func (h hunks) write(out *bytes.Buffer, edits []udiff.Edit) error {
 	return nil
 }
 
-// writeHunk returns how many lines the changes add. Its context is the same on
-// both sides, since patch takes a shorter one for the edge of the file.
+// shareHunk reports whether the lines between two changes are few enough to be context, and none is private.
+func (h hunks) shareHunk(earlier, later change) bool {
+	gap := h.private[earlier.end:later.first]
+	return len(gap) <= 2*udiff.DefaultContextLines && !slices.Contains(gap, true)
+}
+
+// writeHunk returns how many lines the changes add. It writes as much context before them as after them, since
+// patch takes a shorter context to mean the edge of the file.
 func (h hunks) writeHunk(out *bytes.Buffer, changes []change, growth int) (added int) {
-	first, end := changes[0].first, changes[len(changes)-1].end
+	first := changes[0].first
+	end := changes[len(changes)-1].end
 	for range udiff.DefaultContextLines {
-		if first > 0 && h.private[first-1] || end < len(h.lines) && h.private[end] {
+		isPrivateAbove := first > 0 && h.private[first-1]
+		isPrivateBelow := end < len(h.lines) && h.private[end]
+		if isPrivateAbove || isPrivateBelow {
 			break
 		}
-		first, end = max(first-1, 0), min(end+1, len(h.lines))
+		first = max(first-1, 0)
+		end = min(end+1, len(h.lines))
 	}
 	for _, c := range changes {
 		added += len(c.added) - (c.end - c.first)

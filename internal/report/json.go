@@ -13,7 +13,7 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// The JSON report is a promise to programs: fields may be added, and no more.
+// The JSON report is a promise to programs: fields may be added, but not changed or removed.
 type (
 	jsonReport struct {
 		Findings     []jsonFinding    `json:"findings"`
@@ -82,25 +82,10 @@ func (r Run) JSON() ([]byte, error) {
 		report.Error = r.Err.Error()
 	}
 	for _, f := range r.Findings {
-		o := f.At.Object()
-		at := cmp.Or(f.Template, finding.Place{File: o.File(), Line: f.At.Line()})
-		report.Findings = append(report.Findings,
-			jsonFinding{
-				f.Rule, f.Severity, identify(f.ObjectID()), o.Source(), at.File, at.Line, r.inTense(f).Message(r.Host),
-				f.Fixed, f.Owner().String(), originOf(f.Origin),
-			})
+		report.Findings = append(report.Findings, r.findingOf(f))
 	}
-	for _, v := range r.Statuses {
-		least, most := v.Bounds()
-		standing, _ := v.Standing()
-		change, _ := v.LastChange()
-		report.Autoscalers = append(report.Autoscalers,
-			jsonAutoscaler{
-				identify(v.ID()), identify(v.TargetID()), least.Count, most.Count,
-				append([]string{}, v.Thresholds()...), v.Status, originOf(v.Origin), v.Count(), v.Explanation(),
-				ownerOf(v.Autoscaler), standing.HeldBy,
-				jsonChange{change.At.UTC(), change.Size, change.Reason, change.Metric()},
-			})
+	for _, a := range r.Statuses {
+		report.Autoscalers = append(report.Autoscalers, autoscalerOf(a))
 	}
 	for _, o := range r.OtherScalers() {
 		report.OtherScalers = append(report.OtherScalers, identify(o.ID()))
@@ -108,9 +93,50 @@ func (r Run) JSON() ([]byte, error) {
 	return IndentedJSON(report)
 }
 
-func originOf(o finding.Origin) jsonOrigin {
-	return jsonOrigin{o.Cluster, o.HelmRelease, o.File, o.Line}
+func (r Run) findingOf(f *finding.Finding) jsonFinding {
+	o := f.At.Object()
+	at := cmp.Or(f.Template, finding.Place{File: o.File(), Line: f.At.Line()})
+	return jsonFinding{
+		Rule:       f.Rule,
+		Severity:   f.Severity,
+		jsonObject: identify(f.ObjectID()),
+		Source:     o.Source(),
+		File:       at.File,
+		Line:       at.Line,
+		Message:    r.inTense(f).Message(r.Host),
+		Fixed:      f.Fixed,
+		Owner:      f.Owner().String(),
+		Flux:       originOf(f.Origin),
+	}
 }
+
+func autoscalerOf(a engine.AutoscalerStatus) jsonAutoscaler {
+	least, most := a.Bounds()
+	standing, _ := a.Standing()
+	last, _ := a.LastChange()
+	return jsonAutoscaler{
+		jsonObject:      identify(a.ID()),
+		Target:          identify(a.TargetID()),
+		MinReplicas:     least.Count,
+		MaxReplicas:     most.Count,
+		Metrics:         append([]string{}, a.Thresholds()...),
+		Status:          a.Status,
+		Flux:            originOf(a.Origin),
+		CurrentReplicas: a.Count(),
+		Explanation:     a.Explanation(),
+		Owner:           ownerOf(a.Autoscaler),
+		HeldBy:          standing.HeldBy,
+		LastChange: jsonChange{
+			Time: last.At.UTC(), Replicas: last.Size, Reason: last.Reason, Metric: last.Metric(),
+		},
+	}
+}
+
+func originOf(o finding.Origin) jsonOrigin {
+	return jsonOrigin{Cluster: o.Cluster, HelmRelease: o.HelmRelease, File: o.File, Line: o.Line}
+}
+
+var jsonTools = map[scaling.Tool]string{scaling.Helm: "helm", scaling.Flux: "flux", scaling.ArgoCD: "argocd"}
 
 func ownerOf(a *scaling.Autoscaler) jsonOwner {
 	owner := a.Owner()
@@ -120,9 +146,14 @@ func ownerOf(a *scaling.Autoscaler) jsonOwner {
 	if owner.Tool == "" || !a.Live() {
 		return jsonOwner{}
 	}
-	tool := map[scaling.Tool]string{scaling.Helm: "helm", scaling.Flux: "flux", scaling.ArgoCD: "argocd"}[owner.Tool]
 	deployed := a.DeployedBy(owner)
-	return jsonOwner{tool, owner.Name, owner.Namespace, deployed.Chart, deployed.ChartVersion}
+	return jsonOwner{
+		Tool:      jsonTools[owner.Tool],
+		Release:   owner.Name,
+		Namespace: owner.Namespace,
+		Chart:     deployed.Chart,
+		Version:   deployed.ChartVersion,
+	}
 }
 
 func identify(id resid.ResId) jsonObject { return jsonObject{id.Kind, id.Namespace, id.Name} }

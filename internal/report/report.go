@@ -49,7 +49,7 @@ func Printable(text string) string {
 	return b.String()
 }
 
-// place prefers the chart's template, where the fault can be fixed for good.
+// place says where a fault is, or returns "". It prefers the chart's template, where a fix lasts.
 func place(f *finding.Finding) string {
 	if t := f.Template; t.File != "" {
 		return strings.TrimSuffix(fmt.Sprintf("%s:%d", t.File, t.Line), ":0")

@@ -71,20 +71,23 @@ func (r Run) SARIF() ([]byte, error) {
 	}
 	run.Tool.Driver = sarifDriver{Name: "hpafix", Version: r.Version}
 	for _, rule := range fixes.All() {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules,
-			sarifRule{
-				rule.Name, sarifText{rule.Summary}, sarifText{rule.Cause}, sarifText{string(Explain(rule, Style{}))},
-			})
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{
+			ID:    rule.Name,
+			Short: sarifText{rule.Summary},
+			Full:  sarifText{rule.Cause},
+			Help:  sarifText{string(Explain(rule, Style{}))},
+		})
 	}
 	for _, f := range finding.OfThisRelease(r.Findings) {
 		result := sarifResult{RuleID: f.Rule, Level: sarifLevels[r.Severity(f)], Message: sarifMessage(r.Annotation(f))}
-		// GitHub refuses the whole file for one result without a location, and takes one that is no file of the
-		// repository.
+		// GitHub refuses the whole report if one result has no location, but it accepts a location that is not a
+		// file of the repository.
 		file, line := r.fileAndLine(f)
 		file = cmp.Or(file, f.At.Object().Source(),
 			path.Join(f.ObjectID().Namespace, f.ObjectID().Kind, f.ObjectID().Name), "input")
 		var location sarifLocation
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), max(line, 1)
+		location.Physical.Artifact.URI = fileURI(file)
+		location.Physical.Region.StartLine = max(line, 1)
 		result.Locations = []sarifLocation{location}
 		run.Results = append(run.Results, result)
 	}
@@ -102,7 +105,8 @@ func sarifMessage(text string) sarifText {
 func fileURI(file string) string {
 	uri := url.URL{Path: filepath.ToSlash(file)}
 	if filepath.IsAbs(file) {
-		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+		uri.Scheme = "file"
+		uri.Path = "/" + strings.TrimPrefix(uri.Path, "/")
 	}
 	return uri.String()
 }

@@ -14,7 +14,7 @@ import (
 
 // A Sizing is a run of suggest.
 type Sizing struct {
-	// Source names where the use was measured, and Warnings are on its data.
+	// Source names where the use was measured, and Warnings are about the data from there.
 	Source   string
 	Warnings []string
 	Advice   []*suggest.Advice
@@ -67,7 +67,8 @@ func writeComments(b *strings.Builder, lines []string) {
 }
 
 func writeRequests(b *strings.Builder, advice *suggest.Advice) {
-	w, requests := advice.Autoscaler.Target().Workload, map[string]map[string]any{}
+	w := advice.Autoscaler.Target().Workload
+	requests := map[string]map[string]any{}
 	for _, s := range advice.Suggestions {
 		for container, amount := range s.Requests {
 			if requests[container] == nil {
@@ -97,7 +98,8 @@ func writeRequests(b *strings.Builder, advice *suggest.Advice) {
 
 // writeTuning writes the overlay of the autoscaler, if --calm has one.
 func writeTuning(b *strings.Builder, advice *suggest.Advice) {
-	a, tuning := advice.Autoscaler, advice.Tuning
+	a := advice.Autoscaler
+	tuning := advice.Tuning
 	if tuning == nil {
 		return
 	}
@@ -118,7 +120,8 @@ func writeTuning(b *strings.Builder, advice *suggest.Advice) {
 }
 
 func (s Sizing) evidence(advice *suggest.Advice) []string {
-	a, w := advice.Autoscaler, advice.Autoscaler.Target().Workload
+	a := advice.Autoscaler
+	w := a.Target().Workload
 	least, most := a.Bounds()
 	lines := []string{
 		fmt.Sprintf("%s %s/%s, which %s scales from %d to %d pods", w.Kind, w.Namespace, w.Name, a.Object, least.Count,
@@ -128,7 +131,7 @@ func (s Sizing) evidence(advice *suggest.Advice) []string {
 		lines = append(lines, s.period(advice.Load()))
 	}
 	for _, suggestion := range advice.Suggestions {
-		lines = append(lines, s.ofMetric(suggestion)...)
+		lines = append(lines, s.metricComments(suggestion)...)
 	}
 	if advice.HasData() {
 		lines = append(lines, comparison(advice)...)
@@ -148,13 +151,16 @@ func (s Sizing) period(l usage.Load) string {
 		l.From.Format(layout), l.To.Format(layout))
 }
 
-func (s Sizing) ofMetric(m *suggest.Suggestion) []string {
+func (s Sizing) metricComments(m *suggest.Suggestion) []string {
 	name := m.Metric.Name
 	if m.Readings == 0 {
 		return []string{fmt.Sprintf("%s: %s has no data on these pods, so nothing is suggested.", name, s.Source)}
 	}
 	amount := func(use float64) string { return scaling.Format(name, use) }
-	who := map[string]string{scaling.CPU: "all pods together use", scaling.Memory: "a pod uses"}[name]
+	who := "all pods together use"
+	if name == scaling.Memory {
+		who = "a pod uses"
+	}
 	use := fmt.Sprintf("%s usually, and %s at the peak", amount(m.Usual), amount(m.Peak))
 	if name == scaling.CPU && !m.IsSample() {
 		use = amount(m.Quiet) + " when quiet, " + use
@@ -187,7 +193,9 @@ func Sparkline(advice *suggest.Advice, width int) string {
 	if len(outline) == 0 {
 		return ""
 	}
-	bars, columns, peak := []rune("▁▂▃▄▅▆▇█"), min(max(width-36, 10), len(outline)), slices.Max(outline)
+	bars := []rune("▁▂▃▄▅▆▇█")
+	columns := min(max(width-36, 10), len(outline))
+	peak := slices.Max(outline)
 	var line []rune
 	for i := range columns {
 		highest := slices.Max(outline[i*len(outline)/columns : (i+1)*len(outline)/columns])

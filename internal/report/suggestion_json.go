@@ -87,14 +87,15 @@ func rescaleRatio(before, after suggest.Forecast) *float64 {
 }
 
 func forecastOf(f suggest.Forecast) *forecastJSON {
-	return &forecastJSON{priceOf(f), f.Fewest, f.Most, thousandths(f.AtMaximum)}
+	return &forecastJSON{priceJSON: priceOf(f), Fewest: f.Fewest, Most: f.Most, AtMaximum: thousandths(f.AtMaximum)}
 }
 
 // JSON gives the same advice as Overlay.
 func (s Sizing) JSON() ([]byte, error) {
 	out := sizingJSON{Source: s.Source, Warnings: append([]string{}, s.Warnings...), Workloads: []adviceJSON{}}
 	today, fresh, _ := s.total()
-	out.Total.Today, out.Total.Suggested = priceOf(today), priceOf(fresh)
+	out.Total.Today = priceOf(today)
+	out.Total.Suggested = priceOf(fresh)
 	for _, advice := range s.Advice {
 		w := advice.Autoscaler.Target().Workload
 		entry := adviceJSON{
@@ -102,7 +103,8 @@ func (s Sizing) JSON() ([]byte, error) {
 			Caveats: advice.Caveats,
 		}
 		if advice.HasData() {
-			entry.Today, entry.Suggested = forecastOf(advice.Today), forecastOf(advice.New)
+			entry.Today = forecastOf(advice.Today)
+			entry.Suggested = forecastOf(advice.New)
 			entry.RescaleRatio = rescaleRatio(advice.Today, advice.New)
 		}
 		if tuning := advice.Tuning; tuning != nil {

@@ -8,7 +8,8 @@ import (
 	"github.com/hpafix/hpafix/internal/suggest"
 )
 
-// comparison sets today beside the suggestion. It gives the rescales only as a ratio, since their number is too low.
+// comparison sets today beside the suggestion. It gives the rescales only as a ratio, since a replay
+// counts fewer than a cluster makes.
 func comparison(advice *suggest.Advice) []string {
 	lines := []string{"Replayed:", "  today      " + forecast(advice.Today), "  suggested  " + forecast(advice.New)}
 	switch {

@@ -20,34 +20,42 @@ func (r Run) writeTable(p *page) {
 	slices.SortStableFunc(statuses, func(a, b engine.AutoscalerStatus) int {
 		return slices.Index(engine.WorstFirst, a.Status) - slices.Index(engine.WorstFirst, b.Status)
 	})
-	rows, widths := [][4]string{{"STATUS", "AUTOSCALER", "PODS", "METRICS"}}, [3]int{}
+	rows := [][4]string{{"STATUS", "AUTOSCALER", "PODS", "METRICS"}}
 	for _, v := range statuses {
 		rows = append(rows, [4]string{
 			string(v.Status), Printable(qualified(v)), podRange(v), Printable(strings.Join(v.Brief(), ", ")),
 		})
 	}
+	var widths [3]int // The last column takes the room that is left.
 	for _, row := range rows {
 		for i := range widths {
 			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
 		}
 	}
-	for i, row := range rows {
-		metrics := []rune(row[3])
-		if room := max(p.Width-widths[0]-widths[1]-widths[2]-6, 12); p.Width > 0 && len(metrics) > room {
-			metrics = append(metrics[:room-1], '…')
+	p.WriteString(p.tableRow(rows[0], widths) + "\n")
+	for i, v := range statuses {
+		p.WriteString(p.tableRow(rows[i+1], widths))
+		if origin := v.Origin.String(); origin != "" {
+			p.WriteString("  " + p.paint(faint, "("+origin+")"))
 		}
-		status := p.paint(cmp.Or(colours[row[0]], bold), fmt.Sprintf("%-*s", widths[0], row[0]))
-		p.WriteString(strings.TrimRight(fmt.Sprintf("%s  %-*s  %-*s  %s", status, widths[1], row[1], widths[2], row[2],
-			string(metrics)), " "))
-		if i > 0 && statuses[i-1].Origin.String() != "" {
-			p.WriteString("  " + p.paint(faint, "("+statuses[i-1].Origin.String()+")"))
-		}
-		if i > 0 && statuses[i-1].LeftToUser() != "" {
-			p.WriteString("  " + p.paint(faint, "(the user must set "+statuses[i-1].LeftToUser()+")"))
+		if setting := v.LeftToUser(); setting != "" {
+			p.WriteString("  " + p.paint(faint, "(the user must set "+setting+")"))
 		}
 		p.WriteByte('\n')
 	}
 	p.WriteByte('\n')
+}
+
+// tableRow pads the first three cells to their widths, and cuts the metrics to fit the page.
+func (p *page) tableRow(row [4]string, widths [3]int) string {
+	metrics := []rune(row[3])
+	room := max(p.Width-widths[0]-widths[1]-widths[2]-6, 12)
+	if p.Width > 0 && len(metrics) > room {
+		metrics = append(metrics[:room-1], '…')
+	}
+	status := p.paint(cmp.Or(colours[row[0]], bold), fmt.Sprintf("%-*s", widths[0], row[0]))
+	line := fmt.Sprintf("%s  %-*s  %-*s  %s", status, widths[1], row[1], widths[2], row[2], string(metrics))
+	return strings.TrimRight(line, " ")
 }
 
 func qualified(v engine.AutoscalerStatus) string {
@@ -64,7 +72,7 @@ func podRange(v engine.AutoscalerStatus) string {
 
 const missing = "missing"
 
-// bounds never shows a number that the autoscaler does not have.
+// bounds writes the minimum and the maximum. It shows no number for one that is unreadable or missing.
 func bounds(v engine.AutoscalerStatus) (least, most string) {
 	show := func(b scaling.Bound) string {
 		if b.Unreadable {
@@ -80,7 +88,7 @@ func bounds(v engine.AutoscalerStatus) (least, most string) {
 }
 
 // groupByFix groups the findings that have one fix, the most pressing first.
-// What the post-renderer repairs needs no doing, so there a rule is one group.
+// Repaired findings leave the user nothing to do, so those of one rule form one group.
 func (r Run) groupByFix() (groups [][]*finding.Finding) {
 	// Findings share a message if they have one problem, or one object.
 	type key struct {
@@ -94,8 +102,9 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 		byObject := byProblem
 		if !f.Fixed {
 			toDo := f.ToDoApartFromCommand(r.Host)
-			byProblem = key{f.Rule, toDo, f.ProblemApartFromNames(r.Host), f.Severity, nil}
-			byObject = key{f.Rule, toDo, "", f.Severity, f.Object}
+			problem := f.ProblemApartFromNames(r.Host)
+			byProblem = key{rule: f.Rule, advice: toDo, severity: f.Severity, problem: problem}
+			byObject = key{rule: f.Rule, advice: toDo, severity: f.Severity, object: f.Object}
 		}
 		if isMissingRequest(f) || isAboutTemplate(f) {
 			byObject = byProblem
@@ -105,22 +114,32 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 			i, seen = index[byObject]
 		}
 		if !seen {
-			i, groups = len(groups), append(groups, nil)
+			i = len(groups)
+			groups = append(groups, nil)
 			index[byProblem] = i
 		}
-		index[byObject], groups[i] = i, append(groups[i], f)
-	}
-	rank := func(f *finding.Finding) int {
-		if f.Fixed {
-			return 2
-		}
-		return map[finding.Severity]int{finding.Error: 0, finding.Warning: 1, finding.Info: 3}[f.Severity]
+		index[byObject] = i
+		groups[i] = append(groups[i], f)
 	}
 	slices.SortStableFunc(groups, func(a, b []*finding.Finding) int { return rank(a[0]) - rank(b[0]) })
 	return groups
 }
 
-// isMissingRequest is true of a finding that is never left out, since the user must find an amount for each.
+// rank orders findings: errors, warnings, repairs, and then what is only for information.
+func rank(f *finding.Finding) int {
+	switch {
+	case f.Fixed:
+		return 2
+	case f.Severity == finding.Warning:
+		return 1
+	case f.Severity == finding.Info:
+		return 3
+	}
+	return 0
+}
+
+// isMissingRequest reports whether a finding is an unrepaired request. The report never leaves one out, since the
+// user must find an amount for each.
 func isMissingRequest(f *finding.Finding) bool {
 	isOfRequest := f.Kind == finding.TemplateRequest || f.Kind == finding.PodRequest
 	return isOfRequest && !f.Fixed
@@ -148,7 +167,8 @@ func (r Run) writeFix(p *page, group []*finding.Finding) (shortened bool) {
 			isOther = f.Template != group[0].Template
 		}
 		if isOther && !named[f.At.Object()] {
-			others, named[f.At.Object()] = append(others, name), true
+			others = append(others, name)
+			named[f.At.Object()] = true
 		}
 	}
 	if !isMissingRequest(group[0]) && !isAboutTemplate(group[0]) {

@@ -7,12 +7,13 @@ import (
 	"github.com/hpafix/hpafix/internal/engine"
 )
 
-// tally returns the last lines of the text. What no row shows comes last, so that "healthy" is not the final word.
+// tally returns the last lines of the text. The faults that the table does not show come after the count of
+// autoscalers, so that a report with such faults does not end in "healthy".
 func (r Run) tally() (lines []string) {
 	if len(r.Statuses) > 0 {
 		lines = append(lines, r.countStatuses())
 	}
-	if rest := r.beyondStatuses(); rest != "" {
+	if rest := r.lintTally(); rest != "" {
 		lines = append(lines, rest)
 	}
 	switch {
@@ -40,8 +41,8 @@ func (r Run) countStatuses() string {
 	return counted(len(r.Statuses), "autoscaler", "autoscalers") + ": " + strings.Join(parts, ", ") + "."
 }
 
-// beyondStatuses counts lint's broken switches, and what it could not render.
-func (r Run) beyondStatuses() string {
+// lintTally counts lint's broken switches, and what it could not render.
+func (r Run) lintTally() string {
 	var sentences, unchecked []string
 	if count := r.Lint.BrokenSwitches; count > 0 {
 		sentences = append(sentences, counted(count, "switch is", "switches are")+" broken.")

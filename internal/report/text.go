@@ -77,9 +77,11 @@ func words(text string) (all []string) {
 		word, rest, _ := strings.Cut(text, " ")
 		if end := strings.Index(text[1:], "`") + 1; text[0] == '`' && end > 0 {
 			tail, after, _ := strings.Cut(text[end:], " ")
-			word, rest = text[:end]+tail, after
+			word = text[:end] + tail
+			rest = after
 		}
-		all, text = append(all, word), rest
+		all = append(all, word)
+		text = rest
 	}
 	return all
 }
@@ -89,7 +91,8 @@ func (r Run) Text(style Style) []byte {
 	if r.Err != nil {
 		return []byte("hpafix: " + Printable(r.Err.Error()) + "\n")
 	}
-	p, shortened := &page{Style: style}, false
+	p := &page{Style: style}
+	shortened := false
 	if len(r.Statuses) > 0 {
 		r.writeTable(p)
 	}
@@ -101,18 +104,7 @@ func (r Run) Text(style Style) []byte {
 			shortened = r.writeFix(p, group) || shortened
 		}
 	}
-	for _, preview := range finding.Previews(r.Findings, r.Host) {
-		blanks := "its chart in the place of CHART"
-		if strings.Contains(preview.Lines[len(preview.Lines)-1], "--version VERSION") {
-			blanks = "its chart and version in the place of CHART and VERSION"
-		}
-		p.paragraph("", fmt.Sprintf("For %s, put %s, and preview with this. "+
-			"To deploy, repeat the last line without diff.", preview.Owner, blanks))
-		for _, line := range preview.Lines {
-			p.WriteString("  " + Printable(line) + "\n") // A wrapped line could not be pasted.
-		}
-		p.WriteByte('\n')
-	}
+	r.writePreviews(p)
 	others := r.OtherScalers()
 	if len(others) > 0 {
 		p.paragraph("", "hpafix does not check "+nameSome(others)+".")
@@ -125,6 +117,22 @@ func (r Run) Text(style Style) []byte {
 		p.paragraph("", line)
 	}
 	return []byte(p.String())
+}
+
+// writePreviews gives, for each Helm release, the commands that preview its fixes.
+func (r Run) writePreviews(p *page) {
+	for _, preview := range finding.Previews(r.Findings, r.Host) {
+		blanks := "its chart in the place of CHART"
+		if strings.Contains(preview.Lines[len(preview.Lines)-1], "--version VERSION") {
+			blanks = "its chart and version in the place of CHART and VERSION"
+		}
+		p.paragraph("", fmt.Sprintf("For %s, put %s, and preview with this. "+
+			"To deploy, repeat the last line without diff.", preview.Owner, blanks))
+		for _, line := range preview.Lines {
+			p.WriteString("  " + Printable(line) + "\n") // A wrapped line could not be pasted.
+		}
+		p.WriteByte('\n')
+	}
 }
 
 // writeExplanations explains the count of the only autoscaler, or of each that the user has named.
@@ -154,7 +162,7 @@ func nameSome(objects []*scaling.Object) string {
 	return strings.Join(shorten(names), ", ")
 }
 
-// shorten counts the names past the first few.
+// shorten keeps the first few names, and replaces the rest with their number.
 func shorten(names []string) []string {
 	const most = 4
 	if len(names) > most+1 {

@@ -5,8 +5,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Together shows as one the findings that have one cause and one fix, and leaves out those for other releases.
-// It is for text; programs get each apart.
+// Together merges a missing cpu request and a missing memory request that have one cause and one fix. It also leaves
+// out the findings for other releases. It is for text reports: programs get each finding separately.
 func Together(findings []*finding.Finding, host finding.Host) (shown []*finding.Finding) {
 	type key struct {
 		object   *scaling.Object
