@@ -62,7 +62,7 @@ func Advise(a *scaling.Autoscaler, history *usage.History, o Options) *Advice {
 	}
 	for _, s := range advice.Suggestions {
 		if s.Requests != nil {
-			s.nameBetterFixes()
+			s.noteBetterFixes()
 		}
 		if s.Metric.Name == scaling.CPU {
 			advice.Outline = outline(s.total)
@@ -77,7 +77,7 @@ func (a *Advice) sizeRequests(history *usage.History) {
 	setDemand(a.Suggestions, max(int(history.Step/controller.SyncPeriod), 1))
 	isChanged := false
 	for _, s := range a.Suggestions {
-		if s.Readings > 0 && s.nameUnsized() {
+		if s.Readings > 0 && s.noteUnsized() {
 			s.size()
 		}
 		isChanged = isChanged || s.New != s.Today
@@ -121,7 +121,8 @@ func (a *Advice) doubtData(history *usage.History) {
 			100*load.Covered.Seconds()/history.Period.Seconds())
 	}
 	overloaded := slices.ContainsFunc(a.Suggestions, func(s *Suggestion) bool {
-		return s.Metric.Name == scaling.CPU && s.Today > 0 && s.ofPod.Usual > s.target*s.Today*s.settings.GrowsAbove()
+		hasCPURequest := s.Metric.Name == scaling.CPU && s.Today > 0
+		return hasCPURequest && s.ofPod.Usual > s.target*s.Today*s.settings.GrowsAbove()
 	})
 	if overloaded {
 		a.caveat("The pods were above their target for most of this time. So it shows no quiet load, " +

@@ -8,45 +8,61 @@ import (
 )
 
 const (
-	// oneThread is what a container is taken to reach, until a reading of manyThreads shows that it can use more.
-	oneThread, manyThreads = 0.9, 1.05
+	// oneThread is the cpu that a container is assumed to reach at most, unless it has shown that it can use more.
+	oneThread = 0.9
+	// manyThreads is the reading above which a container has shown that.
+	manyThreads = 1.05
 )
 
 // A ceiling is where a pod's cpu stops growing with its load, because one container saturates.
 type ceiling struct {
 	container string
-	// own is what that container can use, and ofPod adds the busy use of the others.
-	own, ofPod float64
-	isLimit    bool
-	// isReached is set if the container was seen to run there.
+	// ofContainer is the cpu that the container can use, and ofPod adds the busy use of the others.
+	ofContainer, ofPod float64
+	// isLimit is set if the container's limit is the cause, rather than a single thread.
+	isLimit bool
+	// isReached is set if the container was seen to run at the ceiling.
 	isReached bool
 }
 
-// findCeiling takes the use of the busiest pod, by container. ofPod is infinite if no container has a bound.
+// findCeiling returns the ceiling of the container that comes closest to its own. use is that of the busiest pod,
+// by container. ofPod is infinite if no container has a bound.
 func (s *Suggestion) findCeiling(use map[string]usage.Series) ceiling {
-	first, fullest := ceiling{ofPod: math.Inf(1)}, 0.0
-	var busy, busyOfFirst float64
+	closest := ceiling{ofPod: math.Inf(1)}
+	var busyOfPod, busyOfClosest, highestShare float64
 	for _, c := range s.counted() {
-		load, own := use[c.Name].Load(0), ceiling{container: c.Name, own: math.Inf(1)}
-		if limit, isLimited := c.resources.Limit(c.Container); isLimited && limit.Sign() > 0 {
-			own.own, own.isLimit = limit.AsApproximateFloat64(), true
-		}
-		if load.Peak <= manyThreads && own.own > oneThread {
-			own.own, own.isLimit = oneThread, false
-		}
-		own.isReached = load.Busy >= 0.95*own.own
-		busy += load.Busy
-		if load.Busy/own.own > fullest {
-			first, fullest, busyOfFirst = own, load.Busy/own.own, load.Busy
+		load := use[c.Name].Load(0)
+		own := c.ceiling(load)
+		busyOfPod += load.Busy
+		if share := load.Busy / own.ofContainer; share > highestShare {
+			closest = own
+			highestShare = share
+			busyOfClosest = load.Busy
 		}
 	}
-	if first.container != "" {
-		first.ofPod = first.own + busy - busyOfFirst
+	if closest.container != "" {
+		closest.ofPod = closest.ofContainer + busyOfPod - busyOfClosest
 	}
-	return first
+	return closest
 }
 
-// largest returns the highest request of a pod at which it still gets past the controller's tolerance.
+// ceiling returns the container's own ceiling, without ofPod.
+func (c container) ceiling(load usage.Load) ceiling {
+	own := ceiling{container: c.Name, ofContainer: math.Inf(1)}
+	if limit, isLimited := c.resources.Limit(c.Container); isLimited && limit.Sign() > 0 {
+		own.ofContainer = limit.AsApproximateFloat64()
+		own.isLimit = true
+	}
+	if load.Peak <= manyThreads && own.ofContainer > oneThread {
+		own.ofContainer = oneThread
+		own.isLimit = false
+	}
+	own.isReached = load.Busy >= 0.95*own.ofContainer
+	return own
+}
+
+// largest returns the highest request of a pod at which its use can still exceed the target by the
+// controller's tolerance, and so add pods.
 func (s *Suggestion) largest() float64 {
 	if s.Metric.Name != scaling.CPU {
 		return math.Inf(1)
@@ -56,7 +72,7 @@ func (s *Suggestion) largest() float64 {
 
 func (c ceiling) String() string {
 	if c.isLimit {
-		return "container " + c.container + " has a limit of " + scaling.Format(scaling.CPU, c.own)
+		return "container " + c.container + " has a limit of " + scaling.Format(scaling.CPU, c.ofContainer)
 	}
 	return "container " + c.container + " was never seen to use more than one core"
 }

@@ -15,17 +15,18 @@ type container struct {
 
 func isInjected(c container) bool { return c.isInjected }
 
-// isFixed is true of a container whose request hpafix cannot set, or has no reading to go by.
+// isFixed is true of a container whose request hpafix cannot set, or that has no readings to size it by.
 func (s *Suggestion) isFixed(c container) bool { return c.isInjected || len(s.use[c.Name]) == 0 }
 
+// counted returns the containers that the metric counts: those of the template, and then the injected ones.
 func (s *Suggestion) counted() (all []container) {
 	for _, c := range s.workload.Counted(s.Metric.Container) {
-		all = append(all, container{c, s.workload.Resources(s.Metric.Name), false})
+		all = append(all, container{Container: c, resources: s.workload.Resources(s.Metric.Name)})
 	}
 	if pod := s.workload.OwnPod(); pod != nil {
 		for _, c := range pod.Counted(s.Metric.Container) {
 			if len(s.workload.Counted(c.Name)) == 0 {
-				all = append(all, container{c, pod.Resources(s.Metric.Name), true})
+				all = append(all, container{Container: c, resources: pod.Resources(s.Metric.Name), isInjected: true})
 			}
 		}
 	}
@@ -41,11 +42,13 @@ func (s *Suggestion) requestOf(isAmong func(container) bool) (total float64) {
 	return total
 }
 
-// nameUnsized names the containers that get no amount, and reports whether the others can be sized without them.
-func (s *Suggestion) nameUnsized() (canSize bool) {
+// noteUnsized adds a caveat for the containers that get no amount. It reports whether the others can be sized
+// without them.
+func (s *Suggestion) noteUnsized() (canSize bool) {
 	canSize = true
 	for _, c := range s.counted() {
-		switch _, hasRequest := c.resources.Request(c.Container); {
+		_, hasRequest := c.resources.Request(c.Container)
+		switch {
 		case c.isInjected && !hasRequest:
 			s.caveat("The injected container %s needs a %s request too, which no overlay can give.", c.Name,
 				s.Metric.Name)

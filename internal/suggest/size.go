@@ -19,18 +19,24 @@ const (
 // idle returns the cpu that a pod may use without any load, which more pods do not lower. The least that the
 // pods were seen to use is an upper bound. One pod's lowest use may be real load, so cap the estimate.
 func (s *Suggestion) idle() float64 {
-	const likely, conceivable = 0.25, 1
-	hadSeveral := s.Quiet > 1.5*s.ofPod.Quiet
+	const (
+		likely      = 0.25
+		conceivable = 1
+	)
+	hadSeveralPods := s.Quiet > 1.5*s.ofPod.Quiet
 	isFlat := s.Usual < 1.05*s.Quiet
-	if s.ofPod.Quiet <= conceivable && (hadSeveral || isFlat) && !s.IsSample() {
+	looksIdle := hadSeveralPods || isFlat
+	isCredible := s.ofPod.Quiet <= conceivable && !s.IsSample()
+	if looksIdle && isCredible {
 		return s.ofPod.Quiet
 	}
 	return min(s.ofPod.Quiet, likely)
 }
 
-// ownSize is the cpu threshold that the load asks for, whatever the maximum: idle pods can drain, and a pod grows
-// as the root of the load, which balances the price of a spare pod against the number of rescales.
-func (s *Suggestion) ownSize() float64 {
+// idealThreshold returns the cpu threshold that suits the load, whatever maxReplicas is. It is high enough that idle
+// pods are scaled down. It grows as the square root of the load, which balances the price of a spare pod against
+// the number of rescales.
+func (s *Suggestion) idealThreshold() float64 {
 	c := s.settings
 	return max(margin*s.idle()/c.DrainsAt(), min(math.Sqrt(s.Mean)/2, s.Busy/float64(c.Min)))
 }
@@ -48,11 +54,12 @@ func (s *Suggestion) needed() (fresh, least float64) {
 		return max(headroom*peak, margin*drains), max(peak, drains)
 	}
 	full := s.Busy / float64(c.Max)
-	fresh = max(growth*full, s.ownSize())
+	fresh = max(growth*full, s.idealThreshold())
 	// A working HPA holds each pod near the threshold, which looks like idle use. Pods that were seen to
 	// drain are not idle.
 	drains := s.idle() / c.DrainsAt()
-	if s.Today > 0 && s.ofPod.Quiet <= s.target*s.Today && s.Quiet <= s.Busy/2 {
+	fellBelowThreshold := s.Today > 0 && s.ofPod.Quiet <= s.target*s.Today
+	if fellBelowThreshold && s.Quiet <= s.Busy/2 {
 		drains = 0
 	}
 	return fresh / s.target, max(headroom*full, drains) / s.target
@@ -101,12 +108,12 @@ func (s *Suggestion) accept(p proposal) {
 	s.New = p.total
 	s.Requests = map[string]string{}
 	for _, c := range s.counted() {
-		// To state what a limit or a LimitRange gives today would roll the pods for nothing.
-		isNew := !s.Serves && !s.isFixed(c)
-		isStated := c.Stated(scaling.Requests, s.Metric.Name).IsSet()
 		if c.isInjected {
 			continue
 		}
+		// To state what a limit or a LimitRange gives today would roll the pods for nothing.
+		isNew := !s.Serves && !s.isFixed(c)
+		isStated := c.Stated(scaling.Requests, s.Metric.Name).IsSet()
 		if isNew || isStated {
 			request, _ := p.Request(c.Container)
 			s.Requests[c.Name] = request.String()
@@ -121,7 +128,8 @@ func (s *Suggestion) size() {
 
 	s.Reason = s.faultOfToday(least, proposed.total)
 	s.Serves = s.Reason == ""
-	switch obstacle := s.obstacle(proposed); {
+	obstacle := s.obstacle(proposed)
+	switch {
 	case s.Serves:
 		proposed = proposal{s.workload.Resources(s.Metric.Name), s.Today}
 	case obstacle != "":
@@ -136,14 +144,15 @@ func (s *Suggestion) size() {
 			s.format(reachable))
 	}
 	s.accept(proposed)
-	s.isBound = wanted > s.largest() || s.New < reachable/1.1
+	s.isCapped = wanted > s.largest() || s.New < reachable/1.1
 }
 
-// faultOfToday says why today's request should give way to another, or returns "".
-func (s *Suggestion) faultOfToday(least, other float64) string {
+// faultOfToday says why today's request should give way to the proposed one, or returns "".
+func (s *Suggestion) faultOfToday(least, proposed float64) string {
 	isCPU := s.Metric.Name == scaling.CPU
 	// A sample may simply have missed the load under which the pods use more.
-	isCeilingCertain := !s.IsSample() || s.ceiling.isLimit || s.ceiling.isReached
+	isCeilingSeen := s.ceiling.isLimit || s.ceiling.isReached
+	isCeilingCertain := isCeilingSeen || !s.IsSample()
 	switch {
 	case s.Today == 0:
 		return "Without a request, the metric is not computed."
@@ -155,25 +164,28 @@ func (s *Suggestion) faultOfToday(least, other float64) string {
 		return "With today's request, the busy load fills the maximum."
 	case s.Today < least:
 		return "With today's request, idle pods keep the count from coming down."
-	// A smaller threshold would take the burst of each new pod for load, and add the next.
-	case s.IsSample(), !isCPU, other < s.Today && s.burst > s.target*other:
+	case s.IsSample(), !isCPU:
+		return ""
+	case proposed < s.Today && s.burst > s.target*proposed:
+		// A smaller threshold would take the start-up burst of each new pod for load, and add the next pod.
 		return ""
 	}
 	under := func(request float64) Forecast {
 		return forecast(s.settings, []*Suggestion{s}, func(*Suggestion) float64 { return request })
 	}
-	switch today, fresh := under(s.Today), under(other); {
+	today := under(s.Today)
+	fresh := under(proposed)
+	switch {
 	case float64(today.Rescales) > 2*s.Covered.Hours() && 2*today.Rescales > 3*fresh.Rescales:
 		return "With today's request, the count changes far more often."
-	case s.Today*today.Pods > 2*other*fresh.Pods:
+	case s.Today*today.Pods > 2*proposed*fresh.Pods:
 		return "Today's request reserves over twice as much."
 	}
 	return ""
 }
 
-// nameBetterFixes says where a change to the autoscaler would do more than a request.
-func (s *Suggestion) nameBetterFixes() {
-	c := s.settings
+// noteBetterFixes adds a caveat where a change to the autoscaler or a limit would do more than a request.
+func (s *Suggestion) noteBetterFixes() {
 	if s.Metric.Name == scaling.Memory {
 		if s.TrustedPeak() < s.Peak {
 			s.caveat("One brief reading of %s is left out. If it was real, request more.", s.format(s.Peak))
@@ -186,20 +198,31 @@ func (s *Suggestion) nameBetterFixes() {
 	}
 	if s.ceiling.isLimit && s.ceiling.isReached {
 		s.caveat("The limit of %s throttles container %s, so the real demand is higher than what was measured.",
-			s.format(s.ceiling.own), s.ceiling.container)
+			s.format(s.ceiling.ofContainer), s.ceiling.container)
 	}
 	if s.New > s.largest()/0.99 {
 		s.caveat("If the program is single-threaded, it never reaches this threshold. A longer period would tell.")
 	}
+	s.noteLowMaximum()
+}
+
+// noteLowMaximum adds a caveat if the cpu load would be better served by a higher maxReplicas.
+func (s *Suggestion) noteLowMaximum() {
+	c := s.settings
 	podsFor := func(load, threshold float64) float64 { return math.Ceil(load / threshold) }
+	busyPods := int64(podsFor(headroom*s.Busy, s.Threshold()))
+	exceedsMaximum := s.isCapped && busyPods > c.Max
 	// Pods that saturate hide the rest of the demand, so for them a maximum that just fits is too low.
-	switch own, busy := max(s.ownSize(), 0.01), int64(podsFor(headroom*s.Busy, s.Threshold())); {
-	case s.isBound && busy > c.Max, s.ceiling.isReached && busy >= c.Max:
+	saturatesAtMaximum := s.ceiling.isReached && busyPods >= c.Max
+	ideal := max(s.idealThreshold(), 0.01)
+	isOversized := !s.Serves && s.Threshold() > 2*ideal
+	switch {
+	case exceedsMaximum || saturatesAtMaximum:
 		s.caveat("The pods cannot be larger, since %s. So the maximum of %d is too low: raise it to %.0f.", s.ceiling,
 			c.Max, max(podsFor(growth*s.Busy, s.Threshold()), float64(c.Max+1)))
-	case !s.Serves && s.Threshold() > 2*own && podsFor(growth*s.Busy, own) > float64(c.Max):
+	case isOversized && podsFor(growth*s.Busy, ideal) > float64(c.Max):
 		s.caveat("The maximum makes these pods large. With a maximum of %.0f, %s would do.",
-			podsFor(growth*s.Busy, own), s.format(own/s.target))
+			podsFor(growth*s.Busy, ideal), s.format(ideal/s.target))
 	case podsFor(s.Peak, s.Threshold()*c.GrowsAbove()) > float64(c.Max):
 		s.caveat(
 			"The peak is brief, and does not decide the request. If it is real and matters, raise the maximum to %.0f.",

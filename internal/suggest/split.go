@@ -11,19 +11,19 @@ import (
 
 // split shares a pod's request among the containers that can be sized, by index, in proportion to their use.
 func (s *Suggestion) split(request float64) map[int]resource.Quantity {
-	var all, own float64
+	var totalWeight, sizableWeight float64
 	for _, c := range s.counted() {
-		all += s.weight(c)
+		totalWeight += s.weight(c)
 		if !s.isFixed(c) {
-			own += s.weight(c)
+			sizableWeight += s.weight(c)
 		}
 	}
-	// They make up for a fixed request that is too small, and lose nothing to one that is too large.
+	// The sizable containers make up for a fixed request that is too small, and lose nothing to one that is too large.
 	fixed := s.requestOf(s.isFixed)
-	share := min(max(request*own/all, request-fixed), s.largest()-fixed)
-	amounts, total := s.share(share/own, math.Ceil)
+	sizable := min(max(request*sizableWeight/totalWeight, request-fixed), s.largest()-fixed)
+	amounts, total := s.share(sizable/sizableWeight, math.Ceil)
 	if total+fixed > s.largest() {
-		amounts, _ = s.share(share/own, math.Floor)
+		amounts, _ = s.share(sizable/sizableWeight, math.Floor)
 	}
 	return amounts
 }
@@ -38,19 +38,21 @@ func (s *Suggestion) weight(c container) float64 {
 
 // share gives each container a multiple of its use, within its limit.
 func (s *Suggestion) share(factor float64, round func(float64) float64) (_ map[int]resource.Quantity, total float64) {
-	amounts, name := map[int]resource.Quantity{}, s.Metric.Name
+	amounts := map[int]resource.Quantity{}
+	name := s.Metric.Name
 	for _, c := range slices.DeleteFunc(s.counted(), s.isFixed) {
 		amount := rounded(name, factor*s.weight(c), round)
 		limit, limited := c.resources.Limit(c.Container)
 		// Use must be able to pass the threshold by the tolerance, or it never scales up.
-		if most := limit.AsApproximateFloat64() / max(s.target*s.settings.GrowsAbove()*1.01, 1); limited &&
-			amount.AsApproximateFloat64() > most {
+		most := limit.AsApproximateFloat64() / max(s.target*s.settings.GrowsAbove()*1.01, 1)
+		if limited && amount.AsApproximateFloat64() > most {
 			amount = limit
 			if most < limit.AsApproximateFloat64() {
 				amount = inUnits(name, math.Floor(most/unitOf(name)))
 			}
 		}
-		amounts[c.Index], total = amount, total+amount.AsApproximateFloat64()
+		amounts[c.Index] = amount
+		total += amount.AsApproximateFloat64()
 	}
 	return amounts, total
 }

@@ -43,8 +43,8 @@ type Suggestion struct {
 	// ofPod is the load of the busiest pod.
 	ofPod   usage.Load
 	ceiling ceiling
-	// isBound is set if the pods would be larger, could they use more.
-	isBound bool
+	// isCapped is set if the request would be larger if the pods could use more.
+	isCapped bool
 	// meanUse is of the whole workload, whatever the metric counts.
 	meanUse meanUse
 	// burst is the most cpu that starting pods have used beyond their share of the load.
@@ -54,9 +54,13 @@ type Suggestion struct {
 // Sizable returns the Utilization metrics of an autoscaler whose pods can be seen.
 func Sizable(a *scaling.Autoscaler) []scaling.Metric {
 	w := a.Target().Workload
+	hasTemplate := w != nil && w.Template != nil
 	return slices.DeleteFunc(slices.Clone(a.Metrics()), func(m scaling.Metric) bool {
 		_, isPercent := m.Percent()
-		return !isPercent || !m.Measured() || w == nil || w.Template == nil || len(w.Counted(m.Container)) == 0
+		if !isPercent || !m.Measured() {
+			return true
+		}
+		return !hasTemplate || len(w.Counted(m.Container)) == 0
 	})
 }
 
