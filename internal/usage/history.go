@@ -17,8 +17,8 @@ import (
 // way in which one is named: cut to 63 characters, by a Deployment or Rollout, by
 // a StatefulSet, and by a ReplicaSet. StemTemplate joins the groups to a stem.
 const (
-	// Kubernetes writes a template's hash with these characters alone, which tells it from a Job's or a DaemonSet's
-	// name.
+	// Kubernetes writes a template's hash with these characters alone, which tells the hash from the last
+	// word of a Job's or a DaemonSet's name.
 	templateHash = `[4-9bcdf]`
 	PodPattern   = `(.{58})[a-z0-9]{5}|(.+)-` + templateHash + `{4,10}-[a-z0-9]{5}|(.+)-[0-9]{1,4}|(.+)-[a-z0-9]{5}`
 	StemTemplate = "${1}/${2}/${3}/${4}"
@@ -29,7 +29,7 @@ var (
 	cutHash    = lazy.Regexp("^" + templateHash + "{0,10}-?$")
 )
 
-// Stem returns what all the pods of one workload have in common.
+// Stem returns the part of a pod's name that all pods of its workload share. Slashes around it mark the way of naming.
 func Stem(pod string) string { return podPattern().ReplaceAllString(pod, StemTemplate) }
 
 // PodsOf returns a regular expression for the names of a workload's pods, and of few others.
@@ -46,7 +46,7 @@ const longName = 46
 // A Measure is one figure for all the pods of a workload.
 type Measure struct {
 	Resource string
-	// IsTotal is set for the sum over the pods. The others are the most of any one.
+	// IsTotal is set for the sum over the pods. Otherwise the figure is that of the busiest pod.
 	IsTotal bool
 	// IsSettled counts each pod that has just started like the mean of the others.
 	IsSettled bool
@@ -61,10 +61,16 @@ var (
 	Measures   = []Measure{TotalCPU, SettledCPU, PodCPU, PodMemory}
 )
 
-// isPossible is false for what no cluster has, and for what is no number.
+// isPossible is false for NaN, and for a use that is negative or more than any cluster has.
 func (m Measure) isPossible(use float64) bool {
-	const cores, bytes = 100_000, 64 << 40
-	return use >= 0 && (use <= cores || m == PodMemory && use <= bytes)
+	const (
+		mostCores = 100_000
+		mostBytes = 64 << 40
+	)
+	if m == PodMemory {
+		return 0 <= use && use <= mostBytes
+	}
+	return 0 <= use && use <= mostCores
 }
 
 // A Series is one container's use, by the time in milliseconds.
@@ -93,21 +99,23 @@ type History struct {
 	Warnings []string
 
 	series map[seriesKey]map[string]Series // and then by container
-	// clusters holds the cluster of some pods, by their namespace, their stem and the label that names it.
+	// clusters holds the first value seen of each label that names a cluster, by namespace, stem and label.
 	clusters map[[3]string]string
-	// mixed has the pods, by namespace and stem, that run in several clusters.
-	mixed map[[2]string]bool
+	// inSeveralClusters marks, by namespace and stem, the pods that run in more than one cluster.
+	inSeveralClusters map[[2]string]bool
 }
 
-// NoteCluster records a label that tells where some pods run. Those that run in several clusters count as not read.
+// NoteCluster records the cluster in which some pods run, as a label names it. Pods that run in several clusters
+// are left out of the history.
 func (h *History) NoteCluster(namespace, stem, label, cluster string) {
 	if h.clusters == nil {
-		h.clusters, h.mixed = map[[3]string]string{}, map[[2]string]bool{}
+		h.clusters = map[[3]string]string{}
+		h.inSeveralClusters = map[[2]string]bool{}
 	}
 	key := [3]string{namespace, stem, label}
 	h.clusters[key] = cmp.Or(h.clusters[key], cluster)
 	if cluster != "" && cluster != h.clusters[key] {
-		h.mixed[[2]string{namespace, stem}] = true
+		h.inSeveralClusters[[2]string{namespace, stem}] = true
 		h.Warn(fmt.Sprintf("The pods of %s/%s run in several clusters, so they are left out. Choose yours with "+
 			"--prometheus-selector %s=NAME.", namespace, strings.Trim(stem, "/"), label))
 	}
@@ -144,34 +152,56 @@ func (h *History) Recorder(namespace, stem, container string, m Measure) func(at
 
 // Of returns a workload's use, by container.
 func (h *History) Of(w *scaling.Workload, m Measure) map[string]Series {
-	stem := "/" + w.Name + "//"
-	switch w.Info.PodNaming {
-	case scaling.Ordinal:
-		stem = "//" + w.Name + "/"
-	case scaling.Suffix:
-		stem = "///" + w.Name
-	}
-	if h.mixed[[2]string{w.Namespace, stem}] {
-		return nil
-	}
-	found := []map[string]Series{h.series[seriesKey{w.Namespace, stem, m}]}
-	for key, containers := range h.series {
-		if len(w.Name) < longName {
-			break
+	var found []map[string]Series
+	for _, stem := range append([]string{stemOf(w)}, h.cutStemsOf(w, m)...) {
+		if h.inSeveralClusters[[2]string{w.Namespace, stem}] {
+			return nil
 		}
-		cut, isCut := strings.CutSuffix(key.stem, "///")
-		hash, isOwn := strings.CutPrefix(cut, w.Name+"-")
-		isCutName := isCut && (isOwn && cutHash().MatchString(hash) || strings.HasPrefix(w.Name, cut))
-		if isCutName && key.namespace == w.Namespace && key.Measure == m {
-			if h.mixed[[2]string{w.Namespace, key.stem}] {
-				return nil
-			}
-			found = append(found, containers)
-		}
+		found = append(found, h.series[seriesKey{w.Namespace, stem, m}])
 	}
 	if len(found) == 1 {
 		return found[0]
 	}
+	return merge(found, m)
+}
+
+// stemOf returns the stem of a workload's pods, as long as their names are not cut short.
+func stemOf(w *scaling.Workload) string {
+	switch w.Info.PodNaming {
+	case scaling.Ordinal:
+		return "//" + w.Name + "/"
+	case scaling.Suffix:
+		return "///" + w.Name
+	}
+	return "/" + w.Name + "//"
+}
+
+// cutStemsOf returns the recorded stems of those of a workload's pods whose names were cut to 63 characters.
+// There may be several, since such a stem can end in part of the template's hash.
+func (h *History) cutStemsOf(w *scaling.Workload, m Measure) (stems []string) {
+	if len(w.Name) < longName {
+		return nil
+	}
+	for key := range h.series {
+		if key.namespace != w.Namespace || key.Measure != m {
+			continue
+		}
+		cut, isCut := strings.CutSuffix(key.stem, "///")
+		if !isCut {
+			continue
+		}
+		hash, hasWholeName := strings.CutPrefix(cut, w.Name+"-")
+		isCutInHash := hasWholeName && cutHash().MatchString(hash)
+		isCutInName := strings.HasPrefix(w.Name, cut)
+		if isCutInHash || isCutInName {
+			stems = append(stems, key.stem)
+		}
+	}
+	return stems
+}
+
+// merge combines the series of several groups of pods, container by container.
+func merge(found []map[string]Series, m Measure) map[string]Series {
 	merged := map[string]Series{}
 	for _, containers := range found {
 		for name, series := range containers {

@@ -17,13 +17,13 @@ type Load struct {
 	Covered time.Duration
 	// Quiet, Usual, High and Busy are the 10th, 50th, 75th and 99th percentile.
 	Quiet, Usual, High, Busy float64
-	// Mean counts nothing above Busy, so that no spike moves it.
+	// Mean caps each reading at Busy, so that no spike moves it.
 	Mean, Peak float64
 	// Lasting is the highest use that three of five readings in a row reach.
 	Lasting float64
 }
 
-// Times returns those of the readings, in order.
+// Times returns the times of the readings, in order.
 func (s Series) Times() []int64 { return slices.Sorted(maps.Keys(s)) }
 
 // Load sums up the series. step is the time between readings.
@@ -63,7 +63,7 @@ func (s Series) Load(step time.Duration) Load {
 // IsSample reports whether there is too little to have seen the load rise and fall.
 func (l Load) IsSample() bool { return l.Covered < shortestHistory }
 
-// TrustedPeak is the peak, unless that is brief and over twice all else, as a false reading is.
+// TrustedPeak returns Peak, or Lasting if the peak is over twice that. So brief a spike is likely a false reading.
 func (l Load) TrustedPeak() float64 {
 	if l.Peak > 2*l.Lasting {
 		return l.Lasting
