@@ -119,7 +119,7 @@ func convert(s *subject) {
 	default:
 		return
 	}
-	hidden := s.HiddenSpec()
+	hidden := s.SpecAnnotation()
 	losesAnnotation := hidden.IsSet() && stated != scaling.V2beta2
 	switch {
 	case m.conflict != "":

@@ -62,12 +62,12 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 	w := s.Target().Workload
 	_, most := s.Bounds()
 	use, _ := scaling.Quantity(r.Current.Get("averageValue"))
-	isMemory := r.Measured() && r.Name == scaling.Memory
-	isIdle := r.Measured() && use.AsApproximateFloat64() <= idleCPU
+	isMemory := r.IsCPUOrMemory() && r.Name == scaling.Memory
+	isIdle := r.IsCPUOrMemory() && use.AsApproximateFloat64() <= idleCPU
 	// The controller's own TooManyReplicas outlasts a spike by the whole scale-down window.
 	isPinned := now.Count >= now.Max && now.Asked(r) > now.Max
 	othersIdle := !isNeededByOthers(now)
-	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less", describeUse(s, r), r.Reads(now.ShrinksAt(now.Count)))
+	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less", describeUse(s, r), r.FormatReading(now.ShrinksAt(now.Count)))
 
 	switch {
 	case w != nil && w.IsRollingOut():
@@ -81,7 +81,7 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 			"it is pinned at its maximum of %d by pods that are all but idle, which more pods do not change: %s.",
 			now.Max, describeUse(s, r))
 		adviseRequestOrTarget(f, r, "")
-	case isPinned && r.Measured():
+	case isPinned && r.IsCPUOrMemory():
 		// The load may be a spike, so a request that is sized from it now would be far too large.
 		s.reportOn(r.Metric, severityOfExcess(r), most.Value, "it is pinned at its maximum of %d: %s.", now.Max,
 			describeUse(s, r)).

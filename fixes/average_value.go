@@ -36,7 +36,7 @@ func checkAverageValues(s *subject) {
 
 // isResourceAmount reports whether a metric is on cpu or memory, with a target of type AverageValue.
 func isResourceAmount(m scaling.Metric) bool {
-	return m.Measured() && m.TargetType == scaling.AverageValue
+	return m.IsCPUOrMemory() && m.TargetType == scaling.AverageValue
 }
 
 // isPodThatLarge reports whether a pod's requests or limits are at least half of a metric's target, read as an amount.

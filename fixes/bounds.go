@@ -32,7 +32,7 @@ func checkBounds(s *subject) {
 	}
 	metrics := s.Metrics()
 	canScaleFromZero := len(metrics) == 0 || slices.ContainsFunc(metrics, func(m scaling.Metric) bool {
-		return !m.Measured()
+		return !m.IsCPUOrMemory()
 	})
 	cannotWakeKEDA := s.IsKEDA() && !canScaleFromZero
 	switch {

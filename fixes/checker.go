@@ -15,11 +15,11 @@ import (
 // A Checker runs rules over one release, for the engine.
 type Checker struct {
 	Settings
-	// Unused names the overrides that match no autoscaler.
-	Unused []string
-	// Misspelt has a message for each running object that is not checked because its skip annotation names an
+	// UnusedOverrides names the overrides that match no autoscaler.
+	UnusedOverrides []string
+	// MisspeltSkips has a message for each running object that is not checked because its skip annotation names an
 	// unknown rule.
-	Misspelt []string
+	MisspeltSkips []string
 
 	release *scaling.Release
 	log     *finding.Log
@@ -61,11 +61,11 @@ func (c *Checker) readSkipAnnotations() error {
 		if len(names) == 0 {
 			continue
 		}
-		if err := CheckNames(names); err != nil {
+		if err := CheckRuleNames(names); err != nil {
 			if !c.Running {
 				return o.Annotation(skipAnnotation).Errorf("%w", err)
 			}
-			c.Misspelt = append(c.Misspelt, fmt.Sprintf("%s in %s is not checked: %s: %s.", o, o.Namespace,
+			c.MisspeltSkips = append(c.MisspeltSkips, fmt.Sprintf("%s in %s is not checked: %s: %s.", o, o.Namespace,
 				skipAnnotation, strings.TrimRight(err.Error(), "?")))
 			names = []string{skipAll}
 		}
@@ -102,7 +102,7 @@ func (c *Checker) matchOverrides() {
 	}
 	used := make([]bool, len(c.Overrides))
 	c.overrides = map[*scaling.Autoscaler]Override{}
-	c.Unused = nil
+	c.UnusedOverrides = nil
 	for _, a := range c.release.Autoscalers {
 		for _, i := range globs.Matching(cmp.Or(a.Name, a.Target().Name)) {
 			merged := c.overrides[a]
@@ -118,7 +118,7 @@ func (c *Checker) matchOverrides() {
 	}
 	for i, o := range c.Overrides {
 		if !used[i] && len(c.release.Autoscalers) > 0 {
-			c.Unused = append(c.Unused, o.Name)
+			c.UnusedOverrides = append(c.UnusedOverrides, o.Name)
 		}
 	}
 }

@@ -84,7 +84,7 @@ func scaleOn(s *subject, name string) bool {
 	f := s.report(finding.Info, s.MetricList(), "it measures the whole pod, where only container %s should count.",
 		name)
 	changesVersion := func(e manifest.Edit) bool { return e.Path[0] == "apiVersion" }
-	if hidden := s.HiddenSpec(); hidden.IsSet() && slices.ContainsFunc(edits, changesVersion) {
+	if hidden := s.SpecAnnotation(); hidden.IsSet() && slices.ContainsFunc(edits, changesVersion) {
 		f.Severity = finding.Error
 		f.Advise("That takes %s, which would ignore the annotation %s: move it into spec first.", scaling.V2,
 			hidden.Key())

@@ -131,7 +131,7 @@ func (s *subject) whyFailed(r scaling.Reading, active scaling.Condition) string 
 	if active.Reason == reason {
 		why = strings.TrimPrefix(active.Message, "the HPA was unable to compute the replica count: ")
 	}
-	if s.IsKEDA() && !r.Measured() {
+	if s.IsKEDA() && !r.IsCPUOrMemory() {
 		return cmp.Or(s.kedaCause(), why)
 	}
 	return why
@@ -142,7 +142,7 @@ func reportFailedReading(s *subject, r scaling.Reading, active scaling.Condition
 	hasNoSamples := strings.Contains(why, "did not receive metrics") ||
 		strings.Contains(why, "no metrics returned from")
 	mayBeTooEarly := hasNoSamples || why == ""
-	comesFromPods := r.Measured() || r.Type == scaling.Pods
+	comesFromPods := r.IsCPUOrMemory() || r.Type == scaling.Pods
 	podsAreSilent := hasNoSamples && comesFromPods
 	pod := crashingPod(s.Target().Workload)
 	isCrash := podsAreSilent && pod != nil
@@ -152,14 +152,14 @@ func reportFailedReading(s *subject, r scaling.Reading, active scaling.Condition
 	isOfAdapter := false
 	switch {
 	case isCrash:
-		why = fmt.Sprintf("its pods give no reading, and %s is in %s", pod.Name, pod.Waiting())
+		why = fmt.Sprintf("its pods give no reading, and %s is in %s", pod.Name, pod.WaitingReason())
 		advice = crashAdvice
 	case mayBeTooEarly && s.isFresh(active):
 		return
-	case hasNoSamples && r.Measured():
+	case hasNoSamples && r.IsCPUOrMemory():
 		level = finding.Warning
 		advice = "See that the pods become ready; if they are new, this passes within minutes."
-	case r.Measured():
+	case r.IsCPUOrMemory():
 		advice = "Give every pod that the selector matches a request, and see that the pods are ready."
 	case s.IsKEDA():
 		advice = s.kedaAdvice(why)

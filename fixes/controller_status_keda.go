@@ -26,7 +26,7 @@ func (s *subject) kedaAdvice(said string) string {
 // lacksTriggers reports whether the HPA that KEDA has made has too few metrics for the triggers.
 func (s *subject) lacksTriggers() bool {
 	external := func(a *scaling.Autoscaler) int {
-		return len(slices.DeleteFunc(slices.Clone(a.Metrics()), scaling.Metric.Measured))
+		return len(slices.DeleteFunc(slices.Clone(a.Metrics()), scaling.Metric.IsCPUOrMemory))
 	}
 	wanted := external(s.Autoscaler)
 	if s.Get("spec", "advanced", "scalingModifiers", "formula").IsSet() {
@@ -53,7 +53,7 @@ func checkKEDAStatus(s *subject) bool {
 	ready := s.Condition("Ready")
 	fallback := s.Condition("Fallback")
 	// KEDA does not count cpu and memory among the triggers that work.
-	resourceTriggersWork := ready.Reason == "TriggerError" && slices.ContainsFunc(s.Metrics(), scaling.Metric.Measured)
+	resourceTriggersWork := ready.Reason == "TriggerError" && slices.ContainsFunc(s.Metrics(), scaling.Metric.IsCPUOrMemory)
 	isPartial := ready.Reason == "PartialTriggerError" || resourceTriggersWork
 	lacksHPA := s.HPA() == nil && !s.IsHTTP()
 	switch {

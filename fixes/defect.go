@@ -110,7 +110,7 @@ func (s *subject) misnames(m scaling.Metric) bool {
 	switch {
 	case !m.Type.OnResource():
 		return false
-	case !m.Measured():
+	case !m.IsCPUOrMemory():
 		return true
 	case m.Container == "" || s.pods() == nil:
 		return false

@@ -21,7 +21,7 @@ func (m mover) checkContainers(w *scaling.Workload) {
 			if field.Kind() != manifest.Map || !mayBeMistaken {
 				continue
 			}
-			switch meant, certain := manifest.Spell(name, []string{"resources", "requests", "limits"}); {
+			switch meant, certain := manifest.LikelyMeant(name, []string{"resources", "requests", "limits"}); {
 			case !certain:
 			case meant != "resources":
 				m.misplacedResources(w, field, resources.Get(meant), true)
@@ -33,7 +33,7 @@ func (m mover) checkContainers(w *scaling.Workload) {
 			if slices.Contains(requirements, name) {
 				continue
 			}
-			if meant, certain := manifest.Spell(name, requirements); certain {
+			if meant, certain := manifest.LikelyMeant(name, requirements); certain {
 				m.misplacedResources(w, field, resources.Get(meant), true)
 			}
 		}

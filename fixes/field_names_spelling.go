@@ -19,10 +19,10 @@ func (m mover) spell(v manifest.Value, parent place) (meant string, certain bool
 			valid = append(valid, field.Name)
 		}
 	}
-	if meant, certain = manifest.Spell(v.Key(), all); certain {
+	if meant, certain = manifest.LikelyMeant(v.Key(), all); certain {
 		return meant, true
 	}
-	meant, _ = manifest.Spell(v.Key(), valid)
+	meant, _ = manifest.LikelyMeant(v.Key(), valid)
 	return meant, false
 }
 

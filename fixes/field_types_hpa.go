@@ -43,7 +43,7 @@ func checkSource(s *subject, m scaling.Metric, source manifest.Value) {
 	switch lower := strings.ToLower(m.Name); {
 	case m.Name == "":
 		s.refuse(name, "%s is missing or empty, so it is rejected.", name.Path()).Advise("Name what to measure.")
-	case m.Type.OnResource() && !m.Measured():
+	case m.Type.OnResource() && !m.IsCPUOrMemory():
 		f := s.report(finding.Error, name,
 			"%s is %s, which the metrics API does not report, so the metric is never computed.", name.Path(),
 			show(name)).

@@ -25,7 +25,7 @@ func checkTrigger(s *subject, m scaling.Metric) {
 			scaler.Path(), show(scaler)).
 			Advise("Write %s.", strings.ToLower(m.Name)).By(scaler.Set(strings.ToLower(m.Name)))
 	case m.Entry.Get("metadata").Kind() != manifest.Map:
-	case m.Measured():
+	case m.IsCPUOrMemory():
 		checkResourceTrigger(s, m, stated, m.Entry.Get("metadata", "type"))
 	case stated.Str() == "" || isValidAmountType:
 	case targetType == "" || targetType == scaling.Utilization:

@@ -141,7 +141,7 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 		return nil
 	}
 	return func(repaired *scaling.Index) finding.Text {
-		if shortage := repaired.NewShortage(w, w.AsItCame()); shortage != "" {
+		if shortage := repaired.NewShortage(w, w.BeforeEdits()); shortage != "" {
 			return finding.Textf("pods would be refused, because %s. Raise the quota, or state resources that "+
 				"fit it with %s.", shortage, finding.Overlay)
 		}
@@ -152,7 +152,7 @@ func (p *pass) harmOfResources(w *scaling.Workload) finding.Harm {
 // harmOfAdmission checks requests against limits and LimitRanges after they are made.
 func harmOfAdmission(w *scaling.Workload) finding.Harm {
 	return func(*scaling.Index) finding.Text {
-		if refusal := w.NewRefusal(w.AsItCame()); refusal != "" {
+		if refusal := w.NewRefusal(w.BeforeEdits()); refusal != "" {
 			return finding.Textf("%s.", refusal)
 		}
 		return finding.Text{}

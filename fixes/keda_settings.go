@@ -110,7 +110,7 @@ func checkAuthentication(s *subject, reference manifest.Value) {
 		s.report(finding.Warning, kind, "%s is a %s, and a reference without that kind means a %s.", name.Text(),
 			clusterKind,
 			scaling.KindAuthentication).Advise("Add kind: %s to the reference.", clusterKind)
-	case s.pass.Running && !slices.Contains(s.pass.Unseen, scaling.KindAuthentication):
+	case s.pass.Running && !slices.Contains(s.pass.UnlistedKinds, scaling.KindAuthentication):
 		s.report(finding.Error, name, "there is no %s %s in its namespace.", scaling.KindAuthentication, name.Text()).
 			Advise("%s", didYouMean(name.Text(), names, "Create it, or remove the reference."))
 	case len(names) > 0:
@@ -139,7 +139,7 @@ func checkCronCount(s *subject, field manifest.Value) {
 func checkHTTPFields(s *subject) {
 	spec := s.Get("spec")
 	hasUnknownField := false
-	for path, known := range schema.HTTPFields() {
+	for path, known := range schema.HTTPScaledObjectFields() {
 		for name, value := range spec.Get(strings.Fields(path)...).Fields() {
 			if !slices.Contains(known, name) {
 				hasUnknownField = true

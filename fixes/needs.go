@@ -27,7 +27,7 @@ func (p *pass) needs() []need {
 		}
 		for _, m := range s.Metrics() {
 			// KEDA's webhook wants requests whatever the target type.
-			isResourceTrigger := m.Measured() && s.IsKEDA()
+			isResourceTrigger := m.IsCPUOrMemory() && s.IsKEDA()
 			wantsRequest := m.NeedsRequest() || isResourceTrigger
 			if !wantsRequest || s.Computes(m) {
 				continue

@@ -9,7 +9,7 @@ import (
 // webhookReads returns the containers on which KEDA's webhook wants a request for a cpu or memory trigger. It checks
 // only the regular containers of Deployments and StatefulSets. Before 2.21 it reads no pod-level value.
 func (s *subject) webhookReads(m scaling.Metric) []scaling.Container {
-	if !s.IsKEDA() || !m.Measured() {
+	if !s.IsKEDA() || !m.IsCPUOrMemory() {
 		return nil
 	}
 	w := s.pods()

@@ -84,9 +84,9 @@ func reportUnready(s *subject, now scaling.Standing, stays string) {
 		waited = max(waited, unreadyFor(pod))
 	}
 	level := finding.Error
-	switch i := slices.IndexFunc(unready, func(pod *scaling.Workload) bool { return pod.Waiting() != "" }); {
+	switch i := slices.IndexFunc(unready, func(pod *scaling.Workload) bool { return pod.WaitingReason() != "" }); {
 	case i >= 0:
-		cause += fmt.Sprintf(" (%s is in %s)", unready[i].Name, unready[i].Waiting())
+		cause += fmt.Sprintf(" (%s is in %s)", unready[i].Name, unready[i].WaitingReason())
 	case waited < timeToStart(w) || w.IsRollingOut():
 		return
 	case s.mayBeStartingUnseen(now):

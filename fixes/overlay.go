@@ -79,7 +79,7 @@ func matchOverlays(p *pass) (owners []*scaling.Workload, matching map[*scaling.W
 		containers := map[string]bool{}
 		for _, w := range named[i] {
 			isEditable := !w.Outside && w.Template != nil
-			if !isEditable || !o.Suits(w.Object) {
+			if !isEditable || !o.MatchesKindAndNamespace(w.Object) {
 				continue
 			}
 			isMatched = true

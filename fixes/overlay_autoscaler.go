@@ -31,7 +31,7 @@ func overlayAutoscalers(p *pass) {
 		state := cmp.Or(p.overlaid[s.Autoscaler], &overlaid{})
 		state.overlays = nil
 		for _, i := range globs.Matching(s.Name) {
-			if !s.Outside && overlays[i].Suits(s.Object) {
+			if !s.Outside && overlays[i].MatchesKindAndNamespace(s.Object) {
 				state.overlays = append(state.overlays, overlays[i])
 			}
 		}
@@ -78,7 +78,7 @@ func (o *overlaid) convert(s *subject) {
 	m := migrate(s.Autoscaler)
 	wanted := currentAPIVersion(s.pass.cluster())
 	o.conversion = s.report(finding.Info, s.Get("apiVersion"), "the overlay has fields that %s lacks.", s.APIVersion())
-	if hidden := s.HiddenSpec(); hidden.IsSet() || m.conflict != "" {
+	if hidden := s.SpecAnnotation(); hidden.IsSet() || m.conflict != "" {
 		o.conversion.Advise("Have the chart render %s; %s.", wanted,
 			cmp.Or(m.conflict, "a conversion would lose the annotation "+hidden.Key()))
 		return

@@ -59,7 +59,7 @@ func missedForNamespace(p *pass, o *sizing.Overlay) *scaling.Object {
 		if object.Outside || object.Namespace != defaultNamespace {
 			continue
 		}
-		if o.MatchesInAnyNamespace(object) && !isMeantForDefault(p, object) {
+		if o.MatchesKindAndName(object) && !isMeantForDefault(p, object) {
 			return object
 		}
 	}

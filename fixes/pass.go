@@ -108,7 +108,7 @@ func (s *subject) reportOn(
 	m scaling.Metric, level finding.Severity, at manifest.Value, format string, args ...any,
 ) *finding.Finding {
 	f := s.report(level, at, format, args...)
-	if m.Measured() {
+	if m.IsCPUOrMemory() {
 		f.Resource = finding.Resource(m.Name)
 	}
 	return f

@@ -40,12 +40,12 @@ var refusalRules = []string{
 func dropReplicas(p *pass) {
 	seen := map[*scaling.Workload]bool{}
 	owned := map[resid.ResId]bool{}
-	for _, id := range p.Owned {
+	for _, id := range p.WithoutReplicas {
 		owned[id] = true
 	}
 	for _, s := range p.subjects {
 		w := s.Target().Workload
-		if former, ok := p.Owned[s.ID()]; ok && w == nil { // The reference has gained a typo since the last deploy.
+		if former, ok := p.WithoutReplicas[s.ID()]; ok && w == nil { // The reference has gained a typo since the last deploy.
 			w = p.release.Scalable(former.Namespace, former.Name)
 		}
 		if w == nil || seen[w] {

@@ -27,7 +27,7 @@ func checkTinyRequest(s *subject) {
 		if m.Name != scaling.CPU || s.Computes(m) {
 			continue
 		}
-		threshold, isKnown := m.OfOnePod(w)
+		threshold, isKnown := m.ThresholdPerPod(w)
 		isTiny := threshold > 0 && threshold < 0.01
 		if isKnown && isTiny {
 			s.reportOn(m, finding.Warning, m.TargetValue,

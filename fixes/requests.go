@@ -65,7 +65,7 @@ func fillRequests(p *pass) {
 	if len(p.release.Autoscalers) == 0 {
 		return
 	}
-	for _, file := range p.Recommendations.Unmatched(p.release.Workloads) {
+	for _, file := range p.Recommendations.UnmatchedFiles(p.release.Workloads) {
 		p.report(finding.Warning, file, "%s has no request for any container of this release, so it has no effect.",
 			file.Object().File()).
 			Advise("Check that its kinds, namespaces and names are those of the release.")
@@ -76,10 +76,10 @@ func fillRequests(p *pass) {
 // spread over more pods, so with a request equal to the use, a target below 100% would be exceeded at any count.
 func (p *plan) answer(n need, c scaling.Container) sizing.Answer {
 	answer := n.subject.pass.Sources.Request(n.workload, c, n.metric.Name)
-	isMeasured := answer.Found() && answer.IsUse
+	isMeasured := answer.Found() && answer.IsMeasured
 	needsHeadroom := n.metric.Name == scaling.Memory && p.lowestTarget < 100
 	if isMeasured && needsHeadroom {
-		answer.Amount = answer.ForTarget(p.lowestTarget)
+		answer.Amount = answer.MemoryRequestForUtilization(p.lowestTarget)
 	}
 	return answer
 }
@@ -110,7 +110,7 @@ func (p *plan) fill(n need) {
 			filled = append(filled, c)
 			edits = append(edits, c.Stated(scaling.Requests, name).Default(answer.Text))
 			doubt = answer.Doubt
-			if answer.IsUse {
+			if answer.IsMeasured {
 				use += answer.Quantity.AsApproximateFloat64() * float64(p.lowestTarget) / 100
 			}
 			changes = append(changes, finding.Textf("%s for %s (from %s)", answer.Text, c.Name, answer.Origin))

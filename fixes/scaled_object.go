@@ -99,7 +99,7 @@ func checkTriggers(s *subject) {
 				Advise("Give each its own name.")
 		}
 		seen[name.Text()] = name.Text() != ""
-		cannotCache := m.Measured() || m.Name == "cron"
+		cannotCache := m.IsCPUOrMemory() || m.Name == "cron"
 		if cached.Any() == true && cannotCache {
 			s.refuse(cached, "a %s trigger cannot use cached metrics, so KEDA rejects it.", m.Name).
 				Advise("Remove useCachedMetrics.")
@@ -110,7 +110,7 @@ func checkTriggers(s *subject) {
 	}
 	fallback := s.Get("spec", "fallback")
 	canFailOver := usesModifiers(s) ||
-		slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.Measured() })
+		slices.ContainsFunc(triggers, func(m scaling.Metric) bool { return !m.IsCPUOrMemory() })
 	if fallback.IsSet() && !canFailOver {
 		s.refuse(fallback,
 			"it has a fallback with only cpu or memory triggers, which never fail over, so KEDA rejects it.").

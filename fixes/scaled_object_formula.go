@@ -31,7 +31,7 @@ func checkModifiers(s *subject) {
 	}
 	var names []string
 	for _, m := range s.Metrics() {
-		if !m.Measured() {
+		if !m.IsCPUOrMemory() {
 			names = append(names, m.Entry.Get("name").Text())
 		}
 	}

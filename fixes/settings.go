@@ -45,9 +45,9 @@ type ClusterInfo struct {
 	// DeployedRequests, if set, is asked last.
 	DeployedRequests sizing.Source
 
-	// Owned holds, by autoscaler, the workloads that already run without replicas.
+	// WithoutReplicas holds, by autoscaler, the workloads that already run without replicas.
 	// To bring the field back would cost pods, whatever else is wrong.
-	Owned map[resid.ResId]resid.ResId
+	WithoutReplicas map[resid.ResId]resid.ResId
 	// Adopts is set if the caller readies a running release for losing its replicas.
 	Adopts bool
 	// KeepsPods is set if no running workload can be reset to one pod by this run.
@@ -59,8 +59,8 @@ type ClusterInfo struct {
 	Stored bool
 	// Running is set for objects from a cluster. They are checked as they are, with no repair.
 	Running bool
-	// Unseen names the kinds that could not be listed there.
-	Unseen []string
+	// UnlistedKinds names the kinds that could not be listed there.
+	UnlistedKinds []string
 }
 
 // An Override holds options for the autoscalers whose name matches a glob. Package postrender documents each.
@@ -82,7 +82,7 @@ func (o Override) Check() error {
 	if err := CheckDropPolicy(o.DropReplicas); err != nil {
 		return err
 	}
-	return CheckNames(o.Skip)
+	return CheckRuleNames(o.Skip)
 }
 
 // bareNumber returns the target type that the user has chosen for a number without a unit, such as 80, or "".

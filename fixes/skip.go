@@ -24,11 +24,11 @@ func (c *Checker) skipsRule(a *scaling.Autoscaler, rule string) bool {
 }
 
 func listed(names []string, rule string) bool {
-	return slices.Contains(names, rule) || HasAll(names)
+	return slices.Contains(names, rule) || NamesAllRules(names)
 }
 
-// HasAll reports whether a list of rules holds the word for all of them.
-func HasAll(names []string) bool { return slices.Contains(names, skipAll) }
+// NamesAllRules reports whether a list of rules holds the word for all of them.
+func NamesAllRules(names []string) bool { return slices.Contains(names, skipAll) }
 
 // AnnotatedSkips returns the rules that an object's annotation names. An annotation that is not text skips
 // all rules.
@@ -43,18 +43,18 @@ func AnnotatedSkips(o *manifest.Object) []string {
 // SkipsAll reports whether the user has taken an autoscaler out of every rule.
 func (c *Checker) SkipsAll(a *scaling.Autoscaler) bool { return c.skipsRule(a, skipAll) }
 
-// Names returns the names of all rules.
-func Names() (names []string) {
+// RuleNames returns the names of all rules.
+func RuleNames() (names []string) {
 	for _, rule := range All() {
 		names = append(names, rule.Name)
 	}
 	return names
 }
 
-// CheckNames returns an error unless each name is a rule's, or "all".
-func CheckNames(names []string) error {
+// CheckRuleNames returns an error unless each name is a rule's, or "all".
+func CheckRuleNames(names []string) error {
 	for _, name := range names {
-		if known := Names(); name != skipAll && !slices.Contains(known, name) {
+		if known := RuleNames(); name != skipAll && !slices.Contains(known, name) {
 			return manifest.Unknown("rule", name, known)
 		}
 	}

@@ -32,7 +32,7 @@ func reportStuck(s *subject, now scaling.Standing) {
 			advice = "Give such pods labels that the selector does not match."
 		} else if pod := crashingPod(w); pod != nil {
 			cause = fmt.Sprintf("Pod %s is in %s and gives no reading, so the controller counts it as %s", pod.Name,
-				pod.Waiting(), countedAs)
+				pod.WaitingReason(), countedAs)
 			advice = crashAdvice
 		}
 	}
@@ -49,7 +49,7 @@ func crashingPod(w *scaling.Workload) *scaling.Workload {
 	if w == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(w.Pods(), func(pod *scaling.Workload) bool { return pod.Waiting() != "" }); i >= 0 {
+	if i := slices.IndexFunc(w.Pods(), func(pod *scaling.Workload) bool { return pod.WaitingReason() != "" }); i >= 0 {
 		return w.Pods()[i]
 	}
 	return nil

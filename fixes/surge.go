@@ -44,5 +44,5 @@ func reportSurge(s *subject, now scaling.Standing, r scaling.Reading, needed int
 			"too, so at a count of %d it reads %d pods and asks for %d, and each such step can bring another.",
 		describeUse(s, r), needed, running, after)
 	adviseRequestOrTarget(f, r, ", or remove the metric. A rollout adds no pod at "+
-		r.Reads(float64(needed)/float64(running))+" or less, or with a maxSurge of 0")
+		r.FormatReading(float64(needed)/float64(running))+" or less, or with a maxSurge of 0")
 }

@@ -62,11 +62,11 @@ func reportMissingTarget(s *subject) {
 	t := s.Target()
 	kind := t.KnownKind()
 	couldBeMeant := func(w *scaling.Workload) bool {
-		fitsKind := !t.Custom() || t.Means(w.Info)
+		fitsKind := !t.Custom() || t.MatchesKind(w.Info)
 		return w.Scalable() && fitsKind
 	}
 	isUnknownKind := kind == nil && t.Kind != ""
-	isKindInItsGroup := kind != nil && t.Means(kind)
+	isKindInItsGroup := kind != nil && t.MatchesKind(kind)
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	isOnlyElsewhere := len(t.SameName) == 0 && len(elsewhere) > 0
 	switch {

@@ -28,7 +28,7 @@ func checkReach(s *subject) {
 		return
 	}
 	for _, m := range s.Metrics() {
-		if !m.Measured() {
+		if !m.IsCPUOrMemory() {
 			continue
 		}
 		if m.Name == scaling.Memory && m.TargetType == scaling.Utilization {
@@ -61,11 +61,11 @@ func checkReach(s *subject) {
 func thresholdAndLimit(
 	m scaling.Metric, w *scaling.Workload,
 ) (threshold float64, limit resource.Quantity, bounded bool) {
-	if !m.Measured() {
+	if !m.IsCPUOrMemory() {
 		return 0, limit, false
 	}
 	limit, bounded = w.Resources(m.Name).Total(scaling.Limits, m.Container)
-	threshold, isKnown := m.OfOnePod(w)
+	threshold, isKnown := m.ThresholdPerPod(w)
 	hasLimit := bounded && !limit.IsZero()
 	return threshold, limit, isKnown && hasLimit
 }

@@ -59,7 +59,7 @@ func (r *Renderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 // them, followed by the objects of Options.Add. On an error it has changed none.
 // It sees only nodes, so it cannot keep kio's own reader and writer from changing the text.
 func (r *Renderer) Filter(resources []*yaml.RNode) ([]*yaml.RNode, error) {
-	stream, err := new(manifest.Reader).FromNodes("resources", resources, scaling.Matters)
+	stream, err := new(manifest.Reader).FromNodes("resources", resources, scaling.IsRelevantKind)
 	if err != nil {
 		return nil, err
 	}

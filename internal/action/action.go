@@ -49,8 +49,8 @@ type Env struct {
 type Report struct {
 	// Result is nil if no rule ran.
 	Result *engine.Report
-	// Checking is set if the command only checks, and repairs nothing. Result is then its output.
-	Checking bool
+	// IsCheck is set if the command only checks, and repairs nothing. Result is then its output.
+	IsCheck bool
 	// Log has the findings for standard error.
 	Log []*finding.Finding
 	// Output is for standard output, in pieces.

@@ -24,7 +24,7 @@ type Adopt struct {
 	Options    config.Chosen
 	Connection cluster.Connection
 	// Workloads, if there are any, take the place of those that the rules would choose.
-	Workloads []adopt.Named
+	Workloads []adopt.NamedWorkload
 	// Coming is the render of the next upgrade, or nil.
 	Coming *engine.Input
 	// IfExists makes the command succeed if the release is not installed.
@@ -46,13 +46,13 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	if err != nil {
 		return r, a.explain(err, env)
 	}
-	for _, unread := range plan.Unread {
+	for _, unread := range plan.ReadErrors {
 		env.Notice(adopt.UnreadNotice(unread))
 	}
 	if hidesPlan {
 		warnWithoutPlan(env, plan)
 	}
-	if err := PrintLines(out, plan.Prepared()...); err != nil {
+	if err := PrintLines(out, plan.PreparedNotices()...); err != nil {
 		return r, err
 	}
 	if plan.Empty() && !plan.Asks() {
@@ -77,7 +77,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 	if a.DryRun {
 		return r, nil
 	}
-	return r, plan.Try(ctx)
+	return r, plan.DryRun(ctx)
 }
 
 // warnWithoutPlan prints the plan's warnings when --quiet hides the plan itself.
@@ -136,7 +136,7 @@ func (a Adopt) plan(ctx context.Context, env Env) (*adopt.Plan, error) {
 		return nil, err
 	}
 	if a.Release == "" {
-		return adopt.Unrecorded(c, "").PlanForWorkloads(ctx, a.Workloads)
+		return adopt.EmptyHistory(c, "").PlanForWorkloads(ctx, a.Workloads)
 	}
 	history, err := a.openHistory(ctx, c)
 	if err != nil {
@@ -165,7 +165,7 @@ func (a Adopt) openHistory(ctx context.Context, c *cluster.Cluster) (*adopt.Hist
 	history, err := adopt.Open(ctx, c, a.Release)
 	mayLackRecords := len(a.Workloads) > 0 && !a.IfExists
 	if mayLackRecords && errors.Is(err, cluster.ErrNotFound) {
-		return adopt.Unrecorded(c, a.Release), nil
+		return adopt.EmptyHistory(c, a.Release), nil
 	}
 	return history, err
 }

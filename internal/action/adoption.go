@@ -105,7 +105,7 @@ func (a Adoption) backupName() string {
 	if a.Backup == "" {
 		return ""
 	}
-	return adopt.FreeName(a.Backup)
+	return adopt.UnusedFileName(a.Backup)
 }
 
 func confirmed(ctx context.Context, env Env) bool {

@@ -53,7 +53,7 @@ func (a HelmCommand) open(ctx context.Context, env Env) (c preparedChart, err er
 	if c.scratch, err = env.Scratch(); err != nil {
 		return c, err
 	}
-	c.Command, err = c.Helm.Local(ctx, c.Command, c.scratch)
+	c.Command, err = c.Helm.PullIfRemote(ctx, c.Command, c.scratch)
 	return c, err
 }
 
@@ -76,7 +76,7 @@ func (a Template) Run(ctx context.Context, env Env) (r Report, _ error) {
 	call := chart.Command.Call()
 	call.Stdout = &printed
 	err = chart.Helm.Run(ctx, call, func(rendered []byte) ([]byte, error) {
-		release, err := chart.Rendered(ctx, rendered, nil).Through(chart.first)
+		release, err := chart.Rendered(ctx, rendered, nil).PostRender(chart.first)
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ type Check struct {
 
 // Run implements Action.
 func (a Check) Run(ctx context.Context, env Env) (Report, error) {
-	if a.Flux.IsOn() {
+	if a.Flux.IsSet() {
 		return a.checkFlux(ctx, env)
 	}
 	outcome, err := a.repair(env)
@@ -82,9 +82,9 @@ func (a Check) checkOutsideReleases(
 	if err != nil {
 		return engine.Report{}, err
 	}
-	result := outcome.WithFindings(slices.DeleteFunc(outcome.Findings, build.Excuses))
+	result := outcome.WithFindings(slices.DeleteFunc(outcome.Findings, build.IgnoresReplicasOf))
 	if len(run.builds) > 1 {
-		result = result.From(finding.Origin{Cluster: build.Cluster})
+		result = result.WithOrigin(finding.Origin{Cluster: build.Cluster})
 	}
 	return result.Only(func(autoscaler *scaling.Autoscaler) bool { return !isChecked[autoscaler.Position()] }), nil
 }

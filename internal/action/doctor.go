@@ -42,7 +42,7 @@ func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
 	defer done()
 	info := engine.ClusterInfo{
 		Running: true, Version: snapshot.Version, MetricsAPIs: c.MetricsAPIs(ctx),
-		Unseen: slices.Collect(maps.Keys(snapshot.Unseen)),
+		UnlistedKinds: slices.Collect(maps.Keys(snapshot.Unseen)),
 	}
 	outcome, err := e.Run(info, &engine.Input{Streams: []*manifest.Stream{snapshot.Stream}})
 	if err != nil {
@@ -64,7 +64,7 @@ func (a Doctor) Run(ctx context.Context, env Env) (Report, error) {
 		}
 		result = result.WithFindings(slices.Concat(result.Findings, warnings))
 	}
-	result.AreNamed = len(a.Names) > 0
+	result.ChosenByName = len(a.Names) > 0
 	return a.FailOn.reportCheck(result.Only(a.selects), env)
 }
 

@@ -28,7 +28,7 @@ func (e FindingsError) Error() string { return e.Message }
 
 // check returns an error if a finding stops the release, or reaches the level.
 func (l FailOn) check(r Report, host finding.Host) error {
-	if stopping := r.Result.Stopping(); len(stopping) > 0 && !r.Checking {
+	if stopping := r.Result.Stopping(); len(stopping) > 0 && !r.IsCheck {
 		// Under --quiet this is all that the user sees.
 		return FindingsError{Message: "stopped: " + stopping[0].Message(host), Lines: logLines(stopping[1:], host)}
 	}
@@ -40,7 +40,7 @@ func (l FailOn) check(r Report, host finding.Host) error {
 func (l FailOn) checkLevel(r Report, host finding.Host) error {
 	findings := r.Result.Unrepaired()
 	level := cmp.Or(l, "never")
-	if r.Checking {
+	if r.IsCheck {
 		findings = slices.Clone(r.Result.Findings)
 		level = cmp.Or(l, "warning")
 	}
@@ -50,7 +50,7 @@ func (l FailOn) checkLevel(r Report, host finding.Host) error {
 	switch {
 	case len(findings) == 0:
 		return nil
-	case r.Checking:
+	case r.IsCheck:
 		return FindingsError{}
 	}
 	return FindingsError{
@@ -68,7 +68,7 @@ func logLines(findings []*finding.Finding, host finding.Host) (all []string) {
 
 // reportCheck returns the report of a command that only checks, and an error if a finding reaches the level.
 func (l FailOn) reportCheck(result engine.Report, env Env) (Report, error) {
-	r := Report{Result: &result, Checking: true}
+	r := Report{Result: &result, IsCheck: true}
 	return r, l.check(r, env.Host)
 }
 

@@ -26,7 +26,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	if len(a.Options.Add) > 0 {
 		return Report{}, errFluxCannotAdd
 	}
-	if !a.Source.IsOn() && a.HelmRelease == "" {
+	if !a.Source.IsSet() && a.HelmRelease == "" {
 		return a.printBlock(env)
 	}
 	run := &fluxRun{FluxSource: a.Source, Manifests: a.Manifests, env: env}
@@ -47,7 +47,7 @@ func (a Flux) Run(ctx context.Context, env Env) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	changes, refusals := store.Agree(run.builds, slices.Concat(planned...))
+	changes, refusals := store.WithoutConflicts(run.builds, slices.Concat(planned...))
 	for _, refusal := range refusals {
 		run.failRelease(refusal)
 	}
@@ -70,7 +70,7 @@ func (a Flux) openStore(ctx context.Context, run *fluxRun) (store.Store, error) 
 	switch {
 	case len(a.Source.Paths) > 0:
 		// Build without hpafix's own files, so that only the user's post-renderers show.
-		err := run.read(ctx, repository.Edits{Hide: store.OwnFile})
+		err := run.read(ctx, repository.Edits{Hide: store.ListedTransformer})
 		return &store.Folders{Repository: &run.repository, Paths: run.Paths}, err
 	case a.Source.FromInput:
 		transformer, err := store.OpenTransformer(a.Transformer)
@@ -118,7 +118,7 @@ func (a Flux) check(
 	var proofErr error
 	if !isStale {
 		for _, change := range changes {
-			change.Keep()
+			change.KeepStoredPatches()
 		}
 		proofErr = run.prove(ctx, s, nil, changes)
 	}

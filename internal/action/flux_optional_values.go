@@ -60,7 +60,7 @@ func supplyFromCluster(ctx context.Context, env Env, c *cluster.Cluster, r repos
 		if err != nil {
 			return err
 		}
-		r.Build.Supply(source, live)
+		r.Build.AddClusterValues(source, live)
 		if live != nil {
 			env.Notice(fmt.Sprintf("%s takes values from %s, which only the cluster has. A run without "+
 				"--kube-context, as in CI, needs a copy of it in --with FILE.", r, source))
@@ -92,7 +92,7 @@ func warnOfOptionalValues(env Env, waiting []*store.Change) {
 				"on or off. Pass a copy of it in --with FILE. If the cluster has none, put these lines in that file:",
 				change.Release.Origin(), what, source))
 			// These lines are not wrapped, so that they can be pasted.
-			_ = PrintLines(env.Err, "---", source.Empty()) // there is nowhere to report a failure
+			_ = PrintLines(env.Err, "---", source.EmptyManifest()) // there is nowhere to report a failure
 		}
 	}
 }
@@ -107,7 +107,7 @@ func deferReplicasChanges(env Env, changes []*store.Change) (isAnyWaiting bool, 
 			continue
 		}
 		if change.RemovesOutsideDrop {
-			change.Keep()
+			change.KeepStoredPatches()
 		} else if err := change.WithholdNewDrops(); err != nil {
 			return false, err
 		}

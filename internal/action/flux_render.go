@@ -30,7 +30,7 @@ func useInput[T any](r *fluxRun, use func(*repository.Rendered) (T, error)) ([][
 func renderEach[T any](ctx context.Context, r *fluxRun, use func(*repository.Rendered) (T, error)) ([][]T, error) {
 	_, done := r.env.Progress("checking the HelmReleases")
 	defer done()
-	if !r.IsOn() { // the user has rendered the only release
+	if !r.IsSet() { // the user has rendered the only release
 		return useInput(r, use)
 	}
 	return interruptibly(ctx, func() (results [][]T, err error) {
@@ -80,7 +80,7 @@ func renderBuild[T any](
 		rendered[i], errs[i] = renderer.Render(ctx, releases[i])
 	})
 	// A release that may render differently with the CRDs of the others is rendered again.
-	isAffected := renderer.Learn(ctx, rendered)
+	isAffected := renderer.AddInstalledAPIVersions(ctx, rendered)
 	r.inParallel(ctx, "checking the HelmReleases"+ofCluster, len(releases), func(i int) {
 		if isAffected(releases[i]) {
 			rendered[i], errs[i] = renderer.Render(ctx, releases[i])

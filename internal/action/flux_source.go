@@ -23,8 +23,8 @@ type FluxSource struct {
 	APIVersions []string
 }
 
-// IsOn reports whether there is anything to render.
-func (s FluxSource) IsOn() bool { return s.FromInput || len(s.Paths) > 0 }
+// IsSet reports whether there is anything to render.
+func (s FluxSource) IsSet() bool { return s.FromInput || len(s.Paths) > 0 }
 
 // A fluxRun holds the state of one command that renders HelmReleases.
 type fluxRun struct {
@@ -145,7 +145,7 @@ func (r *fluxRun) confirmClusters(ctx context.Context, connections []cluster.Con
 			return err
 		}
 		b := builds[i]
-		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool { return b.IsAt(f.URL, f.Path) }) {
+		if !slices.ContainsFunc(folders, func(f cluster.FluxFolder) bool { return b.HasTopFolder(f.URL, f.Path) }) {
 			return fmt.Errorf("no Kustomization in the context %s applies %s of this repository, so it is another "+
 				"cluster; give one --kube-context for each --path, in order", connection.Context, b.Cluster)
 		}

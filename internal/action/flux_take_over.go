@@ -83,7 +83,7 @@ func (a Flux) planTakeOver(ctx context.Context, run *fluxRun, changes []*store.C
 	}
 	for _, change := range changes {
 		if slices.ContainsFunc(held, change.SharesPatchesWith) {
-			change.Keep()
+			change.KeepStoredPatches()
 		}
 	}
 	isAnyWaiting, err := deferReplicasChanges(run.env, changes)
@@ -161,12 +161,12 @@ func (a Flux) planAdoption(
 	if err != nil {
 		return nil, err
 	}
-	if plan.Flux != nil && plan.Flux.IsOld() {
+	if plan.Flux != nil && plan.Flux.LacksServerSideApply() {
 		env.Notice(strings.Join(plan.NextSteps(), " "))
 	}
 	if plan.Flux != nil && plan.Flux.CorrectsDrift() {
 		env.Warn(fmt.Sprintf("%s: drift detection undoes the adoption at its next interval; commit before then, "+
 			"or suspend the release.", r.Origin()))
 	}
-	return plan, plan.Try(ctx)
+	return plan, plan.DryRun(ctx)
 }

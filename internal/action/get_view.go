@@ -62,7 +62,7 @@ func showFile(f remembered.Exported, revision *cluster.Record) (shownFile, error
 		if err != nil {
 			return file, err
 		}
-		if objects, file.ForOtherReleases, err = targets.Own(f.File); err != nil {
+		if objects, file.ForOtherReleases, err = targets.OverlaysForRelease(f.File); err != nil {
 			return file, err
 		}
 	case "add", "requestsFrom":

@@ -50,7 +50,7 @@ func (a Upgrade) render(ctx context.Context, env Env) (*upgrade.Upgrade, Report,
 	if err != nil {
 		return nil, Report{}, err
 	}
-	request := upgrade.Request{Chart: chart.Chart, First: chart.first, Options: a.Options, IsConfirmed: a.Adoption.Yes}
+	request := upgrade.Request{Chart: chart.Chart, PostRenderer: chart.first, Options: a.Options, IsConfirmed: a.Adoption.Yes}
 	target := upgrade.Target{Notice: env.Notice, Warn: env.Warn}
 	if request.Command, target.Intent, err = chart.Command.ReadIntent(chart.Helm.Major); err != nil {
 		return nil, Report{}, err
@@ -67,7 +67,7 @@ func (a Upgrade) render(ctx context.Context, env Env) (*upgrade.Upgrade, Report,
 	if err != nil {
 		return nil, Report{}, err
 	}
-	news, routine := u.News()
+	news, routine := u.NewFindings()
 	result := u.Outcome.WithFindings(slices.Concat(u.Outcome.Findings, u.Losses)).WithNotices(routine...)
 	// --quiet hides the log, but the user must still see what the upgrade would lose.
 	if env.Quiet {

@@ -288,7 +288,7 @@ func TestBackupNeverOverwrites(t *testing.T) {
 	if plan.Backup(file) == nil {
 		t.Error("an earlier backup was overwritten")
 	}
-	if next := FreeName(file); filepath.Base(next) != "backup.2.json" || plan.Backup(next) != nil {
+	if next := UnusedFileName(file); filepath.Base(next) != "backup.2.json" || plan.Backup(next) != nil {
 		t.Errorf("the second backup is %s", next)
 	}
 }

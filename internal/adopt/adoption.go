@@ -16,8 +16,8 @@ import (
 
 // NextUpgrade is what `hpafix adopt` knows about the upgrade that follows it. Another tool runs that upgrade.
 type NextUpgrade struct {
-	// Named are the workloads on the command line. If there are any, no other workload is adopted.
-	Named []Named
+	// NamedWorkload are the workloads on the command line. If there are any, no other workload is adopted.
+	Named []NamedWorkload
 	// Coming is the next upgrade's render as the rules have repaired it, or nil.
 	Coming *engine.Outcome
 	// HelmRelease is the HelmRelease that the user is about to commit, or nil. If it is set, Flux runs the next
@@ -25,8 +25,8 @@ type NextUpgrade struct {
 	HelmRelease *flux.HelmRelease
 }
 
-// Named is a workload on adopt's command line. Replicas is what the next upgrade states, and absent if it states none.
-type Named struct {
+// NamedWorkload is a workload on adopt's command line. Replicas is what the next upgrade states, and absent if it states none.
+type NamedWorkload struct {
 	ID       resid.ResId
 	Replicas apply.Replicas
 }
@@ -163,7 +163,7 @@ func (r *Release) addAutoscalersOfCluster(
 
 // PlanForWorkloads plans the adoption of workloads that belong to no Helm release, because kubectl or Argo CD applies
 // them.
-func (h *History) PlanForWorkloads(ctx context.Context, named []Named) (*Plan, error) {
+func (h *History) PlanForWorkloads(ctx context.Context, named []NamedWorkload) (*Plan, error) {
 	p := &Plan{Release: &Release{History: h}}
 	for _, n := range named {
 		if n.Replicas.IsStated {
@@ -179,10 +179,10 @@ func (h *History) PlanForWorkloads(ctx context.Context, named []Named) (*Plan, e
 			return nil, err
 		case live == nil:
 			continue
-		case live.HelmRelease() != "":
+		case live.HelmReleaseName() != "":
 			return nil, fmt.Errorf("%s %s belongs to a Helm release, whose records must be edited too; run `%s`",
 				id.Kind, id.Name,
-				h.Cluster.Shell.Hpafix("adopt", live.HelmRelease(), "-n", id.Namespace, id.Kind+"/"+id.Name))
+				h.Cluster.Shell.Hpafix("adopt", live.HelmReleaseName(), "-n", id.Namespace, id.Kind+"/"+id.Name))
 		case live.IsInLastApplied():
 			p.LastApplied = append(p.LastApplied, id)
 		}

@@ -105,9 +105,9 @@ func (d Decision) isBounded() bool {
 	return bounded != running && bounded == d.After.Replicas
 }
 
-// Prepared returns a sentence for each workload that adopt leaves alone, because an earlier command has prepared it for
+// PreparedNotices returns a sentence for each workload that adopt leaves alone, because an earlier command has prepared it for
 // an upgrade that sets replicas again.
-func (p *Plan) Prepared() (sentences []string) {
+func (p *Plan) PreparedNotices() (sentences []string) {
 	for _, d := range p.Decisions {
 		if d.IsPreparedForReplicas {
 			adopt := p.Cluster.Shell.Hpafix("adopt", p.Name, p.adoptArgument(d), "-n", p.Cluster.Namespace)

@@ -38,7 +38,7 @@ func (r *Release) planUnderFlux(ctx context.Context, next NextUpgrade, owner *cl
 		}
 		next.HelmRelease = new(flux.NewHelmRelease(owner.HelmRelease, ""))
 	}
-	if slices.ContainsFunc(next.Named, func(n Named) bool { return n.Replicas.IsStated }) {
+	if slices.ContainsFunc(next.Named, func(n NamedWorkload) bool { return n.Replicas.IsStated }) {
 		return nil, fmt.Errorf("%s deploys this release, and adopt writes no count into Flux's records; "+
 			"leave out =COUNT", owner)
 	}
@@ -48,7 +48,7 @@ func (r *Release) planUnderFlux(ctx context.Context, next NextUpgrade, owner *cl
 	}
 	request.Coming = onlyAutoscaled(request.Coming)
 
-	if owner == nil || owner.IsOld() {
+	if owner == nil || owner.LacksServerSideApply() {
 		return r.planRecordsForFlux(ctx, next, owner, request)
 	}
 	p, err := r.planHandovers(ctx, owner)

@@ -31,9 +31,9 @@ type History struct {
 	records []*cluster.Record
 }
 
-// Unrecorded returns a history without records, for workloads that have no revision that Helm would compare them with.
+// EmptyHistory returns a history without records, for workloads that have no revision that Helm would compare them with.
 // Its Base is nil.
-func Unrecorded(c *cluster.Cluster, name string) *History { return &History{Name: name, Cluster: c} }
+func EmptyHistory(c *cluster.Cluster, name string) *History { return &History{Name: name, Cluster: c} }
 
 func (h *History) String() string {
 	if h.Name == "" {
@@ -53,9 +53,9 @@ func (h *History) Newest() *cluster.Record {
 	return h.records[len(h.records)-1]
 }
 
-// Current returns the history with only the revisions that an upgrade uses: the base, and the one that Helm would roll
+// OnlyBaseAndLastSuccess returns the history with only the revisions that an upgrade uses: the base, and the one that Helm would roll
 // back to. It is for a caller that edits no record.
-func (h *History) Current() *History {
+func (h *History) OnlyBaseAndLastSuccess() *History {
 	short := *h
 	lastSuccess := h.lastSuccess()
 	short.records = slices.DeleteFunc(slices.Clone(h.records), func(r *cluster.Record) bool {
@@ -82,8 +82,8 @@ func (h *History) Revision(number int) *cluster.Record {
 	return nil
 }
 
-// EndsAs reports whether two readings of a release have the same newest revision.
-func (h *History) EndsAs(other *History) bool {
+// HasSameNewestRevision reports whether two readings of a release have the same newest revision.
+func (h *History) HasSameNewestRevision(other *History) bool {
 	return h.newestNumber() == other.newestNumber()
 }
 

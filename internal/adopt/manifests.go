@@ -112,7 +112,7 @@ func (all Manifests) withoutCountsDroppedBy(outcome *engine.Outcome) Manifests {
 func (r *Release) ManifestsForUpgrade(outcome *engine.Outcome) Manifests {
 	manifests := ManifestsOf(outcome)
 	for _, a := range outcome.Release.Autoscalers {
-		id := r.Rules.Info.Owned[a.ID()]
+		id := r.Rules.Info.WithoutReplicas[a.ID()]
 		if m, hasScaled := manifests[id]; hasScaled && a.Target().Workload == nil {
 			manifests[id] = m.withDanglingAutoscaler(a)
 		}

@@ -36,7 +36,7 @@ func (p *Plan) nextStepsUnderFlux() []string {
 				"spec.upgrade.serverSideApply: enabled. Without that field, the upgrade may reset the count.",
 			p.adviceIfLeftFlux(),
 		}
-	case p.Flux.IsOld():
+	case p.Flux.LacksServerSideApply():
 		return []string{
 			fmt.Sprintf("Commit the patches of `hpafix flux`, and resume %s only once they are in the cluster: "+
 				"any sooner, it loses pods.", p.Flux),

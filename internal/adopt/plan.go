@@ -22,8 +22,8 @@ type Request struct {
 	Rights apply.Rights
 	// Coming has the workloads to decide on.
 	Coming Manifests
-	// IsWhole is set if Coming is a whole revision, so that the workloads which it lacks leave the release.
-	IsWhole bool
+	// IsWholeRevision is set if Coming is a whole revision, so that the workloads which it lacks leave the release.
+	IsWholeRevision bool
 	// Remembered is Coming under the options that the release remembers, or nil.
 	Remembered Manifests
 	// Guessed has the workloads whose coming manifest is a guess: no render has them, and the user has not named them.
@@ -86,7 +86,7 @@ func (r *Release) Plan(ctx context.Context, request Request) (*Plan, error) {
 		}
 		// A rollback's base is the newest revision, which need not be the deployed one.
 		isCurrent := stored.Record == r.Base || stored.Status == "deployed"
-		if isCurrent && request.IsWhole {
+		if isCurrent && request.IsWholeRevision {
 			maps.Copy(toDecide, stored.manifests)
 		}
 	}

@@ -29,12 +29,12 @@ func Recall(from *cluster.Record, chosen config.Chosen, notice func(string)) (r 
 		earlier, err := remembered.In(from.String(), []byte(from.Manifest))
 		if err == nil {
 			r.Earlier = earlier
-		} else if !chosen.HasFile { // With a config file, the remembered options are not needed.
+		} else if !chosen.HasConfigFile { // With a config file, the remembered options are not needed.
 			return r, err
 		}
 	}
 	// A config file replaces all remembered options.
-	if !chosen.HasFile {
+	if !chosen.HasConfigFile {
 		completed, err := r.Earlier.CompleteChosen(chosen, from)
 		if err != nil {
 			return r, err

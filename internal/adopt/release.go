@@ -30,8 +30,8 @@ type Release struct {
 	Deployed *engine.Outcome
 	// Neighbours are the objects of the cluster that affect the release. It is nil unless Survey made the Release.
 	Neighbours *manifest.Stream
-	// Unread has the error of each read that failed in Survey.
-	Unread []error
+	// ReadErrors has the error of each read that failed in Survey.
+	ReadErrors []error
 
 	// unlistedKind is the plural of a kind of autoscaler that could not be listed, or "".
 	unlistedKind string
@@ -88,7 +88,7 @@ func (h *History) Survey(
 	_ = reading.Wait() // Each read keeps its own error.
 
 	if versionErr != nil {
-		r.Unread = append(r.Unread, versionErr)
+		r.ReadErrors = append(r.ReadErrors, versionErr)
 	}
 	r.Neighbours = manifest.FromValues("the cluster")
 	for _, l := range lists {
@@ -149,7 +149,7 @@ func (r *Release) addNeighbours(l *neighbourList) {
 	if l.err == nil {
 		return
 	}
-	r.Unread = append(r.Unread, l.err)
+	r.ReadErrors = append(r.ReadErrors, l.err)
 	if l.kind.Role == scaling.Scales && r.unlistedKind == "" {
 		r.unlistedKind = l.kind.Kind + "s"
 	}
@@ -190,9 +190,9 @@ func (r *Release) addBaseToRules() {
 		return
 	}
 	info := &r.Rules.Info
-	info.DeployedRequests = sizing.Stated(r.Deployed.Release, finding.Textf("the deployed %s", r.Base))
-	info.Owned = map[resid.ResId]resid.ResId{}
+	info.DeployedRequests = sizing.FromRelease(r.Deployed.Release, finding.Textf("the deployed %s", r.Base))
+	info.WithoutReplicas = map[resid.ResId]resid.ResId{}
 	for _, w := range r.Deployed.Autoscaled() {
-		info.Owned[w.Autoscaler.ID()] = w.ID()
+		info.WithoutReplicas[w.Autoscaler.ID()] = w.ID()
 	}
 }

@@ -34,7 +34,7 @@ func (rules Rules) Inspect(record *cluster.Record) (*engine.Outcome, error) {
 	if record.Damage != nil {
 		return nil, record.Damage
 	}
-	hooks, err := manifest.Read("a hook", []byte(strings.Join(record.Hooks, "\n---\n")), scaling.Matters)
+	hooks, err := manifest.Read("a hook", []byte(strings.Join(record.Hooks, "\n---\n")), scaling.IsRelevantKind)
 	if err != nil {
 		return nil, err
 	}

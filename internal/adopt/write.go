@@ -15,9 +15,9 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// FreeName returns a name for a backup that no file has yet: name itself, or else one with a number, such as
+// UnusedFileName returns a name for a backup that no file has yet: name itself, or else one with a number, such as
 // backup.2.json. An earlier backup must not be overwritten, since it may be the only copy of an original record.
-func FreeName(name string) string {
+func UnusedFileName(name string) string {
 	free := name
 	extension := filepath.Ext(name)
 	for n := 2; ; n++ {
@@ -75,8 +75,8 @@ func (p *Plan) Apply(ctx context.Context) error {
 	return p.write(ctx, p.Cluster)
 }
 
-// Try sends each write of the plan to the API server as a dry run.
-func (p *Plan) Try(ctx context.Context) error { return p.write(ctx, p.Cluster.DryRun()) }
+// DryRun sends each write of the plan to the API server as a dry run.
+func (p *Plan) DryRun(ctx context.Context) error { return p.write(ctx, p.Cluster.DryRun()) }
 
 func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 	// The live workloads get Retain first. Once the records have it too, Helm no longer sees it as a change.
@@ -109,7 +109,7 @@ func (p *Plan) write(ctx context.Context, to *cluster.Cluster) error {
 
 func (d Decision) writeBeforeRecords(ctx context.Context, to *cluster.Cluster) error {
 	if d.Edits.Retain {
-		if err := to.Retain(ctx, d.ID); err != nil {
+		if err := to.RetainClaims(ctx, d.ID); err != nil {
 			return err
 		}
 	}

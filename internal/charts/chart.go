@@ -48,7 +48,7 @@ func Open(base render.Chart, e *engine.Engine, info engine.ClusterInfo, scratch 
 
 // render runs Helm on the chart or on a copy of it, with extra values files. It skips a file that is nil.
 func (c *Chart) render(ctx context.Context, path string, files ...[]byte) (render.Release, error) {
-	command := c.Command.OnChart(path)
+	command := c.Command.WithLocalChart(path)
 	for _, file := range files {
 		if file != nil {
 			command = command.WithValues(file)

@@ -44,7 +44,7 @@ func (l *linter) report(ctx context.Context, results []variantResult) engine.Rep
 	reports[0].Findings = slices.Concat(reports[0].Findings, switchFindings, onUnrendered)
 	counts.BrokenSwitches = len(brokenSwitches)
 	counts.UncheckedTemplates = len(unrendered)
-	all := engine.Distinct(reports...).WithNotices(notices...)
+	all := engine.MergeDistinct(reports...).WithNotices(notices...)
 	all.Lint = counts
 	return all
 }

@@ -70,7 +70,7 @@ func (s *search) fillZeroRequests(outcome *engine.Outcome) (compare.Revision, er
 	if err != nil {
 		return nil, err
 	}
-	filled, err := s.engine.WithoutTuning().Repair(s.info, engine.File{Name: "the render", Content: withGaps})
+	filled, err := s.engine.WithoutAutoscalerOverlays().Repair(s.info, engine.File{Name: "the render", Content: withGaps})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (s *search) fillZeroRequests(outcome *engine.Outcome) (compare.Revision, er
 // addRequestsForKeptMetrics adds the requests for the metrics that an overlay removes but no value can remove. Plain
 // Helm still renders those metrics.
 func (s *search) addRequestsForKeptMetrics(ctx context.Context) error {
-	outcome, err := s.best.release.Repair(s.engine.WithoutTuning(), s.info)
+	outcome, err := s.best.release.Repair(s.engine.WithoutAutoscalerOverlays(), s.info)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (s *search) proposeAmounts(ctx context.Context) {
 func (s *search) withOtherRequests(p proposal, k amountKey) proposal {
 	for _, resource := range []string{scaling.CPU, scaling.Memory} {
 		path := child(k.block, string(scaling.Requests), resource)
-		amount := s.engine.Request(resource)
+		amount := s.engine.LastResortRequest(resource)
 		isFree := !p.sets(path) && s.merged.at(path) == nil
 		isGiven := k.block != nil && amount != ""
 		if isFree && isGiven {

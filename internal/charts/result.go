@@ -48,7 +48,7 @@ func (s *search) result(ctx context.Context, purposes []purpose) (*Values, error
 		return nil, err
 	}
 	// Plain Helm applies no overlay, so a metric that one would remove still needs its request.
-	untuned, err := s.best.release.Repair(s.engine.WithoutTuning(), s.info)
+	untuned, err := s.best.release.Repair(s.engine.WithoutAutoscalerOverlays(), s.info)
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (in *invocation) readAdoptArguments(a *action.Adopt, args []string) (err er
 			files = append(files, arg)
 			continue
 		}
-		named := adopt.Named{ID: id}
+		named := adopt.NamedWorkload{ID: id}
 		if hasCount {
 			if named.Replicas, err = parseCount(count); err != nil {
 				return fmt.Errorf("%s: %w", arg, err)

@@ -49,7 +49,7 @@ func completionCommand(in *invocation, _ *pflag.FlagSet) func() error {
 func choices(c command, flag string) []string {
 	switch flag {
 	case "skip", "only":
-		return fixes.Names()
+		return fixes.RuleNames()
 	case "output":
 		switch c.name {
 		case "suggest":
@@ -98,7 +98,7 @@ func (in *invocation) addCompletions(c command, cmd *cobra.Command) {
 		case c.verb != "":
 			return in.completeForHelm(c, cmd, args, typed)
 		case c.name == "explain":
-			return offer(fixes.Names())
+			return offer(fixes.RuleNames())
 		case c.name == "completion":
 			return offer(shellNames())
 		}

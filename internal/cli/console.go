@@ -45,7 +45,7 @@ func (in *invocation) show(r action.Report) error {
 	run := report.Run{
 		Report:   *r.Result,
 		Host:     in.env.Host,
-		Checking: r.Checking,
+		Checking: r.IsCheck,
 		Live:     in.command.name == "doctor",
 		Version:  in.version,
 		Locate:   locator(in.settingsFiles...),
@@ -55,13 +55,13 @@ func (in *invocation) show(r action.Report) error {
 	}
 	if !in.env.Quiet {
 		log := bufio.NewWriterSize(in.env.Err, pipeSize)
-		for _, f := range report.Together(r.Log, run.Host) {
+		for _, f := range report.MergeMissingRequests(r.Log, run.Host) {
 			_, _ = log.WriteString(in.env.Line(report.Line(f, run.Host)))
 		}
 		_ = log.Flush() // A failure could not be reported.
 	}
 	isHidden := in.env.Quiet && in.format == "text"
-	if r.Checking && !isHidden {
+	if r.IsCheck && !isHidden {
 		result, err := run.Render(in.format, in.style())
 		if err != nil {
 			return err

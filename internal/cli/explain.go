@@ -17,7 +17,7 @@ func explainCommand(in *invocation, _ *pflag.FlagSet) func() error {
 		if len(in.args) == 0 {
 			return in.write(report.ListRules(in.style()))
 		}
-		names := fixes.Names()
+		names := fixes.RuleNames()
 		var pages [][]byte
 		if rules := fixes.ForReason(strings.Join(in.args, " ")); rules != nil {
 			for _, rule := range rules {

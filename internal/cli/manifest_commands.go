@@ -102,7 +102,7 @@ func declareFluxSource(in *invocation, f *pflag.FlagSet, s *action.FluxSource) f
 		hasRenderFlags := len(*sources) > 0 || len(s.APIVersions) > 0
 		hasOtherInput := s.FromInput || len(in.args) > 0
 		switch {
-		case !s.IsOn() && hasRenderFlags:
+		case !s.IsSet() && hasRenderFlags:
 			return m, errors.New("--source and --api-versions need --render or --path")
 		case len(s.Paths) > 0 && hasOtherInput:
 			return m, errors.New(

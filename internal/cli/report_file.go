@@ -74,7 +74,7 @@ func (in *invocation) checkReportFile(format string) error {
 	if err != nil {
 		return err
 	}
-	stream, err := manifest.Read(in.reportFile, content, scaling.Matters)
+	stream, err := manifest.Read(in.reportFile, content, scaling.IsRelevantKind)
 	hasObject := err == nil && stream.HasObject()
 	// A manifest that does not parse still has a line with apiVersion.
 	hasAPIVersion := regexp.MustCompile(`(?m)^\s*"?apiVersion"?\s*:`).Match(content)

@@ -121,7 +121,7 @@ func (r *ruleFlags) read() (l layers, err error) {
 
 // chosen returns the options of all layers. It reads their files once, since a file may be a pipe.
 func (r *ruleFlags) chosen(l layers) config.Chosen {
-	o := config.Chosen{Options: l.merged().Options, HasFile: l.hasFile, Emptied: r.emptied}
+	o := config.Chosen{Options: l.merged().Options, HasConfigFile: l.hasFile, Emptied: r.emptied}
 	if l.file.AddsNothing {
 		o.Emptied = append(o.Emptied, "--add")
 	}

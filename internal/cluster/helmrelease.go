@@ -26,8 +26,8 @@ type FluxOwner struct {
 // IsElsewhere reports whether this cluster lacks the HelmRelease.
 func (o *FluxOwner) IsElsewhere() bool { return o.HelmRelease == nil }
 
-// IsOld reports whether the HelmRelease is here, under a Flux that cannot apply server-side.
-func (o *FluxOwner) IsOld() bool { return !o.IsElsewhere() && !o.CanApplyServerSide }
+// LacksServerSideApply reports whether the HelmRelease is here, under a Flux that cannot apply server-side.
+func (o *FluxOwner) LacksServerSideApply() bool { return !o.IsElsewhere() && !o.CanApplyServerSide }
 
 // IsSuspended reports whether the HelmRelease is known to be suspended.
 func (o *FluxOwner) IsSuspended() bool {

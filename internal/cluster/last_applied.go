@@ -24,9 +24,9 @@ func (w *Workload) IsInLastApplied() bool {
 	return found
 }
 
-// HelmRelease returns the name of the Helm release that deploys the workload. It is "" if there is none, or if kubectl
+// HelmReleaseName returns the name of the Helm release that deploys the workload. It is "" if there is none, or if kubectl
 // or Argo CD has applied the workload, since they may have taken it over.
-func (w *Workload) HelmRelease() string {
+func (w *Workload) HelmReleaseName() string {
 	annotations := w.live.GetAnnotations()
 	if annotations[scaling.LastApplied] != "" || annotations["argocd.argoproj.io/tracking-id"] != "" {
 		return ""

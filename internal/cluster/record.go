@@ -55,8 +55,8 @@ func (r *Record) Label(key string) string { return r.stored.GetLabels()[key] }
 // Release returns the release's name.
 func (r *Record) Release() string { return r.Label("name") }
 
-// StoredIn returns the record's own namespace, which is the one that Helm's commands take.
-func (r *Record) StoredIn() string { return r.stored.GetNamespace() }
+// StorageNamespace returns the record's own namespace, which is the one that Helm's commands take.
+func (r *Record) StorageNamespace() string { return r.stored.GetNamespace() }
 
 // Records returns a release's revisions, oldest first.
 func (c *Cluster) Records(ctx context.Context, release string) ([]*Record, error) {

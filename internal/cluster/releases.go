@@ -109,7 +109,7 @@ func (l *loader) load(ctx context.Context, r *Record) (*Record, error) {
 	kind := l.cluster.Storage
 	name := r.stored.GetName()
 	// Listing by name is as cheap as a get, and needs only the permission that Releases needs.
-	list, err := l.client.Get().Namespace(r.StoredIn()).Resource(plural(kind)).
+	list, err := l.client.Get().Namespace(r.StorageNamespace()).Resource(plural(kind)).
 		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String()).Do(ctx).Get()
 	if err != nil {
 		return nil, l.cluster.explain(fmt.Sprintf("read %s %s", kind, name), err)

@@ -20,8 +20,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Refusal returns why a server-side apply of an object fails, or "". It writes nothing.
-func (c *Cluster) Refusal(ctx context.Context, o *scaling.Object) string {
+// WhyApplyFails returns why a server-side apply of an object fails, or "". It writes nothing.
+func (c *Cluster) WhyApplyFails(ctx context.Context, o *scaling.Object) string {
 	err := tryApply(ctx, c.resource(o.APIVersion(), o.Kind, o.Namespace), o.Object)
 	// The release itself may create the object's namespace or CRD.
 	if err == nil || apierrors.IsNotFound(err) {

@@ -71,12 +71,14 @@ func (w *Workload) IsKept() bool { return IsKept(w.live) }
 
 // The annotation and value with which Helm leaves an object in place.
 const (
-	ResourcePolicy = "helm.sh/resource-policy"
-	Keep           = "keep"
+	ResourcePolicy     = "helm.sh/resource-policy"
+	ResourcePolicyKeep = "keep"
 )
 
 // IsKept is Workload.IsKept for an object of any kind.
-func IsKept(o *unstructured.Unstructured) bool { return o.GetAnnotations()[ResourcePolicy] == Keep }
+func IsKept(o *unstructured.Unstructured) bool {
+	return o.GetAnnotations()[ResourcePolicy] == ResourcePolicyKeep
+}
 
 // update reads a workload and calls write, and repeats both after a conflict. It does nothing if the workload does not
 // exist.
@@ -195,8 +197,8 @@ func (c *Cluster) Raise(ctx context.Context, id resid.ResId, from, to int64) (is
 	return true, c.removeTemporaryManager(ctx, id)
 }
 
-// Retain sets whenScaled to Retain.
-func (c *Cluster) Retain(ctx context.Context, id resid.ResId) error {
+// RetainClaims sets whenScaled to Retain.
+func (c *Cluster) RetainClaims(ctx context.Context, id resid.ResId) error {
 	err := c.update(ctx, id, "set the whenScaled", func(w *Workload) error {
 		return c.patch(ctx, id, w, temporaryManager, "Retain", whenScaled...)
 	})

@@ -186,7 +186,7 @@ func (r *reader) each(v manifest.Value, read func(manifest.Value) string) []stri
 
 func (r *reader) rules(v manifest.Value) []string {
 	names := SplitCommas(r.each(v, r.text))
-	r.failAt(v, fixes.CheckNames(names))
+	r.failAt(v, fixes.CheckRuleNames(names))
 	return names
 }
 

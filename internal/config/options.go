@@ -32,8 +32,8 @@ type Chosen struct {
 	Options
 	// Flags names the flags that were given on the command line, such as --overlay.
 	Flags []string
-	// HasFile is set if a config file is among the sources.
-	HasFile bool
+	// HasConfigFile is set if a config file is among the sources.
+	HasConfigFile bool
 	// Emptied names the flags that were given an empty value. `add: []` in the config counts as an empty --add.
 	Emptied []string
 }

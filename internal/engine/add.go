@@ -174,12 +174,12 @@ func nameOf(o *manifest.Object, namespace string) (inNamespace, key string) {
 func namesIn(in *Input, addition *manifest.Stream, namespace string) (*scaling.Lookup[*manifest.Object], error) {
 	var present scaling.Lookup[*manifest.Object]
 	needsAll := slices.ContainsFunc(addition.Objects, func(o *manifest.Object) bool {
-		return !scaling.Matters(o.Kind())
+		return !scaling.IsRelevantKind(o.Kind())
 	})
 	for _, stream := range in.Streams {
 		objects := stream.Objects
 		if needsAll {
-			all, err := stream.Everything()
+			all, err := stream.AllObjects()
 			if err != nil {
 				return nil, err
 			}

@@ -33,7 +33,7 @@ type Engine struct {
 
 // New checks the options and reads the files that they name. host decides how an error spells an option.
 func New(o config.Options, host finding.Host) (*Engine, error) {
-	if err := fixes.CheckNames(slices.Concat(o.Skip, o.Only)); err != nil {
+	if err := fixes.CheckRuleNames(slices.Concat(o.Skip, o.Only)); err != nil {
 		return nil, err
 	}
 	e := &Engine{
@@ -78,9 +78,9 @@ func (e *Engine) Namespace() string { return e.settings.Namespace }
 // Version returns the Kubernetes version that the options give, or else an assumed one.
 func (e *Engine) Version() scaling.Version { return e.settings.Version }
 
-// Request returns the amount that the options give as the last resort for a resource. It returns "" if there is none,
+// LastResortRequest returns the amount that the options give as the last resort for a resource. It returns "" if there is none,
 // or if the amount looks like a mistake, such as 100 cores for 100m.
-func (e *Engine) Request(resource string) string {
+func (e *Engine) LastResortRequest(resource string) string {
 	answer := e.lastResort.Request(nil, scaling.Container{}, resource)
 	if answer.Doubt.For(finding.Shell) != "" {
 		return ""
@@ -88,8 +88,8 @@ func (e *Engine) Request(resource string) string {
 	return answer.Text
 }
 
-// WithoutTuning returns a copy that leaves out the overlays for autoscalers.
-func (e *Engine) WithoutTuning() *Engine {
+// WithoutAutoscalerOverlays returns a copy that leaves out the overlays for autoscalers.
+func (e *Engine) WithoutAutoscalerOverlays() *Engine {
 	plain := *e
 	plain.settings.Overlays = slices.DeleteFunc(slices.Clone(e.settings.Overlays), (*sizing.Overlay).IsAutoscaler)
 	return &plain
@@ -107,7 +107,7 @@ func (e *Engine) readFiles(o config.Options) (err error) {
 		return err
 	}
 	for _, file := range o.With {
-		stream, err := reader.Open(file, scaling.Matters)
+		stream, err := reader.Open(file, scaling.IsRelevantKind)
 		if err != nil {
 			return err
 		}

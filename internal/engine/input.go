@@ -44,7 +44,7 @@ func ReadRelease(file File, namespace string) (*scaling.Release, error) {
 
 // Add parses one more file.
 func (in *Input) Add(file File) error {
-	stream, err := in.reader.Read(file.Name, file.Content, scaling.Matters)
+	stream, err := in.reader.Read(file.Name, file.Content, scaling.IsRelevantKind)
 	if err == nil {
 		in.Streams = append(in.Streams, stream)
 	}

@@ -52,8 +52,8 @@ func isInUsersFile(f *finding.Finding) bool {
 	return !isInRelease && f.Template.File == ""
 }
 
-// Distinct joins the reports on several renders of one chart. It keeps each fault and each autoscaler once.
-func Distinct(reports ...Report) Report {
+// MergeDistinct joins the reports on several renders of one chart. It keeps each fault and each autoscaler once.
+func MergeDistinct(reports ...Report) Report {
 	all := Merge(reports...)
 	distinct := Report{
 		Files:     all.Files,

@@ -16,8 +16,8 @@ type Report struct {
 	// Findings are in the order in which their edits were applied.
 	Findings []*finding.Finding
 	Statuses []AutoscalerStatus
-	// AreNamed is set if the user has chosen the autoscalers by name.
-	AreNamed bool
+	// ChosenByName is set if the user has chosen the autoscalers by name.
+	ChosenByName bool
 	// Only lint sets Lint.
 	Lint LintCounts
 
@@ -66,8 +66,8 @@ func (r Report) WithFindings(findings []*finding.Finding) Report {
 	return r
 }
 
-// From sets the origin of all the report's objects. Unlike the other methods, it modifies the findings in place.
-func (r Report) From(origin finding.Origin) Report {
+// WithOrigin sets the origin of all the report's objects. Unlike the other methods, it modifies the findings in place.
+func (r Report) WithOrigin(origin finding.Origin) Report {
 	r.Statuses = slices.Clone(r.Statuses)
 	for i := range r.Statuses {
 		r.Statuses[i].Origin = origin

@@ -237,7 +237,7 @@ func write(streams []*manifest.Stream, namespace string) (files []OutputFile, er
 }
 
 func (r *run) outcome(files []OutputFile) *Outcome {
-	report := Report{Files: files, notices: r.checker.Misspelt, unmatched: r.checker.Unused}
+	report := Report{Files: files, notices: r.checker.MisspeltSkips, unmatched: r.checker.UnusedOverrides}
 	for _, a := range r.release.Autoscalers {
 		report.Statuses = append(report.Statuses, AutoscalerStatus{
 			Autoscaler: a, isSkipped: r.checker.SkipsAll(a), isPartial: r.info.Running && r.engine.isPartial,

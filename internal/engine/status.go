@@ -64,7 +64,7 @@ func (v AutoscalerStatus) Explanation() string {
 		parts = append(parts, standing.String())
 	}
 	if change, isKnown := v.LastChange(); isKnown {
-		parts = append(parts, v.Tell(change))
+		parts = append(parts, v.DescribeChange(change))
 	}
 	return strings.Join(parts, " ")
 }

@@ -82,7 +82,7 @@ func ReadAsKustomize(files []engine.OutputFile) (sameNamed map[resid.ResId]int, 
 	sameNamed = map[resid.ResId]int{}
 	seen := map[resid.ResId]bool{}
 	for _, file := range files {
-		objects, err := file.Everything()
+		objects, err := file.AllObjects()
 		if err != nil {
 			return nil, err
 		}

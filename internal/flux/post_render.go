@@ -44,7 +44,7 @@ func PostRender(render engine.File, renderers []any) (engine.File, error) {
 		return render, nil
 	}
 	// Check the stream first, because kustomize's own error would quote it, including its Secrets.
-	stream, err := manifest.Read(render.Name, render.Content, scaling.Matters)
+	stream, err := manifest.Read(render.Name, render.Content, scaling.IsRelevantKind)
 	if err != nil {
 		return render, err
 	}
@@ -71,7 +71,7 @@ func PostRender(render engine.File, renderers []any) (engine.File, error) {
 // withoutRepeatedHooks keeps only the first of several hooks with the same identity. Helm allows such hooks and
 // kustomize refuses them, but Flux does not always pass hooks to kustomize.
 func withoutRepeatedHooks(stream *manifest.Stream) ([]byte, error) {
-	objects, err := stream.Everything()
+	objects, err := stream.AllObjects()
 	if err != nil {
 		return nil, err
 	}

@@ -205,8 +205,8 @@ func (l CommandLine) WithPositional(args ...string) CommandLine {
 	return l
 }
 
-// Named gives a release name to an install that would otherwise generate one.
-func (l CommandLine) Named(release string) CommandLine {
+// WithReleaseName gives a release name to an install that would otherwise generate one.
+func (l CommandLine) WithReleaseName(release string) CommandLine {
 	hasName := len(l.Positional()) > 1
 	generatesName := l.IsOn("generate-name") || l.Value("name-template") != ""
 	if hasName || !generatesName {

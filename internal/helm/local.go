@@ -40,8 +40,8 @@ func (l CommandLine) Chart() string {
 	return ""
 }
 
-// OnChart replaces the command's chart with one on disk. The command must name a chart.
-func (l CommandLine) OnChart(path string) CommandLine {
+// WithLocalChart replaces the command's chart with one on disk. The command must name a chart.
+func (l CommandLine) WithLocalChart(path string) CommandLine {
 	l = l.Without(fetchFlags...)
 	l.words[l.chartIndex()].value = path
 	return l
@@ -56,9 +56,9 @@ func isLocalPath(name string) bool {
 	return looksLikePath || !strings.Contains(name, "/")
 }
 
-// Local pulls a command's chart into dir, unless it is on disk, and returns the command for that copy. Every run of
+// PullIfRemote pulls a command's chart into dir, unless it is on disk, and returns the command for that copy. Every run of
 // Helm then gets the same chart, even if a tag moves or a new version is published meanwhile.
-func (h *Helm) Local(ctx context.Context, l CommandLine, dir string) (CommandLine, error) {
+func (h *Helm) PullIfRemote(ctx context.Context, l CommandLine, dir string) (CommandLine, error) {
 	name := l.Chart()
 	isLocal := isLocalPath(name) && l.Value("repo") == ""
 	if name == "" || isLocal {
@@ -76,5 +76,5 @@ func (h *Helm) Local(ctx context.Context, l CommandLine, dir string) (CommandLin
 	}
 	// --generate-name derives the release's name from the file name, so that must be the chart's name.
 	named := filepath.Join(filepath.Dir(archive), strings.ReplaceAll(path.Base(name), ":", ".")+".tgz")
-	return l.OnChart(named), os.Rename(archive, named)
+	return l.WithLocalChart(named), os.Rename(archive, named)
 }

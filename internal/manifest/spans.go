@@ -5,10 +5,10 @@ import "unicode/utf8"
 // A Span is the bytes of a stream's Text from Start up to End.
 type Span struct{ Start, End int }
 
-// Private returns, in order, the parts of Text that a diff must not show as context.
+// PrivateSpans returns, in order, the parts of Text that a diff must not show as context.
 // These are the documents without an edit, since any of them may be a Secret,
 // and the Secrets in an edited List.
-func (s *Stream) Private() (spans []Span) {
+func (s *Stream) PrivateSpans() (spans []Span) {
 	offset := 0
 	for _, d := range s.documents {
 		start := offset + len(d.marker)

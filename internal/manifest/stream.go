@@ -42,17 +42,17 @@ func (s *Stream) HasObject() bool {
 	return slices.ContainsFunc(s.documents, func(d *document) bool { return d.hasObject })
 }
 
-// Top returns a null value on the first line, as the place for a message about the whole file.
-func (s *Stream) Top() Value {
+// FirstLine returns a null value on the first line, as the place for a message about the whole file.
+func (s *Stream) FirstLine() Value {
 	null := build(nil)
 	d := &document{file: s.Name, body: []byte{}, line: 1, root: null}
 	o := &Object{document: d, parsed: null, root: null}
 	return o.Root()
 }
 
-// Everything returns the objects of every kind, as they were before any edit.
+// AllObjects returns the objects of every kind, as they were before any edit.
 // It parses only the documents that Read left unparsed.
-func (s *Stream) Everything() ([]*Object, error) {
+func (s *Stream) AllObjects() ([]*Object, error) {
 	var all []*Object
 	for _, d := range s.documents {
 		whole := &document{file: d.file, body: d.body, line: d.line, root: d.root}

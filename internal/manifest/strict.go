@@ -93,9 +93,9 @@ func duplicateKey(n *yaml.Node) *yaml.Node {
 	return nil
 }
 
-// Spell returns the candidate that name most likely misspells, or "". It is certain if no other candidate
+// LikelyMeant returns the candidate that name most likely misspells, or "". It is certain if no other candidate
 // is as near, and name differs only in letter case, dashes, underscores, or a letter or two.
-func Spell(name string, candidates []string) (meant string, certain bool) {
+func LikelyMeant(name string, candidates []string) (meant string, certain bool) {
 	plain := strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", ""))
 	var least int
 	var tied bool

@@ -87,7 +87,7 @@ func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier,
 		if err != nil || options.IsEmpty() {
 			continue
 		}
-		if options.TakesOff() {
+		if options.DisablesHpafix() {
 			return nil, nil
 		}
 		return &Earlier{Revision: r.Revision, Options: options}, nil
@@ -95,9 +95,9 @@ func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier,
 	return nil, nil
 }
 
-// LookBack returns the last options before the current revision, or nil. It serves only a release without Label. In
+// LastUnlabelledOptions returns the last options before the current revision, or nil. It serves only a release without Label. In
 // such a release, it is not known whether the options were left behind by accident or forgotten on purpose.
-func LookBack(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
+func LastUnlabelledOptions(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	current := Current(records)
 	if current.Label(Label) != "" {
 		return nil, nil

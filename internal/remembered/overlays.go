@@ -49,9 +49,9 @@ func (f File) asOverlays() (overlayFile, error) {
 	return readOverlayFile(name, map[string][]byte{name: f.Content})
 }
 
-// Own returns the overlays of a file that are meant for this release, and counts the others. One file may serve a
+// OverlaysForRelease returns the overlays of a file that are meant for this release, and counts the others. One file may serve a
 // whole cluster, if each of its overlays names one object.
-func (t Targets) Own(f File) (own []*manifest.Object, others int, _ error) {
+func (t Targets) OverlaysForRelease(f File) (own []*manifest.Object, others int, _ error) {
 	file, err := f.asOverlays()
 	if err != nil {
 		return nil, 0, err

@@ -82,7 +82,7 @@ func StateOf(ctx context.Context, records []*cluster.Record) (State, error) {
 		return State{}, err
 	}
 	s := State{
-		Release: current.Release(), Namespace: current.StoredIn(),
+		Release: current.Release(), Namespace: current.StorageNamespace(),
 		Revision: current.Revision, ChartVersion: current.ChartVersion,
 	}
 	s.Options, s.Damage = InRevision(current)

@@ -59,8 +59,8 @@ func (c Chart) Rendered(ctx context.Context, content []byte, preview *helm.Previ
 	}
 }
 
-// Through returns the release as a post-renderer leaves it. filter may be nil.
-func (r Release) Through(filter helm.Filter) (_ Release, err error) {
+// PostRender returns the release as a post-renderer leaves it. filter may be nil.
+func (r Release) PostRender(filter helm.Filter) (_ Release, err error) {
 	if filter == nil {
 		return r, nil
 	}

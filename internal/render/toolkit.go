@@ -47,7 +47,7 @@ func (t *toolkitSource) load() error {
 	content, renderErr := t.render()
 	release, readErr := engine.ReadRelease(engine.File{Name: "the render", Content: content}, t.namespace)
 	t.requests = sizing.Sources{
-		sizing.Stated(release, finding.Textf("the chart's own render with %s", toolkitSwitch)),
+		sizing.FromRelease(release, finding.Textf("the chart's own render with %s", toolkitSwitch)),
 	}
 	if renderErr != nil {
 		return renderErr

@@ -28,7 +28,7 @@ func Diff(files ...engine.OutputFile) ([]byte, error) {
 			continue
 		}
 		fmt.Fprintf(&out, "--- %s\n+++ %s\n", diffPath("a", file.Name), diffPath("b", file.Name))
-		if err := newHunks(before, len(file.ByteOrderMark), file.Private()).write(&out, edits); err != nil {
+		if err := newHunks(before, len(file.ByteOrderMark), file.PrivateSpans()).write(&out, edits); err != nil {
 			return nil, fmt.Errorf("%s:%w", file.Name, err)
 		}
 	}

@@ -97,7 +97,7 @@ func (r Run) groupByFix() (groups [][]*finding.Finding) {
 		object                *scaling.Object
 	}
 	index := map[key]int{}
-	for _, f := range Together(r.Findings, r.Host) {
+	for _, f := range MergeMissingRequests(r.Findings, r.Host) {
 		byProblem := key{rule: f.Rule}
 		byObject := byProblem
 		if !f.Fixed {

@@ -138,7 +138,7 @@ func (r Run) writePreviews(p *page) {
 // writeExplanations explains the count of the only autoscaler, or of each that the user has named.
 func (r Run) writeExplanations(p *page) {
 	isAlone := len(r.Statuses) == 1
-	if !isAlone && !r.AreNamed {
+	if !isAlone && !r.ChosenByName {
 		return
 	}
 	for _, a := range r.Statuses {

@@ -17,7 +17,7 @@ func TestTogetherJoinsResourcesAndLeavesUsersNamesAlone(t *testing.T) {
 		return f.Advise("Use %s.", finding.AmountOf(resource))
 	}
 	var got []string
-	for _, f := range report.Together([]*finding.Finding{
+	for _, f := range report.MergeMissingRequests([]*finding.Finding{
 		missing("cpu", "cpu request"), missing("memory", "cpu request"),
 		missing("cpu", "cpu-cache"), missing("memory", "memory-cache"),
 	}, finding.Shell) {

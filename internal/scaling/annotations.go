@@ -18,9 +18,9 @@ const (
 	BehaviorAnnotation = "autoscaling.alpha.kubernetes.io/behavior"
 )
 
-// HiddenSpec returns the annotation with the metrics, or else the one with the behavior. Newer API versions
+// SpecAnnotation returns the annotation with the metrics, or else the one with the behavior. Newer API versions
 // ignore both.
-func (a *Autoscaler) HiddenSpec() manifest.Value {
+func (a *Autoscaler) SpecAnnotation() manifest.Value {
 	if metrics := a.Annotation(MetricsAnnotation); metrics.IsSet() && a.APIVersion() == V1 {
 		return metrics
 	}

@@ -171,9 +171,9 @@ func (k *KindInfo) RunsPods() bool {
 	return k != nil && slices.Contains([]Role{Scalable, Daemon, Finite}, k.Role)
 }
 
-// Matters reports whether objects of a kind must be parsed. The scalers that are only
+// IsRelevantKind reports whether objects of a kind must be parsed. The scalers that are only
 // named need not be, which spares every run the parsing of its Services.
-func Matters(kind string) bool {
+func IsRelevantKind(kind string) bool {
 	if kind == "" || manifest.IsList(kind) {
 		return true
 	}
@@ -235,7 +235,7 @@ func (k *KindInfo) isMeantBy(apiVersion string) bool {
 	// Only a CRD can define another autoscaler of this name, and no group under k8s.io, such as the VPA's, does.
 	group := Group(apiVersion)
 	isThirdParty := isCustom(apiVersion) && !strings.HasSuffix(group, ".k8s.io")
-	_, isTypo := manifest.Spell(group, []string{k.Group(), "autoscaling.k8s.io"})
+	_, isTypo := manifest.LikelyMeant(group, []string{k.Group(), "autoscaling.k8s.io"})
 	return isTypo || !isThirdParty
 }
 
@@ -245,7 +245,7 @@ func correctedKind(name string) string {
 		// Comparing the lengths first spares most documents the costly comparison of the spelling.
 		isSimilarLength := len(kind)-2 <= len(name) && len(name) <= len(kind)+2
 		if isSimilarLength && name != kind {
-			if _, certain := manifest.Spell(name, []string{kind}); certain {
+			if _, certain := manifest.LikelyMeant(name, []string{kind}); certain {
 				return kind
 			}
 		}

@@ -112,8 +112,8 @@ func (c Change) IsFall() bool {
 	return strings.Contains(c.Reason, belowTarget) || strings.Contains(c.Reason, aboveMaximum)
 }
 
-// Tell describes the autoscaler's last change, in sentences.
-func (a *Autoscaler) Tell(c Change) string {
+// DescribeChange describes the autoscaler's last change, in sentences.
+func (a *Autoscaler) DescribeChange(c Change) string {
 	when := c.At.UTC().Format("2006-01-02 15:04:05 UTC")
 	age := time.Since(c.At).Round(time.Second)
 	if 0 < age && age < 24*time.Hour {

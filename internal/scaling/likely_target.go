@@ -62,7 +62,7 @@ func isOtherComponent(w *Workload, missing string) bool {
 	wanted := strings.Split(missing, "-")
 	hasWordBeyond := func(words, others []string) bool {
 		return slices.ContainsFunc(words, func(word string) bool {
-			_, isNear := manifest.Spell(word, others)
+			_, isNear := manifest.LikelyMeant(word, others)
 			return !isNear
 		})
 	}

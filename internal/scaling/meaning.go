@@ -17,7 +17,7 @@ func (m Metric) Meaning(w *Workload) string {
 	}
 	percent, isPercent := m.Percent()
 	switch {
-	case m.shape == shapeTrigger && !m.Measured():
+	case m.shape == shapeTrigger && !m.IsCPUOrMemory():
 		return label + ": a KEDA trigger"
 	case isPercent && w == nil:
 		return fmt.Sprintf("%s: %d%% of the request", label, percent)
@@ -36,7 +36,7 @@ func (m Metric) Meaning(w *Workload) string {
 		return fmt.Sprintf("%s: scales above %s in all", label, &value)
 	}
 	unit := ""
-	if _, bare := m.TargetValue.Int(); bare && m.Measured() {
+	if _, bare := m.TargetValue.Int(); bare && m.IsCPUOrMemory() {
 		unit = bareUnits[m.Name]
 	}
 	return fmt.Sprintf("%s: scales above %s%s a pod", label, m.TargetValue.Text(), unit)
@@ -46,7 +46,7 @@ func (m Metric) Meaning(w *Workload) string {
 // or "" if that cannot be computed.
 func (m Metric) Threshold(p PodResources) string {
 	percent, ok := m.Percent()
-	if !ok || !m.Measured() {
+	if !ok || !m.IsCPUOrMemory() {
 		return ""
 	}
 	request, complete := p.Total(Requests, m.Container)
@@ -57,14 +57,14 @@ func (m Metric) Threshold(p PodResources) string {
 		Share(m.Name, request, percent))
 }
 
-// OfOnePod returns the use of one of w's pods, in cores or bytes, at which a metric on cpu or memory is on target.
-func (m Metric) OfOnePod(w *Workload) (threshold float64, isKnown bool) {
-	if percent, ok := m.Percent(); ok && m.Measured() {
+// ThresholdPerPod returns the use of one of w's pods, in cores or bytes, at which a metric on cpu or memory is on target.
+func (m Metric) ThresholdPerPod(w *Workload) (threshold float64, isKnown bool) {
+	if percent, ok := m.Percent(); ok && m.IsCPUOrMemory() {
 		request, complete := w.Resources(m.Name).Total(Requests, m.Container)
 		return request.AsApproximateFloat64() * float64(percent) / 100, complete
 	}
 	amount, ok := Quantity(m.TargetValue)
-	isUseOfPod := m.Measured() && m.TargetType == AverageValue
+	isUseOfPod := m.IsCPUOrMemory() && m.TargetType == AverageValue
 	return amount.AsApproximateFloat64(), ok && isUseOfPod
 }
 
@@ -74,7 +74,7 @@ func (m Metric) Brief(w *Workload) string {
 	if !isPercent {
 		return strings.TrimSpace(m.Name + " " + m.TargetValue.Text())
 	}
-	if w == nil || !m.Measured() {
+	if w == nil || !m.IsCPUOrMemory() {
 		return fmt.Sprintf("%s %d%%", m.Name, percent)
 	}
 	request, complete := w.Resources(m.Name).Total(Requests, m.Container)
@@ -91,7 +91,7 @@ func (r Reading) Brief() string {
 	text := cmp.Or(current.Text(), "?")
 	if r.TargetType == Utilization {
 		unit = "%"
-	} else if amount, ok := Quantity(current); ok && r.Measured() {
+	} else if amount, ok := Quantity(current); ok && r.IsCPUOrMemory() {
 		text = Share(r.Name, amount, 100)
 	}
 	if current.IsSet() {

@@ -211,13 +211,13 @@ func (m Metric) triggerTargetType() manifest.Value {
 	return current
 }
 
-// Measured reports whether the metric is on cpu or memory.
-func (m Metric) Measured() bool { return m.Type.OnResource() && isCPUOrMemory(m.Name) }
+// IsCPUOrMemory reports whether the metric is on cpu or memory.
+func (m Metric) IsCPUOrMemory() bool { return m.Type.OnResource() && isCPUOrMemory(m.Name) }
 
 func isCPUOrMemory(name string) bool { return name == CPU || name == Memory }
 
 // NeedsRequest reports whether the metric divides the use of cpu or memory by a request.
-func (m Metric) NeedsRequest() bool { return m.Measured() && m.TargetType == Utilization }
+func (m Metric) NeedsRequest() bool { return m.IsCPUOrMemory() && m.TargetType == Utilization }
 
 // Percent returns the target of a Utilization metric.
 func (m Metric) Percent() (int64, bool) {

@@ -45,8 +45,8 @@ func (w *Workload) IsSettling() bool {
 	})
 }
 
-// Waiting returns why a container of a pod keeps failing to run, such as CrashLoopBackOff, or "".
-func (w *Workload) Waiting() string {
+// WaitingReason returns why a container of a pod keeps failing to run, such as CrashLoopBackOff, or "".
+func (w *Workload) WaitingReason() string {
 	for _, c := range w.Get("status", "containerStatuses").Items() {
 		reason := c.Get("state", "waiting", "reason").Str()
 		isStarting := reason == "ContainerCreating" || reason == "PodInitializing"

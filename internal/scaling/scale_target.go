@@ -32,7 +32,7 @@ func (r *Release) Resolve(from *Object, ref manifest.Value) ScaleTarget {
 	}
 	t.SameName = r.workloads.all(from.Namespace, t.Name)
 	matches := slices.DeleteFunc(slices.Clone(t.SameName), func(w *Workload) bool {
-		return !t.Means(w.Info) || !w.Scalable()
+		return !t.MatchesKind(w.Info) || !w.Scalable()
 	})
 	// Several files may each hold a release with the same names.
 	matches = prefer(matches, func(w *Workload) bool { return w.Namespace == from.Namespace })
@@ -50,10 +50,10 @@ func prefer(workloads []*Workload, better func(*Workload) bool) []*Workload {
 	return slices.DeleteFunc(workloads, func(w *Workload) bool { return !better(w) })
 }
 
-// Means reports whether the reference leads to this kind. Kubernetes ignores
+// MatchesKind reports whether the reference leads to this kind. Kubernetes ignores
 // the version and also knows each kind in lower case. The group extensions
 // counts as apps, where its kinds went.
-func (t ScaleTarget) Means(kind *KindInfo) bool {
+func (t ScaleTarget) MatchesKind(kind *KindInfo) bool {
 	group := Group(t.APIVersion)
 	if group == "extensions" {
 		group = "apps"
@@ -69,7 +69,7 @@ func (t ScaleTarget) Custom() bool { return isCustom(t.APIVersion) }
 // its case and a group that is not a custom one, or nil.
 func (t ScaleTarget) KnownKind() *KindInfo {
 	return findKind(func(k *KindInfo) bool {
-		if t.Custom() && !t.Means(k) {
+		if t.Custom() && !t.MatchesKind(k) {
 			return false
 		}
 		return k.RunsPods() && strings.EqualFold(k.Kind, t.Kind)
@@ -94,7 +94,7 @@ func (t ScaleTarget) Intended() *Workload {
 	for _, w := range t.SameName {
 		if w.Scalable() {
 			scalable = append(scalable, w)
-		} else if t.Means(w.Info) {
+		} else if t.MatchesKind(w.Info) {
 			return nil
 		}
 	}

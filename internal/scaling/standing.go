@@ -166,14 +166,14 @@ func (s Standing) model(r Reading) controller.Reading {
 	return reading
 }
 
-// Reads writes what a metric reads at some ratio to its target.
-func (m Metric) Reads(ratio float64) string {
+// FormatReading writes what a metric reads at some ratio to its target.
+func (m Metric) FormatReading(ratio float64) string {
 	target, _ := Quantity(m.TargetValue)
 	amount := ratio * target.AsApproximateFloat64()
 	switch {
 	case m.TargetType == Utilization:
 		return fmt.Sprintf("%.0f%%", math.Floor(amount+1e-9))
-	case m.Measured():
+	case m.IsCPUOrMemory():
 		return Format(m.Name, amount)
 	}
 	return fmt.Sprint(math.Round(amount*1000) / 1000)
@@ -195,10 +195,10 @@ func (s Standing) String() string {
 	}
 	if s.IsStuck() {
 		return fmt.Sprintf("%s reads %s against a target of %s. That asks for a count of %d, yet it stays at %d.",
-			r.Name, r.Reads(r.Ratio()), r.Reads(1), s.Expected(), s.Count)
+			r.Name, r.FormatReading(r.Ratio()), r.FormatReading(1), s.Expected(), s.Count)
 	}
-	grows := "grows above " + r.Reads(s.GrowsAbove())
-	shrinks := "shrinks at " + r.Reads(s.ShrinksAt(s.Count)) + " or less"
+	grows := "grows above " + r.FormatReading(s.GrowsAbove())
+	shrinks := "shrinks at " + r.FormatReading(s.ShrinksAt(s.Count)) + " or less"
 	switch {
 	case s.Count >= s.Max:
 		grows = "is at its maximum"
@@ -214,7 +214,7 @@ func (s Standing) String() string {
 		shrinks += fmt.Sprintf(", once that has lasted %s", s.Down.Window)
 	}
 	return fmt.Sprintf("%s decides the count of %d, and reads %s against a target of %s. It %s, and %s.",
-		r.Name, s.Count, r.Reads(r.Ratio()), r.Reads(1), grows, shrinks)
+		r.Name, s.Count, r.FormatReading(r.Ratio()), r.FormatReading(1), grows, shrinks)
 }
 
 // SinceRescale returns the time since the count last moved, or else since the autoscaler was made.

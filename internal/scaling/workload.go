@@ -43,8 +43,8 @@ func (w *Workload) ScalesDownTemplate() bool {
 	return w.Kind == kindRollout && scalesDown
 }
 
-// AsItCame returns a view of the workload without the edits that are being checked. It is no part of the release.
-func (w *Workload) AsItCame() *Workload {
+// BeforeEdits returns a view of the workload without the edits that are being checked. It is no part of the release.
+func (w *Workload) BeforeEdits() *Workload {
 	object := *w.Object
 	object.Object = w.AtCheckpoint()
 	before := &Workload{Object: &object, release: w.release}
@@ -53,7 +53,7 @@ func (w *Workload) AsItCame() *Workload {
 	case w:
 		before.Template = before
 	default:
-		before.Template = w.Template.AsItCame()
+		before.Template = w.Template.BeforeEdits()
 	}
 	return before
 }

@@ -60,9 +60,9 @@ var Scalers = sync.OnceValue(func() map[string][]string {
 	return scalers
 })
 
-// HTTPFields yields the path and the known keys of each map in the spec of an HTTPScaledObject.
+// HTTPScaledObjectFields yields the path and the known keys of each map in the spec of an HTTPScaledObject.
 // Spaces separate the steps of a path.
-func HTTPFields() iter.Seq2[string, []string] {
+func HTTPScaledObjectFields() iter.Seq2[string, []string] {
 	return func(yield func(string, []string) bool) {
 		for _, m := range []struct{ path, keys string }{
 			{"", `hosts pathPrefixes headers scaleTargetRef coldStartTimeoutFailoverRef replicas targetPendingRequests

@@ -43,8 +43,8 @@ func (o *Overlay) NamesOneObject() bool {
 	return !strings.ContainsAny(o.Glob(), "*?[")
 }
 
-// Suits reports whether the overlay is meant for an object's kind and namespace.
-func (o *Overlay) Suits(object *scaling.Object) bool {
+// MatchesKindAndNamespace reports whether the overlay is meant for an object's kind and namespace.
+func (o *Overlay) MatchesKindAndNamespace(object *scaling.Object) bool {
 	isEitherUnknown := o.Namespace == "" || object.Namespace == ""
 	suitsNamespace := isEitherUnknown || o.Namespace == object.Namespace
 	return o.suitsKind(object) && suitsNamespace
@@ -59,11 +59,11 @@ func (o *Overlay) suitsKind(object *scaling.Object) bool {
 
 // Matches reports whether the overlay is for an object's kind, namespace and name.
 func (o *Overlay) Matches(object *scaling.Object) bool {
-	return o.Suits(object) && o.MatchesInAnyNamespace(object)
+	return o.MatchesKindAndNamespace(object) && o.MatchesKindAndName(object)
 }
 
-// MatchesInAnyNamespace reports whether the overlay is meant for an object's kind and name.
-func (o *Overlay) MatchesInAnyNamespace(object *scaling.Object) bool {
+// MatchesKindAndName reports whether the overlay is meant for an object's kind and name.
+func (o *Overlay) MatchesKindAndName(object *scaling.Object) bool {
 	isNamed, _ := path.Match(o.Glob(), object.Name) // checkHeader has checked the glob.
 	return isNamed && o.suitsKind(object)
 }

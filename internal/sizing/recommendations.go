@@ -37,8 +37,8 @@ func (r *Recommendations) find(w *scaling.Workload, c scaling.Container, name st
 	return r.amounts.Best(w.Namespace, recommendationKey(w.Kind, w.Name, c.Name, name))
 }
 
-// Unmatched returns the start of each file that has no recommendation for any container of these workloads.
-func (r *Recommendations) Unmatched(workloads []*scaling.Workload) (files []manifest.Value) {
+// UnmatchedFiles returns the start of each file that has no recommendation for any container of these workloads.
+func (r *Recommendations) UnmatchedFiles(workloads []*scaling.Workload) (files []manifest.Value) {
 	if r == nil || len(r.files) == 0 {
 		return nil
 	}
@@ -81,11 +81,11 @@ func (r *Recommendations) Request(w *scaling.Workload, c scaling.Container, name
 func ReadRecommendations(reader *manifest.Reader, files []string, namespace string) (*Recommendations, error) {
 	r := &Recommendations{}
 	for _, file := range files {
-		stream, err := reader.Open(file, func(kind string) bool { return kind == "" || scaling.Matters(kind) })
+		stream, err := reader.Open(file, func(kind string) bool { return kind == "" || scaling.IsRelevantKind(kind) })
 		if err != nil {
 			return nil, err
 		}
-		r.files = append(r.files, stream.Top())
+		r.files = append(r.files, stream.FirstLine())
 		if err := r.readManifests(scaling.NewRelease(stream.Objects, nil, namespace)); err != nil {
 			return nil, err
 		}
@@ -135,7 +135,7 @@ func (r *Recommendations) addRequests(
 		if err != nil {
 			return err
 		}
-		answer := Answer{Amount: amount, IsUse: o.Kind == "VerticalPodAutoscaler"}
+		answer := Answer{Amount: amount, IsMeasured: o.Kind == "VerticalPodAutoscaler"}
 		r.add(o.Namespace, recommendationKey(kind, workload, container, name), answer)
 	}
 	return nil
@@ -162,7 +162,7 @@ func (r *Recommendations) readKRR(scans manifest.Value) error {
 				if err != nil {
 					return err
 				}
-				answer = Answer{Amount: roundUp(measurement, name), IsUse: true}
+				answer = Answer{Amount: roundUp(measurement, name), IsMeasured: true}
 			}
 			key := recommendationKey(object.Get("kind").Text(), object.Get("name").Text(),
 				object.Get("container").Text(), name)

@@ -64,8 +64,8 @@ type Source interface {
 // An Answer is what a source knows about one request. The zero value means that it knows nothing.
 type Answer struct {
 	Amount
-	// IsUse marks a measurement of what a container uses, rather than a request that someone chose.
-	IsUse bool
+	// IsMeasured marks a measurement of what a container uses, rather than a request that someone chose.
+	IsMeasured bool
 	// Doubt says why the amount may be a mistake, in a sentence.
 	Doubt finding.Text
 	// Hint says why a source that knows the container has no amount, in a sentence.
@@ -143,9 +143,9 @@ func parseLastResortAmount(name, text string) (Amount, error) {
 	return amount, nil
 }
 
-// ForTarget returns the memory request at which this measured use is the target utilization. It rounds up to whole
+// MemoryRequestForUtilization returns the memory request at which this measured use is the target utilization. It rounds up to whole
 // mebibytes.
-func (a Amount) ForTarget(percent int64) Amount {
+func (a Amount) MemoryRequestForUtilization(percent int64) Amount {
 	mebibytes := int64(math.Ceil(a.Quantity.AsApproximateFloat64() * 100 / float64(percent) / scaling.Mebibyte))
 	request := resource.NewQuantity(mebibytes*scaling.Mebibyte, resource.BinarySI)
 	origin := finding.Textf("%s: its %s is a use, so it is divided by the target of %d%%", a.Origin, a.Text, percent)

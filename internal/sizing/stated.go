@@ -5,8 +5,10 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// Stated returns a Source with the requests that a release's own workloads state.
-func Stated(release *scaling.Release, origin finding.Text) Source { return stated{release, origin} }
+// FromRelease returns a Source with the requests that a release's own workloads state.
+func FromRelease(release *scaling.Release, origin finding.Text) Source {
+	return stated{release, origin}
+}
 
 type stated struct {
 	release *scaling.Release

@@ -57,7 +57,7 @@ func Sizable(a *scaling.Autoscaler) []scaling.Metric {
 	hasTemplate := w != nil && w.Template != nil
 	return slices.DeleteFunc(slices.Clone(a.Metrics()), func(m scaling.Metric) bool {
 		_, isPercent := m.Percent()
-		if !isPercent || !m.Measured() {
+		if !isPercent || !m.IsCPUOrMemory() {
 			return true
 		}
 		return !hasTemplate || len(w.Counted(m.Container)) == 0

@@ -39,7 +39,7 @@ func SetupOf(a *scaling.Autoscaler) Setup {
 	}
 	for _, m := range metricsOf(a) {
 		metric := setupMetric{Metric: metricOf(m), model: m.Model()}
-		if m.Measured() && s.objects["workload"] != nil {
+		if m.IsCPUOrMemory() && s.objects["workload"] != nil {
 			metric.request = completeTotal(w, scaling.Requests, metric.Metric)
 			metric.limit = completeTotal(w, scaling.Limits, metric.Metric)
 		}
@@ -54,10 +54,10 @@ func metricsOf(a *scaling.Autoscaler) []scaling.Metric {
 	if !a.IsKEDA() {
 		return a.Metrics()
 	}
-	isExternal := func(m scaling.Metric) bool { return !m.Measured() }
+	isExternal := func(m scaling.Metric) bool { return !m.IsCPUOrMemory() }
 	return slices.Concat(
 		slices.DeleteFunc(slices.Clone(a.Metrics()), isExternal),
-		slices.DeleteFunc(slices.Clone(hpaOf(a).Metrics()), scaling.Metric.Measured),
+		slices.DeleteFunc(slices.Clone(hpaOf(a).Metrics()), scaling.Metric.IsCPUOrMemory),
 	)
 }
 

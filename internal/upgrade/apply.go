@@ -50,7 +50,7 @@ func (u *Upgrade) Apply(ctx context.Context, confirmed *adopt.Plan) error {
 func (u *Upgrade) repairRealRender(rendered []byte) (*engine.Outcome, error) {
 	release := u.chartRender
 	release.Content = rendered
-	release, err := release.Through(u.First)
+	release, err := release.PostRender(u.PostRenderer)
 	if err != nil {
 		return nil, err
 	}
@@ -71,10 +71,10 @@ func (u *Upgrade) planAgain(ctx context.Context, outcome *engine.Outcome, confir
 	if err != nil {
 		return nil, err
 	}
-	if !history.EndsAs(u.release.History) {
+	if !history.HasSameNewestRevision(u.release.History) {
 		return nil, adopt.Stopf("release %s has another revision than when this run began; run this again", u.Name)
 	}
-	release, err := u.release.WithHistory(history.Current())
+	release, err := u.release.WithHistory(history.OnlyBaseAndLastSuccess())
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (t Target) openHistory(ctx context.Context) (*adopt.History, error) {
 			return history, err
 		}
 	}
-	return adopt.Unrecorded(t.Cluster, t.Name), nil
+	return adopt.EmptyHistory(t.Cluster, t.Name), nil
 }
 
 // survey reads the cluster for a command whose manifests depend on it. A forbidden read is skipped with a notice. Any
@@ -52,7 +52,7 @@ func (t Target) survey(
 	if err != nil {
 		return nil, err
 	}
-	for _, err := range release.Unread {
+	for _, err := range release.ReadErrors {
 		if !cluster.IsForbidden(err) {
 			return nil, err
 		}
@@ -101,7 +101,7 @@ func (c Change) plan(ctx context.Context, request adopt.Request) (*adopt.Plan, e
 	if err := plan.Err(); err != nil {
 		return plan, err
 	}
-	return plan, plan.Try(ctx)
+	return plan, plan.DryRun(ctx)
 }
 
 // finish makes the plan's last edits once Helm has exited, even after a failure or an interrupt. If both Helm and the

@@ -81,7 +81,7 @@ func (u *Upgrade) checkUnknownFields(ctx context.Context) error {
 			continue
 		}
 		asked[f.Object] = true
-		if refusal := u.Cluster.Refusal(ctx, f.Object); refusal != "" {
+		if refusal := u.Cluster.WhyApplyFails(ctx, f.Object); refusal != "" {
 			return adopt.Stopf("a server-side apply would set the workloads and then fail on %s: %s", f.Object, refusal)
 		}
 	}

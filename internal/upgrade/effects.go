@@ -23,9 +23,9 @@ func (c Change) revision(outcome *engine.Outcome) compare.Revision {
 	return compare.Of(outcome.Objects(), c.key())
 }
 
-// News returns the findings to show in full. The repairs that the deployed revision already has are not among them, and
+// NewFindings returns the findings to show in full. The repairs that the deployed revision already has are not among them, and
 // are summed up in one routine sentence.
-func (c Change) News() (news []*finding.Finding, routine []string) {
+func (c Change) NewFindings() (news []*finding.Finding, routine []string) {
 	var rules []string
 	deployed := c.revision(c.release.Deployed)
 	isNew := func(e manifest.Edit) bool {
@@ -94,7 +94,7 @@ func (c Change) Warnings(plan *adopt.Plan) (sentences []string) {
 		return sentences
 	}
 	for _, w := range c.release.Deployed.Release.Workloads {
-		isKept := w.Annotation(cluster.ResourcePolicy).Str() == cluster.Keep
+		isKept := w.Annotation(cluster.ResourcePolicy).Str() == cluster.ResourcePolicyKeep
 		isGone := w.IsUpgraded() && c.Outcome.Release.Workload(w.ID()) == nil
 		if isGone && !isKept {
 			sentences = append(sentences, fmt.Sprintf("%s is deleted, with its pods.", w))

@@ -44,7 +44,7 @@ func (run PostRender) Check(ctx context.Context, t Target) ([]*finding.Finding, 
 	newest := history.Newest()
 	isServerSide := t.Intent.IsServerSide(newest == nil || newest.IsServerSide)
 	command := t.applyCommand(isServerSide, history.Base)
-	c, err := run.change(ctx, t, history.Current())
+	c, err := run.change(ctx, t, history.OnlyBaseAndLastSuccess())
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (run PostRender) change(ctx context.Context, t Target, history *adopt.Histo
 	if err != nil {
 		return Change{}, err
 	}
-	for _, err := range release.Unread {
+	for _, err := range release.ReadErrors {
 		t.Notice(adopt.UnreadNotice(err))
 	}
 	outcome, err := run.Engine.Inspect(release.Rules.Info, output)

@@ -50,7 +50,7 @@ func (u *Upgrade) addLabels(ctx context.Context) error {
 		u.Losses = append(u.Losses, state.Warning(u.Cluster.Shell))
 		// Keep the label on the earlier revision, so that its options are still reported.
 		label = strconv.Itoa(state.LeftBehind.Revision)
-	case u.record.IsEmpty(), u.record.TakesOff():
+	case u.record.IsEmpty(), u.record.DisablesHpafix():
 		label = remembered.NoOptions
 	}
 	// Helm merges this flag with the user's own --labels, and with the labels of the last revision.
@@ -68,7 +68,7 @@ func (u *Upgrade) rememberKeptRequests(ctx context.Context, kept []byte) error {
 		return nil
 	}
 	origin := "an earlier revision"
-	if u.release.Base != nil && !u.Options.HasFile {
+	if u.release.Base != nil && !u.Options.HasConfigFile {
 		origin = u.release.Base.String()
 	}
 	notice := fmt.Sprintf("kept requests from %s, since no option or value gives them", origin)
@@ -92,7 +92,7 @@ func (u *Upgrade) rememberKeptRequests(ctx context.Context, kept []byte) error {
 // leftBehind returns the release's state if options were left behind, and this run does not replace all of them.
 // Otherwise it returns nil.
 func (u *Upgrade) leftBehind(ctx context.Context) (*remembered.State, error) {
-	if u.release.Base == nil || u.Options.HasFile {
+	if u.release.Base == nil || u.Options.HasConfigFile {
 		return nil, nil
 	}
 	state, err := remembered.StateOf(ctx, u.release.Records())
@@ -110,7 +110,7 @@ func (u *Upgrade) leftBehind(ctx context.Context) (*remembered.State, error) {
 // supersedes reports whether this run replaces all of the earlier options, so that it would reuse none of them even if
 // the release still remembered them.
 func (u *Upgrade) supersedes(earlier *remembered.Earlier) (bool, error) {
-	if u.record.TakesOff() {
+	if u.record.DisablesHpafix() {
 		return true, nil
 	}
 	if !earlier.HasOptions() {
@@ -155,7 +155,7 @@ func (c Change) labelRollback(ctx context.Context) {
 	if err != nil { // The next upgrade reports the damaged options.
 		return
 	}
-	if options.IsEmpty() || options.TakesOff() {
+	if options.IsEmpty() || options.DisablesHpafix() {
 		return
 	}
 	if err := c.Cluster.SetLabel(ctx, deployed, remembered.Label, strconv.Itoa(deployed.Revision)); err != nil {

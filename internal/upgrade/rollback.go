@@ -53,7 +53,7 @@ func PrepareRollback(ctx context.Context, t Target, revision int) (*Rollback, er
 		return nil, err
 	}
 	// Otherwise the rule would drop replicas even where that revision's autoscaler does not work.
-	release.Rules.Info.Owned = nil
+	release.Rules.Info.WithoutReplicas = nil
 	outcome, err := release.Rules.Repair(to)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (r *Rollback) Check(ctx context.Context) (*adopt.Plan, error) {
 	command := r.applyCommand(r.Intent.IsServerSide(r.To.IsServerSide), r.release.Base)
 	command.RollbackTo = r.To.Revision
 	return r.plan(ctx, adopt.Request{
-		Command: command, Rights: apply.Deploy, Coming: adopt.ManifestsForRollback(r.To, r.Outcome), IsWhole: true,
+		Command: command, Rights: apply.Deploy, Coming: adopt.ManifestsForRollback(r.To, r.Outcome), IsWholeRevision: true,
 	})
 }
 

@@ -19,9 +19,9 @@ import (
 // A Request is an install or upgrade, as the user gave it.
 type Request struct {
 	render.Chart
-	// First is the user's own post-renderer, which runs before hpafix, or nil.
-	First   helm.Filter
-	Options config.Chosen
+	// PostRenderer is the user's own post-renderer, which runs before hpafix, or nil.
+	PostRenderer helm.Filter
+	Options      config.Chosen
 	// IsConfirmed is set if the user passed --yes.
 	IsConfirmed bool
 }
@@ -50,8 +50,8 @@ func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 		return nil, err
 	}
 	u.Name = u.chartRender.Preview.Name
-	u.Command = r.Command.Named(u.Name)
-	if u.postRendered, err = u.chartRender.Through(r.First); err != nil {
+	u.Command = r.Command.WithReleaseName(u.Name)
+	if u.postRendered, err = u.chartRender.PostRender(r.PostRenderer); err != nil {
 		return nil, err
 	}
 	history, err := u.openHistory(ctx)
@@ -92,7 +92,7 @@ func Prepare(ctx context.Context, t Target, r Request) (_ *Upgrade, err error) {
 // readHooks returns the objects among the hooks that matter to autoscaling.
 func readHooks(preview *helm.Preview) (objects []*manifest.Object, _ error) {
 	for _, hook := range preview.Hooks {
-		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.Matters)
+		stream, err := manifest.Read("a hook", []byte(hook.Manifest), scaling.IsRelevantKind)
 		if err != nil {
 			return nil, err
 		}
@@ -114,10 +114,10 @@ func (u *Upgrade) repairAsBefore() (*engine.Outcome, error) {
 // planRequest returns the request to plan for an outcome, which comes from the dry run or from the real run.
 func (u *Upgrade) planRequest(outcome *engine.Outcome) adopt.Request {
 	request := adopt.Request{
-		Command: u.applyCommand(u.chartRender.Preview.IsServerSide(), u.release.Base),
-		Rights:  apply.Deploy,
-		Coming:  u.release.ManifestsForUpgrade(outcome),
-		IsWhole: true,
+		Command:         u.applyCommand(u.chartRender.Preview.IsServerSide(), u.release.Base),
+		Rights:          apply.Deploy,
+		Coming:          u.release.ManifestsForUpgrade(outcome),
+		IsWholeRevision: true,
 	}
 	request.SkipsReplicasRule = slices.Contains(u.recalled.Skip, "replicas") || slices.Contains(u.recalled.Skip, "all")
 	if u.asBefore != nil {

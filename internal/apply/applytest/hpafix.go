@@ -104,7 +104,7 @@ func (r *run) postRenderedUpgrade(u Upgrade) {
 	}
 	goesOn := try()
 	if r.Stop == apply.NeedsEdits {
-		r.Followed = r.Plan.Risk.Kind
+		r.PrintedCommandRisk = r.Plan.Risk.Kind
 		r.runPrintedCommand()
 		goesOn = try()
 	}

@@ -42,8 +42,8 @@ type Release struct {
 type Trace struct {
 	// Stop is the reason why hpafix ended the step, if it did.
 	Stop apply.Stop
-	// Followed is the risk for which the post-renderer printed a command that the user then ran.
-	Followed apply.RiskKind
+	// PrintedCommandRisk is the risk for which the post-renderer printed a command that the user then ran.
+	PrintedCommandRisk apply.RiskKind
 	// Coming is the manifest that the step was to apply, as hpafix sees it.
 	Coming apply.Manifest
 	// Floor is the fewest pods and claims that the rule lets the step leave.

@@ -67,7 +67,7 @@ func (r Release) IsRollbackPromised(tool Tool, trace Trace) bool {
 	}
 	// After a failed upgrade, more pods may run than the post-renderer's check has covered. Unless the records were
 	// edited for this upgrade, a rollback then keeps only the pods that the failed upgrade asked for.
-	wasPrepared := trace.Followed != apply.NoRisk || tool == Terraform
+	wasPrepared := trace.PrintedCommandRisk != apply.NoRisk || tool == Terraform
 	return !trace.HasFailed || wasPrepared
 }
 
@@ -125,7 +125,7 @@ func checkStop(flags Flags, trace Trace) error {
 		return errors.New("the upgrade stops again after the edits")
 	case trace.Stop == apply.CannotPrevent && !flags.Force:
 		return errors.New("it stops, though an edit could keep the pods")
-	case trace.Stop == apply.NeedsForceConflicts && trace.Followed != apply.NoRisk:
+	case trace.Stop == apply.NeedsForceConflicts && trace.PrintedCommandRisk != apply.NoRisk:
 		return errors.New("the upgrade conflicts after the printed command")
 	}
 	return nil

@@ -64,7 +64,7 @@ func (p *Plan) NeedsNewPatches() bool { return p.Stale && len(p.Block) > 0 }
 
 // Plan runs the user's post-renderers that come before the block, and returns the block that repairs their output.
 func (c Chain) Plan(in Input) (*Plan, error) {
-	patched, err := in.Render.Through(flux.PostRenderer(in.Render.Name, c.before))
+	patched, err := in.Render.PostRender(flux.PostRenderer(in.Render.Name, c.before))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.Info.Owned = c.workloadsWithStoredDrop(unrepaired.Release)
+	in.Info.WithoutReplicas = c.workloadsWithStoredDrop(unrepaired.Release)
 	p := &Plan{hasOutsideValues: in.HasOutsideValues}
 	if p.Outcome, err = patched.Repair(in.Engine, in.Info); err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (c Chain) Plan(in Input) (*Plan, error) {
 	if err := p.setBlock(p.Findings); err != nil {
 		return nil, err
 	}
-	alreadyDropped := slices.Collect(maps.Values(in.Info.Owned))
+	alreadyDropped := slices.Collect(maps.Values(in.Info.WithoutReplicas))
 	for _, w := range p.Autoscaled() {
 		if w.Dropped && !slices.Contains(alreadyDropped, w.ID()) {
 			p.NewDrops = append(p.NewDrops, w)
@@ -120,7 +120,7 @@ func dropsReplicas(e manifest.Edit) bool {
 
 // leaveOutRandomNames removes the findings on each object that the second render lacks.
 func (c Chain) leaveOutRandomNames(outcome *engine.Outcome, in Input) error {
-	patched, err := in.Second.Through(flux.PostRenderer(in.Second.Name, c.before))
+	patched, err := in.Second.PostRender(flux.PostRenderer(in.Second.Name, c.before))
 	if err != nil {
 		return err
 	}

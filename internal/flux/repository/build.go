@@ -103,7 +103,7 @@ func (b *Build) addFile(file engine.File) ([]*manifest.Object, error) {
 }
 
 func (b *Build) addStream(stream *manifest.Stream) ([]*manifest.Object, error) {
-	objects, err := stream.Everything()
+	objects, err := stream.AllObjects()
 	for _, o := range objects {
 		if o.Kind() == "ResourceSet" {
 			b.Unseen.add(unseenResourceSet, b.namespacedName(o))

@@ -12,8 +12,8 @@ type ValuesSource struct{ Kind, Namespace, Name string }
 
 func (s ValuesSource) String() string { return s.Kind + " " + s.Namespace + "/" + s.Name }
 
-// Empty returns the object without any values, as one line of YAML.
-func (s ValuesSource) Empty() string {
+// EmptyManifest returns the object without any values, as one line of YAML.
+func (s ValuesSource) EmptyManifest() string {
 	return fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {name: %s, namespace: %s}}",
 		s.Kind, manifest.Inline(s.Name), manifest.Inline(s.Namespace))
 }
@@ -45,10 +45,10 @@ func (r Release) MissingOptionalValues() (missing []ValuesSource) {
 	return missing
 }
 
-// Supply adds a source of values that was read from the cluster. live is nil if it does not exist there.
-func (b *Build) Supply(source ValuesSource, live *manifest.Object) {
+// AddClusterValues adds a source of values that was read from the cluster. live is nil if it does not exist there.
+func (b *Build) AddClusterValues(source ValuesSource, live *manifest.Object) {
 	if live == nil {
-		b.supplied = append(b.supplied, objectsOf([]byte(source.Empty()))...)
+		b.supplied = append(b.supplied, objectsOf([]byte(source.EmptyManifest()))...)
 	} else {
 		b.supplied = append(b.supplied, live)
 	}

@@ -34,7 +34,7 @@ func (b *Build) addRelease(r Release) {
 	}
 }
 
-func (r Release) isSkipped() bool { return fixes.HasAll(fixes.AnnotatedSkips(r.Object)) }
+func (r Release) isSkipped() bool { return fixes.NamesAllRules(fixes.AnnotatedSkips(r.Object)) }
 
 // ToCheck returns the releases that the user has not left out with an annotation.
 func (b *Build) ToCheck() []Release {

@@ -141,9 +141,9 @@ func (r *Renderer) readInstalled(rendered *Rendered) []string {
 	return apiVersions(stream.Objects)
 }
 
-// Learn adds the API versions of the CRDs that the releases install to r.APIVersions. The function that it returns
+// AddInstalledAPIVersions adds the API versions of the CRDs that the releases install to r.APIVersions. The function that it returns
 // reports whether a release may render differently with them.
-func (r *Renderer) Learn(ctx context.Context, releases []*Rendered) (isAffected func(Release) bool) {
+func (r *Renderer) AddInstalledAPIVersions(ctx context.Context, releases []*Rendered) (isAffected func(Release) bool) {
 	var groups []string
 	for _, release := range releases {
 		if release == nil {
@@ -248,7 +248,7 @@ func withoutSecrets(err error, secrets []string) error {
 // Check checks what Flux would deploy: the render after all of its post-renderers, hpafix's too.
 func (r *Rendered) Check() (*engine.Outcome, error) {
 	renderers, _ := r.Get("spec", "postRenderers").Any().([]any)
-	deployed, err := r.Render.Through(flux.PostRenderer(r.Render.Name, renderers))
+	deployed, err := r.Render.PostRender(flux.PostRenderer(r.Render.Name, renderers))
 	if err != nil {
 		return nil, err
 	}
@@ -256,6 +256,6 @@ func (r *Rendered) Check() (*engine.Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	outcome.Report = outcome.From(r.Origin())
+	outcome.Report = outcome.WithOrigin(r.Origin())
 	return outcome, nil
 }

@@ -63,9 +63,9 @@ func (b *Build) source(reference manifest.Value, namespace string) (content tree
 	return nil, isDefined
 }
 
-// IsAt reports whether the cluster's top folder is dir in the Git repository at url. If either URL is unknown, only
+// HasTopFolder reports whether the cluster's top folder is dir in the Git repository at url. If either URL is unknown, only
 // the paths are compared.
-func (b *Build) IsAt(url, dir string) bool {
+func (b *Build) HasTopFolder(url, dir string) bool {
 	if inSource(dir) != inSource(b.Cluster) {
 		return false
 	}

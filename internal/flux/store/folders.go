@@ -24,8 +24,8 @@ type Folders struct {
 	listings map[string]*listing // by kustomization.yaml
 }
 
-// OwnFile returns the transformer file that a kustomization.yaml lists and hpafix wrote, or "".
-func OwnFile(kustomization string) string {
+// ListedTransformer returns the transformer file that a kustomization.yaml lists and hpafix wrote, or "".
+func ListedTransformer(kustomization string) string {
 	l, err := readListing(kustomization)
 	if err != nil || !l.isListed {
 		return ""

@@ -28,9 +28,9 @@ func (c *Change) SharesPatchesWith(other *Change) bool {
 	return slotOf(c.Release) == slotOf(other.Release)
 }
 
-// Agree returns the changes for which every release in the same slot needs the same block. It returns an error for
+// WithoutConflicts returns the changes for which every release in the same slot needs the same block. It returns an error for
 // each change that conflicts with another, and for each stale one that shares its slot with an unchecked release.
-func Agree(builds []*repository.Build, changes []*Change) (agreed []*Change, refusals []error) {
+func WithoutConflicts(builds []*repository.Build, changes []*Change) (agreed []*Change, refusals []error) {
 	planned := map[slot][]*Change{}
 	for _, change := range changes {
 		planned[slotOf(change.Release)] = append(planned[slotOf(change.Release)], change)

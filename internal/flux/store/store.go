@@ -45,8 +45,8 @@ type Change struct {
 	isUnlisted bool
 }
 
-// Keep cancels the change, so that the release keeps its stored patches.
-func (c *Change) Keep() {
+// KeepStoredPatches cancels the change, so that the release keeps its stored patches.
+func (c *Change) KeepStoredPatches() {
 	c.isKept = true
 	c.Block = c.chain.StoredBlock()
 	c.Stale = false
@@ -61,15 +61,15 @@ func plan(r *repository.Rendered, chain patch.Chain) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	planned.Report = planned.From(r.Origin())
+	planned.Report = planned.WithOrigin(r.Origin())
 	change := &Change{Plan: planned, Release: r.Release, chain: chain}
 	switch {
 	case len(planned.Stopping()) > 0:
-		change.Keep()
+		change.KeepStoredPatches()
 	case r.IsPartial() && planned.NeedsNewPatches():
 		return nil, fmt.Errorf("it needs patches, but %s", r.Doubts[0])
 	case r.IsPartial():
-		change.Keep()
+		change.KeepStoredPatches()
 	}
 	return change, nil
 }
