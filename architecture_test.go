@@ -18,7 +18,8 @@ func TestImportsRunDownTheTableOfTheArchitecture(t *testing.T) {
 	page, err := os.ReadFile("docs/architecture.md")
 	Must(t, err)
 	var table []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `(internal/[a-z/]+|fixes|postrender)` \\|").FindAllSubmatch(page, -1) {
+	packageRow := regexp.MustCompile("(?m)^\\| `(internal/[a-z/]+|fixes|postrender)` \\|")
+	for _, row := range packageRow.FindAllSubmatch(page, -1) {
 		table = append(table, module+string(row[1]))
 	}
 

@@ -67,7 +67,8 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 	// The controller's own TooManyReplicas outlasts a spike by the whole scale-down window.
 	isPinned := now.Count >= now.Max && now.Asked(r) > now.Max
 	othersIdle := !isNeededByOthers(now)
-	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less", describeUse(s, r), r.FormatReading(now.ShrinksAt(now.Count)))
+	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less",
+		describeUse(s, r), r.FormatReading(now.ShrinksAt(now.Count)))
 
 	switch {
 	case w != nil && w.IsRollingOut():

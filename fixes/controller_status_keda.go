@@ -53,7 +53,8 @@ func checkKEDAStatus(s *subject) bool {
 	ready := s.Condition("Ready")
 	fallback := s.Condition("Fallback")
 	// KEDA does not count cpu and memory among the triggers that work.
-	resourceTriggersWork := ready.Reason == "TriggerError" && slices.ContainsFunc(s.Metrics(), scaling.Metric.IsCPUOrMemory)
+	hasResourceTrigger := slices.ContainsFunc(s.Metrics(), scaling.Metric.IsCPUOrMemory)
+	resourceTriggersWork := ready.Reason == "TriggerError" && hasResourceTrigger
 	isPartial := ready.Reason == "PartialTriggerError" || resourceTriggersWork
 	lacksHPA := s.HPA() == nil && !s.IsHTTP()
 	switch {

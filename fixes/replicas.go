@@ -45,7 +45,8 @@ func dropReplicas(p *pass) {
 	}
 	for _, s := range p.subjects {
 		w := s.Target().Workload
-		if former, ok := p.WithoutReplicas[s.ID()]; ok && w == nil { // The reference has gained a typo since the last deploy.
+		// The reference may have gained a typo since the last deploy.
+		if former, ok := p.WithoutReplicas[s.ID()]; ok && w == nil {
 			w = p.release.Scalable(former.Namespace, former.Name)
 		}
 		if w == nil || seen[w] {

@@ -31,7 +31,8 @@ func checkThrottled(s *subject, now scaling.Standing) bool {
 		"its pods are throttled at their cpu limit of %s, so the reading cannot pass %s against a target of %s, "+
 			"however high the load. Each step adds about %.0f%% and waits %s for the new pods to start, so it takes "+
 			"%s to double.",
-		scaling.Format(scaling.CPU, cores), r.FormatReading(ceiling), r.FormatReading(1), 100*(ceiling-1), w.StartsIn(), capped).
+		scaling.Format(scaling.CPU, cores), r.FormatReading(ceiling), r.FormatReading(1),
+		100*(ceiling-1), w.StartsIn(), capped).
 		Advise("Lower the target to %s, or raise the cpu limit to %s.%s", r.FormatReading(ceiling/2),
 			scaling.Format(scaling.CPU, 2*onTarget), s.overlayTarget(r.Metric, ceiling/2))
 	return true
@@ -55,7 +56,9 @@ func (s *subject) isOnlyStarting(now scaling.Standing) bool {
 	if w.IsRollingOut() || len(s.unrepaired()) > 0 {
 		return false
 	}
-	hasFailed := func(pod *scaling.Workload) bool { return pod.WaitingReason() != "" || unreadyFor(pod) > timeToStart(w) }
+	hasFailed := func(pod *scaling.Workload) bool {
+		return pod.WaitingReason() != "" || unreadyFor(pod) > timeToStart(w)
+	}
 	if slices.ContainsFunc(unreadyPods(w), hasFailed) {
 		return false
 	}

@@ -73,7 +73,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))
 	}
-	// Try needs permission to write, which --dry-run must not require.
+	// DryRun needs permission to write, which --dry-run must not require.
 	if a.DryRun {
 		return r, nil
 	}

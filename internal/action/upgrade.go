@@ -50,7 +50,9 @@ func (a Upgrade) render(ctx context.Context, env Env) (*upgrade.Upgrade, Report,
 	if err != nil {
 		return nil, Report{}, err
 	}
-	request := upgrade.Request{Chart: chart.Chart, PostRenderer: chart.first, Options: a.Options, IsConfirmed: a.Adoption.Yes}
+	request := upgrade.Request{
+		Chart: chart.Chart, PostRenderer: chart.first, Options: a.Options, IsConfirmed: a.Adoption.Yes,
+	}
 	target := upgrade.Target{Notice: env.Notice, Warn: env.Warn}
 	if request.Command, target.Intent, err = chart.Command.ReadIntent(chart.Helm.Major); err != nil {
 		return nil, Report{}, err

@@ -25,7 +25,8 @@ type NextUpgrade struct {
 	HelmRelease *flux.HelmRelease
 }
 
-// NamedWorkload is a workload on adopt's command line. Replicas is what the next upgrade states, and absent if it states none.
+// NamedWorkload is a workload on adopt's command line. Replicas is what the next upgrade states, and absent if it
+// states none.
 type NamedWorkload struct {
 	ID       resid.ResId
 	Replicas apply.Replicas

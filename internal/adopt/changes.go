@@ -54,7 +54,7 @@ func (p *Plan) Risks() (clauses []string) {
 	return clauses
 }
 
-// UnreadNotice returns the message for an error in Release.Unread.
+// UnreadNotice returns the message for an error in Release.ReadErrors.
 func UnreadNotice(unread error) string {
 	return fmt.Sprintf("%v. hpafix goes on without that.", unread)
 }
@@ -105,8 +105,8 @@ func (d Decision) isBounded() bool {
 	return bounded != running && bounded == d.After.Replicas
 }
 
-// PreparedNotices returns a sentence for each workload that adopt leaves alone, because an earlier command has prepared it for
-// an upgrade that sets replicas again.
+// PreparedNotices returns a sentence for each workload that adopt leaves alone, because an earlier command has prepared
+// it for an upgrade that sets replicas again.
 func (p *Plan) PreparedNotices() (sentences []string) {
 	for _, d := range p.Decisions {
 		if d.IsPreparedForReplicas {

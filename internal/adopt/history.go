@@ -31,8 +31,8 @@ type History struct {
 	records []*cluster.Record
 }
 
-// EmptyHistory returns a history without records, for workloads that have no revision that Helm would compare them with.
-// Its Base is nil.
+// EmptyHistory returns a history without records, for workloads that have no revision that Helm would compare them
+// with. Its Base is nil.
 func EmptyHistory(c *cluster.Cluster, name string) *History { return &History{Name: name, Cluster: c} }
 
 func (h *History) String() string {
@@ -53,8 +53,8 @@ func (h *History) Newest() *cluster.Record {
 	return h.records[len(h.records)-1]
 }
 
-// OnlyBaseAndLastSuccess returns the history with only the revisions that an upgrade uses: the base, and the one that Helm would roll
-// back to. It is for a caller that edits no record.
+// OnlyBaseAndLastSuccess returns the history with only the revisions that an upgrade uses: the base, and the one that
+// Helm would roll back to. It is for a caller that edits no record.
 func (h *History) OnlyBaseAndLastSuccess() *History {
 	short := *h
 	lastSuccess := h.lastSuccess()

@@ -54,8 +54,8 @@ func (r *Release) WithHistory(h *History) (_ *Release, err error) {
 }
 
 // Survey reads all that the rules can use to repair a coming render: the base, the cluster's version, and its
-// LimitRanges, quotas and autoscalers. If a read of the cluster fails, the others go on and its error is put in Unread.
-// namespace is the namespace of the render's objects. Under Flux, the records may be in another.
+// LimitRanges, quotas and autoscalers. If a read of the cluster fails, the others go on and its error is put in
+// ReadErrors. namespace is the namespace of the render's objects. Under Flux, the records may be in another.
 func (h *History) Survey(
 	ctx context.Context, e *engine.Engine, render engine.File, namespace string,
 ) (*Release, error) {

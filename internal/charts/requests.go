@@ -70,7 +70,8 @@ func (s *search) fillZeroRequests(outcome *engine.Outcome) (compare.Revision, er
 	if err != nil {
 		return nil, err
 	}
-	filled, err := s.engine.WithoutAutoscalerOverlays().Repair(s.info, engine.File{Name: "the render", Content: withGaps})
+	rendered := engine.File{Name: "the render", Content: withGaps}
+	filled, err := s.engine.WithoutAutoscalerOverlays().Repair(s.info, rendered)
 	if err != nil {
 		return nil, err
 	}

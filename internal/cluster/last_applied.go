@@ -24,8 +24,8 @@ func (w *Workload) IsInLastApplied() bool {
 	return found
 }
 
-// HelmReleaseName returns the name of the Helm release that deploys the workload. It is "" if there is none, or if kubectl
-// or Argo CD has applied the workload, since they may have taken it over.
+// HelmReleaseName returns the name of the Helm release that deploys the workload. It is "" if there is none, or if
+// kubectl or Argo CD has applied the workload, since they may have taken it over.
 func (w *Workload) HelmReleaseName() string {
 	annotations := w.live.GetAnnotations()
 	if annotations[scaling.LastApplied] != "" || annotations["argocd.argoproj.io/tracking-id"] != "" {

@@ -78,8 +78,8 @@ func (e *Engine) Namespace() string { return e.settings.Namespace }
 // Version returns the Kubernetes version that the options give, or else an assumed one.
 func (e *Engine) Version() scaling.Version { return e.settings.Version }
 
-// LastResortRequest returns the amount that the options give as the last resort for a resource. It returns "" if there is none,
-// or if the amount looks like a mistake, such as 100 cores for 100m.
+// LastResortRequest returns the amount that the options give as the last resort for a resource. It returns "" if there
+// is none, or if the amount looks like a mistake, such as 100 cores for 100m.
 func (e *Engine) LastResortRequest(resource string) string {
 	answer := e.lastResort.Request(nil, scaling.Container{}, resource)
 	if answer.Doubt.For(finding.Shell) != "" {

@@ -56,8 +56,8 @@ func isLocalPath(name string) bool {
 	return looksLikePath || !strings.Contains(name, "/")
 }
 
-// PullIfRemote pulls a command's chart into dir, unless it is on disk, and returns the command for that copy. Every run of
-// Helm then gets the same chart, even if a tag moves or a new version is published meanwhile.
+// PullIfRemote pulls a command's chart into dir, unless it is on disk, and returns the command for that copy. Every run
+// of Helm then gets the same chart, even if a tag moves or a new version is published meanwhile.
 func (h *Helm) PullIfRemote(ctx context.Context, l CommandLine, dir string) (CommandLine, error) {
 	name := l.Chart()
 	isLocal := isLocalPath(name) && l.Value("repo") == ""

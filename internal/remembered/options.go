@@ -71,7 +71,8 @@ func (r *Record) HasOptions() bool {
 // IsEmpty reports whether there is nothing to remember.
 func (r *Record) IsEmpty() bool { return !r.HasOptions() && len(r.KeptRequests) == 0 }
 
-// DisablesHpafix reports whether the options make hpafix change nothing, as in the last upgrade before plain Helm takes over.
+// DisablesHpafix reports whether the options make hpafix change nothing, as in the last upgrade before plain Helm takes
+// over.
 func (r *Record) DisablesHpafix() bool { return slices.Contains(r.Skip, "all") && len(r.Add) == 0 }
 
 // Of returns the record of some options, with the contents of their files. It leaves out the options that are meant for

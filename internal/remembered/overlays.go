@@ -49,8 +49,8 @@ func (f File) asOverlays() (overlayFile, error) {
 	return readOverlayFile(name, map[string][]byte{name: f.Content})
 }
 
-// OverlaysForRelease returns the overlays of a file that are meant for this release, and counts the others. One file may serve a
-// whole cluster, if each of its overlays names one object.
+// OverlaysForRelease returns the overlays of a file that are meant for this release, and counts the others. One file
+// may serve a whole cluster, if each of its overlays names one object.
 func (t Targets) OverlaysForRelease(f File) (own []*manifest.Object, others int, _ error) {
 	file, err := f.asOverlays()
 	if err != nil {

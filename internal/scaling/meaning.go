@@ -57,7 +57,8 @@ func (m Metric) Threshold(p PodResources) string {
 		Share(m.Name, request, percent))
 }
 
-// ThresholdPerPod returns the use of one of w's pods, in cores or bytes, at which a metric on cpu or memory is on target.
+// ThresholdPerPod returns the use of one of w's pods, in cores or bytes, at which a metric on cpu or memory is on
+// target.
 func (m Metric) ThresholdPerPod(w *Workload) (threshold float64, isKnown bool) {
 	if percent, ok := m.Percent(); ok && m.IsCPUOrMemory() {
 		request, complete := w.Resources(m.Name).Total(Requests, m.Container)

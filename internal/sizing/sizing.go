@@ -143,8 +143,8 @@ func parseLastResortAmount(name, text string) (Amount, error) {
 	return amount, nil
 }
 
-// MemoryRequestForUtilization returns the memory request at which this measured use is the target utilization. It rounds up to whole
-// mebibytes.
+// MemoryRequestForUtilization returns the memory request at which this measured use is the target utilization. It
+// rounds up to whole mebibytes.
 func (a Amount) MemoryRequestForUtilization(percent int64) Amount {
 	mebibytes := int64(math.Ceil(a.Quantity.AsApproximateFloat64() * 100 / float64(percent) / scaling.Mebibyte))
 	request := resource.NewQuantity(mebibytes*scaling.Mebibyte, resource.BinarySI)

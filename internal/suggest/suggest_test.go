@@ -206,7 +206,9 @@ func TestTheReplayPricesAWindow(t *testing.T) {
 
 func TestTheReplayKeepsToALimit(t *testing.T) {
 	// A limit under the threshold hides the load from the controller.
-	for _, resources := range []string{"{requests: {cpu: 1}, limits: {cpu: 800m}}", "{requests: {cpu: 2}, limits: {cpu: 1}}"} {
+	for _, resources := range []string{
+		"{requests: {cpu: 1}, limits: {cpu: 800m}}", "{requests: {cpu: 2}, limits: {cpu: 1}}",
+	} {
 		if today := (service{"cpu", resources, 2, 20, steady(10), 20}).advise(t).Today; today.Most != 2 {
 			t.Errorf("with %s, it grows to %d pods", resources, today.Most)
 		}

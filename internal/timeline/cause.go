@@ -90,7 +90,8 @@ func (s step) earlier() scrape { return s.scrapes[max(s.i-2, 0)] }
 
 func (s step) endsAtScrapedCount() bool { return s.to == s.after.count }
 
-// isMissingFromStatus reports whether the HPA's status does not have the new count yet, as it would if the HPA had set it.
+// isMissingFromStatus reports whether the HPA's status does not have the new count yet, as it would if the HPA had set
+// it.
 func (s step) isMissingFromStatus() bool {
 	isWorking := s.after.hasStatusOfItsTime() && !s.after.isInactive
 	differs := s.endsAtScrapedCount() && s.after.desired != s.to

@@ -29,7 +29,8 @@ func newReplayer(t *Timeline, today Setup, sharesMemory bool) replayer {
 		requests[m.withoutTargetType()] = m.request
 	}
 	for _, m := range t.recording.metrics {
-		r.addDemand(m.withoutTargetType(), t.recording.demandOf(m, r.isShared(m.Metric), requests[m.withoutTargetType()]))
+		measured := m.withoutTargetType()
+		r.addDemand(measured, t.recording.demandOf(m, r.isShared(m.Metric), requests[measured]))
 	}
 	return r
 }
@@ -90,7 +91,8 @@ func (r replayer) firstCount(replay controller.Replay) int64 {
 func (r replayer) loadsUnder(s Setup) (loads []controller.Load) {
 	metrics := slices.Clone(s.metrics)
 	for _, m := range r.today.metrics {
-		if !slices.ContainsFunc(metrics, func(own setupMetric) bool { return own.withoutTargetType() == m.withoutTargetType() }) {
+		isSame := func(own setupMetric) bool { return own.withoutTargetType() == m.withoutTargetType() }
+		if !slices.ContainsFunc(metrics, isSame) {
 			const neverReached = math.MaxInt32
 			m.model.Target = neverReached
 			metrics = append(metrics, m)

@@ -66,7 +66,8 @@ func (r *Rollback) Check(ctx context.Context) (*adopt.Plan, error) {
 	command := r.applyCommand(r.Intent.IsServerSide(r.To.IsServerSide), r.release.Base)
 	command.RollbackTo = r.To.Revision
 	return r.plan(ctx, adopt.Request{
-		Command: command, Rights: apply.Deploy, Coming: adopt.ManifestsForRollback(r.To, r.Outcome), IsWholeRevision: true,
+		Command: command, Rights: apply.Deploy, Coming: adopt.ManifestsForRollback(r.To, r.Outcome),
+		IsWholeRevision: true,
 	})
 }
 

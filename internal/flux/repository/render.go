@@ -141,8 +141,8 @@ func (r *Renderer) readInstalled(rendered *Rendered) []string {
 	return apiVersions(stream.Objects)
 }
 
-// AddInstalledAPIVersions adds the API versions of the CRDs that the releases install to r.APIVersions. The function that it returns
-// reports whether a release may render differently with them.
+// AddInstalledAPIVersions adds the API versions of the CRDs that the releases install to r.APIVersions. The function
+// that it returns reports whether a release may render differently with them.
 func (r *Renderer) AddInstalledAPIVersions(ctx context.Context, releases []*Rendered) (isAffected func(Release) bool) {
 	var groups []string
 	for _, release := range releases {

@@ -63,8 +63,8 @@ func (b *Build) source(reference manifest.Value, namespace string) (content tree
 	return nil, isDefined
 }
 
-// HasTopFolder reports whether the cluster's top folder is dir in the Git repository at url. If either URL is unknown, only
-// the paths are compared.
+// HasTopFolder reports whether the cluster's top folder is dir in the Git repository at url. If either URL is unknown,
+// only the paths are compared.
 func (b *Build) HasTopFolder(url, dir string) bool {
 	if inSource(dir) != inSource(b.Cluster) {
 		return false

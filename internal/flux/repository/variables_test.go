@@ -3,7 +3,8 @@ package repository
 import "testing"
 
 func TestEveryPlaceholderInAListBecomesFalse(t *testing.T) {
-	if got := string(withFalse([]byte(`{"a":["p","p","p"],"b":"xp"}`), "p")); got != `{"a":[false,false,false],"b":"xp"}` {
+	got := string(withFalse([]byte(`{"a":["p","p","p"],"b":"xp"}`), "p"))
+	if got != `{"a":[false,false,false],"b":"xp"}` {
 		t.Errorf("got %s", got)
 	}
 }

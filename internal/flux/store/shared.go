@@ -28,8 +28,9 @@ func (c *Change) SharesPatchesWith(other *Change) bool {
 	return slotOf(c.Release) == slotOf(other.Release)
 }
 
-// WithoutConflicts returns the changes for which every release in the same slot needs the same block. It returns an error for
-// each change that conflicts with another, and for each stale one that shares its slot with an unchecked release.
+// WithoutConflicts returns the changes for which every release in the same slot needs the same block. It returns an
+// error for each change that conflicts with another, and for each stale one that shares its slot with an unchecked
+// release.
 func WithoutConflicts(builds []*repository.Build, changes []*Change) (agreed []*Change, refusals []error) {
 	planned := map[slot][]*Change{}
 	for _, change := range changes {

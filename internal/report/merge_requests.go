@@ -5,8 +5,8 @@ import (
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// MergeMissingRequests merges a missing cpu request and a missing memory request that have one cause and one fix. It also leaves
-// out the findings for other releases. It is for text reports: programs get each finding separately.
+// MergeMissingRequests merges a missing cpu request and a missing memory request that have one cause and one fix. It
+// also leaves out the findings for other releases. It is for text reports: programs get each finding separately.
 func MergeMissingRequests(findings []*finding.Finding, host finding.Host) (shown []*finding.Finding) {
 	type key struct {
 		object   *scaling.Object
