@@ -45,9 +45,9 @@ func checkSurplus(s *subject) {
 	}
 }
 
-// isNeededByOthers reports whether a metric besides the deciding one fails, or asks for more than the minimum and more
+// otherMetricsNeedPods reports whether a metric besides the deciding one fails, or asks for more than the minimum and more
 // than half of the pods.
-func isNeededByOthers(now scaling.Standing) bool {
+func otherMetricsNeedPods(now scaling.Standing) bool {
 	return slices.ContainsFunc(now.Others, func(other scaling.Reading) bool {
 		if other.Name == now.Decider.Name {
 			return false
@@ -66,7 +66,7 @@ func checkHeldUp(s *subject, now scaling.Standing) {
 	isIdle := r.IsCPUOrMemory() && use.AsApproximateFloat64() <= idleCPU
 	// The controller's own TooManyReplicas outlasts a spike by the whole scale-down window.
 	isPinned := now.Count >= now.Max && now.Asked(r) > now.Max
-	othersIdle := !isNeededByOthers(now)
+	othersIdle := !otherMetricsNeedPods(now)
 	shrinks := fmt.Sprintf("%s. It shrinks only at %s or less",
 		describeUse(s, r), r.FormatReading(now.ShrinksAt(now.Count)))
 

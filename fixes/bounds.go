@@ -34,7 +34,7 @@ func checkBounds(s *subject) {
 	canScaleFromZero := len(metrics) == 0 || slices.ContainsFunc(metrics, func(m scaling.Metric) bool {
 		return !m.IsCPUOrMemory()
 	})
-	cannotWakeKEDA := s.IsKEDA() && !canScaleFromZero
+	hasOnlyResourceTriggers := s.IsKEDA() && !canScaleFromZero
 	switch {
 	case most.Count < 1:
 		s.refuse(most.Value, "%s is %s, so it is rejected.", most.Key(), show(most.Value)).
@@ -57,11 +57,11 @@ func checkBounds(s *subject) {
 			least.Key(), scaleToZeroFrom, s.pass.cluster())
 		f.Advise("See that the gate is on, or that the cluster runs 1.%d or later.", scaleToZeroFrom).
 			Refusal = finding.Possible
-	case cannotWakeKEDA && !isCheckedByKEDA(s.Target()):
+	case hasOnlyResourceTriggers && !isCheckedByKEDA(s.Target()):
 		s.report(finding.Info, least.Value, "%s is 0 with only cpu or memory triggers, so it keeps one pod.",
 			least.Key()).
 			Advise("To scale to zero, add another kind of trigger.")
-	case cannotWakeKEDA:
+	case hasOnlyResourceTriggers:
 		s.refuse(least.Value,
 			"%s is 0 with only cpu or memory triggers, which cannot wake a workload without pods, so KEDA rejects it.",
 			least.Key()).

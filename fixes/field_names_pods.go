@@ -17,6 +17,7 @@ func (m mover) checkContainers(w *scaling.Workload) {
 	for _, c := range w.Counted("") {
 		resources := c.Get("resources")
 		for name, field := range c.Fields() {
+			// A longer key is too far from resources, requests and limits to be a typo.
 			mayBeMistaken := name != "resources" && len(name) <= len("resources")+1
 			if field.Kind() != manifest.Map || !mayBeMistaken {
 				continue

@@ -69,7 +69,8 @@ func (s *subject) faultOfAPI(api string) string {
 	return cmp.Or(s.pass.MetricsAPIs[api].Fault, faultInStatus(s, api))
 }
 
-// faultInStatus returns the fault of a whole metrics API that an HPA's status shows, or "". One failed metric is none.
+// faultInStatus returns the fault of a whole metrics API that an HPA's status shows, or "". A single failed metric does
+// not count.
 func faultInStatus(s *subject, api string) string {
 	if s.HPA() == nil {
 		return ""

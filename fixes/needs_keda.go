@@ -29,10 +29,10 @@ func (s *subject) webhookZeros(m scaling.Metric, resources scaling.PodResources)
 		request, _ := resources.Request(c)
 		limit, _ := resources.Limit(c)
 		_, byDefault := resources.Default(scaling.Requests)
-		isCovered := byDefault || s.hasPodLevelRequest(m)
+		hasRequestFromElsewhere := byDefault || s.hasPodLevelRequest(m)
 		isZero := request.IsZero() && limit.IsZero()
 		statesZero := isZero && !resources.IsGap(c)
-		return isCovered || !statesZero
+		return hasRequestFromElsewhere || !statesZero
 	})
 }
 

@@ -33,7 +33,7 @@ func reportSurge(s *subject, now scaling.Standing, r scaling.Reading, needed int
 	running := needed + w.Surge(needed)
 	after := now.AfterSurge(w, needed, r)
 
-	// One more pod that brings no other is a small cost, and until a rollout has added it, it is only a prediction.
+	// It is only information if the surge adds just one pod, and no rollout has added that pod yet.
 	level := finding.Warning
 	isOnePod := now.AfterSurge(w, after, r) == needed+1
 	if isOnePod && now.Count == needed {

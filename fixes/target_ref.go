@@ -39,7 +39,7 @@ func checkTargetRef(s *subject) {
 	case t.Name == "":
 		s.refuse(t.Ref, "%s has no name, so it is rejected.", t.Ref.Path()).
 			Advise("Name the workload to scale.%s", suggestTarget(s))
-	case resolves && !s.needsExactVersion(w):
+	case resolves && !s.hasWrongVersion(w):
 		checkRunsOwnPods(s, w)
 	case w == nil && t.Unscalable():
 		s.report(finding.Error, t.Ref, "%s has no count that could be set, so it is never scaled.", t).
@@ -66,7 +66,7 @@ func reportMissingTarget(s *subject) {
 		return w.Scalable() && fitsKind
 	}
 	isUnknownKind := kind == nil && t.Kind != ""
-	isKindInItsGroup := kind != nil && t.MatchesKind(kind)
+	hasWrongKindOrGroup := kind == nil || !t.MatchesKind(kind)
 	elsewhere := s.pass.release.NamespacesWith(t.Name)
 	isOnlyElsewhere := len(t.SameName) == 0 && len(elsewhere) > 0
 	switch {
@@ -89,7 +89,7 @@ func reportMissingTarget(s *subject) {
 		s.report(finding.Warning, t.Ref,
 			"%s is not among the running objects that hpafix has read, so there may be nothing to scale.", t).
 			Advise("Correct scaleTargetRef.%s", suggestTarget(s))
-	case isGroupRemoved(t) || !isKindInItsGroup:
+	case isGroupRemoved(t) || hasWrongKindOrGroup:
 		s.report(finding.Error, t.Ref,
 			"it refers to kind %q in %q, which cannot be scaled, and the input has no workload %s to tell "+
 				"what was meant.", t.Kind, t.APIVersion, t.Name).
@@ -120,9 +120,9 @@ func checkRunsOwnPods(s *subject, w *scaling.Workload) {
 	}
 }
 
-// needsExactVersion reports whether a ScaledObject refers to w by the wrong API version. KEDA looks the version up,
+// hasWrongVersion reports whether a ScaledObject refers to w by the wrong API version. KEDA looks the version up,
 // while the HPA controller goes by the group alone.
-func (s *subject) needsExactVersion(w *scaling.Workload) bool {
+func (s *subject) hasWrongVersion(w *scaling.Workload) bool {
 	if !s.IsKEDA() || s.Target().Custom() {
 		return false
 	}
@@ -160,7 +160,7 @@ func retarget(s *subject) {
 func pointAt(s *subject, w *scaling.Workload, f *finding.Finding) {
 	var edits []manifest.Edit
 	t := s.Target()
-	if scaling.Group(t.APIVersion) != w.Info.Group() || s.needsExactVersion(w) {
+	if scaling.Group(t.APIVersion) != w.Info.Group() || s.hasWrongVersion(w) {
 		edits = append(edits, t.Ref.Get("apiVersion").Set(w.Info.APIVersion))
 	}
 	if t.Kind != w.Kind {

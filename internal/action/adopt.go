@@ -47,7 +47,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		return r, a.explain(err, env)
 	}
 	for _, unread := range plan.ReadErrors {
-		env.Notice(adopt.UnreadNotice(unread))
+		env.Notice(adopt.ReadErrorNotice(unread))
 	}
 	if hidesPlan {
 		warnWithoutPlan(env, plan)
@@ -73,7 +73,7 @@ func (a Adopt) Run(ctx context.Context, env Env) (r Report, _ error) {
 		}
 		return PrintLines(out, "Done. "+strings.Join(plan.NextSteps(), " "))
 	}
-	// DryRun needs permission to write, which --dry-run must not require.
+	// The API server's dry run needs permission to write, which --dry-run must not require.
 	if a.DryRun {
 		return r, nil
 	}

@@ -82,7 +82,7 @@ func (a Check) checkOutsideReleases(
 	if err != nil {
 		return engine.Report{}, err
 	}
-	result := outcome.WithFindings(slices.DeleteFunc(outcome.Findings, build.IgnoresReplicasOf))
+	result := outcome.WithFindings(slices.DeleteFunc(outcome.Findings, build.IsAboutIgnoredReplicas))
 	if len(run.builds) > 1 {
 		result = result.WithOrigin(finding.Origin{Cluster: build.Cluster})
 	}

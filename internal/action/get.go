@@ -102,7 +102,7 @@ func (a Get) chooseRevision(records []*cluster.Record) (*cluster.Record, error) 
 // lookBack tells the user of the last earlier revision that had options, and returns its number, or 0. It is for a
 // release whose records lack hpafix's label.
 func (a Get) lookBack(ctx context.Context, env Env, c *cluster.Cluster, records []*cluster.Record) (int, error) {
-	earlier, err := remembered.LastUnlabelledOptions(ctx, records)
+	earlier, err := remembered.LastOptionsWithoutLabel(ctx, records)
 	if err != nil || earlier == nil {
 		return 0, err
 	}

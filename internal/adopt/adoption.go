@@ -16,7 +16,7 @@ import (
 
 // NextUpgrade is what `hpafix adopt` knows about the upgrade that follows it. Another tool runs that upgrade.
 type NextUpgrade struct {
-	// NamedWorkload are the workloads on the command line. If there are any, no other workload is adopted.
+	// Named are the workloads on the command line. If there are any, no other workload is adopted.
 	Named []NamedWorkload
 	// Coming is the next upgrade's render as the rules have repaired it, or nil.
 	Coming *engine.Outcome

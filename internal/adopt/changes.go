@@ -54,9 +54,9 @@ func (p *Plan) Risks() (clauses []string) {
 	return clauses
 }
 
-// UnreadNotice returns the message for an error in Release.ReadErrors.
-func UnreadNotice(unread error) string {
-	return fmt.Sprintf("%v. hpafix goes on without that.", unread)
+// ReadErrorNotice returns the message for an error in Release.ReadErrors.
+func ReadErrorNotice(err error) string {
+	return fmt.Sprintf("%v. hpafix goes on without that.", err)
 }
 
 func (d Decision) changesPods() bool {

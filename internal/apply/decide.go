@@ -168,8 +168,8 @@ func (s Snapshot) stop(plan Plan, may Rights) Stop {
 }
 
 // keepsAutoscaler reports whether an autoscaler may scale the workload after the apply. If the cluster's autoscalers
-// could not be listed, it assumes that the base lacks a count because of one of them. It does not assume so if the
-// base has an autoscaler of its own, since that explains the missing count.
+// could not be listed, it assumes that one of them scales the workload, unless the base has its own autoscaler,
+// which explains why it states no count.
 func (s Snapshot) keepsAutoscaler() bool {
 	mayHaveUnseen := s.MayHaveAutoscaler && !s.base().Autoscaler.Exists
 	return s.Coming.Autoscaler.Exists || mayHaveUnseen

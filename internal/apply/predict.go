@@ -90,8 +90,8 @@ func appliedServerSide(coming Manifest, live Object) Object {
 
 func patched(stored, coming Manifest, live Object) Object {
 	isSame := stored.Replicas == coming.Replicas
-	// Helm resets the live count only to one that the manifest has. For a custom resource it compares only the two
-	// manifests, and never looks at the live object.
+	// Helm corrects a changed live count only if the manifest states replicas. For a custom resource it compares only
+	// the two manifests, and never looks at the live object.
 	ignoresDrift := live.IsCustom || coming.Replicas.IsAbsent()
 	if isSame && ignoresDrift {
 		return live

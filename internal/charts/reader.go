@@ -191,7 +191,7 @@ func (r *reader) branch(n *parse.BranchNode, s scope, dots func(condition term) 
 	}
 }
 
-// scopeWhere returns the scope of the branch in which a condition is true, or false if truth is false.
+// scopeWhere returns the scope of the branch in which a condition evaluates to truth.
 func (r *reader) scopeWhere(s scope, condition term, truth bool) scope {
 	s.variables = maps.Clone(s.variables)
 	s.conditions = append(slices.Clip(s.conditions), condition)

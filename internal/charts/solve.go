@@ -8,8 +8,8 @@ import (
 	"github.com/hpafix/hpafix/internal/manifest"
 )
 
-// solve returns the values to set so that a condition is true, or false if truth is false. needs is empty if the
-// condition is that way already. ok is false if no such values are known.
+// solve returns the values to set so that a condition evaluates to truth. needs is empty if the condition is that way
+// already. ok is false if no such values are known.
 func (r *reader) solve(t term, truth bool) (needs change, ok bool) {
 	switch t.function {
 	case "not", "empty":

@@ -57,7 +57,7 @@ func parseTimeout(text string) (time.Duration, error) {
 		return 0, errors.New("write a duration such as 10s or 2m, or 0 for no limit")
 	}
 	if timeout == 0 {
-		return -1, nil
+		return -1, nil // In a Connection, 0 means the default, and a negative timeout means no limit.
 	}
 	return timeout, nil
 }
@@ -135,8 +135,9 @@ func withoutConnectionFlags(f *pflag.FlagSet, args []string) (kept []string) {
 	return slices.Concat(kept, args)
 }
 
-// leadingFlag returns the flag that args start with, or nil, and how many arguments it takes up with its value.
-// Of joined shorthands, as in -ys URL, it returns the one that takes a value, and the letters before it.
+// leadingFlag returns the flag that args start with, or nil, and how many arguments it takes up with its value. If
+// short flags are joined, as in -ys URL, flag is the one that takes a value, and before holds the letters in front of
+// it.
 func leadingFlag(f *pflag.FlagSet, args []string) (flag *pflag.Flag, before string, count int) {
 	withValue := min(2, len(args))
 	if long, isLong := strings.CutPrefix(args[0], "--"); isLong {

@@ -51,7 +51,7 @@ func withHelmNames(line helm.CommandLine, own *pflag.FlagSet) helm.CommandLine {
 func withHelmSettings(c cluster.Connection, line helm.CommandLine) cluster.Connection {
 	var result cluster.Connection
 	flags := kubectlFlags(&result)
-	result = c // This follows the declarations, which reset their variables.
+	result = c // Copy c only now: declaring a flag resets its variable.
 	for name, helmName := range finding.HelmFlags {
 		flag := flags.Lookup(name)
 		for _, value := range line.Values(helmName) {

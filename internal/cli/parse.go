@@ -58,7 +58,7 @@ func isFlagWithValue(arg string) bool {
 // skim reads the arguments with the flags of all commands, and goes on past an unknown one, so that --report and
 // --quiet apply to that error too. It returns the words that may name a command, and the place of the first.
 func (in *invocation) skim(args []string) (words []string, at int, flags *pflag.FlagSet) {
-	// These come first, since the first command that declares --server has no -s.
+	// Add kubectl's flags first. The first declaration of a flag wins, and template declares --server without -s.
 	flags = kubectlFlags(&cluster.Connection{})
 	for _, c := range commands() {
 		flags.AddFlagSet(c.flags())

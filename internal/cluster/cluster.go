@@ -142,7 +142,7 @@ func (c Connection) WriteKubeconfigForHelm(file, newName string) (string, error)
 	if context == nil {
 		return "", fmt.Errorf("kubeconfig: context %q does not exist", name)
 	}
-	// Helm would pass over a name that a context has and the kubeconfig lacks.
+	// Helm would silently ignore a cluster or user that the kubeconfig does not define.
 	if c.Cluster != "" && own.Clusters[c.Cluster] == nil {
 		return "", fmt.Errorf("kubeconfig: cluster %q does not exist", c.Cluster)
 	}
@@ -169,8 +169,8 @@ func (c Connection) WriteKubeconfigForHelm(file, newName string) (string, error)
 	return strings.Join(files, string(filepath.ListSeparator)), nil
 }
 
-// userWithCertificate returns a user who logs in with the client certificate, and impersonates whom the context's
-// own user does. That user may be nil.
+// userWithCertificate returns a user who logs in with the client certificate. It keeps the impersonation
+// settings of the context's own user, which may be nil.
 func (c Connection) userWithCertificate(own *clientcmdapi.AuthInfo) (user *clientcmdapi.AuthInfo, err error) {
 	if c.CertFile == "" || c.KeyFile == "" {
 		return nil, errors.New("--client-certificate and --client-key need each other")

@@ -104,8 +104,8 @@ func distinctFindings(all []*finding.Finding) (distinct []*finding.Finding) {
 	return distinct
 }
 
-// distinctStatuses keeps each autoscaler once, with its worst status. Its findings become those of report that are
-// about a fault which the autoscaler has in any render.
+// distinctStatuses keeps each autoscaler once, with its worst status. Each autoscaler gets the findings of report for
+// the faults that it has in any render.
 func distinctStatuses(all []AutoscalerStatus, report Report) (distinct []AutoscalerStatus) {
 	renderedTogether := map[[2]resid.ResId]bool{}
 	for _, s := range all {

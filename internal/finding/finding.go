@@ -66,7 +66,7 @@ type Finding struct {
 	ForOtherRelease bool
 	// Refusal says whether the autoscaler is refused for this fault.
 	Refusal Refusal
-	// Inactive is set if the autoscaler does nothing while it has this fault, even under the most lenient host.
+	// Inactive is set if the autoscaler does nothing while it has this fault, even under the most lenient client.
 	Inactive bool
 	// Advisory is set if the fault rests on a table that may be out of date, so no repair may depend on it.
 	Advisory bool

@@ -62,7 +62,7 @@ func (f *Finding) toDo(host Host, command func() string) string {
 	return strings.TrimSpace(strings.Join(parts, " "))
 }
 
-// isMadeByCommand reports whether the command of a preview makes the fix with nothing added by the user.
+// isMadeByCommand reports whether the printed `helm hpafix` command makes the fix as it stands.
 func (f Fix) isMadeByCommand() bool {
 	if f.NeedsSizing || f.ByDeploying {
 		return true
@@ -72,10 +72,10 @@ func (f Fix) isMadeByCommand() bool {
 
 // howToDeploy says, as a clause, how to make the fix with the tool that deploys the object.
 func (f *Finding) howToDeploy(owner scaling.Owner, command func() string) string {
-	isCommand := f.Fix.isMadeByCommand()
-	byHpafix := isCommand || f.Fix.Advice.namesOption()
+	isFixedByCommand := f.Fix.isMadeByCommand()
+	byHpafix := isFixedByCommand || f.Fix.Advice.namesOption()
 	switch {
-	case owner.Tool == scaling.Helm && isCommand:
+	case owner.Tool == scaling.Helm && isFixedByCommand:
 		return "preview the fix with " + command()
 	case owner.Tool == scaling.Helm && byHpafix:
 		return "add the option, or a --set for its values, to " + command()

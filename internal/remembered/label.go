@@ -95,9 +95,9 @@ func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier,
 	return nil, nil
 }
 
-// LastUnlabelledOptions returns the last options before the current revision, or nil. It serves only a release without
+// LastOptionsWithoutLabel returns the last options before the current revision, or nil. It serves only a release without
 // Label. In such a release, it is not known whether the options were left behind by accident or forgotten on purpose.
-func LastUnlabelledOptions(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
+func LastOptionsWithoutLabel(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	current := Current(records)
 	if current.Label(Label) != "" {
 		return nil, nil

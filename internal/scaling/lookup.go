@@ -36,8 +36,8 @@ func (x *Lookup[V]) all(namespace, key string) []V {
 	return slices.Concat(x.values[[2]string{namespace, key}], x.possible(namespace, key))
 }
 
-// possible returns the values that may be in the namespace. For a known namespace, those are the values in the
-// unknown one. The unknown namespace matches a known one only if no other has the key.
+// possible returns the values that may be in the namespace. Given a namespace, it returns the values that state none.
+// Given "", it returns those of the only namespace that has the key, or none if several do.
 func (x *Lookup[V]) possible(namespace, key string) []V {
 	switch others := x.namespaces[key]; {
 	case namespace != "":

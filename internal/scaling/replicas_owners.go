@@ -83,8 +83,9 @@ func (w *Workload) ReplicasSetBy() string {
 		if m.Subresource != "" {
 			continue
 		}
-		// Helm 3 does not apply, so it is known by its name. Any other update may be a person's edit. A count of 1
-		// proves nothing, since whoever creates an object without replicas owns that default.
+		// Helm 3 does not use server-side apply, so it is recognised by its field manager's name. Any other update may
+		// be a person's edit. A count of 1 proves nothing, since whoever creates an object without replicas owns that
+		// default.
 		isHelm := m.Manager == "helm" || m.Manager == "helm-controller"
 		isStatedByHelm := isHelm && count > 1
 		if m.Operation == metav1.ManagedFieldsOperationApply || isStatedByHelm {

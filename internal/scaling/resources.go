@@ -154,7 +154,8 @@ func (p PodResources) Total(requirement Requirement, container string) (total re
 	if container != "" || requirement != Requests {
 		return total, complete
 	}
-	// Beside any pod-level value, the requests that exist make up the pod's. If there are none, its limit stands in.
+	// If the pod has pod-level resources, its request is the sum of the containers' requests. If that sum is 0, the
+	// pod-level limit is used.
 	if total.IsZero() {
 		if limit, ok := p.PodLevel(Limits); ok {
 			return limit, true

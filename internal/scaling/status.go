@@ -73,15 +73,15 @@ func (a *Autoscaler) Readings() (readings []Reading) {
 	}
 	// Before 1.29 a controller that fails keeps its last readings, and says only which type of metric failed first.
 	hasEmptySlot := slices.ContainsFunc(slots, func(slot manifest.Value) bool { return slot.Get("type").Str() == "" })
-	showsFailure := a.release.Version.Minor >= freshReadingsFrom && hasEmptySlot
-	isStale := isInactive && !showsFailure
+	marksFailedMetrics := a.release.Version.Minor >= freshReadingsFrom && hasEmptySlot
+	isStale := isInactive && !marksFailedMetrics
 	isAtZero := hpa.Condition("ScaledToZero").Status == "True"
 	for i, m := range hpa.Metrics() {
 		current := slots[hpa.storedIndex(i)].Get(m.Type.Field(), "current")
 		// At zero there is no pod to divide by, so all that counts is the failure of a metric that needs no pods.
 		needsNoPods := m.Type == External || m.Type == ObjectMetric
-		countsAtZero := needsNoPods && !current.IsSet()
-		if isAtZero && !countsAtZero {
+		failsWithoutPods := needsNoPods && !current.IsSet()
+		if isAtZero && !failsWithoutPods {
 			continue
 		}
 		switch {

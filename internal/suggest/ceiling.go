@@ -10,7 +10,7 @@ import (
 const (
 	// oneThread is the cpu that a container is assumed to reach at most, unless it has shown that it can use more.
 	oneThread = 0.9
-	// manyThreads is the reading above which a container has shown that.
+	// manyThreads is the use, in cores, above which a container is known to use more than one thread.
 	manyThreads = 1.05
 )
 

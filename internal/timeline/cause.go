@@ -94,8 +94,10 @@ func (s step) endsAtScrapedCount() bool { return s.to == s.after.count }
 // it.
 func (s step) isMissingFromStatus() bool {
 	isWorking := s.after.hasStatusOfItsTime() && !s.after.isInactive
-	differs := s.endsAtScrapedCount() && s.after.desired != s.to
-	return isWorking && differs
+	if !isWorking || !s.endsAtScrapedCount() {
+		return false
+	}
+	return s.after.desired != s.to
 }
 
 // isProvenByStatus reports whether the controller's last sync found one count and left the new one. A sync later, the

@@ -56,7 +56,7 @@ func (t Target) survey(
 		if !cluster.IsForbidden(err) {
 			return nil, err
 		}
-		t.Notice(adopt.UnreadNotice(err))
+		t.Notice(adopt.ReadErrorNotice(err))
 	}
 	return release, nil
 }

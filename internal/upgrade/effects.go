@@ -23,8 +23,8 @@ func (c Change) revision(outcome *engine.Outcome) compare.Revision {
 	return compare.Of(outcome.Objects(), c.key())
 }
 
-// NewFindings returns the findings to show in full. The repairs that the deployed revision already has are not among
-// them, and are summed up in one routine sentence.
+// NewFindings returns the findings to show in full. It leaves out the repairs that the deployed revision already has,
+// and counts them in one sentence.
 func (c Change) NewFindings() (news []*finding.Finding, routine []string) {
 	var rules []string
 	deployed := c.revision(c.release.Deployed)

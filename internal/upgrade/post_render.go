@@ -94,7 +94,7 @@ func (run PostRender) change(ctx context.Context, t Target, history *adopt.Histo
 		return Change{}, err
 	}
 	for _, err := range release.ReadErrors {
-		t.Notice(adopt.UnreadNotice(err))
+		t.Notice(adopt.ReadErrorNotice(err))
 	}
 	outcome, err := run.Engine.Inspect(release.Rules.Info, output)
 	return Change{Target: t, Outcome: outcome, release: release}, err

@@ -29,7 +29,8 @@ var (
 	cutHash    = lazy.Regexp("^" + templateHash + "{0,10}-?$")
 )
 
-// Stem returns the part of a pod's name that all pods of its workload share. Slashes around it mark the way of naming.
+// Stem returns the part of a pod's name that all pods of its workload share. The slashes around it show which kind of
+// controller named the pod.
 func Stem(pod string) string { return podPattern().ReplaceAllString(pod, StemTemplate) }
 
 // PodsOf returns a regular expression for the names of a workload's pods, and of few others.

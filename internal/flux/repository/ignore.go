@@ -38,8 +38,8 @@ func selects(target manifest.Value, o *manifest.Object) bool {
 	return len(selected) > 0
 }
 
-// IgnoresReplicasOf reports whether a finding is about replicas that Flux does not enforce, because of spec.ignore.
-func (b *Build) IgnoresReplicasOf(f *finding.Finding) bool {
+// IsAboutIgnoredReplicas reports whether a finding is about replicas that Flux does not enforce, because of spec.ignore.
+func (b *Build) IsAboutIgnoredReplicas(f *finding.Finding) bool {
 	if f.Kind != finding.StatedReplicas || f.Object == nil {
 		return false
 	}

@@ -31,7 +31,8 @@ type mount struct {
 	within string
 	// ignores reports whether a file on disk is left out of the source.
 	ignores func(file string) bool
-	// patterns are the patterns behind ignores. They make mounts that ignore different files differ in a cache key.
+	// patterns is the text of the ignore patterns. It is part of a cache key, because ignores is a function and cannot
+	// be compared.
 	patterns string
 }
 
