@@ -45,8 +45,8 @@ func checkSurplus(s *subject) {
 	}
 }
 
-// otherMetricsNeedPods reports whether a metric besides the deciding one fails, or asks for more than the minimum and more
-// than half of the pods.
+// otherMetricsNeedPods reports whether a metric besides the deciding one fails, or asks for more than the minimum and
+// more than half of the pods.
 func otherMetricsNeedPods(now scaling.Standing) bool {
 	return slices.ContainsFunc(now.Others, func(other scaling.Reading) bool {
 		if other.Name == now.Decider.Name {

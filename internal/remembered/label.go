@@ -95,8 +95,8 @@ func firstWithOptions(ctx context.Context, records []*cluster.Record) (*Earlier,
 	return nil, nil
 }
 
-// LastOptionsWithoutLabel returns the last options before the current revision, or nil. It serves only a release without
-// Label. In such a release, it is not known whether the options were left behind by accident or forgotten on purpose.
+// LastOptionsWithoutLabel returns the last options before the current revision, or nil. It serves only a release
+// without Label. There it is not known whether the options were left behind by accident or forgotten on purpose.
 func LastOptionsWithoutLabel(ctx context.Context, records []*cluster.Record) (*Earlier, error) {
 	current := Current(records)
 	if current.Label(Label) != "" {

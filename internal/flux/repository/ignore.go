@@ -38,7 +38,7 @@ func selects(target manifest.Value, o *manifest.Object) bool {
 	return len(selected) > 0
 }
 
-// IsAboutIgnoredReplicas reports whether a finding is about replicas that Flux does not enforce, because of spec.ignore.
+// IsAboutIgnoredReplicas reports whether a finding is about replicas that spec.ignore tells Flux not to enforce.
 func (b *Build) IsAboutIgnoredReplicas(f *finding.Finding) bool {
 	if f.Kind != finding.StatedReplicas || f.Object == nil {
 		return false
