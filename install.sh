@@ -6,7 +6,7 @@ set -eu
 source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
 event=${1:-}
 version=$(sed -n 's/^version: //p' "$source/plugin.yaml")
-retry="Helm needs 'helm plugin uninstall hpafix' before another install."
+retry=${event:+"Helm needs 'helm plugin uninstall hpafix' before another install."}
 
 fail() {
   printf 'hpafix: %s\n' "$*" >&2

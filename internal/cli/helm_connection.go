@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -47,6 +48,20 @@ func withHelmNames(line helm.CommandLine, own *pflag.FlagSet) helm.CommandLine {
 	return line
 }
 
+// checkBothNames refuses a flag that has one value under kubectl's name and another under Helm's.
+func checkBothNames(line helm.CommandLine, own *pflag.FlagSet) (err error) {
+	own.Visit(func(flag *pflag.Flag) {
+		name := finding.HelmFlags[kubectlName(flag)]
+		if name == "" || flag.Value.Type() != "string" {
+			return
+		}
+		if value := line.Value(name); value != "" && value != flag.Value.String() {
+			err = fmt.Errorf("--%s and --%s disagree; give one of them", flag.Name, name)
+		}
+	})
+	return err
+}
+
 // withHelmSettings returns c with the connection flags and the namespace of a command line of Helm's.
 func withHelmSettings(c cluster.Connection, line helm.CommandLine) cluster.Connection {
 	var result cluster.Connection
@@ -73,6 +88,9 @@ func (in *invocation) runConnected(
 	if in.kubectl.Context != "" && in.isHelmCommand() {
 		return errors.New("write --kube-context after `helm hpafix`; with --context, Helm has already chosen the " +
 			"namespace of the current context")
+	}
+	if err := checkBothNames(line, own); err != nil {
+		return err
 	}
 	line = withHelmNames(line, own)
 	connection := in.resolveConnection(withHelmSettings(in.kubectl, line), "")
