@@ -89,6 +89,9 @@ func TestAnInstallWithTooOldAGoTakesTheRelease(t *testing.T) {
 
 		_, err := s.try("sh", filepath.Join(repository, "install.sh")) // It has no origin to download from.
 		requireContains(t, err, "needs Go "+later+" or later")
+		if strings.Contains(err.Error(), "helm plugin uninstall") {
+			t.Errorf("an install by hand gets advice for Helm: %v", err)
+		}
 	}
 }
 

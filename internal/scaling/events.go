@@ -56,16 +56,29 @@ func (r Rescale) IsIntoRange() bool { return strings.Contains(r.Message, outOfBo
 // IsUpToMinimum reports whether the controller found the count below its minimum.
 func (r Rescale) IsUpToMinimum() bool { return strings.Contains(r.Message, BelowMinimum) }
 
-// Rescales returns the changes of the count that still have events. A cluster keeps events for about an hour.
-func (a *Autoscaler) Rescales() (rescales []Rescale) {
+// rescaleEvents returns the HPA's events about its changes of the count.
+func (a *Autoscaler) rescaleEvents() (events []*Object) {
 	hpa := a.HPA()
-	if hpa == nil {
+	if hpa == nil || !hpa.Live() {
 		return nil
 	}
+	uid := hpa.Get("metadata", "uid").Text()
 	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
+		// An earlier HPA of this name may have left events.
+		isOwn := cmp.Or(event.Get("involvedObject", "uid").Text(), uid) == uid
+		if isOwn && event.Get("reason").Str() == RescaleReason {
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+// Rescales returns the changes of the count that still have events. A cluster keeps events for about an hour.
+func (a *Autoscaler) Rescales() (rescales []Rescale) {
+	for _, event := range a.rescaleEvents() {
 		message := event.Get("message").Str()
 		// A combined event counts changes of all sizes, and shows only the last.
-		if event.Get("reason").Str() == RescaleReason && !strings.HasPrefix(message, "(combined") {
+		if !strings.HasPrefix(message, "(combined") {
 			rescales = append(rescales, Rescale{
 				Message: message,
 				Times:   bound(event.Get("count"), 1).Count,

@@ -36,17 +36,8 @@ var (
 
 // Changes returns the changes of the count that still have events, oldest first. Each has a Size.
 func (a *Autoscaler) Changes() (changes []Change) {
-	hpa := a.HPA()
-	if hpa == nil || !hpa.Live() {
-		return nil
-	}
-	uid := hpa.Get("metadata", "uid").Text()
-	for _, event := range a.release.events.Best(hpa.Namespace, hpa.Kind+"/"+hpa.Name) {
-		// An earlier HPA of this name may have left events.
-		isOwn := cmp.Or(event.Get("involvedObject", "uid").Text(), uid) == uid
-		if isOwn {
-			changes = append(changes, changesIn(event)...)
-		}
+	for _, event := range a.rescaleEvents() {
+		changes = append(changes, changesIn(event)...)
 	}
 	slices.SortStableFunc(changes, func(c, other Change) int { return c.At.Compare(other.At) })
 	return changes
@@ -56,7 +47,7 @@ func (a *Autoscaler) Changes() (changes []Change) {
 func changesIn(event *Object) []Change {
 	message := event.Get("message").Str()
 	parts := rescaleMessage().FindStringSubmatch(message)
-	if event.Get("reason").Str() != RescaleReason || parts == nil {
+	if parts == nil {
 		return nil
 	}
 	size, _ := strconv.ParseInt(parts[1], 10, 64)
