@@ -78,7 +78,7 @@ func TestDoctorNamesEachCause(t *testing.T) {
 		}, []string{"metrics-api", "external.metrics.k8s.io is not installed"}},
 		"pinned": {
 			(*release).putUnderLoad,
-			[]string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "maxReplicas: 150"},
+			[]string{"at-maximum", "maximum of 6", "2000% of its request of 100m", "maxReplicas: 24", "asks for 150"},
 		},
 		"memory": {func(r *release) {
 			r.cluster.memory.Store(r.namespace, "200Mi")
