@@ -52,7 +52,7 @@ func (o *overlaid) merge(s *subject) {
 		return
 	}
 	// The patches are tried on a copy, so that a later one sees what an earlier one has done.
-	merged := manifest.FromValues("", s.Root().Any()).Objects[0]
+	merged := s.Copy()
 	for _, overlay := range o.overlays {
 		for _, patch := range overlay.Patches() {
 			if patch.IsSet() {

@@ -73,7 +73,7 @@ func (s *subject) overlayTarget(m scaling.Metric, factor float64) finding.Text {
 	if !isStated || s.APIVersion() != scaling.V2 {
 		return finding.Text{}
 	}
-	changed := manifest.FromValues("", s.Root().Any()).Objects[0]
+	changed := s.Copy()
 	lowered := int64(float64(percent)*factor + 1e-9)
 	_ = manifest.Apply(changed.Get(m.TargetValue.Path()...).Set(lowered)) // a copy takes any edit
 	return s.overlaySetting(s.MetricList(), changed.Get("spec", "metrics").Any())

@@ -69,3 +69,17 @@ func (s *Settings) Reach(count int64, syncs int) int64 {
 	}
 	return count
 }
+
+// LowestAfter returns the lowest count to which some syncs, with a pause between them, can take a count, whatever the
+// readings and the bounds.
+func (s *Settings) LowestAfter(count int64, syncs int, pause time.Duration) int64 {
+	c := Controller{Settings: *s}
+	c.Min = 1
+	c.Max = count
+	c.Down.Window = 0
+	idle := []Reading{{Metric: Metric{Kind: Total, Target: 1}}}
+	for sync := range syncs {
+		count = c.Sync(time.Duration(sync)*pause, count, Pods{Ready: count}, idle).Count
+	}
+	return count
+}

@@ -51,3 +51,6 @@ func (s *Stream) addNode(root *yaml.Node) {
 	s.documents = append(s.documents, d)
 	s.collect(d, AnyKind)
 }
+
+// Copy returns an object with the same values, on which edits can be tried.
+func (o *Object) Copy() *Object { return FromValues("", o.Root().Any()).Objects[0] }

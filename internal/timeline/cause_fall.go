@@ -3,9 +3,6 @@ package timeline
 import (
 	"fmt"
 	"math"
-	"time"
-
-	"github.com/hpafix/hpafix/internal/controller"
 )
 
 func (s step) inferFall() Change {
@@ -85,18 +82,9 @@ func (s step) readingBehindFall() (best need) {
 
 // isTooSteep reports whether a fall exceeds today's policies.
 func (s step) isTooSteep() bool {
-	c := controller.Controller{Settings: *s.settings}
-	c.Min = 1
-	c.Max = s.from
-	c.Down.Window = 0
-	idle := []controller.Reading{{Metric: controller.Metric{Kind: controller.Total, Target: 1}}}
-	count := s.from
 	// The writes may have been as far apart as the scrapes.
 	pause := s.after.at.Sub(s.before.at)
-	for write := range s.writes {
-		count = c.Sync(time.Duration(write)*pause, count, controller.Pods{Ready: count}, idle).Count
-	}
-	return s.to < count
+	return s.to < s.settings.LowestAfter(s.from, s.writes, pause)
 }
 
 // undercutsLastReading reports whether a reading just before a fall asked for more pods than it left.

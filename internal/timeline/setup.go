@@ -6,11 +6,10 @@ import (
 
 	"github.com/hpafix/hpafix/internal/compare"
 	"github.com/hpafix/hpafix/internal/controller"
-	"github.com/hpafix/hpafix/internal/manifest"
 	"github.com/hpafix/hpafix/internal/scaling"
 )
 
-// A Setup is all that a replay takes from an autoscaler and its workload. It is a copy, which no overlay changes.
+// A Setup is all that a replay takes from an autoscaler and its workload.
 type Setup struct {
 	settings controller.Settings
 	startup  controller.Startup
@@ -32,9 +31,9 @@ type setupMetric struct {
 func SetupOf(a *scaling.Autoscaler) Setup {
 	w := a.Target().Workload
 	s := Setup{settings: *a.Settings(), startup: w.Startup(), objects: compare.Revision{}}
-	s.objects["autoscaler"] = manifest.FromValues("", a.Root().Any()).Objects[0]
+	s.objects["autoscaler"] = a.Object.Object
 	if w != nil && w.Template != nil {
-		s.objects["workload"] = manifest.FromValues("", w.Template.Root().Any()).Objects[0]
+		s.objects["workload"] = w.Template.Object.Object
 		s.cores, _ = total(w, scaling.Requests, Metric{Name: scaling.CPU})
 	}
 	for _, m := range metricsOf(a) {
